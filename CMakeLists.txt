@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.22)
+project(fitlet VERSION 0.1.0 DESCRIPTION "Exact online ridge regression and kernel SVMs"
+        LANGUAGES C CXX)
+
+option(FITLET_BUILD_CLI "Build the fitlet command" ${PROJECT_IS_TOP_LEVEL})
+option(FITLET_BUILD_PYTHON "Build the Python module" OFF)
+option(FITLET_BUILD_TESTS "Build the C++ tests and examples" OFF)
+option(FITLET_BUILD_BENCH "Build the C++ benchmarks" OFF)
+option(FITLET_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+
+# Gives a target of this project its warnings and the internal headers.
+function(fitlet_configure target)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow $<$<BOOL:${FITLET_WERROR}>:-Werror>)
+  target_compile_definitions(${target} PRIVATE FITLET_VERSION="${PROJECT_VERSION}")
+endfunction()
+
+add_subdirectory(src)
+if(FITLET_BUILD_CLI)
+  add_subdirectory(cli)
+endif()
+if(FITLET_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
+if(FITLET_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(FITLET_BUILD_BENCH)
+  add_subdirectory(bench)
+endif()
+include(cmake/install.cmake)

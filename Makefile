@@ -1,0 +1,67 @@
+# Each target installs what it needs, and says so.
+#   make demo     train and use both learners on real data
+#   make test     every test and linter
+#   make bench    fitlet beside its peers; ONLY="svm" picks suites
+#   make format   rewrite the sources in the project's style
+
+PYTHON ?= python3
+BIN := .venv/bin
+APT := scripts/install_system_packages.sh
+CPP_FILES = $(shell find include src cli python tests bench examples -name '*.[ch]pp' -o -name '*.[ch]')
+
+BUILD_PACKAGES := g++ cmake ninja-build ca-certificates python3-venv python3-dev zlib1g-dev \
+  libhwy-dev libfmt-dev nlohmann-json3-dev libcli11-dev
+TEST_PACKAGES := $(BUILD_PACKAGES) libgtest-dev libgmock-dev librapidcheck-dev libeigen3-dev \
+  libsvm-dev libsvm-tools 'clang-format-22|clang-format-19|clang-format' \
+  'clang-tidy-22|clang-tidy-19|clang-tidy' 'libomp-22-dev|libomp-19-dev|libomp-dev'
+
+.PHONY: demo test bench format build test-cpp test-python test-sanitize lint
+.NOTPARALLEL:
+
+demo: .venv/has-demo
+	cmake --preset release
+	cmake --build --preset release
+	$(BIN)/python scripts/demo.py build/release/cli/fitlet demo
+
+test: test-cpp test-sanitize lint test-python
+
+build: .venv/has-test
+	cmake --preset dev -DFITLET_BUILD_BENCH=ON
+	cmake --build --preset dev
+
+test-cpp: build
+	build/dev/tests/fitlet_tests --gtest_brief=1
+
+test-sanitize: .venv/has-test
+	cmake --preset sanitize
+	cmake --build --preset sanitize
+	build/sanitize/tests/fitlet_tests --gtest_brief=1
+
+test-python: build
+	$(BIN)/pytest -q
+
+lint: build
+	@scripts/llvm_tool.sh clang-format --dry-run --Werror $(CPP_FILES)
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	@echo clang-tidy; printf '%s\n' $(filter %.cpp,$(CPP_FILES)) | \
+	  xargs -n 4 -P "$$(nproc)" scripts/llvm_tool.sh clang-tidy --quiet -p build/dev
+
+format: .venv/has-test
+	@scripts/llvm_tool.sh clang-format -i $(CPP_FILES)
+	$(BIN)/ruff check --fix-only --quiet
+	$(BIN)/ruff format
+
+bench: .venv/has-bench build
+	PYTHONPATH=python $(BIN)/python bench/run.py $(ONLY)
+
+.venv/has-demo: PACKAGES = $(BUILD_PACKAGES)
+.venv/has-test .venv/has-bench: PACKAGES = $(TEST_PACKAGES)
+.venv/has-%: Makefile pyproject.toml
+	@$(APT) $(PACKAGES)
+	@echo "==> Installing the Python packages for '$*' into .venv"
+	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@$(BIN)/pip install --quiet 'pip>=25.1'
+	@$(BIN)/pip install --quiet --group $*
+	@touch $@

@@ -1,0 +1,78 @@
+"""Times contenders, each in a process of its own, and prints fitlet's lead."""
+
+import multiprocessing
+import os
+import statistics
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ParamSpec, TypeVar
+
+ROOT = Path(__file__).resolve().parent.parent
+DATA = Path(os.environ.get("FITLET_DATA", ROOT / "../shared/data"))
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def isolated(
+    function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+) -> Result:
+    """Call a module-level function in a new process, so that no thread pools compete."""
+    for name in [name for name in os.environ if name.startswith("OPENBLAS_")]:
+        del os.environ[name]  # OpenBLAS picks its best kernels by itself.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *args, **kwargs).result()
+
+
+def best_time(work: Callable[[], Result], budget: float = 1.5) -> tuple[float, Result]:
+    """Return the shortest of as many runs as start within `budget` seconds, and a result."""
+    best = float("inf")
+    deadline = time.perf_counter() + budget
+    while True:
+        start = time.perf_counter()
+        result = work()
+        end = time.perf_counter()
+        best = min(best, end - start)
+        if end > deadline:
+            return best, result
+
+
+def format_time(seconds: float) -> str:
+    for unit, size in (("s", 1.0), ("ms", 1e-3), ("us", 1e-6)):
+        if seconds >= size:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds * 1e9:.3g} ns"
+
+
+@dataclass(frozen=True)
+class Row:
+    """One case: fitlet's time, each peer's, and whether their answers agree."""
+
+    case: str
+    seconds: float
+    peers: dict[str, float]
+    correct: bool
+    check: str
+
+    @property
+    def lead(self) -> float:
+        return min(self.peers.values()) / self.seconds
+
+
+def report(title: str, rows: Iterable[Row]) -> bool:
+    """Print a Markdown table as its rows arrive. Return whether every answer was right."""
+    print(f"\n### {title}\n\n| Case | fitlet | Peers, fastest first | Lead | Check |")
+    print("|---|---|---|---|---|")
+    done = []
+    for row in rows:
+        ranked = sorted(row.peers.items(), key=lambda peer: peer[1])
+        peers = ", ".join(f"{name} {format_time(seconds)}" for name, seconds in ranked)
+        check = row.check if row.correct else f"WRONG: {row.check}"
+        cells = [row.case, format_time(row.seconds), peers, f"{row.lead:.1f}x", check]
+        print("|", " | ".join(cells), "|", flush=True)
+        done.append(row)
+    print(f"\nGeometric mean: {statistics.geometric_mean(row.lead for row in done):.1f}x")
+    return all(row.correct for row in done)

@@ -1,0 +1,27 @@
+"""Runs the named benchmark suites, or all: each is a module suite_NAME.py with a run()."""
+
+import argparse
+import importlib
+import sys
+from pathlib import Path
+
+from harness import DATA
+
+
+def main() -> int:
+    names = sorted(
+        path.stem.removeprefix("suite_") for path in Path(__file__).parent.glob("suite_*.py")
+    )
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suites", nargs="*", help=", ".join(names))
+    chosen = parser.parse_args().suites or names
+    if unknown := set(chosen) - set(names):
+        parser.error(f"no suite {', '.join(unknown)}; choose from {', '.join(names)}")
+    if not DATA.is_dir():
+        parser.error(f"no data in {DATA}; set FITLET_DATA")
+    correct = [importlib.import_module(f"suite_{name}").run() for name in chosen]
+    return 0 if all(correct) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,27 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+                OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS
+  bindings/arrays.cpp
+  bindings/module.cpp
+)
+fitlet_configure(_core)
+target_link_libraries(_core PRIVATE fitlet fmt::fmt)
+
+nanobind_add_stub(core_stub MODULE _core OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi
+                  PYTHON_PATH $<TARGET_FILE_DIR:_core> DEPENDS _core)
+
+if(SKBUILD)
+  install(TARGETS _core DESTINATION fitlet COMPONENT wheel)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi DESTINATION fitlet COMPONENT wheel)
+else()
+  # Makes the source folder importable, for tests and for mypy.
+  add_custom_target(core_in_source ALL
+    ${CMAKE_COMMAND} -E create_symlink $<TARGET_FILE:_core>
+                     ${CMAKE_CURRENT_SOURCE_DIR}/fitlet/$<TARGET_FILE_NAME:_core>
+    COMMAND ${CMAKE_COMMAND} -E create_symlink ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi
+                             ${CMAKE_CURRENT_SOURCE_DIR}/fitlet/_core.pyi
+    DEPENDS core_stub)
+endif()

@@ -1,0 +1,11 @@
+#include <nanobind/nanobind.h>
+
+#include "fitlet/error.hpp"
+
+namespace nb = nanobind;
+
+// nanobind raises InvalidInput, a std::invalid_argument, as ValueError.
+NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
+  module.attr("version") = FITLET_VERSION;
+  const nb::exception<fitlet::FileError> file_error(module, "FileError", PyExc_OSError);
+}

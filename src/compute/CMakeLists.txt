@@ -1,0 +1,5 @@
+target_sources(fitlet PRIVATE
+  rows.cpp
+  targets.cpp
+  threads.cpp
+)

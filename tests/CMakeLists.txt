@@ -1,0 +1,14 @@
+add_executable(fitlet_tests support/data.cpp)
+fitlet_configure(fitlet_tests)
+target_include_directories(fitlet_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(fitlet_tests PRIVATE FITLET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# Tests take longer to optimise than to run.
+target_compile_options(fitlet_tests PRIVATE -O1)
+target_link_libraries(fitlet_tests PRIVATE
+  fitlet fmt::fmt Eigen3::Eigen GTest::gmock GTest::gtest_main rapidcheck)
+
+foreach(folder compute features ridge svm io)
+  add_subdirectory(${folder})
+endforeach()
+
+add_test(NAME fitlet_tests COMMAND fitlet_tests)

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include "compute/targets.hpp"
+
+namespace fitlet::testing {
+
+/// A fixture whose TEST_P cases run once for each instruction set that this processor has.
+class EachTarget : public ::testing::TestWithParam<compute::Target> {
+ protected:
+  void SetUp() override { compute::force_target(GetParam().id); }
+  void TearDown() override { compute::force_target(0); }
+};
+
+}  // namespace fitlet::testing
+
+#define FITLET_TEST_EACH_TARGET(Suite)                                                          \
+  using Suite = ::fitlet::testing::EachTarget; /* NOLINT(bugprone-macro-parentheses) */         \
+  INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(::fitlet::compute::runnable_targets()), \
+                           [](const auto& each) { return each.param.name; })
