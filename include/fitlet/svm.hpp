@@ -1,0 +1,223 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fitlet/matrix.hpp"
+#include "fitlet/samples.hpp"
+
+namespace fitlet {
+
+enum class SvmType : std::uint8_t { c_svc, nu_svc, one_class, epsilon_svr, nu_svr };
+
+enum class KernelType : std::uint8_t {
+  linear,       ///< a'b
+  poly,         ///< (gamma a'b + coef0)^degree
+  rbf,          ///< exp(-gamma |a - b|^2)
+  sigmoid,      ///< tanh(gamma a'b + coef0)
+  precomputed,  ///< A row holds its kernel values against every training row.
+  laplacian,    ///< exp(-gamma |a - b|_1)
+};
+
+/// Indexed by the enumerators' values.
+inline constexpr std::array<std::string_view, 5> svm_type_names = {"c_svc", "nu_svc", "one_class",
+                                                                   "epsilon_svr", "nu_svr"};
+inline constexpr std::array<std::string_view, 6> kernel_names = {
+    "linear", "poly", "rbf", "sigmoid", "precomputed", "laplacian"};
+
+/// These throw InvalidInput that lists the names.
+[[nodiscard]] SvmType svm_type_named(std::string_view name);
+[[nodiscard]] KernelType kernel_named(std::string_view name);
+
+constexpr bool classifies(SvmType type) {
+  return type == SvmType::c_svc || type == SvmType::nu_svc;
+}
+constexpr bool regresses(SvmType type) {
+  return type == SvmType::epsilon_svr || type == SvmType::nu_svr;
+}
+
+struct Kernel {
+  KernelType type = KernelType::rbf;
+  double gamma = 1.0;
+  int degree = 3;
+  double coef0 = 0.0;
+
+  bool operator==(const Kernel&) const = default;
+};
+
+/// A number >= 0, or a rule that finds one from the training data.
+struct Gamma {
+  enum class Rule : std::uint8_t {
+    scale,      ///< 1 / (features * the variance of all values)
+    automatic,  ///< 1 / features
+    given,
+  };
+
+  Gamma(Rule chosen = Rule::scale) : rule(chosen) {}
+  Gamma(double number) : rule(Rule::given), value(number) {}
+
+  Rule rule;
+  double value = 0.0;
+};
+
+struct SvmProgress {
+  /// Pair updates so far, over all problems.
+  std::int64_t iterations = 0;
+  /// A fit solves one problem, or one for each pair of classes; probabilities add more.
+  std::size_t problems_done = 0;
+  std::size_t problems = 0;
+  /// The latest violation of the optimality conditions. A problem ends when it is below `tol`.
+  double violation = 0.0;
+};
+
+/// Thrown by a fit whose progress callback returned false.
+class Cancelled : public std::runtime_error {
+ public:
+  Cancelled() : std::runtime_error("the fit was cancelled") {}
+};
+
+struct SvmOptions {
+  SvmType type = SvmType::c_svc;
+  KernelType kernel = KernelType::rbf;
+  Gamma gamma{};
+  int degree = 3;
+  double coef0 = 0.0;
+
+  /// The price of a margin error, > 0. Larger values fit the rows more closely and take longer.
+  /// nu_svc and one_class ignore it.
+  double C = 1.0;
+  /// In (0, 1]: at most this share of the rows are margin errors, and at least this share are
+  /// support vectors. For nu_svc, nu_svr and one_class.
+  double nu = 0.5;
+  /// Errors up to this size are free. For epsilon_svr.
+  double epsilon = 0.1;
+  /// Multiplies C for the rows of a label; other labels have weight 1. For c_svc.
+  std::map<double, double> class_weight{};
+
+  /// Also fits probabilities, by five-fold cross-validation shuffled with `random_state`.
+  bool probability = false;
+  std::uint64_t random_state = 0;
+
+  /// The largest violation of the optimality conditions that is accepted, as in LIBSVM.
+  double tol = 1e-3;
+  /// Pair updates allowed for each problem; -1 picks a bound from the problem's size.
+  std::int64_t max_iter = -1;
+  /// Megabytes of kernel values that may be kept.
+  double cache_size = 200.0;
+  /// 0 uses the cores that the process may use, as far as they help.
+  int n_jobs = 0;
+
+  /// Called on the fitting thread about 20 times a second. Return false to cancel the fit.
+  std::function<bool(const SvmProgress&)> progress{};
+};
+
+/// How one dual problem ended.
+struct SvmSolveReport {
+  std::int64_t iterations = 0;
+  /// LIBSVM's `obj`.
+  double objective = 0.0;
+  bool converged = true;
+
+  bool operator==(const SvmSolveReport&) const = default;
+};
+
+/// A fitted SVM as plain data, laid out as LIBSVM's.
+///
+/// A classifier has one decision function for each pair of classes (i, j), i < j, in the order
+/// (0, 1), (0, 2), ..., (1, 2), ...; a positive value is a vote for i. Other types have one.
+struct SvmModel {
+  SvmType type = SvmType::c_svc;
+  Kernel kernel;
+  /// With a precomputed kernel, the number of training rows.
+  std::size_t features = 0;
+
+  /// A classifier's labels; a fit puts them in increasing order. Empty for the other types.
+  std::vector<double> classes;
+  /// The number of support vectors of each class. They are stored class by class.
+  std::vector<std::int64_t> n_support;
+  /// The training row that each support vector is. Empty if that is not known.
+  std::vector<std::int64_t> support;
+  /// No rows with a precomputed kernel.
+  SampleMatrix support_vectors;
+
+  /// max(1, classes - 1) by support vectors. In the pair (i, j), the vectors of class i have their
+  /// coefficients in row j - 1 and those of class j in row i.
+  Matrix dual_coef;
+  /// One for each decision function: minus LIBSVM's rho.
+  std::vector<double> intercept;
+
+  /// Empty without probabilities. For a pair with decision value f, the first class has
+  /// probability 1 / (1 + exp(prob_a f + prob_b)). For regression, prob_a is the scale of the
+  /// residuals' Laplace distribution. For one_class it holds LIBSVM's ten density marks.
+  std::vector<double> prob_a;
+  std::vector<double> prob_b;
+
+  /// One for each decision function. Empty if that is not known.
+  std::vector<SvmSolveReport> reports;
+  /// Empty if the fit converged; otherwise says so and names the likely cause.
+  std::string warning;
+
+  [[nodiscard]] bool converged() const { return warning.empty(); }
+  /// Summed over the problems.
+  [[nodiscard]] std::int64_t iterations() const;
+
+  bool operator==(const SvmModel&) const = default;
+};
+
+/// Throws InvalidInput if the parts of `model` do not fit together or a value is not finite.
+void validate(const SvmModel& model);
+
+/// Trains an SVM to LIBSVM's stopping rule, which is checked in float64.
+///
+/// `y` holds labels or targets; one_class ignores it. `sample_weight`, if given, multiplies each
+/// row's C; rows of weight 0 take no part. `warm_start`, if given, is a model fitted on the same
+/// rows with any options, whose solution the solver starts from.
+///
+/// Memory is O(rows) beside the data and `cache_size`. Throws InvalidInput and Cancelled.
+///
+/// Reference: Fan, Chen and Lin, "Working Set Selection Using Second Order Information for
+/// Training Support Vector Machines", JMLR 6, 2005.
+[[nodiscard]] SvmModel fit_svm(const Samples& x, std::span<const double> y,
+                               const SvmOptions& options = {},
+                               std::span<const double> sample_weight = {},
+                               const SvmModel* warm_start = nullptr);
+
+/// A model, with its support vectors arranged for prediction. Takes dense or sparse rows, whatever
+/// the model was fitted on. Copies are cheap, and const methods may run concurrently.
+class SvmPredictor {
+ public:
+  /// Validates the model.
+  explicit SvmPredictor(SvmModel model, int n_jobs = 0);
+
+  /// A label, a target, or for one_class +1 (inlier) or -1, for each row. A classifier with
+  /// probabilities gives the most probable label; one without gives vote().
+  [[nodiscard]] std::vector<double> predict(const Samples& x) const;
+
+  /// The label that wins most pairs, and the first such label on a tie. For classifiers.
+  [[nodiscard]] std::vector<double> vote(const Samples& x) const;
+
+  /// Rows by decision functions.
+  [[nodiscard]] Matrix decision_function(const Samples& x) const;
+
+  /// Rows by classes; for one_class, inlier and outlier.
+  [[nodiscard]] Matrix predict_proba(const Samples& x) const;
+
+  [[nodiscard]] const SvmModel& model() const;
+  void set_n_jobs(int n_jobs) { n_jobs_ = n_jobs; }
+
+ private:
+  struct Prepared;
+  std::shared_ptr<const Prepared> prepared_;
+  int n_jobs_;
+};
+
+}  // namespace fitlet
