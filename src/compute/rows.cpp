@@ -113,6 +113,15 @@ bool load_rows(const MatrixView& x, const double* shift, float* out, std::size_t
   return HWY_DYNAMIC_DISPATCH(load_floats)(x, shift, out, stride);
 }
 
+void refuse_value(std::string_view place, double value) {
+  if (std::isfinite(value)) {
+    throw InvalidInput(fmt::format("{} is {}, beyond the limit of +-{}; rescale the data", place,
+                                   value, largest_value));
+  }
+  throw InvalidInput(fmt::format("{} is {}, expected a finite number", place,
+                                 std::isnan(value) ? "NaN" : "infinity"));
+}
+
 void require_valid_values(const MatrixView& x, std::string_view name) {
   if (HWY_DYNAMIC_DISPATCH(all_valid)(x)) return;
   for (std::size_t row = 0; row < x.rows(); ++row) {
@@ -122,12 +131,7 @@ void require_valid_values(const MatrixView& x, std::string_view name) {
       const std::string place = x.rows() == 1      ? fmt::format("{}[{}]", name, column)
                                 : x.columns() == 1 ? fmt::format("{}[{}]", name, row)
                                                    : fmt::format("{}[{}, {}]", name, row, column);
-      if (std::isfinite(value)) {
-        throw InvalidInput(fmt::format("{} is {}, beyond the limit of +-{}; rescale the data",
-                                       place, value, largest_value));
-      }
-      throw InvalidInput(fmt::format("{} is {}, expected a finite number", place,
-                                     std::isnan(value) ? "NaN" : "infinity"));
+      refuse_value(place, value);
     }
   }
 }

@@ -15,6 +15,9 @@ inline constexpr double largest_value = 1e100;
 bool load_rows(const MatrixView& x, const double* shift, double* out, std::size_t stride);
 bool load_rows(const MatrixView& x, const double* shift, float* out, std::size_t stride);
 
+/// Throws the InvalidInput for a value that is NaN or beyond +-largest_value.
+[[noreturn]] void refuse_value(std::string_view place, double value);
+
 /// Throws InvalidInput that names the first value that is NaN or beyond +-largest_value, if any.
 void require_valid_values(const MatrixView& x, std::string_view name);
 

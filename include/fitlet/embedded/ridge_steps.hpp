@@ -1,0 +1,109 @@
+#pragma once
+
+// What online ridge adds to the covariance update: running means for the intercept, row weights,
+// forgetting, and the top-ups that keep the penalty from being forgotten too.
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+
+namespace fitlet::embedded {
+
+/// How one observation enters the model. The default is a plain equation x'W = y, which is not
+/// centred and leaves the means alone.
+template <class Real>
+struct Observation {
+  /// The r of the covariance update. Negative to take a row out.
+  Real variance = 1;
+  /// The factor on everything learned before, and its inverse.
+  Real decay = 1;
+  Real growth = 1;
+  /// How far the means move toward the row.
+  Real mean_step = 0;
+  /// The weight of a row of data; 0 for a plain equation.
+  Real weight = 0;
+  bool centred = false;
+  /// False if it says nothing about W: a row of weight 0, or the first row of a centred model.
+  bool informative = true;
+};
+
+/// Describes a row of data, and adds its weight to `weight_sum`.
+///
+/// About the old mean, a row of weight s joins rows of weight w as one of weight sw / (s + w).
+/// Forgetting divides C by b before the update, which is to multiply r by b and divide after it.
+template <class Real>
+Observation<Real> observe_row(Real& weight_sum, Real weight, Real forgetting, bool fit_intercept) {
+  const Real before = forgetting * weight_sum;
+  weight_sum = before + weight;
+  Observation<Real> row{.decay = forgetting, .growth = 1 / forgetting, .weight = weight};
+  row.centred = true;
+  Real effective = weight;
+  if (fit_intercept && weight != 0) {
+    row.mean_step = weight / weight_sum;
+    effective = before * row.mean_step;
+  }
+  row.informative = std::fabs(effective) >= std::numeric_limits<Real>::min();
+  if (row.informative) row.variance = forgetting / effective;
+  return row;
+}
+
+/// Moves a mean that is kept as high + low. The low part holds what rounding drops from the high
+/// one, so a timestamp is centred as exactly as a small number.
+template <class Real>
+void move_mean(Real& high, Real& low, Real change) {
+  const Real carried = low + change;
+  const Real moved = high + carried;
+  low = carried - (moved - high);
+  high = moved;
+}
+
+/// Says which coordinates have their penalty raised to `ceiling` times alpha after each row.
+///
+/// They take turns, evenly spread over a period in which a penalty decays by at most ceiling^2.
+/// The first round runs at double speed, since the penalties start at alpha.
+class TopUpSchedule {
+ public:
+  static constexpr double ceiling = 1.9;
+
+  TopUpSchedule() = default;
+
+  /// The schedule as it stands after `rows` rows, for a forgetting factor below 1.
+  template <class Real>
+  TopUpSchedule(std::uint32_t features, Real forgetting, std::uint64_t rows = 0)
+      : features_(features) {
+    constexpr auto longest = Real(1U << 30U);
+    const Real period = Real(-2) * std::log(Real(ceiling)) / std::log(forgetting);
+    period_ = static_cast<std::uint32_t>(period < 1 ? 1 : period < longest ? period : longest);
+    fast_rows_ = (period_ + 1) / 2;
+    if (rows == 0) return;
+    const std::uint32_t done = rows < fast_rows_ ? static_cast<std::uint32_t>(rows) : fast_rows_;
+    const std::uint64_t credit = (rows + done) % period_ * features;
+    fast_rows_ -= done;
+    next_ = static_cast<std::uint32_t>(credit / period_);
+    credit_ = static_cast<std::uint32_t>(credit % period_);
+  }
+
+  /// Passes one row, and calls top_up(coordinate) for each coordinate that falls due.
+  template <class TopUp>
+  void advance(const TopUp& top_up) {
+    credit_ += features_;
+    if (fast_rows_ > 0) {
+      credit_ += features_;
+      --fast_rows_;
+    }
+    for (; credit_ >= period_; credit_ -= period_) {
+      top_up(std::size_t{next_});
+      if (++next_ == features_) next_ = 0;
+    }
+  }
+
+ private:
+  std::uint32_t features_ = 0;
+  std::uint32_t period_ = 1;
+  std::uint32_t fast_rows_ = 0;
+  std::uint32_t credit_ = 0;
+  std::uint32_t next_ = 0;
+};
+
+}  // namespace fitlet::embedded

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <vector>
+
+#include "compute/aligned.hpp"
+#include "fitlet/embedded/ridge_steps.hpp"
+
+namespace fitlet::compute {
+
+using Observation = embedded::Observation<double>;
+
+// U is stored in strips of four columns. A strip is a run of tiles, eight rows each, down to the
+// end of its diagonal block. The ones on the diagonal and the zeros below it are stored too: the
+// update keeps them as they are, so no kernel treats the diagonal apart.
+inline constexpr std::size_t tile_rows = 8;
+inline constexpr std::size_t strip_columns = 4;
+inline constexpr std::size_t tile_size = tile_rows * strip_columns;
+
+/// Where `column` starts. Its rows lie in runs of tile_rows, tile_size apart.
+constexpr std::size_t column_offset(std::size_t column) {
+  const std::size_t panel = column / tile_rows;
+  const std::size_t strip = column % tile_rows / strip_columns;
+  return (panel + strip) * (panel + 1) * tile_size + column % strip_columns * tile_rows;
+}
+
+constexpr std::size_t upper_offset(std::size_t row, std::size_t column) {
+  return column_offset(column) + row / tile_rows * tile_size + row % tile_rows;
+}
+
+struct OutputState {
+  double mean_high = 0.0;
+  double mean_low = 0.0;
+  /// The minimum of the regularised objective.
+  double objective = 0.0;
+  /// The weighted sum of squared targets.
+  double energy = 0.0;
+};
+
+/// An update of U and D that the next sweep will apply as it passes. Each segment of columns can
+/// then work alone, and a row costs one pass over memory and one meeting of the threads.
+struct PendingUpdate {
+  /// Segment s has the columns from bounds[s] to bounds[s + 1]. Empty if nothing is ever deferred.
+  std::vector<std::size_t> bounds;
+  std::size_t members = 1;
+  /// For the pending row and the one before it, by turns: each segment's share of the gain and,
+  /// after that, of x'Cx.
+  std::array<AlignedVector<double>, 2> shares;
+  std::size_t turn = 0;
+  double variance = 1.0;
+  double growth = 1.0;
+};
+
+/// The numbers of an online ridge model, laid out for the kernels. Vectors over the features are
+/// padded with zeros to `width`.
+struct RidgeArrays {
+  std::size_t features = 0;
+  std::size_t width = 0;
+  AlignedVector<double> upper;
+  AlignedVector<double> diagonal;
+  /// One row of `width` for each output.
+  AlignedVector<double> weights;
+  AlignedVector<double> mean_high;
+  AlignedVector<double> mean_low;
+  std::vector<OutputState> outputs;
+
+  /// f = U'x of the latest row.
+  AlignedVector<double> projection;
+  PendingUpdate pending;
+
+  AlignedVector<double> scratch_row;
+  AlignedVector<double> scratch_gain;
+};
+
+}  // namespace fitlet::compute

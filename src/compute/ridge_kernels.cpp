@@ -1,0 +1,299 @@
+#include "compute/ridge_kernels.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "compute/rows.hpp"
+#include "compute/targets.hpp"
+#include "compute/threads.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "compute/ridge_kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "compute/ridge_sweeps-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace fitlet::compute::HWY_NAMESPACE {
+
+/// Calls visit(offset, vector) along x, padded with zeros to `width`. Returns whether every value
+/// is valid.
+template <class Visit>
+HWY_INLINE bool visit_row(const double* x, std::size_t features, std::size_t width,
+                          const Visit& visit) {
+  const VecF64 limit = hn::Set(f64, largest_value);
+  auto valid = hn::FirstN(f64, f64_lanes);
+  const auto check_and_visit = [&](std::size_t i, VecF64 values) HWY_ATTR {
+    valid = hn::And(valid, hn::Abs(values) <= limit);
+    visit(i, values);
+  };
+  for (std::size_t i = 0; i + tile_rows < width; i += f64_lanes) {
+    check_and_visit(i, hn::LoadU(f64, x + i));
+  }
+  FITLET_UNROLL
+  for (std::size_t i = width - tile_rows; i < width; i += f64_lanes) {
+    const std::size_t start = f64_lanes == tile_rows ? i : std::min(i, features);
+    const std::size_t count = std::min(f64_lanes, features - start);
+    check_and_visit(i,
+                    count == f64_lanes ? hn::LoadU(f64, x + start) : load_first(x + start, count));
+  }
+  return hn::AllTrue(f64, valid);
+}
+
+HWY_INLINE VecF64 centre(VecF64 values, const double* high, const double* low) {
+  return values - hn::Load(f64, high) - hn::Load(f64, low);
+}
+
+HWY_INLINE void move_means(double* HWY_RESTRICT high, double* HWY_RESTRICT low,
+                           const double* HWY_RESTRICT centred, double step, std::size_t width) {
+  for (std::size_t i = 0; i < width; i += tile_rows) {
+    for (std::size_t j = 0; j < tile_rows; ++j) {
+      embedded::move_mean(high[i + j], low[i + j], step * centred[i + j]);
+    }
+  }
+}
+
+/// Calls visit(first, std::integral_constant of the count) over the outputs, several at a time so
+/// that their dot products overlap.
+template <class Visit>
+HWY_INLINE void visit_outputs(std::size_t outputs, const Visit& visit) {
+  std::size_t first = 0;
+  for (; first + 4 <= outputs; first += 4) visit(first, std::integral_constant<std::size_t, 4>{});
+  if (first + 2 <= outputs) visit(first, std::integral_constant<std::size_t, 2>{});
+  if (outputs % 2 == 1) visit(outputs - 1, std::integral_constant<std::size_t, 1>{});
+}
+
+/// Predicts each output from a centred row, and moves its weights along the gain.
+template <std::size_t Count>
+HWY_INLINE void correct_outputs(RidgeArrays& arrays, std::size_t width, std::size_t first,
+                                const double* row, const double* gain, double total,
+                                const double* y, const Observation& observation,
+                                double* predicted) {
+  double* const weights = arrays.weights.data() + first * width;
+  VecF64 sums[Count];
+  FITLET_UNROLL
+  for (std::size_t k = 0; k < Count; ++k) sums[k] = hn::Zero(f64);
+  for (std::size_t i = 0; i < width; i += f64_lanes) {
+    FITLET_UNROLL
+    for (std::size_t k = 0; k < Count; ++k) {
+      sums[k] = hn::MulAdd(hn::Load(f64, weights + k * width + i), hn::Load(f64, row + i), sums[k]);
+    }
+  }
+  const double scale = observation.informative ? 1.0 / total : 0.0;
+  VecF64 steps[Count];
+  FITLET_UNROLL
+  for (std::size_t k = 0; k < Count; ++k) {
+    OutputState& output = arrays.outputs[first + k];
+    const double target = y != nullptr ? y[first + k] : 0.0;
+    const double centred =
+        observation.centred ? target - output.mean_high - output.mean_low : target;
+    const double fitted = sum_lanes(sums[k]);
+    const double error = centred - fitted;
+    if (predicted != nullptr) predicted[first + k] = fitted + output.mean_low + output.mean_high;
+    steps[k] = hn::Set(f64, error * scale);
+    output.objective = observation.decay * (output.objective + error * (error * scale));
+    output.energy = observation.decay * output.energy + observation.weight * target * target;
+    embedded::move_mean(output.mean_high, output.mean_low, observation.mean_step * centred);
+  }
+  for (std::size_t i = 0; i < width; i += f64_lanes) {
+    const VecF64 gains = hn::Load(f64, gain + i);
+    FITLET_UNROLL
+    for (std::size_t k = 0; k < Count; ++k) {
+      double* const at = weights + k * width + i;
+      hn::Store(hn::MulAdd(steps[k], gains, hn::Load(f64, at)), f64, at);
+    }
+  }
+}
+
+HWY_INLINE void correct_all_outputs(RidgeArrays& arrays, std::size_t width, const double* row,
+                                    const double* gain, double total, const double* y,
+                                    const Observation& observation, double* predicted) {
+  visit_outputs(arrays.outputs.size(), [&](std::size_t first, auto count) HWY_ATTR {
+    correct_outputs<count>(arrays, width, first, row, gain, total, y, observation, predicted);
+  });
+}
+
+// A Width other than 0 is the arrays' width and says that they have one output, which lets the
+// compiler unroll the narrowest models, where loop overhead would be most of the time.
+
+template <std::size_t Width>
+HWY_FLATTEN bool predict_row(const RidgeArrays& arrays, const double* x, double* y) {
+  const std::size_t width = Width != 0 ? Width : arrays.width;
+  const double* const high = arrays.mean_high.data();
+  const double* const low = arrays.mean_low.data();
+  bool valid = true;
+  visit_outputs(Width != 0 ? 1 : arrays.outputs.size(), [&](std::size_t first, auto size) HWY_ATTR {
+    constexpr std::size_t count = decltype(size)::value;
+    const double* const weights = arrays.weights.data() + first * width;
+    VecF64 sums[count];
+    FITLET_UNROLL
+    for (std::size_t k = 0; k < count; ++k) sums[k] = hn::Zero(f64);
+    valid = visit_row(x, arrays.features, width, [&](std::size_t i, VecF64 values) HWY_ATTR {
+      const VecF64 centred = centre(values, high + i, low + i);
+      FITLET_UNROLL
+      for (std::size_t k = 0; k < count; ++k) {
+        sums[k] = hn::MulAdd(hn::Load(f64, weights + k * width + i), centred, sums[k]);
+      }
+    });
+    FITLET_UNROLL
+    for (std::size_t k = 0; k < count; ++k) {
+      const OutputState& output = arrays.outputs[first + k];
+      y[first + k] = sum_lanes(sums[k]) + output.mean_low + output.mean_high;
+    }
+  });
+  return valid;
+}
+
+template <std::size_t Width>
+HWY_FLATTEN double observe_row(RidgeArrays& arrays, const double* x, const double* y,
+                               const Observation& observation, double* predicted) {
+  const std::size_t width = Width != 0 ? Width : arrays.width;
+  const std::size_t outputs = Width != 0 ? 1 : arrays.outputs.size();
+  alignas(line_bytes) double local[3][Width != 0 ? Width : 1];
+  double* const row = Width != 0 ? local[0] : arrays.scratch_row.data();
+  double* const gain = Width != 0 ? local[1] : arrays.scratch_gain.data();
+  double* const f = Width != 0 ? local[2] : arrays.projection.data();
+  double* const high = arrays.mean_high.data();
+  double* const low = arrays.mean_low.data();
+
+  bool valid = visit_row(x, arrays.features, width, [&](std::size_t i, VecF64 values) HWY_ATTR {
+    hn::Store(observation.centred ? centre(values, high + i, low + i) : values, f64, row + i);
+  });
+  for (std::size_t k = 0; y != nullptr && k < outputs; ++k) {
+    valid = valid && std::fabs(y[k]) <= largest_value;
+  }
+  if (HWY_UNLIKELY(!valid)) return std::numeric_limits<double>::quiet_NaN();
+
+  // The second half of the scratch row is zeros, with which the sweep only forgets.
+  const double* const seen = observation.informative ? row : arrays.scratch_row.data() + width;
+  double total = 0.0;
+  if (Width != 0 || arrays.pending.bounds.empty()) {
+    DirectSweep sweep{width, arrays.upper.data(), f, gain};
+    total = embedded::update_factors(sweep, width, seen, arrays.diagonal.data(),
+                                     observation.variance, observation.growth);
+  } else {
+    total = deferred_sweep(arrays, seen, observation.variance, observation.growth, gain);
+  }
+  if constexpr (Width != 0) {
+    correct_outputs<1>(arrays, width, 0, row, gain, total, y, observation, predicted);
+  } else {
+    correct_all_outputs(arrays, width, row, gain, total, y, observation, predicted);
+  }
+  if (observation.mean_step != 0.0) move_means(high, low, row, observation.mean_step, width);
+  return total;
+}
+
+RowKernels choose_kernels(const RidgeArrays& arrays) {
+  if (arrays.outputs.size() == 1 && arrays.width == 8) return {predict_row<8>, observe_row<8>};
+  if (arrays.outputs.size() == 1 && arrays.width == 16) return {predict_row<16>, observe_row<16>};
+  return {predict_row<0>, observe_row<0>};
+}
+
+void settle_pending(RidgeArrays& arrays) {
+  // A row of zeros leaves an update that changes nothing.
+  deferred_sweep(arrays, arrays.scratch_row.data() + arrays.width, 1.0, 1.0,
+                 arrays.scratch_gain.data());
+}
+
+HWY_FLATTEN void centre_rows(RidgeArrays& arrays, RowBlock& block) {
+  double* const high = arrays.mean_high.data();
+  double* const low = arrays.mean_low.data();
+  double* row = block.rows.data();
+  for (const RowBlock::Entry& entry : block.entries) {
+    if (entry.observation.centred) {
+      for (std::size_t i = 0; i < arrays.width; i += f64_lanes) {
+        hn::Store(centre(hn::Load(f64, row + i), high + i, low + i), f64, row + i);
+      }
+      move_means(high, low, row, entry.observation.mean_step, arrays.width);
+    }
+    row += arrays.width;
+  }
+}
+
+HWY_FLATTEN void finish_rows(RidgeArrays& arrays, const RowBlock& block) {
+  const std::size_t width = arrays.width;
+  const std::size_t outputs = arrays.outputs.size();
+  visit_outputs(outputs, [&](std::size_t first, auto count) HWY_ATTR {
+    for (std::size_t row = 0; row < block.entries.size(); ++row) {
+      const RowBlock::Entry& entry = block.entries[row];
+      correct_outputs<count>(arrays, width, first, &block.rows[row * width],
+                             &block.gains[row * width], entry.total, &block.targets[row * outputs],
+                             entry.observation, entry.predicted);
+    }
+  });
+}
+
+}  // namespace fitlet::compute::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace fitlet::compute {
+
+HWY_EXPORT(choose_kernels);
+HWY_EXPORT(settle_pending);
+HWY_EXPORT(centre_rows);
+HWY_EXPORT(sweep_block);
+HWY_EXPORT(finish_rows);
+
+inline std::size_t tune(const char* name, std::size_t value) {
+  const char* v = getenv(name);
+  return v ? atol(v) : value;
+}
+
+void plan_sweeps(RidgeArrays& arrays, int n_jobs) {
+  // Measured crossovers, in elements of U.
+  const std::size_t most_for_direct = tune("DIRECT", 20'000);
+  const std::size_t least_per_member = tune("MEMBER", 14'000);
+  const std::size_t most_per_segment = tune("SEGMENT", 64'000);
+  constexpr std::size_t most_segments_each = 4;
+
+  const std::size_t width = arrays.width;
+  const std::size_t elements = column_offset(width);
+  PendingUpdate plan;
+  if (elements > most_for_direct) {
+    plan.members =
+        std::clamp<std::size_t>(elements / least_per_member, 1, available_threads(n_jobs));
+    const std::size_t segments =
+        plan.members *
+        std::min(most_segments_each, divide_up(elements / plan.members, most_per_segment));
+    // The work up to column j grows as j^2, and a little with each group of columns.
+    for (std::size_t segment = 0; segment <= segments; ++segment) {
+      const double overhead = tune("OVERHEAD", 30);
+      const double share = static_cast<double>(segment) / static_cast<double>(segments);
+      const double full = static_cast<double>(width) + overhead;
+      const double column =
+          std::sqrt(std::lerp(overhead * overhead, full * full, share)) - overhead;
+      plan.bounds.push_back(static_cast<std::size_t>(std::lround(column / tile_rows)) * tile_rows);
+    }
+    for (auto& shares : plan.shares) shares.assign(segments * share_stride(arrays), 0.0);
+  }
+  arrays.scratch_gain.assign((plan.members + 1) * width, 0.0);
+  arrays.scratch_row.assign(2 * width, 0.0);
+  arrays.projection.assign(width, 0.0);
+  arrays.pending = std::move(plan);
+}
+
+RowKernels row_kernels(const RidgeArrays& arrays) {
+  return HWY_DYNAMIC_DISPATCH(choose_kernels)(arrays);
+}
+
+void settle(RidgeArrays& arrays) {
+  if (!arrays.pending.bounds.empty()) HWY_DYNAMIC_DISPATCH(settle_pending)(arrays);
+}
+
+void centre_block(RidgeArrays& arrays, RowBlock& block) {
+  HWY_DYNAMIC_DISPATCH(centre_rows)(arrays, block);
+}
+
+void sweep_block_columns(RidgeArrays& arrays, std::size_t first, std::size_t end, RowBlock& block) {
+  HWY_DYNAMIC_DISPATCH(sweep_block)(arrays, first, end, block);
+}
+
+void finish_block(RidgeArrays& arrays, const RowBlock& block) {
+  HWY_DYNAMIC_DISPATCH(finish_rows)(arrays, block);
+}
+
+}  // namespace fitlet::compute
+#endif

@@ -1,0 +1,83 @@
+// Vector helpers that Highway 1.0 lacks. Included once for each target, after highway.h.
+#if defined(FITLET_SIMD_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef FITLET_SIMD_INL
+#undef FITLET_SIMD_INL
+#else
+#define FITLET_SIMD_INL
+#endif
+
+#include <cstddef>
+
+/// Makes a loop of a fixed, short length keep its arrays in registers.
+#define FITLET_UNROLL _Pragma("GCC unroll 8")
+
+HWY_BEFORE_NAMESPACE();
+namespace fitlet::compute::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using F64 = hn::ScalableTag<double>;
+using VecF64 = hn::Vec<F64>;
+inline constexpr F64 f64;
+inline constexpr std::size_t f64_lanes = hn::MaxLanes(f64);
+
+/// Loads the first `count` values, at most a vector, and zeros after them.
+HWY_INLINE VecF64 load_first(const double* values, std::size_t count) {
+#if HWY_MEM_OPS_MIGHT_FAULT
+  HWY_ALIGN double copy[f64_lanes] = {};
+  for (std::size_t lane = 0; lane < count; ++lane) copy[lane] = values[lane];
+  return hn::Load(f64, copy);
+#else
+  return hn::MaskedLoad(hn::FirstN(f64, count), f64, values);
+#endif
+}
+
+HWY_INLINE double sum_lanes(VecF64 vector) { return hn::GetLane(hn::SumOfLanes(f64, vector)); }
+
+/// out[i] = the sum of the lanes of vectors[i], which it overwrites. Count is a multiple of the
+/// lanes. Adding neighbours pairwise takes Count - 1 steps, not log2(lanes) for each vector.
+template <std::size_t Count>
+HWY_INLINE void store_lane_sums(VecF64 (&vectors)[Count], double* out) {
+#if HWY_TARGET != HWY_SCALAR
+  FITLET_UNROLL
+  for (std::size_t live = Count / 2; live >= Count / f64_lanes; live /= 2) {
+    FITLET_UNROLL
+    for (std::size_t i = 0; i < live; ++i) {
+      const VecF64 low = vectors[2 * i];
+      const VecF64 high = vectors[2 * i + 1];
+      vectors[i] = hn::ConcatEven(f64, high, low) + hn::ConcatOdd(f64, high, low);
+    }
+  }
+#endif
+  FITLET_UNROLL
+  for (std::size_t i = 0; i < Count / f64_lanes; ++i) {
+    hn::StoreU(vectors[i], f64, out + i * f64_lanes);
+  }
+}
+
+/// Lane i takes lane i - Distance, or zero.
+template <std::size_t Distance>
+HWY_INLINE VecF64 slide_up(VecF64 vector) {
+  if constexpr (Distance >= f64_lanes) {
+    return hn::Zero(f64);
+  } else {
+    const hn::RebindToSigned<F64> i64;
+    const auto from = hn::And(hn::Iota(i64, f64_lanes - Distance), hn::Set(i64, f64_lanes - 1));
+    return hn::IfThenZeroElse(hn::FirstN(f64, Distance),
+                              hn::TableLookupLanes(vector, hn::IndicesFromVec(f64, from)));
+  }
+}
+
+/// Lane i takes the sum of the lanes below it.
+HWY_INLINE VecF64 sums_below(VecF64 vector) {
+  VecF64 sums = slide_up<1>(vector);
+  if constexpr (f64_lanes > 2) sums = sums + slide_up<2>(vector);
+  if constexpr (f64_lanes > 2) sums = sums + slide_up<2>(sums);
+  if constexpr (f64_lanes > 4) sums = sums + slide_up<4>(sums);
+  return sums;
+}
+
+}  // namespace fitlet::compute::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
