@@ -21,7 +21,7 @@ include(cmake/dependencies.cmake)
 # Gives a target of this project its warnings and the internal headers.
 function(fitlet_configure target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow $<$<BOOL:${FITLET_WERROR}>:-Werror>)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${FITLET_WERROR}>:-Werror>)
   target_compile_definitions(${target} PRIVATE FITLET_VERSION="${PROJECT_VERSION}")
 endfunction()
 

@@ -20,23 +20,32 @@ class OnlineRidgeClassifier {
  public:
   /// What is predicted before any class is known.
   static constexpr int no_class = std::numeric_limits<int>::min();
+  static constexpr std::size_t most_classes = 10000;
 
   explicit OnlineRidgeClassifier(std::size_t features, const RidgeOptions& options = {});
   /// Rebuilds a stored model from its `indicators()` and `classes()`.
   OnlineRidgeClassifier(OnlineRidge indicators, std::vector<int> classes);
 
   /// Allocates only when `label` is new.
-  void learn_one(std::span<const double> x, int label);
+  void learn_one(std::span<const double> x, int label, double weight = 1.0);
   [[nodiscard]] int predict_one(std::span<const double> x) const;
 
-  void partial_fit(const MatrixView& x, std::span<const int> labels);
-  void fit(const MatrixView& x, std::span<const int> labels);
+  void partial_fit(const Samples& x, std::span<const int> labels,
+                   std::span<const double> weights = {});
+  void fit(const Samples& x, std::span<const int> labels, std::span<const double> weights = {});
   /// Each row is predicted among the classes that were known before it.
-  std::vector<int> prequential(const MatrixView& x, std::span<const int> labels);
+  std::vector<int> prequential(const Samples& x, std::span<const int> labels,
+                               std::span<const double> weights = {});
 
-  [[nodiscard]] std::vector<int> predict(const MatrixView& x) const;
+  [[nodiscard]] std::vector<int> predict(const Samples& x) const;
   /// Rows by classes.
-  [[nodiscard]] Matrix decision_function(const MatrixView& x) const;
+  [[nodiscard]] Matrix decision_function(const Samples& x) const;
+
+  void unlearn(const Samples& x, std::span<const int> labels, std::span<const double> weights = {});
+  /// The classes are united.
+  void merge(const OnlineRidgeClassifier& other);
+  /// The same model, with labels[k] in place of classes()[k].
+  [[nodiscard]] OnlineRidgeClassifier relabelled(std::span<const int> labels) const;
 
   /// Makes a class known before any row of it arrives.
   void add_class(int label);
@@ -52,8 +61,8 @@ class OnlineRidgeClassifier {
   void set_n_jobs(int n_jobs) { indicators_.set_n_jobs(n_jobs); }
 
  private:
-  template <class Learn>
-  void learn_block(const MatrixView& x, std::span<const int> labels, const Learn& learn);
+  template <class Change>
+  void with_classes(std::span<const int> labels, const Change& change);
 
   OnlineRidge indicators_;
   std::vector<int> classes_;
@@ -68,13 +77,18 @@ class OnlineRidgeMultiLabel {
   /// Rebuilds a stored model from its `scores()`.
   explicit OnlineRidgeMultiLabel(OnlineRidge scores);
 
-  void learn_one(std::span<const double> x, std::span<const double> labels);
+  void learn_one(std::span<const double> x, std::span<const double> labels, double weight = 1.0);
   void predict_one(std::span<const double> x, std::span<double> labels) const;
 
-  void partial_fit(const MatrixView& x, const MatrixView& labels);
-  void fit(const MatrixView& x, const MatrixView& labels);
-  Matrix prequential(const MatrixView& x, const MatrixView& labels);
-  [[nodiscard]] Matrix predict(const MatrixView& x) const;
+  void partial_fit(const Samples& x, const MatrixView& labels,
+                   std::span<const double> weights = {});
+  void fit(const Samples& x, const MatrixView& labels, std::span<const double> weights = {});
+  Matrix prequential(const Samples& x, const MatrixView& labels,
+                     std::span<const double> weights = {});
+  [[nodiscard]] Matrix predict(const Samples& x) const;
+
+  void unlearn(const Samples& x, const MatrixView& labels, std::span<const double> weights = {});
+  void merge(const OnlineRidgeMultiLabel& other) { scores_.merge(other.scores_); }
 
   /// The regression on -1 and +1, which has the decision function and the weights.
   [[nodiscard]] const OnlineRidge& scores() const { return scores_; }
@@ -84,5 +98,9 @@ class OnlineRidgeMultiLabel {
   OnlineRidge scores_;
   std::vector<double> target_;
 };
+
+/// The -1 and +1 targets that the classifiers fit, for the functions in ridge_search.hpp.
+[[nodiscard]] Matrix signed_class_targets(std::span<const int> labels);
+[[nodiscard]] Matrix signed_label_targets(const MatrixView& labels);
 
 }  // namespace fitlet

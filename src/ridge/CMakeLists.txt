@@ -1,0 +1,23 @@
+target_sources(fitlet PRIVATE
+  batch.cpp
+  centred_rows.cpp
+  choose_alpha.cpp
+  choose_features.cpp
+  classifier.cpp
+  combine.cpp
+  core.cpp
+  dual_route.cpp
+  gram_route.cpp
+  kept_rows.cpp
+  learner.cpp
+  moments.cpp
+  multi_label.cpp
+  online_ridge.cpp
+  options.cpp
+  pipeline.cpp
+  predict.cpp
+  removal_guard.cpp
+  select_from_state.cpp
+  state.cpp
+  window.cpp
+)

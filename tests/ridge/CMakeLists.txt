@@ -1,0 +1,14 @@
+target_sources(fitlet_tests PRIVATE
+  classifier_test.cpp
+  online_ridge_test.cpp
+  search_test.cpp
+  streams_test.cpp
+  wide_test.cpp
+)
+
+# The oracle is no subject of the sanitizers, and would be most of their time.
+add_library(ridge_oracle OBJECT oracle.cpp)
+target_include_directories(ridge_oracle PRIVATE ..)
+target_compile_options(ridge_oracle PRIVATE -O2 -fno-sanitize=all)
+target_link_libraries(ridge_oracle PRIVATE fitlet Eigen3::Eigen GTest::gtest)
+target_link_libraries(fitlet_tests PRIVATE ridge_oracle)

@@ -5,6 +5,9 @@
 
 namespace fitlet::testing {
 
+// Property tests draw the same cases on every run, unless RC_PARAMS says otherwise.
+[[maybe_unused]] const int seeded = setenv("RC_PARAMS", "seed=1", 0);
+
 Matrix gaussian_matrix(std::size_t rows, std::size_t columns, unsigned seed) {
   std::mt19937_64 random(seed);
   std::normal_distribution<double> normal;

@@ -1,0 +1,43 @@
+#pragma once
+
+// Choosing alpha and features by exact leave-one-out error: the mean, over rows and outputs, of
+// the row's weight times its squared error under the model fitted to all the other rows.
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "fitlet/ridge.hpp"
+
+namespace fitlet {
+
+struct AlphaSearch {
+  /// One for each alpha tried.
+  std::vector<double> errors;
+  /// Fitted to all the rows with the first alpha of least error. It can go on learning.
+  OnlineRidge model;
+};
+
+/// From 1e-3 to 1e5, two to a decade.
+[[nodiscard]] std::vector<double> default_alphas();
+
+/// Tries every alpha from one factorisation; a grid wider than 1e8 takes one for each such span.
+/// `options.alpha` is ignored. Forgetting and windows are refused.
+[[nodiscard]] AlphaSearch choose_alpha(const Samples& x, const MatrixView& y,
+                                       std::span<const double> alphas,
+                                       const RidgeOptions& options = {},
+                                       std::span<const double> weights = {});
+
+struct FeatureSearch {
+  /// In the order picked.
+  std::vector<std::size_t> features;
+  /// The error after each pick.
+  std::vector<double> errors;
+};
+
+/// Greedy forward selection of `count` features, in O(count m n l) time and O(mn) memory.
+/// Forgetting, windows and random features are refused.
+[[nodiscard]] FeatureSearch choose_features(const Samples& x, const MatrixView& y,
+                                            std::size_t count, const RidgeOptions& options = {});
+
+}  // namespace fitlet

@@ -1,0 +1,188 @@
+#include "ridge/centred_rows.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "compute/samples.hpp"
+#include "compute/threads.hpp"
+#include "compute/vectors.hpp"
+
+namespace fitlet::ridge {
+
+using compute::PaddedMatrix;
+using compute::Panels;
+using compute::sparse_row;
+
+namespace {
+
+/// Above this share of non-zeros, dense products are the faster.
+constexpr double densest_sparse = 0.15;
+
+const SparseView* sparse_enough(const Inputs& x) {
+  const SparseView* const sparse = x.sparse();
+  if (sparse == nullptr) return nullptr;
+  const auto entries = static_cast<double>(sparse->row_starts.back() - sparse->row_starts.front());
+  return entries < densest_sparse * static_cast<double>(x.rows() * x.features()) ? sparse : nullptr;
+}
+
+SparseMatrix transpose(const SparseView& x) {
+  SparseMatrix columns{std::vector<std::int64_t>(x.columns() + 1), {}, {}, x.rows()};
+  for (std::size_t row = 0; row < x.rows(); ++row) {
+    for (const std::int32_t column : sparse_row(x, row).indices) ++columns.row_starts[column + 1];
+  }
+  std::partial_sum(columns.row_starts.begin(), columns.row_starts.end(),
+                   columns.row_starts.begin());
+  columns.indices.resize(columns.row_starts.back());
+  columns.values.resize(columns.row_starts.back());
+  std::vector<std::int64_t> next = columns.row_starts;
+  for (std::size_t row = 0; row < x.rows(); ++row) {
+    const auto [indices, values] = sparse_row(x, row);
+    for (std::size_t at = 0; at < indices.size(); ++at) {
+      const std::int64_t slot = next[indices[at]]++;
+      columns.indices[slot] = static_cast<std::int32_t>(row);
+      columns.values[slot] = values[at];
+    }
+  }
+  return columns;
+}
+
+}  // namespace
+
+CentredRows::CentredRows(const Batch& batch, bool centre, std::size_t threads)
+    : sparse_(sparse_enough(batch.x)),
+      threads_(threads),
+      mean_high_(batch.x.features() + batch.y.columns()),
+      mean_low_(mean_high_.size()),
+      targets_(batch.y.columns(), batch.rows()),
+      null_direction_(batch.rows()) {
+  const std::size_t rows = batch.rows();
+  const std::size_t n = batch.x.features();
+  for (std::size_t row = 0; row < rows; ++row) {
+    roots_.push_back(std::sqrt(batch.weight(row)));
+    weight_sum_ += batch.weight(row);
+  }
+  centre = centre && weight_sum_ > 0.0;
+
+  PaddedMatrix y(rows, batch.y.columns());
+  batch.load_targets(0, mean_low_.data(), y.block());
+  centre_and_scale(y.block(), n, centre);
+  for (std::size_t row = 0; row < rows; ++row) {
+    for (std::size_t o = 0; o < y.columns(); ++o) targets_(o, row) = y(row, o);
+  }
+
+  if (sparse_ == nullptr) {
+    dense_ = PaddedMatrix(rows, n);
+    batch.x.load(0, mean_low_.data(), dense_.block(), threads);
+    centre_and_scale(dense_.block(), 0, centre);
+  }
+  for (std::size_t row = 0; sparse_ != nullptr && centre && row < rows; ++row) {
+    sparse_row(*sparse_, row).add_to(mean_high_.data(), batch.weight(row) / weight_sum_);
+  }
+  for (std::size_t row = 0; row < rows; ++row) {
+    const std::span<const double> values = sparse_ != nullptr
+                                               ? sparse_row(*sparse_, row).values
+                                               : std::span<const double>(dense_.row(row), n);
+    magnitudes_.push_back(compute::dot(values.data(), values.data(), values.size()) *
+                          (sparse_ != nullptr ? batch.weight(row) : 1.0));
+    if (!centre) continue;
+    null_direction_[row] = roots_[row] / std::sqrt(weight_sum_);
+    lift_ += magnitudes_.back() / static_cast<double>(rows);
+  }
+}
+
+void CentredRows::centre_and_scale(const compute::Block& rows, std::size_t first_mean,
+                                   bool centre) {
+  // The second pass takes out what rounding left of the first one's mean.
+  for (double* const mean : {&mean_high_[first_mean], &mean_low_[first_mean]}) {
+    for (std::size_t i = 0; centre && i < rows.rows; ++i) {
+      compute::add_scaled(mean, roots_[i] * roots_[i] / weight_sum_, rows.row(i), rows.columns);
+    }
+    for (std::size_t i = 0; centre && i < rows.rows; ++i) {
+      compute::add_scaled(rows.row(i), -1.0, mean, rows.columns);
+    }
+  }
+  for (std::size_t i = 0; i < rows.rows; ++i) {
+    if (roots_[i] != 1.0) compute::scale_vector(rows.row(i), roots_[i], rows.columns);
+  }
+}
+
+PaddedMatrix CentredRows::sparse_kernel() const {
+  const std::size_t rows = roots_.size();
+  const SparseMatrix columns = transpose(*sparse_);
+  // (x_i - mean)'(x_j - mean) = x_i'x_j - offset_i - offset_j.
+  const double half_square =
+      0.5 * compute::dot(mean_high_.data(), mean_high_.data(), sparse_->columns());
+  std::vector<double> offsets(rows);
+  for (std::size_t i = 0; i < rows; ++i)
+    offsets[i] = sparse_row(*sparse_, i).dot(mean_high_.data()) - half_square;
+
+  PaddedMatrix kernel(rows, rows);
+  compute::parallel_for(rows, threads_, [&](std::size_t i, std::size_t /*member*/) {
+    double* const out = kernel.row(i);
+    const compute::SparseRow row = sparse_row(*sparse_, i);
+    for (std::size_t at = 0; at < row.indices.size(); ++at) {
+      const compute::SparseRow column = sparse_row(columns, row.indices[at]);
+      const auto end = std::ranges::upper_bound(column.indices, static_cast<std::int32_t>(i));
+      column.first(end - column.indices.begin()).add_to(out, row.values[at]);
+    }
+    for (std::size_t j = 0; j <= i; ++j)
+      out[j] = roots_[i] * roots_[j] * (out[j] - offsets[i] - offsets[j]);
+  });
+  return kernel;
+}
+
+PaddedMatrix CentredRows::kernel() const {
+  const std::size_t rows = roots_.size();
+  PaddedMatrix kernel = sparse_ != nullptr ? sparse_kernel() : PaddedMatrix(rows, rows);
+  Panels panels;
+  constexpr std::size_t run = 4 * Panels::run;
+  for (std::size_t first = 0; first < dense_.columns(); first += run) {
+    panels.assign({dense_.row(0) + first, rows, std::min(run, dense_.columns() - first),
+                   static_cast<std::ptrdiff_t>(dense_.stride()), 1},
+                  compute::Shape::full, threads_);
+    compute::add_product(kernel.block(), panels, panels,
+                         {.result = compute::Shape::lower, .threads = threads_});
+  }
+  for (std::size_t i = 0; i < rows; ++i) {
+    compute::add_scaled(kernel.row(i), lift_ * null_direction_[i], null_direction_.data(), i + 1);
+  }
+  return kernel;
+}
+
+void CentredRows::add_combination(const PaddedMatrix& a, PaddedMatrix& w) const {
+  if (sparse_ == nullptr) {
+    // A stretch of every output's weights stays in cache while the rows pass.
+    constexpr std::size_t run = 512;
+    compute::parallel_for(compute::divide_up(w.columns(), run), threads_,
+                          [&](std::size_t part, std::size_t /*member*/) {
+                            const std::size_t first = part * run;
+                            for (std::size_t i = 0; i < roots_.size(); ++i) {
+                              for (std::size_t o = 0; o < w.rows(); ++o) {
+                                compute::add_scaled(w.row(o) + first, a(o, i),
+                                                    dense_.row(i) + first,
+                                                    std::min(run, w.columns() - first));
+                              }
+                            }
+                          });
+    return;
+  }
+  compute::parallel_for(w.rows(), threads_, [&](std::size_t o, std::size_t /*member*/) {
+    for (std::size_t i = 0; i < roots_.size(); ++i)
+      sparse_row(*sparse_, i).add_to(w.row(o), roots_[i] * a(o, i));
+    compute::add_scaled(w.row(o), -compute::dot(a.row(o), roots_.data(), roots_.size()),
+                        mean_high_.data(), w.columns());
+  });
+}
+
+void CentredRows::subtract_fitted(const PaddedMatrix& w, PaddedMatrix& r) const {
+  compute::parallel_for(w.rows(), threads_, [&](std::size_t o, std::size_t /*member*/) {
+    const double at_mean = compute::dot(w.row(o), mean_high_.data(), w.columns());
+    for (std::size_t i = 0; i < roots_.size(); ++i) {
+      r(o, i) -= sparse_ != nullptr ? roots_[i] * (sparse_row(*sparse_, i).dot(w.row(o)) - at_mean)
+                                    : compute::dot(dense_.row(i), w.row(o), w.columns());
+    }
+  });
+}
+
+}  // namespace fitlet::ridge

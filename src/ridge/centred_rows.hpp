@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "compute/product.hpp"
+#include "ridge/batch.hpp"
+
+namespace fitlet::ridge {
+
+/// A whole batch, less its weighted means if there is an intercept, each row times the root of its
+/// weight: Z and T in the problem min |T - Z W|^2 + alpha |W|^2. Sparse rows stay sparse.
+class CentredRows {
+ public:
+  CentredRows(const Batch& batch, bool centre, std::size_t threads);
+
+  /// The lower triangle of Z Z' + lift() q q', for the unit vector q = null_direction().
+  ///
+  /// Centring makes q a null vector of Z Z'. T has no part along it, so lifting that eigenvalue
+  /// changes no solution, and keeps a small alpha from making the matrix nearly singular.
+  [[nodiscard]] compute::PaddedMatrix kernel() const;
+  [[nodiscard]] double lift() const { return lift_; }
+  [[nodiscard]] const std::vector<double>& null_direction() const { return null_direction_; }
+  /// The size of the terms that made kernel()'s diagonal, which its rounding errors scale with.
+  [[nodiscard]] double magnitude(std::size_t row) const {
+    return magnitudes_[row] + lift_ * null_direction_[row] * null_direction_[row];
+  }
+
+  /// W += A Z and R -= W Z', where A and R have a row for each output, as W has.
+  void add_combination(const compute::PaddedMatrix& a, compute::PaddedMatrix& w) const;
+  void subtract_fitted(const compute::PaddedMatrix& w, compute::PaddedMatrix& r) const;
+
+  /// T', a row for each output.
+  [[nodiscard]] const compute::PaddedMatrix& targets() const { return targets_; }
+  [[nodiscard]] double weight_sum() const { return weight_sum_; }
+  /// Features, then outputs; the mean is the sum of the two.
+  [[nodiscard]] const std::vector<double>& mean_high() const { return mean_high_; }
+  [[nodiscard]] const std::vector<double>& mean_low() const { return mean_low_; }
+
+ private:
+  void centre_and_scale(const compute::Block& rows, std::size_t first_mean, bool centre);
+  [[nodiscard]] compute::PaddedMatrix sparse_kernel() const;
+
+  const SparseView* sparse_;
+  std::size_t threads_;
+  std::vector<double> roots_;
+  double weight_sum_ = 0.0;
+  std::vector<double> mean_high_;
+  std::vector<double> mean_low_;
+  compute::PaddedMatrix dense_;
+  compute::PaddedMatrix targets_;
+  std::vector<double> magnitudes_;
+  std::vector<double> null_direction_;
+  double lift_ = 0.0;
+};
+
+}  // namespace fitlet::ridge

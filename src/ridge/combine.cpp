@@ -1,0 +1,160 @@
+#include "ridge/combine.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "compute/triangular.hpp"
+#include "compute/vectors.hpp"
+#include "fitlet/error.hpp"
+#include "ridge/pipeline.hpp"
+
+namespace fitlet::ridge {
+namespace {
+
+template <class Value>
+void require_same(std::string_view name, const Value& ours, const Value& theirs) {
+  if (ours == theirs) return;
+  throw InvalidInput(
+      fmt::format("cannot merge models that differ in {}: {} and {}", name, ours, theirs));
+}
+
+void require_compatible(const Learner& a, const Learner& b) {
+  const RidgeOptions& ours = a.core.options;
+  const RidgeOptions& theirs = b.core.options;
+  require_all_rows_count(ours, "merge");
+  require_all_rows_count(theirs, "merge");
+  require_same("random_features", ours.random_features, theirs.random_features);
+  require_same("features", a.core.features(), b.core.features());
+  require_same("outputs", a.core.outputs(), b.core.outputs());
+  require_same("alpha", ours.alpha, theirs.alpha);
+  require_same("fit_intercept", ours.fit_intercept, theirs.fit_intercept);
+  if (a.map == nullptr) return;
+  require_same("features", a.map->inputs(), b.map->inputs());
+  require_same("gamma", ours.gamma, theirs.gamma);
+  require_same("random_state", ours.random_state, theirs.random_state);
+}
+
+/// The other model's objective is its minimum, plus |L'(W - its W)|^2, plus its weight times the
+/// squared error at its means. So it is n plain equations and one row of data.
+void add_rows_of(Core& core, const Core& other) {
+  const std::size_t n = core.features();
+  const std::size_t l = core.outputs();
+  const PaddedMatrix root = other.information_root();
+  PaddedMatrix targets(l, n);
+  for (std::size_t o = 0; o < l; ++o) {
+    std::copy_n(other.weights(o), n, targets.row(o));
+    compute::multiply_lower_transposed(root, targets.row(o));
+  }
+
+  Pipeline pipeline(core, 2 * n);
+  std::vector<double> x(n);
+  std::vector<double> y(l);
+  for (std::size_t j = 0; j < n; ++j) {
+    for (std::size_t i = 0; i < n; ++i) x[i] = root(i, j);
+    for (std::size_t o = 0; o < l; ++o) y[o] = targets(o, j);
+    pipeline.observe(x.data(), y.data(), {}, nullptr);
+  }
+  for (std::size_t j = 0; j < n; ++j) {
+    core.penalty[j] += other.penalty[j];
+    core.add_penalty(pipeline, j, -other.penalty[j]);
+  }
+  pipeline.finish();
+
+  // The means are taken relative to the other model's, whose low parts then survive.
+  const auto move_origin = [&](double sign) {
+    for (std::size_t j = 0; j < n; ++j) {
+      embedded::move_mean(core.arrays.mean_high[j], core.arrays.mean_low[j],
+                          sign * other.arrays.mean_low[j]);
+    }
+  };
+  for (std::size_t o = 0; o < l; ++o) y[o] = other.arrays.outputs[o].mean_high;
+  Observation means = embedded::observe_row(core.weight_sum, other.weight_sum, 1.0, true);
+  means.weight = 0.0;
+  move_origin(-1.0);
+  if (core.options.fit_intercept)
+    core.observe(other.arrays.mean_high.data(), y.data(), means, nullptr);
+  move_origin(1.0);
+
+  for (std::size_t o = 0; o < l; ++o) {
+    compute::OutputState& output = core.arrays.outputs[o];
+    output.objective = std::max(0.0, output.objective + other.arrays.outputs[o].objective);
+    output.energy += other.arrays.outputs[o].energy;
+  }
+  core.rows_seen += other.rows_seen;
+}
+
+[[noreturn]] void refuse_removal(std::string_view cause) {
+  throw InvalidInput(
+      fmt::format("cannot unlearn these rows: {}; fit the remaining rows again", cause));
+}
+
+}  // namespace
+
+void merge(Learner& learner, const Learner& other) {
+  require_compatible(learner, other);
+  if (other.core.rows_seen == 0) return;
+  Learner merged = learner;
+  merged.go_online();
+  other.with_covariance([&](const Core& theirs) { add_rows_of(merged.core, theirs); });
+  std::vector<double>& peaks = merged.guard.peaks;
+  peaks.resize(std::max(peaks.size(), other.guard.peaks.size()));
+  for (std::size_t i = 0; i < other.guard.peaks.size(); ++i) {
+    peaks[i] = std::max(peaks[i], other.guard.peaks[i]);
+  }
+  learner = std::move(merged);
+}
+
+void unlearn(Learner& learner, const Batch& batch) {
+  // Leaves about nine digits.
+  constexpr double most_amplification = 1e7;
+  constexpr double rounding = 1e-9;
+  require_all_rows_count(learner.core.options, "unlearn from");
+  const std::uint64_t rows_seen = learner.core.rows_seen;
+  if (batch.rows() > rows_seen) {
+    throw InvalidInput(fmt::format("cannot unlearn {} rows from a model that has learned {}",
+                                   batch.rows(), rows_seen));
+  }
+  if (batch.rows() == 0) return;
+
+  Learner result = learner;
+  result.go_online();
+  Core& core = result.core;
+  compute::settle(core.arrays);
+  result.guard.note_peaks(core);
+  const double* const peak_energy = &result.guard.peaks[core.features()];
+  if (batch.rows() == rows_seen) {
+    // The means of no rows do not exist, so only the targets can show that these were the rows.
+    batch.visit_rows(0, 1, [&](std::size_t row, const double* /*x*/, const double* y) {
+      for (std::size_t o = 0; o < core.outputs(); ++o) {
+        core.arrays.outputs[o].energy -= batch.weight(row) * y[o] * y[o];
+      }
+    });
+    for (std::size_t o = 0; o < core.outputs(); ++o) {
+      if (std::fabs(core.arrays.outputs[o].energy) > rounding * peak_energy[o]) {
+        refuse_removal("the model has not learned them all");
+      }
+    }
+    learner = learner.blank();
+    return;
+  }
+
+  learn_in_turn(core, batch, nullptr, -1.0);
+  compute::settle(core.arrays);
+  core.rows_seen = rows_seen - batch.rows();
+  if (!(result.guard.amplification(core, result.indicators) <= most_amplification)) {
+    refuse_removal(
+        "they outweigh the rest so far that too few digits would be left, or the model "
+        "has not learned them");
+  }
+  for (std::size_t o = 0; o < core.outputs(); ++o) {
+    double& objective = core.arrays.outputs[o].objective;
+    if (!(objective >= -rounding * peak_energy[o]))
+      refuse_removal("the model has not learned them all");
+    objective = std::max(0.0, objective);
+  }
+  learner = std::move(result);
+}
+
+}  // namespace fitlet::ridge

@@ -1,0 +1,123 @@
+#include "ridge/core.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <new>
+
+#include "compute/threads.hpp"
+#include "compute/triangular.hpp"
+#include "fitlet/error.hpp"
+
+namespace fitlet::ridge {
+
+using compute::column_offset;
+using compute::upper_offset;
+
+Core::Core(std::size_t features, std::size_t outputs, const RidgeOptions& chosen)
+    : options(chosen), penalty(features, chosen.alpha), unit_row(features) {
+  arrays.features = features;
+  arrays.width = compute::padded(features);
+  arrays.weights.resize(outputs * arrays.width);
+  arrays.mean_high.resize(arrays.width);
+  arrays.mean_low.resize(arrays.width);
+  arrays.outputs.resize(outputs);
+  kernels = compute::row_kernels(arrays);
+  seek_schedule();
+}
+
+void Core::reserve_factors() {
+  if (!arrays.diagonal.empty() && arrays.upper.capacity() >= column_offset(arrays.width)) return;
+  const auto refuse = [&](std::string_view reason) {
+    const double size = static_cast<double>(arrays.width);
+    throw InvalidInput(fmt::format(
+        "learning {} features online needs {:.3g} GB for the covariance, {}; fit all the rows at "
+        "once if there are fewer of them than features, or use fewer features or random features",
+        features(), size * size * 4e-9, reason));
+  };
+  if (features() > OnlineRidge::most_online_features) {
+    refuse(fmt::format("and the limit is {} features", OnlineRidge::most_online_features));
+  }
+  try {
+    arrays.upper.reserve(column_offset(arrays.width));
+  } catch (const std::bad_alloc&) {
+    refuse("which this process cannot have");
+  }
+  arrays.diagonal.resize(arrays.width);
+  compute::plan_sweeps(arrays, options.n_jobs);
+}
+
+void Core::start_factors() {
+  if (has_factors()) return;
+  reserve_factors();
+  arrays.upper.resize(column_offset(arrays.width));
+  for (std::size_t j = 0; j < features(); ++j) {
+    arrays.upper[upper_offset(j, j)] = 1.0;
+    arrays.diagonal[j] = 1.0 / options.alpha;
+  }
+}
+
+PaddedMatrix Core::inverse_root() const {
+  PaddedMatrix root(features(), features());
+  if (!has_factors()) {
+    for (std::size_t j = 0; j < features(); ++j) root(j, j) = 1.0 / std::sqrt(options.alpha);
+    return root;
+  }
+  compute::RidgeArrays settled = arrays;
+  compute::settle(settled);
+  for (std::size_t j = 0; j < features(); ++j) {
+    const double scale = std::sqrt(settled.diagonal[j]);
+    for (std::size_t i = 0; i <= j; i += compute::tile_rows) {
+      const double* const run = &settled.upper[upper_offset(i, j)];
+      for (std::size_t k = 0; k < compute::tile_rows; ++k) root(j, i + k) = scale * run[k];
+    }
+  }
+  return root;
+}
+
+void Core::set_inverse_root(const PaddedMatrix& inverse_root) {
+  start_factors();
+  compute::plan_sweeps(arrays, options.n_jobs);
+  for (std::size_t j = 0; j < features(); ++j) {
+    const double* const row = inverse_root.row(j);
+    const double scale = 1.0 / row[j];
+    for (std::size_t i = 0; i < j; i += compute::tile_rows) {
+      double* const run = &arrays.upper[upper_offset(i, j)];
+      const std::size_t count = std::min(compute::tile_rows, j - i);
+      for (std::size_t k = 0; k < count; ++k) run[k] = scale * row[i + k];
+    }
+    arrays.diagonal[j] = row[j] * row[j];
+  }
+}
+
+PaddedMatrix Core::information_root() const {
+  PaddedMatrix root = inverse_root();
+  compute::invert_lower(root.block(), compute::available_threads(options.n_jobs));
+  return root;
+}
+
+void Core::insert_output(std::size_t position) {
+  const auto at = static_cast<std::ptrdiff_t>(position);
+  arrays.outputs.reserve(outputs() + 1);
+  arrays.weights.insert(arrays.weights.begin() + at * static_cast<std::ptrdiff_t>(arrays.width),
+                        arrays.width, 0.0);
+  arrays.outputs.emplace(arrays.outputs.begin() + at);
+  kernels = compute::row_kernels(arrays);
+}
+
+void Core::set_n_jobs(int n_jobs) {
+  if (n_jobs == options.n_jobs) return;
+  options.n_jobs = n_jobs;
+  if (arrays.diagonal.empty()) return;
+  if (has_factors()) compute::settle(arrays);
+  compute::plan_sweeps(arrays, n_jobs);
+}
+
+void Core::seek_schedule() {
+  if (options.forgetting < 1.0) {
+    schedule = {static_cast<std::uint32_t>(features()), options.forgetting, rows_seen};
+  }
+}
+
+}  // namespace fitlet::ridge

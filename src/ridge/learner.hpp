@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "ridge/batch.hpp"
+#include "ridge/core.hpp"
+#include "ridge/kept_rows.hpp"
+#include "ridge/options.hpp"
+#include "ridge/removal_guard.hpp"
+
+namespace fitlet::ridge {
+
+/// What stands behind an OnlineRidge: the core, and the parts that some options add to it.
+struct Learner {
+  explicit Learner(Core fitted, std::shared_ptr<const RandomFeatures> features = nullptr);
+
+  /// The same sizes and options, with nothing learned.
+  [[nodiscard]] Learner blank() const;
+
+  /// These check the sizes against the model's.
+  [[nodiscard]] Inputs inputs(const Samples& x) const;
+  [[nodiscard]] Batch batch(const Samples& x, const MatrixView& y,
+                            std::span<const double> weights) const;
+
+  /// True after a fit in the dual form, which has weights but no covariance.
+  [[nodiscard]] bool is_wide() const { return core.rows_seen > 0 && !core.has_factors(); }
+  /// Builds a wide fit's covariance from its kept rows; throws InvalidInput if it kept none.
+  void go_online();
+
+  /// Calls visit(core) on a core that has its covariance.
+  template <class Visit>
+  auto with_covariance(const Visit& visit) const {
+    if (!is_wide()) return visit(core);
+    Learner online = *this;
+    online.go_online();
+    return visit(std::as_const(online.core));
+  }
+
+  Core core;
+  std::shared_ptr<const RandomFeatures> map;
+  /// Room for one mapped row.
+  std::vector<double> mapped_row;
+  /// The window, or the rows of a wide fit.
+  KeptRows kept;
+  RemovalGuard guard;
+  /// Rows that have left the window since it was last refitted.
+  std::uint64_t removals = 0;
+  /// Whether the targets are a classifier's 0/1 indicators.
+  bool indicators = false;
+};
+
+/// Checks the sizes and options, and draws the random features.
+[[nodiscard]] Learner blank_learner(std::size_t features, std::size_t outputs,
+                                    const RidgeOptions& options);
+
+}  // namespace fitlet::ridge

@@ -1,0 +1,209 @@
+#include "ridge/moments.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "compute/samples.hpp"
+#include "compute/threads.hpp"
+#include "compute/vectors.hpp"
+
+namespace fitlet::ridge {
+
+using compute::Block;
+using compute::PaddedMatrix;
+using compute::Panels;
+
+namespace {
+
+double dense_work(const Inputs& x) {
+  return 0.5 * static_cast<double>(x.rows()) * std::pow(static_cast<double>(x.features()), 2);
+}
+
+}  // namespace
+
+double Moments::work(const Inputs& x) {
+  if (x.sparse() == nullptr) return dense_work(x);
+  constexpr double scattered_cost = 25.0;
+  double products = 0.0;
+  for (std::size_t row = 0; row < x.rows(); ++row) {
+    const auto entries = static_cast<double>(compute::sparse_row(*x.sparse(), row).values.size());
+    products += 0.5 * entries * entries;
+  }
+  return std::min(dense_work(x), scattered_cost * products);
+}
+
+Moments::Moments(const Batch& batch, double forgetting, bool centre, int n_jobs)
+    : batch_(batch),
+      sparse_(work(batch.x) < dense_work(batch.x)),
+      n_jobs_(n_jobs),
+      x_shift_(compute::padded(batch.x.features())),
+      y_shift_(batch.y.columns()) {
+  if (forgetting < 1.0) {
+    // Older rows than this weigh nothing, rather than slow everything down as subnormals.
+    constexpr double faintest = 1e-280;
+    decays_.resize(batch.rows());
+    double decay = 1.0;
+    for (std::size_t row = batch.rows(); row-- > 0 && decay > faintest; decay *= forgetting) {
+      decays_[row] = decay;
+    }
+  }
+  if (centre) choose_shifts();
+}
+
+double Moments::row_weight(std::size_t row) const {
+  return batch_.weight(row) * (decays_.empty() ? 1.0 : decays_[row]);
+}
+
+void Moments::choose_shifts() {
+  constexpr std::size_t most_samples = 16;
+  // Spread over the rows that still count.
+  const auto faded = std::ranges::lower_bound(decays_, 0.1) - decays_.begin();
+  const std::size_t recent = batch_.rows() - static_cast<std::size_t>(faded);
+  const std::size_t samples = std::min(most_samples, recent);
+  const std::size_t features = batch_.x.features();
+  PaddedMatrix difference(1, features);
+  double weight_sum = 0.0;
+  for (std::size_t k = 0; k < samples; ++k) {
+    const std::size_t row = batch_.rows() - 1 - (2 * k + 1) * recent / (2 * samples);
+    if (row_weight(row) == 0.0) continue;
+    weight_sum += row_weight(row);
+    const double step = row_weight(row) / weight_sum;
+    for (std::size_t o = 0; o < y_shift_.size(); ++o) {
+      y_shift_[o] += step * (batch_.y(row, o) - y_shift_[o]);
+    }
+    if (sparse_) continue;
+    batch_.x.load(row, x_shift_.data(), difference.block());
+    compute::add_scaled(x_shift_.data(), step, difference.row(0), features);
+  }
+}
+
+std::vector<double> Moments::energies() const {
+  std::vector<double> sums(y_shift_.size());
+  const std::ptrdiff_t step = batch_.y.column_stride();
+  for (std::size_t row = 0; row < batch_.rows(); ++row) {
+    const double weight = row_weight(row);
+    batch_.y.visit_row(row, [&](const auto* target) {
+      for (double& sum : sums) {
+        sum += weight * *target * *target;
+        target += step;
+      }
+    });
+  }
+  return sums;
+}
+
+/// Turns runs of dense rows into panels of [z, r, 1], each row times the root of its weight.
+class Moments::Chunk {
+ public:
+  Chunk(const Moments& moments, const double* weights)
+      : moments_(moments),
+        weights_(weights),
+        features_(moments.batch_.x.features()),
+        outputs_(moments.y_shift_.size()),
+        rows_(moments.batch_.x.run(), features_ + outputs_ + 1),
+        fitted_(weights != nullptr ? outputs_ : 0, rows_.rows()) {}
+
+  /// Writes rows [first, first + count) to the panels' columns from `column`.
+  void fill(std::size_t first, std::size_t count, Panels& panels, std::size_t column) {
+    for (std::size_t done = 0; done < count; done += rows_.rows()) {
+      const Block run =
+          rows_.block().part(0, 0, std::min(rows_.rows(), count - done), rows_.columns());
+      load(first + done, run);
+      panels.set_columns(column + done, run);
+    }
+  }
+
+ private:
+  void load(std::size_t first, const Block& run) {
+    const Batch& batch = moments_.batch_;
+    const Block z = run.part(0, 0, run.rows, features_);
+    const Block r = run.part(0, features_, run.rows, outputs_);
+    batch.x.load(first, moments_.x_shift_.data(), z);
+    batch.load_targets(first, moments_.y_shift_.data(), r);
+    for (std::size_t i = 0; i < run.rows; ++i) run(i, features_ + outputs_) = 1.0;
+    if (weights_ != nullptr) {
+      compute::dot_rows(weights_, outputs_, compute::padded(features_), z, fitted_.block());
+      for (std::size_t o = 0; o < outputs_; ++o) {
+        for (std::size_t i = 0; i < run.rows; ++i) r(i, o) -= fitted_(o, i);
+      }
+    }
+    if (batch.weights.empty() && moments_.decays_.empty()) return;
+    for (std::size_t i = 0; i < run.rows; ++i) {
+      compute::scale_vector(run.row(i), std::sqrt(moments_.row_weight(first + i)), run.columns);
+    }
+  }
+
+  const Moments& moments_;
+  const double* weights_;
+  std::size_t features_;
+  std::size_t outputs_;
+  PaddedMatrix rows_;
+  PaddedMatrix fitted_;
+};
+
+void Moments::add_sparse(std::size_t first, std::size_t end, const double* weights, bool gram,
+                         PaddedMatrix& sums) const {
+  const std::size_t features = batch_.x.features();
+  std::vector<double> tail(y_shift_.size() + 1, 1.0);
+  for (std::size_t row = first; row < end; ++row) {
+    const compute::SparseRow x = compute::sparse_row(*batch_.x.sparse(), row);
+    const double weight = row_weight(row);
+    for (std::size_t at = 0; gram && at < x.indices.size(); ++at) {
+      x.first(at + 1).add_to(sums.row(static_cast<std::size_t>(x.indices[at])),
+                             weight * x.values[at]);
+    }
+    for (std::size_t o = 0; o < y_shift_.size(); ++o) {
+      tail[o] = batch_.y(row, o) - y_shift_[o];
+      if (weights != nullptr) tail[o] -= x.dot(weights + o * x_shift_.size());
+    }
+    for (std::size_t o = 0; o < tail.size(); ++o) {
+      x.add_to(sums.row(features + o), weight * tail[o]);
+      for (std::size_t p = 0; p <= o; ++p)
+        sums(features + o, features + p) += weight * tail[o] * tail[p];
+    }
+  }
+}
+
+PaddedMatrix Moments::gather(const double* weights, bool gram) const {
+  const std::size_t rows = batch_.rows();
+  const std::size_t features = batch_.x.features();
+  const std::size_t size = features + y_shift_.size() + 1;
+  const std::size_t threads =
+      compute::threads_for(work(batch_.x) + 16.0 * static_cast<double>(rows * size), n_jobs_);
+  // Threads that sum their own rows never meet; but large sums are shared, to save memory.
+  constexpr std::size_t largest_private = 1200;
+  const std::size_t members = size <= largest_private ? threads : 1;
+  const std::size_t sharing = threads / members;
+
+  std::vector<PaddedMatrix> parts(members);
+  compute::run_team(members, [&](std::size_t member) {
+    PaddedMatrix& sums = parts[member] = PaddedMatrix(size, size);
+    const std::size_t begin = rows * member / members;
+    const std::size_t end = rows * (member + 1) / members;
+    if (sparse_) return add_sparse(begin, end, weights, gram, sums);
+
+    std::vector<Chunk> chunks(sharing, Chunk(*this, weights));
+    Panels panels;
+    const std::size_t stride = sharing * (size <= 48 ? 64 : Panels::run);
+    for (std::size_t first = begin; first < end; first += stride) {
+      const std::size_t count = std::min(stride, end - first);
+      panels.resize(size, count);
+      compute::run_team(sharing, [&](std::size_t part) {
+        const std::size_t from = count * part / sharing;
+        chunks[part].fill(first + from, count * (part + 1) / sharing - from, panels, from);
+      });
+      compute::add_product(sums.block(), panels, panels,
+                           {.result = compute::Shape::lower,
+                            .first_row = gram ? 0 : features / Panels::height * Panels::height,
+                            .threads = sharing});
+    }
+  });
+  for (std::size_t member = 1; member < members; ++member) {
+    for (std::size_t i = gram ? 0 : features; i < size; ++i) {
+      compute::add_scaled(parts[0].row(i), 1.0, parts[member].row(i), i + 1);
+    }
+  }
+  return std::move(parts[0]);
+}
+
+}  // namespace fitlet::ridge

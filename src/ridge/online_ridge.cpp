@@ -1,0 +1,195 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "compute/rows.hpp"
+#include "fitlet/error.hpp"
+#include "fitlet/ridge.hpp"
+#include "ridge/combine.hpp"
+#include "ridge/dual_route.hpp"
+#include "ridge/gram_route.hpp"
+#include "ridge/learner.hpp"
+#include "ridge/pipeline.hpp"
+#include "ridge/predict.hpp"
+#include "ridge/select_from_state.hpp"
+#include "ridge/state.hpp"
+#include "ridge/window.hpp"
+
+namespace fitlet {
+namespace {
+
+using ridge::Core;
+using ridge::Learner;
+
+/// Says what is wrong with a row that was refused.
+[[noreturn]] void refuse_row(const OnlineRidge& model, std::span<const double> x,
+                             std::span<const double> y) {
+  if (x.size() != model.features()) {
+    throw InvalidInput(
+        fmt::format("x has {} features, but the model expects {}", x.size(), model.features()));
+  }
+  if (y.size() != model.outputs()) {
+    throw InvalidInput(
+        fmt::format("y has {} outputs, but the model expects {}", y.size(), model.outputs()));
+  }
+  compute::require_valid_values({x.data(), 1, x.size()}, "x");
+  compute::require_valid_values({y.data(), 1, y.size()}, "y");
+  throw InvalidInput("the row overflows the model; rescale the data");
+}
+
+void map_row(const RandomFeatures& map, std::span<const double> x, std::vector<double>& mapped) {
+  compute::require_valid_values({x.data(), 1, x.size()}, "x");
+  mapped.resize(map.count());
+  map.transform_one(x, mapped);
+}
+
+void learn_block(Learner& learner, const ridge::Batch& batch, Matrix* predictions) {
+  if (batch.rows() == 0) return;
+  if (learner.is_wide()) batch.x.require_valid();
+  learner.go_online();
+  if (learner.core.options.window != 0) {
+    ridge::slide_window(learner, batch, predictions);
+  } else if (predictions != nullptr) {
+    ridge::learn_in_turn(learner.core, batch, predictions);
+  } else {
+    ridge::learn_batch(learner.core, batch);
+  }
+}
+
+}  // namespace
+
+OnlineRidge::OnlineRidge(std::size_t features, std::size_t outputs, const RidgeOptions& options)
+    : OnlineRidge(ridge::blank_learner(features, outputs, options)) {}
+OnlineRidge::OnlineRidge(const RidgeState& state) : OnlineRidge(ridge::learner_from(state)) {}
+OnlineRidge::OnlineRidge(Learner learner)
+    : learner_(std::make_unique<Learner>(std::move(learner))) {}
+OnlineRidge::OnlineRidge(const OnlineRidge& other) : OnlineRidge(*other.learner_) {}
+OnlineRidge::OnlineRidge(OnlineRidge&& other) noexcept = default;
+OnlineRidge::~OnlineRidge() = default;
+
+OnlineRidge& OnlineRidge::operator=(OnlineRidge other) noexcept {
+  learner_.swap(other.learner_);
+  return *this;
+}
+
+void OnlineRidge::learn_one(std::span<const double> x, std::span<const double> y, double weight) {
+  Learner& learner = *learner_;
+  Core& core = learner.core;
+  if (x.size() != features() || y.size() != outputs()) refuse_row(*this, x, y);
+  if (weight != 1.0) ridge::require_valid_weight(weight, "sample_weight");
+  if (!core.has_factors()) [[unlikely]] {
+    compute::require_valid_values({x.data(), 1, x.size()}, "x");
+    compute::require_valid_values({y.data(), 1, y.size()}, "y");
+    learner.go_online();
+    core.start_factors();
+  }
+  const double* row = x.data();
+  if (learner.map) {
+    map_row(*learner.map, x, learner.mapped_row);
+    row = learner.mapped_row.data();
+  }
+  const bool learned = core.options.window != 0
+                           ? ridge::slide_window(learner, row, y.data(), weight, nullptr)
+                           : !std::isnan(core.learn_row(core, row, y.data(), weight, nullptr));
+  if (!learned) refuse_row(*this, x, y);
+}
+
+void OnlineRidge::predict_one(std::span<const double> x, std::span<double> y) const {
+  const Core& core = learner_->core;
+  if (x.size() != features() || y.size() != outputs()) refuse_row(*this, x, y);
+  const double* row = x.data();
+  if (learner_->map) {
+    thread_local std::vector<double> mapped;
+    map_row(*learner_->map, x, mapped);
+    row = mapped.data();
+  }
+  if (!core.kernels.predict(core.arrays, row, y.data())) refuse_row(*this, x, y);
+}
+
+void OnlineRidge::partial_fit(const Samples& x, const MatrixView& y,
+                              std::span<const double> weights) {
+  learn_block(*learner_, learner_->batch(x, y, weights), nullptr);
+}
+
+void OnlineRidge::fit(const Samples& x, const MatrixView& y, std::span<const double> weights) {
+  const ridge::Batch batch = learner_->batch(x, y, weights);
+  Learner fresh = learner_->blank();
+  if (!ridge::is_wide(batch.x, options()) || !ridge::fit_dual(fresh, batch)) {
+    learn_block(fresh, batch, nullptr);
+  }
+  *learner_ = std::move(fresh);
+}
+
+Matrix OnlineRidge::prequential(const Samples& x, const MatrixView& y,
+                                std::span<const double> weights) {
+  const ridge::Batch batch = learner_->batch(x, y, weights);
+  Matrix predictions(batch.rows(), outputs());
+  learn_block(*learner_, batch, &predictions);
+  return predictions;
+}
+
+Matrix OnlineRidge::predict(const Samples& x) const {
+  return ridge::predict(learner_->core, learner_->inputs(x));
+}
+
+Matrix OnlineRidge::predict_std(const Samples& x) const {
+  const ridge::Inputs inputs = learner_->inputs(x);
+  return learner_->with_covariance(
+      [&](const Core& core) { return ridge::predict_std(core, inputs); });
+}
+
+std::vector<double> OnlineRidge::noise_std() const {
+  return learner_->with_covariance(ridge::noise_std);
+}
+
+void OnlineRidge::unlearn(const Samples& x, const MatrixView& y, std::span<const double> weights) {
+  ridge::unlearn(*learner_, learner_->batch(x, y, weights));
+}
+
+void OnlineRidge::merge(const OnlineRidge& other) { ridge::merge(*learner_, *other.learner_); }
+
+RidgeSelection OnlineRidge::select(std::size_t count) const {
+  ridge::require_selectable(options(), features(), count);
+  return learner_->with_covariance([&](const Core& core) {
+    return ridge::select_from_state(core, count, learner_->indicators);
+  });
+}
+
+void OnlineRidge::insert_output(std::size_t position) {
+  if (position > outputs()) {
+    throw InvalidInput(fmt::format("position {} is past the {} outputs", position, outputs()));
+  }
+  learner_->kept.insert_output(position);
+  learner_->core.insert_output(position);
+  std::vector<double>& peaks = learner_->guard.peaks;
+  if (!peaks.empty()) {
+    peaks.insert(peaks.begin() + static_cast<std::ptrdiff_t>(learner_->core.features() + position),
+                 0.0);
+  }
+}
+
+std::size_t OnlineRidge::features() const {
+  return learner_->map ? learner_->map->inputs() : learner_->core.features();
+}
+std::size_t OnlineRidge::outputs() const { return learner_->core.outputs(); }
+std::uint64_t OnlineRidge::rows_seen() const { return learner_->core.rows_seen; }
+const RidgeOptions& OnlineRidge::options() const { return learner_->core.options; }
+void OnlineRidge::set_n_jobs(int n_jobs) { learner_->core.set_n_jobs(n_jobs); }
+
+Matrix OnlineRidge::coef() const {
+  const Core& core = learner_->core;
+  Matrix weights(core.outputs(), core.features());
+  for (std::size_t o = 0; o < core.outputs(); ++o) {
+    std::copy_n(core.weights(o), core.features(), weights.row(o).begin());
+  }
+  return weights;
+}
+
+std::vector<double> OnlineRidge::intercept() const { return ridge::intercept(learner_->core); }
+std::vector<double> OnlineRidge::penalty() const { return learner_->core.penalty; }
+const RandomFeatures* OnlineRidge::random_features() const { return learner_->map.get(); }
+RidgeState OnlineRidge::state() const { return ridge::state_of(*learner_); }
+
+}  // namespace fitlet

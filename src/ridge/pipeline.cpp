@@ -1,0 +1,105 @@
+#include "ridge/pipeline.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "compute/threads.hpp"
+
+namespace fitlet::ridge {
+namespace {
+
+inline std::size_t tune(const char* name, std::size_t value) {
+  const char* v = getenv(name);
+  return v ? atol(v) : value;
+}
+// Below these, blocks cost more than they save.
+const std::size_t least_width = tune("LEAST", 88);
+constexpr std::size_t least_block = 8;
+
+/// Splits the columns so that each member has the same time, the last with the outputs too.
+std::vector<std::size_t> split_columns(std::size_t width, std::size_t outputs,
+                                       std::size_t members) {
+  // In the time of one element of U: a column's recurrence, and a weight's update.
+  const double per_column = tune("PERCOL", 60);
+  constexpr double per_weight = 1.5;
+  const auto columns = static_cast<double>(width);
+  const double work =
+      columns * (columns / 2 + per_column + per_weight * static_cast<double>(outputs));
+  std::vector<std::size_t> bounds;
+  for (std::size_t member = 0; member < members; ++member) {
+    const double before = work * static_cast<double>(member) / static_cast<double>(members);
+    const double column = std::sqrt(per_column * per_column + 2 * before) - per_column;
+    bounds.push_back(std::min(width, static_cast<std::size_t>(std::lround(column / 8)) * 8));
+  }
+  bounds.push_back(width);
+  return bounds;
+}
+
+}  // namespace
+
+Pipeline::Pipeline(Core& core, std::size_t expected_observations) : core_(core) {
+  core.start_factors();
+  const std::size_t width = core.arrays.width;
+  if (width < least_width || expected_observations < 4 * least_block) return;
+
+  const double work = static_cast<double>(expected_observations * width * width);
+  const std::size_t members = std::min({compute::threads_for(work, core.options.n_jobs), width / 32,
+                                        expected_observations / (2 * least_block)});
+  // A block's rows and gains stay in the second-level cache, and the pipeline is mostly full.
+  const std::size_t cached_values = tune("CACHED", 32768);
+  block_size_ = std::clamp<std::size_t>(
+      std::min(cached_values / width, expected_observations / (8 * members)), least_block, 64);
+  bounds_ = split_columns(width, core.outputs(), members);
+  blocks_.resize(members);
+  for (compute::RowBlock& block : blocks_) {
+    block.entries.reserve(block_size_);
+    block.rows.resize(block_size_ * width);
+    block.gains.resize(block_size_ * width);
+    block.targets.resize(block_size_ * core.outputs());
+  }
+  compute::settle(core.arrays);
+}
+
+double Pipeline::observe(const double* x, const double* y, const Observation& observation,
+                         double* predicted) {
+  if (blocks_.empty()) return core_.observe(x, y, observation, predicted);
+  compute::RowBlock& block = blocks_.front();
+  const std::size_t row = block.entries.size();
+  const std::size_t outputs = core_.outputs();
+  std::copy_n(x, core_.features(), &block.rows[row * core_.arrays.width]);
+  for (std::size_t k = 0; k < outputs; ++k) {
+    block.targets[row * outputs + k] = y != nullptr ? y[k] : 0.0;
+  }
+  block.entries.push_back({observation, observation.variance, predicted});
+  if (block.entries.size() == block_size_) step();
+  return observation.variance;
+}
+
+void Pipeline::step() {
+  compute::run_team(blocks_.size(), [&](std::size_t member) {
+    compute::RowBlock& block = blocks_[member];
+    if (block.entries.empty()) return;
+    if (member == 0) compute::centre_block(core_.arrays, block);
+    compute::sweep_block_columns(core_.arrays, bounds_[member], bounds_[member + 1], block);
+    if (member + 1 == blocks_.size()) compute::finish_block(core_.arrays, block);
+  });
+  blocks_.back().entries.clear();
+  std::rotate(blocks_.begin(), blocks_.end() - 1, blocks_.end());
+}
+
+void Pipeline::finish() {
+  for (std::size_t member = 0; member < blocks_.size(); ++member) step();
+}
+
+void learn_in_turn(Core& core, const Batch& batch, Matrix* predictions, double sign) {
+  batch.x.require_valid();
+  Pipeline pipeline(core, batch.rows());
+  const std::size_t threads = compute::available_threads(core.options.n_jobs);
+  batch.visit_rows(0, threads, [&](std::size_t row, const double* x, const double* y) {
+    double* const predicted = predictions != nullptr ? predictions->row(row).data() : nullptr;
+    core.learn_row(pipeline, x, y, sign * batch.weight(row), predicted);
+  });
+  pipeline.finish();
+}
+
+}  // namespace fitlet::ridge

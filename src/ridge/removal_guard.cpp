@@ -1,0 +1,32 @@
+#include "ridge/removal_guard.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace fitlet::ridge {
+
+void RemovalGuard::note_peaks(const Core& core) {
+  const std::size_t n = core.features();
+  peaks.resize(n + core.outputs() + 1);
+  for (std::size_t j = 0; j < n; ++j) peaks[j] = std::max(peaks[j], 1.0 / core.arrays.diagonal[j]);
+  for (std::size_t o = 0; o < core.outputs(); ++o) {
+    peaks[n + o] = std::max(peaks[n + o], core.arrays.outputs[o].energy);
+  }
+  peaks.back() = std::max(peaks.back(), core.weight_sum);
+}
+
+double RemovalGuard::amplification(const Core& core, bool indicators) const {
+  constexpr double lost = std::numeric_limits<double>::infinity();
+  const std::size_t n = core.features();
+  double worst = 0.0;
+  const auto note = [&](double ratio) { worst = std::max(worst, ratio > 0.0 ? ratio : lost); };
+  for (std::size_t j = 0; j < n; ++j) note(peaks[j] * core.arrays.diagonal[j]);
+  for (std::size_t o = 0; o < core.outputs(); ++o) {
+    const double energy = core.arrays.outputs[o].energy;
+    if (peaks[n + o] > 0.0) note(peaks[n + o] / (indicators ? std::max(energy, 1.0) : energy));
+  }
+  if (peaks.back() > 0.0) note(peaks.back() / core.weight_sum);
+  return worst;
+}
+
+}  // namespace fitlet::ridge
