@@ -12,7 +12,7 @@ CPP_FILES = $(shell find include src cli python tests bench examples -name '*.[c
 BUILD_PACKAGES := g++ cmake ninja-build ca-certificates python3-venv python3-dev zlib1g-dev \
   libhwy-dev libfmt-dev nlohmann-json3-dev libcli11-dev
 TEST_PACKAGES := $(BUILD_PACKAGES) libgtest-dev libgmock-dev librapidcheck-dev libeigen3-dev \
-  libsvm-dev libsvm-tools 'clang-format-22|clang-format-19|clang-format' \
+  libdlib-dev libsvm-dev libsvm-tools 'clang-format-22|clang-format-19|clang-format' \
   'clang-tidy-22|clang-tidy-19|clang-tidy' 'libomp-22-dev|libomp-19-dev|libomp-dev'
 
 .PHONY: demo test bench format build test-cpp test-python test-sanitize lint

@@ -1,0 +1,105 @@
+// Times one contender at "predict, then learn one row", and prints JSON for suite_ridge_row.py.
+//
+//     one_row CONTENDER FEATURES OUTPUTS THREADS [FORGETTING]
+//
+// OpenBLAS takes its threads from OPENBLAS_NUM_THREADS.
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <cstdio>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "compute/product.hpp"
+#include "compute/threads.hpp"
+#include "fitlet/ridge.hpp"
+#include "one_row_peers.hpp"
+
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using fitlet::Matrix;
+
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+Matrix normal_matrix(std::size_t rows, std::size_t columns, unsigned seed) {
+  std::mt19937_64 random(seed);
+  std::normal_distribution<double> normal;
+  Matrix matrix(rows, columns);
+  for (double& value : matrix.values()) value = normal(random);
+  return matrix;
+}
+
+struct Fitlet {
+  fitlet::OnlineRidge model;
+  std::size_t n = model.features();
+  std::size_t l = model.outputs();
+
+  void predict_and_learn(const double* x, const double* y, double* predicted) {
+    model.predict_one({x, n}, {predicted, l});
+    model.learn_one({x, n}, {y, l});
+  }
+};
+
+/// Prints the predictions for the last row of the first lap, and the best time a row in any lap.
+template <class Contender>
+void race(Contender contender, std::size_t features, std::size_t outputs) {
+  const std::size_t rows = std::clamp<std::size_t>(30'000'000 / (features * features), 50, 1000);
+  const Matrix x = normal_matrix(rows, features, 1);
+  const Matrix y = normal_matrix(rows, outputs, 2);
+  std::vector<double> predicted(outputs);
+  double check = NAN;
+  double best = HUGE_VAL;
+  for (const auto start = Clock::now(); seconds_since(start) < 0.4;) {
+    const auto lap = Clock::now();
+    for (std::size_t row = 0; row < rows; ++row) {
+      contender.predict_and_learn(x.row(row).data(), y.row(row).data(), predicted.data());
+    }
+    best = std::min(best, seconds_since(lap) / static_cast<double>(rows));
+    if (std::isnan(check)) check = predicted.back();
+  }
+  std::printf("{\"seconds\": %.6g, \"prediction\": %.17g}\n", best, check);
+}
+
+void print_peak_rate(std::size_t threads) {
+  double best = 0.0;
+  for (int round = 0; round < 10; ++round) {
+    std::vector<double> counts(threads);
+    const auto start = Clock::now();
+    fitlet::compute::run_team(threads, [&](std::size_t member) {
+      counts[member] = fitlet::compute::spin_multiply_adds(5'000'000);
+    });
+    best = std::max(best, counts[0] * static_cast<double>(threads) / seconds_since(start));
+  }
+  std::printf("{\"multiply_adds_per_second\": %.6g}\n", best);
+}
+
+}  // namespace
+
+int main(int count, char** arguments) {  // NOLINT(bugprone-exception-escape)
+  const std::vector<std::string> words(arguments + 1, arguments + count);
+  const std::string& name = words.at(0);
+  const std::size_t n = std::stoul(words.at(1));
+  const std::size_t l = std::stoul(words.at(2));
+  const int threads = std::stoi(words.at(3));
+  if (name == "peak") {
+    print_peak_rate(fitlet::compute::available_threads(threads));
+  } else if (name == "paper") {
+    race(bench::PaperLoops(n, l, threads), n, l);
+  } else if (name == "eigen") {
+    race(bench::EigenUpdate(n, l), n, l);
+  } else if (name == "openblas") {
+    race(bench::BlasUpdate(n, l), n, l);
+  } else if (name == "dlib") {
+    race(bench::DlibRls(n), n, l);
+  } else {
+    const fitlet::RidgeOptions options{.fit_intercept = name == "fitlet-intercept",
+                                       .forgetting = words.size() > 4 ? std::stod(words[4]) : 1.0,
+                                       .n_jobs = threads};
+    race(Fitlet{{n, l, options}}, n, l);
+  }
+}
