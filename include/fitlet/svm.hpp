@@ -79,6 +79,9 @@ struct SvmProgress {
   double violation = 0.0;
 };
 
+/// One-against-one takes a problem for each pair of classes.
+inline constexpr std::size_t svm_class_limit = 2000;
+
 /// Thrown by a fit whose progress callback returned false.
 class Cancelled : public std::runtime_error {
  public:
@@ -126,6 +129,8 @@ struct SvmSolveReport {
   /// LIBSVM's `obj`.
   double objective = 0.0;
   bool converged = true;
+  /// The C (nu_svc) or epsilon (nu_svr) that would give the same solution without nu.
+  double implied = 0.0;
 
   bool operator==(const SvmSolveReport&) const = default;
 };

@@ -1,0 +1,20 @@
+target_sources(fitlet PRIVATE
+  coordinates.cpp
+  decisions.cpp
+  dual.cpp
+  fit.cpp
+  formulations.cpp
+  inputs.cpp
+  kernel_matrix.cpp
+  kernel_space.cpp
+  linear_weights.cpp
+  model.cpp
+  monitor.cpp
+  predictor.cpp
+  probability.cpp
+  select_rows.cpp
+  smo.cpp
+  solver.cpp
+  working_sets.cpp
+  workspace.cpp
+)

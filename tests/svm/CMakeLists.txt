@@ -1,0 +1,6 @@
+target_sources(fitlet_tests PRIVATE
+  fit_test.cpp
+  kernel_space_test.cpp
+  oracle.cpp
+  predictor_test.cpp
+)

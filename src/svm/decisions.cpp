@@ -1,0 +1,141 @@
+#include "svm/decisions.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "compute/rows.hpp"
+#include "svm/pairs.hpp"
+
+namespace fitlet::svm {
+
+using compute::Block;
+
+// Calls visit(function, row of dual_coef, begin, end) for each run of the support vectors from
+// `first` up to `last` that feeds one decision function.
+template <class Visit>
+void Decisions::for_each_run(std::size_t first, std::size_t last, const Visit& visit) const {
+  const std::size_t classes = model_.classes.size();
+  if (classes <= 2) {
+    if (classes != 1) visit(0, 0, first, last);
+    return;
+  }
+  for (std::size_t own = 0; own < classes; ++own) {
+    const std::size_t begin = std::max(first, starts_[own]);
+    const std::size_t end = std::min(last, starts_[own + 1]);
+    for (std::size_t row = 0; begin < end && row + 1 < classes; ++row) {
+      visit(pair_index(own, opponent(own, row), classes), row, begin, end);
+    }
+  }
+}
+
+Decisions::Decisions(const SvmModel& model)
+    : model_(model), starts_{0}, masses_(model.intercept.size()) {
+  for (const std::int64_t count : model.n_support) starts_.push_back(starts_.back() + count);
+  if (model.kernel.type == KernelType::precomputed) return;
+  space_.emplace(model.support_vectors, model.kernel, false);
+  if (model.kernel.type == KernelType::linear) collapse_to_weights();
+  if (!weights_.empty() || masses_.empty()) return;
+
+  for_each_run(0, model.dual_coef.columns(), [&](auto function, auto row, auto begin, auto end) {
+    double sum = 0;
+    for (auto i = begin; i < end; ++i) sum += std::abs(model.dual_coef(row, i));
+    masses_[function] += sum;
+  });
+  const auto [least, most] = std::ranges::minmax(masses_);
+  const double margin = classifies(model.type) ? 1 : std::abs(model.intercept[0]);
+  float_helps_ = float_rounding(space_->mean_norm()) * most < margin / 2 && most < 1e12 &&
+                 (least == 0 || least > 1e-12);
+}
+
+void Decisions::collapse_to_weights() {
+  const Coordinates& coordinates = space_->coordinates();
+  const std::size_t vectors = model_.dual_coef.columns();
+  const auto size = static_cast<double>(coordinates.depth() + coordinates.rare_columns());
+  const double stored = static_cast<double>(vectors) * space_->cost();
+  if (static_cast<double>(masses_.size()) * size > std::max(4e6, 2 * stored)) return;
+
+  weights_.assign(masses_.size(), LinearWeights(coordinates));
+  LoadedRows<double> loaded;
+  for (std::size_t first = 0; first < vectors; first += block_rows) {
+    const std::size_t last = std::min(vectors, first + block_rows);
+    coordinates.load(model_.support_vectors, row_range(first, last), loaded);
+    for_each_run(first, last, [&](auto function, auto row, auto begin, auto end) {
+      for (auto i = begin; i < end; ++i) {
+        const double coef = model_.dual_coef(row, i);
+        if (coef != 0) weights_[function].add(loaded, i - first, coef);
+      }
+    });
+  }
+}
+
+double Decisions::cost() const {
+  if (!weights_.empty()) return 4 * static_cast<double>(weights_.size() + 2) * space_->cost();
+  return static_cast<double>(model_.dual_coef.columns()) *
+         ((space_ ? space_->cost() : 16) + static_cast<double>(model_.dual_coef.rows()));
+}
+
+template <class T>
+const Decisions::Packed<T>& Decisions::packed() const {
+  auto& result = std::get<Packed<T>>(packed_);
+  std::call_once(result.made, [&] {
+    const auto coef = model_.dual_coef.values();
+    result.coef.resize(coef.size() + compute::padded<T>(1));
+    std::ranges::copy(coef, result.coef.begin());
+    if (!space_) return;
+    space_->pack(model_.support_vectors, row_range(0, model_.dual_coef.columns()), result.points);
+  });
+  return result;
+}
+
+template <class T>
+void Decisions::evaluate(const Samples& x, std::span<const Row> rows,
+                         DecisionScratch<T>& scratch) const {
+  const std::size_t functions = model_.intercept.size();
+  const std::size_t vectors = model_.dual_coef.columns();
+  scratch.values.resize(rows.size() * functions);
+  double* out = scratch.values.data();
+  for (std::size_t r = 0; r < rows.size(); ++r) {
+    std::ranges::copy(model_.intercept, out + r * functions);
+  }
+
+  if constexpr (std::is_same_v<T, double>) {
+    if (!weights_.empty()) {
+      if (!space_->coordinates().load<T>(x, rows, scratch.rows)) {
+        compute::require_valid_values(*x.dense(), "X");
+      }
+      for (std::size_t function = 0; function < functions; ++function) {
+        weights_[function].add_products(scratch.rows, out + function, functions);
+      }
+      return;
+    }
+  }
+
+  const Packed<T>& support = packed<T>();
+  const auto add_dots = compute::kernel_steps<T>().add_dots;
+  const auto add = [&](std::size_t first, Block<T> values) {
+    for_each_run(first, first + values.columns, [&](auto function, auto row, auto begin, auto end) {
+      add_dots({values.values + (begin - first), values.rows, end - begin, values.stride},
+               &support.coef[row * vectors + begin], out + function, functions);
+    });
+  };
+  if (space_) {
+    if (!space_->load(x, rows, scratch.rows)) compute::require_valid_values(*x.dense(), "X");
+    return space_->for_each_chunk(scratch.rows, support.points, scratch.kernel_values, add);
+  }
+  const std::size_t stride = vectors + compute::padded<T>(1);
+  scratch.kernel_values.resize(rows.size() * stride);
+  const Block<T> given{scratch.kernel_values.data(), rows.size(), vectors, stride};
+  for (std::size_t r = 0; r < rows.size(); ++r) {
+    for (std::size_t i = 0; i < vectors; ++i) {
+      given.row(r)[i] = static_cast<T>((*x.dense())(rows[r], model_.support[i]));
+    }
+  }
+  add(0, given);
+}
+
+template void Decisions::evaluate(const Samples&, std::span<const Row>,
+                                  DecisionScratch<float>&) const;
+template void Decisions::evaluate(const Samples&, std::span<const Row>,
+                                  DecisionScratch<double>&) const;
+
+}  // namespace fitlet::svm

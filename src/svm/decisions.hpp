@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <tuple>
+#include <vector>
+
+#include "fitlet/svm.hpp"
+#include "svm/kernel_space.hpp"
+#include "svm/linear_weights.hpp"
+
+namespace fitlet::svm {
+
+/// One thread's buffers for Decisions::evaluate.
+template <class T>
+struct DecisionScratch {
+  KernelRows<T> rows;
+  compute::AlignedVector<T> kernel_values;
+  /// The result: rows by decision functions.
+  std::vector<double> values;
+};
+
+/// Evaluates the decision functions of a valid model, which must outlive it.
+class Decisions {
+ public:
+  explicit Decisions(const SvmModel& model);
+
+  /// For up to block_rows rows. Throws InvalidInput if a dense value is not valid.
+  template <class T>
+  void evaluate(const Samples& x, std::span<const Row> rows, DecisionScratch<T>& scratch) const;
+
+  /// Whether float32 is accurate enough to settle the signs of most rows.
+  [[nodiscard]] bool float_helps() const { return float_helps_; }
+  /// A decision value from float32 is off by less than float_rounding(the row's norm) * mass(it).
+  [[nodiscard]] double float_rounding(double norm) const { return space_->rounding<float>(norm); }
+  [[nodiscard]] double mass(std::size_t function) const { return masses_[function]; }
+
+  /// The time that one row takes, in multiply-adds.
+  [[nodiscard]] double cost() const;
+
+ private:
+  // Made when first needed, as many users need only one precision.
+  template <class T>
+  struct Packed {
+    std::once_flag made;
+    KernelPoints<T> points;
+    std::vector<T> coef;
+  };
+
+  template <class Visit>
+  void for_each_run(std::size_t first, std::size_t last, const Visit& visit) const;
+  template <class T>
+  const Packed<T>& packed() const;
+  void collapse_to_weights();
+
+  const SvmModel& model_;
+  /// Where each class's support vectors start, and their end.
+  std::vector<std::size_t> starts_;
+  std::optional<KernelSpace> space_;
+  /// One for each decision function of a linear model, unless that takes too much memory.
+  std::vector<LinearWeights> weights_;
+  /// The sum of each decision function's |coefficients|.
+  std::vector<double> masses_;
+  bool float_helps_ = false;
+  mutable std::tuple<Packed<float>, Packed<double>> packed_;
+};
+
+}  // namespace fitlet::svm

@@ -1,0 +1,30 @@
+#include "svm/linear_weights.hpp"
+
+#include "compute/smo_passes.hpp"
+
+namespace fitlet::svm {
+
+LinearWeights::LinearWeights(const Coordinates& coordinates)
+    : common_(coordinates.depth() + compute::padded(1)), rare_(coordinates.rare_columns()) {}
+
+void LinearWeights::add(LoadedRows<double>& rows, std::size_t index, double weight) {
+  compute::smo_passes<double>().add_scaled(common_.data(), weight, rows.common_block().row(index),
+                                           rows.depth);
+  for (std::size_t at = rows.rare.starts[index]; at < rows.rare.starts[index + 1]; ++at) {
+    rare_[rows.rare.slots[at]] += weight * rows.rare.values[at];
+  }
+}
+
+void LinearWeights::add_products(LoadedRows<double>& rows, double* out, std::size_t stride) const {
+  compute::kernel_steps<double>().add_dots(rows.common_block(), common_.data(), out, stride);
+  if (rare_.empty()) return;
+  for (std::size_t r = 0; r < rows.count; ++r) {
+    double sum = 0;
+    for (std::size_t at = rows.rare.starts[r]; at < rows.rare.starts[r + 1]; ++at) {
+      sum += rare_[rows.rare.slots[at]] * rows.rare.values[at];
+    }
+    out[r * stride] += sum;
+  }
+}
+
+}  // namespace fitlet::svm

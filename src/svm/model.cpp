@@ -1,0 +1,90 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "compute/rows.hpp"
+#include "fitlet/error.hpp"
+#include "fitlet/svm.hpp"
+#include "svm/inputs.hpp"
+#include "svm/pairs.hpp"
+#include "svm/probability.hpp"
+
+namespace fitlet {
+namespace {
+
+void require(bool holds, std::string_view problem) {
+  if (!holds) throw InvalidInput(fmt::format("the SVM model is not valid: {}", problem));
+}
+
+bool all_finite(std::span<const double> values) {
+  return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
+}
+
+bool all_below(std::span<const std::int64_t> values, std::size_t limit) {
+  return std::ranges::all_of(
+      values, [&](std::int64_t value) { return static_cast<std::size_t>(value) < limit; });
+}
+
+void validate_classes(const SvmModel& model) {
+  const std::size_t vectors = model.dual_coef.columns();
+  std::vector<double> sorted = model.classes;
+  require(!sorted.empty() && sorted.size() <= svm_class_limit && all_finite(sorted),
+          "it has no classes, too many, or a label that is not finite");
+  std::ranges::sort(sorted);
+  require(std::ranges::adjacent_find(sorted) == sorted.end(), "a label occurs twice");
+  require(model.n_support.size() == sorted.size() && all_below(model.n_support, vectors + 1) &&
+              std::accumulate(model.n_support.begin(), model.n_support.end(), std::size_t{0}) ==
+                  vectors,
+          "the classes' counts of support vectors do not add up to the total");
+}
+
+}  // namespace
+
+std::int64_t SvmModel::iterations() const {
+  std::int64_t sum = 0;
+  for (const SvmSolveReport& report : reports) sum += report.iterations;
+  return sum;
+}
+
+void validate(const SvmModel& model) {
+  require(static_cast<std::size_t>(model.type) < svm_type_names.size(), "its type is unknown");
+  svm::require_valid_kernel(model.kernel);
+  const bool classifier = classifies(model.type);
+  if (classifier) validate_classes(model);
+  require(classifier || model.classes.empty(), "it has classes but is no classifier");
+
+  const std::size_t functions = classifier ? svm::pair_count(model.classes.size()) : 1;
+  const std::size_t vectors = model.dual_coef.columns();
+  require(model.dual_coef.rows() == std::max<std::size_t>(2, model.classes.size()) - 1 &&
+              model.intercept.size() == functions &&
+              (model.reports.empty() || model.reports.size() == functions),
+          "the number of coefficients or intercepts does not match the classes");
+  const std::size_t prob_count =
+      model.type == SvmType::one_class ? svm::density_mark_count : functions;
+  require((model.prob_a.empty() || model.prob_a.size() == prob_count) &&
+              model.prob_b.size() == (classifier ? model.prob_a.size() : 0),
+          "it has the wrong number of probability parameters");
+  require(all_finite(model.dual_coef.values()) && all_finite(model.intercept) &&
+              all_finite(model.prob_a) && all_finite(model.prob_b),
+          "a coefficient is NaN or infinite");
+
+  constexpr std::size_t index_limit = std::numeric_limits<std::int32_t>::max();
+  require(model.features <= index_limit, "it has too many features");
+  if (model.kernel.type == KernelType::precomputed) {
+    require(model.support.size() == vectors && all_below(model.support, model.features),
+            "a support vector is not one of the training rows");
+    return;
+  }
+  require(model.support.empty() ||
+              (model.support.size() == vectors && all_below(model.support, index_limit)),
+          "the support indices do not match the support vectors");
+  const Samples rows(model.support_vectors);
+  svm::require_valid_if_sparse(rows, "support_vectors");
+  require(rows.rows() == vectors && rows.columns() == model.features,
+          "the support vectors do not match the coefficients and features");
+  if (rows.dense()) compute::require_valid_values(*rows.dense(), "support_vectors");
+}
+
+}  // namespace fitlet

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+
+#include "fitlet/samples.hpp"
+#include "svm/coordinates.hpp"
+
+namespace fitlet::svm {
+
+/// A copy of some rows, dense or sparse as `x` is.
+[[nodiscard]] SampleMatrix select_rows(const Samples& x, std::span<const Row> rows);
+
+}  // namespace fitlet::svm
