@@ -1,0 +1,165 @@
+#include "svm.hpp"
+
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+
+#include "arrays.hpp"
+
+namespace fitlet::python {
+namespace {
+
+using namespace nb::literals;
+
+template <class T>
+using ViewArray = nb::ndarray<nb::numpy, const T>;
+
+template <class T>
+std::span<const T> span_at(nb::handle tuple, std::size_t index) {
+  return span_of(nb::cast<VectorArray<T>>(tuple[index], false));
+}
+
+// Lets Ctrl-C, or any other signal handler that raises, end a fit.
+bool check_signals(const SvmProgress& /*progress*/) {
+  const nb::gil_scoped_acquire held;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  return true;
+}
+
+SvmOptions make_options(std::string_view type, std::string_view kernel, nb::handle gamma,
+                        int degree, double coef0, double c, double nu, double epsilon,
+                        std::map<double, double> class_weight, bool probability,
+                        std::uint64_t random_state, double tol, std::int64_t max_iter,
+                        double cache_size, int n_jobs) {
+  using Rule = Gamma::Rule;
+  const Gamma chosen =
+      nb::isinstance<nb::str>(gamma)
+          ? Gamma(nb::cast<std::string_view>(gamma) == "auto" ? Rule::automatic : Rule::scale)
+          : Gamma(nb::cast<double>(gamma));
+  return {.type = svm_type_named(type),
+          .kernel = kernel_named(kernel),
+          .gamma = chosen,
+          .degree = degree,
+          .coef0 = coef0,
+          .C = c,
+          .nu = nu,
+          .epsilon = epsilon,
+          .class_weight = std::move(class_weight),
+          .probability = probability,
+          .random_state = random_state,
+          .tol = tol,
+          .max_iter = max_iter,
+          .cache_size = cache_size,
+          .n_jobs = n_jobs,
+          .progress = check_signals};
+}
+
+SvmPredictor fit(nb::handle x, const VectorArray<double>& y, const SvmOptions& options,
+                 const std::optional<VectorArray<double>>& sample_weight,
+                 const SvmPredictor* warm_start) {
+  const Samples rows = samples_of(x);
+  const auto weights = sample_weight ? span_of(*sample_weight) : std::span<const double>();
+  return without_gil([&] {
+    return SvmPredictor(
+        fit_svm(rows, span_of(y), options, weights, warm_start ? &warm_start->model() : nullptr));
+  });
+}
+
+// Binds a method that takes rows, for a given n_jobs.
+template <auto method>
+auto on_rows(SvmPredictor predictor, nb::handle x, int n_jobs) {
+  const Samples rows = samples_of(x);
+  predictor.set_n_jobs(n_jobs);
+  return to_numpy(without_gil([&] { return (predictor.*method)(rows); }));
+}
+
+// The place in `classes` of each predicted label.
+NumpyArray<std::int64_t> classify(SvmPredictor predictor, nb::handle x, int n_jobs) {
+  const Samples rows = samples_of(x);
+  predictor.set_n_jobs(n_jobs);
+  return to_numpy(without_gil([&] {
+    const std::vector<double>& classes = predictor.model().classes;
+    std::vector<std::int64_t> places;
+    places.reserve(rows.rows());
+    for (const double label : predictor.predict(rows)) {
+      places.push_back(std::ranges::find(classes, label) - classes.begin());
+    }
+    return places;
+  }));
+}
+
+template <auto field>
+auto copy_of(const SvmPredictor& predictor) {
+  return to_numpy(predictor.model().*field);
+}
+
+template <auto field>
+auto reported(const SvmPredictor& predictor) {
+  std::vector<std::remove_cvref_t<decltype(SvmSolveReport().*field)>> values;
+  for (const SvmSolveReport& report : predictor.model().reports) values.push_back(report.*field);
+  return to_numpy(std::move(values));
+}
+
+// A read-only view if they are dense, and otherwise a copy of (values, indices, row starts).
+nb::object support_vectors(const SvmPredictor& predictor) {
+  const SampleMatrix& rows = predictor.model().support_vectors;
+  if (const auto* dense = std::get_if<Matrix>(&rows)) {
+    return nb::cast(ViewArray<double>(dense->values().data(), {dense->rows(), dense->columns()},
+                                      hand_over(predictor).second));
+  }
+  const auto& sparse = std::get<SparseMatrix>(rows);
+  return nb::make_tuple(to_numpy(sparse.values), to_numpy(sparse.indices),
+                        to_numpy(sparse.row_starts));
+}
+
+}  // namespace
+
+Samples samples_of(nb::handle rows) {
+  if (!nb::isinstance<nb::tuple>(rows)) return view_of(nb::cast<TableArray>(rows, false));
+  return SparseView{span_at<std::int64_t>(rows, 0), span_at<std::int32_t>(rows, 1),
+                    span_at<double>(rows, 2), nb::cast<std::size_t>(rows[3])};
+}
+
+void bind_svm(nb::module_& module) {
+  const nb::class_<SvmOptions> options(module, "SvmOptions");
+  using Self = const SvmPredictor&;
+  nb::class_<SvmPredictor>(module, "Svm")
+      .def("predict", on_rows<&SvmPredictor::predict>, "x"_a, "n_jobs"_a)
+      .def("classify", classify, "x"_a, "n_jobs"_a)
+      .def("decision_function", on_rows<&SvmPredictor::decision_function>, "x"_a, "n_jobs"_a)
+      .def("predict_proba", on_rows<&SvmPredictor::predict_proba>, "x"_a, "n_jobs"_a)
+      .def("support_vectors", support_vectors)
+      .def("classes", copy_of<&SvmModel::classes>)
+      .def("support", copy_of<&SvmModel::support>)
+      .def("n_support", copy_of<&SvmModel::n_support>)
+      .def("dual_coef", copy_of<&SvmModel::dual_coef>)
+      .def("intercept", copy_of<&SvmModel::intercept>)
+      .def("prob_a", copy_of<&SvmModel::prob_a>)
+      .def("prob_b", copy_of<&SvmModel::prob_b>)
+      .def("iterations", reported<&SvmSolveReport::iterations>)
+      .def("objectives", reported<&SvmSolveReport::objective>)
+      .def_prop_ro("type",
+                   [](Self self) { return svm_type_names.at(static_cast<int>(self.model().type)); })
+      .def_prop_ro(
+          "kernel",
+          [](Self self) { return kernel_names.at(static_cast<int>(self.model().kernel.type)); })
+      .def_prop_ro("gamma", [](Self self) { return self.model().kernel.gamma; })
+      .def_prop_ro("degree", [](Self self) { return self.model().kernel.degree; })
+      .def_prop_ro("coef0", [](Self self) { return self.model().kernel.coef0; })
+      .def_prop_ro("features", [](Self self) { return self.model().features; })
+      .def_prop_ro("warning", [](Self self) { return self.model().warning; });
+
+  module.def("svm_options", make_options, "type"_a, "kernel"_a, "gamma"_a, "degree"_a, "coef0"_a,
+             "C"_a, "nu"_a, "epsilon"_a, "class_weight"_a, "probability"_a, "random_state"_a,
+             "tol"_a, "max_iter"_a, "cache_size"_a, "n_jobs"_a);
+  module.def("fit_svm", fit, "x"_a, "y"_a, "options"_a, "sample_weight"_a.none(),
+             "warm_start"_a.none());
+}
+
+}  // namespace fitlet::python

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include "fitlet/svm.hpp"
+
+namespace fitlet::python {
+
+/// Views an array, or a tuple (row starts, indices, values, columns), which must outlive the view.
+Samples samples_of(nanobind::handle rows);
+
+void bind_svm(nanobind::module_& module);
+
+}  // namespace fitlet::python

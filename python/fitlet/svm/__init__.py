@@ -1,0 +1,7 @@
+"""Support vector machines with scikit-learn's parameters, attributes, signs and label order."""
+
+from fitlet.svm._classifiers import SVC, NuSVC
+from fitlet.svm._outliers import OneClassSVM
+from fitlet.svm._regressors import SVR, NuSVR
+
+__all__ = ["SVC", "SVR", "NuSVC", "NuSVR", "OneClassSVM"]

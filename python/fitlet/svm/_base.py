@@ -1,0 +1,211 @@
+"""What the five SVM estimators share."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import ArrayLike, NDArray
+from sklearn import get_config
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.utils import Tags
+from sklearn.utils.validation import validate_data
+
+from fitlet import _core
+from fitlet._validation import thread_limit
+from fitlet.svm import _inputs
+from fitlet.svm._inputs import Floats, Rows
+
+KernelOption = str | Callable[[Any, Any], Any]
+
+
+def _row_count(X: Rows) -> int:
+    return X.shape[0] if hasattr(X, "shape") else len(X)
+
+
+def _gram(kernel: Callable[[Any, Any], Any], X: Rows, training_rows: Rows) -> Floats:
+    values = kernel(X, training_rows)
+    gram = np.asarray(values.toarray() if _inputs.is_sparse(values) else values, np.float64)
+    expected = (_row_count(X), _row_count(training_rows))
+    if gram.shape != expected:
+        raise ValueError(f"the kernel function returned shape {gram.shape}, expected {expected}")
+    return np.require(gram, requirements="A")
+
+
+def as_csr(*parts: object, shape: tuple[int, ...]) -> Any:
+    """Build the kind of CSR matrix that scikit-learn is set to return."""
+    arrays = get_config().get("sparse_interface") == "sparray"
+    return (scipy.sparse.csr_array if arrays else scipy.sparse.csr_matrix)(*parts, shape=shape)
+
+
+class BaseSVM(BaseEstimator):
+    """A fitted estimator keeps its model in the core; the attributes are read from there."""
+
+    _type: ClassVar[str]
+
+    kernel: KernelOption
+    degree: int
+    gamma: str | float
+    coef0: float
+    tol: float
+    shrinking: bool
+    cache_size: float
+    verbose: bool | int
+    max_iter: int
+    warm_start: bool
+    n_jobs: int | None
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.input_tags.sparse = self.kernel != "precomputed"
+        return tags
+
+    def _options(
+        self, class_weight: dict[float, float] | None = None, seed: int | None = None
+    ) -> _core.SvmOptions:
+        """Return the core's options. Probabilities are fitted if there is a seed."""
+        kernel = "precomputed" if callable(self.kernel) else self.kernel
+        if not isinstance(kernel, str):
+            raise ValueError(f"kernel must be a name or a function, got {kernel!r}")
+        _inputs.flag("shrinking", self.shrinking)
+        return _core.svm_options(
+            self._type,
+            kernel,
+            _inputs.gamma_option(self.gamma),
+            _inputs.whole_number("degree", self.degree, 31),
+            _inputs.number("coef0", self.coef0),
+            _inputs.number("C", getattr(self, "C", 1.0)),
+            _inputs.number("nu", getattr(self, "nu", 0.5)),
+            _inputs.number("epsilon", getattr(self, "epsilon", 0.0)),
+            class_weight or {},
+            seed is not None,
+            seed or 0,
+            _inputs.number("tol", self.tol),
+            _inputs.whole_number("max_iter", self.max_iter, 63),
+            _inputs.number("cache_size", self.cache_size),
+            thread_limit(self.n_jobs),
+        )
+
+    def _fit(
+        self,
+        X: Rows,
+        y: Floats,
+        sample_weight: ArrayLike | None,
+        options: _core.SvmOptions,
+        **attributes: object,
+    ) -> None:
+        """Fit, then set the fitted attributes, these among them. A failure sets none."""
+        if self.kernel == "precomputed" and _inputs.is_sparse(X):
+            raise TypeError("Sparse precomputed kernels are not supported; pass X.toarray()")
+        given = _gram(self.kernel, X, X) if callable(self.kernel) else X
+        rows, shape = _inputs.training_rows(given, self)
+        weights = _inputs.as_weights(sample_weight, shape[0])
+        earlier = vars(self).get("_svm") if _inputs.flag("warm_start", self.warm_start) else None
+        svm = _core.fit_svm(rows, y, options, weights, earlier)
+        if svm.warning:
+            warnings.warn(svm.warning[0].upper() + svm.warning[1:], ConvergenceWarning, 3)
+
+        if type(X) is np.ndarray and not callable(self.kernel):
+            vars(self).pop("feature_names_in_", None)
+            self.n_features_in_ = shape[1]
+        elif callable(self.kernel):
+            vars(self).pop("feature_names_in_", None)
+            vars(self).pop("n_features_in_", None)
+        else:
+            validate_data(self, X, reset=True, skip_check_array=True)
+        self._svm = svm
+        self._kernel_rows = (self.kernel, X) if callable(self.kernel) else None
+        self.shape_fit_ = getattr(X, "shape", shape[:1]) if callable(self.kernel) else shape
+        self.fit_status_ = int(bool(svm.warning))
+        vars(self).update(attributes)
+        if self.verbose:
+            for iterations, objective in zip(svm.iterations(), svm.objectives(), strict=True):
+                print(f"[fitlet] {iterations} iterations, dual objective {objective:.6f}")
+
+    def _fitted(self) -> _core.Svm:
+        try:
+            return self._svm
+        except AttributeError:
+            raise NotFittedError(
+                f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
+            ) from None
+
+    def _rows(self, X: Rows) -> object:
+        """Return X as the fitted model takes it."""
+        if self._kernel_rows is None:
+            return _inputs.fitted_rows(X, self)
+        kernel, training_rows = self._kernel_rows
+        return _gram(kernel, X, training_rows)
+
+    def _decisions(self, X: Rows) -> Floats:
+        return self._fitted().decision_function(self._rows(X), thread_limit(self.n_jobs))
+
+    @property
+    def _sign(self) -> int:
+        """For two classes, scikit-learn's positive side is the second and LIBSVM's the first."""
+        return -1 if len(self._fitted().classes()) == 2 else 1
+
+    @property
+    def _gamma(self) -> float:
+        """The gamma in use. Tools that convert scikit-learn's models look for it by this name."""
+        return self._fitted().gamma
+
+    @property
+    def support_(self) -> NDArray[np.int32]:
+        """The training row that each support vector is."""
+        return self._fitted().support().astype(np.int32)
+
+    @property
+    def support_vectors_(self) -> Any:
+        """Sparse if the training rows were; empty for a precomputed or callable kernel."""
+        svm = self._fitted()
+        rows = svm.support_vectors()
+        if isinstance(rows, tuple):
+            return as_csr(rows, shape=(len(rows[2]) - 1, svm.features))
+        return rows
+
+    @property
+    def n_support_(self) -> NDArray[np.int32]:
+        """The number of support vectors of each class, or of the whole model."""
+        svm = self._fitted()
+        counts = svm.n_support()
+        return np.array(counts if len(counts) else svm.dual_coef().shape[1:], np.int32)
+
+    @property
+    def dual_coef_(self) -> Any:
+        """The support vectors' coefficients; sparse if the training rows were."""
+        coef = self._sign * self._fitted().dual_coef()
+        if not _inputs.is_sparse(self.support_vectors_):
+            return coef
+        rows, columns = coef.shape
+        parts = (coef.ravel(), np.tile(np.arange(columns), rows), np.arange(rows + 1) * columns)
+        return as_csr(parts, shape=coef.shape)
+
+    @property
+    def intercept_(self) -> Floats:
+        return self._sign * self._fitted().intercept()
+
+    @property
+    def n_iter_(self) -> Any:
+        """Pair updates: one count, or an array with one for each pair of classes."""
+        counts = self._fitted().iterations()
+        return counts if len(self._svm.classes()) else int(counts.sum())
+
+    @property
+    def coef_(self) -> Any:
+        """The weights of each decision function of a linear model. Read-only."""
+        if self.kernel != "linear" or self._fitted().kernel != "linear":
+            raise AttributeError("coef_ is only available when using a linear kernel")
+        vectors = self.support_vectors_
+        weights = self._coef_by_function() @ vectors
+        if _inputs.is_sparse(vectors):
+            weights = as_csr(weights, shape=weights.shape)
+        (weights.data if _inputs.is_sparse(vectors) else weights).flags.writeable = False
+        return weights
+
+    def _coef_by_function(self) -> Any:
+        """Return the coefficients as a matrix of decision functions by support vectors."""
+        return self.dual_coef_

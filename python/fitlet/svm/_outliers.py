@@ -1,0 +1,71 @@
+"""The one-class SVM."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import OutlierMixin
+
+from fitlet._validation import thread_limit
+from fitlet.svm._base import BaseSVM, KernelOption
+from fitlet.svm._inputs import Floats, Rows
+
+
+class OneClassSVM(OutlierMixin, BaseSVM):
+    """Finds a region that holds all but about a share `nu` of the rows.
+
+    It takes the parameters of sklearn.svm.OneClassSVM, and also kernel="laplacian", `warm_start` (go on
+    from the last fit's solution) and `n_jobs` (None uses the cores that the process may use).
+    """
+
+    _type = "one_class"
+
+    def __init__(
+        self,
+        *,
+        kernel: KernelOption = "rbf",
+        degree: int = 3,
+        gamma: str | float = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        nu: float = 0.5,
+        shrinking: bool = True,
+        cache_size: float = 200,
+        verbose: bool | int = False,
+        max_iter: int = -1,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.tol = tol
+        self.nu = nu
+        self.shrinking = shrinking
+        self.cache_size = cache_size
+        self.verbose = verbose
+        self.max_iter = max_iter
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+
+    def fit(
+        self, X: Rows, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> "OneClassSVM":
+        """Learn where the rows lie. `y` is ignored."""
+        self._fit(X, np.empty(0), sample_weight, self._options())
+        return self
+
+    def decision_function(self, X: Rows) -> Floats:
+        """Return a value that is positive for an inlier."""
+        return self._decisions(X).ravel()
+
+    def score_samples(self, X: Rows) -> Floats:
+        """Return the decision function without its intercept."""
+        return self.decision_function(X) + self.offset_
+
+    def predict(self, X: Rows) -> NDArray[np.intp]:
+        """Return +1 for an inlier and -1 for an outlier."""
+        return self._fitted().predict(self._rows(X), thread_limit(self.n_jobs)).astype(np.intp)
+
+    @property
+    def offset_(self) -> Floats:
+        return -self.intercept_
