@@ -3,6 +3,9 @@ target_sources(fitlet PRIVATE
   left_out.cpp
   product.cpp
   ridge_kernels.cpp
+  cgroup.cpp
+  cores.cpp
+  memory.cpp
   rows.cpp
   samples.cpp
   smo_passes.cpp
@@ -11,4 +14,5 @@ target_sources(fitlet PRIVATE
   triangular.cpp
   tridiagonal.cpp
   vectors.cpp
+  worker.cpp
 )

@@ -7,7 +7,7 @@
 namespace fitlet::compute {
 
 /// How many threads `n_jobs` allows here and now: 0 means all that the process may use, and -k
-/// all but k - 1, as in scikit-learn. It is 1 inside a team and in a forked child.
+/// all but k - 1, as in scikit-learn. It is 1 inside a team.
 [[nodiscard]] std::size_t available_threads(int n_jobs);
 
 /// The threads worth starting for `work` multiply-adds, at most available_threads(n_jobs).
