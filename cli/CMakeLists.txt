@@ -1,0 +1,19 @@
+add_executable(fitlet_cli
+  command.cpp
+  console.cpp
+  data_arguments.cpp
+  evaluation.cpp
+  info.cpp
+  main.cpp
+  predict.cpp
+  report.cpp
+  ridge.cpp
+  score.cpp
+  svm.cpp
+  training.cpp
+)
+set_target_properties(fitlet_cli PROPERTIES OUTPUT_NAME fitlet)
+fitlet_configure(fitlet_cli)
+target_link_libraries(fitlet_cli PRIVATE fitlet fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
+# These take longer to optimise than to run.
+set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O1)

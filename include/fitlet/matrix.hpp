@@ -104,6 +104,9 @@ class Matrix {
     rows_ = rows;
   }
 
+  /// Makes room, so that resize_rows() up to `rows` does not move the values.
+  void reserve_rows(std::size_t rows) { values_.reserve(rows * columns_); }
+
   operator MatrixView() const { return {values_.data(), rows_, columns_}; }
   bool operator==(const Matrix&) const = default;
 

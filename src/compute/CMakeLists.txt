@@ -1,11 +1,11 @@
 target_sources(fitlet PRIVATE
-  kernel_blocks.cpp
-  left_out.cpp
-  product.cpp
-  ridge_kernels.cpp
   cgroup.cpp
   cores.cpp
+  kernel_blocks.cpp
+  left_out.cpp
   memory.cpp
+  product.cpp
+  ridge_kernels.cpp
   rows.cpp
   samples.cpp
   smo_passes.cpp

@@ -1,3 +1,11 @@
 target_sources(fitlet PRIVATE
+  columns.cpp
+  dense.cpp
+  encoder.cpp
   random_features.cpp
+  scaler.cpp
+  schema.cpp
+  survey.cpp
+  text.cpp
+  vocabulary.cpp
 )

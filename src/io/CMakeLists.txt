@@ -1,0 +1,23 @@
+target_sources(fitlet PRIVATE
+  archive.cpp
+  array_header.cpp
+  array_source.cpp
+  data_file.cpp
+  data_reader.cpp
+  file.cpp
+  input.cpp
+  joined_source.cpp
+  libsvm_source.cpp
+  model.cpp
+  model_file.cpp
+  ridge_record.cpp
+  source.cpp
+  svm_record.cpp
+  table_header.cpp
+  table_layout.cpp
+  table_sample.cpp
+  table_source.cpp
+  table_syntax.cpp
+  text_source.cpp
+  training_data.cpp
+)

@@ -4,8 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <new>
+#include <string>
 
+#include "compute/memory.hpp"
 #include "compute/threads.hpp"
 #include "compute/triangular.hpp"
 #include "fitlet/error.hpp"
@@ -16,7 +17,13 @@ using compute::column_offset;
 using compute::upper_offset;
 
 Core::Core(std::size_t features, std::size_t outputs, const RidgeOptions& chosen)
-    : options(chosen), penalty(features, chosen.alpha), unit_row(features) {
+    : options(chosen) {
+  compute::require_memory(
+      8.0 * static_cast<double>(features) * (4.0 + static_cast<double>(outputs)),
+      fmt::format("the weights of {} features", features),
+      "number the features without gaps, or use fewer");
+  penalty.assign(features, chosen.alpha);
+  unit_row.resize(features);
   arrays.features = features;
   arrays.width = compute::padded(features);
   arrays.weights.resize(outputs * arrays.width);
@@ -29,21 +36,20 @@ Core::Core(std::size_t features, std::size_t outputs, const RidgeOptions& chosen
 
 void Core::reserve_factors() {
   if (!arrays.diagonal.empty() && arrays.upper.capacity() >= column_offset(arrays.width)) return;
-  const auto refuse = [&](std::string_view reason) {
-    const double size = static_cast<double>(arrays.width);
-    throw InvalidInput(fmt::format(
-        "learning {} features online needs {:.3g} GB for the covariance, {}; fit all the rows at "
-        "once if there are fewer of them than features, or use fewer features or random features",
-        features(), size * size * 4e-9, reason));
-  };
+  const auto size = static_cast<double>(arrays.width);
+  const double bytes = size * size * 4;
+  const std::string what =
+      fmt::format("the covariance for learning {} features online", features());
+  const std::string_view remedy =
+      "fit all the rows at once if there are fewer of them than features, or use fewer features or "
+      "random features";
   if (features() > OnlineRidge::most_online_features) {
-    refuse(fmt::format("and the limit is {} features", OnlineRidge::most_online_features));
+    throw InvalidInput(fmt::format("{} would take {}, and the limit is {} features\n  hint: {}",
+                                   what, compute::format_bytes(bytes),
+                                   OnlineRidge::most_online_features, remedy));
   }
-  try {
-    arrays.upper.reserve(column_offset(arrays.width));
-  } catch (const std::bad_alloc&) {
-    refuse("which this process cannot have");
-  }
+  compute::require_memory(bytes, what, remedy);
+  arrays.upper.reserve(column_offset(arrays.width));
   arrays.diagonal.resize(arrays.width);
   compute::plan_sweeps(arrays, options.n_jobs);
 }

@@ -1,0 +1,4 @@
+target_sources(fitlet_tests PRIVATE
+  scaler_test.cpp
+  text_test.cpp
+)

@@ -1,0 +1,145 @@
+#include "command.hpp"
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "console.hpp"
+#include "features/text.hpp"
+
+namespace fitlet::cli {
+
+bool Option::given() const { return option_->count() > 0; }
+Option Option::required() { return Option(option_->required()); }
+Option Option::excludes(Option other) { return Option(option_->excludes(other.option_)); }
+Option Option::needs(Option other) { return Option(option_->needs(other.option_)); }
+
+Option Option::shown_as(const std::string& value) {
+  return Option(
+      option_->description(fmt::format("{} (default {})", option_->get_description(), value)));
+}
+
+double parse_number(const std::string& text, Range range) {
+  const double value = features::to_number(text);
+  if (std::isnan(value) || (range.contains != nullptr && !range.contains(value))) {
+    throw UsageError(fmt::format("must be a number{}{}, got {}", range.words.empty() ? "" : " ",
+                                 range.words, features::quote(text)));
+  }
+  return value;
+}
+
+std::int64_t parse_integer(const std::string& text, std::int64_t least, std::int64_t most) {
+  std::int64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size() || value < least || value > most) {
+    throw UsageError(fmt::format("must be a whole number from {} to {}, got {}", least, most,
+                                 features::quote(text)));
+  }
+  return value;
+}
+
+void Command::group(const std::string& title) { app_->option_defaults()->group(title); }
+void Command::examples(const std::string& text) { app_->footer("Examples:\n" + text); }
+void Command::on_run(std::function<void()> action) { app_->callback(std::move(action)); }
+
+Option Command::option(const std::string& names, const std::string& value_name,
+                       const std::string& help,
+                       const std::function<void(const std::string&)>& set) {
+  const auto take = [set, name = names.substr(names.rfind(',') + 1)](const std::string& text) {
+    try {
+      set(text);
+    } catch (const UsageError& error) {
+      throw UsageError(fmt::format("{} {}", name, error.what()));
+    }
+  };
+  return Option(app_->add_option_function<std::string>(names, take, help)
+                    ->option_text(value_name.empty() ? " " : value_name));
+}
+
+Option Command::flag(const std::string& names, const std::string& help,
+                     const std::function<void()>& set) {
+  return Option(app_->add_flag_callback(names, set, help));
+}
+
+Option Command::flag(const std::string& names, const std::string& help, bool& value) {
+  return flag(names, help, [&value] { value = true; });
+}
+
+Option Command::number(const std::string& names, const std::string& help, double& value,
+                       Range range) {
+  return option(names, "X", help,
+                [&value, range](const std::string& text) { value = parse_number(text, range); })
+      .shown_as(fmt::to_string(value));
+}
+
+Option Command::path(const std::string& names, const std::string& value_name,
+                     const std::string& help, std::filesystem::path& value) {
+  return option(names, value_name, help, [&value](const std::string& text) {
+    if (text.empty()) throw UsageError("is empty, expected a path");
+    value = text;
+  });
+}
+
+Option Command::list(const std::string& names, const std::string& value_name,
+                     const std::string& help, std::vector<std::string>& values) {
+  return Option(app_->add_option(names, values, help)
+                    ->delimiter(',')
+                    ->allow_extra_args(false)
+                    ->option_text(value_name));
+}
+
+Option Command::paths(const std::string& name, const std::string& help,
+                      std::vector<std::filesystem::path>& values) {
+  const auto take = [&values](const std::vector<std::string>& texts) {
+    values.assign(texts.begin(), texts.end());
+  };
+  return Option(
+      app_->add_option_function<std::vector<std::string>>(name, take, help)->option_text("..."));
+}
+
+Option Command::pick(const std::string& names, const std::string& help,
+                     std::span<const std::string_view> choices,
+                     const std::function<void(std::size_t)>& set) {
+  const std::string listed = fmt::format("{}", fmt::join(choices, ", "));
+  return option(names, "NAME", fmt::format("{}: {}", help, listed), [=](const std::string& text) {
+    const auto found = std::ranges::find(choices, features::lowered(text));
+    if (found == choices.end()) {
+      throw UsageError(fmt::format("must be one of {}; got {}", listed, features::quote(text)));
+    }
+    set(static_cast<std::size_t>(found - choices.begin()));
+  });
+}
+
+void dispatch(std::span<const CommandEntry> commands, int argc, const char* const* argv) {
+  CLI::App app("Exact online ridge regression and kernel SVMs.", "fitlet");
+  app.set_version_flag("--version", "fitlet " FITLET_VERSION);
+  app.require_subcommand(1);
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  app.footer("Run `fitlet COMMAND --help` for a command's options and examples.");
+  std::vector<std::string_view> names;
+  for (const CommandEntry& entry : commands) {
+    Command command(*app.add_subcommand(entry.name, entry.summary)->group("Commands")->footer(""));
+    entry.declare(command);
+    names.emplace_back(entry.name);
+  }
+  if (argc < 2) throw UsageError("expected a command\n\n" + app.help());
+  if (argv[1][0] != '-' && std::ranges::count(names, argv[1]) == 0) {
+    throw UsageError(fmt::format("{} is no command; choose from {}", features::quote(argv[1]),
+                                 fmt::join(names, ", ")));
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    std::ostringstream text;
+    app.exit(request, text);
+    print(text.str());
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(fmt::format("{}\n  hint: see `fitlet {}--help`", error.what(),
+                                 argv[1][0] == '-' ? "" : argv[1] + std::string(" ")));
+  }
+}
+
+}  // namespace fitlet::cli

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "command.hpp"
+
+// One source file each. main.cpp lists them.
+namespace fitlet::cli {
+
+void declare_info(Command& command);
+void declare_predict(Command& command);
+void declare_ridge(Command& command);
+void declare_score(Command& command);
+void declare_svm(Command& command);
+
+}  // namespace fitlet::cli

@@ -1,0 +1,46 @@
+#include <array>
+#include <csignal>
+#include <exception>
+#include <new>
+
+#include "commands.hpp"
+#include "compute/memory.hpp"
+#include "console.hpp"
+
+namespace fitlet::cli {
+namespace {
+
+constexpr std::array commands = {
+    CommandEntry{"ridge", "Train online ridge regression or classification, in bounded memory",
+                 declare_ridge},
+    CommandEntry{"svm", "Train a kernel support vector machine", declare_svm},
+    CommandEntry{"predict", "Print a model's prediction for each row", declare_predict},
+    CommandEntry{"score", "Measure a model's error on rows with known targets", declare_score},
+    CommandEntry{"info", "Describe a model", declare_info},
+};
+
+int run(int argc, const char* const* argv) {
+  try {
+    dispatch(commands, argc, argv);
+    flush_output();
+    return 0;
+  } catch (const UsageError& error) {
+    warn(error.what());
+    return 2;
+  } catch (const std::bad_alloc&) {
+    warn("out of memory: this process may use " + compute::format_bytes(compute::memory_limit()) +
+         "\n  hint: raise the limit, or use fewer rows or features; `fitlet ridge` holds no rows");
+  } catch (const std::exception& error) {
+    warn(error.what());
+  }
+  return 1;
+}
+
+}  // namespace
+}  // namespace fitlet::cli
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
+  // A write past the limit on file size then fails, and is reported, as on a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
+  return fitlet::cli::run(argc, argv);
+}

@@ -1,0 +1,76 @@
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "commands.hpp"
+#include "data_arguments.hpp"
+#include "fitlet/error.hpp"
+#include "io/file.hpp"
+#include "report.hpp"
+
+namespace fitlet::cli {
+namespace {
+
+struct PredictArguments {
+  std::filesystem::path model;
+  std::filesystem::path output;
+  DataArguments data;
+  ReportArguments report;
+};
+
+void write_predictions(const PredictArguments& arguments, const Model& model,
+                       const io::ByteSink& write) {
+  const Schema& schema = model.schema;
+  const bool json = arguments.report.json;
+  DataReader reader(arguments.data.path, schema, Reading::features, arguments.data.options);
+  std::uint64_t count = 0;
+  std::string text;
+  for (Rows rows; reader.read(rows, rows_per_block(schema)); text.clear()) {
+    const Matrix predicted = model.predict(std::move(rows.x));
+    for (std::size_t row = 0; row < predicted.rows(); ++row, ++count) {
+      if (json) {
+        text += count == 0 ? "{\"predictions\":[" : ",";
+        append_json_prediction(schema, predicted.row(row), text);
+      } else {
+        append_prediction(schema, predicted.row(row), text);
+        text += '\n';
+      }
+    }
+    write(text);
+  }
+  if (count == 0) throw InvalidInput(arguments.data.path.string() + ": there are no data rows");
+  if (json) {
+    write(fmt::format("],\"rows\":{},\"features\":{},\"seconds\":{}}}\n", count, schema.features,
+                      arguments.report.status.seconds()));
+  }
+  say_data(arguments.report.status, arguments.data.path, reader.summary());
+}
+
+void run(const PredictArguments& arguments) {
+  arguments.data.protect_from(arguments.output);
+  protect(arguments.model, arguments.output);
+  Model model = Model::load(arguments.model);
+  model.set_n_jobs(arguments.data.options.n_jobs);
+  if (arguments.output.empty() || arguments.output == "-")
+    return write_predictions(arguments, model, print);
+  io::write_atomically(arguments.output, [&](const io::ByteSink& write) {
+    write_predictions(arguments, model, write);
+  });
+}
+
+}  // namespace
+
+void declare_predict(Command& command) {
+  const auto arguments = std::make_shared<PredictArguments>();
+  command.path("MODEL", "", "A model file", arguments->model).required();
+  command.path("-o,--output", "FILE", "Where to write the predictions (default: stdout)",
+               arguments->output);
+  arguments->data.declare(command, arguments->report.status, false);
+  arguments->report.declare(command);
+  command.examples(
+      "  fitlet predict houses.fitlet for_sale.csv > prices.txt\n"
+      "  echo 5.1,3.5,1.4,0.2 | fitlet predict iris.fitlet -");
+  command.on_run([arguments] { run(*arguments); });
+}
+
+}  // namespace fitlet::cli

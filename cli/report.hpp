@@ -1,0 +1,34 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "command.hpp"
+#include "console.hpp"
+#include "fitlet/model.hpp"
+
+namespace fitlet::cli {
+
+/// --json and --quiet.
+struct ReportArguments {
+  bool json = false;
+  Status status;
+
+  void declare(Command& command);
+
+  /// Prints one JSON object, or one aligned line for each fact.
+  void print(const Facts& facts) const;
+};
+
+/// Replaces the fact of that name, or adds it.
+void set_fact(Facts& facts, const std::string& name, Fact value);
+
+/// Appends one row of Model::predict(): a label as the user wrote it, or comma-separated values.
+/// It has no line break.
+void append_prediction(const Schema& schema, std::span<const double> predicted, std::string& text);
+/// The same as a JSON value.
+void append_json_prediction(const Schema& schema, std::span<const double> predicted,
+                            std::string& text);
+
+}  // namespace fitlet::cli

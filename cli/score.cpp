@@ -1,0 +1,39 @@
+#include <memory>
+
+#include "commands.hpp"
+#include "evaluation.hpp"
+#include "report.hpp"
+
+namespace fitlet::cli {
+namespace {
+
+struct ScoreArguments {
+  std::filesystem::path model;
+  DataArguments data;
+  ReportArguments report;
+};
+
+void run(const ScoreArguments& arguments) {
+  const Status& status = arguments.report.status;
+  Model model = Model::load(arguments.model);
+  model.set_n_jobs(arguments.data.options.n_jobs);
+  Facts facts = {{"rows", std::int64_t{0}},
+                 {"features", static_cast<std::int64_t>(model.schema.features)}};
+  const std::uint64_t rows = evaluate(model, arguments.data, status, facts);
+  set_fact(facts, "rows", static_cast<std::int64_t>(rows));
+  set_fact(facts, "seconds", status.seconds());
+  arguments.report.print(facts);
+}
+
+}  // namespace
+
+void declare_score(Command& command) {
+  const auto arguments = std::make_shared<ScoreArguments>();
+  command.path("MODEL", "", "A model file", arguments->model).required();
+  arguments->data.declare(command, arguments->report.status, false);
+  arguments->report.declare(command);
+  command.examples("  fitlet score houses.fitlet sold.csv --json");
+  command.on_run([arguments] { run(*arguments); });
+}
+
+}  // namespace fitlet::cli

@@ -1,0 +1,151 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fitlet/matrix.hpp"
+#include "fitlet/samples.hpp"
+#include "fitlet/schema.hpp"
+
+// Reads CSV and other text tables, LIBSVM, IDX and .npy, gzipped or not; the path "-" is standard
+// input. Everything here throws InvalidInput for bad data, with its place, and FileError.
+
+namespace fitlet {
+
+enum class DataFormat : std::uint8_t { table, libsvm, idx, npy };
+
+/// Indexed by the enumerators' values.
+inline constexpr std::array<std::string_view, 4> format_names = {"table", "libsvm", "idx", "npy"};
+
+/// Whatever is not set here is found from the data.
+struct DataOptions {
+  /// Column names, in any letter case, or 1-based numbers. The target defaults to the last column.
+  std::vector<std::string> target{};
+  std::vector<std::string> ignore{};
+  /// Columns to encode one-hot, whatever they hold.
+  std::vector<std::string> categorical{};
+  /// Task::classify with several targets means Task::multilabel.
+  std::optional<Task> task{};
+  /// A second file, with the targets.
+  std::filesystem::path labels{};
+
+  /// Settles whether text is a table or LIBSVM.
+  std::optional<DataFormat> format{};
+  /// A space stands for any run of spaces and tabs.
+  std::optional<char> delimiter{};
+  std::optional<char> decimal{};
+  std::optional<bool> header{};
+  /// Lines above the table.
+  std::size_t skip_rows = 0;
+  /// LIBSVM indices start at 0, even if index 0 does not occur.
+  bool zero_based = false;
+
+  /// 0 uses the cores that the process may use, as far as they help.
+  int n_jobs = 0;
+  /// Called now and then with the rows read and the share of the file read, NaN for a pipe.
+  std::function<void(std::uint64_t rows, double share)> progress{};
+};
+
+/// A row that could not be read.
+struct BadRow {
+  /// How many rows of the block come before it.
+  std::size_t position = 0;
+  std::string message;
+};
+
+/// A block of encoded rows.
+struct Rows {
+  /// Sparse for a LIBSVM file, and otherwise dense.
+  SampleMatrix x;
+  /// Rows by outputs. A class is its place in Schema::labels. NaN where a row has no target.
+  Matrix y;
+  /// Only for Reading::live; otherwise a bad row throws.
+  std::vector<BadRow> bad_rows;
+
+  [[nodiscard]] std::size_t size() const { return y.rows(); }
+};
+
+struct DataSummary {
+  /// Such as "comma-separated table with a header".
+  std::string layout;
+  /// The rows that were handed on.
+  std::uint64_t rows = 0;
+  /// Left out, unless the rows are read for prediction.
+  std::uint64_t rows_without_target = 0;
+  std::uint64_t missing_cells = 0;
+  std::uint64_t unseen_categories = 0;
+  /// LIBSVM entries whose index lies outside the schema. They are left out.
+  std::uint64_t unseen_entries = 0;
+  /// What else the user should know, such as which columns were left out and why.
+  std::vector<std::string> notes;
+};
+
+struct Dataset {
+  Schema schema;
+  Rows rows;
+  DataSummary summary;
+};
+
+/// Finds the schema of a file, and returns all its rows that have a target.
+[[nodiscard]] Dataset read_training_data(const std::filesystem::path& path,
+                                         const DataOptions& options = {});
+
+/// What scan_training_data() feeds.
+struct RowSink {
+  /// Starts afresh, and returns the number of rows wanted in a block.
+  std::function<std::size_t(const Schema&)> start;
+  /// Takes the next block, and may keep its contents.
+  std::function<void(Rows&)> take;
+};
+
+/// Like read_training_data(), with the same schema and rows, in bounded memory; the rows go to
+/// `sink` and not to the result.
+///
+/// The schema is first guessed from the top of the file. If the rest proves it wrong, as a new
+/// category does, `sink` is started once more and the file is read again.
+Dataset scan_training_data(const std::filesystem::path& path, const DataOptions& options,
+                           const RowSink& sink);
+
+enum class Reading : std::uint8_t {
+  labelled,  ///< Rows that have a target, to score or to learn.
+  features,  ///< Every row, to predict. Targets are not looked at.
+  live,      ///< Every row as soon as it arrives, with its target if it has one.
+};
+
+/// Reads a file by a schema that is already known. Columns are matched by name, in any order, and
+/// by position if either side has no names.
+class DataReader {
+ public:
+  DataReader(const std::filesystem::path& path, const Schema& schema, Reading reading,
+             const DataOptions& options = {});
+  DataReader(DataReader&& other) noexcept;
+  DataReader& operator=(DataReader&& other) noexcept;
+  ~DataReader();
+
+  /// Replaces `rows` with the next `most` rows, or fewer at the end; Reading::live gives those that
+  /// have arrived. Returns false when there are none left.
+  bool read(Rows& rows, std::size_t most);
+
+  /// The schema's labels, followed by any new ones that have been read.
+  [[nodiscard]] const std::vector<std::string>& labels() const;
+  [[nodiscard]] DataSummary summary() const;
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+/// The file that holds the targets of `path`: options.labels, or the usual companion of an IDX
+/// file if it exists. Otherwise empty.
+[[nodiscard]] std::filesystem::path labels_file(const std::filesystem::path& path,
+                                                const DataOptions& options);
+
+}  // namespace fitlet

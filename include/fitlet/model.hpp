@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "fitlet/matrix.hpp"
+#include "fitlet/ridge.hpp"
+#include "fitlet/ridge_classifier.hpp"
+#include "fitlet/samples.hpp"
+#include "fitlet/scaler.hpp"
+#include "fitlet/schema.hpp"
+#include "fitlet/svm.hpp"
+
+namespace fitlet {
+
+using Learner =
+    std::variant<OnlineRidge, OnlineRidgeClassifier, OnlineRidgeMultiLabel, SvmPredictor>;
+
+/// Named values that describe something, in the order in which to show them.
+using Fact = std::variant<bool, std::int64_t, double, std::string, std::vector<std::string>>;
+using Facts = std::vector<std::pair<std::string, Fact>>;
+
+/// A learner with all that it takes to apply it to a data file. This is what a model file holds.
+///
+/// Rows pass from the file through `schema` (see DataReader), then transform(), then `learner`.
+struct Model {
+  /// A learner whose features are numbered and unscaled.
+  explicit Model(Learner fitted);
+  /// Throws InvalidInput if the parts do not fit together.
+  Model(Schema columns, Scaler scaling, Learner fitted);
+
+  Schema schema;
+  Scaler scaler;
+  Learner learner;
+  /// Text that is stored with the model and means nothing to it.
+  std::map<std::string, std::string> metadata;
+
+  /// Turns encoded rows into what the learner takes.
+  [[nodiscard]] SampleMatrix transform(SampleMatrix x) const;
+
+  /// Rows by schema.outputs, from encoded rows. Schema::label_of() spells a class.
+  [[nodiscard]] Matrix predict(SampleMatrix x) const;
+
+  void set_n_jobs(int n_jobs);
+
+  /// The kind of learner, its size and its options.
+  [[nodiscard]] Facts describe() const;
+
+  /// Replaces the file in one step: after a failure or a crash it is the old one or the new one.
+  /// Throws FileError.
+  void save(const std::filesystem::path& path) const;
+  [[nodiscard]] std::string to_bytes() const;
+
+  /// These throw InvalidInput for anything but a whole, undamaged model.
+  [[nodiscard]] static Model load(const std::filesystem::path& path);
+  [[nodiscard]] static Model from_bytes(std::string_view bytes);
+};
+
+/// Throws InvalidInput if the parts of `model` do not fit together.
+void validate(const Model& model);
+
+}  // namespace fitlet

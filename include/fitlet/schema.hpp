@@ -1,0 +1,73 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fitlet {
+
+enum class Task : std::uint8_t {
+  regress,     ///< One or more numbers a row.
+  classify,    ///< One class a row.
+  multilabel,  ///< 0 or 1 for each of several labels.
+  outliers,    ///< +1 for an inlier and -1 for an outlier; training needs no target.
+};
+
+enum class ColumnRole : std::uint8_t {
+  number,    ///< One feature.
+  category,  ///< One 0/1 feature a category. All are 0 for a missing or unseen value.
+  target,
+  unused,
+};
+
+/// Indexed by the enumerators' values.
+inline constexpr std::array<std::string_view, 4> task_names = {"regress", "classify", "multilabel",
+                                                               "outliers"};
+inline constexpr std::array<std::string_view, 4> role_names = {"number", "category", "target",
+                                                               "unused"};
+
+struct Column {
+  /// Empty if the table had no header.
+  std::string name{};
+  ColumnRole role = ColumnRole::number;
+  /// What a missing number is read as. NaN makes a missing number an error.
+  double fill = 0.0;
+  std::vector<std::string> categories{};
+};
+
+/// How the rows of a data file become a learner's features and targets.
+struct Schema {
+  Task task = Task::regress;
+  /// After encoding.
+  std::size_t features = 0;
+  /// The values predicted for a row: 1 for a class.
+  std::size_t outputs = 1;
+
+  /// Every column of the training table, in its order, which is also the features' order. Empty if
+  /// the features are just numbered, as in a LIBSVM file or an array.
+  std::vector<Column> columns{};
+  /// The place in `columns` of each output.
+  std::vector<std::size_t> targets{};
+
+  /// Class k, or output k of a multi-label LIBSVM file, as the user wrote it. If there are none, a
+  /// learner's classes are the labels themselves.
+  std::vector<std::string> labels{};
+
+  /// The LIBSVM index of the first feature, if the training file had indices.
+  std::optional<int> first_index{};
+
+  [[nodiscard]] bool has_names() const;
+  /// Such as "age" and "city=Oslo"; columns and indices without a name go by their number.
+  [[nodiscard]] std::vector<std::string> feature_names() const;
+  /// A predicted class, as the user wrote it.
+  [[nodiscard]] std::string label_of(double predicted) const;
+};
+
+/// Throws InvalidInput if the parts of `schema` do not fit together.
+void validate(const Schema& schema);
+
+}  // namespace fitlet

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "features/cells.hpp"
+#include "fitlet/data.hpp"
+#include "fitlet/schema.hpp"
+
+// Which column of a source is which.
+namespace fitlet::features {
+
+/// The columns that the user's names or 1-based numbers stand for. `option` is for messages.
+[[nodiscard]] std::vector<std::size_t> find_columns(const Heading& heading,
+                                                    const std::vector<std::string>& wanted,
+                                                    std::string_view option);
+
+/// Where a source keeps what a schema needs.
+struct ColumnMatch {
+  /// The source's column for each of the schema's feature columns, or for each numbered feature.
+  std::vector<std::size_t> features;
+  /// The source's column for each target; empty if it has none.
+  std::vector<std::size_t> targets;
+};
+
+/// For the source that `schema` was found from.
+[[nodiscard]] ColumnMatch own_columns(const Schema& schema, const Heading& heading);
+
+/// For any source: by name if both sides have names, and otherwise by position.
+[[nodiscard]] ColumnMatch match_columns(const Schema& schema, const Heading& heading,
+                                        const DataOptions& options);
+
+/// The widths that match_columns() takes by position: with targets, without, and features only.
+[[nodiscard]] std::vector<std::size_t> positional_widths(const Schema& schema);
+
+}  // namespace fitlet::features

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "features/cells.hpp"
+#include "features/columns.hpp"
+#include "features/vocabulary.hpp"
+#include "fitlet/data.hpp"
+#include "fitlet/schema.hpp"
+
+namespace fitlet::features {
+
+/// Turns the cells of one source into features and targets, by a schema.
+class Encoder {
+ public:
+  Encoder(Schema schema, Heading heading, ColumnMatch match, Reading reading);
+
+  /// What the source has to keep of each column.
+  [[nodiscard]] std::vector<CellUse> uses() const;
+
+  /// Makes `rows` an empty block of the right kind and width, keeping its memory if it is one.
+  void clear(Rows& rows) const;
+
+  /// Appends rows of `cells`, from `first` on, until `rows` has `most`. Returns the first that is
+  /// left. A bad row throws InvalidInput, or for Reading::live is listed in `rows`.
+  std::size_t encode(const Cells& cells, std::size_t first, std::size_t most, Rows& rows);
+
+  /// The counts of what has been encoded.
+  [[nodiscard]] const DataSummary& tally() const { return tally_; }
+  [[nodiscard]] const std::vector<std::string>& labels() const { return labels_.spellings(); }
+
+ private:
+  /// Number columns that are neighbours both in the source and as features.
+  struct NumberRun {
+    std::size_t column;
+    std::size_t feature;
+    std::size_t count;
+  };
+  struct CategoryColumn {
+    std::size_t column;
+    std::size_t feature;
+    Vocabulary categories;
+  };
+
+  void add_number(std::size_t column, double fill);
+  [[nodiscard]] bool has_target() const;
+  void encode_row(const Cells& cells, std::size_t row, Rows& rows);
+  void encode_features(double* features);
+  void encode_entries(const SparseMatrix& entries, std::size_t row, SparseMatrix& x);
+  void encode_targets(std::span<double> y);
+  [[nodiscard]] double class_of(std::size_t column);
+  [[nodiscard]] double number_in(std::size_t column) const;
+  [[nodiscard]] std::string title(std::size_t column) const;
+  void reject(std::uint64_t line, std::string_view message, Rows& rows) const;
+
+  Schema schema_;
+  Heading heading_;
+  std::vector<std::size_t> targets_;
+  Reading reading_;
+  std::vector<NumberRun> runs_;
+  std::vector<CategoryColumn> category_columns_;
+  /// By feature.
+  std::vector<double> fills_;
+  Vocabulary labels_;
+  RowCells row_;
+  DataSummary tally_;
+};
+
+}  // namespace fitlet::features

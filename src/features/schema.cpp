@@ -1,0 +1,72 @@
+#include "fitlet/schema.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <set>
+
+#include "fitlet/error.hpp"
+
+namespace fitlet {
+
+bool Schema::has_names() const {
+  return std::ranges::any_of(columns, [](const Column& column) { return !column.name.empty(); });
+}
+
+std::vector<std::string> Schema::feature_names() const {
+  std::vector<std::string> names;
+  for (std::size_t index = 0; index < columns.size(); ++index) {
+    const Column& column = columns[index];
+    const std::string name = column.name.empty() ? std::to_string(index + 1) : column.name;
+    if (column.role == ColumnRole::number) names.push_back(name);
+    for (const std::string& category : column.categories) {
+      names.push_back(fmt::format("{}={}", name, category));
+    }
+  }
+  const auto first = static_cast<std::size_t>(first_index.value_or(1));
+  while (names.size() < features) names.push_back(std::to_string(names.size() + first));
+  return names;
+}
+
+std::string Schema::label_of(double predicted) const {
+  if (predicted >= 0 && predicted < static_cast<double>(labels.size())) {
+    return labels[static_cast<std::size_t>(predicted)];
+  }
+  return fmt::format("{}", predicted);
+}
+
+void validate(const Schema& schema) {
+  const auto require = [](bool holds, std::string_view what) {
+    if (!holds) throw InvalidInput(fmt::format("the schema's {}", what));
+  };
+  require(schema.features > 0 && schema.features <= std::numeric_limits<std::int32_t>::max(),
+          "number of features is out of range");
+  const bool several = schema.task == Task::regress || schema.task == Task::multilabel;
+  require(several ? schema.outputs > 0 : schema.outputs == 1, "outputs do not suit its task");
+  require(schema.labels.empty() || schema.task == Task::classify ||
+              (schema.task == Task::multilabel && schema.labels.size() == schema.outputs),
+          "labels do not suit its task");
+  require(schema.first_index.value_or(0) == 0 || schema.first_index == 1,
+          "first index is neither 0 nor 1");
+
+  std::size_t features = 0;
+  std::set<std::size_t> targets;
+  for (std::size_t index = 0; index < schema.columns.size(); ++index) {
+    const Column& column = schema.columns[index];
+    require(!std::isinf(column.fill), "fill values include infinity");
+    require((column.role == ColumnRole::category) != column.categories.empty(),
+            "categories do not match its columns");
+    features += column.role == ColumnRole::number ? 1 : column.categories.size();
+    if (column.role == ColumnRole::target) targets.insert(index);
+  }
+  require(schema.columns.empty() || features == schema.features,
+          "columns do not add up to its features");
+  require(targets == std::set(schema.targets.begin(), schema.targets.end()) &&
+              targets.size() == schema.targets.size() &&
+              (targets.empty() || targets.size() == schema.outputs),
+          "targets do not match its columns");
+}
+
+}  // namespace fitlet

@@ -1,0 +1,381 @@
+#include "features/survey.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <utility>
+
+#include "features/columns.hpp"
+#include "features/limits.hpp"
+#include "features/text.hpp"
+#include "fitlet/error.hpp"
+
+namespace fitlet::features {
+namespace {
+
+// Whole-number targets with up to this many values are classes, and with more than that, amounts.
+constexpr std::size_t surely_classes = 30;
+constexpr std::size_t surely_amounts = 100;
+
+/// The share of the distinct texts that pass `test`.
+double share_of_texts(const Vocabulary& values, bool (*test)(std::string_view)) {
+  double texts = 0;
+  double passed = 0;
+  for (std::size_t place = 0; place < values.size(); ++place) {
+    if (!std::isnan(values.numbers()[place])) continue;
+    ++texts;
+    if (test(values.spellings()[place])) ++passed;
+  }
+  return texts > 0 ? passed / texts : 0.0;
+}
+
+bool rarely_repeats(const ValueCounts& distinct, double cells) {
+  const auto values = static_cast<double>(distinct.values.size());
+  return distinct.overflowed() || (values > 20 && values > cells / 2) ||
+         (values >= 8 && values == cells);
+}
+
+/// Points out two values that may be one, typed in two ways.
+void note_near_twins(const ValueCounts& distinct, const std::string& title,
+                     std::vector<std::string>& notes) {
+  const std::vector<std::string>& spellings = distinct.values.spellings();
+  std::map<std::string, std::size_t> seen;
+  for (std::size_t place = 0; place < spellings.size(); ++place) {
+    std::string key = lowered(spellings[place]);
+    if (key.ends_with('.')) key.pop_back();
+    const auto [twin, is_new] = seen.emplace(std::move(key), place);
+    if (is_new) continue;
+    notes.push_back(fmt::format("{} has both {} (line {}) and {} (line {}), which are kept apart",
+                                title, quote(spellings[twin->second]),
+                                distinct.first_lines[twin->second], quote(spellings[place]),
+                                distinct.first_lines[place]));
+    return;
+  }
+}
+
+}  // namespace
+
+void ValueCounts::add(std::string_view text, double number, std::uint64_t line) {
+  if (overflowed()) return;
+  const std::size_t place = values.find(text, number);
+  if (place != Vocabulary::absent) {
+    ++counts[place];
+    return;
+  }
+  values.add(text, number);
+  counts.push_back(1);
+  first_lines.push_back(line);
+}
+
+Survey::Survey(Heading heading, const DataOptions& options)
+    : heading_(std::move(heading)),
+      task_(options.task),
+      categorical_(heading_.columns()),
+      uses_(heading_.columns(), CellUse::number),
+      row_(heading_.columns()),
+      sums_(heading_.columns()),
+      numbers_(heading_.columns()),
+      profiles_(heading_.columns()),
+      first_index_(options.zero_based ? 0 : 1) {
+  for (const std::size_t column : heading_.text_columns) uses_[column] = CellUse::text;
+  for (const std::size_t column : find_columns(heading_, options.categorical, "--categorical")) {
+    uses_[column] = CellUse::text;
+    categorical_[column] = true;
+  }
+  for (const std::size_t column : find_columns(heading_, options.ignore, "--ignore")) {
+    uses_[column] = CellUse::skip;
+  }
+  choose_targets(options);
+  for (std::size_t column = 0; column < heading_.columns(); ++column) {
+    profiles_[column].distinct.limit = categorical_[column] ? max_classes : max_categories;
+    profiles_[column].listed = uses_[column] == CellUse::text;
+    if (profiles_[column].listed) listed_.push_back(column);
+  }
+  if (targets_.size() == 1) profiles_[targets_[0]].distinct.limit = max_classes;
+}
+
+void Survey::choose_targets(const DataOptions& options) {
+  targets_ = find_columns(heading_, options.target, "--target");
+  for (std::size_t count = targets_.empty() ? heading_.label_columns : 0; count > 0; --count) {
+    targets_.push_back(heading_.columns() - count);
+  }
+  for (std::size_t column = heading_.columns();
+       column-- > 0 && targets_.empty() && task_ != Task::outliers;) {
+    if (uses_[column] != CellUse::skip) targets_.push_back(column);
+    target_guessed_ = true;
+  }
+  if (task_ == Task::outliers ? targets_.size() > 1 : targets_.empty()) {
+    throw InvalidInput(fmt::format("{}: expected one target column, but {} are left",
+                                   heading_.source, targets_.size()));
+  }
+  for (const std::size_t column : targets_) {
+    if (uses_[column] == CellUse::skip) {
+      throw InvalidInput(
+          fmt::format("{}: {} is both a target and ignored", heading_.source, title(column)));
+    }
+    uses_[column] = CellUse::text;
+  }
+}
+
+void Survey::observe(const Cells& cells) {
+  if (!cells.faults.empty()) {
+    const Cells::Fault& fault = cells.faults.front();
+    throw InvalidInput(fmt::format("{}: {}", heading_.place(fault.line), fault.message));
+  }
+  if (heading_.sparse) observe_entries(cells.entries);
+  rows_seen_ += cells.rows.size();
+  const auto missing = [&](std::size_t column) { return row_.missing(column); };
+  for (std::size_t row = 0; row < cells.rows.size(); ++row) {
+    row_.move_to(cells, row);
+    if (task_ == Task::outliers || std::ranges::none_of(targets_, missing)) {
+      observe_row(cells.rows[row].line);
+    }
+  }
+}
+
+void Survey::observe_entries(const SparseMatrix& entries) {
+  for (std::size_t row = 0; row < entries.rows(); ++row) {
+    const auto first = static_cast<std::size_t>(entries.row_starts[row]);
+    const auto last = static_cast<std::size_t>(entries.row_starts[row + 1]);
+    if (first == last) continue;
+    first_index_ = std::min(first_index_, entries.indices[first]);
+    last_index_ = std::max<std::int64_t>(last_index_, entries.indices[last - 1]);
+  }
+}
+
+void Survey::observe_row(std::uint64_t line) {
+  if (rows_++ == 0) first_line_ = line;
+  const double* const values = row_.numbers();
+  double* const sums = sums_.data();
+  double* const numbers = numbers_.data();
+  const std::size_t columns = sums_.size();
+#pragma omp simd
+  for (std::size_t column = 0; column < columns; ++column) {
+    // std::isnan would keep this loop from being vectorised.
+    const bool is_number = values[column] == values[column];  // NOLINT(misc-redundant-expression)
+    sums[column] += is_number ? values[column] : 0.0;
+    numbers[column] += is_number ? 1.0 : 0.0;
+  }
+  for (const std::size_t column : listed_) {
+    const double value = values[column];
+    if (std::isnan(value)) continue;
+    profiles_[column].distinct.add(row_.text(column), value, line);
+    if (value != std::floor(value)) profiles_[column].has_fraction = true;
+  }
+  for (const std::size_t column : row_.columns_with_text()) {
+    if (!std::isnan(values[column])) continue;
+    ColumnProfile& profile = profiles_[column];
+    const std::string_view text = row_.text(column);
+    if (heading_.sparse && text.find(',') != std::string_view::npos) {
+      has_label_lists_ = true;
+      for_each_label(text, no_number, [&](std::string_view label, double number) {
+        profile.distinct.add(label, number, line);
+      });
+      continue;
+    }
+    if (profile.texts++ == 0) {
+      profile.first_text = text;
+      profile.first_text_line = line;
+    }
+    profile.distinct.add(text, no_number, line);
+  }
+}
+
+Schema Survey::conclude(std::vector<std::string>& notes) const {
+  if (rows_seen_ == 0) throw InvalidInput(heading_.source + ": there are no data rows");
+  if (rows_ == 0) {
+    throw InvalidInput(fmt::format("{}: no row has a target; {} is empty", heading_.source,
+                                   targets_.size() == 1 ? title(targets_[0]) : "one or another"));
+  }
+  Schema schema;
+  if (heading_.sparse) {
+    schema.first_index = first_index_;
+    schema.features =
+        static_cast<std::size_t>(std::max<std::int64_t>(0, last_index_ + 1 - first_index_));
+  } else {
+    schema.targets = targets_;
+    for (std::size_t index = 0; index < heading_.columns(); ++index) {
+      const Column& column = schema.columns.emplace_back(conclude_column(index, notes));
+      schema.features += column.role == ColumnRole::number ? 1 : column.categories.size();
+    }
+  }
+  if (schema.features == 0) {
+    std::string message = heading_.source + ": there are no features to learn from";
+    for (const std::string& note : notes) message += "\n  " + note;
+    if (heading_.columns() == 1 && !heading_.sparse) {
+      message += "\n  hint: there seems to be one column; if there are more, use --delimiter";
+    }
+    throw InvalidInput(message);
+  }
+  if (target_guessed_) require_plain_target(schema);
+  schema.task = conclude_task();
+  schema.labels = conclude_labels(schema.task, notes);
+  schema.outputs = schema.task == Task::multilabel && heading_.sparse
+                       ? schema.labels.size()
+                       : std::max<std::size_t>(1, targets_.size());
+  return schema;
+}
+
+bool Survey::is_numeric(std::size_t column) const {
+  const ColumnProfile& profile = profiles_[column];
+  if (profile.texts == 0) return true;
+  if (!profile.listed && numbers_[column] > 0) return true;
+  const auto texts = static_cast<double>(profile.texts);
+  const double dressed = texts * share_of_texts(profile.distinct.values, is_dressed_number);
+  return numbers_[column] + dressed >= texts - dressed;
+}
+
+Column Survey::conclude_column(std::size_t index, std::vector<std::string>& notes) const {
+  const ColumnProfile& profile = profiles_[index];
+  const ValueCounts& distinct = profile.distinct;
+  const double cells = numbers_[index] + static_cast<double>(profile.texts);
+  Column column{.name = heading_.names[index], .role = ColumnRole::unused};
+  const auto left_out = [&](std::string_view reason) {
+    notes.push_back(fmt::format("left out {}: {}", title(index), reason));
+    return column;
+  };
+
+  if (std::ranges::count(targets_, index) > 0) {
+    column.role = ColumnRole::target;
+    return column;
+  }
+  if (uses_[index] == CellUse::skip) return column;
+  if (cells == 0) return left_out("it is empty");
+  if (!categorical_[index]) {
+    if (index == 0 && heading_.row_names) return left_out("it names the rows");
+    if (profile.texts == 0) {
+      return {.name = column.name, .role = ColumnRole::number, .fill = sums_[index] / cells};
+    }
+    // Codes such as ticket numbers are often digits alone, but not this often a word of their own.
+    const bool codes =
+        profile.texts >= 20 && static_cast<double>(profile.texts) > cells / 10 &&
+        std::ranges::count_if(distinct.values.numbers(),
+                              [](double value) { return std::isnan(value); }) >= 20 &&
+        !profile.has_fraction && rarely_repeats(distinct, cells) &&
+        share_of_texts(distinct.values, is_dressed_number) < 0.5;
+    if (!codes && is_numeric(index)) {
+      refuse_text(index, fmt::format("use --ignore {0} or --categorical {0}", index + 1));
+    }
+    if (share_of_texts(distinct.values, is_date) > 0.5) return left_out("it holds dates or times");
+    if (rarely_repeats(distinct, cells)) {
+      return left_out(
+          fmt::format("with {} different values it looks like identifiers or free text "
+                      "(--categorical {} keeps it)",
+                      distinct.overflowed() ? fmt::format("over {}", distinct.limit)
+                                            : std::to_string(distinct.values.size()),
+                      index + 1));
+    }
+  } else if (distinct.overflowed()) {
+    throw InvalidInput(fmt::format(
+        "{}: {} has more than {} categories, which is the limit\n  hint: use --ignore {}",
+        heading_.source, title(index), distinct.limit, index + 1));
+  }
+  note_near_twins(distinct, title(index), notes);
+  column.role = ColumnRole::category;
+  column.categories = distinct.values.sorted();
+  return column;
+}
+
+void Survey::require_plain_target(const Schema& schema) const {
+  const std::size_t last = targets_[0];
+  if (!is_numeric(last) || is_target_name(heading_.names[last])) return;
+  std::vector<std::size_t> texts;
+  std::vector<std::size_t> named;
+  for (std::size_t index = 0; index < schema.columns.size(); ++index) {
+    const Column& column = schema.columns[index];
+    if (column.role != ColumnRole::category || categorical_[index]) continue;
+    if (column.categories.size() < 2 || column.categories.size() > surely_amounts) continue;
+    texts.push_back(index);
+    if (is_target_name(column.name)) named.push_back(index);
+  }
+  if (named.size() != 1 && texts.size() != 1) return;
+  const std::size_t rival = named.size() == 1 ? named[0] : texts[0];
+  throw InvalidInput(
+      fmt::format("{}: the target could be the last, {}, or {}, which holds {}\n"
+                  "  hint: choose with --target {} or --target {}",
+                  heading_.source, title(last), title(rival),
+                  quote_some(schema.columns[rival].categories), last + 1, rival + 1));
+}
+
+Task Survey::conclude_task() const {
+  if (task_ == Task::outliers) return Task::outliers;
+  if (heading_.sparse && (has_label_lists_ || task_ == Task::multilabel)) {
+    if (task_ != Task::regress) return Task::multilabel;
+    throw InvalidInput(heading_.source +
+                       ": the labels are lists, which --task regress cannot take");
+  }
+  const bool several = targets_.size() > 1 || task_ == Task::multilabel;
+  bool all_binary = true;
+  for (const std::size_t column : targets_) {
+    const ColumnProfile& profile = profiles_[column];
+    if (profile.texts > 0 && (several || task_ == Task::regress)) refuse_text(column, "");
+    if (profile.texts > 0 && !task_ && is_numeric(column)) {
+      refuse_text(column, "use --task classify");
+    }
+    all_binary = all_binary && std::ranges::all_of(profile.distinct.values.numbers(),
+                                                   [](double y) { return y == 0.0 || y == 1.0; });
+  }
+  if (task_ == Task::regress) return Task::regress;
+  if (several) return task_ || all_binary ? Task::multilabel : Task::regress;
+
+  const ColumnProfile& target = profiles_[targets_[0]];
+  const std::size_t values = target.distinct.values.size();
+  if (!task_ && target.texts > 0 && values > surely_classes &&
+      rarely_repeats(target.distinct, static_cast<double>(rows_))) {
+    throw InvalidInput(fmt::format(
+        "{}: the target, {}, has texts that rarely repeat, such as {}\n"
+        "  hint: choose another with --target, or take each as a class with --task classify",
+        heading_.source, title(targets_[0]), quote(target.first_text)));
+  }
+  if (task_ || target.texts > 0 || values == 2 || heading_.has_classes) return Task::classify;
+  if (target.has_fraction || values > surely_amounts) return Task::regress;
+  if (values <= surely_classes && std::ranges::min(target.distinct.counts) > 1) {
+    return Task::classify;
+  }
+  throw InvalidInput(
+      fmt::format("{}: the target, {}, has {} in {}, which could be classes or amounts\n"
+                  "  hint: choose with --task classify or --task regress",
+                  heading_.source, title(targets_[0]), counted(values, "different whole number"),
+                  counted(rows_, "row")));
+}
+
+std::vector<std::string> Survey::conclude_labels(Task task, std::vector<std::string>& notes) const {
+  if (task != Task::classify && !(task == Task::multilabel && heading_.sparse)) return {};
+  const ValueCounts& distinct = profiles_[targets_[0]].distinct;
+  if (distinct.overflowed()) {
+    throw InvalidInput(
+        fmt::format("{}: {} has more than {} classes, which is the limit\n"
+                    "  hint: choose another target with --target, or use --task regress",
+                    heading_.source, title(targets_[0]), distinct.limit));
+  }
+  note_near_twins(distinct, title(targets_[0]), notes);
+  const auto rarest =
+      static_cast<std::size_t>(std::ranges::min_element(distinct.counts) - distinct.counts.begin());
+  if (distinct.counts[rarest] == 1 && rows_ >= 10 * distinct.values.size()) {
+    notes.push_back(fmt::format("class {} occurs only on line {}",
+                                quote(distinct.values.spellings()[rarest]),
+                                distinct.first_lines[rarest]));
+  }
+  return distinct.values.sorted();
+}
+
+void Survey::refuse_text(std::size_t column, std::string_view remedy) const {
+  const ColumnProfile& profile = profiles_[column];
+  std::string message = fmt::format("{}: {} {}", heading_.place(profile.first_text_line),
+                                    title(column), not_a_number(profile.first_text));
+  if (!remedy.empty()) {
+    message += fmt::format("\n  hint: correct the value; or if these are no numbers, {}", remedy);
+  }
+  if (profile.first_text_line == first_line_ && !heading_.sparse) {
+    message += "\n  hint: if this line is a header, use --header; if it gives units, remove it";
+  }
+  throw InvalidInput(message);
+}
+
+std::string Survey::title(std::size_t column) const {
+  return heading_.sparse ? "the label" : column_title(column, heading_.names[column]);
+}
+
+}  // namespace fitlet::features

@@ -1,0 +1,66 @@
+#include "features/vocabulary.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "features/text.hpp"
+
+namespace fitlet::features {
+
+Vocabulary::Vocabulary(std::span<const std::string> spellings) {
+  for (const std::string& spelling : spellings) add(spelling, to_number(spelling));
+  // A spelling may come from a file with decimal commas.
+  for (std::size_t place = 0; place < size(); ++place) {
+    const double number = to_number(spellings_[place], ',');
+    if (!std::isnan(number)) by_number_.try_emplace(number, place);
+  }
+}
+
+std::size_t Vocabulary::find(std::string_view text, double number) const {
+  if (!std::isnan(number)) {
+    const auto found = by_number_.find(number);
+    return found == by_number_.end() ? absent : found->second;
+  }
+  const auto found = by_text_.find(text);
+  return found == by_text_.end() ? absent : found->second;
+}
+
+std::size_t Vocabulary::add(std::string_view text, double number) {
+  const std::size_t place = size();
+  spellings_.push_back(text.empty() && !std::isnan(number) ? fmt::format("{}", number)
+                                                           : std::string(text));
+  numbers_.push_back(number);
+  by_text_.try_emplace(spellings_.back(), place);
+  if (!std::isnan(number)) by_number_.try_emplace(number, place);
+  return place;
+}
+
+std::vector<std::string> Vocabulary::sorted() const {
+  std::vector<std::size_t> order(size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, [&](std::size_t a, std::size_t b) {
+    const bool a_is_text = std::isnan(numbers_[a]);
+    const bool b_is_text = std::isnan(numbers_[b]);
+    if (a_is_text != b_is_text) return b_is_text;
+    return a_is_text ? spellings_[a] < spellings_[b] : numbers_[a] < numbers_[b];
+  });
+  std::vector<std::string> result;
+  result.reserve(size());
+  for (const std::size_t place : order) result.push_back(spellings_[place]);
+  return result;
+}
+
+void for_each_label(std::string_view list, double number,
+                    const std::function<void(std::string_view, double)>& visit) {
+  if (!std::isnan(number)) return visit(list, number);
+  while (!list.empty()) {
+    const std::string_view label = list.substr(0, list.find(','));
+    if (!label.empty()) visit(label, to_number(label));
+    list.remove_prefix(std::min(list.size(), label.size() + 1));
+  }
+}
+
+}  // namespace fitlet::features

@@ -1,0 +1,247 @@
+#include "io/archive.hpp"
+
+#include <fmt/core.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+
+#include "features/text.hpp"
+#include "fitlet/error.hpp"
+
+namespace fitlet::io {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "model files are little-endian");
+
+constexpr std::uint64_t format_version = 1;
+
+template <class T>
+std::string_view bytes_of(std::span<const T> values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
+}
+
+std::uint64_t add_to_checksum(std::uint64_t checksum, std::string_view bytes) {
+  if (bytes.empty()) return checksum;
+  return crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+}
+
+[[noreturn]] void refuse_damage() {
+  throw InvalidInput("the model is damaged or cut short\n  hint: copy it again, or train it again");
+}
+
+class ByteCursor {
+ public:
+  explicit ByteCursor(std::string_view bytes) : rest_(bytes) {}
+
+  [[nodiscard]] bool at_end() const { return rest_.empty(); }
+
+  std::string_view take(std::uint64_t count, std::size_t item_bytes = 1) {
+    if (count > rest_.size() / item_bytes) refuse_damage();
+    const std::string_view taken = rest_.substr(0, count * item_bytes);
+    rest_.remove_prefix(taken.size());
+    return taken;
+  }
+
+  template <class T>
+  std::vector<T> take_list(std::uint64_t count) {
+    const std::string_view bytes = take(count, sizeof(T));
+    std::vector<T> values(count);
+    if (count > 0) std::memcpy(values.data(), bytes.data(), bytes.size());
+    return values;
+  }
+
+  std::uint64_t take_size() { return take_list<std::uint64_t>(1).front(); }
+  std::string take_text() { return std::string(take(take_size())); }
+
+ private:
+  std::string_view rest_;
+};
+
+}  // namespace
+
+void refuse_entry(const std::string& name) {
+  throw InvalidInput(
+      fmt::format("the model's entry {} is absent or invalid", features::quote(name)));
+}
+
+void Archive::put_numbers(const std::string& name, std::vector<double> values) {
+  entries_[name] = std::move(values);
+}
+
+void Archive::put_integers(const std::string& name, std::vector<std::int64_t> values) {
+  entries_[name] = std::move(values);
+}
+
+void Archive::put_texts(const std::string& name, std::vector<std::string> values) {
+  entries_[name] = std::move(values);
+}
+
+void Archive::put_matrix(const std::string& name, const Matrix& matrix) {
+  put_integers(name + ".shape", {static_cast<std::int64_t>(matrix.rows()),
+                                 static_cast<std::int64_t>(matrix.columns())});
+  put_numbers(name + ".values", {matrix.values().begin(), matrix.values().end()});
+}
+
+void Archive::put_samples(const std::string& name, const SampleMatrix& samples) {
+  if (const auto* const dense = std::get_if<Matrix>(&samples)) return put_matrix(name, *dense);
+  const auto& sparse = std::get<SparseMatrix>(samples);
+  put_integers(name + ".shape", {static_cast<std::int64_t>(sparse.rows()),
+                                 static_cast<std::int64_t>(sparse.columns())});
+  put_integers(name + ".row_starts", sparse.row_starts);
+  put_integers(name + ".indices", {sparse.indices.begin(), sparse.indices.end()});
+  put_numbers(name + ".values", sparse.values);
+}
+
+template <class T>
+const std::vector<T>& Archive::list(const std::string& name) const {
+  const auto found = entries_.find(name);
+  if (found == entries_.end() || !std::holds_alternative<std::vector<T>>(found->second)) {
+    refuse_entry(name);
+  }
+  return std::get<std::vector<T>>(found->second);
+}
+
+template <class T>
+const T& Archive::single(const std::string& name) const {
+  if (list<T>(name).size() != 1) refuse_entry(name);
+  return list<T>(name).front();
+}
+
+const std::vector<double>& Archive::numbers(const std::string& name) const {
+  return list<double>(name);
+}
+
+const std::vector<std::int64_t>& Archive::integers(const std::string& name) const {
+  return list<std::int64_t>(name);
+}
+
+const std::vector<std::string>& Archive::texts(const std::string& name) const {
+  return list<std::string>(name);
+}
+
+double Archive::number(const std::string& name) const { return single<double>(name); }
+
+const std::string& Archive::text(const std::string& name) const {
+  return single<std::string>(name);
+}
+
+std::int64_t Archive::integer(const std::string& name, std::int64_t least,
+                              std::int64_t most) const {
+  const std::int64_t value = single<std::int64_t>(name);
+  if (value < least || value > most) refuse_entry(name);
+  return value;
+}
+
+std::size_t Archive::choice(const std::string& name,
+                            std::span<const std::string_view> choices) const {
+  const auto found = std::ranges::find(choices, text(name));
+  if (found == choices.end()) {
+    throw InvalidInput(
+        fmt::format("the model's {} is {}, which this fitlet does not know\n"
+                    "  hint: it may come from a later release",
+                    name, features::quote(text(name))));
+  }
+  return static_cast<std::size_t>(found - choices.begin());
+}
+
+Matrix Archive::matrix(const std::string& name) const {
+  const std::vector<std::int64_t>& shape = integers(name + ".shape");
+  const std::vector<double>& values = numbers(name + ".values");
+  const auto in_range = [](std::int64_t extent) { return extent >= 0 && extent <= INT32_MAX; };
+  if (shape.size() != 2 || !std::ranges::all_of(shape, in_range) ||
+      shape[0] * shape[1] != std::ssize(values)) {
+    refuse_entry(name);
+  }
+  Matrix matrix(static_cast<std::size_t>(shape[0]), static_cast<std::size_t>(shape[1]));
+  std::ranges::copy(values, matrix.values().begin());
+  return matrix;
+}
+
+SampleMatrix Archive::samples(const std::string& name) const {
+  if (!has(name + ".indices")) return matrix(name);
+  const std::vector<std::int64_t>& shape = integers(name + ".shape");
+  const std::vector<std::int64_t>& indices = integers(name + ".indices");
+  const std::vector<std::int64_t>& row_starts = integers(name + ".row_starts");
+  if (shape.size() != 2 || row_starts.empty() || shape[0] != std::ssize(row_starts) - 1 ||
+      shape[1] < 0 || shape[1] > INT32_MAX || std::ranges::any_of(indices, [&](std::int64_t index) {
+        return index < 0 || index >= shape[1];
+      })) {
+    refuse_entry(name);
+  }
+  return SparseMatrix{row_starts,
+                      {indices.begin(), indices.end()},
+                      numbers(name + ".values"),
+                      static_cast<std::size_t>(shape[1])};
+}
+
+void Archive::write(const ByteSink& sink) const {
+  std::uint64_t checksum = 0;
+  const auto put = [&](std::string_view bytes) {
+    checksum = add_to_checksum(checksum, bytes);
+    sink(bytes);
+  };
+  const auto put_size = [&](std::uint64_t size) { put(bytes_of<std::uint64_t>({&size, 1})); };
+  const auto put_string = [&](std::string_view text) {
+    put_size(text.size());
+    put(text);
+  };
+
+  put(archive_magic);
+  put_size(format_version);
+  put_size(entries_.size());
+  for (const auto& [name, entry] : entries_) {
+    put_string(name);
+    put_size(entry.index());
+    std::visit(
+        [&]<class T>(const std::vector<T>& values) {
+          put_size(values.size());
+          if constexpr (std::is_arithmetic_v<T>) {
+            put(bytes_of<T>(values));
+          } else {
+            std::ranges::for_each(values, put_string);
+          }
+        },
+        entry);
+  }
+  put_size(checksum);
+}
+
+Archive Archive::parse(std::string_view bytes) {
+  if (!bytes.starts_with(archive_magic)) throw InvalidInput("this is not a fitlet model");
+  const std::string_view body = bytes.substr(0, bytes.size() - sizeof(std::uint64_t));
+  if (ByteCursor(bytes.substr(body.size())).take_size() != add_to_checksum(0, body))
+    refuse_damage();
+
+  ByteCursor cursor(body);
+  cursor.take(archive_magic.size());
+  if (const std::uint64_t version = cursor.take_size(); version != format_version) {
+    throw InvalidInput(fmt::format(
+        "the model has format version {}, and this fitlet reads version {}\n  hint: upgrade fitlet",
+        version, format_version));
+  }
+  Archive archive;
+  for (std::uint64_t left = cursor.take_size(); left > 0; --left) {
+    const std::string name = cursor.take_text();
+    const std::uint64_t type = cursor.take_size();
+    const std::uint64_t count = cursor.take_size();
+    if (type == 0) {
+      archive.put_numbers(name, cursor.take_list<double>(count));
+    } else if (type == 1) {
+      archive.put_integers(name, cursor.take_list<std::int64_t>(count));
+    } else if (type == 2) {
+      std::vector<std::string> texts;
+      while (texts.size() < count) texts.push_back(cursor.take_text());
+      archive.put_texts(name, std::move(texts));
+    } else {
+      refuse_entry(name);
+    }
+  }
+  if (!cursor.at_end()) refuse_damage();
+  return archive;
+}
+
+}  // namespace fitlet::io

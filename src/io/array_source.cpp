@@ -1,0 +1,253 @@
+#include "io/array_source.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <filesystem>
+#include <limits>
+#include <type_traits>
+
+#include "compute/memory.hpp"
+#include "compute/rows.hpp"
+#include "features/limits.hpp"
+#include "features/text.hpp"
+#include "fitlet/error.hpp"
+#include "io/array_header.hpp"
+
+namespace fitlet::io {
+namespace {
+
+using features::no_number;
+
+struct Half {
+  std::uint16_t bits;
+
+  explicit operator double() const {
+    const int exponent = (bits >> 10U) & 31;
+    const int fraction = bits & 1023;
+    const double beyond = fraction == 0 ? std::numeric_limits<double>::infinity() : no_number;
+    const double size = exponent == 31  ? beyond
+                        : exponent == 0 ? std::ldexp(fraction, -24)
+                                        : std::ldexp(1024 + fraction, exponent - 25);
+    return bits >> 15U != 0 ? -size : size;
+  }
+};
+
+template <class T>
+T load(const char* bytes, bool swapped) {
+  std::array<char, sizeof(T)> copy{};
+  std::memcpy(copy.data(), bytes, sizeof(T));
+  if (swapped) std::ranges::reverse(copy);
+  return std::bit_cast<T>(copy);
+}
+
+template <class T>
+void convert(const char* bytes, bool swapped, std::span<double> numbers) {
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    numbers[i] = static_cast<double>(load<T>(bytes + i * sizeof(T), swapped));
+  }
+}
+
+using Converter = void (*)(const char*, bool, std::span<double>);
+
+/// Null for text.
+Converter converter_for(const ArrayHeader& header) {
+  if (header.kind == 'S' || header.kind == 'U') return nullptr;
+  static constexpr std::array<std::array<Converter, 4>, 3> converters = {{
+      {nullptr, convert<Half>, convert<float>, convert<double>},
+      {convert<std::int8_t>, convert<std::int16_t>, convert<std::int32_t>, convert<std::int64_t>},
+      {convert<std::uint8_t>, convert<std::uint16_t>, convert<std::uint32_t>,
+       convert<std::uint64_t>},
+  }};
+  return converters.at(header.kind == 'f'   ? 0
+                       : header.kind == 'i' ? 1
+                                            : 2)
+      .at(static_cast<std::size_t>(std::countr_zero(header.item_bytes)));
+}
+
+class ArraySource final : public Source {
+ public:
+  ArraySource(Input input, ArrayHeader header, std::string_view format, double divisor)
+      : input_(std::move(input)),
+        header_(std::move(header)),
+        convert_(converter_for(header_)),
+        swapped_(header_.big_endian != (std::endian::native == std::endian::big)),
+        divisor_(divisor) {
+    check_sizes();
+    layout_.heading.source = input_.name();
+    layout_.heading.names.resize(columns_);
+    layout_.rows = rows_;
+    layout_.needs_labels = format == "IDX" || header_.shape.size() > 2;
+    layout_.heading.has_classes = format == "IDX" && header_.kind != 'f';
+    layout_.description = fmt::format("{} array of {}", format, fmt::join(header_.shape, " x "));
+    if (divisor != 1.0) layout_.description += fmt::format(" bytes, read as value / {}", divisor);
+    for (std::size_t column = 0; column < columns_ && convert_ == nullptr; ++column) {
+      layout_.heading.text_columns.push_back(column);
+    }
+  }
+
+  void select(std::vector<CellUse> uses, const std::vector<std::size_t>& /*optional*/) override {
+    uses_ = std::move(uses);
+  }
+
+  bool read(Cells& cells) override {
+    if (next_row_ == rows_) {
+      if (!header_.fortran_order && !input_.peek(1).empty()) refuse_size("more");
+      return false;
+    }
+    // In Fortran order each column of a block is a read of its own, so blocks are taller.
+    const std::size_t values = header_.fortran_order ? 1U << 19U : 1U << 15U;
+    const std::size_t count = std::min<std::uint64_t>(
+        rows_ - next_row_, 1 + values / std::max(columns_, row_bytes() / sizeof(double)));
+    const char* bytes = header_.fortran_order ? gather(count) : take(count * row_bytes());
+    cells.reset(columns_);
+    for (std::size_t row = 0; row < count; ++row, bytes += row_bytes()) {
+      ++next_row_;
+      convert_ != nullptr ? add_numbers(bytes, cells) : add_texts(bytes, cells);
+    }
+    return true;
+  }
+
+ private:
+  [[nodiscard]] std::size_t row_bytes() const { return columns_ * header_.item_bytes; }
+  [[nodiscard]] bool seekable() const { return !input_.gzipped() && input_.file().size(); }
+
+  void check_sizes() {
+    if (header_.shape.empty() || std::ranges::count(header_.shape, 0) > 0) {
+      throw InvalidInput(input_.name() + ": the array has no rows of values");
+    }
+    rows_ = header_.shape.front();
+    for (const std::uint64_t extent : std::span(header_.shape).subspan(1)) {
+      if (extent > features::max_columns / columns_) {
+        throw InvalidInput(fmt::format(
+            "{}: rows of an array of {} have more than the limit of {} columns\n"
+            "  hint: the first axis must count the rows; for sparse data use the LIBSVM format",
+            input_.name(), fmt::join(header_.shape, " x "), features::max_columns));
+      }
+      columns_ *= extent;
+    }
+    if (rows_ > std::numeric_limits<std::int64_t>::max() / row_bytes()) refuse_size("fewer");
+    const std::uint64_t promised = header_.bytes + rows_ * row_bytes();
+    if (seekable() && input_.file().size() != promised) {
+      refuse_size(input_.file().size() < promised ? "fewer" : "more");
+    }
+  }
+
+  [[noreturn]] void refuse_size(std::string_view comparison) const {
+    throw InvalidInput(fmt::format("{}: the file has {} bytes than its header's array of {} takes",
+                                   input_.name(), comparison, fmt::join(header_.shape, " x ")));
+  }
+
+  const char* take(std::size_t count) {
+    const std::string_view bytes = input_.peek(count);
+    if (bytes.size() < count) refuse_size("fewer");
+    input_.consume(count);
+    return bytes.data();
+  }
+
+  /// The next `count` rows of an array in Fortran order, in C order.
+  const char* gather(std::size_t count) {
+    const std::size_t item = header_.item_bytes;
+    if (!seekable() && next_row_ == 0) {
+      // The window on the input grows by doubling.
+      compute::require_memory(3 * static_cast<double>(rows_ * row_bytes()),
+                              input_.name() + ": an array in Fortran order",
+                              "unzip it to a file, or save it in C order");
+    }
+    if (!seekable() && input_.peek(rows_ * row_bytes() + 1).size() != rows_ * row_bytes()) {
+      refuse_size(input_.ended() ? "fewer" : "more");
+    }
+    gathered_.resize(count * row_bytes());
+    std::vector<char> run(count * item);
+    for (std::size_t stored = 0; stored < columns_; ++stored) {
+      const std::uint64_t offset = (stored * rows_ + next_row_) * item;
+      if (seekable()) input_.file().read_at(header_.bytes + offset, run);
+      const char* const values = seekable() ? run.data() : input_.buffered().data() + offset;
+      std::size_t column = 0;
+      std::size_t rest = stored;
+      for (const std::uint64_t extent : std::span(header_.shape).subspan(1)) {
+        column = column * extent + rest % extent;
+        rest /= extent;
+      }
+      for (std::size_t row = 0; row < count; ++row) {
+        std::memcpy(&gathered_[(row * columns_ + column) * item], values + row * item, item);
+      }
+    }
+    return gathered_.data();
+  }
+
+  void add_numbers(const char* bytes, Cells& cells) const {
+    const std::span<double> numbers(cells.begin_row(), columns_);
+    convert_(bytes, swapped_, numbers);
+    if (divisor_ != 1.0) {
+      for (double& number : numbers) number /= divisor_;
+    }
+    for (std::size_t column = 0; column < columns_ && header_.kind == 'f'; ++column) {
+      if (!(std::fabs(numbers[column]) > compute::largest_value)) continue;
+      if (uses_[column] != CellUse::skip) {
+        return cells.reject_row(
+            next_row_, fmt::format("column {} {}", column + 1,
+                                   features::not_a_number(fmt::to_string(numbers[column]))));
+      }
+    }
+    cells.end_row(next_row_);
+  }
+
+  void add_texts(const char* bytes, Cells& cells) const {
+    double* const numbers = cells.begin_row();
+    for (std::size_t column = 0; column < columns_; ++column, bytes += header_.item_bytes) {
+      std::string text(bytes, std::find(bytes, bytes + header_.item_bytes, '\0'));
+      if (header_.kind == 'U') {
+        std::u32string wide;
+        for (std::size_t at = 0; at < header_.item_bytes; at += sizeof(char32_t)) {
+          const auto code = load<char32_t>(bytes + at, swapped_);
+          if (code == 0) break;
+          const bool valid = code < 0xd800 || (code > 0xdfff && code <= 0x10ffff);
+          wide += valid ? code : U'\ufffd';
+        }
+        text = std::filesystem::path(wide).string();
+      }
+      numbers[column] = features::to_number(text);
+      if (uses_[column] != CellUse::skip && !features::is_missing(text))
+        cells.add_text(column, text);
+    }
+    cells.end_row(next_row_);
+  }
+
+  Input input_;
+  ArrayHeader header_;
+  Converter convert_;
+  bool swapped_;
+  double divisor_;
+  std::uint64_t rows_ = 0;
+  std::size_t columns_ = 1;
+  std::uint64_t next_row_ = 0;
+  std::vector<CellUse> uses_;
+  std::vector<char> gathered_;
+};
+
+}  // namespace
+
+bool is_idx(std::string_view head) {
+  return head.size() >= 4 && head[0] == 0 && head[1] == 0 &&
+         std::string_view("\x08\x09\x0b\x0c\x0d\x0e").find(head[2]) != std::string_view::npos;
+}
+
+bool is_npy(std::string_view head) { return head.starts_with("\x93NUMPY"); }
+
+std::unique_ptr<Source> open_idx(Input input, bool labels) {
+  ArrayHeader header = read_idx_header(input);
+  const double divisor = header.kind == 'u' && !labels ? 255.0 : 1.0;
+  return std::make_unique<ArraySource>(std::move(input), std::move(header), "IDX", divisor);
+}
+
+std::unique_ptr<Source> open_npy(Input input) {
+  ArrayHeader header = read_npy_header(input);
+  return std::make_unique<ArraySource>(std::move(input), std::move(header), ".npy", 1.0);
+}
+
+}  // namespace fitlet::io

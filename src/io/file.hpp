@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace fitlet::io {
+
+struct StreamCloser {
+  void operator()(std::FILE* stream) const { std::fclose(stream); }
+};
+
+/// A file, a pipe or, for the path "-", standard input. Failures throw FileError.
+class InputFile {
+ public:
+  explicit InputFile(const std::filesystem::path& path);
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+  ~InputFile();
+
+  /// Waits for at least one byte; returns 0 at the end.
+  std::size_t read(std::span<char> bytes);
+  /// Fills `bytes`. Only if size() is known.
+  void read_at(std::uint64_t offset, std::span<char> bytes) const;
+
+  /// Makes a pipe rewindable, by copying up to `most` bytes of it to a temporary file.
+  void keep_copy(std::uint64_t most);
+  /// Returns false if this is a pipe of which there is no whole copy.
+  [[nodiscard]] bool rewind();
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  /// Not known for a pipe.
+  [[nodiscard]] std::optional<std::uint64_t> size() const { return size_; }
+  /// NaN for a pipe.
+  [[nodiscard]] double share_read() const;
+
+ private:
+  std::string name_;
+  int descriptor_ = -1;
+  /// Standard input may begin in the middle of a file.
+  std::uint64_t start_ = 0;
+  std::uint64_t position_ = 0;
+  std::optional<std::uint64_t> size_;
+  std::unique_ptr<std::FILE, StreamCloser> copy_;
+  std::uint64_t copy_limit_ = 0;
+  bool replaying_ = false;
+};
+
+using ByteSink = std::function<void(std::string_view)>;
+
+/// Replaces the file at `path` with what `produce` gives to its sink, in one step: after a failure
+/// or a crash the file is the old one or the new one. A link is followed, permissions are kept, and
+/// a device or a pipe is simply written to. Throws FileError.
+void write_atomically(const std::filesystem::path& path,
+                      const std::function<void(const ByteSink&)>& produce);
+
+/// Throws the FileError that write_atomically() would for a missing or protected folder or file.
+void require_writable(const std::filesystem::path& path);
+
+}  // namespace fitlet::io

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/file.hpp"
+
+namespace fitlet::io {
+
+/// A window on the bytes of a file, unzipped if it is gzipped. The window grows only as bytes
+/// arrive, so a size that a file merely claims never allocates.
+class Input {
+ public:
+  explicit Input(InputFile& file);
+  Input(Input&& other) noexcept;
+  ~Input();
+
+  /// Valid until the next call of peek() or of append().
+  [[nodiscard]] std::string_view buffered() const {
+    return {buffer_.data() + first_, last_ - first_};
+  }
+  /// Waits until `count` bytes are buffered or the file ends, and returns all that are.
+  std::string_view peek(std::size_t count);
+  void consume(std::size_t count) { first_ += count; }
+  /// Adds a byte after those that are buffered.
+  void append(char byte);
+
+  /// Nothing is left beside what is buffered.
+  [[nodiscard]] bool ended() const { return ended_; }
+  [[nodiscard]] bool gzipped() const { return unzip_ != nullptr; }
+  [[nodiscard]] const InputFile& file() const { return file_; }
+  [[nodiscard]] const std::string& name() const { return file_.name(); }
+
+ private:
+  class Unzip;
+  std::span<char> room();
+
+  InputFile& file_;
+  std::unique_ptr<Unzip> unzip_;
+  std::vector<char> buffer_;
+  std::size_t first_ = 0;
+  std::size_t last_ = 0;
+  bool ended_ = false;
+};
+
+}  // namespace fitlet::io

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "io/text_source.hpp"
+
+namespace fitlet::io {
+
+/// Whether most lines of `sample` are a label followed by index:value pairs.
+[[nodiscard]] bool looks_like_libsvm(std::string_view sample, const Schema* schema);
+
+[[nodiscard]] std::unique_ptr<Source> open_libsvm(TextInput text, const SourceRequest& request);
+
+}  // namespace fitlet::io

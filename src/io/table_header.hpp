@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstddef>
+
+#include "io/source.hpp"
+#include "io/table_sample.hpp"
+
+namespace fitlet::io {
+
+/// Where a table begins. The records before it are titles.
+struct TableTop {
+  std::size_t first_record = 0;
+  /// The first record names the columns.
+  bool header = false;
+};
+
+[[nodiscard]] TableTop find_table_top(const TableSample& sample, const SourceRequest& request);
+
+}  // namespace fitlet::io

@@ -1,0 +1,160 @@
+#include "io/table_layout.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <span>
+
+#include "features/columns.hpp"
+#include "features/limits.hpp"
+#include "features/text.hpp"
+#include "fitlet/error.hpp"
+#include "io/table_header.hpp"
+#include "io/table_sample.hpp"
+
+namespace fitlet::io {
+namespace {
+
+using Kind = SampleCell::Kind;
+using Records = std::span<const SampleRecord>;
+
+/// Such as 1,234, which may be above a thousand or below two.
+bool may_group_thousands(std::string_view number) {
+  if (number.starts_with('-') || number.starts_with('+')) number.remove_prefix(1);
+  const std::size_t comma = number.find(',');
+  return comma >= 1 && comma <= 3 && number.size() == comma + 4 && number[0] != '0';
+}
+
+char find_decimal(Records rows, char delimiter, const features::Heading& heading,
+                  std::uint64_t lines_before) {
+  std::size_t points = 0;
+  std::size_t commas = 0;
+  std::string doubt;
+  bool sure = delimiter == ';';
+  for (const SampleRecord& row : rows) {
+    for (const SampleCell& cell : row.cells) {
+      if (cell.kind != Kind::number) continue;
+      if (cell.text.find('.') != std::string::npos) ++points;
+      if (cell.text.find(',') == std::string::npos) continue;
+      sure = sure || !may_group_thousands(cell.text);
+      if (commas++ > 0) continue;
+      doubt = fmt::format("{}: {}", heading.place(lines_before + row.first_line + 1),
+                          features::quote(cell.text));
+    }
+  }
+  if (commas <= points) return '.';
+  if (sure) return ',';
+  if (points > 0) return '.';
+  throw InvalidInput(
+      doubt +
+      " may have a decimal comma or a thousands separator\n"
+      "  hint: use --decimal ',' for the first, and remove the separators for the second");
+}
+
+/// R leaves the column of row names out of the header. They are distinct, which tells them from the
+/// first cells of rows that are one too long.
+bool starts_with_row_names(Records rows) {
+  std::set<std::string_view> names;
+  bool like_names = true;
+  double previous = 0.0;
+  for (const SampleRecord& row : rows) {
+    const SampleCell& cell = row.cells.front();
+    if (!names.insert(cell.text).second) return false;
+    const double number = features::to_number(cell.text);
+    like_names = like_names && (cell.quoted || cell.kind == Kind::text || number == previous + 1);
+    previous = number;
+  }
+  return like_names || rows.size() >= 20;
+}
+
+/// Without a header, empty cells at the end of the rows may be columns that the model has.
+std::size_t width_for_model(Records rows, std::size_t width, const SourceRequest& request) {
+  const std::vector<std::size_t> widths = features::positional_widths(*request.schema);
+  const DataOptions& options = request.options;
+  if (!options.ignore.empty() || !options.labels.empty() || request.labels) return width;
+  if (request.live) return width == widths[2] && width < widths[1] ? width : widths[0];
+  // A few rows say little about whether a delimiter at their end belongs to the file's style.
+  const bool ends_with_target =
+      request.schema->targets.empty() || request.schema->columns.back().role == ColumnRole::target;
+  if (rows.size() >= 5 && !ends_with_target && std::ranges::count(widths, width) > 0) return width;
+  for (const std::size_t wanted : widths) {
+    if (std::ranges::all_of(rows, [&](const SampleRecord& row) { return row.fits(wanted); }))
+      return wanted;
+  }
+  return width;
+}
+
+std::string describe(const TableLayout& table, bool header) {
+  const char delimiter = table.syntax.delimiter;
+  const std::string name = delimiter == ','    ? "comma"
+                           : delimiter == ';'  ? "semicolon"
+                           : delimiter == '\t' ? "tab"
+                           : delimiter == ' '  ? "space"
+                                               : std::string(1, delimiter);
+  return fmt::format("{}-separated table {} a header{}", name, header ? "with" : "without",
+                     table.decimal == ',' ? ", with decimal commas" : "");
+}
+
+}  // namespace
+
+TableLayout find_table_layout(std::string_view text, const std::string& name,
+                              std::uint64_t lines_before, const SourceRequest& request) {
+  const DataOptions& options = request.options;
+  const TableSample sample = divide_sample(text, options.delimiter, !request.live);
+  if (sample.width > features::max_columns) {
+    throw InvalidInput(
+        fmt::format("{}: the table has more than the limit of {} columns\n"
+                    "  hint: write one sample a line; for sparse data use the LIBSVM format",
+                    name, features::max_columns));
+  }
+  const TableTop top = find_table_top(sample, request);
+  const Records rows =
+      Records(sample.records)
+          .subspan(top.first_record +
+                   (top.header && top.first_record < sample.records.size() ? 1 : 0));
+
+  TableLayout table{.layout = {}, .syntax = sample.syntax};
+  features::Heading& heading = table.layout.heading;
+  heading.source = name;
+  if (const std::size_t above = sample.records.size() - rows.size(); above > 0) {
+    table.top_bytes = sample.records[above - 1].end_byte;
+    table.top_lines = sample.records[above - 1].end_line;
+  }
+  if (top.first_record > 0) {
+    table.layout.notes.push_back(fmt::format(
+        "skipped {} above the table, from {}", features::counted(top.first_record, "line"),
+        features::quote(sample.records.front().cells.back().text)));
+  }
+
+  const bool header = top.header && top.first_record < sample.records.size();
+  if (header) {
+    const SampleRecord& names = sample.records[top.first_record];
+    if (!rows.empty() && names.cells.size() + 1 == sample.width &&
+        names.all_cells < rows.front().all_cells && starts_with_row_names(rows)) {
+      heading.names.emplace_back();
+    }
+    for (const SampleCell& cell : names.cells) heading.names.push_back(cell.text);
+    if (names.fits(sample.width)) heading.names.resize(sample.width);
+    heading.row_names = heading.columns() > 1 && !heading.names[1].empty() &&
+                        (heading.names[0].empty() || heading.names[0] == "Unnamed: 0");
+  } else {
+    heading.names.resize(request.schema != nullptr ? width_for_model(rows, sample.width, request)
+                                                   : sample.width);
+  }
+
+  for (std::size_t column = 0; column < heading.columns(); ++column) {
+    const auto has_text = [&](const SampleRecord& row) {
+      return !row.comment && column < row.cells.size() && row.cells[column].kind == Kind::text;
+    };
+    if (std::ranges::any_of(rows, has_text)) heading.text_columns.push_back(column);
+  }
+  table.decimal = options.decimal
+                      ? *options.decimal
+                      : find_decimal(rows, sample.syntax.delimiter, heading, lines_before);
+  table.layout.description = describe(table, header);
+  return table;
+}
+
+}  // namespace fitlet::io

@@ -1,0 +1,139 @@
+#include "io/table_source.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "features/text.hpp"
+#include "io/table_layout.hpp"
+#include "io/table_syntax.hpp"
+
+namespace fitlet::io {
+namespace {
+
+using features::no_number;
+
+class TableSource final : public TextSource {
+ public:
+  TableSource(TextInput text, const SourceRequest& request)
+      : TextSource(std::move(text), request.options.n_jobs) {
+    const std::string_view sample = text_.sample();
+    table_ = find_table_layout(sample, text_.name(), text_.lines(), request);
+    layout_ = table_.layout;
+    text_.consume(table_.top_bytes, table_.top_lines);
+  }
+
+  void select(std::vector<CellUse> uses, const std::vector<std::size_t>& optional) override {
+    uses_ = std::move(uses);
+    all_columns_.resize(uses_.size());
+    std::iota(all_columns_.begin(), all_columns_.end(), 0);
+    required_columns_ = all_columns_;
+    for (const std::size_t column : optional) std::erase(required_columns_, column);
+    number_runs_.assign(uses_.size() + 1, 0);
+    for (std::size_t column = uses_.size(); column-- > 0;) {
+      if (uses_[column] == CellUse::number) number_runs_[column] = number_runs_[column + 1] + 1;
+    }
+  }
+
+ private:
+  struct Record {
+    std::size_t cells = 0;
+    /// The cells up to the last that is not empty.
+    std::size_t filled = 0;
+    bool broken = false;
+  };
+
+  [[nodiscard]] std::size_t whole_records(std::string_view text) const override {
+    return table_.syntax.whole_records(text);
+  }
+
+  std::uint64_t parse(std::string_view piece, Cells& cells) const override {
+    const std::size_t width = uses_.size();
+    CellCursor cursor(piece, table_.syntax);
+    while (!cursor.at_end()) {
+      const char* const start = cursor.position();
+      const std::uint64_t line = cursor.lines() + 1;
+      double* const numbers = cells.begin_row();
+      Record record = read_record(cursor, all_columns_, numbers, cells);
+      const bool shortened = record.cells < width && record.cells == required_columns_.size();
+      if (shortened) {
+        cells.drop_row();
+        std::fill_n(numbers, width, no_number);
+        CellCursor again({start, cursor.position()}, table_.syntax);
+        record = read_record(again, required_columns_, numbers, cells);
+      }
+      const bool fits =
+          !record.broken && record.filled <= width && (record.cells >= width || shortened);
+      if (record.filled == 0 || (*start == '#' && (!fits || is_comment(start)))) {
+        cells.drop_row();
+      } else if (fits) {
+        cells.end_row(line);
+      } else {
+        cells.reject_row(line, explain(record));
+      }
+    }
+    return cursor.lines();
+  }
+
+  /// A # alone, or before a word, may be a row's first cell.
+  [[nodiscard]] bool is_comment(const char* start) const {
+    return start[1] == ' ' && uses_.front() == CellUse::number;
+  }
+
+  Record read_record(CellCursor& cursor, const std::vector<std::size_t>& columns, double* numbers,
+                     Cells& cells) const {
+    const bool whole = columns.size() == uses_.size();
+    Record record;
+    do {
+      if (whole && record.cells < columns.size() && number_runs_[record.cells] > 0) {
+        const std::size_t count =
+            cursor.take_numbers(table_.decimal, numbers + record.cells, number_runs_[record.cells]);
+        record.cells += count;
+        if (count > 0) record.filled = record.cells;
+      }
+      const std::string_view text = cursor.take_cell();
+      record.broken = record.broken || cursor.was_broken();
+      if (record.cells < columns.size()) store(text, columns[record.cells], numbers, cells);
+      ++record.cells;
+      if (!text.empty()) record.filled = record.cells;
+    } while (cursor.next_cell());
+    return record;
+  }
+
+  void store(std::string_view text, std::size_t column, double* numbers, Cells& cells) const {
+    const CellUse use = uses_[column];
+    numbers[column] = use == CellUse::skip ? no_number : features::to_number(text, table_.decimal);
+    const bool keep = std::isnan(numbers[column])
+                          ? use != CellUse::skip && !features::is_missing(text)
+                          : use == CellUse::text;
+    if (keep) cells.add_text(column, text);
+  }
+
+  [[nodiscard]] std::string explain(const Record& record) const {
+    if (record.broken) return "a quote is not closed\n  hint: write a quote inside a cell as \"\"";
+    const bool too_many = record.filled > uses_.size();
+    return fmt::format(
+        "found {}, expected {}\n  hint: {}; skip lines above the table with --skip-rows",
+        features::counted(too_many ? record.filled : record.cells, "cell"), uses_.size(),
+        !too_many                        ? "leave a missing cell empty, or write NA"
+        : table_.syntax.delimiter == ',' ? "a cell with a comma, even a decimal comma, needs quotes"
+                                         : "a cell with the delimiter in it needs quotes");
+  }
+
+  TableLayout table_;
+  std::vector<CellUse> uses_;
+  std::vector<std::size_t> all_columns_;
+  std::vector<std::size_t> required_columns_;
+  /// How many columns, from each on, are wanted as numbers.
+  std::vector<std::size_t> number_runs_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> open_table(TextInput text, const SourceRequest& request) {
+  return std::make_unique<TableSource>(std::move(text), request);
+}
+
+}  // namespace fitlet::io

@@ -1,0 +1,111 @@
+#include "io/table_syntax.hpp"
+
+#include <algorithm>
+
+#include "features/text.hpp"
+
+namespace fitlet::io {
+namespace {
+
+constexpr std::size_t none = std::string_view::npos;
+
+/// The place of the quote that closes the one at `open`; two in a row stand for one.
+std::size_t closing_quote(std::string_view text, std::size_t open) {
+  std::size_t close = text.find('"', open + 1);
+  while (close != none && close + 1 < text.size() && text[close + 1] == '"') {
+    close = text.find('"', close + 2);
+  }
+  return close;
+}
+
+}  // namespace
+
+std::size_t TableSyntax::whole_records(std::string_view text) const {
+  std::size_t whole = 0;
+  for (std::size_t from = 0;;) {
+    const std::size_t quote = multiline ? text.find('"', from) : none;
+    if (const std::size_t size = whole_lines(text.substr(from, quote - from))) whole = from + size;
+    if (quote == none) return whole;
+    std::size_t before = quote;
+    while (before > 0 && !ends_cell(text[before - 1]) && is_padding(text[before - 1])) --before;
+    const bool opens_cell = before == 0 || ends_cell(text[before - 1]);
+    const std::size_t close = opens_cell ? closing_quote(text, quote) : quote;
+    if (close == none) return whole;
+    from = close + 1;
+  }
+}
+
+std::string_view CellCursor::take_cell() {
+  while (syntax_.is_padding(*next_)) ++next_;
+  quoted_ = *next_ == '"';
+  broken_ = false;
+  if (quoted_) return take_quoted();
+  const char* const first = next_;
+  while (!syntax_.ends_cell(*next_)) ++next_;
+  return features::trimmed({first, next_});
+}
+
+std::string_view CellCursor::take_quoted() {
+  const std::string_view rest(next_,
+                              syntax_.multiline ? last_ : std::find_if(next_, last_, is_line_end));
+  const std::size_t close = closing_quote(rest, 0);
+  if (close == none) {
+    broken_ = true;
+    while (!is_line_end(*next_)) ++next_;
+    return {rest.data(), next_};
+  }
+  unquoted_.clear();
+  const std::uint64_t first_line = lines_;
+  for (std::size_t at = 1; at < close; ++at) {
+    if (rest[at] == '\r' && rest[at + 1] == '\n') continue;
+    if (is_line_end(rest[at])) ++lines_;
+    unquoted_ += is_line_end(rest[at]) ? '\n' : rest[at];
+    if (rest[at] == '"') ++at;
+  }
+  next_ += close + 1;
+  const char* const tail = next_;
+  while (!syntax_.ends_cell(*next_)) ++next_;
+  // A stray quote is closed by the next cell that opens one, and would swallow the rows between.
+  broken_ = lines_ != first_line && !features::trimmed({tail, next_}).empty();
+  unquoted_.append(tail, next_);
+  return features::trimmed(unquoted_);
+}
+
+std::size_t CellCursor::take_numbers(char decimal, double* numbers, std::size_t most) {
+  const char delimiter = syntax_.delimiter;
+  if (decimal == delimiter) return 0;
+  const char* next = next_;
+  std::size_t count = 0;
+  for (; count < most; ++count) {
+    while (*next == ' ') ++next;
+    const char* end = features::scan_number(next, last_, decimal, numbers[count]);
+    if (end == nullptr || *end != delimiter) break;
+    if (delimiter == ' ') {
+      while (features::is_blank(end[1])) ++end;
+      if (is_line_end(end[1])) break;
+    }
+    next = end + 1;
+  }
+  next_ = next;
+  return count;
+}
+
+bool CellCursor::next_cell() {
+  if (syntax_.delimiter == ' ') {
+    while (features::is_blank(*next_)) ++next_;
+    if (!is_line_end(*next_)) return true;
+  } else if (!is_line_end(*next_)) {
+    ++next_;
+    return true;
+  }
+  skip_line();
+  return false;
+}
+
+void CellCursor::skip_line() {
+  while (!is_line_end(*next_)) ++next_;
+  next_ = past_line_end(next_, last_);
+  ++lines_;
+}
+
+}  // namespace fitlet::io
