@@ -11,3 +11,4 @@ target_link_libraries(fitlet PRIVATE
 foreach(folder compute features ridge svm io)
   add_subdirectory(${folder})
 endforeach()
+target_sources(fitlet PRIVATE compute/cgroup.cpp compute/cores.cpp compute/memory.cpp compute/worker.cpp)

@@ -1,9 +1,6 @@
 target_sources(fitlet PRIVATE
-  cgroup.cpp
-  cores.cpp
   kernel_blocks.cpp
   left_out.cpp
-  memory.cpp
   product.cpp
   ridge_kernels.cpp
   rows.cpp
@@ -14,5 +11,4 @@ target_sources(fitlet PRIVATE
   triangular.cpp
   tridiagonal.cpp
   vectors.cpp
-  worker.cpp
 )
