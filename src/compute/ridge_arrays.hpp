@@ -43,11 +43,13 @@ struct OutputState {
 struct PendingUpdate {
   /// Segment s has the columns from bounds[s] to bounds[s + 1]. Empty if nothing is ever deferred.
   std::vector<std::size_t> bounds;
-  std::size_t members = 1;
-  /// For the pending row and the one before it, by turns: each segment's share of the gain and,
-  /// after that, of x'Cx.
+  /// A member of the team has this many segments in a run.
+  std::size_t segments_each = 1;
+  /// For the pending row and the next, by turns. Each segment has a line that starts with its share
+  /// of x'Cx, then its share of the gain; both include those of its member's earlier segments.
   std::array<AlignedVector<double>, 2> shares;
-  std::size_t turn = 0;
+  /// These change with every row, so they keep off the line that the other threads only read.
+  alignas(line_bytes) std::size_t turn = 0;
   double variance = 1.0;
   double growth = 1.0;
 };
@@ -68,8 +70,11 @@ struct RidgeArrays {
   /// f = U'x of the latest row.
   AlignedVector<double> projection;
   PendingUpdate pending;
+  /// Whether `upper`, of one tile, is stored by rows for now.
+  bool transposed = false;
 
-  AlignedVector<double> scratch_row;
+  alignas(line_bytes) AlignedVector<double> scratch_row;
+  AlignedVector<double> scratch_coefficients;
   AlignedVector<double> scratch_gain;
 };
 

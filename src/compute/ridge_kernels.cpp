@@ -46,12 +46,19 @@ HWY_INLINE VecF64 centre(VecF64 values, const double* high, const double* low) {
   return values - hn::Load(f64, high) - hn::Load(f64, low);
 }
 
-HWY_INLINE void move_means(double* HWY_RESTRICT high, double* HWY_RESTRICT low,
-                           const double* HWY_RESTRICT centred, double step, std::size_t width) {
-  for (std::size_t i = 0; i < width; i += tile_rows) {
-    for (std::size_t j = 0; j < tile_rows; ++j) {
-      embedded::move_mean(high[i + j], low[i + j], step * centred[i + j]);
-    }
+HWY_INLINE void move_means(double* high, double* low, const double* centred, double step,
+                           std::size_t width) {
+  for (std::size_t i = 0; i < width; i += f64_lanes) {
+    // Through local arrays, which the compiler knows to be apart, and so vectorises.
+    HWY_ALIGN double lanes[3][f64_lanes];
+    hn::Store(hn::Load(f64, high + i), f64, lanes[0]);
+    hn::Store(hn::Load(f64, low + i), f64, lanes[1]);
+    hn::Store(hn::Load(f64, centred + i) * hn::Set(f64, step), f64, lanes[2]);
+#pragma omp simd
+    for (std::size_t j = 0; j < f64_lanes; ++j)
+      embedded::move_mean(lanes[0][j], lanes[1][j], lanes[2][j]);
+    hn::Store(hn::Load(f64, lanes[0]), f64, high + i);
+    hn::Store(hn::Load(f64, lanes[1]), f64, low + i);
   }
 }
 
@@ -74,8 +81,9 @@ HWY_INLINE void correct_outputs(RidgeArrays& arrays, std::size_t width, std::siz
   double* const weights = arrays.weights.data() + first * width;
   VecF64 sums[Count];
   FITLET_UNROLL
-  for (std::size_t k = 0; k < Count; ++k) sums[k] = hn::Zero(f64);
-  for (std::size_t i = 0; i < width; i += f64_lanes) {
+  for (std::size_t k = 0; k < Count; ++k)
+    sums[k] = hn::Load(f64, weights + k * width) * hn::Load(f64, row);
+  for (std::size_t i = f64_lanes; i < width; i += f64_lanes) {
     FITLET_UNROLL
     for (std::size_t k = 0; k < Count; ++k) {
       sums[k] = hn::MulAdd(hn::Load(f64, weights + k * width + i), hn::Load(f64, row + i), sums[k]);
@@ -107,16 +115,18 @@ HWY_INLINE void correct_outputs(RidgeArrays& arrays, std::size_t width, std::siz
   }
 }
 
-HWY_INLINE void correct_all_outputs(RidgeArrays& arrays, std::size_t width, const double* row,
-                                    const double* gain, double total, const double* y,
-                                    const Observation& observation, double* predicted) {
+HWY_NOINLINE HWY_FLATTEN void correct_all_outputs(RidgeArrays& arrays, const double* row,
+                                                  const double* gain, double total, const double* y,
+                                                  const Observation& observation,
+                                                  double* predicted) {
   visit_outputs(arrays.outputs.size(), [&](std::size_t first, auto count) HWY_ATTR {
-    correct_outputs<count>(arrays, width, first, row, gain, total, y, observation, predicted);
+    correct_outputs<count>(arrays, arrays.width, first, row, gain, total, y, observation,
+                           predicted);
   });
 }
 
-// A Width other than 0 is the arrays' width and says that they have one output, which lets the
-// compiler unroll the narrowest models, where loop overhead would be most of the time.
+// A Width other than 0 is the arrays' width, and for predict_row also means one output. It lets
+// the compiler unroll the narrowest models, where loop overhead would be most of the time.
 
 template <std::size_t Width>
 HWY_FLATTEN bool predict_row(const RidgeArrays& arrays, const double* x, double* y) {
@@ -146,11 +156,11 @@ HWY_FLATTEN bool predict_row(const RidgeArrays& arrays, const double* x, double*
   return valid;
 }
 
-template <std::size_t Width>
+template <std::size_t Width, bool OneOutput = false>
 HWY_FLATTEN double observe_row(RidgeArrays& arrays, const double* x, const double* y,
                                const Observation& observation, double* predicted) {
   const std::size_t width = Width != 0 ? Width : arrays.width;
-  const std::size_t outputs = Width != 0 ? 1 : arrays.outputs.size();
+  const std::size_t outputs = OneOutput ? 1 : arrays.outputs.size();
   alignas(line_bytes) double local[3][Width != 0 ? Width : 1];
   double* const row = Width != 0 ? local[0] : arrays.scratch_row.data();
   double* const gain = Width != 0 ? local[1] : arrays.scratch_gain.data();
@@ -169,27 +179,56 @@ HWY_FLATTEN double observe_row(RidgeArrays& arrays, const double* x, const doubl
   // The second half of the scratch row is zeros, with which the sweep only forgets.
   const double* const seen = observation.informative ? row : arrays.scratch_row.data() + width;
   double total = 0.0;
-  if (Width != 0 || arrays.pending.bounds.empty()) {
-    DirectSweep sweep{width, arrays.upper.data(), f, gain};
-    total = embedded::update_factors(sweep, width, seen, arrays.diagonal.data(),
-                                     observation.variance, observation.growth);
+  const auto update_by = [&](auto sweep) HWY_ATTR {
+    total = embedded::update_factors(sweep, width, arrays.diagonal.data(), observation.variance,
+                                     observation.growth);
+  };
+  if constexpr (Width == tile_rows && f64_lanes == tile_rows) {
+    if (HWY_UNLIKELY(!arrays.transposed)) transpose_tile(arrays);
+    update_by(TileSweep{{}, arrays.upper.data(), seen, f, gain});
+  } else if constexpr (Width != 0) {
+    update_by(UnrolledSweep<Width>{{}, arrays.upper.data(), seen, f, gain});
+  } else if (arrays.pending.bounds.empty()) {
+    update_by(DirectSweep{
+        {}, arrays.upper.data(), seen, f, gain, width, arrays.scratch_coefficients.data()});
   } else {
     total = deferred_sweep(arrays, seen, observation.variance, observation.growth, gain);
   }
-  if constexpr (Width != 0) {
+  if (outputs == 1) {
     correct_outputs<1>(arrays, width, 0, row, gain, total, y, observation, predicted);
   } else {
-    correct_all_outputs(arrays, width, row, gain, total, y, observation, predicted);
+    correct_all_outputs(arrays, row, gain, total, y, observation, predicted);
   }
   if (observation.mean_step != 0.0) move_means(high, low, row, observation.mean_step, width);
   return total;
 }
 
-RowKernels choose_kernels(const RidgeArrays& arrays) {
-  if (arrays.outputs.size() == 1 && arrays.width == 8) return {predict_row<8>, observe_row<8>};
-  if (arrays.outputs.size() == 1 && arrays.width == 16) return {predict_row<16>, observe_row<16>};
-  return {predict_row<0>, observe_row<0>};
+/// observe_row with every branch and factor that the commonest case does not need folded away.
+template <std::size_t Width>
+HWY_FLATTEN bool learn_plain_row(RidgeArrays& arrays, const double* x, double y, bool fit_intercept,
+                                 double& weight_sum) {
+  double new_sum = weight_sum;
+  Observation observation = embedded::observe_row(new_sum, 1.0, 1.0, fit_intercept);
+  if (!observation.informative) return false;
+  observation.informative = true;
+  if (std::isnan(observe_row<Width, true>(arrays, x, &y, observation, nullptr))) return false;
+  weight_sum = new_sum;
+  return true;
 }
+
+template <std::size_t Width = tile_rows>
+RowKernels kernels_from(const RidgeArrays& arrays) {
+  if constexpr (Width > 4 * f64_lanes) {
+    return {predict_row<0>, observe_row<0>, nullptr};
+  } else if (arrays.width == Width) {
+    if (arrays.outputs.size() != 1) return {predict_row<0>, observe_row<Width>, nullptr};
+    return {predict_row<Width>, observe_row<Width>, learn_plain_row<Width>};
+  } else {
+    return kernels_from<Width + tile_rows>(arrays);
+  }
+}
+
+RowKernels choose_kernels(const RidgeArrays& arrays) { return kernels_from(arrays); }
 
 void settle_pending(RidgeArrays& arrays) {
   // A row of zeros leaves an update that changes nothing.
@@ -244,20 +283,21 @@ inline std::size_t tune(const char* name, std::size_t value) {
 
 void plan_sweeps(RidgeArrays& arrays, int n_jobs) {
   // Measured crossovers, in elements of U.
-  const std::size_t most_for_direct = tune("DIRECT", 20'000);
+  const std::size_t most_for_direct = tune("DIRECT", 28'000);
   const std::size_t least_per_member = tune("MEMBER", 14'000);
   const std::size_t most_per_segment = tune("SEGMENT", 64'000);
   constexpr std::size_t most_segments_each = 4;
 
   const std::size_t width = arrays.width;
   const std::size_t elements = column_offset(width);
+  if (arrays.transposed) transpose_tile(arrays);
   PendingUpdate plan;
+  std::size_t members = 1;
   if (elements > most_for_direct) {
-    plan.members =
-        std::clamp<std::size_t>(elements / least_per_member, 1, available_threads(n_jobs));
-    const std::size_t segments =
-        plan.members *
-        std::min(most_segments_each, divide_up(elements / plan.members, most_per_segment));
+    members = std::clamp<std::size_t>(elements / least_per_member, 1, available_threads(n_jobs));
+    plan.segments_each =
+        std::min(most_segments_each, divide_up(elements / members, most_per_segment));
+    const std::size_t segments = members * plan.segments_each;
     // The work up to column j grows as j^2, and a little with each group of columns.
     for (std::size_t segment = 0; segment <= segments; ++segment) {
       const double overhead = tune("OVERHEAD", 30);
@@ -269,7 +309,8 @@ void plan_sweeps(RidgeArrays& arrays, int n_jobs) {
     }
     for (auto& shares : plan.shares) shares.assign(segments * share_stride(arrays), 0.0);
   }
-  arrays.scratch_gain.assign((plan.members + 1) * width, 0.0);
+  arrays.scratch_gain.assign((members + 1) * width, 0.0);
+  arrays.scratch_coefficients.assign(2 * width, 0.0);
   arrays.scratch_row.assign(2 * width, 0.0);
   arrays.projection.assign(width, 0.0);
   arrays.pending = std::move(plan);
@@ -279,7 +320,16 @@ RowKernels row_kernels(const RidgeArrays& arrays) {
   return HWY_DYNAMIC_DISPATCH(choose_kernels)(arrays);
 }
 
+void transpose_tile(RidgeArrays& arrays) {
+  for (std::size_t j = 0; j < tile_rows; ++j) {
+    for (std::size_t i = 0; i < j; ++i)
+      std::swap(arrays.upper[upper_offset(i, j)], arrays.upper[upper_offset(j, i)]);
+  }
+  arrays.transposed = !arrays.transposed;
+}
+
 void settle(RidgeArrays& arrays) {
+  if (arrays.transposed) transpose_tile(arrays);
   if (!arrays.pending.bounds.empty()) HWY_DYNAMIC_DISPATCH(settle_pending)(arrays);
 }
 

@@ -23,11 +23,19 @@ struct RowKernels {
   /// invalid. A null y stands for zeros.
   double (*observe)(RidgeArrays& arrays, const double* x, const double* y,
                     const Observation& observation, double* predicted);
+
+  /// A short cut for a narrow model with one output, or null: learns a row of weight 1 without
+  /// forgetting. Returns false, having changed nothing, to leave the row to `observe`.
+  bool (*learn_plain)(RidgeArrays& arrays, const double* x, double y, bool fit_intercept,
+                      double& weight_sum);
 };
 
 [[nodiscard]] RowKernels row_kernels(const RidgeArrays& arrays);
 
-/// Applies the pending update, so that `upper` and `diagonal` are up to date.
+/// Turns a U of one tile from columns to rows, or back.
+void transpose_tile(RidgeArrays& arrays);
+
+/// Finishes what the sweeps have put off, so that `upper` and `diagonal` are up to date.
 void settle(RidgeArrays& arrays);
 
 /// Observations on their way through the three stages below. Each stage takes blocks in order,

@@ -61,20 +61,32 @@ HWY_INLINE VecF64 slide_up(VecF64 vector) {
   if constexpr (Distance >= f64_lanes) {
     return hn::Zero(f64);
   } else {
+#if HWY_TARGET == HWY_AVX3
+    // One instruction, where Highway 1.0 takes two on the path that bounds a small update.
+    return VecF64{_mm512_castsi512_pd(_mm512_maskz_alignr_epi64(
+        0xFF, _mm512_castpd_si512(vector.raw), _mm512_setzero_si512(), 8 - Distance))};
+#else
     const hn::RebindToSigned<F64> i64;
     const auto from = hn::And(hn::Iota(i64, f64_lanes - Distance), hn::Set(i64, f64_lanes - 1));
     return hn::IfThenZeroElse(hn::FirstN(f64, Distance),
                               hn::TableLookupLanes(vector, hn::IndicesFromVec(f64, from)));
+#endif
   }
 }
 
-/// Lane i takes the sum of the lanes below it.
-HWY_INLINE VecF64 sums_below(VecF64 vector) {
-  VecF64 sums = slide_up<1>(vector);
-  if constexpr (f64_lanes > 2) sums = sums + slide_up<2>(vector);
-  if constexpr (f64_lanes > 2) sums = sums + slide_up<2>(sums);
-  if constexpr (f64_lanes > 4) sums = sums + slide_up<4>(sums);
-  return sums;
+/// Lane i takes the sum of up to four lanes below it.
+HWY_INLINE VecF64 sums_of_four_below(VecF64 vector) {
+  if constexpr (f64_lanes <= 2) return slide_up<1>(vector);
+  const VecF64 near = slide_up<1>(vector) + slide_up<2>(vector);
+  if constexpr (f64_lanes == 4) return near + slide_up<3>(vector);
+  return near + (slide_up<3>(vector) + slide_up<4>(vector));
+}
+
+/// Lane i takes `start` plus the sum of all the lanes below it.
+HWY_INLINE VecF64 sums_below(VecF64 vector, VecF64 start) {
+  const VecF64 near = sums_of_four_below(vector);
+  if constexpr (f64_lanes <= 4) return near + start;
+  return (near + start) + slide_up<4>(near);
 }
 
 }  // namespace fitlet::compute::HWY_NAMESPACE

@@ -30,8 +30,14 @@ Core::Core(std::size_t features, std::size_t outputs, const RidgeOptions& chosen
   arrays.mean_high.resize(arrays.width);
   arrays.mean_low.resize(arrays.width);
   arrays.outputs.resize(outputs);
-  kernels = compute::row_kernels(arrays);
+  choose_kernels();
   seek_schedule();
+}
+
+void Core::choose_kernels() {
+  kernels = compute::row_kernels(arrays);
+  plain = kernels.learn_plain != nullptr && has_factors() && options.forgetting == 1.0 &&
+          options.window == 0 && options.random_features == 0;
 }
 
 void Core::reserve_factors() {
@@ -62,6 +68,7 @@ void Core::start_factors() {
     arrays.upper[upper_offset(j, j)] = 1.0;
     arrays.diagonal[j] = 1.0 / options.alpha;
   }
+  choose_kernels();
 }
 
 PaddedMatrix Core::inverse_root() const {
@@ -109,7 +116,7 @@ void Core::insert_output(std::size_t position) {
   arrays.weights.insert(arrays.weights.begin() + at * static_cast<std::ptrdiff_t>(arrays.width),
                         arrays.width, 0.0);
   arrays.outputs.emplace(arrays.outputs.begin() + at);
-  kernels = compute::row_kernels(arrays);
+  choose_kernels();
 }
 
 void Core::set_n_jobs(int n_jobs) {

@@ -80,6 +80,8 @@ struct Core {
   RidgeOptions options;
   compute::RidgeArrays arrays;
   compute::RowKernels kernels{};
+  /// Whether kernels.learn_plain applies.
+  bool plain = false;
   std::uint64_t rows_seen = 0;
   double weight_sum = 0.0;
   std::vector<double> penalty;
@@ -88,6 +90,8 @@ struct Core {
   std::vector<double> unit_row;
 
  private:
+  void choose_kernels();
+
   template <class Observer>
   void top_up_penalty(Observer& observer) {
     const double forgetting = options.forgetting;

@@ -24,7 +24,7 @@ Learner Learner::blank() const {
 }
 
 Inputs Learner::inputs(const Samples& x) const {
-  compute::require_columns(x, map ? map->inputs() : core.features());
+  compute::require_columns(x, input_size());
   return Inputs(x, map.get());
 }
 

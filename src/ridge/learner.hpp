@@ -20,6 +20,8 @@ struct Learner {
   /// The same sizes and options, with nothing learned.
   [[nodiscard]] Learner blank() const;
 
+  [[nodiscard]] std::size_t input_size() const { return map ? map->inputs() : core.features(); }
+
   /// These check the sizes against the model's.
   [[nodiscard]] Inputs inputs(const Samples& x) const;
   [[nodiscard]] Batch batch(const Samples& x, const MatrixView& y,

@@ -23,26 +23,63 @@ namespace {
 using ridge::Core;
 using ridge::Learner;
 
+void require_sizes(const Learner& learner, std::span<const double> x, std::span<const double> y) {
+  if (x.size() != learner.input_size()) {
+    throw InvalidInput(
+        fmt::format("x has {} features, but the model expects {}", x.size(), learner.input_size()));
+  }
+  if (y.size() != learner.core.outputs()) {
+    throw InvalidInput(fmt::format("y has {} outputs, but the model expects {}", y.size(),
+                                   learner.core.outputs()));
+  }
+}
+
+void require_valid(std::span<const double> values, std::string_view name) {
+  compute::require_valid_values({values.data(), 1, values.size()}, name);
+}
+
 /// Says what is wrong with a row that was refused.
-[[noreturn]] void refuse_row(const OnlineRidge& model, std::span<const double> x,
+[[noreturn]] void refuse_row(const Learner& learner, std::span<const double> x,
                              std::span<const double> y) {
-  if (x.size() != model.features()) {
-    throw InvalidInput(
-        fmt::format("x has {} features, but the model expects {}", x.size(), model.features()));
-  }
-  if (y.size() != model.outputs()) {
-    throw InvalidInput(
-        fmt::format("y has {} outputs, but the model expects {}", y.size(), model.outputs()));
-  }
-  compute::require_valid_values({x.data(), 1, x.size()}, "x");
-  compute::require_valid_values({y.data(), 1, y.size()}, "y");
+  require_sizes(learner, x, y);
+  require_valid(x, "x");
+  require_valid(y, "y");
   throw InvalidInput("the row overflows the model; rescale the data");
 }
 
-void map_row(const RandomFeatures& map, std::span<const double> x, std::vector<double>& mapped) {
-  compute::require_valid_values({x.data(), 1, x.size()}, "x");
-  mapped.resize(map.count());
-  map.transform_one(x, mapped);
+// These two stay out of line, so that the short paths around them need no stack frame.
+
+[[gnu::noinline]] void learn_any_row(Learner& learner, std::span<const double> x,
+                                     std::span<const double> y, double weight) {
+  Core& core = learner.core;
+  if (x.size() != learner.input_size() || y.size() != core.outputs()) refuse_row(learner, x, y);
+  if (weight != 1.0) ridge::require_valid_weight(weight, "sample_weight");
+  if (!core.has_factors()) {
+    require_valid(x, "x");
+    require_valid(y, "y");
+    learner.go_online();
+    core.start_factors();
+  }
+  const double* row = x.data();
+  if (learner.map) {
+    require_valid(x, "x");
+    learner.map->transform_one(x, learner.mapped_row);
+    row = learner.mapped_row.data();
+  }
+  const bool learned = core.options.window != 0
+                           ? ridge::slide_window(learner, row, y.data(), weight, nullptr)
+                           : !std::isnan(core.learn_row(core, row, y.data(), weight, nullptr));
+  if (!learned) refuse_row(learner, x, y);
+}
+
+[[gnu::noinline]] void predict_mapped_row(const Learner& learner, std::span<const double> x,
+                                          std::span<double> y) {
+  require_sizes(learner, x, y);
+  require_valid(x, "x");
+  thread_local std::vector<double> mapped;
+  mapped.resize(learner.map->count());
+  learner.map->transform_one(x, mapped);
+  learner.core.kernels.predict(learner.core.arrays, mapped.data(), y.data());
 }
 
 void learn_block(Learner& learner, const ridge::Batch& batch, Matrix* predictions) {
@@ -75,37 +112,23 @@ OnlineRidge& OnlineRidge::operator=(OnlineRidge other) noexcept {
 }
 
 void OnlineRidge::learn_one(std::span<const double> x, std::span<const double> y, double weight) {
-  Learner& learner = *learner_;
-  Core& core = learner.core;
-  if (x.size() != features() || y.size() != outputs()) refuse_row(*this, x, y);
-  if (weight != 1.0) ridge::require_valid_weight(weight, "sample_weight");
-  if (!core.has_factors()) [[unlikely]] {
-    compute::require_valid_values({x.data(), 1, x.size()}, "x");
-    compute::require_valid_values({y.data(), 1, y.size()}, "y");
-    learner.go_online();
-    core.start_factors();
+  Core& core = learner_->core;
+  const bool plain = core.plain && weight == 1.0 && x.size() == core.features() && y.size() == 1;
+  if (plain && core.kernels.learn_plain(core.arrays, x.data(), y[0], core.options.fit_intercept,
+                                        core.weight_sum)) {
+    ++core.rows_seen;
+  } else {
+    learn_any_row(*learner_, x, y, weight);
   }
-  const double* row = x.data();
-  if (learner.map) {
-    map_row(*learner.map, x, learner.mapped_row);
-    row = learner.mapped_row.data();
-  }
-  const bool learned = core.options.window != 0
-                           ? ridge::slide_window(learner, row, y.data(), weight, nullptr)
-                           : !std::isnan(core.learn_row(core, row, y.data(), weight, nullptr));
-  if (!learned) refuse_row(*this, x, y);
 }
 
 void OnlineRidge::predict_one(std::span<const double> x, std::span<double> y) const {
   const Core& core = learner_->core;
-  if (x.size() != features() || y.size() != outputs()) refuse_row(*this, x, y);
-  const double* row = x.data();
-  if (learner_->map) {
-    thread_local std::vector<double> mapped;
-    map_row(*learner_->map, x, mapped);
-    row = mapped.data();
+  if (learner_->map) return predict_mapped_row(*learner_, x, y);
+  if (x.size() != core.features() || y.size() != core.outputs() ||
+      !core.kernels.predict(core.arrays, x.data(), y.data())) {
+    refuse_row(*learner_, x, y);
   }
-  if (!core.kernels.predict(core.arrays, row, y.data())) refuse_row(*this, x, y);
 }
 
 void OnlineRidge::partial_fit(const Samples& x, const MatrixView& y,
@@ -170,9 +193,7 @@ void OnlineRidge::insert_output(std::size_t position) {
   }
 }
 
-std::size_t OnlineRidge::features() const {
-  return learner_->map ? learner_->map->inputs() : learner_->core.features();
-}
+std::size_t OnlineRidge::features() const { return learner_->input_size(); }
 std::size_t OnlineRidge::outputs() const { return learner_->core.outputs(); }
 std::uint64_t OnlineRidge::rows_seen() const { return learner_->core.rows_seen; }
 const RidgeOptions& OnlineRidge::options() const { return learner_->core.options; }

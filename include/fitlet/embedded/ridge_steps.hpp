@@ -38,13 +38,12 @@ Observation<Real> observe_row(Real& weight_sum, Real weight, Real forgetting, bo
   weight_sum = before + weight;
   Observation<Real> row{.decay = forgetting, .growth = 1 / forgetting, .weight = weight};
   row.centred = true;
-  Real effective = weight;
-  if (fit_intercept && weight != 0) {
-    row.mean_step = weight / weight_sum;
-    effective = before * row.mean_step;
-  }
-  row.informative = std::fabs(effective) >= std::numeric_limits<Real>::min();
-  if (row.informative) row.variance = forgetting / effective;
+  const bool moves_means = fit_intercept && weight != 0;
+  if (moves_means) row.mean_step = weight / weight_sum;
+  const Real numerator = moves_means ? forgetting * weight_sum : forgetting;
+  const Real denominator = moves_means ? before * weight : weight;
+  row.informative = std::fabs(denominator) >= std::numeric_limits<Real>::min();
+  if (row.informative) row.variance = numerator / denominator;
   return row;
 }
 

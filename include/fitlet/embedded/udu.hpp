@@ -14,8 +14,9 @@
 //
 //     Real, width                          the number type, and the columns taken at a time
 //     running_sums(terms, start, before)   before[j] = start + terms[0..j); returns the whole sum
-//     project(x)                           returns f = U'x
-//     update(first, v, lambda)             applies `width` columns, from `first`, to U and g
+//     project(first)                       returns f for `width` columns, from `first`
+//     update(first, v, lambda)             applies those columns to U and g, now or later
+//     finish()                             applies whatever is left
 
 #include <cstddef>
 
@@ -40,18 +41,17 @@ Real advance_columns(const Real* __restrict f, Real* __restrict d, Real total, R
   return total;
 }
 
-/// Observes x in all `columns`, a multiple of Sweep::width. Returns variance + x'Cx.
+/// Observes the sweep's row in all `columns`, a multiple of Sweep::width. Returns r + x'Cx.
 template <class Sweep, class Real = typename Sweep::Real>
-Real update_factors(Sweep& sweep, std::size_t columns, const Real* x, Real* d, Real variance,
-                    Real growth) {
-  const Real* const f = sweep.project(x);
+Real update_factors(Sweep& sweep, std::size_t columns, Real* d, Real variance, Real growth) {
   Real total = variance;
   for (std::size_t first = 0; first < columns; first += Sweep::width) {
     alignas(sizeof(Real) * Sweep::width) Real v[Sweep::width];
     alignas(sizeof(Real) * Sweep::width) Real lambda[Sweep::width];
-    total = advance_columns<Sweep>(f + first, d + first, total, growth, v, lambda);
+    total = advance_columns<Sweep>(sweep.project(first), d + first, total, growth, v, lambda);
     sweep.update(first, v, lambda);
   }
+  sweep.finish();
   return total;
 }
 
