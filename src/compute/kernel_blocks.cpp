@@ -61,7 +61,7 @@ HWY_INLINE void dense_tile(const T* a, std::size_t a_stride, std::size_t depth, 
 }
 
 template <PairTerm term, class T>
-HWY_NOINLINE void dense_sums_of(Block<T> rows, const T* panels, Block<T> out) {
+HWY_NOINLINE void dense_sums_of(BlockOf<T> rows, const T* panels, BlockOf<T> out) {
   const std::size_t depth = rows.columns;
   for (std::size_t first = 0; first < out.columns; first += panel_width<T>) {
     const T* panel = panels + first * depth;
@@ -81,7 +81,7 @@ HWY_NOINLINE void dense_sums_of(Block<T> rows, const T* panels, Block<T> out) {
 }
 
 template <class T>
-void dense_sums(PairTerm term, Block<T> rows, const T* panels, Block<T> out) {
+void dense_sums(PairTerm term, BlockOf<T> rows, const T* panels, BlockOf<T> out) {
   using enum PairTerm;
   if (term == product) return dense_sums_of<product>(rows, panels, out);
   if (term == absolute_difference) return dense_sums_of<absolute_difference>(rows, panels, out);
@@ -89,7 +89,7 @@ void dense_sums(PairTerm term, Block<T> rows, const T* panels, Block<T> out) {
 }
 
 template <class T>
-void sparse_products(SparseBlock<T> rows, const T* panels, std::size_t depth, Block<T> out) {
+void sparse_products(SparseBlock<T> rows, const T* panels, std::size_t depth, BlockOf<T> out) {
   const Tag<T> d;
   for (std::size_t first = 0; first < out.columns; first += 4 * lanes<T>) {
     const std::size_t offset = first % panel_width<T>;
@@ -162,7 +162,7 @@ HWY_INLINE Vec<T> exp2_of_negative(Vec<T> x) {
 }
 
 template <class T>
-void exponential(Block<T> v, T scale, const T* row_terms, const T* point_terms) {
+void exponential(BlockOf<T> v, T scale, const T* row_terms, const T* point_terms) {
   const Tag<T> d;
   for (std::size_t r = 0; r < v.rows; ++r) {
     T* row = v.row(r);
@@ -176,7 +176,7 @@ void exponential(Block<T> v, T scale, const T* row_terms, const T* point_terms) 
 }
 
 template <class T>
-void power(Block<T> v, T gamma, T coef0, int degree) {
+void power(BlockOf<T> v, T gamma, T coef0, int degree) {
   const Tag<T> d;
   for (std::size_t r = 0; r < v.rows; ++r) {
     T* row = v.row(r);
@@ -192,7 +192,7 @@ void power(Block<T> v, T gamma, T coef0, int degree) {
 }
 
 template <class T>
-void tanh(Block<T> v, T gamma, T coef0) {
+void tanh(BlockOf<T> v, T gamma, T coef0) {
   const Tag<T> d;
   const auto one = hn::Set(d, 1);
   const auto scale = hn::Set(d, -2 * std::numbers::log2e_v<T>);
@@ -232,7 +232,7 @@ HWY_INLINE void add_dots_tile(const T* v, std::size_t stride, std::size_t column
 }
 
 template <class T>
-void add_dots(Block<T> v, const T* weights, double* out, std::size_t out_stride) {
+void add_dots(BlockOf<T> v, const T* weights, double* out, std::size_t out_stride) {
   std::size_t r = 0;
   for (; r + tile_rows <= v.rows; r += tile_rows) {
     add_dots_tile<tile_rows>(v.row(r), v.stride, v.columns, weights, out + r * out_stride,
@@ -244,7 +244,7 @@ void add_dots(Block<T> v, const T* weights, double* out, std::size_t out_stride)
 }
 
 template <class T>
-void norms(Block<T> rows, bool absolute, double* out) {
+void norms(BlockOf<T> rows, bool absolute, double* out) {
   const Tag<T> d;
   for (std::size_t r = 0; r < rows.rows; ++r) {
     auto sum = hn::Zero(d);

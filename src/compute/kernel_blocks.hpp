@@ -18,7 +18,7 @@ using Slot = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
 /// Row-major values. Each row starts on a cache line and is followed by room up to the next one;
 /// where a block is written from panels, by room up to a whole panel.
 template <class T>
-struct Block {
+struct BlockOf {
   T* values;
   std::size_t rows;
   std::size_t columns;
@@ -42,23 +42,23 @@ enum class PairTerm : std::uint8_t { product, absolute_difference, squared_diffe
 template <class T>
 struct KernelSteps {
   /// out[r, p] = the sum of `term` over the coordinates of row r and point p.
-  void (*dense_sums)(PairTerm term, Block<T> rows, const T* panels, Block<T> out);
+  void (*dense_sums)(PairTerm term, BlockOf<T> rows, const T* panels, BlockOf<T> out);
   /// The same for products, skipping the rows' zeros.
-  void (*sparse_products)(SparseBlock<T> rows, const T* panels, std::size_t depth, Block<T> out);
+  void (*sparse_products)(SparseBlock<T> rows, const T* panels, std::size_t depth, BlockOf<T> out);
 
   /// v[r, p] = 2^min(0, scale v[r, p] + row_terms[r] + point_terms[p])
-  void (*exponential)(Block<T> v, T scale, const T* row_terms, const T* point_terms);
+  void (*exponential)(BlockOf<T> v, T scale, const T* row_terms, const T* point_terms);
   /// v = (gamma v + coef0)^degree
-  void (*power)(Block<T> v, T gamma, T coef0, int degree);
+  void (*power)(BlockOf<T> v, T gamma, T coef0, int degree);
   /// v = tanh(gamma v + coef0)
-  void (*tanh)(Block<T> v, T gamma, T coef0);
+  void (*tanh)(BlockOf<T> v, T gamma, T coef0);
 
   /// out[r * out_stride] += the sum of v[r, p] weights[p]. `v` need not be aligned; it and
   /// `weights` are read, and ignored, up to a cache line past their ends.
-  void (*add_dots)(Block<T> v, const T* weights, double* out, std::size_t out_stride);
+  void (*add_dots)(BlockOf<T> v, const T* weights, double* out, std::size_t out_stride);
 
   /// Each row's sum of squares, or of absolute values. The room after a row must be zero.
-  void (*norms)(Block<T> rows, bool absolute, double* out);
+  void (*norms)(BlockOf<T> rows, bool absolute, double* out);
   /// Lists the non-zero values and returns their number. The outputs need a line of spare room.
   std::size_t (*compress)(const T* row, std::size_t columns, Slot<T>* slots, T* values);
 };

@@ -10,6 +10,7 @@ target_sources(fitlet PRIVATE
   linear_weights.cpp
   model.cpp
   monitor.cpp
+  newton.cpp
   predictor.cpp
   probability.cpp
   select_rows.cpp

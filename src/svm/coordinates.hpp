@@ -39,7 +39,7 @@ struct LoadedRows {
   std::vector<double> norms;
   std::vector<double> rare_norms;
 
-  [[nodiscard]] compute::Block<T> common_block() {
+  [[nodiscard]] compute::BlockOf<T> common_block() {
     return {common.data(), count, depth, compute::padded<T>(depth)};
   }
 };

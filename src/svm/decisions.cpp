@@ -8,7 +8,7 @@
 
 namespace fitlet::svm {
 
-using compute::Block;
+using compute::BlockOf;
 
 // Calls visit(function, row of dual_coef, begin, end) for each run of the support vectors from
 // `first` up to `last` that feeds one decision function.
@@ -112,7 +112,7 @@ void Decisions::evaluate(const Samples& x, std::span<const Row> rows,
 
   const Packed<T>& support = packed<T>();
   const auto add_dots = compute::kernel_steps<T>().add_dots;
-  const auto add = [&](std::size_t first, Block<T> values) {
+  const auto add = [&](std::size_t first, BlockOf<T> values) {
     for_each_run(first, first + values.columns, [&](auto function, auto row, auto begin, auto end) {
       add_dots({values.values + (begin - first), values.rows, end - begin, values.stride},
                &support.coef[row * vectors + begin], out + function, functions);
@@ -124,7 +124,7 @@ void Decisions::evaluate(const Samples& x, std::span<const Row> rows,
   }
   const std::size_t stride = vectors + compute::padded<T>(1);
   scratch.kernel_values.resize(rows.size() * stride);
-  const Block<T> given{scratch.kernel_values.data(), rows.size(), vectors, stride};
+  const BlockOf<T> given{scratch.kernel_values.data(), rows.size(), vectors, stride};
   for (std::size_t r = 0; r < rows.size(); ++r) {
     for (std::size_t i = 0; i < vectors; ++i) {
       given.row(r)[i] = static_cast<T>((*x.dense())(rows[r], model_.support[i]));

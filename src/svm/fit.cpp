@@ -60,7 +60,9 @@ void require_solvable(const Groups& groups, const SvmOptions& options) {
     for (const Row row : groups.rows[group]) total += groups.weights[row];
     if (total > 0) totals.emplace_back(total, group);
   }
-  if (totals.empty()) throw InvalidInput("every weight is zero, so there is nothing to learn from");
+  if (totals.empty())
+    throw InvalidInput(
+        "all samples have zero or negative weights, so there is nothing to learn from");
   if (!classifies(options.type)) return;
   if (groups.classes.size() == 1) {
     throw InvalidInput("y has only 1 class, and a classifier needs two or more");
@@ -79,30 +81,33 @@ void require_solvable(const Groups& groups, const SvmOptions& options) {
   }
 }
 
-std::string shortfall(Outcome outcome, const TrainingSet& set) {
+std::string likely_cause(const TrainingSet& set) {
   const SvmOptions& options = set.options;
+  const bool has_c = options.type != SvmType::nu_svc && options.type != SvmType::one_class;
+  if (set.matrix.largest_value() > 1e3) {
+    return fmt::format("kernel values reach {:.2g}; scale the features{}",
+                       set.matrix.largest_value(), has_c ? ", or lower C" : "");
+  }
+  if (has_c && options.C > 1e3) return fmt::format("C = {:g} is too large; lower it", options.C);
+  return fmt::format("tol = {:g} is too small{}", options.tol,
+                     regresses(options.type) ? " for the targets; scale them" : "; raise it");
+}
+
+std::string shortfall(Outcome outcome, const TrainingSet& set) {
   if (outcome == Outcome::converged) return {};
   if (outcome == Outcome::no_margin) {
     return "the fit found no margin between the classes, so its predictions mean little: they "
            "overlap by more than nu allows; raise nu";
   }
-  if (outcome == Outcome::out_of_iterations && options.max_iter >= 0) {
-    return fmt::format(
-        "the solver terminated early (max_iter={}); raise max_iter, or scale the features",
-        options.max_iter);
+  if (outcome == Outcome::out_of_iterations && set.options.max_iter >= 0) {
+    return fmt::format("solver terminated early (max_iter={}); raise it, or scale the features",
+                       set.options.max_iter);
   }
-  const double largest = set.matrix.largest_value();
-  const bool has_c = options.type != SvmType::nu_svc && options.type != SvmType::one_class;
-  const std::string cause =
-      largest > 1e3 ? fmt::format("kernel values reach {:.2g}; scale the features{}", largest,
-                                  has_c ? ", or lower C" : "")
-      : has_c && options.C > 1e3
-          ? fmt::format("C = {:g} is too large here; lower it", options.C)
-          : fmt::format("tol = {:g} is too small here; raise it", options.tol);
-  return fmt::format(
-      "the solver terminated early, {}. Likely cause: {}",
-      outcome == Outcome::rounding ? "as rounding errors exceed tol" : "at its bound on iterations",
-      cause);
+  return fmt::format("solver terminated early, {}. Likely cause: {}",
+                     outcome == Outcome::lowered_c  ? "at the largest C that float64 can bear here"
+                     : outcome == Outcome::rounding ? "as rounding errors exceed tol"
+                                                    : "at its bound on iterations",
+                     likely_cause(set));
 }
 
 class Fit {

@@ -52,6 +52,45 @@ Outcome solve_to_margin(Dual& dual, Solver& solver, double tol, const Margin& ma
   return margin() < tol ? Outcome::no_margin : outcome;
 }
 
+// The float64 rounding of a decision value whose coefficients are all of size 1.
+double rounding_per_coefficient(const TrainingSet& set, const Problem& problem) {
+  double sum = 0;
+  for (const Row row : problem.rows) sum += std::abs(set.matrix.diagonal(row));
+  return sum / std::sqrt(problem.rows.size()) * std::numeric_limits<double>::epsilon();
+}
+
+// With coefficients beyond this, rounding would be more than a thousandth of the targets.
+double largest_safe_coefficient(const TrainingSet& set, const Problem& problem, double centre) {
+  double scale = 1;
+  for (const Row row : problem.rows) {
+    if (regresses(set.options.type)) scale = std::max(scale, std::abs(set.y[row] - centre) / 100);
+  }
+  return std::min(1e100, 1e-3 * scale / rounding_per_coefficient(set, problem));
+}
+
+// Keeps the betas within `safe` at first. If that turns out to hold some back, the true bounds get
+// a try; where float64 cannot solve that, the first solution is of more use than noise.
+Outcome solve_within(Dual& dual, Solver& solver, double tol, double safe) {
+  const auto beyond = [safe](double value) { return std::abs(value) >= safe; };
+  if (std::ranges::none_of(dual.upper, beyond) && std::ranges::none_of(dual.lower, beyond)) {
+    return solver.solve(tol);
+  }
+  const Dual posed = dual;
+  for (double& bound : dual.lower) bound = std::max(bound, -safe);
+  for (double& bound : dual.upper) bound = std::min(bound, safe);
+  make_feasible(dual, 0, 0);
+  const Outcome outcome = solver.solve(tol);
+  if (outcome != Outcome::converged || std::ranges::none_of(dual.beta, beyond)) return outcome;
+
+  Dual held_back = dual;
+  dual.lower = posed.lower;
+  dual.upper = posed.upper;
+  solver.allow_only(std::max<std::int64_t>(100'000, solver.iterations()));
+  if (solver.solve(tol) == Outcome::converged) return Outcome::converged;
+  dual = std::move(held_back);
+  return Outcome::lowered_c;
+}
+
 // beta = y alpha for c_svc, and alpha - alpha* for epsilon_svr.
 Solution solve_with_c(const TrainingSet& set, const Problem& problem, std::span<const double> start,
                       Workspace& workspace) {
@@ -75,8 +114,15 @@ Solution solve_with_c(const TrainingSet& set, const Problem& problem, std::span<
     make_feasible(dual, 0, 0);
   }
   Solver solver(dual, set.matrix, options.max_iter, workspace);
-  const Outcome outcome = solver.solve(options.tol);
+  const Outcome outcome =
+      solve_within(dual, solver, options.tol, largest_safe_coefficient(set, problem, centre));
   return solution_of(dual, solver, outcome, centre + multiplier(dual, 0));
+}
+
+// nu_svc and one_class are the same problem for any multiple of the kernel. For a huge one, the
+// tolerance is raised to what float64 can resolve.
+double reachable_tol(const TrainingSet& set, const Problem& problem) {
+  return std::max(set.options.tol, 16 * rounding_per_coefficient(set, problem));
 }
 
 // The tolerance is absolute, so a problem whose betas sum to less than 1 is scaled up to that.
@@ -115,9 +161,10 @@ Solution solve_nu_svc(const TrainingSet& set, const Problem& problem, std::span<
 
   Solver solver(dual, set.matrix, set.options.max_iter, workspace);
   const auto margin = [&] { return (multiplier(dual, 1) - multiplier(dual, 0)) / 2; };
-  const Outcome outcome = solve_to_margin(dual, solver, set.options.tol, margin);
+  const double tol = reachable_tol(set, problem);
+  const Outcome outcome = solve_to_margin(dual, solver, tol, margin);
   const double scale = outcome == Outcome::converged ? margin()  //
-                                                     : std::max(margin(), set.options.tol);
+                                                     : std::max(margin(), tol);
   Solution solution =
       solution_of(dual, solver, outcome, (multiplier(dual, 0) + multiplier(dual, 1)) / 2);
   rescale(solution, 1 / scale);
@@ -137,7 +184,7 @@ Solution solve_one_class(const TrainingSet& set, const Problem& problem,
   // Only a kernel with positive values is sure to keep the rows away from the origin.
   const bool positive =
       options.kernel == KernelType::rbf || options.kernel == KernelType::laplacian;
-  Outcome outcome = solve_to_margin(dual, solver, options.tol,
+  Outcome outcome = solve_to_margin(dual, solver, reachable_tol(set, problem),
                                     [&] { return positive ? -multiplier(dual, 0) : infinity; });
   if (outcome == Outcome::no_margin) outcome = Outcome::converged;
 
@@ -158,20 +205,25 @@ Solution solve_nu_svr(const TrainingSet& set, const Problem& problem, std::span<
   const SvmOptions& options = set.options;
   const double centre = typical_target(set, problem);
   const std::size_t size = problem.rows.size();
+  // Here the betas always sum to a multiple of C, so one that is too large cannot go unused.
+  const double weight = weight_of(set, problem.rows);
+  const double c = std::min(options.C, 16 * largest_safe_coefficient(set, problem, centre) *
+                                           static_cast<double>(size) / weight);
   Dual dual;
   for (const Row row : problem.rows) {
-    dual.add(row, set.y[row] - centre, 0, options.C * set.weights[row]);
+    dual.add(row, set.y[row] - centre, 0, c * set.weights[row]);
   }
   for (const Row row : problem.rows) {
-    dual.add(row, set.y[row] - centre, -options.C * set.weights[row], 0);
+    dual.add(row, set.y[row] - centre, -c * set.weights[row], 0);
   }
   dual.split = size;
-  const double total = options.C * options.nu * weight_of(set, problem.rows) / 2;
+  const double total = c * options.nu * weight / 2;
   seed_group(dual, 0, start, total);
   seed_group(dual, 1, start, -total);
 
   Solver solver(dual, set.matrix, options.max_iter, workspace);
-  const Outcome outcome = solver.solve(options.tol);
+  const Outcome outcome =
+      std::max(solver.solve(options.tol), c < options.C ? Outcome::lowered_c : Outcome::converged);
   const double above = multiplier(dual, 0);
   const double below = multiplier(dual, 1);
   Solution solution = solution_of(dual, solver, outcome, centre + (above + below) / 2);

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "compute/rows.hpp"
+#include "compute/samples.hpp"
 #include "fitlet/error.hpp"
 
 namespace fitlet {
@@ -113,32 +114,6 @@ void require_valid_options(const SvmOptions& options) {
   }
 }
 
-void require_valid_if_sparse(const Samples& x, std::string_view name) {
-  if (!x.sparse()) return;
-  const auto& [starts, indices, values, columns] = *x.sparse();
-  if (starts.empty() || starts.front() < 0 || !std::ranges::is_sorted(starts) ||
-      starts.back() > std::ssize(indices) || indices.size() != values.size()) {
-    throw InvalidInput(fmt::format("the row starts of sparse {} do not match its entries", name));
-  }
-  for (std::size_t row = 0; row < x.rows(); ++row) {
-    std::int32_t previous = -1;
-    for (auto at = starts[row]; at < starts[row + 1]; previous = indices[at++]) {
-      if (indices[at] <= previous || static_cast<std::size_t>(indices[at]) >= columns) {
-        throw InvalidInput(fmt::format(
-            "row {} of sparse {} has column index {}; indices must increase and be below {}", row,
-            name, indices[at], columns));
-      }
-      if (std::abs(values[at]) <= compute::largest_value) continue;
-      throw InvalidInput(fmt::format("{}[{}, {}] is {}, expected a finite number within +-{}", name,
-                                     row, indices[at],
-                                     std::isnan(values[at])   ? "NaN"
-                                     : std::isinf(values[at]) ? "infinity"
-                                                              : fmt::to_string(values[at]),
-                                     compute::largest_value));
-    }
-  }
-}
-
 void require_valid_training_set(const Samples& x, std::span<const double> y,
                                 std::span<const double> sample_weight, const SvmOptions& options) {
   if (x.rows() == 0 || x.columns() == 0 || std::max(x.rows(), x.columns()) > largest_dimension) {
@@ -150,7 +125,7 @@ void require_valid_training_set(const Samples& x, std::span<const double> y,
         fmt::format("a precomputed kernel must be a dense square matrix, got a {} {}x{} one",
                     x.sparse() ? "sparse" : "dense", x.rows(), x.columns()));
   }
-  require_valid_if_sparse(x, "X");
+  if (x.sparse()) compute::require_valid_samples(x, "X");
   if (options.type != SvmType::one_class) require_column(y, x.rows(), "y");
   if (sample_weight.empty()) return;
   require_column(sample_weight, x.rows(), "sample_weight");

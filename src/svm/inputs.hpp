@@ -12,10 +12,7 @@ namespace fitlet::svm {
 void require_valid_options(const SvmOptions& options);
 void require_valid_kernel(const Kernel& kernel);
 
-/// Checks the structure and the values of sparse rows. Dense values are checked as they are read.
-void require_valid_if_sparse(const Samples& x, std::string_view name);
-
-/// Checks shapes, targets and weights.
+/// Checks shapes, targets and weights. Dense rows are checked later, as they are read.
 void require_valid_training_set(const Samples& x, std::span<const double> y,
                                 std::span<const double> sample_weight, const SvmOptions& options);
 

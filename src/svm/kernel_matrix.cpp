@@ -12,7 +12,7 @@
 namespace fitlet::svm {
 namespace {
 
-using compute::Block;
+using compute::BlockOf;
 
 // Leaves room to square a gradient.
 constexpr double largest_kernel_value = 1e150;
@@ -86,7 +86,7 @@ double KernelMatrix::rounding(std::optional<Row> row) const {
 template <class T>
 RowFiller<T> KernelMatrix::filler(std::span<const Row> rows, Workspace& workspace) const {
   if (!space_) {
-    return [this, rows](std::span<const Row> variables, Block<T> out) {
+    return [this, rows](std::span<const Row> variables, BlockOf<T> out) {
       for (std::size_t i = 0; i < out.rows; ++i) {
         gather(*x_.dense(), rows[variables[i]], rows, out.row(i));
       }
@@ -94,7 +94,7 @@ RowFiller<T> KernelMatrix::filler(std::span<const Row> rows, Workspace& workspac
   }
   space_->pack(x_, rows, workspace.points<T>());
   return [this, rows, &workspace, loaded = std::vector<KernelRows<T>>(workspace.threads),
-          wanted = std::vector<Row>()](std::span<const Row> variables, Block<T> out) mutable {
+          wanted = std::vector<Row>()](std::span<const Row> variables, BlockOf<T> out) mutable {
     wanted.clear();
     for (const Row variable : variables) wanted.push_back(rows[variable]);
     const double work = static_cast<double>(out.rows * out.columns) * cost();
@@ -179,7 +179,7 @@ void KernelMatrix::add_products(std::span<const Row> all_sources,
                             auto& [rows, values] = scratch[member];
                             space_->load(x_, block_of(targets, block), rows);
                             space_->for_each_chunk(
-                                rows, points, values, [&](std::size_t first, Block<T> chunk) {
+                                rows, points, values, [&](std::size_t first, BlockOf<T> chunk) {
                                   add_dots(chunk, &factors[first], &out[block * block_rows], 1);
                                 });
                             workspace.monitor.poll();

@@ -12,7 +12,7 @@ namespace fitlet::svm {
 
 /// Writes the kernel rows of some variables, against all variables, to a block.
 template <class T>
-using RowFiller = std::function<void(std::span<const Row> variables, compute::Block<T> out)>;
+using RowFiller = std::function<void(std::span<const Row> variables, compute::BlockOf<T> out)>;
 
 /// The kernel matrix of the training rows, computed on demand or given by the caller. It is all
 /// that the solver knows of the data.

@@ -10,7 +10,7 @@
 namespace fitlet::svm {
 namespace {
 
-using compute::Block;
+using compute::BlockOf;
 using compute::PairTerm;
 using compute::panel_width;
 
@@ -19,7 +19,8 @@ constexpr double sparse_penalty = 3;
 
 // out[r, p] += term(a, b) for each rare column in which row r has a and point p has b.
 template <class T, class Term>
-void add_rare_terms(const Lists<T>& rows, const Lists<T>& points, Block<T> out, const Term& term) {
+void add_rare_terms(const Lists<T>& rows, const Lists<T>& points, BlockOf<T> out,
+                    const Term& term) {
   for (std::size_t r = 0; r < out.rows; ++r) {
     T* sums = out.row(r);
     for (std::size_t entry = rows.starts[r]; entry < rows.starts[r + 1]; ++entry) {
@@ -157,7 +158,7 @@ bool KernelSpace::load(const Samples& x, std::span<const Row> rows, KernelRows<T
   if (!skips_zeros<T>()) return valid;
 
   const auto compress = compute::kernel_steps<T>().compress;
-  const Block<T> block = out.common_block();
+  const BlockOf<T> block = out.common_block();
   Lists<T>& lists = out.compressed;
   lists.starts.assign(rows.size() + 1, 0);
   for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -186,7 +187,7 @@ void KernelSpace::pack(const Samples& x, std::span<const Row> rows, KernelPoints
   for (std::size_t first = 0; first < rows.size(); first += group) {
     coordinates_.load(x, block_of(rows, first / group, group), loaded);
     write_terms(loaded, &out.terms[first]);
-    const Block<T> block = loaded.common_block();
+    const BlockOf<T> block = loaded.common_block();
     const std::size_t offset = first % panel_width<T>;
     T* panel = out.panels.data() + (first - offset) * depth;
     for (std::size_t k = 0; k < depth; ++k) {
@@ -205,7 +206,7 @@ void KernelSpace::pack(const Samples& x, std::span<const Row> rows, KernelPoints
 
 template <class T>
 void KernelSpace::evaluate(KernelRows<T>& rows, const KernelPoints<T>& points, std::size_t first,
-                           Block<T> out) const {
+                           BlockOf<T> out) const {
   const auto& steps = compute::kernel_steps<T>();
   const PairTerm summed = term<T>();
   const T* panels = points.panels.data() + first * coordinates_.depth();
@@ -245,9 +246,9 @@ template bool KernelSpace::load(const Samples&, Rows, KernelRows<double>&) const
 template void KernelSpace::pack(const Samples&, Rows, KernelPoints<float>&) const;
 template void KernelSpace::pack(const Samples&, Rows, KernelPoints<double>&) const;
 template void KernelSpace::evaluate(KernelRows<float>&, const KernelPoints<float>&, std::size_t,
-                                    Block<float>) const;
+                                    BlockOf<float>) const;
 template void KernelSpace::evaluate(KernelRows<double>&, const KernelPoints<double>&, std::size_t,
-                                    Block<double>) const;
+                                    BlockOf<double>) const;
 template double KernelSpace::rounding<float>(double) const;
 template double KernelSpace::rounding<double>(double) const;
 

@@ -46,7 +46,7 @@ class KernelSpace {
   /// It must cover a whole number of chunks, or reach the last point.
   template <class T>
   void evaluate(KernelRows<T>& rows, const KernelPoints<T>& points, std::size_t first,
-                compute::Block<T> out) const;
+                compute::BlockOf<T> out) const;
 
   /// Calls use(first point, values) for successive chunks of the points.
   template <class T, class Use>
@@ -56,8 +56,8 @@ class KernelSpace {
     const std::size_t stride = size + compute::padded<T>(1);
     scratch.resize(std::max(scratch.size(), rows.count * stride));
     for (std::size_t first = 0; first < points.count; first += size) {
-      const compute::Block<T> block{scratch.data(), rows.count,
-                                    std::min(size, points.count - first), stride};
+      const compute::BlockOf<T> block{scratch.data(), rows.count,
+                                      std::min(size, points.count - first), stride};
       evaluate(rows, points, first, block);
       use(first, block);
     }

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "compute/rows.hpp"
+#include "compute/samples.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/svm.hpp"
 #include "svm/inputs.hpp"
@@ -81,10 +81,9 @@ void validate(const SvmModel& model) {
               (model.support.size() == vectors && all_below(model.support, index_limit)),
           "the support indices do not match the support vectors");
   const Samples rows(model.support_vectors);
-  svm::require_valid_if_sparse(rows, "support_vectors");
+  compute::require_valid_samples(rows, "support_vectors");
   require(rows.rows() == vectors && rows.columns() == model.features,
           "the support vectors do not match the coefficients and features");
-  if (rows.dense()) compute::require_valid_values(*rows.dense(), "support_vectors");
 }
 
 }  // namespace fitlet

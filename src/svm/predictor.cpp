@@ -4,12 +4,11 @@
 #include <cmath>
 #include <optional>
 
-#include "compute/rows.hpp"
+#include "compute/samples.hpp"
 #include "compute/threads.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/svm.hpp"
 #include "svm/decisions.hpp"
-#include "svm/inputs.hpp"
 #include "svm/probability.hpp"
 
 namespace fitlet {
@@ -36,17 +35,14 @@ class Walk {
  public:
   Walk(const SvmModel& model, const svm::Decisions& decisions, const Samples& x, int n_jobs)
       : model_(model), decisions_(decisions), x_(x), n_jobs_(n_jobs) {
-    if (x.columns() != model.features) {
-      throw InvalidInput(
-          fmt::format("X has {} features, but the model expects {}", x.columns(), model.features));
-    }
+    compute::require_columns(x, model.features);
     if (x.rows() > std::numeric_limits<Row>::max()) {
       throw InvalidInput("X has 2^32 rows or more; predict them in parts");
     }
-    svm::require_valid_if_sparse(x, "X");
-    if (model.kernel.type != KernelType::precomputed) return;
-    if (x.sparse()) throw InvalidInput("a precomputed kernel must be a dense matrix");
-    compute::require_valid_values(*x.dense(), "X");
+    const bool given = model.kernel.type == KernelType::precomputed;
+    if (given && x.sparse()) throw InvalidInput("a precomputed kernel must be a dense matrix");
+    // Other rows are checked as they are read.
+    if (given || x.sparse()) compute::require_valid_samples(x, "X");
   }
 
   // Calls use(row, its decision values from float64, tally) for each row.

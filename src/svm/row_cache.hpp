@@ -25,7 +25,7 @@ class RowCache {
   /// The cache of some of `parent`'s variables, which it copies its rows from.
   RowCache(RowCache& parent, std::span<const Row> variables)
       : RowCache(variables.size(), parent.room_ + parent.size() * stride_for(parent.size()),
-                 [&parent, variables](std::span<const Row> wanted, compute::Block<T> out) {
+                 [&parent, variables](std::span<const Row> wanted, compute::BlockOf<T> out) {
                    parent.copy_rows(variables, wanted, out);
                  }) {}
 
@@ -38,7 +38,7 @@ class RowCache {
   /// None of `variables` has a row yet.
   void fill(std::span<const Row> variables) {
     const std::size_t stride = stride_for(size());
-    const compute::Block<T> block{room_ + filled_ * stride, variables.size(), size(), stride};
+    const compute::BlockOf<T> block{room_ + filled_ * stride, variables.size(), size(), stride};
     filler_(variables, block);
     for (std::size_t i = 0; i < variables.size(); ++i) rows_[variables[i]] = block.row(i);
     filled_ += variables.size();
@@ -46,7 +46,7 @@ class RowCache {
 
  private:
   void copy_rows(std::span<const Row> variables, std::span<const Row> wanted,
-                 compute::Block<T> out) {
+                 compute::BlockOf<T> out) {
     missing_.clear();
     for (const Row place : wanted) {
       if (!rows_[variables[place]]) missing_.push_back(variables[place]);

@@ -8,11 +8,12 @@
 
 namespace fitlet::svm {
 
-/// Unlike std::shuffle, this gives the same order with every standard library.
+/// Unlike std::shuffle, this gives the same order with every standard library. It may stop once
+/// the first `count` places hold a random sample.
 template <class T>
-void shuffle(std::span<T> values, std::mt19937_64& random) {
-  for (std::size_t left = values.size(); left > 1; --left) {
-    std::swap(values[left - 1], values[random() % left]);
+void shuffle(std::span<T> values, std::mt19937_64& random, std::size_t count = SIZE_MAX) {
+  for (std::size_t i = 0; i < count && i + 1 < values.size(); ++i) {
+    std::swap(values[i], values[i + random() % (values.size() - i)]);
   }
 }
 

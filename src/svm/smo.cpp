@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "compute/smo_passes.hpp"
+#include "svm/newton.hpp"
 #include "svm/row_cache.hpp"
 
 namespace fitlet::svm {
@@ -51,20 +52,24 @@ class Smo {
   }
 
   void solve(double tol) {
+    Effort& effort = context_.effort;
     const std::size_t size = dual_.size();
-    const std::size_t period = std::max<std::size_t>(100, size / 4);
     while (true) {
+      const bool crawling = effort.iterations > effort.patience;
+      const std::size_t steps = crawling ? 64 : size < smallest_to_shrink ? 1000 : 50 + size / 4;
       read_dual();
-      const bool finished = iterate(tol, size < smallest_to_shrink ? 1000 : period);
+      const bool finished = iterate(tol, steps);
       std::copy_n(slope_, size, dual_.slope.begin());
       if (finished) return;
       context_.monitor.poll();
+      if (crawling) {
+        effort.newton_credit += static_cast<double>(8 * steps * (size + 600));
+        if (effort.newton_credit > 0) take_newton_steps();
+      }
       if (size < smallest_to_shrink) continue;
       const GroupExtremes groups = extremes_of(dual_);
       const std::vector<Row> active = unsettled(dual_, groups);
-      if (active.size() <= size / 2) {
-        solve_part(active, std::max(tol, violation_of(groups) / 20));
-      }
+      if (active.size() <= size / 2) solve_part(active, std::max(tol, violation_of(groups) / 20));
     }
   }
 
@@ -168,6 +173,23 @@ class Smo {
     Dual part = dual_.subset(variables);
     RowCache<T> part_cache(cache_, variables);
     Smo(part, part_cache, context_).solve(tol);
+    adopt(variables, part);
+  }
+
+  void take_newton_steps() {
+    std::mt19937_64 random(context_.effort.iterations);
+    auto [variables, part] = newton_problem(dual_, random);
+    Matrix kernel(variables.size(), variables.size());
+    for (std::size_t a = 0; a < variables.size(); ++a) {
+      const T* values = row(variables[a]);
+      for (std::size_t b = 0; b < variables.size(); ++b) kernel(a, b) = values[variables[b]];
+    }
+    context_.effort.newton_credit =
+        -newton_steps(part, kernel, std::numeric_limits<T>::epsilon(), context_.monitor);
+    adopt(variables, part);
+  }
+
+  void adopt(std::span<const Row> variables, const Dual& part) {
     for (std::size_t i = 0; i < variables.size(); ++i) {
       const double change = part.beta[i] - std::exchange(dual_.beta[variables[i]], part.beta[i]);
       if (change == 0) continue;

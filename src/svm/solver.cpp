@@ -13,6 +13,8 @@ namespace {
 // Each round starts from exact slopes, so one that can converge does so in two or three.
 constexpr int most_rounds = 4;
 constexpr std::size_t sample_size = 96;
+// Up to here float32 saves next to nothing.
+constexpr std::size_t too_small_for_float = 128;
 
 template <class T>
 constexpr double unit_roundoff = std::numeric_limits<T>::epsilon() / 2;
@@ -51,11 +53,13 @@ std::vector<Row> doubtful_variables(const Dual& dual, double tol, std::span<cons
 
 Solver::Solver(Dual& dual, const KernelMatrix& matrix, std::int64_t max_iter, Workspace& workspace)
     : dual_(dual), matrix_(matrix), workspace_(workspace), targets_(dual.slope) {
-  const std::int64_t by_size = std::max<std::int64_t>(10'000'000, 500 * std::ssize(dual.rows));
+  const std::int64_t by_size = std::max<std::int64_t>(2'000'000, 300 * std::ssize(dual.rows));
   effort_.max_iterations = max_iter >= 0 ? max_iter : by_size;
+  effort_.patience = 2000 + 10 * std::ssize(dual.rows);
 }
 
 bool Solver::float_suffices(double tol) const {
+  if (dual_.size() <= too_small_for_float) return false;
   const double bound = std::max(largest_magnitude(dual_.lower), largest_magnitude(dual_.upper));
   // The errors of a slope's terms partly cancel, and rounding() is itself generous.
   const double noise = matrix_.rounding<float>() * bound * std::sqrt(dual_.size());

@@ -8,7 +8,7 @@
 namespace fitlet::svm {
 
 /// How a problem ended, from best to worst.
-enum class Outcome : std::uint8_t { converged, no_margin, rounding, out_of_iterations };
+enum class Outcome : std::uint8_t { converged, lowered_c, no_margin, rounding, out_of_iterations };
 
 /// Solves a Dual until LIBSVM's stopping rule holds in float64.
 ///

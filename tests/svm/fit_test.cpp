@@ -199,7 +199,7 @@ TEST(Svm, RefusalsNameTheCause) {
   EXPECT_HAS(refusal(data, {.type = nu_svr, .nu = 1.5}), "nu must be in (0, 1]");
   EXPECT_HAS(refusal(data, {.kernel = KernelType::precomputed}), "square");
   EXPECT_HAS(refusal(data, {.kernel = KernelType::poly, .gamma = 1e9, .degree = 40}), "overflows");
-  EXPECT_HAS(refusal(data, {}, std::vector<double>(20, 0.0)), "every weight is zero");
+  EXPECT_HAS(refusal(data, {}, std::vector<double>(20, 0.0)), "have zero or negative weights");
   EXPECT_HAS(refusal(data, {}, std::vector<double>(20, -1.0)), "sample_weight[0] must be");
   EXPECT_HAS(refusal({data.x, std::vector<double>(19)}, {}), "y has 19");
   EXPECT_HAS(refusal({data.x, std::vector<double>(20)}, {}), "only 1 class");

@@ -32,7 +32,7 @@ void expect_plain_values(const Kernel& kernel, const Matrix& values, const Sampl
   space.pack(points, std::span(all), packed);
   ASSERT_TRUE(space.load(rows, std::span(some), loaded));
   std::size_t seen = 0;
-  space.for_each_chunk(loaded, packed, scratch, [&](std::size_t first, compute::Block<T> block) {
+  space.for_each_chunk(loaded, packed, scratch, [&](std::size_t first, compute::BlockOf<T> block) {
     for (std::size_t r = 0; r < block.rows; ++r) {
       const double bound = space.rounding<T>(space.norm(some[r]));
       ASSERT_LT(bound, (sizeof(T) == 4 ? 0.1 : 1e-9) * space.largest_value());
