@@ -59,6 +59,8 @@ struct Schema {
 
   /// The LIBSVM index of the first feature, if the training file had indices.
   std::optional<int> first_index{};
+  /// LIBSVM entries past `features` are kept and widen the rows. Model sets it from its learner.
+  bool open_width = false;
 
   [[nodiscard]] bool has_names() const;
   /// Such as "age" and "city=Oslo"; columns and indices without a name go by their number.

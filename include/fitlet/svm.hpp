@@ -144,6 +144,9 @@ struct SvmModel {
   Kernel kernel;
   /// With a precomputed kernel, the number of training rows.
   std::size_t features = 0;
+  /// The true number of features is not known, as in a LIBSVM file, where `features` is only the
+  /// highest index in use. Rows of any width are taken; what either side lacks is zero.
+  bool open_width = false;
 
   /// A classifier's labels; a fit puts them in increasing order. Empty for the other types.
   std::vector<double> classes;

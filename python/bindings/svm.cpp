@@ -11,6 +11,7 @@
 #include <optional>
 
 #include "arrays.hpp"
+#include "fitlet/model.hpp"
 
 namespace fitlet::python {
 namespace {
@@ -118,6 +119,16 @@ nb::object support_vectors(const SvmPredictor& predictor) {
                         to_numpy(sparse.row_starts));
 }
 
+nb::bytes to_state(const SvmPredictor& predictor) {
+  const std::string bytes = Model(predictor).to_bytes();
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
+void from_state(SvmPredictor& unmade, const nb::bytes& state) {
+  Model model = Model::from_bytes({state.c_str(), state.size()});
+  new (&unmade) SvmPredictor(std::get<SvmPredictor>(std::move(model.learner)));
+}
+
 }  // namespace
 
 Samples samples_of(nb::handle rows) {
@@ -130,6 +141,8 @@ void bind_svm(nb::module_& module) {
   const nb::class_<SvmOptions> options(module, "SvmOptions");
   using Self = const SvmPredictor&;
   nb::class_<SvmPredictor>(module, "Svm")
+      .def("__getstate__", to_state)
+      .def("__setstate__", from_state)
       .def("predict", on_rows<&SvmPredictor::predict>, "x"_a, "n_jobs"_a)
       .def("classify", classify, "x"_a, "n_jobs"_a)
       .def("decision_function", on_rows<&SvmPredictor::decision_function>, "x"_a, "n_jobs"_a)
@@ -153,6 +166,7 @@ void bind_svm(nb::module_& module) {
       .def_prop_ro("degree", [](Self self) { return self.model().kernel.degree; })
       .def_prop_ro("coef0", [](Self self) { return self.model().kernel.coef0; })
       .def_prop_ro("features", [](Self self) { return self.model().features; })
+      .def_prop_ro("open_width", [](Self self) { return self.model().open_width; })
       .def_prop_ro("warning", [](Self self) { return self.model().warning; });
 
   module.def("svm_options", make_options, "type"_a, "kernel"_a, "gamma"_a, "degree"_a, "coef0"_a,

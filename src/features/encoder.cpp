@@ -181,6 +181,9 @@ void Encoder::encode_entries(const SparseMatrix& entries, std::size_t row, Spars
     }
     ++first;
   }
+  if (schema_.open_width && first < last) {
+    x.column_count = std::max<std::size_t>(x.column_count, indices[last - 1] - first_index + 1);
+  }
   while (first < last && std::cmp_greater_equal(indices[last - 1] - first_index, x.columns()))
     --last;
   tally_.unseen_entries += static_cast<std::uint64_t>(stored - (last - first));

@@ -15,7 +15,10 @@ io::LearnerShape shape_of(const Learner& learner) {
 
 Schema plain_schema(const Learner& learner) {
   const io::LearnerShape shape = shape_of(learner);
-  return {.task = shape.task, .features = shape.features, .outputs = shape.outputs};
+  return {.task = shape.task,
+          .features = shape.features,
+          .outputs = shape.outputs,
+          .open_width = shape.open_width};
 }
 
 }  // namespace
@@ -24,6 +27,7 @@ Model::Model(Learner fitted) : schema(plain_schema(fitted)), learner(std::move(f
 
 Model::Model(Schema columns, Scaler scaling, Learner fitted)
     : schema(std::move(columns)), scaler(std::move(scaling)), learner(std::move(fitted)) {
+  schema.open_width = shape_of(learner).open_width;
   validate(*this);
 }
 

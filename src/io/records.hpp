@@ -23,6 +23,7 @@ struct LearnerShape {
   std::size_t features;
   std::size_t outputs;
   std::vector<double> classes{};
+  bool open_width = false;
 };
 
 LearnerShape shape_of(const OnlineRidge& learner);

@@ -18,21 +18,26 @@ void write_reports(const std::vector<SvmSolveReport>& reports, Archive& archive)
   std::vector<std::int64_t> iterations;
   std::vector<double> objectives;
   std::vector<std::int64_t> converged;
+  std::vector<double> implied;
   for (const SvmSolveReport& report : reports) {
     iterations.push_back(report.iterations);
     objectives.push_back(report.objective);
     converged.push_back(report.converged ? 1 : 0);
+    implied.push_back(report.implied);
   }
   archive.put_integers("svm.iterations", std::move(iterations));
   archive.put_numbers("svm.objectives", std::move(objectives));
   archive.put_integers("svm.converged", std::move(converged));
+  archive.put_numbers("svm.implied", std::move(implied));
 }
 
 std::vector<SvmSolveReport> read_reports(const Archive& archive) {
   const std::vector<std::int64_t>& iterations = archive.integers("svm.iterations");
   const std::vector<double>& objectives = archive.numbers("svm.objectives");
   const std::vector<std::int64_t>& converged = archive.integers("svm.converged");
-  if (objectives.size() != iterations.size() || converged.size() != iterations.size()) {
+  const std::vector<double>& implied = archive.numbers("svm.implied");
+  if (objectives.size() != iterations.size() || implied.size() != iterations.size() ||
+      converged.size() != iterations.size()) {
     refuse_entry("svm.iterations");
   }
   std::vector<SvmSolveReport> reports;
@@ -41,7 +46,8 @@ std::vector<SvmSolveReport> read_reports(const Archive& archive) {
     if (iterations[index] < 0 || iterations[index] > INT64_MAX / std::ssize(iterations)) {
       refuse_entry("svm.iterations");
     }
-    reports.push_back({iterations[index], objectives[index], converged[index] != 0});
+    reports.push_back(
+        {iterations[index], objectives[index], converged[index] != 0, implied[index]});
   }
   return reports;
 }
@@ -53,7 +59,7 @@ LearnerShape shape_of(const SvmPredictor& learner) {
   const Task task = classifies(model.type)  ? Task::classify
                     : regresses(model.type) ? Task::regress
                                             : Task::outliers;
-  return {task, model.features, 1, model.classes};
+  return {task, model.features, 1, model.classes, model.open_width};
 }
 
 Matrix predict_rows(const SvmPredictor& learner, const Samples& x) {
@@ -87,6 +93,7 @@ void write_record(const SvmPredictor& learner, Archive& archive) {
   archive.put_integer("svm.degree", model.kernel.degree);
   archive.put_number("svm.coef0", model.kernel.coef0);
   archive.put_integer("svm.features", static_cast<std::int64_t>(model.features));
+  archive.put_integer("svm.open_width", model.open_width ? 1 : 0);
   archive.put_numbers("svm.classes", model.classes);
   archive.put_integers("svm.n_support", model.n_support);
   archive.put_integers("svm.support", model.support);
@@ -107,6 +114,7 @@ SvmPredictor read_record(std::type_identity<SvmPredictor> /*kind*/, const Archiv
   model.kernel.degree = static_cast<int>(archive.integer("svm.degree", INT32_MIN, INT32_MAX));
   model.kernel.coef0 = archive.number("svm.coef0");
   model.features = static_cast<std::size_t>(archive.integer("svm.features", 0, INT32_MAX));
+  model.open_width = archive.integer("svm.open_width", 0, 1) == 1;
   model.classes = archive.numbers("svm.classes");
   model.n_support = archive.integers("svm.n_support");
   model.support = archive.integers("svm.support");

@@ -87,7 +87,7 @@ std::size_t Coordinates::place_of(std::int32_t column) const {
 }
 
 std::int32_t Coordinates::slot_of(std::int32_t column) const {
-  if (slots_.empty()) return column;
+  if (slots_.empty()) return static_cast<std::size_t>(column) < depth() ? column : unused;
   const std::size_t place = place_of(column);
   return place < slots_.size() ? slots_[place] : unused;
 }
@@ -133,7 +133,7 @@ bool Coordinates::load(const Samples& x, std::span<const Row> rows, LoadedRows<T
   const MatrixView* dense = x.dense();
   for (std::size_t i = 0, run = 1; i < rows.size(); i += run) {
     T* common = out.common.data() + i * stride;
-    if (dense && slots_.empty()) {
+    if (dense && slots_.empty() && dense->columns() == depth()) {
       run = 1;
       while (i + run < rows.size() && rows[i + run] == rows[i] + run) ++run;
       valid &= compute::load_rows(dense->slice_rows(rows[i], run), centre_.data(), common, stride);

@@ -53,7 +53,7 @@ class Coordinates {
  public:
   Coordinates(const Samples& x, bool centred, bool absolute_norms);
 
-  /// Converts rows of any data with the same columns. Returns false if a dense value is not valid.
+  /// Converts rows of any data, of any width. Returns false if a dense value is not valid.
   template <class T>
   bool load(const Samples& x, std::span<const Row> rows, LoadedRows<T>& out) const;
 

@@ -4,11 +4,23 @@
 #include <cmath>
 
 #include "compute/rows.hpp"
+#include "compute/samples.hpp"
 #include "svm/pairs.hpp"
 
 namespace fitlet::svm {
 
 using compute::BlockOf;
+
+namespace {
+
+double entry(const Samples& x, Row row, std::int64_t column) {
+  if (x.dense()) return (*x.dense())(row, static_cast<std::size_t>(column));
+  const auto [indices, values] = compute::sparse_row(*x.sparse(), row);
+  const auto found = std::ranges::lower_bound(indices, column);
+  return found != indices.end() && *found == column ? values[found - indices.begin()] : 0;
+}
+
+}  // namespace
 
 // Calls visit(function, row of dual_coef, begin, end) for each run of the support vectors from
 // `first` up to `last` that feeds one decision function.
@@ -127,7 +139,7 @@ void Decisions::evaluate(const Samples& x, std::span<const Row> rows,
   const BlockOf<T> given{scratch.kernel_values.data(), rows.size(), vectors, stride};
   for (std::size_t r = 0; r < rows.size(); ++r) {
     for (std::size_t i = 0; i < vectors; ++i) {
-      given.row(r)[i] = static_cast<T>((*x.dense())(rows[r], model_.support[i]));
+      given.row(r)[i] = static_cast<T>(entry(x, rows[r], model_.support[i]));
     }
   }
   add(0, given);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <optional>
 
+#include "compute/memory.hpp"
 #include "compute/threads.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/svm.hpp"
@@ -294,6 +295,10 @@ SvmModel fit_svm(const Samples& x, std::span<const double> y, const SvmOptions& 
   svm::require_valid_training_set(x, y, sample_weight, options);
   svm::Groups groups = svm::group_rows(x.rows(), y, sample_weight, options);
   svm::require_solvable(groups, options);
+  const auto classes = static_cast<double>(groups.classes.size());
+  compute::require_memory(
+      2 * sizeof(double) * classes * static_cast<double>(x.rows()) + 64 * classes * classes,
+      "the coefficients for this many classes and rows", "use fewer of either");
   svm::Fit fit(x, y, options, std::move(groups));
   if (warm_start) fit.start_from(*warm_start);
   return fit.run();

@@ -27,6 +27,7 @@ void Monitor::poll() {
 
 void Monitor::run_tasks(std::size_t count, std::size_t threads,
                         const std::function<void(std::size_t, std::size_t)>& task) {
+  poll();
   std::mutex mutex;
   std::condition_variable ended;
   std::size_t next = 0;

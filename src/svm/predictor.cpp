@@ -35,12 +35,13 @@ class Walk {
  public:
   Walk(const SvmModel& model, const svm::Decisions& decisions, const Samples& x, int n_jobs)
       : model_(model), decisions_(decisions), x_(x), n_jobs_(n_jobs) {
-    compute::require_columns(x, model.features);
+    const bool given = model.kernel.type == KernelType::precomputed;
+    if (!model.open_width || (given && x.columns() < model.features)) {
+      compute::require_columns(x, model.features);
+    }
     if (x.rows() > std::numeric_limits<Row>::max()) {
       throw InvalidInput("X has 2^32 rows or more; predict them in parts");
     }
-    const bool given = model.kernel.type == KernelType::precomputed;
-    if (given && x.sparse()) throw InvalidInput("a precomputed kernel must be a dense matrix");
     // Other rows are checked as they are read.
     if (given || x.sparse()) compute::require_valid_samples(x, "X");
   }

@@ -135,6 +135,8 @@ class BaseSVM(BaseEstimator):
 
     def _rows(self, X: Rows) -> object:
         """Return X as the fitted model takes it."""
+        if self._svm.open_width:
+            return _inputs.training_rows(X, self)[0]
         if self._kernel_rows is None:
             return _inputs.fitted_rows(X, self)
         kernel, training_rows = self._kernel_rows

@@ -1,0 +1,69 @@
+"""SVM fit and predict beside scikit-learn and scikit-learn-intelex, all at their defaults."""
+
+import importlib
+import importlib.util
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from harness import Row, best_time, isolated, report
+from svm_cases import CASES, DESIGN_CASES, OTHER_CASES
+
+PEERS = {"scikit-learn": "sklearn", "intelex": "sklearnex"}
+
+
+class Timing(NamedTuple):
+    fit: float
+    predict: float
+    one_row: float
+    #: Accuracy, R^2 or the share of inliers, on the test rows.
+    score: float
+
+
+def measure(package: str, name: str) -> Timing | None:
+    case = CASES[name]
+    estimator = getattr(importlib.import_module(f"{package}.svm"), case.estimator, None)
+    if estimator is None:
+        return None
+    X, test_X, y, test_y = case.load()
+    fit, model = best_time(lambda: estimator(**case.parameters).fit(X, y), budget=1)
+    predict, predicted = best_time(lambda: model.predict(test_X), budget=0.3)
+    row = test_X[:1]
+    one_row, _ = best_time(lambda: model.predict(row), budget=0.05)
+    if case.estimator.endswith("SVR"):
+        score = 1 - ((predicted - test_y) ** 2).mean() / test_y.var()
+    else:
+        score = (predicted == (1 if case.estimator == "OneClassSVM" else test_y)).mean()
+    return Timing(fit, predict, one_row, score)
+
+
+class Comparison:
+    def __init__(self) -> None:
+        self._timings: dict[str, dict[str, Timing]] = {}
+
+    def _of(self, name: str) -> dict[str, Timing]:
+        if name not in self._timings:
+            found = {
+                contender: isolated(measure, package, name)
+                for contender, package in ({"fitlet": "fitlet"} | PEERS).items()
+                if importlib.util.find_spec(package)
+            }
+            self._timings[name] = {key: timing for key, timing in found.items() if timing}
+        return self._timings[name]
+
+    def rows(self, names: Iterable[str], step: str) -> Iterator[Row]:
+        for name in names:
+            timings = self._of(name)
+            times = {contender: getattr(timing, step) for contender, timing in timings.items()}
+            ours, expected = timings["fitlet"].score, timings["scikit-learn"].score
+            check = f"score {ours:.4f}, scikit-learn {expected:.4f}"
+            yield Row(name, times.pop("fitlet"), times, abs(ours - expected) <= 0.002, check)
+
+
+def run() -> bool:
+    comparison = Comparison()
+    correct = [
+        report(f"SVM {step}, {title}", comparison.rows(cases, step))
+        for title, cases in (("main sets", DESIGN_CASES), ("other shapes", OTHER_CASES))
+        for step in ("fit", "predict")
+    ]
+    return report("SVM predict, one row", comparison.rows(CASES, "one_row")) and all(correct)

@@ -1,0 +1,126 @@
+"""The data sets and parameters that the SVMs are timed on."""
+
+import gzip
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from sklearn.datasets import load_digits, load_svmlight_files, make_blobs, make_classification
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.model_selection import train_test_split
+from sklearn.preprocessing import StandardScaler
+
+from harness import DATA
+
+#: Training rows, test rows, training targets, test targets.
+Split = list[Any]
+
+
+@dataclass(frozen=True)
+class Case:
+    load: Callable[[], Split]
+    parameters: dict[str, Any] = field(default_factory=dict)
+    estimator: str = "SVC"
+
+
+def split(X: Any, y: Any) -> Split:
+    return train_test_split(X, y, test_size=0.2, random_state=0)
+
+
+def standardised(parts: Split) -> Split:
+    scaler = StandardScaler().fit(parts[0])
+    return [scaler.transform(parts[0]), scaler.transform(parts[1]), *parts[2:]]
+
+
+def libsvm(name: str, dense: bool = True) -> Split:
+    paths = [DATA / f"libsvm/{name}{ending}" for ending in ("", ".gz", ".t.gz")]
+    loaded = load_svmlight_files([path for path in paths if path.exists()])
+    rows, targets = loaded[::2], loaded[1::2]
+    for X in rows:
+        X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
+    rows = [X.toarray() if dense else X for X in rows]
+    return [*rows, *targets] if len(rows) == 2 else split(rows[0], targets[0])
+
+
+def scaled_libsvm(name: str, target_unit: float = 1.0) -> Split:
+    X, test_X, y, test_y = standardised(libsvm(name))
+    return [X, test_X, y / target_unit, test_y / target_unit]
+
+
+def wdbc() -> Split:
+    cells = np.loadtxt(DATA / "uci/wdbc.data", delimiter=",", dtype=str)
+    return standardised(split(cells[:, 2:].astype(float), (cells[:, 1] == "M").astype(int)))
+
+
+def mnist(train: int, test: int) -> Split:
+    def read(name: str, header: int) -> Any:
+        with gzip.open(DATA / f"mnist/{name}-ubyte.gz") as file:
+            return np.frombuffer(file.read(), np.uint8, offset=header)
+
+    parts = (("train", train), ("t10k", test))
+    images = [read(f"{part}-images-idx3", 16).reshape(-1, 784)[:n] / 255 for part, n in parts]
+    return images + [read(f"{part}-labels-idx1", 8)[:n].astype(int) for part, n in parts]
+
+
+def digits() -> Split:
+    return split(*load_digits(return_X_y=True))
+
+
+def generated(rows: int, features: int) -> Split:
+    informative = min(features, 20)
+    X, y = make_classification(
+        rows, features, n_informative=informative, n_redundant=0, flip_y=0.05, random_state=0
+    )
+    return standardised(split(X, y))
+
+
+def hundred_classes() -> Split:
+    return standardised(split(*make_blobs(10_000, 32, centers=100, cluster_std=7, random_state=0)))
+
+
+def text(rows: int = 10_000, words: int = 30_000, length: int = 120) -> Split:
+    """TF-IDF rows of generated documents: Zipf's law, with each class favouring other words."""
+    random = np.random.default_rng(0)
+    y = random.integers(2, size=rows)
+    chances = np.exp(0.3 * random.normal(size=(2, words))) / np.arange(3, words + 3)
+    drawn = [random.choice(words, (rows, length), p=p / p.sum()) for p in chances]
+    columns = np.where(y[:, None] == 1, drawn[1], drawn[0]).ravel().astype(np.int32)
+    lines = np.repeat(np.arange(rows, dtype=np.int32), length)
+    counts = scipy.sparse.csr_matrix((np.ones(len(lines)), (lines, columns)), (rows, words))
+    return split(TfidfTransformer().fit_transform(counts), y)
+
+
+DESIGN_CASES = {
+    "WDBC": Case(wdbc, {"gamma": 1 / 30}),
+    "a9a": Case(partial(libsvm, "a9a"), {"gamma": 0.05}),
+    "ijcnn1": Case(partial(libsvm, "ijcnn1"), {"C": 32, "gamma": 2}),
+    "letter": Case(partial(libsvm, "letter.scale"), {"C": 16, "gamma": 4}),
+    "MNIST 10000": Case(partial(mnist, 10_000, 5_000), {"C": 10, "gamma": 0.02}),
+    "cal-housing SVR": Case(
+        partial(scaled_libsvm, "cal-housing", 1e5), {"C": 10, "gamma": 0.5}, "SVR"
+    ),
+}
+
+OTHER_CASES = {
+    "300 x 10": Case(partial(generated, 375, 10)),
+    "digits": Case(digits),
+    "20000 x 4": Case(partial(generated, 25_000, 4)),
+    "4000 x 784": Case(partial(generated, 5_000, 784)),
+    "100 classes": Case(hundred_classes),
+    "satimage poly": Case(partial(scaled_libsvm, "satimage"), {"kernel": "poly", "coef0": 1}),
+    "a1a linear": Case(partial(libsvm, "a1a"), {"kernel": "linear"}),
+    "w8a sparse": Case(partial(libsvm, "w8a", dense=False), {"C": 8, "gamma": 0.05}),
+    "text": Case(text),
+    "text linear": Case(text, {"kernel": "linear"}),
+    "satimage nu": Case(partial(scaled_libsvm, "satimage"), {"nu": 0.2}, "NuSVC"),
+    "abalone SVR": Case(partial(libsvm, "abalone_scale"), {"C": 10}, "SVR"),
+    "cpusmall nu-SVR": Case(partial(scaled_libsvm, "cpusmall"), {"C": 10}, "NuSVR"),
+    "cal-housing one-class": Case(
+        partial(scaled_libsvm, "cal-housing"), {"nu": 0.1}, "OneClassSVM"
+    ),
+}
+
+CASES = DESIGN_CASES | OTHER_CASES
