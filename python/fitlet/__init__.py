@@ -1,13 +1,18 @@
 """Exact online ridge regression and kernel SVMs."""
 
 from fitlet._core import version as __version__
+from fitlet.ridge import ForwardSelector, OnlineRidge, OnlineRidgeClassifier, OnlineRidgeCV
 from fitlet.svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 
 __all__ = [
     "SVC",
     "SVR",
+    "ForwardSelector",
     "NuSVC",
     "NuSVR",
     "OneClassSVM",
+    "OnlineRidge",
+    "OnlineRidgeCV",
+    "OnlineRidgeClassifier",
     "__version__",
 ]

@@ -1,0 +1,315 @@
+#include "ridge.hpp"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstring>
+#include <optional>
+
+#include "arrays.hpp"
+#include "fitlet/model.hpp"
+#include "fitlet/ridge_search.hpp"
+#include "svm.hpp"
+
+namespace fitlet::python {
+namespace {
+
+using namespace nb::literals;
+using Classifier = OnlineRidgeClassifier;
+using MultiLabel = OnlineRidgeMultiLabel;
+using Weights = std::optional<VectorArray<double>>;
+
+/// One row, if the object is a plain vector of float64. The buffer protocol takes a quarter of the
+/// time of an ndarray cast, which matters when the row itself takes less.
+class Row {
+ public:
+  explicit Row(nb::handle object, int flags = 0) {
+    if (PyObject_CheckBuffer(object.ptr()) == 0) return;
+    held_ = PyObject_GetBuffer(object.ptr(), &buffer_, PyBUF_ND | PyBUF_FORMAT | flags) == 0;
+    if (!held_) PyErr_Clear();
+  }
+  Row(const Row&) = delete;
+  Row& operator=(const Row&) = delete;
+  ~Row() {
+    if (held_) PyBuffer_Release(&buffer_);
+  }
+
+  explicit operator bool() const {
+    return held_ && buffer_.ndim == 1 && std::strcmp(buffer_.format, "d") == 0;
+  }
+  [[nodiscard]] std::span<double> values() const {
+    return {static_cast<double*>(buffer_.buf), static_cast<std::size_t>(buffer_.shape[0])};
+  }
+
+ private:
+  Py_buffer buffer_{};
+  bool held_ = false;
+};
+
+const OnlineRidge& regression_of(const OnlineRidge& learner) { return learner; }
+const OnlineRidge& regression_of(const Classifier& learner) { return learner.indicators(); }
+const OnlineRidge& regression_of(const MultiLabel& learner) { return learner.scores(); }
+
+/// What has the decision function's weights.
+const OnlineRidge& scorer_of(const OnlineRidge& learner) { return learner; }
+const Classifier& scorer_of(const Classifier& learner) { return learner; }
+const OnlineRidge& scorer_of(const MultiLabel& learner) { return learner.scores(); }
+
+MatrixView targets_of(const TableArray& y) { return view_of(y); }
+std::span<const int> targets_of(const VectorArray<int>& y) { return span_of(y); }
+
+std::span<const double> weights_of(const Weights& weights) {
+  return weights ? span_of(*weights) : std::span<const double>();
+}
+
+template <class Learner, class Targets, auto method>
+auto learn_rows(Shared<Learner>& self, nb::handle x, const Targets& y, const Weights& weights) {
+  const Samples rows = samples_of(x);
+  const auto learn = [&] {
+    return self.write([&](Learner& learner) {
+      return (learner.*method)(rows, targets_of(y), weights_of(weights));
+    });
+  };
+  if constexpr (std::is_void_v<decltype(learn())>) {
+    without_gil(learn);
+  } else {
+    return to_numpy(without_gil(learn));
+  }
+}
+
+/// Binds use(learner, rows).
+template <class Learner, class Use>
+auto on_rows(const Use& use) {
+  return [use](const Shared<Learner>& self, nb::handle x) {
+    const Samples rows = samples_of(x);
+    return to_numpy(without_gil(
+        [&] { return self.read([&](const Learner& learner) { return use(learner, rows); }); }));
+  };
+}
+
+/// Binds use(learner), which is quick.
+template <class Learner, class Use>
+auto reading(const Use& use) {
+  return [use](const Shared<Learner>& self) { return self.read(use); };
+}
+
+template <class Learner, class Targets>
+nb::class_<Shared<Learner>> bind_learner(nb::module_& module, const char* name) {
+  using Self = Shared<Learner>;
+  nb::class_<Self> type(module, name);
+  const auto bind_learning = [&](const char* method, auto function) {
+    type.def(method, function, "x"_a, "y"_a, "weights"_a.none());
+  };
+  bind_learning("fit", learn_rows<Learner, Targets, &Learner::fit>);
+  bind_learning("partial_fit", learn_rows<Learner, Targets, &Learner::partial_fit>);
+  bind_learning("prequential", learn_rows<Learner, Targets, &Learner::prequential>);
+  bind_learning("unlearn", learn_rows<Learner, Targets, &Learner::unlearn>);
+  return type
+      .def("predict", on_rows<Learner>([](const Learner& learner, const Samples& x) {
+             return learner.predict(x);
+           }))
+      .def("merge",
+           [](Self& self, const Self& other) {
+             without_gil([&] {
+               const Learner theirs = other.copy();
+               self.write([&](Learner& learner) { learner.merge(theirs); });
+             });
+           })
+      .def("select",
+           [](const Self& self, std::size_t count) {
+             return without_gil([&] {
+               return self.read([&](const Learner& learner) {
+                 RidgeSelection found = regression_of(learner).select(count);
+                 if constexpr (std::is_same_v<Learner, Classifier>) {
+                   return std::pair(found.features,
+                                    Self({std::move(found.model), learner.classes()}));
+                 } else {
+                   return std::pair(found.features, Self(Learner(std::move(found.model))));
+                 }
+               });
+             });
+           })
+      .def("set_n_jobs",
+           [](Self& self, int n_jobs) {
+             self.write([&](Learner& learner) { learner.set_n_jobs(n_jobs); });
+           })
+      .def("coef", reading<Learner>(
+                       [](const Learner& learner) { return to_numpy(scorer_of(learner).coef()); }))
+      .def("intercept", reading<Learner>([](const Learner& learner) {
+             return to_numpy(scorer_of(learner).intercept());
+           }))
+      .def("penalty", reading<Learner>([](const Learner& learner) {
+             return to_numpy(regression_of(learner).penalty());
+           }))
+      .def("options", reading<Learner>(
+                          [](const Learner& learner) { return regression_of(learner).options(); }))
+      .def("rows_seen", reading<Learner>([](const Learner& learner) {
+             return regression_of(learner).rows_seen();
+           }))
+      .def("features", reading<Learner>([](const Learner& learner) {
+             return regression_of(learner).features();
+           }))
+      .def("outputs", reading<Learner>(
+                          [](const Learner& learner) { return regression_of(learner).outputs(); }))
+      .def("copy", [](const Self& self) { return self; })
+      .def("__getstate__",
+           [](const Self& self) {
+             const std::string bytes = Model(self.copy()).to_bytes();
+             return nb::bytes(bytes.data(), bytes.size());
+           })
+      .def("__setstate__", [](Self& self, const nb::bytes& bytes) {
+        new (&self)
+            Self(std::get<Learner>(Model::from_bytes({bytes.c_str(), bytes.size()}).learner));
+      });
+}
+
+// The one-row methods return None or False for a row that Python must convert first.
+
+template <class Learner>
+void bind_vector_rows(nb::class_<Shared<Learner>>& type) {
+  type.def("__init__",
+           [](Shared<Learner>* self, std::size_t features, std::size_t outputs,
+              const RidgeOptions& options) {
+             new (self) Shared<Learner>(Learner(features, outputs, options));
+           })
+      .def("predict_vector",
+           [](const Shared<Learner>& self, nb::handle x, nb::handle out) {
+             const Row row(x);
+             const Row predicted(out, PyBUF_WRITABLE);
+             if (!row || !predicted) return false;
+             self.read([&](const Learner& learner) {
+               learner.predict_one(row.values(), predicted.values());
+             });
+             return true;
+           })
+      .def("learn_one", [](Shared<Learner>& self, nb::handle x, nb::handle y, double weight) {
+        const Row row(x);
+        const auto learn = [&](std::span<const double> target) {
+          self.write([&](Learner& learner) { learner.learn_one(row.values(), target, weight); });
+          return true;
+        };
+        if (!row) return false;
+        if (PyFloat_Check(y.ptr())) return learn(std::array{PyFloat_AS_DOUBLE(y.ptr())});
+        const Row target(y);
+        return target && learn(target.values());
+      });
+}
+
+void bind_regression(nb::module_& module) {
+  using Self = Shared<OnlineRidge>;
+  auto type = bind_learner<OnlineRidge, TableArray>(module, "Ridge");
+  bind_vector_rows(type);
+  type.def("predict_number",
+           [](const Self& self, nb::handle x) -> std::optional<double> {
+             const Row row(x);
+             if (!row) return std::nullopt;
+             double predicted = 0.0;
+             self.read([&](const OnlineRidge& learner) {
+               learner.predict_one(row.values(), {&predicted, 1});
+             });
+             return predicted;
+           })
+      .def("predict_std", on_rows<OnlineRidge>([](const OnlineRidge& learner, const Samples& x) {
+             return learner.predict_std(x);
+           }))
+      .def("noise_std", reading<OnlineRidge>([](const OnlineRidge& learner) {
+             return to_numpy(learner.noise_std());
+           }));
+}
+
+void bind_classifiers(nb::module_& module) {
+  auto multi_label = bind_learner<MultiLabel, TableArray>(module, "RidgeMultiLabel");
+  bind_vector_rows(multi_label);
+  multi_label.def("decision_function",
+                  on_rows<MultiLabel>([](const MultiLabel& learner, const Samples& x) {
+                    return learner.scores().predict(x);
+                  }));
+
+  using Self = Shared<Classifier>;
+  bind_learner<Classifier, VectorArray<int>>(module, "RidgeClassifier")
+      .def("__init__",
+           [](Self* self, std::size_t features, const RidgeOptions& options) {
+             new (self) Self(Classifier(features, options));
+           })
+      .def("decision_function",
+           on_rows<Classifier>([](const Classifier& learner, const Samples& x) {
+             return learner.decision_function(x);
+           }))
+      .def("predict_one",
+           [](const Self& self, nb::handle x) -> std::optional<int> {
+             const Row row(x);
+             if (!row) return std::nullopt;
+             return self.read(
+                 [&](const Classifier& learner) { return learner.predict_one(row.values()); });
+           })
+      .def("learn_one",
+           [](Self& self, nb::handle x, int label, double weight) {
+             const Row row(x);
+             if (row)
+               self.write(
+                   [&](Classifier& learner) { learner.learn_one(row.values(), label, weight); });
+             return static_cast<bool>(row);
+           })
+      .def("add_class",
+           [](Self& self, int label) {
+             self.write([&](Classifier& learner) { learner.add_class(label); });
+           })
+      .def("relabelled", [](const Self& self, const VectorArray<int>& labels) {
+        return Self(self.read(
+            [&](const Classifier& learner) { return learner.relabelled(span_of(labels)); }));
+      });
+}
+
+void bind_searches(nb::module_& module) {
+  module.def("default_alphas", default_alphas);
+  module.def(
+      "choose_alpha",
+      [](nb::handle x, const TableArray& y, const VectorArray<double>& alphas,
+         const RidgeOptions& options, const Weights& weights) {
+        const Samples rows = samples_of(x);
+        AlphaSearch search = without_gil([&] {
+          return choose_alpha(rows, view_of(y), span_of(alphas), options, weights_of(weights));
+        });
+        return std::pair(to_numpy(std::move(search.errors)), Shared(std::move(search.model)));
+      },
+      "x"_a, "y"_a, "alphas"_a, "options"_a, "weights"_a.none());
+  module.def("choose_features",
+             [](nb::handle x, const TableArray& y, std::size_t count, const RidgeOptions& options) {
+               const Samples rows = samples_of(x);
+               FeatureSearch search =
+                   without_gil([&] { return choose_features(rows, view_of(y), count, options); });
+               return std::pair(std::move(search.features), to_numpy(std::move(search.errors)));
+             });
+  module.def("signed_class_targets", [](const VectorArray<int>& labels) {
+    return to_numpy(signed_class_targets(span_of(labels)));
+  });
+  module.def("random_features", [](nb::handle x, const RidgeOptions& options) {
+    const Samples rows = samples_of(x);
+    return to_numpy(without_gil([&] {
+      return RandomFeatures(rows.columns(), options.random_features, options.gamma,
+                            options.random_state)
+          .transform(rows, options.n_jobs);
+    }));
+  });
+}
+
+}  // namespace
+
+void bind_ridge(nb::module_& module) {
+  nb::class_<RidgeOptions>(module, "RidgeOptions")
+      .def(nb::init<double, bool, double, std::size_t, std::size_t, double, std::uint64_t, int>())
+      .def_ro("alpha", &RidgeOptions::alpha)
+      .def_ro("fit_intercept", &RidgeOptions::fit_intercept)
+      .def_ro("forgetting", &RidgeOptions::forgetting)
+      .def_ro("window", &RidgeOptions::window)
+      .def_ro("random_features", &RidgeOptions::random_features)
+      .def_ro("gamma", &RidgeOptions::gamma)
+      .def_ro("random_state", &RidgeOptions::random_state)
+      .def_ro("n_jobs", &RidgeOptions::n_jobs);
+  bind_regression(module);
+  bind_classifiers(module);
+  bind_searches(module);
+}
+
+}  // namespace fitlet::python

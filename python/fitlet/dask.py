@@ -1,0 +1,67 @@
+"""Online ridge on Dask arrays and frames: a model for each block, merged in a tree."""
+
+import copy
+from typing import Any, TypeVar
+
+import dask
+import dask.array
+from sklearn.base import clone
+
+from fitlet.ridge import OnlineRidge, OnlineRidgeClassifier
+
+Estimator = TypeVar("Estimator", OnlineRidge, OnlineRidgeClassifier)
+
+
+def _blocks(collection: Any, row_chunks: Any = None) -> list[Any]:
+    """Return a delayed value for each run of whole rows."""
+    if not isinstance(collection, dask.array.Array):
+        return collection.to_delayed()
+    chunks = {axis: -1 for axis in range(1, collection.ndim)}
+    if row_chunks is not None and row_chunks != collection.chunks[0]:
+        chunks[0] = row_chunks
+    return list((collection.rechunk(chunks) if chunks else collection).to_delayed().ravel())
+
+
+def _learn_block(blank: Estimator, X: Any, y: Any, weights: Any = None) -> Estimator:
+    model = clone(blank)
+    if hasattr(X, "iloc") and hasattr(y, "iloc") and not X.index.equals(y.index):
+        raise ValueError("X and y must be partitioned alike, but a partition's indexes differ")
+    return model.partial_fit(X, y, sample_weight=weights) if X.shape[0] or len(y) else model
+
+
+def _merged(first: Estimator, second: Estimator | None = None) -> Estimator:
+    # Dask may use an input again when it has to redo the work of a lost worker.
+    return first if second is None else copy.deepcopy(first).merge(second)
+
+
+def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Estimator:
+    """Fit `estimator` in place, as ``estimator.fit`` would on all the rows, and return it.
+
+    X, y and sample_weight are Dask arrays, frames or series; frames must be partitioned alike.
+    The work runs on the current Dask scheduler, and only models travel between workers.
+    """
+    if not isinstance(estimator, OnlineRidge | OnlineRidgeClassifier):
+        raise ValueError(f"only online ridge models merge exactly, not {type(estimator).__name__}")
+    if estimator.forgetting != 1 or estimator.window is not None:
+        raise ValueError("cannot merge models with forgetting or a window: blocks have no order")
+    given = [X, y] if sample_weight is None else [X, y, sample_weight]
+    if not all(dask.is_dask_collection(part) for part in given):
+        raise ValueError("X, y and sample_weight must be Dask arrays, frames or series")
+
+    # The lengths of a frame's partitions are not known, and show as NaN.
+    sized = all(isinstance(part, dask.array.Array) and part.shape[0] >= 0 for part in given)
+    if sized and len({part.shape[0] for part in given}) > 1:
+        raise ValueError(f"X and y differ in their rows: {[part.shape[0] for part in given]}")
+    parts = [_blocks(part, X.chunks[0] if sized else None) for part in given]
+    if len({len(blocks) for blocks in parts}) > 1:
+        raise ValueError(f"X and y must be partitioned alike, not in {[len(b) for b in parts]}")
+
+    blank = clone(estimator)
+    models = [dask.delayed(_learn_block)(blank, *block) for block in zip(*parts, strict=True)]
+    while len(models) > 1:
+        models = [dask.delayed(_merged)(*models[at : at + 2]) for at in range(0, len(models), 2)]
+    model = models[0].compute()
+    if not model.__sklearn_is_fitted__():
+        raise ValueError("X has no rows")
+    estimator._adopt(model._ridge, model._names(), **model._target_attributes())
+    return estimator

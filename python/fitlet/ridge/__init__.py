@@ -1,0 +1,7 @@
+"""Exact online ridge regression, as scikit-learn estimators."""
+
+from fitlet.ridge._classifier import OnlineRidgeClassifier
+from fitlet.ridge._regressor import OnlineRidge, OnlineRidgeCV
+from fitlet.ridge._selector import ForwardSelector
+
+__all__ = ["ForwardSelector", "OnlineRidge", "OnlineRidgeCV", "OnlineRidgeClassifier"]

@@ -1,0 +1,212 @@
+"""What the online ridge estimators share."""
+
+import copy
+import threading
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
+
+from fitlet import _core
+from fitlet._validation import thread_limit
+from fitlet.ridge import _inputs
+from fitlet.ridge._inputs import Block, Row
+from fitlet.svm._inputs import Floats, Rows, fitted_rows, training_rows, whole_number
+
+Self = TypeVar("Self", bound="BaseRidge")
+
+#: The options that are built into a model.
+_FIXED = ("alpha", "fit_intercept", "forgetting", "window", "random_features", "gamma")
+
+
+class BaseRidge(BaseEstimator):
+    """A fitted estimator keeps its model in the core; the attributes are read from there."""
+
+    alpha: float
+    fit_intercept: bool
+    n_jobs: int | None
+
+    #: None until something is learned.
+    _ridge: Any = None
+    _options_changed = False
+
+    #: Held while the core is replaced or its classes are numbered. It has its own lock for the rest.
+    _lock: threading.RLock
+
+    def __new__(cls: type[Self], *args: object, **kwargs: object) -> Self:
+        estimator = super().__new__(cls)
+        estimator._lock = threading.RLock()
+        return estimator
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_lock"}
+
+    def __setattr__(self, name: str, value: object) -> None:
+        super().__setattr__(name, value)
+        if self._ridge is not None and name in _FIXED:
+            self._options_changed = True
+        elif self._ridge is not None and name == "n_jobs":
+            self._ridge.set_n_jobs(thread_limit(value))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if self._ridge is not None:
+            self._ridge.set_n_jobs(thread_limit(self.n_jobs))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._ridge is not None
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _options(self) -> _core.RidgeOptions:
+        return _inputs.options_of(self, self.alpha)
+
+    def _fitted(self) -> Any:
+        if self._ridge is None:
+            raise NotFittedError(
+                f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
+            )
+        return self._ridge
+
+    def _learning(self) -> Any:
+        """Return the core, if it still has the options that the estimator shows."""
+        if self._options_changed:
+            wanted, built = self._options(), self._fitted().options()
+            for name in _FIXED:
+                if getattr(wanted, name) != getattr(built, name):
+                    raise ValueError(
+                        f"{name} is now {getattr(wanted, name)}, but the model has learned with "
+                        f"{getattr(built, name)}; set it back, or start again with fit"
+                    )
+            self._options_changed = False
+        return self._fitted()
+
+    def _adopt(self, ridge: Any, names: NDArray[Any] | None, **attributes: object) -> None:
+        """Become fitted. Whatever can fail has been done by now."""
+        vars(self).pop("feature_names_in_", None)
+        if names is not None:
+            self.feature_names_in_ = names
+        vars(self).update(attributes, n_features_in_=ridge.features(), _options_changed=False)
+        self._ridge = ridge
+
+    def _names(self) -> NDArray[Any] | None:
+        return vars(self).get("feature_names_in_")
+
+    def _rows(self, X: Rows) -> object:
+        self._fitted()
+        return fitted_rows(X, self)
+
+    def _row(self, x: Row) -> Floats:
+        return _inputs.as_row(x, self._names() if self._ridge is not None else _inputs.names_of(x))
+
+    def _start(self, method: str, block: Block, names: NDArray[Any] | None) -> Any:
+        """Make a new core, call one of its learning methods, adopt it, and return the result."""
+        raise NotImplementedError
+
+    def _go_on(self, method: str, block: Block) -> Any:
+        """Call a learning method of the present core."""
+        raise NotImplementedError
+
+    def _learn(self, method: str, X: Rows, y: Any, weights: Any, classes: Any = None) -> Any:
+        targets = _inputs.given_targets(y, self)
+        weights = _inputs.as_weights(weights, len(targets))
+        if method == "fit":
+            _inputs.require_some_weight(weights)
+        with self._lock:
+            if method == "unlearn" or (method != "fit" and self._ridge is not None):
+                rows = self._rows(X)
+                return self._go_on(
+                    method, Block(rows, self.n_features_in_, targets, weights, classes)
+                )
+            rows, shape = training_rows(X, self)
+            block = Block(rows, shape[1], targets, weights, classes)
+            return self._start(method, block, _inputs.column_names(X))
+
+    def _learn_as_block(self, x: Row, y: Any, weight: float) -> None:
+        """Learn a row that needs more than the core's learn_one: the first, or a new class."""
+        with self._lock:
+            row = self._row(x)
+            targets = _inputs.given_targets([y], self)
+            block = Block(row[np.newaxis], len(row), targets, np.array([weight], np.float64))
+            if self._ridge is None:
+                self._start("partial_fit", block, _inputs.names_of(x))
+            else:
+                self._go_on("partial_fit", block)
+
+    def fit(self: Self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Forget everything, then learn these rows."""
+        self._learn("fit", X, y, sample_weight)
+        return self
+
+    def unlearn(self: Self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Take out rows that were learned before, with the weights that they had.
+
+        Raises ValueError, and changes nothing, if the result would not be accurate.
+        """
+        self._learn("unlearn", X, y, sample_weight)
+        return self
+
+    def _merge(self: Self, other: Self) -> None:
+        self._ridge.merge(other._ridge)
+
+    def merge(self: Self, other: Self) -> Self:
+        """Add the rows that another model has learned, as if this one had learned them too."""
+        if not isinstance(other, BaseRidge) or is_classifier(self) != is_classifier(other):
+            raise ValueError(f"cannot merge {type(other).__name__} into {type(self).__name__}")
+        if other._ridge is None:
+            return self
+        with self._lock:
+            merged = self if self._ridge is not None else other._blank_like(self._options())
+            ours, theirs = merged._names(), other._names()
+            if ours is not None and theirs is not None and list(ours) != list(theirs):
+                raise ValueError("cannot merge models whose features differ in name or order")
+            merged._learning()
+            merged._merge(other)
+            self._adopt(merged._ridge, ours, **merged._target_attributes())
+        return self
+
+    def _blank_like(self: Self, options: _core.RidgeOptions) -> Self:
+        """Return an estimator with these features and targets that has learned nothing."""
+        blank = copy.copy(self)
+        blank._adopt(self._blank_core(options), self._names())
+        return blank
+
+    def _blank_core(self, options: _core.RidgeOptions) -> Any:
+        return type(self._ridge)(self._ridge.features(), self._ridge.outputs(), options)
+
+    def _target_attributes(self) -> dict[str, object]:
+        """What describes the targets, for _adopt."""
+        raise NotImplementedError
+
+    def select(self: Self, k: int) -> tuple[NDArray[np.intp], Self]:
+        """Pick k features greedily by the regularised objective, without the rows.
+
+        Returns the columns in the order picked, and the exact model on ``X[:, columns]``. That
+        model has no forgetting and no window. This one is unchanged, and can go on learning.
+        """
+        columns, ridge = self._fitted().select(max(0, whole_number("k", k, 62)))
+        names = self._names()
+        model = copy.copy(self)
+        if hasattr(model, "window"):
+            model.set_params(forgetting=1.0, window=None)
+        model._adopt(ridge, None if names is None else names[columns])
+        return np.array(columns, np.intp), model
+
+    def random_features_of(self, X: Rows) -> Floats:
+        """Return the random features of X, which are what ``coef_`` applies to."""
+        return _core.random_features(self._rows(X), self._ridge.options())
+
+    @property
+    def penalty_(self) -> Floats:
+        """The penalty on each weight: alpha, or within a factor 2 of it under forgetting."""
+        return self._fitted().penalty()
+
+    @property
+    def n_samples_seen_(self) -> int:
+        return self._fitted().rows_seen()

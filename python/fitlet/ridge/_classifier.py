@@ -1,0 +1,194 @@
+"""Multi-class and multi-label classification by online ridge."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
+
+from fitlet import _core
+from fitlet.ridge import _inputs
+from fitlet.ridge._base import BaseRidge, Self
+from fitlet.ridge._inputs import Block, Row
+from fitlet.ridge._regressor import OnlineRidge
+from fitlet.svm._inputs import Floats, Rows, as_classes
+
+
+def _united(ours: NDArray[Any], theirs: NDArray[Any]) -> NDArray[Any]:
+    if len({isinstance(label, str) for label in (*ours[:1], *theirs[:1])}) > 1:
+        raise ValueError(f"cannot mix text and numbers as labels: {ours[0]!r} and {theirs[0]!r}")
+    return np.union1d(ours, theirs)
+
+
+def _places(classes: NDArray[Any], labels: NDArray[Any]) -> NDArray[np.intc]:
+    return classes.searchsorted(labels).astype(np.intc)
+
+
+class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
+    """Ridge regression on -1 and +1 targets, one for each class or label.
+
+    A two-dimensional y of 0 and 1 is multi-label. Otherwise the class with the highest score wins,
+    and a class may first appear at any time. The parameters are those of OnlineRidge.
+    """
+
+    __init__ = OnlineRidge.__init__
+
+    #: Sorted. The core knows a class by its place here.
+    classes_: NDArray[Any]
+    _place_of: Mapping[Any, int] = MappingProxyType({})
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    @property
+    def _multi_label(self) -> bool:
+        return isinstance(self._ridge, _core.RidgeMultiLabel)
+
+    def _adopt(self, ridge: Any, names: NDArray[Any] | None, **attributes: Any) -> None:
+        if "classes_" in attributes:
+            multi_label = isinstance(ridge, _core.RidgeMultiLabel)
+            labels = [] if multi_label else attributes["classes_"].tolist()
+            attributes["_place_of"] = {label: place for place, label in enumerate(labels)}
+        super()._adopt(ridge, names, **attributes)
+
+    def _target_attributes(self) -> dict[str, object]:
+        return {"classes_": self.classes_}
+
+    def _blank_core(self, options: _core.RidgeOptions) -> Any:
+        if self._multi_label:
+            return super()._blank_core(options)
+        ridge = _core.RidgeClassifier(self._ridge.features(), options)
+        for place in range(len(self.classes_)):
+            ridge.add_class(place)
+        return ridge
+
+    def _numbered_for(self, classes: NDArray[Any]) -> Any:
+        """Return the core, or a copy of it, that knows its classes by their place in `classes`."""
+        if len(classes) == len(self.classes_):
+            return self._ridge
+        return self._ridge.relabelled(_places(classes, self.classes_))
+
+    def _call(self, ridge: Any, method: str, block: Block, names: NDArray[Any] | None) -> Any:
+        """Call a learning method of `ridge`, which is the present core or a blank one."""
+        if isinstance(ridge, _core.RidgeMultiLabel):
+            result = getattr(ridge, method)(block.rows, _inputs.as_columns(block.y), block.weights)
+            self._adopt(ridge, names, classes_=np.arange(ridge.outputs()))
+            return result
+
+        classes, places = as_classes(block.y, self)
+        seen, declared = classes, classes[:0]
+        if block.classes is not None:
+            declared = as_classes(np.asarray(block.classes), self)[0]
+            classes = _united(classes, declared)
+        if ridge is self._ridge:
+            classes = _united(self.classes_, classes)
+            ridge = self._numbered_for(classes)
+        for place in _places(classes, declared):
+            ridge.add_class(place)
+        labels = _places(classes, seen)[places.astype(np.intp)]
+        result = getattr(ridge, method)(block.rows, labels, block.weights)
+        if ridge is not self._ridge:
+            self._adopt(ridge, names, classes_=classes)
+        # Before any class is known, the first stands in.
+        return None if result is None else classes[np.maximum(result, 0)]
+
+    def _start(self, method: str, block: Block, names: NDArray[Any] | None) -> Any:
+        ridge: Any
+        if block.y.ndim == 2 and block.y.shape[1] > 1:
+            ridge = _core.RidgeMultiLabel(block.features, block.y.shape[1], self._options())
+        else:
+            ridge = _core.RidgeClassifier(block.features, self._options())
+        return self._call(ridge, method, block, names)
+
+    def _go_on(self, method: str, block: Block) -> Any:
+        return self._call(self._learning(), method, block, self._names())
+
+    def _merge(self, other: Any) -> None:
+        if self._multi_label != other._multi_label:
+            raise ValueError("cannot merge a multi-label model with a multi-class one")
+        if self._multi_label:
+            return super()._merge(other)
+        classes = _united(self.classes_, other.classes_)
+        ridge = self._numbered_for(classes)
+        ridge.merge(other._numbered_for(classes))
+        self._adopt(ridge, self._names(), classes_=classes)
+
+    def partial_fit(
+        self: Self,
+        X: Rows,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Learn more rows. `classes` makes classes known ahead of their rows; it is optional."""
+        self._learn("partial_fit", X, y, sample_weight, classes)
+        return self
+
+    def prequential(
+        self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> NDArray[Any]:
+        """Learn the rows, and return what was predicted for each just before it was learned.
+
+        A row is predicted among the classes seen before it; a model's very first, as classes_[0].
+        """
+        predicted = self._learn("prequential", X, y, sample_weight)
+        return predicted.astype(int) if self._multi_label else predicted
+
+    def decision_function(self, X: Rows) -> Floats:
+        """Return a score for each class or label; for two classes, that of the second."""
+        rows = self._rows(X)
+        scores = self._ridge.decision_function(rows)
+        return scores[:, 1] if self._is_binary else scores
+
+    def predict(self, X: Rows) -> NDArray[Any]:
+        rows = self._rows(X)
+        with self._lock:
+            ridge, classes = self._ridge, self.classes_
+        predicted = ridge.predict(rows)
+        return predicted.astype(int) if self._multi_label else classes[predicted]
+
+    def predict_one(self, x: Row) -> Any:
+        """Predict one row's class, or its array of labels. None before any learning."""
+        if self._ridge is None:
+            return None
+        if self._multi_label:
+            labels = np.empty(len(self.classes_))
+            if not self._ridge.predict_vector(x, labels):
+                self._ridge.predict_vector(self._row(x), labels)
+            return labels.astype(int)
+        with self._lock:
+            place = self._ridge.predict_one(x)
+            return self.classes_[self._ridge.predict_one(self._row(x)) if place is None else place]
+
+    def learn_one(self, x: Row, y: Any, sample_weight: float = 1.0) -> "OnlineRidgeClassifier":
+        """Learn one row. It is quickest as a contiguous float64 array."""
+        with self._lock:
+            place = None if y.__hash__ is None else self._place_of.get(y)
+            if place is None or self._options_changed:
+                if not (self._multi_label and self._learning().learn_one(x, y, sample_weight)):
+                    self._learn_as_block(x, y, sample_weight)
+            elif not self._ridge.learn_one(x, place, sample_weight):
+                self._ridge.learn_one(self._row(x), place, sample_weight)
+        return self
+
+    @property
+    def _is_binary(self) -> bool:
+        return not self._multi_label and len(self.classes_) == 2
+
+    @property
+    def coef_(self) -> Floats:
+        """Classes or labels by features; for two classes, the second's vector. It is a copy."""
+        coef = self._fitted().coef()
+        return coef[1] if self._is_binary else coef
+
+    @property
+    def intercept_(self) -> Any:
+        intercept = self._fitted().intercept()
+        if not self._ridge.options().fit_intercept:
+            return 0.0
+        return intercept[1:] if self._is_binary else intercept

@@ -1,0 +1,115 @@
+"""Turns targets, weights, rows and options into what the core takes. The core checks the ranges."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_array, validate_data
+
+from fitlet import _core
+from fitlet._validation import thread_limit
+from fitlet.svm._inputs import Floats, flag, is_sparse, number, seed_from, whole_number
+
+#: One row: a sequence of numbers, or a dict or Series of them by name.
+Row = ArrayLike | Mapping[Any, float]
+
+
+class Block(NamedTuple):
+    """Rows as the core takes them, with their targets as they were given."""
+
+    rows: object
+    features: int
+    y: NDArray[Any]
+    weights: Floats | None
+    #: Classes to make known ahead of their rows.
+    classes: ArrayLike | None = None
+
+
+def column_names(X: object) -> NDArray[Any] | None:
+    """Return what scikit-learn takes for the names of X's features."""
+    if type(X) is np.ndarray:
+        return None
+    blank = BaseEstimator()
+    validate_data(blank, X, reset=True, skip_check_array=True)
+    return getattr(blank, "feature_names_in_", None)
+
+
+def given_targets(y: ArrayLike | None, estimator: BaseEstimator) -> NDArray[Any]:
+    """Return y as an array of one or two dimensions."""
+    if y is None:
+        name = type(estimator).__name__
+        raise ValueError(f"{name} requires y to be passed, but the target y is None")
+    targets = np.asarray(y.toarray() if is_sparse(y) else y)  # type: ignore[union-attr]
+    if targets.ndim not in (1, 2) or targets.dtype.kind == "c" or targets.shape[1:] == (0,):
+        check_array(targets, ensure_2d=False, dtype=None, input_name="y")
+        raise ValueError(f"y must have one or two dimensions, got shape {targets.shape}")
+    return targets
+
+
+def as_columns(targets: NDArray[Any]) -> Floats:
+    columns = np.require(targets, np.float64, "A")
+    return columns[:, np.newaxis] if columns.ndim == 1 else columns
+
+
+def as_weights(sample_weight: ArrayLike | None, rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, np.float64)
+    if weights.shape not in ((), (rows,)):
+        raise ValueError(f"X has {rows} rows, but sample_weight has shape {weights.shape}")
+    return np.ascontiguousarray(np.broadcast_to(weights, rows))
+
+
+def require_some_weight(weights: Floats | None) -> None:
+    if weights is not None and not weights.any():
+        raise ValueError("sample_weight is all zero; at least one weight must be above zero")
+
+
+def names_of(x: Row) -> NDArray[Any] | None:
+    """Return the names of a dict's values, or of a Series' if they are text."""
+    names = list(x.keys()) if hasattr(x, "keys") else []
+    if isinstance(x, Mapping) or (names and all(isinstance(name, str) for name in names)):
+        return np.fromiter(names, object, len(names))
+    return None
+
+
+def as_row(x: Any, names: NDArray[Any] | None, what: str = "x") -> Floats:
+    """Return one row as a plain vector. If it has names, they are put in the order of `names`."""
+    own = names_of(x)
+    if own is not None:
+        if names is None and isinstance(x, Mapping):
+            raise ValueError(f"{what} is a dict, but the model's features have no names")
+        if names is not None and set(own) != set(names):
+            odd = ", ".join(sorted(map(repr, set(own) ^ set(names))))
+            raise ValueError(f"{what} and the model do not have the same features: {odd}")
+        x = [x[name] for name in (own if names is None else names)]
+    row = np.asarray(x.toarray() if is_sparse(x) else x)
+    if row.dtype.kind == "c" or row.shape[:-1] not in ((), (1,)):
+        raise ValueError(f"{what} must be one row of real numbers, got {row.dtype} {row.shape}")
+    return np.array(row, np.float64).ravel()
+
+
+def _count(name: str, value: object) -> int:
+    """Return 0 for None."""
+    if value is not None and whole_number(name, value, 62) < 1:
+        raise ValueError(f"{name} must be None or at least 1, got {value!r}")
+    return whole_number(name, value or 0, 62)
+
+
+def options_of(estimator: BaseEstimator, alpha: object) -> _core.RidgeOptions:
+    """Return the core's options; those that the estimator does not have take their defaults."""
+    params = vars(estimator)
+    seed = params.get("random_state")
+    return _core.RidgeOptions(
+        number("alpha", alpha),
+        flag("fit_intercept", params["fit_intercept"]),
+        number("forgetting", params.get("forgetting", 1.0)),
+        _count("window", params.get("window")),
+        _count("random_features", params.get("random_features")),
+        number("gamma", params.get("gamma", 1.0)),
+        int(seed) if isinstance(seed, Integral) and 0 <= int(seed) < 2**64 else seed_from(seed),
+        thread_limit(params["n_jobs"]),
+    )

@@ -1,0 +1,202 @@
+"""Online ridge regression."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import MultiOutputMixin, RegressorMixin
+
+from fitlet import _core
+from fitlet.ridge import _inputs
+from fitlet.ridge._base import BaseRidge, Self
+from fitlet.ridge._inputs import Block, Row
+from fitlet.svm._inputs import Floats, Rows
+
+_CHOOSE_FIRST = "OnlineRidgeCV must first choose alpha, with fit or partial_fit"
+
+
+class _RidgeRegressor(MultiOutputMixin, RegressorMixin, BaseRidge):
+    #: The shape of one row's target: () for a number.
+    _target_shape: tuple[int, ...]
+
+    def _target_attributes(self) -> dict[str, object]:
+        return {"_target_shape": self._target_shape}
+
+    def _start(self, method: str, block: Block, names: NDArray[Any] | None) -> Any:
+        columns = _inputs.as_columns(block.y)
+        ridge = _core.Ridge(block.features, columns.shape[1], self._options())
+        result = getattr(ridge, method)(block.rows, columns, block.weights)
+        self._adopt(ridge, names, _target_shape=block.y.shape[1:])
+        return result
+
+    def _go_on(self, method: str, block: Block) -> Any:
+        learn = getattr(self._learning(), method)
+        return learn(block.rows, _inputs.as_columns(block.y), block.weights)
+
+    def _shaped(self, by_output: Floats) -> Floats:
+        return by_output[:, 0] if by_output.shape[1] == 1 else by_output
+
+    def partial_fit(
+        self: Self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Learn more rows. However they are chunked, the model is the same."""
+        self._learn("partial_fit", X, y, sample_weight)
+        return self
+
+    def prequential(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Floats:
+        """Learn the rows, and return what was predicted for each just before it was learned."""
+        return self._learn("prequential", X, y, sample_weight).reshape(np.shape(y))
+
+    def predict(self, X: Rows, return_std: bool = False) -> Any:
+        """Predict; with return_std, also give the standard deviation of a new target about that."""
+        rows = self._rows(X)
+        mean = self._shaped(self._ridge.predict(rows))
+        return (mean, self._shaped(self._ridge.predict_std(rows))) if return_std else mean
+
+    def predict_one(self, x: Row) -> Any:
+        """Predict one row: a number, or an array for several outputs. 0.0 before any learning."""
+        ridge = self._ridge
+        if ridge is None:
+            return 0.0
+        if not self._target_shape:
+            number = ridge.predict_number(x)
+            return number if number is not None else ridge.predict_number(self._row(x))
+        vector = np.empty(self._target_shape)
+        if not ridge.predict_vector(x, vector):
+            ridge.predict_vector(self._row(x), vector)
+        return vector
+
+    def learn_one(self: Self, x: Row, y: ArrayLike, sample_weight: float = 1.0) -> Self:
+        """Learn one row. It is quickest as a contiguous float64 array."""
+        ridge = self._ridge
+        if ridge is None or self._options_changed:
+            self._learn_as_block(x, y, sample_weight)
+        elif not ridge.learn_one(x, y, sample_weight):
+            ridge.learn_one(self._row(x), _inputs.as_row(y, None, "y"), sample_weight)
+        return self
+
+    @property
+    def coef_(self) -> Floats:
+        """Outputs by features, or a vector for one output. It is a copy."""
+        coef = self._fitted().coef()
+        return coef[0] if len(coef) == 1 else coef
+
+    @property
+    def intercept_(self) -> Any:
+        intercept = self._fitted().intercept()
+        if not self._ridge.options().fit_intercept:
+            return 0.0
+        return intercept if self._target_shape else intercept[0]
+
+    @property
+    def noise_std_(self) -> Any:
+        """The root of the residual sum of squares over its degrees of freedom, by output."""
+        noise = self._fitted().noise_std()
+        return noise if self._target_shape else noise[0]
+
+
+class OnlineRidge(_RidgeRegressor):
+    """Ridge regression that is exact after every row, in memory that does not grow.
+
+    Parameters
+    ----------
+    alpha : float
+        Penalty on the weights, above 0.
+    fit_intercept : bool
+        Learn an intercept, which is not penalised.
+    forgetting : float
+        Decay per row. Below 1, the model remembers about ``1 / (1 - forgetting)`` rows.
+    window : int or None
+        Be the model of just this many latest rows.
+    n_jobs : int or None
+        Most threads to use. None uses the cores that the process may use, as far as they help.
+    random_features : int or None
+        Learn on this many random Fourier features, for the kernel ``exp(-gamma |a - b|^2)``.
+    gamma : float
+        The width of that kernel.
+    random_state : int or None
+        The seed of the random features. None is 0, so that separate shards can be merged.
+    """
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        *,
+        fit_intercept: bool = True,
+        forgetting: float = 1.0,
+        window: int | None = None,
+        n_jobs: int | None = None,
+        random_features: int | None = None,
+        gamma: float = 1.0,
+        random_state: int | None = None,
+    ) -> None:
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+        self.forgetting = forgetting
+        self.window = window
+        self.n_jobs = n_jobs
+        self.random_features = random_features
+        self.gamma = gamma
+        self.random_state = random_state
+
+
+class OnlineRidgeCV(_RidgeRegressor):
+    """OnlineRidge whose alpha has the least exact leave-one-out error.
+
+    ``fit``, or the first ``partial_fit``, chooses alpha. Later rows are learned with that alpha.
+
+    Parameters
+    ----------
+    alphas : sequence of float or None
+        None is 1e-3 to 1e5, two to a decade. The other parameters are those of OnlineRidge.
+
+    Attributes
+    ----------
+    alpha_ : float
+    alphas_, loo_errors_ : ndarray
+        Each alpha tried, and its mean squared leave-one-out error.
+    best_score_ : float
+        Minus the least of those errors, as in scikit-learn's RidgeCV.
+    """
+
+    alpha_: float
+
+    def __init__(
+        self,
+        alphas: ArrayLike | None = None,
+        *,
+        fit_intercept: bool = True,
+        n_jobs: int | None = None,
+        random_features: int | None = None,
+        gamma: float = 1.0,
+        random_state: int | None = None,
+    ) -> None:
+        self.alphas = alphas
+        self.fit_intercept = fit_intercept
+        self.n_jobs = n_jobs
+        self.random_features = random_features
+        self.gamma = gamma
+        self.random_state = random_state
+
+    def _options(self) -> _core.RidgeOptions:
+        if self._ridge is None:
+            raise ValueError(_CHOOSE_FIRST)
+        return _inputs.options_of(self, self.alpha_)
+
+    def _start(self, method: str, block: Block, names: NDArray[Any] | None) -> Any:
+        if method == "prequential":
+            raise ValueError(_CHOOSE_FIRST)
+        given = _core.default_alphas() if self.alphas is None else self.alphas
+        alphas: NDArray[np.float64] = np.array(given, np.float64).ravel()
+        options = _inputs.options_of(self, 1.0)
+        columns = _inputs.as_columns(block.y)
+        errors, ridge = _core.choose_alpha(block.rows, columns, alphas, options, block.weights)
+        self._adopt(
+            ridge,
+            names,
+            _target_shape=block.y.shape[1:],
+            alpha_=ridge.options().alpha,
+            alphas_=alphas,
+            loo_errors_=errors,
+            best_score_=-errors.min(),
+        )
