@@ -5,6 +5,8 @@
 #   make format   rewrite the sources in the project's style
 
 PYTHON ?= python3
+FUZZ_SECONDS ?= 2
+CLANG = $(firstword $(shell which clang++-22 clang++-19 clang++))
 BIN := .venv/bin
 APT := scripts/install_system_packages.sh
 CPP_FILES = $(shell find include src cli python tests bench examples -name '*.[ch]pp' -o -name '*.[ch]')
@@ -13,9 +15,11 @@ BUILD_PACKAGES := g++ cmake ninja-build ca-certificates python3-venv python3-dev
   libhwy-dev libfmt-dev nlohmann-json3-dev libcli11-dev
 TEST_PACKAGES := $(BUILD_PACKAGES) libgtest-dev libgmock-dev librapidcheck-dev libeigen3-dev \
   libdlib-dev libsvm-dev libsvm-tools 'clang-format-22|clang-format-19|clang-format' \
-  'clang-tidy-22|clang-tidy-19|clang-tidy' 'libomp-22-dev|libomp-19-dev|libomp-dev'
+  'clang-tidy-22|clang-tidy-19|clang-tidy' 'libomp-22-dev|libomp-19-dev|libomp-dev' \
+  'clang-22|clang-19|clang' 'libclang-rt-22-dev|libclang-rt-19-dev|libclang-rt-dev'
 
 .PHONY: demo test bench format build test-cpp test-python test-sanitize lint
+.PHONY: build-sanitize test-fuzz test-threads
 .NOTPARALLEL:
 
 demo: .venv/has-demo
@@ -23,7 +27,7 @@ demo: .venv/has-demo
 	cmake --build --preset release
 	$(BIN)/python scripts/demo.py build/release/cli/fitlet demo
 
-test: test-cpp test-sanitize lint test-python
+test: test-cpp test-sanitize test-fuzz lint test-python
 
 build: .venv/has-test
 	cmake --preset dev -DFITLET_BUILD_BENCH=ON
@@ -32,10 +36,21 @@ build: .venv/has-test
 test-cpp: build
 	build/dev/tests/fitlet_tests --gtest_brief=1
 
-test-sanitize: .venv/has-test
-	cmake --preset sanitize
+build-sanitize: .venv/has-test
+	CXX=$(CLANG) cmake --preset sanitize
 	cmake --build --preset sanitize
+
+test-sanitize: build-sanitize
 	build/sanitize/tests/fitlet_tests --gtest_brief=1
+
+test-fuzz: build-sanitize
+	scripts/fuzz.sh $(FUZZ_SECONDS)
+
+# Not part of `make test`, since it takes a third build.
+test-threads: .venv/has-test
+	CXX=$(CLANG) cmake --preset threads
+	cmake --build --preset threads
+	build/threads/tests/fitlet_tests --gtest_brief=1
 
 test-python: build
 	$(BIN)/pytest -q

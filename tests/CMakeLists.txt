@@ -11,4 +11,6 @@ foreach(folder compute features ridge svm io)
   add_subdirectory(${folder})
 endforeach()
 
+add_subdirectory(fuzz)
+
 add_test(NAME fitlet_tests COMMAND fitlet_tests)

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <utility>
 
 #include "features/columns.hpp"
@@ -37,8 +38,8 @@ bool rarely_repeats(const ValueCounts& distinct, double cells) {
          (values >= 8 && values == cells);
 }
 
-/// Points out two values that may be one, typed in two ways.
-void note_near_twins(const ValueCounts& distinct, const std::string& title,
+/// Points out what may be slips: two values that differ only in case, or a lone one among many.
+void note_odd_values(const ValueCounts& distinct, const std::string& title,
                      std::vector<std::string>& notes) {
   const std::vector<std::string>& spellings = distinct.values.spellings();
   std::map<std::string, std::size_t> seen;
@@ -52,6 +53,13 @@ void note_near_twins(const ValueCounts& distinct, const std::string& title,
                                 distinct.first_lines[twin->second], quote(spellings[place]),
                                 distinct.first_lines[place]));
     return;
+  }
+  const auto lone =
+      static_cast<std::size_t>(std::ranges::find(distinct.counts, 1) - distinct.counts.begin());
+  const std::uint64_t cells = std::reduce(distinct.counts.begin(), distinct.counts.end());
+  if (lone < spellings.size() && cells >= 5 * spellings.size()) {
+    notes.push_back(fmt::format("{} has {} only on line {}", title, quote(spellings[lone]),
+                                distinct.first_lines[lone]));
   }
 }
 
@@ -272,7 +280,7 @@ Column Survey::conclude_column(std::size_t index, std::vector<std::string>& note
         "{}: {} has more than {} categories, which is the limit\n  hint: use --ignore {}",
         heading_.source, title(index), distinct.limit, index + 1));
   }
-  note_near_twins(distinct, title(index), notes);
+  note_odd_values(distinct, title(index), notes);
   column.role = ColumnRole::category;
   column.categories = distinct.values.sorted();
   return column;
@@ -280,7 +288,18 @@ Column Survey::conclude_column(std::size_t index, std::vector<std::string>& note
 
 void Survey::require_plain_target(const Schema& schema) const {
   const std::size_t last = targets_[0];
-  if (!is_numeric(last) || is_target_name(heading_.names[last])) return;
+  if (is_target_name(heading_.names[last])) return;
+  const auto ask = [&](std::size_t rival, const std::string& why) {
+    throw InvalidInput(
+        fmt::format("{}: the target could be the last, {}, or {}{}\n  hint: choose with --target "
+                    "{} or --target {}",
+                    heading_.source, title(last), title(rival), why, last + 1, rival + 1));
+  };
+  for (std::size_t index = 0; index < last; ++index) {
+    const std::string name = lowered(heading_.names[index]);
+    if (uses_[index] != CellUse::skip && (name == "label" || name == "target")) ask(index, "");
+  }
+  if (!is_numeric(last)) return;
   std::vector<std::size_t> texts;
   std::vector<std::size_t> named;
   for (std::size_t index = 0; index < schema.columns.size(); ++index) {
@@ -350,14 +369,7 @@ std::vector<std::string> Survey::conclude_labels(Task task, std::vector<std::str
                     "  hint: choose another target with --target, or use --task regress",
                     heading_.source, title(targets_[0]), distinct.limit));
   }
-  note_near_twins(distinct, title(targets_[0]), notes);
-  const auto rarest =
-      static_cast<std::size_t>(std::ranges::min_element(distinct.counts) - distinct.counts.begin());
-  if (distinct.counts[rarest] == 1 && rows_ >= 10 * distinct.values.size()) {
-    notes.push_back(fmt::format("class {} occurs only on line {}",
-                                quote(distinct.values.spellings()[rarest]),
-                                distinct.first_lines[rarest]));
-  }
+  note_odd_values(distinct, title(targets_[0]), notes);
   return distinct.values.sorted();
 }
 
@@ -365,11 +377,14 @@ void Survey::refuse_text(std::size_t column, std::string_view remedy) const {
   const ColumnProfile& profile = profiles_[column];
   std::string message = fmt::format("{}: {} {}", heading_.place(profile.first_text_line),
                                     title(column), not_a_number(profile.first_text));
-  if (!remedy.empty()) {
-    message += fmt::format("\n  hint: correct the value; or if these are no numbers, {}", remedy);
-  }
-  if (profile.first_text_line == first_line_ && !heading_.sparse) {
-    message += "\n  hint: if this line is a header, use --header; if it gives units, remove it";
+  if (message.ends_with("a number")) {
+    const bool like_name = profile.first_text_line == first_line_ && !heading_.sparse &&
+                           std::ranges::none_of(profile.first_text, is_digit);
+    message += fmt::format(
+        "\n  hint: correct the value{}{}{}",
+        like_name ? "; if this line is a header, use --header, and if it gives units, remove it"
+                  : "",
+        remedy.empty() ? "" : "; if the column is not numeric, ", remedy);
   }
   throw InvalidInput(message);
 }

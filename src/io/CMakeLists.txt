@@ -11,6 +11,7 @@ target_sources(fitlet PRIVATE
   model.cpp
   model_file.cpp
   ridge_record.cpp
+  schema_record.cpp
   source.cpp
   svm_record.cpp
   table_header.cpp
