@@ -8,3 +8,7 @@ fitlet_configure(one_row)
 target_include_directories(one_row SYSTEM PRIVATE ${DLIB_INCLUDE_DIR})
 target_compile_options(one_row PRIVATE -march=native -Wno-maybe-uninitialized)
 target_link_libraries(one_row PRIVATE fitlet Eigen3::Eigen OpenMP::OpenMP_CXX dlib ${SCIPY_OPENBLAS})
+
+add_executable(read_file read_file.cpp)
+fitlet_configure(read_file)
+target_link_libraries(read_file PRIVATE fitlet fmt::fmt)

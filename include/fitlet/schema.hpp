@@ -37,6 +37,10 @@ struct Column {
   /// What a missing number is read as. NaN makes a missing number an error.
   double fill = 0.0;
   std::vector<std::string> categories{};
+
+  [[nodiscard]] bool gives_features() const {
+    return role == ColumnRole::number || role == ColumnRole::category;
+  }
 };
 
 /// How the rows of a data file become a learner's features and targets.

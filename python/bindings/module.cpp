@@ -1,6 +1,7 @@
 #include <nanobind/nanobind.h>
 
 #include "fitlet/error.hpp"
+#include "model.hpp"
 #include "ridge.hpp"
 #include "svm.hpp"
 
@@ -10,6 +11,7 @@ namespace nb = nanobind;
 NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   module.attr("version") = FITLET_VERSION;
   const nb::exception<fitlet::FileError> file_error(module, "FileError", PyExc_OSError);
+  fitlet::python::bind_model(module);
   fitlet::python::bind_ridge(module);
   fitlet::python::bind_svm(module);
 }

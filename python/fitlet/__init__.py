@@ -1,6 +1,7 @@
 """Exact online ridge regression and kernel SVMs."""
 
 from fitlet._core import version as __version__
+from fitlet._persistence import load
 from fitlet.ridge import ForwardSelector, OnlineRidge, OnlineRidgeClassifier, OnlineRidgeCV
 from fitlet.svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 
@@ -15,4 +16,5 @@ __all__ = [
     "OnlineRidgeCV",
     "OnlineRidgeClassifier",
     "__version__",
+    "load",
 ]

@@ -15,10 +15,6 @@ namespace {
 
 constexpr auto nowhere = static_cast<std::size_t>(-1);
 
-bool is_feature(const Column& column) {
-  return column.role == ColumnRole::number || column.role == ColumnRole::category;
-}
-
 bool has_names(const Heading& heading) {
   return std::ranges::any_of(
       heading.names.begin(),
@@ -80,7 +76,7 @@ ColumnMatch match_places(const Schema& schema, const Heading& heading,
   ColumnMatch match;
   std::vector<std::string> absent;
   for (std::size_t index = 0; index < places.size(); ++index) {
-    if (!is_feature(schema.columns[index])) continue;
+    if (!schema.columns[index].gives_features()) continue;
     match.features.push_back(places[index]);
     if (places[index] == nowhere) absent.push_back(schema.columns[index].name);
   }
@@ -122,7 +118,7 @@ ColumnMatch match_by_position(const Schema& schema, const Heading& heading,
     auto next = free.begin();
     for (const Column& column : schema.columns) {
       const bool present =
-          is_feature(column) || form == 0 || (form == 1 && column.role == ColumnRole::unused);
+          column.gives_features() || form == 0 || (form == 1 && column.role == ColumnRole::unused);
       places.push_back(present ? *next++ : nowhere);
     }
     match = match_places(schema, heading, places);
@@ -210,7 +206,7 @@ std::vector<std::size_t> positional_widths(const Schema& schema) {
   }
   const std::size_t others = schema.columns.size() - schema.targets.size();
   return {others + schema.outputs, others,
-          static_cast<std::size_t>(std::ranges::count_if(schema.columns, is_feature))};
+          static_cast<std::size_t>(std::ranges::count_if(schema.columns, &Column::gives_features))};
 }
 
 }  // namespace fitlet::features

@@ -311,11 +311,7 @@ void Survey::require_plain_target(const Schema& schema) const {
   }
   if (named.size() != 1 && texts.size() != 1) return;
   const std::size_t rival = named.size() == 1 ? named[0] : texts[0];
-  throw InvalidInput(
-      fmt::format("{}: the target could be the last, {}, or {}, which holds {}\n"
-                  "  hint: choose with --target {} or --target {}",
-                  heading_.source, title(last), title(rival),
-                  quote_some(schema.columns[rival].categories), last + 1, rival + 1));
+  ask(rival, ", which holds " + quote_some(schema.columns[rival].categories));
 }
 
 Task Survey::conclude_task() const {
@@ -369,6 +365,7 @@ std::vector<std::string> Survey::conclude_labels(Task task, std::vector<std::str
                     "  hint: choose another target with --target, or use --task regress",
                     heading_.source, title(targets_[0]), distinct.limit));
   }
+  if (distinct.values.size() == 0) throw InvalidInput(heading_.source + ": no row has a label");
   note_odd_values(distinct, title(targets_[0]), notes);
   return distinct.values.sorted();
 }

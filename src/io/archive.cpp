@@ -210,6 +210,12 @@ void Archive::write(const ByteSink& sink) const {
   put_size(checksum);
 }
 
+std::string Archive::to_bytes() const {
+  std::string bytes;
+  write([&](std::string_view more) { bytes += more; });
+  return bytes;
+}
+
 Archive Archive::parse(std::string_view bytes) {
   if (!bytes.starts_with(archive_magic)) throw InvalidInput("this is not a fitlet model");
   const std::string_view body = bytes.substr(0, bytes.size() - sizeof(std::uint64_t));

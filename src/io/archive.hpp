@@ -57,6 +57,7 @@ class Archive {
   [[nodiscard]] SampleMatrix samples(const std::string& name) const;
 
   void write(const ByteSink& sink) const;
+  [[nodiscard]] std::string to_bytes() const;
   /// Throws InvalidInput unless `bytes` are exactly one archive, undamaged.
   [[nodiscard]] static Archive parse(std::string_view bytes);
 

@@ -44,11 +44,7 @@ void Model::save(const std::filesystem::path& path) const {
   io::write_atomically(path, [&](const io::ByteSink& sink) { archive.write(sink); });
 }
 
-std::string Model::to_bytes() const {
-  std::string bytes;
-  to_archive(*this).write([&](std::string_view more) { bytes += more; });
-  return bytes;
-}
+std::string Model::to_bytes() const { return to_archive(*this).to_bytes(); }
 
 Model Model::load(const std::filesystem::path& path) {
   io::InputFile file(path);

@@ -44,9 +44,7 @@ class TopFinder {
     if (request_.schema == nullptr || !request_.schema->has_names()) return {};
     std::set<std::string> names;
     for (const Column& column : request_.schema->columns) {
-      if (column.role == ColumnRole::number || column.role == ColumnRole::category) {
-        names.insert(lowered(column.name));
-      }
+      if (column.gives_features()) names.insert(lowered(column.name));
     }
     for (std::size_t index = 0; index < records_.size(); ++index) {
       std::set<std::string> found;

@@ -66,7 +66,7 @@ class TableSource final : public TextSource {
       }
       const bool fits =
           !record.broken && record.filled <= width && (record.cells >= width || shortened);
-      if (record.filled == 0 || (*start == '#' && (!fits || is_comment(start)))) {
+      if (record.filled == 0 || is_remark({start, cursor.position()}, fits)) {
         cells.drop_row();
       } else if (fits) {
         cells.end_row(line);
@@ -77,9 +77,10 @@ class TableSource final : public TextSource {
     return cursor.lines();
   }
 
-  /// A # alone, or before a word, may be a row's first cell.
-  [[nodiscard]] bool is_comment(const char* start) const {
-    return start[1] == ' ' && uses_.front() == CellUse::number;
+  /// A comment, or the fence that a table from a web page comes in. A row too may start with #.
+  [[nodiscard]] bool is_remark(std::string_view line, bool fits) const {
+    if (fits) return line.starts_with("# ") && uses_.front() == CellUse::number;
+    return line.starts_with('#') || line.starts_with("```");
   }
 
   Record read_record(CellCursor& cursor, const std::vector<std::size_t>& columns, double* numbers,

@@ -48,6 +48,7 @@ TEST(Libsvm, TakesListsOfLabels) {
   EXPECT_EQ(data.schema.task, Task::multilabel);
   EXPECT_EQ(data.schema.labels, (Texts{"2", "3", "10"}));
   EXPECT_EQ(values_of(data.rows.y), (Values{1, 0, 1, 0, 0, 0, 0, 1, 0}));
+  EXPECT_TRUE(text_is_refused(", 1:1\n", "no row has a label"));
 }
 
 TEST(Libsvm, NamesThePlaceAndTheCauseOfWhatItRefuses) {

@@ -63,9 +63,7 @@ TEST(ModelFile, RefusesPartsThatDoNotFitThoughTheChecksumIsRight) {
   const auto is_refused_with = [](const auto& change, std::string_view part) {
     io::Archive archive = io::Archive::parse(ridge_model().to_bytes());
     change(archive);
-    std::string bytes;
-    archive.write([&](std::string_view more) { bytes += more; });
-    return refuses([&] { return Model::from_bytes(bytes); }, part);
+    return refuses([&] { return Model::from_bytes(archive.to_bytes()); }, part);
   };
   EXPECT_TRUE(
       is_refused_with([](io::Archive& a) { a.put_text("learner", "forest"); }, "later release"));

@@ -38,6 +38,7 @@ TEST(Table, GivesTheCleanResultHoweverItIsSaved) {
            "\"a\" \"b\" \"label\"\n\"1\" 1.5 2 \"yes\"\n\"7\" -3 4.25 \"no\"\n\"3\" 5 6 \"yes\"\n",
            "a\tb\tlabel\n1\t1.5\t2\tyes\n2\t-3\t4.25\tno\n3\t5\t6\tyes\n",
            ",a,b,label\n0,1.5,2,yes\n1,-3,4.25,no\n2,5,6,yes\n",
+           "```csv\na,b,label\n1.5,2,yes\n-3,4.25,no\n5,6,yes\n```\n",
            "400,410,class\n1.5,2,yes\n-3,4.25,no\n5,6,yes\n",
        }) {
     SCOPED_TRACE(text);

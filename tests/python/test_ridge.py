@@ -142,7 +142,14 @@ def test_a_refusal_changes_nothing(kind):
 
 @pytest.mark.parametrize(
     "options",
-    [{"alpha": 0}, {"alpha": "1"}, {"forgetting": 0}, {"window": 0}, {"window": 2.5}, {"n_jobs": 0}],
+    [
+        {"alpha": 0},
+        {"alpha": "1"},
+        {"forgetting": 0},
+        {"window": 0},
+        {"window": 2.5},
+        {"n_jobs": 0},
+    ],
 )
 def test_a_bad_option_is_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
@@ -158,7 +165,9 @@ def test_an_option_cannot_change_in_mid_stream():
     assert_same_model(model.fit(X, y), Ridge(5.0).fit(X, y))
 
 
-@pytest.mark.parametrize("options", [{}, {"forgetting": 0.9}, {"window": 20}, {"random_features": 30}])
+@pytest.mark.parametrize(
+    "options", [{}, {"forgetting": 0.9}, {"window": 20}, {"random_features": 30}]
+)
 def test_a_pickled_model_goes_on_with_the_same_bits(options):
     X, y = regression()
     model = OnlineRidge(**options).fit(X[:100], y[:100])
@@ -189,7 +198,9 @@ def test_classes_may_appear_in_any_order(names, fit_intercept):
 
 
 def test_multi_label_matches_scikit_learn_on_yeast(data_dir):
-    train, test = (pd.read_csv(data_dir / f"multilabel/yeast-{s}.csv.gz") for s in ("train", "test"))
+    train, test = (
+        pd.read_csv(data_dir / f"multilabel/yeast-{s}.csv.gz") for s in ("train", "test")
+    )
     X, Y = train.iloc[:, :-14].to_numpy(), train.iloc[:, -14:].to_numpy()
     model = OnlineRidgeClassifier()
     for row, labels in zip(X[:50], Y[:50], strict=True):
@@ -205,7 +216,10 @@ def test_merge_unites_classes_and_unlearn_takes_rows_back():
     X, y = load_digits(return_X_y=True)
     y = np.array(list("jihgfedcba"))[y]
     low = y < "e"
-    first, second = OnlineRidgeClassifier().fit(X[low], y[low]), OnlineRidgeClassifier().fit(X[~low], y[~low])
+    first, second = (
+        OnlineRidgeClassifier().fit(X[low], y[low]),
+        OnlineRidgeClassifier().fit(X[~low], y[~low]),
+    )
     merged = OnlineRidgeClassifier().merge(second).merge(first)
     assert_same_model(merged, RidgeClassifier().fit(X, y))
     assert second.n_samples_seen_ == (~low).sum()

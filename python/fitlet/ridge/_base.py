@@ -11,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from fitlet import _core
+from fitlet._persistence import Contents, Storable
 from fitlet._validation import thread_limit
 from fitlet.ridge import _inputs
 from fitlet.ridge._inputs import Block, Row
@@ -22,7 +23,7 @@ Self = TypeVar("Self", bound="BaseRidge")
 _FIXED = ("alpha", "fit_intercept", "forgetting", "window", "random_features", "gamma")
 
 
-class BaseRidge(BaseEstimator):
+class BaseRidge(Storable, BaseEstimator):
     """A fitted estimator keeps its model in the core; the attributes are read from there."""
 
     alpha: float
@@ -94,6 +95,41 @@ class BaseRidge(BaseEstimator):
             self.feature_names_in_ = names
         vars(self).update(attributes, n_features_in_=ridge.features(), _options_changed=False)
         self._ridge = ridge
+        # A model that goes on learning passes its preparation on; a new one has none.
+        if attributes.get("_preparation") is None:
+            vars(self).pop("_preparation", None)
+        elif self._preparation is not None:
+            self.n_features_in_ = self._preparation.width
+
+    def _contents(self) -> Contents:
+        with self._lock:
+            ridge, extras = self._fitted(), self._target_attributes()
+            classes: Any = extras.pop("classes_", None)
+            return Contents(ridge, classes, {name.lstrip("_"): extras[name] for name in extras})
+
+    def _restore(self, contents: Contents, model: _core.Model) -> None:
+        ridge, classes, extras = contents
+        ridge.set_n_jobs(thread_limit(self.n_jobs))
+        if isinstance(ridge, _core.Ridge):
+            others = dict(extras)
+            shape = others.pop("target_shape", (ridge.outputs(),) if ridge.outputs() > 1 else ())
+            self._adopt(ridge, None, _target_shape=shape, **others)
+        elif isinstance(ridge, _core.RidgeMultiLabel) or classes is None:
+            numbered = np.arange(ridge.outputs())
+            self._adopt(ridge, None, classes_=numbered if classes is None else classes)
+        else:
+            classes, places = np.unique(classes, return_inverse=True)
+            if not np.array_equal(places, model.classes()):
+                ridge = ridge.relabelled(places.astype(np.intc))
+            self._adopt(ridge, None, classes_=classes)
+        self._options_changed = True
+
+    @staticmethod
+    def _parameters_in(core: Any) -> dict[str, Any]:
+        options = core.options()
+        counts = ("window", "random_features", "random_state")
+        shown = {name: getattr(options, name) for name in _FIXED}
+        return shown | {name: getattr(options, name) or None for name in counts}
 
     def _names(self) -> NDArray[Any] | None:
         return vars(self).get("feature_names_in_")
@@ -103,6 +139,8 @@ class BaseRidge(BaseEstimator):
         return fitted_rows(X, self)
 
     def _row(self, x: Row) -> Floats:
+        if self._preparation is not None:
+            return self._preparation.row(x)
         return _inputs.as_row(x, self._names() if self._ridge is not None else _inputs.names_of(x))
 
     def _start(self, method: str, block: Block, names: NDArray[Any] | None) -> Any:
@@ -166,15 +204,22 @@ class BaseRidge(BaseEstimator):
             ours, theirs = merged._names(), other._names()
             if ours is not None and theirs is not None and list(ours) != list(theirs):
                 raise ValueError("cannot merge models whose features differ in name or order")
+            preparation = merged._preparation
+            if (preparation and preparation.effect) != (
+                other._preparation and other._preparation.effect
+            ):
+                raise ValueError("cannot merge models whose categories or scalers differ")
             merged._learning()
             merged._merge(other)
-            self._adopt(merged._ridge, ours, **merged._target_attributes())
+            self._adopt(
+                merged._ridge, ours, _preparation=preparation, **merged._target_attributes()
+            )
         return self
 
     def _blank_like(self: Self, options: _core.RidgeOptions) -> Self:
         """Return an estimator with these features and targets that has learned nothing."""
         blank = copy.copy(self)
-        blank._adopt(self._blank_core(options), self._names())
+        blank._adopt(self._blank_core(options), self._names(), _preparation=self._preparation)
         return blank
 
     def _blank_core(self, options: _core.RidgeOptions) -> Any:
@@ -190,6 +235,10 @@ class BaseRidge(BaseEstimator):
         Returns the columns in the order picked, and the exact model on ``X[:, columns]``. That
         model has no forgetting and no window. This one is unchanged, and can go on learning.
         """
+        if self._preparation is not None and self._preparation.changes_numbers:
+            raise ValueError(
+                "this model encodes or scales its columns; use `fitlet ridge --select`"
+            )
         columns, ridge = self._fitted().select(max(0, whole_number("k", k, 62)))
         names = self._names()
         model = copy.copy(self)

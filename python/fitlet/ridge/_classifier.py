@@ -75,9 +75,11 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
 
     def _call(self, ridge: Any, method: str, block: Block, names: NDArray[Any] | None) -> Any:
         """Call a learning method of `ridge`, which is the present core or a blank one."""
+        preparation = self._preparation if ridge is self._ridge else None
         if isinstance(ridge, _core.RidgeMultiLabel):
             result = getattr(ridge, method)(block.rows, _inputs.as_columns(block.y), block.weights)
-            self._adopt(ridge, names, classes_=np.arange(ridge.outputs()))
+            if ridge is not self._ridge:
+                self._adopt(ridge, names, classes_=np.arange(ridge.outputs()))
             return result
 
         classes, places = as_classes(block.y, self)
@@ -93,7 +95,7 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
         labels = _places(classes, seen)[places.astype(np.intp)]
         result = getattr(ridge, method)(block.rows, labels, block.weights)
         if ridge is not self._ridge:
-            self._adopt(ridge, names, classes_=classes)
+            self._adopt(ridge, names, classes_=classes, _preparation=preparation)
         # Before any class is known, the first stands in.
         return None if result is None else classes[np.maximum(result, 0)]
 
@@ -116,7 +118,7 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
         classes = _united(self.classes_, other.classes_)
         ridge = self._numbered_for(classes)
         ridge.merge(other._numbered_for(classes))
-        self._adopt(ridge, self._names(), classes_=classes)
+        self._adopt(ridge, self._names(), classes_=classes, _preparation=self._preparation)
 
     def partial_fit(
         self: Self,
@@ -146,7 +148,9 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
         return scores[:, 1] if self._is_binary else scores
 
     def predict(self, X: Rows) -> NDArray[Any]:
-        rows = self._rows(X)
+        return self._predict_features(self._rows(X))
+
+    def _predict_features(self, rows: object) -> NDArray[Any]:
         with self._lock:
             ridge, classes = self._ridge, self.classes_
         predicted = ridge.predict(rows)
@@ -156,6 +160,8 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
         """Predict one row's class, or its array of labels. None before any learning."""
         if self._ridge is None:
             return None
+        if self._preparation is not None:
+            return self._predict_features(self._row(x)[np.newaxis])[0]
         if self._multi_label:
             labels = np.empty(len(self.classes_))
             if not self._ridge.predict_vector(x, labels):
@@ -169,7 +175,9 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
         """Learn one row. It is quickest as a contiguous float64 array."""
         with self._lock:
             place = None if y.__hash__ is None else self._place_of.get(y)
-            if place is None or self._options_changed:
+            if self._preparation is not None:
+                self._learn_as_block(x, y, sample_weight)
+            elif place is None or self._options_changed:
                 if not (self._multi_label and self._learning().learn_one(x, y, sample_weight)):
                     self._learn_as_block(x, y, sample_weight)
             elif not self._ridge.learn_one(x, place, sample_weight):

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from fitlet import _core
+from fitlet._persistence import Contents
 from fitlet.ridge import _inputs
 from fitlet.ridge._base import BaseRidge, Self
 from fitlet.ridge._inputs import Block, Row
@@ -58,6 +59,8 @@ class _RidgeRegressor(MultiOutputMixin, RegressorMixin, BaseRidge):
         ridge = self._ridge
         if ridge is None:
             return 0.0
+        if self._preparation is not None:
+            x = self._row(x)
         if not self._target_shape:
             number = ridge.predict_number(x)
             return number if number is not None else ridge.predict_number(self._row(x))
@@ -69,7 +72,7 @@ class _RidgeRegressor(MultiOutputMixin, RegressorMixin, BaseRidge):
     def learn_one(self: Self, x: Row, y: ArrayLike, sample_weight: float = 1.0) -> Self:
         """Learn one row. It is quickest as a contiguous float64 array."""
         ridge = self._ridge
-        if ridge is None or self._options_changed:
+        if ridge is None or self._options_changed or self._preparation is not None:
             self._learn_as_block(x, y, sample_weight)
         elif not ridge.learn_one(x, y, sample_weight):
             ridge.learn_one(self._row(x), _inputs.as_row(y, None, "y"), sample_weight)
@@ -177,6 +180,12 @@ class OnlineRidgeCV(_RidgeRegressor):
         self.random_features = random_features
         self.gamma = gamma
         self.random_state = random_state
+
+    def _contents(self) -> Contents:
+        contents = super()._contents()
+        for name in ("alpha_", "alphas_", "loo_errors_", "best_score_"):
+            contents.extras[name] = getattr(self, name)
+        return contents
 
     def _options(self) -> _core.RidgeOptions:
         if self._ridge is None:

@@ -14,6 +14,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from fitlet import _core
+from fitlet._persistence import Contents, Storable
 from fitlet._validation import thread_limit
 from fitlet.svm import _inputs
 from fitlet.svm._inputs import Floats, Rows
@@ -40,7 +41,7 @@ def as_csr(*parts: object, shape: tuple[int, ...]) -> Any:
     return (scipy.sparse.csr_array if arrays else scipy.sparse.csr_matrix)(*parts, shape=shape)
 
 
-class BaseSVM(BaseEstimator):
+class BaseSVM(Storable, BaseEstimator):
     """A fitted estimator keeps its model in the core; the attributes are read from there."""
 
     _type: ClassVar[str]
@@ -117,6 +118,7 @@ class BaseSVM(BaseEstimator):
         else:
             validate_data(self, X, reset=True, skip_check_array=True)
         self._svm = svm
+        vars(self).pop("_preparation", None)
         self._kernel_rows = (self.kernel, X) if callable(self.kernel) else None
         self.shape_fit_ = getattr(X, "shape", shape[:1]) if callable(self.kernel) else shape
         self.fit_status_ = int(bool(svm.warning))
@@ -132,6 +134,27 @@ class BaseSVM(BaseEstimator):
             raise NotFittedError(
                 f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
             ) from None
+
+    def _contents(self) -> Contents:
+        svm = self._fitted()
+        if self._kernel_rows is not None:
+            raise ValueError("a model file cannot hold a kernel function; use pickle")
+        kept = vars(self).keys() & {"shape_fit_", "class_weight_"}
+        extras = {name: getattr(self, name) for name in sorted(kept)}
+        return Contents(svm, getattr(self, "classes_", None), extras)
+
+    def _restore(self, contents: Contents, model: _core.Model) -> None:
+        self._svm = contents.core
+        self._kernel_rows = None
+        self.fit_status_ = int(bool(self._svm.warning))
+        if contents.classes is not None:
+            vars(self)["classes_"] = contents.classes
+        vars(self).update(contents.extras)
+
+    @staticmethod
+    def _parameters_in(core: _core.Svm) -> dict[str, Any]:
+        shown = {name: getattr(core, name) for name in ("kernel", "gamma", "degree", "coef0")}
+        return shown | {"probability": len(core.prob_a()) > 0}
 
     def _rows(self, X: Rows) -> object:
         """Return X as the fitted model takes it."""

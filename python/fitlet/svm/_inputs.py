@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_random_state, column_or_1d, validate_data
 
+from fitlet._persistence import Storable
 from fitlet._validation import as_fitted_table, as_table
 
 Floats = NDArray[np.float64]
@@ -45,8 +46,10 @@ def training_rows(X: Rows, estimator: BaseEstimator) -> tuple[object, tuple[int,
     return table, (table.shape[0], table.shape[1])
 
 
-def fitted_rows(X: Rows, estimator: BaseEstimator) -> object:
+def fitted_rows(X: Rows, estimator: Storable) -> object:
     """Return X for the core, if it has the features that the estimator was fitted on."""
+    if estimator._preparation is not None:
+        return training_rows(estimator._preparation(X), estimator)[0]
     if not is_sparse(X):
         return as_fitted_table(X, estimator)
     parts = _sparse_parts(X)

@@ -1,0 +1,29 @@
+// read_file PATH: prints the seconds that reading it takes, its rows, and the sum of its values.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <numeric>
+
+#include "fitlet/data.hpp"
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
+  using Clock = std::chrono::steady_clock;
+  if (argc != 2) return 2;
+  const auto deadline = Clock::now() + std::chrono::milliseconds(1500);
+  auto best = Clock::duration::max();
+  while (true) {
+    const auto start = Clock::now();
+    const fitlet::Dataset data = fitlet::read_training_data(argv[1]);
+    best = std::min(best, Clock::now() - start);
+    if (Clock::now() < deadline) continue;
+
+    const auto* const sparse = std::get_if<fitlet::SparseMatrix>(&data.rows.x);
+    const std::span<const double> values =
+        sparse != nullptr ? sparse->values : std::get<fitlet::Matrix>(data.rows.x).values();
+    fmt::print("{} {} {}\n", std::chrono::duration<double>(best).count(), data.rows.size(),
+               std::reduce(values.begin(), values.end()));
+    return 0;
+  }
+}

@@ -1,0 +1,171 @@
+#include "model.hpp"
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <numeric>
+
+#include "arrays.hpp"
+#include "features/columns.hpp"
+#include "features/encoder.hpp"
+#include "features/text.hpp"
+#include "fitlet/model.hpp"
+#include "io/records.hpp"
+#include "io/schema_record.hpp"
+
+namespace fitlet::python {
+namespace {
+
+using namespace nb::literals;
+/// Texts cross as bytes, since a data file's need not be UTF-8.
+using Texts = std::vector<nb::bytes>;
+
+/// The steps between a table and a learner.
+struct Preparation {
+  Schema schema;
+  Scaler scaler;
+};
+
+std::string_view view_of(const nb::bytes& text) { return {text.c_str(), text.size()}; }
+
+std::vector<std::string> from_python(const Texts& texts) {
+  std::vector<std::string> strings;
+  for (const nb::bytes& text : texts) strings.emplace_back(view_of(text));
+  return strings;
+}
+
+nb::bytes to_python(const std::string& text) { return nb::bytes(text.data(), text.size()); }
+
+Texts to_python(const std::vector<std::string>& strings) {
+  Texts texts;
+  for (const std::string& text : strings) texts.push_back(to_python(text));
+  return texts;
+}
+
+/// The name, the fill and the categories of each column that gives features.
+auto inputs_of(const Preparation& self) {
+  std::vector<std::tuple<nb::bytes, double, Texts>> inputs;
+  for (const Column& column : self.schema.columns) {
+    if (!column.gives_features()) continue;
+    inputs.emplace_back(to_python(column.name), column.fill, to_python(column.categories));
+  }
+  return inputs;
+}
+
+/// Where a table with these column names, which may be empty, has each input.
+std::vector<std::size_t> places_in(const Preparation& self, const Texts& names) {
+  return features::match_columns(self.schema, {.source = "X", .names = from_python(names)}, {})
+      .features;
+}
+
+/// Features from the inputs in order. Those in `texts` are taken from there and not from `numbers`.
+NumpyArray<double> prepare_cells(const Preparation& self, const TableArray& numbers,
+                                 const std::map<std::size_t, Texts>& texts, const Texts& names) {
+  const MatrixView table = python::view_of(numbers);
+  features::Heading heading{.source = "X", .names = from_python(names)};
+  heading.names.resize(table.columns());
+  features::Cells cells;
+  cells.reset(table.columns());
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    double* const values = cells.begin_row();
+    for (std::size_t column = 0; column < table.columns(); ++column)
+      values[column] = table(row, column);
+    for (const auto& [column, texts_of_column] : texts) {
+      const std::string_view text = features::trimmed(view_of(texts_of_column.at(row)));
+      values[column] = features::to_number(text);
+      if (!features::is_missing(text)) cells.add_text(column, text);
+    }
+    cells.end_row(row + 1);
+  }
+  return to_numpy(without_gil([&] {
+    features::ColumnMatch match{.features = std::vector<std::size_t>(table.columns())};
+    std::iota(match.features.begin(), match.features.end(), 0);
+    features::Encoder encoder(self.schema, heading, match, Reading::features);
+    Rows rows;
+    encoder.clear(rows);
+    encoder.encode(cells, 0, table.rows(), rows);
+    self.scaler.apply(rows.x);
+    return std::get<Matrix>(std::move(rows.x));
+  }));
+}
+
+nb::bytes to_state(const Preparation& self) {
+  io::Archive archive;
+  io::write_schema(self.schema, archive);
+  io::write_scaler(self.scaler, archive);
+  return to_python(archive.to_bytes());
+}
+
+void from_state(Preparation& unmade, const nb::bytes& state) {
+  const io::Archive archive = io::Archive::parse(view_of(state));
+  new (&unmade) Preparation{io::read_schema(archive), io::read_scaler(archive)};
+}
+
+void prepare_for_saving(Model& model, const Preparation* preparation, const Texts& names,
+                        const std::optional<Texts>& labels, std::string settings) {
+  if (preparation != nullptr) {
+    model.schema = preparation->schema;
+    model.scaler = preparation->scaler;
+  } else {
+    for (std::string& name : from_python(names)) {
+      model.schema.columns.push_back({.name = std::move(name), .fill = features::no_number});
+    }
+  }
+  if (labels) model.schema.labels = from_python(*labels);
+  model.metadata["python"] = std::move(settings);
+}
+
+std::optional<std::string> settings_of(const Model& model) {
+  const auto found = model.metadata.find("python");
+  return found == model.metadata.end() ? std::nullopt : std::optional(found->second);
+}
+
+}  // namespace
+
+void bind_model(nb::module_& module) {
+  using Self = const Preparation&;
+  nb::class_<Preparation>(module, "Preparation")
+      .def("__getstate__", to_state)
+      .def("__setstate__", from_state)
+      .def("inputs", inputs_of)
+      .def("places_in", places_in, "names"_a)
+      .def("prepare_cells", prepare_cells, "numbers"_a, "texts"_a, "names"_a)
+      .def("labels", [](Self self) { return to_python(self.schema.labels); })
+      .def("offset", [](Self self) { return to_numpy(self.scaler.offset); })
+      .def("scale", [](Self self) { return to_numpy(self.scaler.scale); })
+      .def_prop_ro("features", [](Self self) { return self.schema.features; })
+      .def_prop_ro("first_index", [](Self self) { return self.schema.first_index; });
+
+  module.def("to_numbers", [](const Texts& texts) {
+    std::vector<double> numbers;
+    for (const nb::bytes& text : texts) numbers.push_back(features::to_number(view_of(text)));
+    return to_numpy(std::move(numbers));
+  });
+
+  // A learner goes in and out as the bytes that its own class pickles.
+  nb::class_<Model>(module, "Model")
+      .def_static("load", &Model::load, "path"_a, nb::call_guard<nb::gil_scoped_release>())
+      .def("save", &Model::save, "path"_a, nb::call_guard<nb::gil_scoped_release>())
+      .def("prepare_for_saving", prepare_for_saving, "preparation"_a.none(), "names"_a,
+           "labels"_a.none(), "settings"_a)
+      .def("preparation", [](const Model& self) { return Preparation{self.schema, self.scaler}; })
+      .def_static("from_bytes",
+                  [](const nb::bytes& bytes) { return Model::from_bytes(view_of(bytes)); })
+      .def("learner_bytes",
+           [](const Model& self) { return to_python(Model(self.learner).to_bytes()); })
+      .def("classes",
+           [](const Model& self) {
+             return to_numpy(std::visit([](const auto& kind) { return io::shape_of(kind).classes; },
+                                        self.learner));
+           })
+      .def("settings", settings_of)
+      .def_prop_ro("learner", [](const Model& self) {
+        return std::string(io::learner_names.at(self.learner.index()));
+      });
+}
+
+}  // namespace fitlet::python
