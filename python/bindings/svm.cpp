@@ -2,8 +2,10 @@
 
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
@@ -12,6 +14,7 @@
 
 #include "arrays.hpp"
 #include "fitlet/model.hpp"
+#include "fitlet/svm_tuning.hpp"
 
 namespace fitlet::python {
 namespace {
@@ -70,6 +73,32 @@ SvmPredictor fit(nb::handle x, const VectorArray<double>& y, const SvmOptions& o
     return SvmPredictor(
         fit_svm(rows, span_of(y), options, weights, warm_start ? &warm_start->model() : nullptr));
   });
+}
+
+using RowArray = VectorArray<std::uint32_t>;
+
+// Returns C, gamma, the scores as settings by folds, the best setting and any warning.
+auto tune(nb::handle x, const VectorArray<double>& y, const SvmOptions& options,
+          const std::vector<std::pair<RowArray, RowArray>>& splits, std::vector<double> c,
+          std::vector<double> gamma, std::string_view scale) {
+  const Samples rows = samples_of(x);
+  const auto as_vector = [](const RowArray& array) {
+    return std::vector(array.data(), array.data() + array.size());
+  };
+  std::vector<Fold> folds;
+  folds.reserve(splits.size());
+  for (const auto& [train, test] : splits) folds.push_back({as_vector(train), as_vector(test)});
+  const SvmGrid grid{std::move(c), std::move(gamma)};
+  const auto scaling =
+      static_cast<Scaling>(std::ranges::find(scaling_names, scale) - scaling_names.begin());
+  const SvmTuning tuning =
+      without_gil([&] { return tune_svm(rows, span_of(y), options, folds, grid, scaling); });
+  Matrix scores(tuning.scores.size(), folds.size());
+  for (std::size_t setting = 0; setting < scores.rows(); ++setting) {
+    std::ranges::copy(tuning.scores[setting].fold_scores, scores.row(setting).begin());
+  }
+  return std::tuple(to_numpy(tuning.grid.C), to_numpy(tuning.grid.gamma),
+                    to_numpy(std::move(scores)), tuning.best, tuning.warning);
 }
 
 // Binds a method that takes rows, for a given n_jobs.
@@ -172,6 +201,7 @@ void bind_svm(nb::module_& module) {
   module.def("svm_options", make_options, "type"_a, "kernel"_a, "gamma"_a, "degree"_a, "coef0"_a,
              "C"_a, "nu"_a, "epsilon"_a, "class_weight"_a, "probability"_a, "random_state"_a,
              "tol"_a, "max_iter"_a, "cache_size"_a, "n_jobs"_a);
+  module.def("tune_svm", tune, "x"_a, "y"_a, "options"_a, "folds"_a, "C"_a, "gamma"_a, "scale"_a);
   module.def("fit_svm", fit, "x"_a, "y"_a, "options"_a, "sample_weight"_a.none(),
              "warm_start"_a.none());
 }

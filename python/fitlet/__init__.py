@@ -3,7 +3,7 @@
 from fitlet._core import version as __version__
 from fitlet._persistence import load
 from fitlet.ridge import ForwardSelector, OnlineRidge, OnlineRidgeClassifier, OnlineRidgeCV
-from fitlet.svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
+from fitlet.svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM, SVMSearchCV
 
 __all__ = [
     "SVC",
@@ -15,6 +15,7 @@ __all__ = [
     "OnlineRidge",
     "OnlineRidgeCV",
     "OnlineRidgeClassifier",
+    "SVMSearchCV",
     "__version__",
     "load",
 ]

@@ -3,6 +3,7 @@ target_sources(fitlet PRIVATE
   decisions.cpp
   dual.cpp
   fit.cpp
+  folds.cpp
   formulations.cpp
   inputs.cpp
   kernel_matrix.cpp
@@ -14,8 +15,10 @@ target_sources(fitlet PRIVATE
   predictor.cpp
   probability.cpp
   select_rows.cpp
+  shared_distances.cpp
   smo.cpp
   solver.cpp
+  tuning.cpp
   working_sets.cpp
   workspace.cpp
 )

@@ -205,8 +205,8 @@ void KernelSpace::pack(const Samples& x, std::span<const Row> rows, KernelPoints
 }
 
 template <class T>
-void KernelSpace::evaluate(KernelRows<T>& rows, const KernelPoints<T>& points, std::size_t first,
-                           BlockOf<T> out) const {
+void KernelSpace::sum_terms(KernelRows<T>& rows, const KernelPoints<T>& points, std::size_t first,
+                            BlockOf<T> out) const {
   const auto& steps = compute::kernel_steps<T>();
   const PairTerm summed = term<T>();
   const T* panels = points.panels.data() + first * coordinates_.depth();
@@ -226,19 +226,48 @@ void KernelSpace::evaluate(KernelRows<T>& rows, const KernelPoints<T>& points, s
     const T factor = summed == PairTerm::product ? 1 : -2;
     add_rare_terms(rows.rare, points.rare, out, [factor](T a, T b) { return factor * a * b; });
   }
+}
 
-  const auto gamma = static_cast<T>(kernel_.gamma);
-  const auto coef0 = static_cast<T>(kernel_.coef0);
-  if (exponential()) {
-    const double scale = kernel_.gamma * std::numbers::log2e;
-    steps.exponential(out, static_cast<T>(summed == PairTerm::product ? 2 * scale : -scale),
-                      rows.terms.data(), &points.terms[first]);
-  } else if (kernel_.type == KernelType::poly) {
-    steps.power(out, gamma, coef0, kernel_.degree);
-  } else if (kernel_.type == KernelType::sigmoid) {
-    steps.tanh(out, gamma, coef0);
+template <class T>
+double KernelSpace::exponent_scale() const {
+  return kernel_.gamma * std::numbers::log2e * (term<T>() == PairTerm::product ? 2 : -1);
+}
+
+template <class T>
+void apply_kernel(const Kernel& kernel, BlockOf<T> sums, double scale, const T* row_terms,
+                  const T* point_terms) {
+  const auto& steps = compute::kernel_steps<T>();
+  const auto gamma = static_cast<T>(kernel.gamma);
+  const auto coef0 = static_cast<T>(kernel.coef0);
+  if (kernel.type == KernelType::poly) {
+    steps.power(sums, gamma, coef0, kernel.degree);
+  } else if (kernel.type == KernelType::sigmoid) {
+    steps.tanh(sums, gamma, coef0);
+  } else if (kernel.type != KernelType::linear) {
+    steps.exponential(sums, static_cast<T>(scale), row_terms, point_terms);
   }
 }
+
+template <class T>
+void KernelSpace::evaluate(KernelRows<T>& rows, const KernelPoints<T>& points, std::size_t first,
+                           BlockOf<T> out) const {
+  sum_terms(rows, points, first, out);
+  apply_kernel(kernel_, out, exponent_scale<T>(), rows.terms.data(), &points.terms[first]);
+}
+
+void KernelSpace::evaluate_inner(KernelRows<double>& rows, const KernelPoints<double>& points,
+                                 BlockOf<double> out) const {
+  sum_terms(rows, points, 0, out);
+  if (!exponential()) return;
+  const double scale = exponent_scale<double>();
+  for (std::size_t r = 0; r < out.rows; ++r) {
+    for (std::size_t p = 0; p < out.columns; ++p) {
+      out.row(r)[p] = scale * out.row(r)[p] + (rows.terms[r] + points.terms[p]);
+    }
+  }
+}
+
+template void apply_kernel(const Kernel&, BlockOf<double>, double, const double*, const double*);
 
 using Rows = std::span<const Row>;
 template bool KernelSpace::load(const Samples&, Rows, KernelRows<float>&) const;

@@ -29,6 +29,12 @@ struct KernelPoints {
   compute::AlignedVector<T> terms;
 };
 
+/// Turns sums over coordinates into kernel values, in place. The last three arguments are those of
+/// KernelSteps::exponential, for the kernels that use it.
+template <class T>
+void apply_kernel(const Kernel& kernel, compute::BlockOf<T> sums, double scale, const T* row_terms,
+                  const T* point_terms);
+
 /// Computes blocks of a kernel's values, in float32 or float64, by the route that suits some data.
 class KernelSpace {
  public:
@@ -47,6 +53,11 @@ class KernelSpace {
   template <class T>
   void evaluate(KernelRows<T>& rows, const KernelPoints<T>& points, std::size_t first,
                 compute::BlockOf<T> out) const;
+
+  /// Like evaluate() for all the points, but leaves the kernel's argument: the product, or for an
+  /// exponential kernel the exponent to base 2.
+  void evaluate_inner(KernelRows<double>& rows, const KernelPoints<double>& points,
+                      compute::BlockOf<double> out) const;
 
   /// Calls use(first point, values) for successive chunks of the points.
   template <class T, class Use>
@@ -95,6 +106,11 @@ class KernelSpace {
   [[nodiscard]] compute::PairTerm term() const;
   template <class T>
   [[nodiscard]] bool skips_zeros() const;
+  template <class T>
+  [[nodiscard]] double exponent_scale() const;
+  template <class T>
+  void sum_terms(KernelRows<T>& rows, const KernelPoints<T>& points, std::size_t first,
+                 compute::BlockOf<T> out) const;
   template <class T>
   void write_terms(const LoadedRows<T>& rows, T* terms) const;
 

@@ -3,4 +3,5 @@ target_sources(fitlet_tests PRIVATE
   kernel_space_test.cpp
   oracle.cpp
   predictor_test.cpp
+  tuning_test.cpp
 )

@@ -3,5 +3,6 @@
 from fitlet.svm._classifiers import SVC, NuSVC
 from fitlet.svm._outliers import OneClassSVM
 from fitlet.svm._regressors import SVR, NuSVR
+from fitlet.svm._search import SVMSearchCV
 
-__all__ = ["SVC", "SVR", "NuSVC", "NuSVR", "OneClassSVM"]
+__all__ = ["SVC", "SVR", "NuSVC", "NuSVR", "OneClassSVM", "SVMSearchCV"]
