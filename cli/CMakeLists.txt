@@ -4,12 +4,16 @@ add_executable(fitlet_cli
   data_arguments.cpp
   evaluation.cpp
   info.cpp
+  libsvm_commands.cpp
   main.cpp
   predict.cpp
   report.cpp
   ridge.cpp
   score.cpp
   svm.cpp
+  svm_predict.cpp
+  svm_scale.cpp
+  svm_train.cpp
   training.cpp
 )
 set_target_properties(fitlet_cli PROPERTIES OUTPUT_NAME fitlet)

@@ -6,6 +6,7 @@
 #include "commands.hpp"
 #include "compute/memory.hpp"
 #include "console.hpp"
+#include "libsvm_commands.hpp"
 
 namespace fitlet::cli {
 namespace {
@@ -21,7 +22,10 @@ constexpr std::array commands = {
 
 int run(int argc, const char* const* argv) {
   try {
-    dispatch(commands, argc, argv);
+    if (const auto code = run_libsvm_command(argc, argv)) return *code;
+    std::vector<CommandEntry> all = libsvm_command_entries();
+    all.insert(all.begin(), commands.begin(), commands.end());
+    dispatch(all, argc, argv);
     flush_output();
     return 0;
   } catch (const UsageError& error) {

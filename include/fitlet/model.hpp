@@ -57,7 +57,8 @@ struct Model {
   void save(const std::filesystem::path& path) const;
   [[nodiscard]] std::string to_bytes() const;
 
-  /// These throw InvalidInput for anything but a whole, undamaged model.
+  /// These throw InvalidInput for anything but a whole, undamaged model. load() also takes the
+  /// model files of LIBSVM.
   [[nodiscard]] static Model load(const std::filesystem::path& path);
   [[nodiscard]] static Model from_bytes(std::string_view bytes);
 };

@@ -7,6 +7,9 @@ target_sources(fitlet PRIVATE
   file.cpp
   input.cpp
   joined_source.cpp
+  libsvm_model.cpp
+  libsvm_ranges.cpp
+  libsvm_rows.cpp
   libsvm_source.cpp
   model.cpp
   model_file.cpp
@@ -21,4 +24,5 @@ target_sources(fitlet PRIVATE
   table_syntax.cpp
   text_source.cpp
   training_data.cpp
+  word_lines.cpp
 )

@@ -68,7 +68,8 @@ std::int32_t sort_entries(SparseMatrix& entries, std::size_t first) {
   return -1;
 }
 
-/// Reads pairs up to a comment or the line's end. Returns what is wrong with them, if anything.
+}  // namespace
+
 std::string read_pairs(const char*& position, const char* last, SparseMatrix& entries) {
   const std::size_t first = entries.indices.size();
   const char* next = position;
@@ -98,6 +99,8 @@ std::string read_pairs(const char*& position, const char* last, SparseMatrix& en
   const std::int32_t repeated = sorted ? -1 : sort_entries(entries, first);
   return repeated < 0 ? "" : fmt::format("index {} occurs twice", repeated);
 }
+
+namespace {
 
 class LibsvmSource final : public TextSource {
  public:

@@ -8,6 +8,7 @@
 #include "fitlet/model.hpp"
 #include "io/archive.hpp"
 #include "io/input.hpp"
+#include "io/libsvm_model.hpp"
 #include "io/records.hpp"
 #include "io/schema_record.hpp"
 
@@ -49,6 +50,9 @@ std::string Model::to_bytes() const { return to_archive(*this).to_bytes(); }
 Model Model::load(const std::filesystem::path& path) {
   io::InputFile file(path);
   io::Input input(file);
+  if (io::is_libsvm_model(input.peek(16))) {
+    return io::model_from_libsvm(io::read_libsvm_model(input));
+  }
   // Whatever else this is, it may be large.
   if (input.peek(io::archive_magic.size()).starts_with(io::archive_magic)) {
     input.peek(std::numeric_limits<std::size_t>::max());

@@ -1,6 +1,7 @@
 target_sources(fitlet_tests PRIVATE
   columns_test.cpp
   formats_test.cpp
+  libsvm_model_test.cpp
   model_file_test.cpp
   reading_test.cpp
   table_test.cpp

@@ -1,0 +1,124 @@
+#include "libsvm_commands.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cstdio>
+#include <filesystem>
+#include <numeric>
+#include <utility>
+
+#include "console.hpp"
+
+namespace fitlet::cli {
+namespace {
+
+constexpr std::array commands = {&svm_train_command, &svm_predict_command, &svm_scale_command};
+
+int run(const LibsvmCommand& command, std::span<const char* const> words) {
+  const bool help = words.size() == 1 && words[0] == std::string_view("--help");
+  try {
+    if (help || words.empty()) {
+      print(command.usage);
+    } else {
+      LibsvmArguments arguments(words);
+      command.run(arguments);
+    }
+    flush_output();
+    return words.empty() ? 1 : 0;
+  } catch (const UsageError& error) {
+    fmt::print(stderr, "ERROR: {}\n  hint: see `{} --help`\n", error.what(), command.name);
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "ERROR: {}\n", error.what());
+  }
+  return 1;
+}
+
+template <class Parse>
+auto naming_flag(const std::string& flag, const Parse& parse) {
+  try {
+    return parse();
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("{} {}", flag, error.what()));
+  }
+}
+
+}  // namespace
+
+std::string LibsvmArguments::next_flag() {
+  flag_ = words_.empty() ? "" : words_.front();
+  if (flag_.size() < 2 || flag_[0] != '-') return {};
+  words_ = words_.subspan(1);
+  return flag_;
+}
+
+std::string LibsvmArguments::text() {
+  if (words_.empty()) throw UsageError(flag_ + " needs a value");
+  return std::exchange(words_, words_.subspan(1)).front();
+}
+
+double LibsvmArguments::number(Range range) {
+  return naming_flag(flag_, [&, value = text()] { return parse_number(value, range); });
+}
+
+int LibsvmArguments::integer(int least, int most) {
+  return static_cast<int>(
+      naming_flag(flag_, [&, value = text()] { return parse_integer(value, least, most); }));
+}
+
+void LibsvmArguments::refuse_flag() const { throw UsageError("unknown option: " + flag_); }
+
+std::vector<std::string> LibsvmArguments::files(std::size_t least, std::size_t most) const {
+  if (words_.size() < least) throw UsageError("a file name is missing");
+  for (const std::string_view word : words_) {
+    if (word.size() < 2 || word[0] != '-') continue;
+    throw UsageError(fmt::format("{} must come before the file names", word));
+  }
+  if (words_.size() > most) throw UsageError(fmt::format("{} is one file too many", words_[most]));
+  return {words_.begin(), words_.end()};
+}
+
+std::vector<CommandEntry> libsvm_command_entries() {
+  std::vector<CommandEntry> entries;
+  entries.reserve(commands.size());
+  for (const LibsvmCommand* command : commands) {
+    entries.push_back({command->name, command->summary, [](Command& /*unused*/) {}});
+  }
+  return entries;
+}
+
+std::optional<int> run_libsvm_command(int argc, const char* const* argv) {
+  const std::span words(argv, static_cast<std::size_t>(argc));
+  for (std::size_t place = 0; place < 2 && place < words.size(); ++place) {
+    const std::string name =
+        place == 0 ? std::filesystem::path(words[0]).filename().string() : words[1];
+    for (const LibsvmCommand* command : commands) {
+      if (name == command->name) return run(*command, words.subspan(place + 1));
+    }
+  }
+  return std::nullopt;
+}
+
+void libsvm_warning(std::string_view message) { fmt::print(stderr, "WARNING: {}\n", message); }
+
+LibsvmScore::LibsvmScore(std::span<const double> predicted, std::span<const double> labels) {
+  const auto count = static_cast<double>(labels.size());
+  const double mean_predicted = std::accumulate(predicted.begin(), predicted.end(), 0.0) / count;
+  const double mean_label = std::accumulate(labels.begin(), labels.end(), 0.0) / count;
+  double together = 0;
+  double predicted_spread = 0;
+  double label_spread = 0;
+  for (std::size_t row = 0; row < labels.size(); ++row) {
+    correct += predicted[row] == labels[row] ? 1 : 0;
+    mean_squared_error += (predicted[row] - labels[row]) * (predicted[row] - labels[row]) / count;
+    together += (predicted[row] - mean_predicted) * (labels[row] - mean_label);
+    predicted_spread += (predicted[row] - mean_predicted) * (predicted[row] - mean_predicted);
+    label_spread += (labels[row] - mean_label) * (labels[row] - mean_label);
+  }
+  percent_correct = static_cast<double>(correct) / count * 100;
+  squared_correlation = together / predicted_spread * together / label_spread;
+}
+
+}  // namespace fitlet::cli

@@ -1,0 +1,115 @@
+#include <fmt/format.h>
+
+#include "console.hpp"
+#include "data_arguments.hpp"
+#include "fitlet/error.hpp"
+#include "io/libsvm_model.hpp"
+#include "io/libsvm_rows.hpp"
+#include "libsvm_commands.hpp"
+
+namespace fitlet::cli {
+namespace {
+
+constexpr const char* usage = R"(Usage: svm-predict [options] test_file model_file output_file
+options:
+-b probability_estimates : 1 also writes probabilities, if the model has them (default 0)
+-q : quiet mode
+The data may be gzipped or piped; - is standard input, or standard output.
+)";
+
+SvmModel load(const std::string& path) {
+  io::InputFile file(path);
+  io::Input input(file);
+  if (!io::is_libsvm_model(input.peek(16))) {
+    throw InvalidInput(file.name() +
+                       ": this is no LIBSVM model, or it is cut off\n"
+                       "  hint: `fitlet predict` takes fitlet's own models too");
+  }
+  return io::read_libsvm_model(input);
+}
+
+// Keeps just the support vectors' columns of a precomputed kernel, and numbers them so.
+SampleMatrix rows_for(SvmModel& model, io::LibsvmRows& rows) {
+  if (model.kernel.type != KernelType::precomputed) return std::move(rows.x);
+  std::vector<std::int64_t> serials;
+  for (std::int64_t& row : model.support) {
+    serials.push_back(row + 1);
+    row = std::ssize(serials) - 1;
+  }
+  model.features = serials.size();
+  return io::kernel_values(rows, serials);
+}
+
+std::string output_text(const SvmModel& model, std::span<const double> predicted,
+                        const Matrix& chances) {
+  fmt::memory_buffer text;
+  const auto out = fmt::appender(text);
+  if (chances.rows() > 0 && model.type == SvmType::one_class) {
+    fmt::format_to(out, "label normal outlier\n");
+  } else if (chances.rows() > 0) {
+    fmt::format_to(out, "labels {}\n", fmt::join(model.classes, " "));
+  }
+  for (std::size_t row = 0; row < predicted.size(); ++row) {
+    fmt::format_to(out, "{:.17g}", predicted[row]);
+    if (chances.rows() > 0) fmt::format_to(out, " {:g}", fmt::join(chances.row(row), " "));
+    text.push_back('\n');
+  }
+  return fmt::to_string(text);
+}
+
+void run(LibsvmArguments& given) {
+  bool probability = false;
+  bool quiet = false;
+  for (std::string flag; !(flag = given.next_flag()).empty();) {
+    if (flag == "-b") {
+      probability = given.integer(0, 1) == 1;
+    } else if (flag == "-q") {
+      quiet = true;
+    } else {
+      given.refuse_flag();
+    }
+  }
+  const std::vector<std::string> files = given.files(3, 3);
+  const std::string& output = files[2];
+  protect(files[0], output);
+  protect(files[1], output);
+  const auto say = [quiet](const std::string& text) { print(quiet ? "" : text); };
+
+  SvmModel loaded = load(files[1]);
+  if (probability && loaded.prob_a.empty()) {
+    throw InvalidInput("the model has no probability estimates; train it with -b 1");
+  }
+  io::LibsvmRows rows = io::read_libsvm_rows(files[0]);
+  const SampleMatrix x = rows_for(loaded, rows);
+  const SvmPredictor predictor(std::move(loaded));
+  const SvmModel& model = predictor.model();
+  const bool regression = regresses(model.type);
+  if (!probability && !model.prob_a.empty()) {
+    say("Model supports probability estimates, but disabled in prediction.\n");
+  }
+  if (probability && regression)
+    say(fmt::format("{}sigma={:g}\n", laplace_preamble, model.prob_a[0]));
+
+  const auto predicted = probability || regression ? predictor.predict(x) : predictor.vote(x);
+  const Matrix chances = probability && !regression ? predictor.predict_proba(x) : Matrix();
+  const std::string text = output_text(model, predicted, chances);
+  if (output == "-" || output == "/dev/stdout") {
+    print(text);
+  } else {
+    io::write_atomically(output, [&](const io::ByteSink& write) { write(text); });
+  }
+
+  const LibsvmScore score(predicted, rows.labels);
+  say(regression ? fmt::format("Mean squared error = {:g} (regression)\n"
+                               "Squared correlation coefficient = {:g} (regression)\n",
+                               score.mean_squared_error, score.squared_correlation)
+                 : fmt::format("Accuracy = {:g}% ({}/{}) (classification)\n", score.percent_correct,
+                               score.correct, predicted.size()));
+}
+
+}  // namespace
+
+constinit const LibsvmCommand svm_predict_command = {
+    "svm-predict", "Predict with LIBSVM's flags and files", usage, run};
+
+}  // namespace fitlet::cli

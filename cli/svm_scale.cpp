@@ -1,0 +1,76 @@
+#include <fmt/core.h>
+
+#include "console.hpp"
+#include "data_arguments.hpp"
+#include "io/libsvm_ranges.hpp"
+#include "libsvm_commands.hpp"
+
+namespace fitlet::cli {
+namespace {
+
+constexpr const char* usage = R"(Usage: svm-scale [options] data_filename
+options:
+-l lower : what a feature's least value becomes (default -1)
+-u upper : what its greatest value becomes (default +1)
+-y y_lower y_upper : the same for the labels (default: leave them)
+-s save_filename : save the ranges
+-r restore_filename : use saved ranges
+The data may be gzipped or piped; - is standard input.
+)";
+
+void run(LibsvmArguments& given) {
+  io::LibsvmRanges ranges;
+  std::string save;
+  std::string restore;
+  for (std::string flag; !(flag = given.next_flag()).empty();) {
+    if (flag == "-l") {
+      ranges.limits.low = given.number();
+    } else if (flag == "-u") {
+      ranges.limits.high = given.number();
+    } else if (flag == "-y") {
+      ranges.label_limits = io::Interval{given.number(), given.number()};
+    } else if (flag == "-s") {
+      save = given.text();
+    } else if (flag == "-r") {
+      restore = given.text();
+    } else {
+      given.refuse_flag();
+    }
+  }
+  for (const io::Interval limits : {ranges.limits, ranges.label_limits.value_or(ranges.limits)}) {
+    if (limits.low >= limits.high) throw UsageError("inconsistent lower/upper specification");
+  }
+  if (!save.empty() && !restore.empty()) throw UsageError("cannot use -r and -s simultaneously");
+  const std::string data = given.files(1, 1)[0];
+  protect(data, save);
+
+  const io::LibsvmRows rows = io::read_libsvm_rows(data);
+  ranges.measure(rows);
+  if (!save.empty()) ranges.save(save);
+  if (!restore.empty()) {
+    const auto varying = ranges.features;
+    ranges.load(restore);
+    for (const auto& feature : varying) {
+      if (ranges.features.contains(feature.first)) continue;
+      libsvm_warning(
+          fmt::format("feature index {} appeared in file {} was not seen in the scaling factor "
+                      "file {}. The feature is scaled to 0.",
+                      feature.first, data, restore));
+    }
+  }
+  const std::uint64_t written = ranges.write_scaled(rows, print);
+  if (written > rows.x.values.size()) {
+    libsvm_warning(
+        fmt::format("original #nonzeros {}\n       > new      #nonzeros {}\n"
+                    "If feature values are non-negative and sparse, use -l 0 rather than the "
+                    "default -l -1",
+                    rows.x.values.size(), written));
+  }
+}
+
+}  // namespace
+
+constinit const LibsvmCommand svm_scale_command = {
+    "svm-scale", "Scale a LIBSVM file with LIBSVM's flags and range files", usage, run};
+
+}  // namespace fitlet::cli

@@ -1,0 +1,88 @@
+#include "io/libsvm_rows.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "compute/memory.hpp"
+#include "compute/samples.hpp"
+#include "features/text.hpp"
+#include "fitlet/error.hpp"
+#include "io/source.hpp"
+
+namespace fitlet::io {
+
+std::string LibsvmRows::place(std::size_t row) const {
+  return fmt::format("{}:{}", name, lines[row]);
+}
+
+LibsvmRows read_libsvm_rows(const std::filesystem::path& path) {
+  InputFile file(path);
+  const DataOptions options{.format = DataFormat::libsvm};
+  const std::unique_ptr<Source> source = open_source(file, {options});
+  if (!source->layout().heading.sparse)
+    throw InvalidInput(file.name() + ": this is no LIBSVM file");
+  LibsvmRows rows{file.name(), {}, {}, {}};
+  SparseMatrix& x = rows.x;
+  for (Cells cells; source->read(cells);) {
+    if (!cells.faults.empty()) {
+      const Cells::Fault& fault = cells.faults.front();
+      throw InvalidInput(fmt::format("{}:{}: {}", rows.name, fault.line, fault.message));
+    }
+    for (std::size_t row = 0; row < cells.rows.size(); ++row) {
+      rows.lines.push_back(cells.rows[row].line);
+      rows.labels.push_back(*cells.numbers_of(row));
+      x.row_starts.push_back(std::ssize(x.indices) + cells.entries.row_starts[row + 1]);
+      if (!std::isnan(rows.labels.back())) continue;
+      const auto texts = cells.texts_of(row);
+      throw InvalidInput(fmt::format(
+          "{}: the label is {}, expected a finite number", rows.place(rows.lines.size() - 1),
+          texts.empty() ? "missing or NaN" : features::quote(cells.view(texts.front()))));
+    }
+    x.indices.insert(x.indices.end(), cells.entries.indices.begin(), cells.entries.indices.end());
+    x.values.insert(x.values.end(), cells.entries.values.begin(), cells.entries.values.end());
+  }
+  if (rows.labels.empty()) throw InvalidInput(rows.name + ": there are no data rows");
+  x.column_count =
+      1 + static_cast<std::size_t>(x.indices.empty() ? 0 : std::ranges::max(x.indices));
+  return rows;
+}
+
+std::vector<std::int64_t> serial_numbers(const LibsvmRows& rows) {
+  std::vector<std::int64_t> serials;
+  for (std::size_t row = 0; row < rows.x.rows(); ++row) {
+    const auto [indices, values] = compute::sparse_row(rows.x, row);
+    const double serial = !indices.empty() && indices[0] == 0 ? values[0] : 0;
+    if (serial < 1 || serial >= static_cast<double>(rows.x.columns()) ||
+        serial != std::floor(serial)) {
+      throw InvalidInput(
+          fmt::format("{}: the first column must be 0:sample_serial_number, from 1 to {}",
+                      rows.place(row), rows.x.columns() - 1));
+    }
+    serials.push_back(static_cast<std::int64_t>(serial));
+  }
+  return serials;
+}
+
+Matrix kernel_values(const LibsvmRows& rows, std::span<const std::int64_t> serials) {
+  compute::require_memory(
+      sizeof(double) * static_cast<double>(rows.x.rows()) * static_cast<double>(serials.size()),
+      "the precomputed kernel", "use fewer rows");
+  Matrix result(rows.x.rows(), serials.size());
+  for (std::size_t row = 0; row < result.rows(); ++row) {
+    const auto [indices, values] = compute::sparse_row(rows.x, row);
+    for (std::size_t column = 0; column < serials.size(); ++column) {
+      const auto found = std::ranges::lower_bound(indices, serials[column]);
+      if (found == indices.end() || *found != serials[column]) {
+        throw InvalidInput(fmt::format(
+            "{}: index {} is missing; a precomputed kernel lists every value, zeros too",
+            rows.place(row), serials[column]));
+      }
+      result(row, column) = values[found - indices.begin()];
+    }
+  }
+  return result;
+}
+
+}  // namespace fitlet::io

@@ -1,0 +1,65 @@
+#include "io/word_lines.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <limits>
+
+#include "features/text.hpp"
+#include "fitlet/error.hpp"
+#include "io/text_source.hpp"
+
+namespace fitlet::io {
+
+WordLines::WordLines(Input& input)
+    : name_(input.name()), text_(input.peek(std::numeric_limits<std::size_t>::max())) {
+  if (text_.starts_with("\xef\xbb\xbf")) text_.remove_prefix(3);
+  if (text_.empty()) throw InvalidInput(name_ + ": the file is empty");
+  if (!is_line_end(text_.back())) {
+    throw InvalidInput(name_ + ": the last line has no end, so the file seems to be cut off");
+  }
+}
+
+bool WordLines::next_line() {
+  for (line_ = {}; line_.empty() && !text_.empty(); ++line_number_) {
+    line_ = features::trimmed(take_line(text_));
+  }
+  return !line_.empty();
+}
+
+std::string_view WordLines::word() {
+  const std::string_view first = line_.substr(0, line_.find_first_of(" \t"));
+  line_.remove_prefix(first.size());
+  while (!line_.empty() && features::is_blank(line_.front())) line_.remove_prefix(1);
+  return first;
+}
+
+double WordLines::number(std::string_view what) {
+  const std::string_view text = word();
+  if (text.empty()) refuse(fmt::format("{} is missing", what));
+  const double value = features::to_number(text);
+  if (std::isnan(value)) {
+    refuse(fmt::format("{} is {}, expected a finite number", what, features::quote(text)));
+  }
+  return value;
+}
+
+std::int64_t WordLines::integer(std::string_view what, std::int64_t least, std::int64_t most) {
+  const double value = number(what);
+  if (value != std::floor(value) || value < static_cast<double>(least) ||
+      value > static_cast<double>(most)) {
+    refuse(
+        fmt::format("{} is {}, expected a whole number from {} to {}", what, value, least, most));
+  }
+  return static_cast<std::int64_t>(value);
+}
+
+void WordLines::require_line_end() const {
+  if (!line_.empty()) refuse(fmt::format("found {}, expected no more", features::quote(line_)));
+}
+
+void WordLines::refuse(std::string_view problem) const {
+  throw InvalidInput(fmt::format("{}:{}: {}", name_, line_number_, problem));
+}
+
+}  // namespace fitlet::io
