@@ -1,6 +1,7 @@
 #include "compute/product.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "compute/targets.hpp"
 #include "compute/threads.hpp"
@@ -24,7 +25,8 @@ constexpr std::size_t tile_vectors = 3;
 /// A tile of the product over `depth` columns; b has a pointer for each vector.
 template <std::size_t Rows, std::size_t Vectors>
 HWY_NOINLINE void multiply_tile(const double* a, const double* const* b, std::size_t depth,
-                                double scale, bool accumulate, double* c, std::size_t stride) {
+                                const double& scale, bool accumulate, double* c,
+                                std::size_t stride) {
   VecF64 sums[Rows][Vectors];
   FITLET_UNROLL
   for (std::size_t i = 0; i < Rows; ++i) {
@@ -46,6 +48,8 @@ HWY_NOINLINE void multiply_tile(const double* a, const double* const* b, std::si
         sums[i][j] = hn::MulAdd(down, across[j], sums[i][j]);
     }
   }
+  // Keeps the compiler from loading the scale early, into a register that the loop needs.
+  std::atomic_signal_fence(std::memory_order_seq_cst);
   const VecF64 scales = hn::Set(f64, scale);
   FITLET_UNROLL
   for (std::size_t i = 0; i < Rows; ++i) {

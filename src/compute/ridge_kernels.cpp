@@ -276,36 +276,29 @@ HWY_EXPORT(centre_rows);
 HWY_EXPORT(sweep_block);
 HWY_EXPORT(finish_rows);
 
-inline std::size_t tune(const char* name, std::size_t value) {
-  const char* v = getenv(name);
-  return v ? atol(v) : value;
-}
-
 void plan_sweeps(RidgeArrays& arrays, int n_jobs) {
   // Measured crossovers, in elements of U.
-  const std::size_t most_for_direct = tune("DIRECT", 28'000);
-  const std::size_t least_per_member = tune("MEMBER", 14'000);
-  const std::size_t most_per_segment = tune("SEGMENT", 64'000);
+  constexpr std::size_t least_per_member = 14'000;
+  constexpr std::size_t most_for_direct = 100'000;
+  constexpr std::size_t most_per_segment = 64'000;
   constexpr std::size_t most_segments_each = 4;
 
   const std::size_t width = arrays.width;
   const std::size_t elements = column_offset(width);
   if (arrays.transposed) transpose_tile(arrays);
   PendingUpdate plan;
-  std::size_t members = 1;
-  if (elements > most_for_direct) {
-    members = std::clamp<std::size_t>(elements / least_per_member, 1, available_threads(n_jobs));
+  const std::size_t most_members = elements / least_per_member;
+  const std::size_t members =
+      most_members < 2 ? 1 : std::min(most_members, available_threads(n_jobs));
+  if (members > 1 || elements > most_for_direct) {
     plan.segments_each =
         std::min(most_segments_each, divide_up(elements / members, most_per_segment));
     const std::size_t segments = members * plan.segments_each;
-    // The work up to column j grows as j^2, and a little with each group of columns.
     for (std::size_t segment = 0; segment <= segments; ++segment) {
-      const double overhead = tune("OVERHEAD", 30);
-      const double share = static_cast<double>(segment) / static_cast<double>(segments);
-      const double full = static_cast<double>(width) + overhead;
-      const double column =
-          std::sqrt(std::lerp(overhead * overhead, full * full, share)) - overhead;
-      plan.bounds.push_back(static_cast<std::size_t>(std::lround(column / tile_rows)) * tile_rows);
+      // The work up to column j grows as j^2.
+      const double share = std::sqrt(static_cast<double>(segment) / static_cast<double>(segments));
+      const double panels = share * static_cast<double>(width) / tile_rows;
+      plan.bounds.push_back(static_cast<std::size_t>(std::lround(panels)) * tile_rows);
     }
     for (auto& shares : plan.shares) shares.assign(segments * share_stride(arrays), 0.0);
   }

@@ -101,7 +101,9 @@ class ColumnGroup {
     VecF64 vs[width];
     FITLET_UNROLL
     for (std::size_t j = 0; j < width; ++j) vs[j] = hn::Set(f64, v[j]);
-    for (std::size_t row = 0; row < rows_; row += f64_lanes) {
+    // Upwards, from the rows that the update left in the nearest cache.
+    for (std::size_t row = rows_; row > 0;) {
+      row -= f64_lanes;
       VecF64 halves[2] = {hn::Load(f64, gain + row), hn::Zero(f64)};
       FITLET_UNROLL
       for (std::size_t j = 0; j < width; ++j) {

@@ -36,8 +36,13 @@ bool load_typed(const In* start, const MatrixView& x, const double* HWY_RESTRICT
   const std::ptrdiff_t column_stride = x.column_stride();
   std::int64_t invalid = 0;
   if (column_stride == 1 && columns > 1) {
+    constexpr auto line = static_cast<std::ptrdiff_t>(64 / sizeof(In));
+    const std::ptrdiff_t ahead = rows * row_stride;
     for (std::ptrdiff_t row = 0; row < rows; ++row) {
       const In* in = start + row * row_stride;
+      // Callers compute between short runs of rows, and the processor's own prefetching stops then.
+      for (std::ptrdiff_t column = 0; column < columns; column += line)
+        __builtin_prefetch(in + ahead + column, 0, 2);
       for (std::ptrdiff_t column = 0; column < columns; ++column) {
         invalid |= count_invalid(in[column]);
         out[row * out_stride + column] = static_cast<Out>(in[column] - shift[column]);

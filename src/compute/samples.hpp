@@ -15,9 +15,14 @@ struct SparseRow {
   std::span<const double> values;
 
   [[nodiscard]] double dot(const double* dense) const {
-    double sum = 0.0;
-    for (std::size_t at = 0; at < indices.size(); ++at) sum += dense[indices[at]] * values[at];
-    return sum;
+    double even = 0.0;
+    double odd = 0.0;
+    std::size_t at = 0;
+    for (; at + 1 < indices.size(); at += 2) {
+      even += dense[indices[at]] * values[at];
+      odd += dense[indices[at + 1]] * values[at + 1];
+    }
+    return even + odd + (at < indices.size() ? dense[indices[at]] * values[at] : 0.0);
   }
 
   /// dense += scale * this row.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "compute/memory.hpp"
 #include "compute/samples.hpp"
 #include "compute/threads.hpp"
 #include "compute/vectors.hpp"
@@ -72,6 +73,8 @@ CentredRows::CentredRows(const Batch& batch, bool centre, std::size_t threads)
   }
 
   if (sparse_ == nullptr) {
+    compute::require_memory(8.0 * static_cast<double>(rows * n), "a centred copy of the rows",
+                            "use fewer rows or features");
     dense_ = PaddedMatrix(rows, n);
     batch.x.load(0, mean_low_.data(), dense_.block(), threads);
     centre_and_scale(dense_.block(), 0, centre);
@@ -167,22 +170,40 @@ void CentredRows::add_combination(const PaddedMatrix& a, PaddedMatrix& w) const 
                           });
     return;
   }
-  compute::parallel_for(w.rows(), threads_, [&](std::size_t o, std::size_t /*member*/) {
-    for (std::size_t i = 0; i < roots_.size(); ++i)
-      sparse_row(*sparse_, i).add_to(w.row(o), roots_[i] * a(o, i));
-    compute::add_scaled(w.row(o), -compute::dot(a.row(o), roots_.data(), roots_.size()),
-                        mean_high_.data(), w.columns());
-  });
+  const std::size_t rows = roots_.size();
+  partial_sums_.resize(threads_ - 1, std::vector<double>(w.columns()));
+  for (std::size_t o = 0; o < w.rows(); ++o) {
+    compute::run_team(threads_, [&](std::size_t member) {
+      if (member > 0) std::ranges::fill(partial_sums_[member - 1], 0.0);
+      double* const sum = member == 0 ? w.row(o) : partial_sums_[member - 1].data();
+      for (std::size_t i = rows * member / threads_; i < rows * (member + 1) / threads_; ++i) {
+        sparse_row(*sparse_, i).add_to(sum, roots_[i] * a(o, i));
+      }
+    });
+    for (const auto& sum : partial_sums_)
+      compute::add_scaled(w.row(o), 1.0, sum.data(), sum.size());
+    compute::add_scaled(w.row(o), -compute::dot(a.row(o), roots_.data(), rows), mean_high_.data(),
+                        w.columns());
+  }
 }
 
 void CentredRows::subtract_fitted(const PaddedMatrix& w, PaddedMatrix& r) const {
-  compute::parallel_for(w.rows(), threads_, [&](std::size_t o, std::size_t /*member*/) {
+  const std::size_t rows = roots_.size();
+  for (std::size_t o = 0; o < w.rows(); ++o) {
     const double at_mean = compute::dot(w.row(o), mean_high_.data(), w.columns());
-    for (std::size_t i = 0; i < roots_.size(); ++i) {
-      r(o, i) -= sparse_ != nullptr ? roots_[i] * (sparse_row(*sparse_, i).dot(w.row(o)) - at_mean)
-                                    : compute::dot(dense_.row(i), w.row(o), w.columns());
-    }
-  });
+    compute::run_team(threads_, [&](std::size_t member) {
+      for (std::size_t i = rows * member / threads_; i < rows * (member + 1) / threads_; ++i) {
+        r(o, i) -= sparse_ != nullptr
+                       ? roots_[i] * (sparse_row(*sparse_, i).dot(w.row(o)) - at_mean)
+                       : compute::dot(dense_.row(i), w.row(o), w.columns());
+      }
+    });
+  }
+}
+
+double CentredRows::entries() const {
+  return static_cast<double>(sparse_ != nullptr ? sparse_->values.size()
+                                                : dense_.rows() * dense_.columns());
 }
 
 }  // namespace fitlet::ridge

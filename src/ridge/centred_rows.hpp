@@ -30,6 +30,9 @@ class CentredRows {
   void add_combination(const compute::PaddedMatrix& a, compute::PaddedMatrix& w) const;
   void subtract_fitted(const compute::PaddedMatrix& w, compute::PaddedMatrix& r) const;
 
+  /// The multiply-adds that those take for each output.
+  [[nodiscard]] double entries() const;
+
   /// T', a row for each output.
   [[nodiscard]] const compute::PaddedMatrix& targets() const { return targets_; }
   [[nodiscard]] double weight_sum() const { return weight_sum_; }
@@ -52,6 +55,7 @@ class CentredRows {
   std::vector<double> magnitudes_;
   std::vector<double> null_direction_;
   double lift_ = 0.0;
+  mutable std::vector<std::vector<double>> partial_sums_;
 };
 
 }  // namespace fitlet::ridge

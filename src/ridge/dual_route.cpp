@@ -1,7 +1,12 @@
 #include "ridge/dual_route.hpp"
 
-#include <algorithm>
+#include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "compute/memory.hpp"
 #include "compute/threads.hpp"
 #include "compute/triangular.hpp"
 #include "compute/vectors.hpp"
@@ -11,52 +16,26 @@
 namespace fitlet::ridge {
 namespace {
 
-/// The largest K_ii (K^-1)_ii, which multiplies the rounding error; infinite if K did not factor.
-double factor_kernel(const CentredRows& rows, double alpha, PaddedMatrix& kernel,
-                     std::size_t threads) {
-  for (std::size_t i = 0; i < kernel.rows(); ++i) kernel(i, i) += alpha;
-  if (!compute::invert_cholesky(kernel.block(), threads)) return HUGE_VAL;
-  const std::vector<double> variances = compute::column_squares(kernel);
-  double inflation = 0.0;
-  for (std::size_t i = 0; i < kernel.rows(); ++i) {
-    inflation = std::max(inflation, variances[i] * (rows.magnitude(i) + alpha));
-  }
-  return inflation;
-}
-
-}  // namespace
-
-bool is_wide(const Inputs& x, const RidgeOptions& options) {
-  constexpr std::size_t least_features = 128;
-  if (options.forgetting < 1.0 || options.window != 0 || x.rows() == 0) return false;
-  if (x.features() > most_features_to_keep_rows) {
-    return x.rows() < x.features() && x.rows() <= OnlineRidge::most_online_features;
-  }
-  return x.features() >= least_features && 4 * x.rows() <= 3 * x.features();
-}
-
-bool fit_dual(Learner& learner, const Batch& batch) {
-  Core& core = learner.core;
-  const std::size_t m = batch.rows();
-  const std::size_t n = core.features();
-  const std::size_t l = core.outputs();
-  const double alpha = core.options.alpha;
-  const std::size_t threads =
-      compute::threads_for(static_cast<double>(m * m * n), core.options.n_jobs);
-
-  const CentredRows rows(batch, core.options.fit_intercept, threads);
+/// Solves by factoring K + alpha I, unless rounding would be magnified more than `most_inflation`.
+std::optional<PaddedMatrix> solve_directly(const CentredRows& rows, std::size_t features,
+                                           double alpha, double most_inflation,
+                                           std::size_t threads) {
+  const std::size_t m = rows.targets().columns();
+  const std::size_t l = rows.targets().rows();
+  compute::require_memory(14.0 * static_cast<double>(m * m),
+                          fmt::format("the dual form of {} rows", m),
+                          "use fewer rows, or a larger alpha");
   PaddedMatrix inverse_root = rows.kernel();
-  const double inflation = factor_kernel(rows, alpha, inverse_root, threads);
-  if (n <= most_features_to_keep_rows && !(inflation <= 1e6)) return false;
-  if (!(inflation <= 1e10)) {
-    if (n <= OnlineRidge::most_online_features) return false;
-    throw InvalidInput(
-        "these rows are too nearly dependent, or their features too unequal in scale, for an "
-        "accurate fit with this alpha; raise alpha or rescale the features");
-  }
+  for (std::size_t i = 0; i < m; ++i) inverse_root(i, i) += alpha;
+  if (!compute::invert_cholesky(inverse_root.block(), threads)) return std::nullopt;
+  const std::vector<double> variances = compute::column_squares(inverse_root);
+  double inflation = 0.0;
+  for (std::size_t i = 0; i < m; ++i)
+    inflation = std::max(inflation, variances[i] * (rows.magnitude(i) + alpha));
+  if (!(inflation <= most_inflation)) return std::nullopt;
 
   PaddedMatrix dual(l, m);
-  PaddedMatrix weights(l, n);
+  PaddedMatrix weights(l, features);
   const int rounds = inflation <= 1e4 ? 1 : inflation <= 1e7 ? 2 : 3;
   for (int round = 0; round < rounds; ++round) {
     PaddedMatrix change = rows.targets();
@@ -69,6 +48,115 @@ bool fit_dual(Learner& learner, const Batch& batch) {
     });
     rows.add_combination(change, weights);
   }
+  return weights;
+}
+
+/// Solves one output by conjugate gradients, if that is proved accurate within `most_steps`.
+///
+/// A dual residual r leaves the weights off by Z'(K + alpha I)^-1 r, at most |r| / (2 sqrt(alpha)).
+bool solve_iteratively(const CentredRows& rows, std::size_t output, double alpha,
+                       std::size_t most_steps, std::span<double> result) {
+  constexpr double aim = 1e-11;
+  constexpr double enough = 1e-9;
+  const std::size_t m = rows.targets().columns();
+  const std::size_t n = result.size();
+  const double* const targets = rows.targets().row(output);
+  const auto norm = [](const PaddedMatrix& v) {
+    return std::sqrt(compute::dot(v.row(0), v.row(0), v.columns()));
+  };
+  PaddedMatrix dual(1, m);
+  PaddedMatrix residual(1, m);
+  PaddedMatrix direction(1, m);
+  PaddedMatrix descent(1, m);
+  PaddedMatrix weights(1, n);
+  PaddedMatrix change(1, n);
+  const auto within = [&](double error) {
+    return norm(residual) <= 2.0 * std::sqrt(alpha) * error * norm(weights);
+  };
+
+  std::copy_n(targets, m, residual.row(0));
+  double previous = HUGE_VAL;
+  for (std::size_t step = 0; step < most_steps && !within(aim); ++step) {
+    // Preconditioned by the rows' squared lengths.
+    double size = 0.0;
+    for (std::size_t i = 0; i < m; ++i) {
+      descent(0, i) = residual(0, i) / (rows.magnitude(i) + alpha);
+      size += descent(0, i) * residual(0, i);
+    }
+    for (std::size_t i = 0; i < m; ++i) {
+      direction(0, i) = descent(0, i) + size / previous * direction(0, i);
+      descent(0, i) = -alpha * direction(0, i);
+    }
+    previous = size;
+    std::fill_n(change.row(0), n, 0.0);
+    rows.add_combination(direction, change);
+    rows.subtract_fitted(change, descent);
+    const double length = -size / compute::dot(direction.row(0), descent.row(0), m);
+    if (!std::isfinite(length)) break;
+    compute::add_scaled(dual.row(0), length, direction.row(0), m);
+    compute::add_scaled(weights.row(0), length, change.row(0), n);
+    compute::add_scaled(residual.row(0), length, descent.row(0), m);
+  }
+  // The running residual drifts from the true one, and only the true one is proof.
+  for (std::size_t i = 0; i < m; ++i) residual(0, i) = targets[i] - alpha * dual(0, i);
+  std::fill_n(weights.row(0), n, 0.0);
+  rows.add_combination(dual, weights);
+  rows.subtract_fitted(weights, residual);
+  std::copy_n(weights.row(0), n, result.begin());
+  return within(enough);
+}
+
+/// Tries conjugate gradients for as long as half of the direct solution would take, then that.
+std::optional<PaddedMatrix> solve(const CentredRows& rows, std::size_t features, double alpha,
+                                  std::size_t threads) {
+  constexpr double scattered_cost = 25.0;
+  constexpr double fewest_useful_steps = 30;
+  constexpr double most_steps = 20'000;
+  const auto m = static_cast<double>(rows.targets().columns());
+  const std::size_t l = rows.targets().rows();
+  const double step_cost = scattered_cost * static_cast<double>(l) *
+                           (2.0 * rows.entries() + m + static_cast<double>(features));
+  const double steps = std::min(most_steps, 0.5 * (m * m * m / 3.0) / step_cost);
+  PaddedMatrix weights(l, features);
+  bool solved = steps >= fewest_useful_steps;
+  for (std::size_t o = 0; solved && o < l; ++o) {
+    solved = solve_iteratively(rows, o, alpha, static_cast<std::size_t>(steps),
+                               {weights.row(o), features});
+  }
+  if (solved) return weights;
+  if (m >= static_cast<double>(std::min(features, OnlineRidge::most_online_features)))
+    return std::nullopt;
+  // Where the covariance form is cheap to fall back on, less rounding is put up with.
+  return solve_directly(rows, features, alpha, features <= most_features_to_keep_rows ? 1e6 : 1e10,
+                        threads);
+}
+
+}  // namespace
+
+bool is_wide(const Inputs& x, const RidgeOptions& options) {
+  constexpr std::size_t least_features = 128;
+  if (options.forgetting < 1.0 || options.window != 0 || x.rows() == 0) return false;
+  if (x.features() > most_features_to_keep_rows)
+    return x.rows() < x.features() || x.sparse() != nullptr;
+  return x.features() >= least_features && 4 * x.rows() <= 3 * x.features();
+}
+
+bool fit_dual(Learner& learner, const Batch& batch) {
+  Core& core = learner.core;
+  const std::size_t m = batch.rows();
+  const std::size_t n = core.features();
+  const std::size_t l = core.outputs();
+  const std::size_t threads = compute::threads_for(
+      static_cast<double>(m * n) * static_cast<double>(m), core.options.n_jobs);
+
+  const CentredRows rows(batch, core.options.fit_intercept, threads);
+  const std::optional<PaddedMatrix> weights = solve(rows, n, core.options.alpha, threads);
+  if (!weights && n <= OnlineRidge::most_online_features) return false;
+  if (!weights) {
+    throw InvalidInput(
+        "these rows are too nearly dependent, or their features too unequal in scale, for an "
+        "accurate fit with this alpha; raise alpha or rescale the features");
+  }
 
   if (n <= most_features_to_keep_rows) {
     learner.kept = KeptRows(n, l, m);
@@ -79,7 +167,7 @@ bool fit_dual(Learner& learner, const Batch& batch) {
   std::copy_n(rows.mean_high().begin(), n, core.arrays.mean_high.begin());
   std::copy_n(rows.mean_low().begin(), n, core.arrays.mean_low.begin());
   for (std::size_t o = 0; o < l; ++o) {
-    std::copy_n(weights.row(o), n, core.weights(o));
+    std::copy_n(weights->row(o), n, core.weights(o));
     core.arrays.outputs[o] = {rows.mean_high()[n + o], rows.mean_low()[n + o]};
   }
   core.weight_sum = rows.weight_sum();

@@ -78,14 +78,21 @@ void Moments::choose_shifts() {
 }
 
 std::vector<double> Moments::energies() const {
+  constexpr std::size_t run = 256;
   std::vector<double> sums(y_shift_.size());
-  const std::ptrdiff_t step = batch_.y.column_stride();
-  for (std::size_t row = 0; row < batch_.rows(); ++row) {
-    const double weight = row_weight(row);
-    batch_.y.visit_row(row, [&](const auto* target) {
-      for (double& sum : sums) {
-        sum += weight * *target * *target;
-        target += step;
+  const MatrixView& y = batch_.y;
+  const bool plain = batch_.weights.empty() && decays_.empty();
+  for (std::size_t first = 0; first < y.rows(); first += run) {
+    const std::size_t count = std::min(run, y.rows() - first);
+    y.visit_row(first, [&](const auto* column) {
+      for (double& total : sums) {
+        double sum = 0.0;
+        for (std::size_t i = 0; i < count; ++i) {
+          const double target = column[static_cast<std::ptrdiff_t>(i) * y.row_stride()];
+          sum += plain ? target * target : row_weight(first + i) * target * target;
+        }
+        total += sum;
+        column += y.column_stride();
       }
     });
   }

@@ -8,19 +8,16 @@
 namespace fitlet::ridge {
 namespace {
 
-inline std::size_t tune(const char* name, std::size_t value) {
-  const char* v = getenv(name);
-  return v ? atol(v) : value;
-}
 // Below these, blocks cost more than they save.
-const std::size_t least_width = tune("LEAST", 88);
+constexpr std::size_t least_width = 120;
+constexpr std::size_t least_width_alone = 440;
 constexpr std::size_t least_block = 8;
 
 /// Splits the columns so that each member has the same time, the last with the outputs too.
 std::vector<std::size_t> split_columns(std::size_t width, std::size_t outputs,
                                        std::size_t members) {
   // In the time of one element of U: a column's recurrence, and a weight's update.
-  const double per_column = tune("PERCOL", 60);
+  constexpr double per_column = 60;
   constexpr double per_weight = 1.5;
   const auto columns = static_cast<double>(width);
   const double work =
@@ -45,8 +42,10 @@ Pipeline::Pipeline(Core& core, std::size_t expected_observations) : core_(core) 
   const double work = static_cast<double>(expected_observations * width * width);
   const std::size_t members = std::min({compute::threads_for(work, core.options.n_jobs), width / 32,
                                         expected_observations / (2 * least_block)});
+  if (members == 1 && width < least_width_alone) return;
+
   // A block's rows and gains stay in the second-level cache, and the pipeline is mostly full.
-  const std::size_t cached_values = tune("CACHED", 32768);
+  constexpr std::size_t cached_values = 32768;
   block_size_ = std::clamp<std::size_t>(
       std::min(cached_values / width, expected_observations / (8 * members)), least_block, 64);
   bounds_ = split_columns(width, core.outputs(), members);

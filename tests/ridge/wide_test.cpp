@@ -63,6 +63,29 @@ TEST(WideFit, FallsBackWhenOneFeatureDwarfsTheRest) {
   EXPECT_LT(relative_error(learn(problem, {}, Way::fit), ridge_by_qr(problem, {})), 1e-9);
 }
 
+TEST(WideFit, ManySparseRowsSolveTheNormalEquations) {
+  // More rows than features, and too many of each for a dense matrix to pay.
+  constexpr std::size_t features = 9000;
+  constexpr std::size_t rows = 12000;
+  const Matrix y = gaussian_matrix(rows, 1, 1);
+  const Matrix values = gaussian_matrix(rows, 3, 2);
+  SparseMatrix x{{0}, {}, {values.values().begin(), values.values().end()}, features};
+  for (std::size_t row = 0; row < rows; ++row) {
+    for (const std::size_t column : {row % 7, 7 + row * 31 % 3000, 3007 + row * 17 % 5993})
+      x.indices.push_back(static_cast<std::int32_t>(column));
+    x.row_starts.push_back(std::ssize(x.indices));
+  }
+  OnlineRidge model(features, 1, {.alpha = 2.0});
+  model.fit(x, y);
+  EXPECT_TRUE(model.state().upper.empty());
+  const Matrix predicted = model.predict(x);
+  std::vector<double> balanced(features);
+  for (std::size_t at = 0; at < x.values.size(); ++at) {
+    balanced[x.indices[at]] += x.values[at] * (y(at / 3, 0) - predicted(at / 3, 0)) / 2.0;
+  }
+  EXPECT_LT(relative_error(model.coef().values(), balanced), 1e-8);
+}
+
 TEST(WideFit, PastTheLimitRefusesToGoOnWithTheMemoryAndTheRemedy) {
   const SparseMatrix x{{0, 1, 2}, {7, 49999}, {1.0, 2.0}, 50000};
   const Matrix y(2, 1, 3.0);

@@ -1,0 +1,129 @@
+"""Batch ridge beside scikit-learn and scikit-learn-intelex."""
+
+import importlib
+import importlib.util
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse
+
+from harness import Row, best_time, isolated, report
+from ridge_cases import Floats, difference, linear_data, native
+
+PEERS = {"scikit-learn": "sklearn", "intelex": "sklearnex"}
+
+
+class Case(NamedTuple):
+    rows: int
+    features: int
+    outputs: int = 1
+    form: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.rows} x {self.features} x {self.outputs} {self.form}".strip()
+
+    def load(self) -> tuple[Any, Floats]:
+        if self.form == "sparse":
+            shape = (self.rows, self.features)
+            sparse = scipy.sparse.random_array(shape, density=0.002, rng=0, format="csr")
+            return sparse, np.random.default_rng(0).normal(size=self.rows)
+        X, y = linear_data(self.rows, self.features, self.outputs)
+        return np.asarray(
+            X,
+            np.float32 if self.form == "float32" else np.float64,
+            "F" if self.form == "Fortran" else "C",
+        ), y
+
+
+MAIN = (Case(1_000_000, 32), Case(100_000, 32), Case(60_000, 784, 10), Case(10_000, 784, 10))
+OTHER = (
+    Case(500, 10),
+    Case(1_000_000, 3),
+    Case(20_000, 300, 100),
+    Case(100_000, 50, form="Fortran"),
+    Case(100_000, 128, form="float32"),
+    Case(500, 5000),
+    Case(5000, 50_000, form="sparse"),
+)
+ALPHAS = np.logspace(-3, 3, 13)
+
+
+def estimator_of(package: str, ours: str, theirs: str) -> Any:
+    if package == "fitlet":
+        return getattr(importlib.import_module("fitlet"), ours)
+    return getattr(importlib.import_module(f"{package}.linear_model"), theirs, None)
+
+
+def fit(package: str, case: Case) -> tuple[float, Floats]:
+    X, y = case.load()
+    make = estimator_of(package, "OnlineRidge", "Ridge")
+    # The peers' solver for sparse rows is iterative, and by default stops at four digits.
+    options = {"tol": 1e-10} if case.form == "sparse" and package != "fitlet" else {}
+    seconds, model = best_time(lambda: make(**options).fit(X, y), budget=1)
+    return seconds, model.coef_
+
+
+def predict(package: str, case: Case) -> tuple[float, Floats]:
+    X, y = case.load()
+    model = estimator_of(package, "OnlineRidge", "Ridge")().fit(X[:5000], y[:5000])
+    return best_time(lambda: model.predict(X), budget=0.3)
+
+
+def choose_alpha(package: str, case: Case) -> tuple[float, Floats]:
+    X, y = case.load()
+    make = estimator_of(package, "OnlineRidgeCV", "RidgeCV")
+    seconds, model = best_time(lambda: make(ALPHAS).fit(X, y), budget=1)
+    return seconds, np.r_[model.best_score_, model.coef_.ravel()]
+
+
+def select(package: str, case: Case) -> tuple[float, Floats]:
+    from sklearn.feature_selection import SequentialFeatureSelector
+
+    X, y = case.load()
+    y += X[:, 3::4][:, :5] @ [50.0, 40.0, 30.0, 20.0, 10.0]
+    make = estimator_of(package, "ForwardSelector", "Ridge")
+    selector = (
+        make(5)
+        if package == "fitlet"
+        else SequentialFeatureSelector(make(), n_features_to_select=5, n_jobs=-1)
+    )
+    return best_time(lambda: selector.fit(X, y).get_support().astype(float), budget=2)
+
+
+def compare(
+    work: Callable[[str, Case], tuple[float, Floats]],
+    cases: tuple[Case, ...],
+    peers: dict[str, str],
+) -> Iterator[Row]:
+    peak = native("peak", 1, 1, 0)["multiply_adds_per_second"]
+    for case in cases:
+        seconds, result = isolated(work, "fitlet", case)
+        runs = {
+            name: isolated(work, package, case)
+            for name, package in peers.items()
+            if importlib.util.find_spec(package)
+        }
+        error = difference(result, runs["scikit-learn"][1])
+        check = f"agree to {error:.0e}"
+        if work is fit and case in MAIN:
+            needed = case.rows * case.features * ((case.features + 1) / 2 + case.outputs)
+            check += f"; {needed / seconds / peak:.0%} of peak FMA rate"
+        # Given float32, the peers also compute in it.
+        correct = error < (1e-3 if case.form == "float32" else 1e-7)
+        yield Row(str(case), seconds, {name: run[0] for name, run in runs.items()}, correct, check)
+
+
+def run() -> bool:
+    alone = {"scikit-learn": "sklearn"}
+    searches = (Case(442, 10), Case(100_000, 32), Case(10_000, 784, 10), Case(500, 5000))
+    selections = (Case(500, 20), Case(5000, 60))
+    return all(
+        [
+            report("Ridge fit (rows x features x outputs)", compare(fit, MAIN, PEERS)),
+            report("Ridge fit, other shapes", compare(fit, OTHER, PEERS)),
+            report("Ridge predict", compare(predict, (OTHER[0], MAIN[0], MAIN[2]), PEERS)),
+            report("Alpha by leave-one-out, 13 values", compare(choose_alpha, searches, alone)),
+            report("Forward selection of 5 features", compare(select, selections, alone)),
+        ]
+    )
