@@ -6,6 +6,10 @@ add_executable(fitlet_cli
   info.cpp
   libsvm_commands.cpp
   main.cpp
+  noc.cpp
+  noc_report.cpp
+  noc_ridge.cpp
+  noc_traffic.cpp
   predict.cpp
   report.cpp
   ridge.cpp
@@ -21,3 +25,4 @@ fitlet_configure(fitlet_cli)
 target_link_libraries(fitlet_cli PRIVATE fitlet fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 # These take longer to optimise than to run.
 set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(noc.cpp noc_report.cpp noc_ridge.cpp noc_traffic.cpp PROPERTIES COMPILE_OPTIONS -O1)

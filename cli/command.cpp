@@ -41,6 +41,11 @@ std::int64_t parse_integer(const std::string& text, std::int64_t least, std::int
   return value;
 }
 
+Command Command::subcommand(const std::string& name, const std::string& summary) {
+  app_->require_subcommand(1);
+  return Command(*app_->add_subcommand(name, summary)->group("Commands"));
+}
+
 void Command::group(const std::string& title) { app_->option_defaults()->group(title); }
 void Command::examples(const std::string& text) { app_->footer("Examples:\n" + text); }
 void Command::on_run(std::function<void()> action) { app_->callback(std::move(action)); }

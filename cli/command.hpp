@@ -65,6 +65,9 @@ class Command {
  public:
   explicit Command(CLI::App& app) : app_(&app) {}
 
+  /// A command under this one, which then needs one of them named.
+  Command subcommand(const std::string& name, const std::string& summary);
+
   /// Puts the options that follow under a heading in the help.
   void group(const std::string& title);
   /// Ends the help.

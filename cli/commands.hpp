@@ -6,6 +6,7 @@
 namespace fitlet::cli {
 
 void declare_info(Command& command);
+void declare_noc(Command& command);
 void declare_predict(Command& command);
 void declare_ridge(Command& command);
 void declare_score(Command& command);

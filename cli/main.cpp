@@ -18,6 +18,7 @@ constexpr std::array commands = {
     CommandEntry{"predict", "Print a model's prediction for each row", declare_predict},
     CommandEntry{"score", "Measure a model's error on rows with known targets", declare_score},
     CommandEntry{"info", "Describe a model", declare_info},
+    CommandEntry{"noc", "Simulate a many-core chip and its network", declare_noc},
 };
 
 int run(int argc, const char* const* argv) {

@@ -60,9 +60,12 @@ void ReportArguments::print(const Facts& facts) const {
   std::size_t width = 0;
   for (const auto& fact : facts) width = std::max(width, fact.first.size());
   for (const auto& [name, fact] : facts) {
-    cli::print(fmt::format("{:<{}}  {}\n", name, width,
-                           std::visit([](const auto& value) { return as_text(value); }, fact)));
+    cli::print(fmt::format("{:<{}}  {}\n", name, width, fact_text(fact)));
   }
+}
+
+std::string fact_text(const Fact& fact) {
+  return std::visit([](const auto& value) { return as_text(value); }, fact);
 }
 
 void set_fact(Facts& facts, const std::string& name, Fact value) {

@@ -21,6 +21,8 @@ struct ReportArguments {
   void print(const Facts& facts) const;
 };
 
+[[nodiscard]] std::string fact_text(const Fact& fact);
+
 /// Replaces the fact of that name, or adds it.
 void set_fact(Facts& facts, const std::string& name, Fact value);
 

@@ -1,0 +1,4 @@
+target_sources(fitlet_tests PRIVATE
+  chip_test.cpp
+  network_test.cpp
+)
