@@ -128,8 +128,16 @@ class OnlineRidge {
   /// Picks `count` features greedily by the regularised objective, from the state alone.
   [[nodiscard]] RidgeSelection select(std::size_t count) const;
 
+  /// The same model on `features` features, with feature j at places[j] and the others 0 in every
+  /// row so far. It lets shards whose columns differ be merged, and has merge()'s limits.
+  [[nodiscard]] OnlineRidge rearranged(std::size_t features,
+                                       std::span<const std::size_t> places) const;
+
   /// Adds an output at `position`, as if its target had been 0 in every row so far.
   void insert_output(std::size_t position);
+
+  /// Throws what learning another row would, if this is a wide fit that cannot go on.
+  void require_online() const;
 
   /// The size of x.
   [[nodiscard]] std::size_t features() const;

@@ -52,7 +52,7 @@ struct Schema {
   std::size_t outputs = 1;
 
   /// Every column of the training table, in its order, which is also the features' order. Empty if
-  /// the features are just numbered, as in a LIBSVM file or an array.
+  /// the features are just numbered, as in a LIBSVM file or an array, unless some were selected.
   std::vector<Column> columns{};
   /// The place in `columns` of each output.
   std::vector<std::size_t> targets{};

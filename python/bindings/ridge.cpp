@@ -10,12 +10,14 @@
 #include "arrays.hpp"
 #include "fitlet/model.hpp"
 #include "fitlet/ridge_search.hpp"
+#include "ridge/kinds.hpp"
 #include "svm.hpp"
 
 namespace fitlet::python {
 namespace {
 
 using namespace nb::literals;
+using ridge::regression_of;
 using Classifier = OnlineRidgeClassifier;
 using MultiLabel = OnlineRidgeMultiLabel;
 using Weights = std::optional<VectorArray<double>>;
@@ -46,10 +48,6 @@ class Row {
   Py_buffer buffer_{};
   bool held_ = false;
 };
-
-const OnlineRidge& regression_of(const OnlineRidge& learner) { return learner; }
-const OnlineRidge& regression_of(const Classifier& learner) { return learner.indicators(); }
-const OnlineRidge& regression_of(const MultiLabel& learner) { return learner.scores(); }
 
 /// What has the decision function's weights.
 const OnlineRidge& scorer_of(const OnlineRidge& learner) { return learner; }
@@ -121,12 +119,8 @@ nb::class_<Shared<Learner>> bind_learner(nb::module_& module, const char* name) 
              return without_gil([&] {
                return self.read([&](const Learner& learner) {
                  RidgeSelection found = regression_of(learner).select(count);
-                 if constexpr (std::is_same_v<Learner, Classifier>) {
-                   return std::pair(found.features,
-                                    Self({std::move(found.model), learner.classes()}));
-                 } else {
-                   return std::pair(found.features, Self(Learner(std::move(found.model))));
-                 }
+                 return std::pair(found.features,
+                                  Self(ridge::with_regression(learner, std::move(found.model))));
                });
              });
            })

@@ -3,6 +3,7 @@ target_sources(fitlet PRIVATE
   dense.cpp
   encoder.cpp
   random_features.cpp
+  reshaping.cpp
   scaler.cpp
   schema.cpp
   survey.cpp

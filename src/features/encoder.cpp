@@ -33,6 +33,11 @@ Encoder::Encoder(Schema schema, Heading heading, ColumnMatch match, Reading read
       row_(heading_.columns()) {
   if (reading == Reading::features) targets_.clear();
   if (heading_.sparse) {
+    if (schema_.targets.empty() && schema_.columns.size() > schema_.features) {
+      std::int32_t feature = 0;
+      for (const Column& column : schema_.columns)
+        feature_at_.push_back(column.gives_features() ? feature++ : -1);
+    }
     if (targets_.empty() || schema_.outputs == 1 || !schema_.labels.empty()) return;
     throw InvalidInput(
         fmt::format("{}: the model's {} targets are columns of a table, and this is "
@@ -180,6 +185,15 @@ void Encoder::encode_entries(const SparseMatrix& entries, std::size_t row, Spars
           "found index 0, but indices start at 1\n  hint: if they start at 0, use --zero-based");
     }
     ++first;
+  }
+  if (!feature_at_.empty()) {
+    for (; first < last && indices[first] - first_index < std::ssize(feature_at_); ++first) {
+      const std::int32_t feature = feature_at_[indices[first] - first_index];
+      if (feature < 0) continue;
+      x.indices.push_back(feature);
+      x.values.push_back(entries.values[first]);
+    }
+    return x.row_starts.push_back(std::ssize(x.indices));
   }
   if (schema_.open_width && first < last) {
     x.column_count = std::max<std::size_t>(x.column_count, indices[last - 1] - first_index + 1);

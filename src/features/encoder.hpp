@@ -63,6 +63,8 @@ class Encoder {
   std::vector<CategoryColumn> category_columns_;
   /// By feature.
   std::vector<double> fills_;
+  /// For sparse rows of which only some indices were selected: each one's feature, or -1.
+  std::vector<std::int32_t> feature_at_;
   Vocabulary labels_;
   RowCells row_;
   DataSummary tally_;

@@ -17,15 +17,15 @@ bool Schema::has_names() const {
 
 std::vector<std::string> Schema::feature_names() const {
   std::vector<std::string> names;
+  const auto first = static_cast<std::size_t>(first_index.value_or(1));
   for (std::size_t index = 0; index < columns.size(); ++index) {
     const Column& column = columns[index];
-    const std::string name = column.name.empty() ? std::to_string(index + 1) : column.name;
+    const std::string name = column.name.empty() ? std::to_string(index + first) : column.name;
     if (column.role == ColumnRole::number) names.push_back(name);
     for (const std::string& category : column.categories) {
       names.push_back(fmt::format("{}={}", name, category));
     }
   }
-  const auto first = static_cast<std::size_t>(first_index.value_or(1));
   while (names.size() < features) names.push_back(std::to_string(names.size() + first));
   return names;
 }

@@ -13,6 +13,7 @@ target_sources(fitlet PRIVATE
   libsvm_source.cpp
   model.cpp
   model_file.cpp
+  online_model.cpp
   ridge_record.cpp
   schema_record.cpp
   source.cpp

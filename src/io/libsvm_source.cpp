@@ -168,7 +168,8 @@ bool looks_like_libsvm(std::string_view sample, const Schema* schema) {
   }
   // Lone numbers are labels without features, or else a table of one column.
   if (with_pairs + others == 0)
-    return schema != nullptr && schema->first_index && schema->features > 1;
+    return schema != nullptr && schema->first_index &&
+           (schema->features > 1 || schema->columns.size() > 1);
   return with_pairs >= others;
 }
 

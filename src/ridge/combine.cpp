@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <set>
 
 #include "compute/triangular.hpp"
 #include "compute/vectors.hpp"
@@ -37,9 +39,10 @@ void require_compatible(const Learner& a, const Learner& b) {
 }
 
 /// The other model's objective is its minimum, plus |L'(W - its W)|^2, plus its weight times the
-/// squared error at its means. So it is n plain equations and one row of data.
-void add_rows_of(Core& core, const Core& other) {
-  const std::size_t n = core.features();
+/// squared error at its means. So it is n plain equations and one row of data. Its feature j is
+/// this one's places[j].
+void add_rows_of(Core& core, const Core& other, std::span<const std::size_t> places) {
+  const std::size_t n = other.features();
   const std::size_t l = core.outputs();
   const PaddedMatrix root = other.information_root();
   PaddedMatrix targets(l, n);
@@ -49,32 +52,33 @@ void add_rows_of(Core& core, const Core& other) {
   }
 
   Pipeline pipeline(core, 2 * n);
-  std::vector<double> x(n);
+  std::vector<double> x(core.features());
   std::vector<double> y(l);
   for (std::size_t j = 0; j < n; ++j) {
-    for (std::size_t i = 0; i < n; ++i) x[i] = root(i, j);
+    for (std::size_t i = 0; i < n; ++i) x[places[i]] = root(i, j);
     for (std::size_t o = 0; o < l; ++o) y[o] = targets(o, j);
     pipeline.observe(x.data(), y.data(), {}, nullptr);
   }
+  // Those equations brought the other model's penalty, so this one's goes.
   for (std::size_t j = 0; j < n; ++j) {
-    core.penalty[j] += other.penalty[j];
-    core.add_penalty(pipeline, j, -other.penalty[j]);
+    core.add_penalty(pipeline, places[j], -core.penalty[places[j]]);
+    core.penalty[places[j]] = other.penalty[j];
   }
   pipeline.finish();
 
-  // The means are taken relative to the other model's, whose low parts then survive.
+  // The means are taken relative to the other model's low parts, which then survive.
   const auto move_origin = [&](double sign) {
     for (std::size_t j = 0; j < n; ++j) {
-      embedded::move_mean(core.arrays.mean_high[j], core.arrays.mean_low[j],
+      embedded::move_mean(core.arrays.mean_high[places[j]], core.arrays.mean_low[places[j]],
                           sign * other.arrays.mean_low[j]);
     }
   };
+  for (std::size_t j = 0; j < n; ++j) x[places[j]] = other.arrays.mean_high[j];
   for (std::size_t o = 0; o < l; ++o) y[o] = other.arrays.outputs[o].mean_high;
   Observation means = embedded::observe_row(core.weight_sum, other.weight_sum, 1.0, true);
   means.weight = 0.0;
   move_origin(-1.0);
-  if (core.options.fit_intercept)
-    core.observe(other.arrays.mean_high.data(), y.data(), means, nullptr);
+  if (core.options.fit_intercept) core.observe(x.data(), y.data(), means, nullptr);
   move_origin(1.0);
 
   for (std::size_t o = 0; o < l; ++o) {
@@ -83,6 +87,19 @@ void add_rows_of(Core& core, const Core& other) {
     output.energy += other.arrays.outputs[o].energy;
   }
   core.rows_seen += other.rows_seen;
+}
+
+void add_model(Learner& learner, const Learner& other, std::span<const std::size_t> places) {
+  if (other.core.rows_seen == 0) return;
+  learner.go_online();
+  other.with_covariance([&](const Core& theirs) { add_rows_of(learner.core, theirs, places); });
+  const std::vector<double>& theirs = other.guard.peaks;
+  std::vector<double>& ours = learner.guard.peaks;
+  if (!theirs.empty()) ours.resize(learner.core.features() + learner.core.outputs() + 1);
+  for (std::size_t i = 0; i < theirs.size(); ++i) {
+    double& peak = ours[i < places.size() ? places[i] : ours.size() - theirs.size() + i];
+    peak = std::max(peak, theirs[i]);
+  }
 }
 
 [[noreturn]] void refuse_removal(std::string_view cause) {
@@ -94,16 +111,26 @@ void add_rows_of(Core& core, const Core& other) {
 
 void merge(Learner& learner, const Learner& other) {
   require_compatible(learner, other);
-  if (other.core.rows_seen == 0) return;
+  std::vector<std::size_t> places(other.core.features());
+  std::iota(places.begin(), places.end(), 0);
   Learner merged = learner;
-  merged.go_online();
-  other.with_covariance([&](const Core& theirs) { add_rows_of(merged.core, theirs); });
-  std::vector<double>& peaks = merged.guard.peaks;
-  peaks.resize(std::max(peaks.size(), other.guard.peaks.size()));
-  for (std::size_t i = 0; i < other.guard.peaks.size(); ++i) {
-    peaks[i] = std::max(peaks[i], other.guard.peaks[i]);
-  }
+  add_model(merged, other, places);
   learner = std::move(merged);
+}
+
+Learner rearranged(const Learner& learner, std::size_t features,
+                   std::span<const std::size_t> places) {
+  require_all_rows_count(learner.core.options, "rearrange");
+  if (learner.map) throw InvalidInput("cannot rearrange the inputs of random features");
+  const std::set distinct(places.begin(), places.end());
+  if (places.size() != learner.core.features() || distinct.size() != places.size() ||
+      *distinct.rbegin() >= features) {
+    throw InvalidInput(fmt::format("each of the {} features needs its own place below {}",
+                                   learner.core.features(), features));
+  }
+  Learner result = blank_learner(features, learner.core.outputs(), learner.core.options);
+  add_model(result, learner, places);
+  return result;
 }
 
 void unlearn(Learner& learner, const Batch& batch) {

@@ -36,9 +36,8 @@ Batch Learner::batch(const Samples& x, const MatrixView& y, std::span<const doub
   return {inputs(x), y, weights};
 }
 
-void Learner::go_online() {
-  if (!is_wide()) return;
-  if (kept.size() == 0) {
+void Learner::require_online() const {
+  if (is_wide() && kept.size() == 0) {
     const auto n = static_cast<double>(core.features());
     throw InvalidInput(fmt::format(
         "this model was fitted in the dual form and has no covariance, which for {} features "
@@ -47,6 +46,11 @@ void Learner::go_online() {
         core.features(), n * n * 4e-9, most_features_to_keep_rows,
         OnlineRidge::most_online_features));
   }
+}
+
+void Learner::go_online() {
+  if (!is_wide()) return;
+  require_online();
   Learner online = blank();
   kept.visit_batch([&](const Batch& rows) { learn_batch(online.core, rows); });
   *this = std::move(online);

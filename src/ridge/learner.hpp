@@ -29,7 +29,9 @@ struct Learner {
 
   /// True after a fit in the dual form, which has weights but no covariance.
   [[nodiscard]] bool is_wide() const { return core.rows_seen > 0 && !core.has_factors(); }
-  /// Builds a wide fit's covariance from its kept rows; throws InvalidInput if it kept none.
+  /// Throws InvalidInput for a wide fit that has kept no rows.
+  void require_online() const;
+  /// Builds a wide fit's covariance from its kept rows.
   void go_online();
 
   /// Calls visit(core) on a core that has its covariance.

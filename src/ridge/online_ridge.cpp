@@ -173,6 +173,11 @@ void OnlineRidge::unlearn(const Samples& x, const MatrixView& y, std::span<const
 
 void OnlineRidge::merge(const OnlineRidge& other) { ridge::merge(*learner_, *other.learner_); }
 
+OnlineRidge OnlineRidge::rearranged(std::size_t features,
+                                    std::span<const std::size_t> places) const {
+  return OnlineRidge(ridge::rearranged(*learner_, features, places));
+}
+
 RidgeSelection OnlineRidge::select(std::size_t count) const {
   ridge::require_selectable(options(), features(), count);
   return learner_->with_covariance([&](const Core& core) {
@@ -192,6 +197,8 @@ void OnlineRidge::insert_output(std::size_t position) {
                  0.0);
   }
 }
+
+void OnlineRidge::require_online() const { learner_->require_online(); }
 
 std::size_t OnlineRidge::features() const { return learner_->input_size(); }
 std::size_t OnlineRidge::outputs() const { return learner_->core.outputs(); }

@@ -1,0 +1,56 @@
+#pragma once
+
+// Online ridge through a Model, on the encoded rows of a data file. Everything here throws
+// InvalidInput, and leaves the model as it was, if the model's learner is of another kind.
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "fitlet/data.hpp"
+#include "fitlet/model.hpp"
+
+namespace fitlet {
+
+/// A ridge model of the kind that the schema's task needs, which has learned nothing.
+[[nodiscard]] Model blank_ridge(const Schema& schema, const RidgeOptions& options);
+
+/// Throws unless the model can learn more rows.
+void require_online(const Model& model);
+
+/// See the OnlineRidge methods of these names. Empty `weights` mean 1 for every row.
+void fit(Model& model, const Rows& rows, std::span<const double> weights = {});
+void partial_fit(Model& model, const Rows& rows, std::span<const double> weights = {});
+Matrix prequential(Model& model, const Rows& rows, std::span<const double> weights = {});
+void unlearn(Model& model, const Rows& rows, std::span<const double> weights = {});
+void predict_one(const Model& model, std::span<const double> x, std::span<double> y);
+void learn_one(Model& model, std::span<const double> x, std::span<const double> y,
+               double weight = 1.0);
+
+/// Each row has the outputs, then their standard deviations. For regression only.
+[[nodiscard]] Matrix predict_with_std(const Model& model, SampleMatrix x);
+
+/// Shards may differ in their classes, their categories, their column order and their highest
+/// LIBSVM index.
+void merge(Model& model, const Model& other);
+
+struct SelectedModel {
+  /// It takes the same files as the whole one, and needs only the columns that it uses.
+  Model model;
+  /// In the order picked; empty if all the features were kept.
+  std::vector<std::string> selected;
+  /// The mean squared leave-one-out error, or NaN if it was not found.
+  double loo_error;
+};
+
+/// See OnlineRidge::select.
+[[nodiscard]] SelectedModel select(const Model& model, std::size_t count);
+
+/// Fits after choosing, by leave-one-out error, among `alphas` unless that is empty and `count`
+/// features unless that is 0. With both, alpha is chosen before the features and again after.
+[[nodiscard]] SelectedModel search_ridge(const Schema& schema, const Rows& rows,
+                                         RidgeOptions options, std::span<const double> alphas,
+                                         std::size_t count, std::span<const double> weights = {});
+
+}  // namespace fitlet
