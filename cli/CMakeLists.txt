@@ -5,7 +5,9 @@ add_executable(fitlet_cli
   evaluation.cpp
   info.cpp
   libsvm_commands.cpp
+  learning_curve.cpp
   main.cpp
+  merge.cpp
   noc.cpp
   noc_report.cpp
   noc_ridge.cpp
@@ -13,12 +15,16 @@ add_executable(fitlet_cli
   predict.cpp
   report.cpp
   ridge.cpp
+  row_weights.cpp
   score.cpp
+  select.cpp
+  stream.cpp
   svm.cpp
   svm_predict.cpp
   svm_scale.cpp
   svm_train.cpp
   training.cpp
+  unlearn.cpp
 )
 set_target_properties(fitlet_cli PROPERTIES OUTPUT_NAME fitlet)
 fitlet_configure(fitlet_cli)

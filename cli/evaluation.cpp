@@ -24,10 +24,13 @@ void ErrorTally::add(std::span<const double> predicted, std::span<const double> 
   if (wrong_values_ > wrong_before) ++wrong_rows_;
 }
 
-double ErrorTally::error() const {
-  const auto values = static_cast<double>(rows_ * means_.size());
-  return task_ == Task::regress ? std::sqrt(squared_error_ / values)
-                                : static_cast<double>(wrong_values_) / values;
+double ErrorTally::error() const { return error_since(ErrorTally({.task = task_})); }
+
+double ErrorTally::error_since(const ErrorTally& earlier) const {
+  const auto values = static_cast<double>((rows_ - earlier.rows_) * means_.size());
+  return task_ == Task::regress
+             ? std::sqrt((squared_error_ - earlier.squared_error_) / values)
+             : static_cast<double>(wrong_values_ - earlier.wrong_values_) / values;
 }
 
 void ErrorTally::add_facts(const std::string& prefix, Facts& facts) const {

@@ -21,6 +21,8 @@ class ErrorTally {
   [[nodiscard]] std::uint64_t rows() const { return rows_; }
   /// The root mean squared error for regression, and otherwise the share of wrong values.
   [[nodiscard]] double error() const;
+  /// The same over just the rows since `earlier`, a copy of this tally.
+  [[nodiscard]] double error_since(const ErrorTally& earlier) const;
   /// Adds `prefix`_error or `prefix`_rmse, and their companions.
   void add_facts(const std::string& prefix, Facts& facts) const;
 

@@ -18,6 +18,12 @@ constexpr std::array commands = {
     CommandEntry{"predict", "Print a model's prediction for each row", declare_predict},
     CommandEntry{"score", "Measure a model's error on rows with known targets", declare_score},
     CommandEntry{"info", "Describe a model", declare_info},
+    CommandEntry{"stream", "Predict each row on stdin as it comes, and learn from it",
+                 declare_stream},
+    CommandEntry{"merge", "Join ridge models that learned separate rows", declare_merge},
+    CommandEntry{"unlearn", "Take rows back out of a ridge model", declare_unlearn},
+    CommandEntry{"select", "Narrow a ridge model to its best features, without the rows",
+                 declare_select},
     CommandEntry{"noc", "Simulate a many-core chip and its network", declare_noc},
 };
 

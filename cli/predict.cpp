@@ -5,6 +5,7 @@
 #include "commands.hpp"
 #include "data_arguments.hpp"
 #include "fitlet/error.hpp"
+#include "fitlet/online_model.hpp"
 #include "io/file.hpp"
 #include "report.hpp"
 
@@ -14,6 +15,7 @@ namespace {
 struct PredictArguments {
   std::filesystem::path model;
   std::filesystem::path output;
+  bool with_std = false;
   DataArguments data;
   ReportArguments report;
 };
@@ -26,7 +28,8 @@ void write_predictions(const PredictArguments& arguments, const Model& model,
   std::uint64_t count = 0;
   std::string text;
   for (Rows rows; reader.read(rows, rows_per_block(schema)); text.clear()) {
-    const Matrix predicted = model.predict(std::move(rows.x));
+    const Matrix predicted = arguments.with_std ? predict_with_std(model, std::move(rows.x))
+                                                : model.predict(std::move(rows.x));
     for (std::size_t row = 0; row < predicted.rows(); ++row, ++count) {
       if (json) {
         text += count == 0 ? "{\"predictions\":[" : ",";
@@ -65,6 +68,8 @@ void declare_predict(Command& command) {
   command.path("MODEL", "", "A model file", arguments->model).required();
   command.path("-o,--output", "FILE", "Where to write the predictions (default: stdout)",
                arguments->output);
+  command.flag("--std", "After a ridge regression's outputs, print their standard deviations",
+               arguments->with_std);
   arguments->data.declare(command, arguments->report.status, false);
   arguments->report.declare(command);
   command.examples(

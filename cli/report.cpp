@@ -68,6 +68,18 @@ std::string fact_text(const Fact& fact) {
   return std::visit([](const auto& value) { return as_text(value); }, fact);
 }
 
+void ReportArguments::save_and_print(const Model& model, const std::filesystem::path& output,
+                                     const Facts& more) const {
+  if (!output.empty()) {
+    model.save(output);
+    status.say("saved " + output.string());
+  }
+  Facts facts = model.describe();
+  for (const auto& [name, fact] : more) set_fact(facts, name, fact);
+  set_fact(facts, "seconds", status.seconds());
+  print(facts);
+}
+
 void set_fact(Facts& facts, const std::string& name, Fact value) {
   const auto found = std::ranges::find(facts, name, &Facts::value_type::first);
   if (found == facts.end()) {

@@ -19,6 +19,10 @@ struct ReportArguments {
 
   /// Prints one JSON object, or one aligned line for each fact.
   void print(const Facts& facts) const;
+
+  /// Saves the model unless `output` is empty, and prints its facts and `more`.
+  void save_and_print(const Model& model, const std::filesystem::path& output,
+                      const Facts& more = {}) const;
 };
 
 [[nodiscard]] std::string fact_text(const Fact& fact);

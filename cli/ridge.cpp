@@ -1,8 +1,17 @@
 #include <algorithm>
+#include <cmath>
+#include <limits>
 #include <memory>
 #include <optional>
 
 #include "commands.hpp"
+#include "fitlet/error.hpp"
+#include "fitlet/online_model.hpp"
+#include "fitlet/ridge_search.hpp"
+#include "io/file.hpp"
+#include "learning_curve.hpp"
+#include "ridge/dual_route.hpp"
+#include "row_weights.hpp"
 #include "training.hpp"
 
 namespace fitlet::cli {
@@ -11,53 +20,155 @@ namespace {
 struct RidgeArguments {
   TrainingArguments training;
   RidgeOptions options;
+  /// To choose among; empty if alpha is given.
+  std::vector<double> alphas;
+  std::size_t select = 0;
+  std::filesystem::path resume;
+  std::filesystem::path curve;
+  RowWeights weights;
 };
 
-Learner make_learner(const Schema& schema, const RidgeOptions& options) {
-  if (schema.task == Task::regress) return OnlineRidge(schema.features, schema.outputs, options);
-  if (schema.task == Task::multilabel)
-    return OnlineRidgeMultiLabel(schema.features, schema.outputs, options);
-  OnlineRidgeClassifier classifier(schema.features, options);
-  for (int label = 0; label < std::ssize(schema.labels); ++label) classifier.add_class(label);
-  return classifier;
-}
+/// Learns a file block by block.
+class BlockLearner {
+ public:
+  BlockLearner(RidgeArguments& arguments, Model model, bool blank)
+      : arguments_(arguments), model_(std::move(model)), curve_(model_.schema), blank_(blank) {}
 
-/// A block costs O(n^3) beside its rows' O(n^2) each, so it has several times n rows, unless they
-/// would take much more memory than the model.
-std::size_t block_rows(const Schema& schema) {
-  const std::size_t n = schema.features;
-  constexpr std::size_t small = std::size_t{1} << 19;
-  constexpr std::size_t large = std::size_t{1} << 23;
-  return std::max({small / (n + schema.outputs), std::min(12 * n, large / n), n});
-}
+  [[nodiscard]] Model& model() { return model_; }
 
-void learn(Learner& learner, const Rows& rows) {
-  if (auto* const classifier = std::get_if<OnlineRidgeClassifier>(&learner)) {
-    classifier->partial_fit(rows.x,
-                            std::vector<int>(rows.y.values().begin(), rows.y.values().end()));
-  } else if (auto* const multilabel = std::get_if<OnlineRidgeMultiLabel>(&learner)) {
-    multilabel->partial_fit(rows.x, rows.y);
-  } else {
-    std::get<OnlineRidge>(learner).partial_fit(rows.x, rows.y);
+  /// A block costs O(n^3) beside its rows' O(n^2) each, so it has several times n rows, unless they
+  /// would take much more memory than the model.
+  [[nodiscard]] std::size_t block_rows() const {
+    const Schema& schema = model_.schema;
+    const RidgeOptions& options = arguments_.options;
+    const std::size_t n = options.random_features != 0 ? options.random_features : schema.features;
+    const bool one_fit =
+        blank_ && arguments_.curve.empty() && options.forgetting == 1.0 && options.window == 0;
+    // Sparse rows this wide are much smaller than the covariance, and are fitted without it.
+    if (one_fit && schema.first_index && options.random_features == 0 &&
+        n > ridge::most_features_to_keep_rows) {
+      return std::numeric_limits<std::size_t>::max();
+    }
+    constexpr std::size_t small = std::size_t{1} << 19;
+    const std::size_t large = std::max(std::size_t{1} << 23, n * n);
+    const std::size_t row = schema.features + schema.outputs;
+    return std::max({small / row, std::min(12 * n, large / row), std::min(n, schema.features)});
   }
+
+  void take(Rows& rows) {
+    const std::vector<double> weights = arguments_.weights.take(rows);
+    if (!arguments_.curve.empty()) {
+      const Matrix predicted = prequential(model_, rows, weights);
+      for (std::size_t row = 0; row < rows.size(); ++row)
+        curve_.add(predicted.row(row), rows.y.row(row));
+    } else if (blank_ && rows.size() < block_rows()) {
+      fit(model_, rows, weights);  // These are all the rows, and may be fewer than the features.
+    } else {
+      partial_fit(model_, rows, weights);
+    }
+    blank_ = false;
+  }
+
+  void finish(const DataSummary& summary) const {
+    Facts facts;
+    if (!arguments_.curve.empty()) {
+      curve_.tally().add_facts("prequential", facts);
+      curve_.save(arguments_.curve);
+    }
+    arguments_.training.finish(model_, summary, facts);
+  }
+
+ private:
+  RidgeArguments& arguments_;
+  Model model_;
+  LearningCurve curve_;
+  bool blank_;
+};
+
+void train(RidgeArguments& arguments) {
+  const TrainingArguments& training = arguments.training;
+  std::optional<BlockLearner> learner;
+  const RowSink sink{.start =
+                         [&](const Schema& schema) {
+                           learner.reset();
+                           learner.emplace(
+                               arguments,
+                               blank_ridge(arguments.weights.for_model(schema), arguments.options),
+                               true);
+                           return learner->block_rows();
+                         },
+                     .take = [&](Rows& rows) { learner->take(rows); }};
+  Dataset data = scan_training_data(training.data.path, training.data.options, sink);
+  learner->model().schema = data.schema = arguments.weights.for_model(data.schema);
+  say_training_data(training.report.status, training.data.path, data);
+  learner->finish(data.summary);
+}
+
+void resume(RidgeArguments& arguments) {
+  const DataArguments& data = arguments.training.data;
+  BlockLearner learner(arguments, Model::load(arguments.resume), false);
+  Model& model = learner.model();
+  require_online(model);
+  model.set_n_jobs(data.options.n_jobs);
+  DataReader reader(data.path, arguments.weights.for_reading(model.schema), Reading::labelled,
+                    data.options);
+  for (Rows rows; reader.read(rows, learner.block_rows());) learner.take(rows);
+  if (reader.summary().rows == 0)
+    throw InvalidInput(data.path.string() + ": no row has a target to learn");
+  model.schema.labels = reader.labels();
+  say_data(arguments.training.report.status, data.path, reader.summary());
+  learner.finish(reader.summary());
+}
+
+void search(RidgeArguments& arguments) {
+  const TrainingArguments& training = arguments.training;
+  if (arguments.options.forgetting < 1.0 || arguments.options.window != 0 ||
+      !arguments.curve.empty()) {
+    throw UsageError(
+        "choosing alpha or features takes all the rows at once, so it cannot go with --forgetting, "
+        "--window or --curve");
+  }
+  Dataset data = read_training_data(training.data.path, training.data.options);
+  data.schema = arguments.weights.for_model(data.schema);
+  const std::vector<double> weights = arguments.weights.take(data.rows);
+  say_training_data(training.report.status, training.data.path, data);
+  const SelectedModel found = search_ridge(data.schema, data.rows, arguments.options,
+                                           arguments.alphas, arguments.select, weights);
+  Facts facts{{"loo_rmse", std::sqrt(found.loo_error)}};
+  if (!found.selected.empty()) facts.emplace_back("selected", found.selected);
+  training.finish(found.model, data.summary, facts);
 }
 
 void run(RidgeArguments& arguments) {
   const TrainingArguments& training = arguments.training;
   training.check_paths();
+  if (!arguments.curve.empty()) {
+    training.data.protect_from(arguments.curve);
+    for (const auto& other : {training.test, training.output, arguments.resume})
+      protect(other, arguments.curve);
+    if (arguments.curve == training.output) throw UsageError("--curve and --output are one file");
+    io::require_writable(arguments.curve);
+  }
   arguments.options.n_jobs = training.data.options.n_jobs;
+  if (!arguments.resume.empty()) return resume(arguments);
+  if (!arguments.alphas.empty() || arguments.select != 0) return search(arguments);
+  train(arguments);
+}
 
-  std::optional<Learner> learner;
-  const RowSink sink{.start =
-                         [&](const Schema& schema) {
-                           learner.reset();
-                           learner = make_learner(schema, arguments.options);
-                           return block_rows(schema);
-                         },
-                     .take = [&](Rows& rows) { learn(*learner, rows); }};
-  const Dataset data = scan_training_data(training.data.path, training.data.options, sink);
-  say_training_data(training.report.status, training.data.path, data);
-  training.finish(Model(data.schema, {}, std::move(*learner)), data.summary);
+void set_alpha(RidgeArguments& arguments, const std::string& text) {
+  constexpr Range penalty = {[](double value) { return value >= 1e-100 && value <= 1e100; },
+                             "from 1e-100 to 1e100"};
+  std::vector<double> values;
+  for (std::size_t start = 0; text != "auto" && start <= text.size();) {
+    const std::size_t end = std::min(text.find(',', start), text.size());
+    values.push_back(parse_number(text.substr(start, end - start), penalty));
+    start = end + 1;
+  }
+  if (values.size() == 1) {
+    arguments.options.alpha = values.front();
+  } else {
+    arguments.alphas = values.empty() ? default_alphas() : values;
+  }
 }
 
 }  // namespace
@@ -65,14 +176,51 @@ void run(RidgeArguments& arguments) {
 void declare_ridge(Command& command) {
   const auto arguments = std::make_shared<RidgeArguments>();
   RidgeOptions& options = arguments->options;
+  constexpr Range decay = {[](double value) { return value >= 1e-6 && value <= 1; },
+                           "from 1e-6 to 1"};
   command.group("Ridge");
-  command.number("--alpha", "Penalty on the weights", options.alpha, positive);
-  command.flag("--no-intercept", "Learn no intercept",
-               [&options] { options.fit_intercept = false; });
+  const Option resumed = command.path("--resume", "MODEL",
+                                      "Go on from this model, with its options", arguments->resume);
+  command
+      .option("--alpha", "A",
+              "Penalty on the weights; auto, or a list A,B,C, chooses by leave-one-out",
+              [&all = *arguments](const std::string& text) { set_alpha(all, text); })
+      .shown_as("1")
+      .excludes(resumed);
+  command
+      .flag("--no-intercept", "Learn no intercept", [&options] { options.fit_intercept = false; })
+      .excludes(resumed);
+  const Option forgetting =
+      command
+          .number("--forgetting", "Decay per row: remember about 1 / (1 - this) rows",
+                  options.forgetting, decay)
+          .excludes(resumed);
+  command.integer("--window", "Be the model of just the latest N rows", options.window, 1)
+      .excludes(forgetting)
+      .excludes(resumed);
+  const Option weighted = arguments->weights.declare(command);
+  const Option mapped =
+      command
+          .integer("--random-features", "Learn on N random Fourier features of an RBF kernel",
+                   options.random_features, 1, OnlineRidge::most_online_features)
+          .excludes(resumed);
+  command.number("--gamma", "That kernel's gamma", options.gamma, positive).needs(mapped);
+  command
+      .integer("--random-state", "The seed of those features (default: 0)", options.random_state, 0,
+               INT64_MAX)
+      .needs(mapped);
+  command.integer("--select", "Keep the N features that leave-one-out picks", arguments->select, 1)
+      .excludes(mapped)
+      .excludes(weighted)
+      .excludes(resumed);
+  command.path("--curve", "FILE",
+               "Predict each row before learning it, and write the learning curve",
+               arguments->curve);
   arguments->training.declare(command);
   command.examples(
-      "  fitlet ridge houses.csv --target price -o houses.fitlet\n"
-      "  fitlet ridge train-images-idx3-ubyte.gz --test t10k-images-idx3-ubyte.gz");
+      "  fitlet ridge houses.csv --target price --alpha auto -o houses.fitlet\n"
+      "  fitlet ridge train-images-idx3-ubyte.gz --test t10k-images-idx3-ubyte.gz\n"
+      "  fitlet ridge today.csv --resume demand.fitlet -o demand.fitlet");
   command.on_run([arguments] { run(*arguments); });
 }
 

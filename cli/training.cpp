@@ -44,7 +44,7 @@ void TrainingArguments::check_paths() const {
 
 void TrainingArguments::finish(const Model& model, const DataSummary& summary,
                                const Facts& more) const {
-  Facts facts = model.describe();
+  Facts facts;
   set_fact(facts, "rows", static_cast<std::int64_t>(summary.rows));
   if (summary.rows_without_target > 0) {
     set_fact(facts, "rows_without_target", static_cast<std::int64_t>(summary.rows_without_target));
@@ -53,12 +53,7 @@ void TrainingArguments::finish(const Model& model, const DataSummary& summary,
     set_fact(facts, "missing_cells", static_cast<std::int64_t>(summary.missing_cells));
   for (const auto& [name, fact] : more) set_fact(facts, name, fact);
   if (!test.empty()) evaluate(model, test_data(), report.status, facts);
-  if (!output.empty()) {
-    model.save(output);
-    report.status.say("saved " + output.string());
-  }
-  set_fact(facts, "seconds", report.status.seconds());
-  report.print(facts);
+  report.save_and_print(model, output, facts);
 }
 
 }  // namespace fitlet::cli

@@ -1,0 +1,54 @@
+#include <memory>
+
+#include "commands.hpp"
+#include "data_arguments.hpp"
+#include "fitlet/error.hpp"
+#include "fitlet/online_model.hpp"
+#include "report.hpp"
+#include "row_weights.hpp"
+
+namespace fitlet::cli {
+namespace {
+
+struct UnlearnArguments {
+  std::filesystem::path model;
+  std::filesystem::path output;
+  DataArguments data;
+  RowWeights weights;
+  ReportArguments report;
+};
+
+void run(UnlearnArguments& arguments) {
+  const DataArguments& data = arguments.data;
+  data.protect_from(arguments.output);
+  Model model = Model::load(arguments.model);
+  require_online(model);
+  model.set_n_jobs(data.options.n_jobs);
+  DataReader reader(data.path, arguments.weights.for_reading(model.schema), Reading::labelled,
+                    data.options);
+  for (Rows rows; reader.read(rows, rows_per_block(model.schema));) {
+    const std::vector<double> weights = arguments.weights.take(rows);
+    unlearn(model, rows, weights);
+  }
+  if (reader.summary().rows == 0) throw InvalidInput(data.path.string() + ": no row has a target");
+  say_data(arguments.report.status, data.path, reader.summary());
+  arguments.report.save_and_print(model, arguments.output);
+}
+
+}  // namespace
+
+void declare_unlearn(Command& command) {
+  const auto arguments = std::make_shared<UnlearnArguments>();
+  command.path("MODEL", "", "A ridge model that has learned these rows", arguments->model)
+      .required();
+  command
+      .path("-o,--output", "MODEL", "Where to save the model of the other rows", arguments->output)
+      .required();
+  arguments->weights.declare(command);
+  arguments->data.declare(command, arguments->report.status, false);
+  arguments->report.declare(command);
+  command.examples("  fitlet unlearn houses.fitlet withdrawn.csv -o houses.fitlet");
+  command.on_run([arguments] { run(*arguments); });
+}
+
+}  // namespace fitlet::cli
