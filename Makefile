@@ -35,6 +35,7 @@ build: .venv/has-test
 
 test-cpp: build
 	build/dev/tests/fitlet_tests --gtest_brief=1
+	build/dev/tests/ridge/allocation_test --gtest_brief=1
 
 build-sanitize: .venv/has-test
 	CXX=$(CLANG) cmake --preset sanitize

@@ -12,5 +12,7 @@ foreach(folder compute features ridge svm io noc)
 endforeach()
 
 add_subdirectory(fuzz)
+# For the linter; test_first_steps.py builds it against an installed fitlet.
+add_subdirectory(../examples/quick_start quick_start EXCLUDE_FROM_ALL)
 
 add_test(NAME fitlet_tests COMMAND fitlet_tests)

@@ -1,0 +1,66 @@
+"""What a newcomer does first: the demo, the README, the examples and an installed library."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+def run(*command, **options):
+    environment = os.environ | {"PYTHONPATH": str(ROOT / "python")} | options.pop("env", {})
+    done = subprocess.run(command, capture_output=True, text=True, env=environment, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+@pytest.fixture(scope="module")
+def demo(fitlet_command, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("checkout")
+    return folder, run(sys.executable, ROOT / "scripts/demo.py", fitlet_command, "demo", cwd=folder)
+
+
+def test_the_demo_trains_both_learners_well(demo):
+    errors = [float(error) for error in re.findall(r"test_error +(\S+)", demo[1])]
+    assert len(errors) == 3
+    assert max(errors) < 0.08
+    assert "malignant\n" in demo[1] or "benign\n" in demo[1]
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/ridge.md", "docs/streams.md"])
+def test_the_examples_on_a_page_run(demo, fitlet_command, page):
+    commands = [block for block in blocks(page, "sh") if "demo/" in block]
+    assert commands
+    path = {"PATH": f"{fitlet_command.parent}{os.pathsep}{os.environ['PATH']}"}
+    run("bash", "-euc", "".join(commands), cwd=demo[0], env=path)
+    run(sys.executable, "-c", "".join(blocks(page, "python")), cwd=demo[0])
+
+
+def test_forgetting_beats_repeating_the_last_label_on_elec2(data_dir):
+    printed = run(
+        sys.executable, ROOT / "examples/elec2_drift.py", data_dir / "streams/elec2.csv.gz"
+    )
+    errors = {name.strip(): float(error) for name, error in re.findall(r"(.+) ([\d.]+)%", printed)}
+    assert errors["forgetting 0.8"] < errors["repeats last label"] < errors["remembers all"]
+
+
+def test_selection_finds_the_cubic_spring_of_silverbox(data_dir):
+    data = data_dir / "streams/silverbox-SNLS80mV.csv.gz"
+    assert "y[t-1]^3" in run(sys.executable, ROOT / "examples/silverbox_identification.py", data)
+
+
+def test_another_project_finds_the_installed_library(fitlet_command, tmp_path):
+    run("cmake", "--install", fitlet_command.parent.parent, "--prefix", tmp_path / "prefix")
+    found = f"-DCMAKE_PREFIX_PATH={tmp_path / 'prefix'}"
+    run("cmake", "-GNinja", "-S", ROOT / "examples/quick_start", "-B", tmp_path / "build", found)
+    run("cmake", "--build", tmp_path / "build")
+    assert run(tmp_path / "build/quick_start") == "ridge: 10 -> 21.000\nsvm: 0 1 1 0\n"
+    assert "ridge" in run(tmp_path / "prefix/bin/fitlet", "--help")
