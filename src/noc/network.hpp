@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "fitlet/noc.hpp"
@@ -33,6 +35,8 @@ class Network {
 
   /// Each virtual network has VCs and source queues of its own.
   Network(const NetworkOptions& options, int virtual_networks);
+  Network(const Network&) = delete;
+  Network& operator=(const Network&) = delete;
 
   /// Queues a packet at its source, which may inject the head in this very cycle.
   void send(int source, int destination, int flits, int virtual_network, Cycle created,
@@ -56,7 +60,7 @@ class Network {
   [[nodiscard]] int least_latency() const { return injection_delay_ + 2 + flit_delay_; }
 
   /// Counts since the start or the last clear_counts().
-  [[nodiscard]] std::int64_t injected_flits() const;
+  [[nodiscard]] std::int64_t injected_flits() const { return injected_flits_; }
   [[nodiscard]] std::int64_t ejected_flits() const;
   [[nodiscard]] std::vector<LinkUse> link_use(Cycle cycles) const;
   void clear_counts();
@@ -65,143 +69,166 @@ class Network {
   [[nodiscard]] bool is_drained() const;
 
  private:
-  // A port's number is tile * 8 + its side, and a VC's is port << vc_bits_ | its place there.
-  using Index = std::uint32_t;
+  enum Side : std::uint8_t { east, west, south, north, local };
+  static constexpr std::uint32_t sides = 5;
+  static constexpr std::uint32_t no_packet = UINT32_MAX;
+  static constexpr std::uint16_t no_bid = UINT16_MAX;
+  static constexpr Cycle calendar_mask = 31;
   /// The packet's number, doubled, plus 1 for a tail.
   using Flit = std::uint32_t;
-  enum Side : std::uint8_t { east, west, south, north, local, source_side, unused_side };
-  static constexpr Index sides = 8;
-  static constexpr Index no_packet = UINT32_MAX;
-  static constexpr Cycle calendar_mask = 31;
+  struct Port;
+
+  /// A list of bounded length. What moves next is as good as random, so it is added to without a
+  /// branch.
+  template <class T>
+  class List {
+   public:
+    void reserve(std::size_t most) { end_ = (items_ = std::vector<T>(most + 1)).data(); }
+    void add(const T& item, bool wanted = true) {
+      *end_ = item;
+      end_ += static_cast<std::ptrdiff_t>(wanted);
+    }
+    /// Empties the list. Items may be added back while the returned ones are gone through.
+    std::span<T> take() { return {items_.data(), std::exchange(end_, items_.data())}; }
+
+   private:
+    std::vector<T> items_;
+    T* end_ = nullptr;
+  };
 
   struct Packet {
     Delivery delivery;
-    Index next;
+    std::uint32_t next;
     std::uint16_t destination;
     std::uint16_t flits;
     std::uint32_t allowed_vcs;
   };
 
-  struct InputVc {
-    /// The output VC that the front packet holds, or no_vc_; and the one it last held.
-    Index output;
-    Index last_output;
-    std::uint16_t front = 0;
-    std::uint16_t count = 0;
-    std::uint8_t side = 0;
-    bool has_packet = false;
-  };
+  /// Both ends of a virtual channel.
+  struct Vc {
+    // The sender's: the VC whose packet holds this one, or no_vc_; and its credits.
+    Vc* holder = nullptr;
+    std::uint16_t credits = 0;
+    /// Where its arbiter starts, and how far from there this cycle's best bidder stands.
+    std::uint16_t next_holder = 0;
+    std::uint16_t best_bid = no_bid;
+    /// Among the VCs of its port.
+    std::uint16_t place = 0;
 
-  struct OutputVc {
-    Index holder;
-    /// The best of this cycle's bidders so far, or no_vc_.
-    Index bidder;
-    Index last_holder;
-    int credits = 0;
+    // The receiver's: the VC that the front packet holds, or no_vc_.
+    Vc* output = nullptr;
+    Port* port = nullptr;
+    /// Its ring in buffers_. Flits are put there when sent, and counted when they arrive.
+    std::uint32_t ring = 0;
+    std::uint16_t front = 0;
+    std::uint16_t back = 0;
+    std::uint16_t count = 0;
+    /// The side of the latest output, and the VC there at which the arbiter starts.
+    std::uint16_t side = 0;
+    std::uint16_t next_place = 0;
+    bool has_packet = false;
   };
 
   /// The input and the output on one side of a router.
   struct Port {
-    /// The port at the other end of the link.
-    Index peer = 0;
-    /// As an input: for each side, the VCs with both a flit and a credit for it.
-    std::array<std::uint32_t, local + 1> ready_vcs{};
+    /// The router's first port, and the side that it takes toward each tile.
+    Port* router = nullptr;
+    const Side* routes = nullptr;
+    std::uint32_t side = 0;
+    // The input.
+    int credit_delay = 0;
+    Vc* input_vcs = nullptr;
+    /// For each side, the VCs with both a flit and a credit for it.
+    std::array<std::uint32_t, sides> ready_vcs{};
     std::uint32_t ready_sides = 0;
-    /// As an output.
+    std::uint32_t chosen_side = 0;
+    // The output.
+    Vc* output_vcs = nullptr;
     std::uint32_t free_vcs = 0;
     std::uint32_t bidding_sides = 0;
-    /// Where the round-robin arbiters start.
-    std::uint8_t next_vc = 0;
-    std::uint8_t next_output = 0;
-    std::uint8_t next_input = 0;
-    std::uint8_t credit_delay = 0;
     std::int64_t flits = 0;
+    // Where the round-robin arbiters of the switch start.
+    std::uint16_t next_vc = 0;
+    std::uint16_t next_output = 0;
+    std::uint16_t next_input = 0;
   };
 
   /// A source's queue for one virtual network.
   struct Lane {
-    Index first = no_packet;
-    Index last = no_packet;
-    int sent = 0;
-    Index vc = most_vcs - 1;
+    std::uint32_t first = no_packet;
+    std::uint32_t last = no_packet;
+    std::uint32_t sent = 0;
+    std::uint32_t place = most_vcs - 1;
   };
 
   struct Source {
+    Vc* vcs = nullptr;
+    Lane* lanes = nullptr;
     std::uint32_t busy_lanes = 0;
-    Index next_lane = 0;
+    std::uint32_t next_lane = 0;
   };
 
-  /// A head that waits for an output VC.
-  struct Request {
-    Index input;
-    Index port;
-    std::uint32_t allowed_vcs;
-    Index bid;
+  struct Bid {
+    Vc* input;
+    Vc* output;
+    std::uint16_t side;
+    std::uint16_t turn;
   };
 
-  struct Arrival {
-    Index vc;
-    Flit flit;
-  };
-
-  /// What reaches the end of a channel in one cycle.
+  /// What happens in one cycle.
   struct Day {
-    std::vector<Arrival> flits;
-    std::vector<Index> credits;
+    List<Vc*> flits;
+    List<Vc*> credits;
     std::vector<Delivery> deliveries;
   };
 
+  void build_tile(int tile);
   Day& in(int cycles) { return calendar_[(now_ + cycles) & calendar_mask]; }
-  [[nodiscard]] Index vc_at(Index port, Index place) const { return port << vc_bits_ | place; }
-  [[nodiscard]] Index place_of(Index vc) const { return vc & ((1U << vc_bits_) - 1); }
-  Flit& buffer(Index vc, Index position) {
-    return buffers_[vc << depth_bits_ | (position & ((1U << depth_bits_) - 1))];
+  List<Vc*>& heads_in(int cycles) { return heads_[(now_ + cycles) & 3]; }
+  Flit& buffer(const Vc& vc, std::uint32_t position) {
+    return buffers_[vc.ring + (position & ring_mask_)];
   }
-  [[nodiscard]] bool can_move(const InputVc& input) const;
-  [[nodiscard]] std::int64_t flits_through(Side side) const;
+  static bool can_move(const Vc& vc) { return std::min(vc.count, vc.output->credits) > 0; }
 
-  void inject(Index tile);
-  bool inject_from(Index tile, Index lane_number);
-  void receive(const Arrival& arrival);
-  void route(Index vc);
-  void allocate_vcs();
-  void offer_to_switch(Index vc);
+  void inject(Source& source);
+  bool inject_from(Source& source, std::uint32_t lane_number);
+  void bid_for_vc(Vc& vc);
+  void grant_vc(const Bid& bid);
+  void offer_to_switch(Vc& vc);
   void allocate_switch();
-  void traverse(Index input_port, Index output_port);
+  void traverse(Port& from, Port& to);
 
   NetworkOptions options_;
-  Index lanes_each_;
-  Index vc_bits_;
-  Index depth_bits_;
-  /// A VC that never has a flit or a credit. It saves the hot paths a branch.
-  Index no_vc_;
+  int vcs_each_;
+  std::uint32_t ring_mask_;
   int injection_delay_;
   int flit_delay_;
   int credit_delay_;
 
-  std::vector<std::uint8_t> routes_;
+  std::vector<Side> routes_;
   std::vector<Port> ports_;
-  std::vector<InputVc> inputs_;
-  std::vector<OutputVc> outputs_;
+  /// Those of each input port, and then of each sink.
+  std::vector<Vc> vcs_;
+  /// It never has a flit or a credit, which saves the hot paths a branch.
+  Vc no_vc_;
   std::vector<Flit> buffers_;
   std::vector<Source> sources_;
   std::vector<Lane> lanes_;
   std::vector<Packet> packets_;
-  std::vector<Index> free_packets_;
+  std::vector<std::uint32_t> free_packets_;
 
-  /// Sets of tiles and ports, a bit each.
-  std::vector<std::uint64_t> sending_tiles_;
-  std::vector<std::uint64_t> ready_inputs_;
-  std::vector<Request> requests_;
-  std::vector<Request> granted_;
-  /// VCs whose next head came to the front when a tail left.
-  std::vector<Index> uncovered_;
+  List<Source*> sending_;
+  /// The VCs whose heads bid for an output VC, in this cycle and the next two.
+  std::array<List<Vc*>, 4> heads_;
+  List<Bid> bids_;
+  List<Port*> ready_inputs_;
   std::array<Day, calendar_mask + 1> calendar_;
 
   Cycle now_ = 0;
   /// When the last credit that has been sent will be home.
   Cycle busy_until_ = -1;
   std::size_t packets_inside_ = 0;
+  std::int64_t injected_flits_ = 0;
 };
 
 }  // namespace fitlet::noc
