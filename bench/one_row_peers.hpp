@@ -16,6 +16,8 @@
 
 #include <vector>
 
+#include "noc/paper_update.hpp"
+
 extern "C" {
 void cblas_dsymv(int order, int triangle, int n, double alpha, const double* a, int stride,
                  const double* x, int x_step, double beta, double* y, int y_step);
@@ -25,7 +27,7 @@ void cblas_dsyr(int order, int triangle, int n, double alpha, const double* x, i
 
 namespace bench {
 
-/// Algorithms 1 to 3 of Pahikkala et al., as printed.
+/// Algorithms 1 to 3 of Pahikkala et al., on OpenMP as in the paper.
 class PaperLoops {
  public:
   PaperLoops(std::size_t n, std::size_t l, int threads)
@@ -34,35 +36,27 @@ class PaperLoops {
   }
 
   void predict_and_learn(const double* x, const double* y, double* p) {
-    for (std::size_t k = 0; k < l_; ++k) p[k] = dot(&w_[k * n_], x);
-    each_row([&](std::size_t i) { v_[i] = dot(&c_[i * n_], x); });
-    const double c = dot(v_.data(), x);
-    const double d = 1.0 / (c + 1.0);
-    each_row([&](std::size_t i) { add_v(&c_[i * n_], -d * v_[i]); });
-    for (std::size_t k = 0; k < l_; ++k) add_v(&w_[k * n_], (1.0 - c * d) * y[k] - d * p[k]);
+    const fitlet::noc::PaperUpdate update{n_, l_, c_.data(), w_.data(), v_.data()};
+    fitlet::noc::PlainMemory memory;
+    update.predict_and_learn(memory, *this, x, y, p);
   }
+
+  template <class Body>
+  void each_row(std::size_t count, const Body& body) const {
+    if (threads_ == 1) return each_output(count, body);
+#pragma omp parallel for schedule(static) num_threads(threads_)
+    for (std::size_t i = 0; i < count; ++i) body(i);
+  }
+
+  template <class Body>
+  static void each_output(std::size_t count, const Body& body) {
+    for (std::size_t k = 0; k < count; ++k) body(k);
+  }
+
+  /// The parallel loops end with barriers of their own.
+  static void barrier() {}
 
  private:
-  template <class Body>
-  void each_row(const Body& body) const {
-    if (threads_ == 1) {
-      for (std::size_t i = 0; i < n_; ++i) body(i);
-      return;
-    }
-#pragma omp parallel for schedule(static) num_threads(threads_)
-    for (std::size_t i = 0; i < n_; ++i) body(i);
-  }
-
-  [[nodiscard]] double dot(const double* a, const double* b) const {
-    double sum = 0.0;
-    for (std::size_t j = 0; j < n_; ++j) sum += a[j] * b[j];
-    return sum;
-  }
-
-  void add_v(double* __restrict row, double scale) const {
-    for (std::size_t j = 0; j < n_; ++j) row[j] += scale * v_[j];
-  }
-
   std::size_t n_;
   std::size_t l_;
   int threads_;
