@@ -16,7 +16,8 @@ std::vector<DeferredWorkload::Group> DeferredWorkload::split_segment(std::size_t
 }
 
 /// The bounds of the segments for which the slowest thread is quickest.
-std::vector<std::size_t> DeferredWorkload::balance_segments(const Shape& shape) {
+std::vector<std::size_t> DeferredWorkload::balance_segments(std::size_t features,
+                                                            std::size_t members) {
   // In cycles of the default chip: for an element of U, a row of a group, and a column.
   const auto cost = [](std::size_t begin, std::size_t end) {
     std::size_t cycles = 0;
@@ -38,27 +39,31 @@ std::vector<std::size_t> DeferredWorkload::balance_segments(const Shape& shape) 
     return low;
   };
   const auto bounds_within = [&](std::size_t limit) {
-    std::vector<std::size_t> bounds(shape.threads + 1, shape.features);
-    for (std::size_t thread = shape.threads; thread-- > 0;) {
+    std::vector<std::size_t> bounds(members + 1, features);
+    for (std::size_t thread = members; thread-- > 0;) {
       const std::size_t end = bounds[thread + 1];
       bounds[thread] = least(0, end, [&](std::size_t begin) { return cost(begin, end) <= limit; });
     }
     return bounds;
   };
-  return bounds_within(least(0, cost(0, shape.features),
-                             [&](std::size_t limit) { return bounds_within(limit)[0] == 0; }));
+  return bounds_within(
+      least(0, cost(0, features), [&](std::size_t limit) { return bounds_within(limit)[0] == 0; }));
 }
 
 DeferredWorkload::DeferredWorkload(const Shape& shape, Layout& layout)
     : shape_(shape),
       weights_stride_(layout.whole_lines(shape.features)),
       weights_(layout.take(shape.outputs * weights_stride_)) {
-  const std::vector<std::size_t> bounds = balance_segments(shape);
   const std::size_t tiles = (shape.features + tile_rows - 1) / tile_rows;
+  // Every member hears from every other, so a large team needs a tile of features each to pay.
+  constexpr std::size_t small_team = 16;
+  const std::size_t members =
+      std::min({shape.threads, shape.features, std::max(tiles, small_team)});
+  const std::vector<std::size_t> bounds = balance_segments(shape.features, members);
   const auto slice_bound = [&](std::size_t thread) {
-    return std::min(shape.features, tiles * thread / shape.threads * tile_rows);
+    return std::min(shape.features, tiles * thread / members * tile_rows);
   };
-  for (std::size_t thread = 0; thread < shape.threads; ++thread) {
+  for (std::size_t thread = 0; thread < members; ++thread) {
     Member member{.begin = bounds[thread],
                   .end = bounds[thread + 1],
                   .groups = split_segment(bounds[thread], bounds[thread + 1]),

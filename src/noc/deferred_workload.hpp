@@ -29,6 +29,10 @@ class DeferredWorkload {
 
   template <class Core>
   void learn(Core& core, double* memory, std::size_t row, const double* x, const double* y) const {
+    if (core.thread() >= members_.size()) {
+      core.barrier();
+      return core.barrier();
+    }
     const Member& member = members_[core.thread()];
     sweep_segment(core, memory, member, row % 2, x);
     predict_slice(core, memory, member, x);
@@ -88,7 +92,7 @@ class DeferredWorkload {
   };
 
   static std::vector<Group> split_segment(std::size_t begin, std::size_t end);
-  static std::vector<std::size_t> balance_segments(const Shape& shape);
+  static std::vector<std::size_t> balance_segments(std::size_t features, std::size_t members);
 
   template <class Core>
   void sweep_segment(Core& core, double* memory, const Member& member, std::size_t turn,
