@@ -18,6 +18,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
+include(cmake/embed_text.cmake)
+include(cmake/embedded.cmake)
 
 # Gives a target of this project its warnings and the internal headers.
 function(fitlet_configure target)

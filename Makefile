@@ -13,7 +13,10 @@ CPP_FILES = $(shell find include src cli python tests bench examples -name '*.[c
 
 BUILD_PACKAGES := g++ cmake ninja-build ca-certificates python3-venv python3-dev zlib1g-dev \
   libhwy-dev libfmt-dev nlohmann-json3-dev libcli11-dev
-TEST_PACKAGES := $(BUILD_PACKAGES) libgtest-dev libgmock-dev librapidcheck-dev libeigen3-dev \
+DEVICE_PACKAGES := gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev \
+  qemu-system-arm
+TEST_PACKAGES := $(BUILD_PACKAGES) $(DEVICE_PACKAGES) \
+  libgtest-dev libgmock-dev librapidcheck-dev libeigen3-dev \
   libdlib-dev libsvm-dev libsvm-tools 'clang-format-22|clang-format-19|clang-format' \
   'clang-tidy-22|clang-tidy-19|clang-tidy' 'libomp-22-dev|libomp-19-dev|libomp-dev' \
   'clang-22|clang-19|clang' 'libclang-rt-22-dev|libclang-rt-19-dev|libclang-rt-dev'

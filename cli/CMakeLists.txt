@@ -3,6 +3,8 @@ add_executable(fitlet_cli
   console.cpp
   data_arguments.cpp
   evaluation.cpp
+  export.cpp
+  fixed_arguments.cpp
   info.cpp
   libsvm_commands.cpp
   learning_curve.cpp
@@ -20,9 +22,11 @@ add_executable(fitlet_cli
   select.cpp
   stream.cpp
   svm.cpp
+  svm_fixed.cpp
   svm_predict.cpp
   svm_scale.cpp
   svm_train.cpp
+  sweep.cpp
   training.cpp
   unlearn.cpp
 )

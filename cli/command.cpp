@@ -48,6 +48,7 @@ Command Command::subcommand(const std::string& name, const std::string& summary)
 
 void Command::group(const std::string& title) { app_->option_defaults()->group(title); }
 void Command::examples(const std::string& text) { app_->footer("Examples:\n" + text); }
+Option Command::declared(const std::string& name) { return Option(app_->get_option(name)); }
 void Command::on_run(std::function<void()> action) { app_->callback(std::move(action)); }
 
 Option Command::option(const std::string& names, const std::string& value_name,

@@ -111,6 +111,9 @@ class Command {
                 [&value](std::size_t index) { value = static_cast<Enum>(index); });
   }
 
+  /// The option that already has this name.
+  Option declared(const std::string& name);
+
   /// Sets what the command does. It reports failure by throwing.
   void on_run(std::function<void()> action);
 

@@ -5,6 +5,7 @@
 // One source file each. main.cpp lists them.
 namespace fitlet::cli {
 
+void declare_export(Command& command);
 void declare_info(Command& command);
 void declare_noc(Command& command);
 void declare_merge(Command& command);
@@ -15,5 +16,6 @@ void declare_select(Command& command);
 void declare_stream(Command& command);
 void declare_svm(Command& command);
 void declare_unlearn(Command& command);
+void declare_sweep(Command& command);
 
 }  // namespace fitlet::cli

@@ -129,6 +129,12 @@ void say_training_data(const Status& status, const std::filesystem::path& path,
                          schema.first_index == 0 ? ", from index 0" : "", describe_task(schema)));
 }
 
+void say_clamped(const Status& status, std::uint64_t clamped) {
+  if (clamped == 0) return;
+  status.say(fmt::format("clamped {} to the range of the fixed-point inputs",
+                         features::counted(clamped, "value")));
+}
+
 void say_data(const Status& status, const std::filesystem::path& path, const DataSummary& summary) {
   status.say(fmt::format("{}: {}; {}", path == "-" ? "standard input" : path.string(),
                          summary.layout, counted(summary.rows, "row")));

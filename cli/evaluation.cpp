@@ -54,8 +54,9 @@ std::uint64_t evaluate(const Model& model, const DataArguments& data, const Stat
   const Schema& schema = model.schema;
   DataReader reader(data.path, schema, Reading::labelled, data.options);
   ErrorTally tally(schema);
+  std::uint64_t clamped = 0;
   for (Rows rows; reader.read(rows, rows_per_block(schema));) {
-    const Matrix predicted = model.predict(std::move(rows.x));
+    const Matrix predicted = model.predict(std::move(rows.x), &clamped);
     for (std::size_t row = 0; row < rows.size(); ++row)
       tally.add(predicted.row(row), rows.y.row(row));
   }
@@ -67,6 +68,10 @@ std::uint64_t evaluate(const Model& model, const DataArguments& data, const Stat
                      features::counted(unseen.size(), "class"), features::quote_some(unseen)));
   }
   tally.add_facts("test", facts);
+  say_clamped(status, clamped);
+  if (std::holds_alternative<FixedPointSvm>(model.learner)) {
+    facts.emplace_back("clamped", static_cast<std::int64_t>(clamped));
+  }
   return tally.rows();
 }
 

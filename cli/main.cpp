@@ -25,6 +25,8 @@ constexpr std::array commands = {
     CommandEntry{"select", "Narrow a ridge model to its best features, without the rows",
                  declare_select},
     CommandEntry{"noc", "Simulate a many-core chip and its network", declare_noc},
+    CommandEntry{"export", "Write a model as a C header", declare_export},
+    CommandEntry{"sweep", "Find the narrowest fixed-point format for an SVM", declare_sweep},
 };
 
 int run(int argc, const char* const* argv) {

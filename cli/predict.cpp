@@ -26,10 +26,11 @@ void write_predictions(const PredictArguments& arguments, const Model& model,
   const bool json = arguments.report.json;
   DataReader reader(arguments.data.path, schema, Reading::features, arguments.data.options);
   std::uint64_t count = 0;
+  std::uint64_t clamped = 0;
   std::string text;
   for (Rows rows; reader.read(rows, rows_per_block(schema)); text.clear()) {
     const Matrix predicted = arguments.with_std ? predict_with_std(model, std::move(rows.x))
-                                                : model.predict(std::move(rows.x));
+                                                : model.predict(std::move(rows.x), &clamped);
     for (std::size_t row = 0; row < predicted.rows(); ++row, ++count) {
       if (json) {
         text += count == 0 ? "{\"predictions\":[" : ",";
@@ -43,10 +44,14 @@ void write_predictions(const PredictArguments& arguments, const Model& model,
   }
   if (count == 0) throw InvalidInput(arguments.data.path.string() + ": there are no data rows");
   if (json) {
-    write(fmt::format("],\"rows\":{},\"features\":{},\"seconds\":{}}}\n", count, schema.features,
+    write(std::holds_alternative<FixedPointSvm>(model.learner)
+              ? fmt::format("],\"clamped\":{}", clamped)
+              : "]");
+    write(fmt::format(",\"rows\":{},\"features\":{},\"seconds\":{}}}\n", count, schema.features,
                       arguments.report.status.seconds()));
   }
   say_data(arguments.report.status, arguments.data.path, reader.summary());
+  say_clamped(arguments.report.status, clamped);
 }
 
 void run(const PredictArguments& arguments) {

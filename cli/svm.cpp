@@ -8,6 +8,7 @@
 #include "features/text.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/svm_tuning.hpp"
+#include "svm_fixed.hpp"
 #include "training.hpp"
 
 namespace fitlet::cli {
@@ -26,6 +27,7 @@ struct SvmArguments {
   bool tune = false;
   bool cross_validate = false;
   FoldOptions folds;
+  FixedSvmArguments fixed;
 };
 
 std::vector<double> parse_numbers(const std::string& text, Range range) {
@@ -139,6 +141,11 @@ void run(SvmArguments& arguments) {
     throw UsageError("-C and --gamma take several values only with --tune");
   }
   training.check_paths();
+  if (arguments.fixed.given()) {
+    return arguments.fixed.run(
+        training, {arguments.options, arguments.scaling, arguments.grid, arguments.tune,
+                   arguments.cross_validate, arguments.folds});
+  }
   if (arguments.outliers) training.data.options.task = Task::outliers;
   Dataset data = read_training_data(training.data.path, training.data.options);
   say_training_data(status, training.data.path, data);
@@ -227,6 +234,7 @@ Option declare_model(Command& command, SvmArguments& arguments) {
 void declare_svm(Command& command) {
   const auto arguments = std::make_shared<SvmArguments>();
   const Option outliers = declare_model(command, *arguments);
+  arguments->fixed.declare(command);
   command.group("Cross-validation, with scaling fitted inside each fold");
   const Option cv =
       command.integer("--cv", "Report the error over this many folds", arguments->folds.count, 2)

@@ -9,6 +9,11 @@ write_basic_package_version_file(fitlet-config-version.cmake COMPATIBILITY SameM
 install(FILES cmake/fitlet-config.cmake ${PROJECT_BINARY_DIR}/fitlet-config-version.cmake
         DESTINATION ${package_dir})
 
+# A package of its own, which a cross-compiled project can find without fitlet's dependencies.
+install(TARGETS fitlet_embedded EXPORT fitlet_embedded INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(EXPORT fitlet_embedded NAMESPACE fitlet:: FILE fitlet_embedded-config.cmake
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/cmake/fitlet_embedded)
+
 if(TARGET fitlet_cli AND SKBUILD)
   install(TARGETS fitlet_cli DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
 elseif(TARGET fitlet_cli)

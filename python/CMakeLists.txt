@@ -5,6 +5,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS
   bindings/arrays.cpp
+  bindings/device.cpp
   bindings/model.cpp
   bindings/module.cpp
   bindings/ridge.cpp

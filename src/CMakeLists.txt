@@ -8,7 +8,7 @@ target_include_directories(fitlet PUBLIC
 target_link_libraries(fitlet PRIVATE
   hwy::hwy fmt::fmt OpenMP::OpenMP_CXX ZLIB::ZLIB $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
-foreach(folder compute features ridge svm io noc)
+foreach(folder compute features ridge svm fixed io export noc)
   add_subdirectory(${folder})
 endforeach()
 target_sources(fitlet PRIVATE compute/cgroup.cpp compute/cores.cpp compute/memory.cpp compute/worker.cpp)

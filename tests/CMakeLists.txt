@@ -7,7 +7,7 @@ target_compile_options(fitlet_tests PRIVATE -O1)
 target_link_libraries(fitlet_tests PRIVATE
   fitlet fmt::fmt Eigen3::Eigen GTest::gmock GTest::gtest_main rapidcheck)
 
-foreach(folder compute features ridge svm io noc)
+foreach(folder compute features ridge svm fixed io noc)
   add_subdirectory(${folder})
 endforeach()
 

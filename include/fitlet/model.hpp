@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "fitlet/fixed_svm.hpp"
 #include "fitlet/matrix.hpp"
 #include "fitlet/ridge.hpp"
 #include "fitlet/ridge_classifier.hpp"
@@ -19,8 +20,8 @@
 
 namespace fitlet {
 
-using Learner =
-    std::variant<OnlineRidge, OnlineRidgeClassifier, OnlineRidgeMultiLabel, SvmPredictor>;
+using Learner = std::variant<OnlineRidge, OnlineRidgeClassifier, OnlineRidgeMultiLabel,
+                             SvmPredictor, FixedPointSvm>;
 
 /// Named values that describe something, in the order in which to show them.
 using Fact = std::variant<bool, std::int64_t, double, std::string, std::vector<std::string>>;
@@ -45,7 +46,8 @@ struct Model {
   [[nodiscard]] SampleMatrix transform(SampleMatrix x) const;
 
   /// Rows by schema.outputs, from encoded rows. Schema::label_of() spells a class.
-  [[nodiscard]] Matrix predict(SampleMatrix x) const;
+  /// A fixed-point learner adds the number of inputs that it clamped to `clamped`.
+  [[nodiscard]] Matrix predict(SampleMatrix x, std::uint64_t* clamped = nullptr) const;
 
   void set_n_jobs(int n_jobs);
 

@@ -1,5 +1,6 @@
 #include <nanobind/nanobind.h>
 
+#include "device.hpp"
 #include "fitlet/error.hpp"
 #include "model.hpp"
 #include "ridge.hpp"
@@ -14,4 +15,5 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   fitlet::python::bind_model(module);
   fitlet::python::bind_ridge(module);
   fitlet::python::bind_svm(module);
+  fitlet::python::bind_device(module);
 }

@@ -29,13 +29,6 @@ std::span<const T> span_at(nb::handle tuple, std::size_t index) {
   return span_of(nb::cast<VectorArray<T>>(tuple[index], false));
 }
 
-// Lets Ctrl-C, or any other signal handler that raises, end a fit.
-bool check_signals(const SvmProgress& /*progress*/) {
-  const nb::gil_scoped_acquire held;
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();
-  return true;
-}
-
 SvmOptions make_options(std::string_view type, std::string_view kernel, nb::handle gamma,
                         int degree, double coef0, double c, double nu, double epsilon,
                         std::map<double, double> class_weight, bool probability,
@@ -159,6 +152,12 @@ void from_state(SvmPredictor& unmade, const nb::bytes& state) {
 }
 
 }  // namespace
+
+bool check_signals(const SvmProgress& /*progress*/) {
+  const nb::gil_scoped_acquire held;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  return true;
+}
 
 Samples samples_of(nb::handle rows) {
   if (!nb::isinstance<nb::tuple>(rows)) return view_of(nb::cast<TableArray>(rows, false));

@@ -1,13 +1,24 @@
 """Exact online ridge regression and kernel SVMs."""
 
 from fitlet._core import version as __version__
+from fitlet._export import export
 from fitlet._persistence import load
 from fitlet.ridge import ForwardSelector, OnlineRidge, OnlineRidgeClassifier, OnlineRidgeCV
-from fitlet.svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM, SVMSearchCV
+from fitlet.svm import (
+    SVC,
+    SVR,
+    FixedPointSVC,
+    NuSVC,
+    NuSVR,
+    OneClassSVM,
+    SVMSearchCV,
+    sweep_word_lengths,
+)
 
 __all__ = [
     "SVC",
     "SVR",
+    "FixedPointSVC",
     "ForwardSelector",
     "NuSVC",
     "NuSVR",
@@ -17,5 +28,7 @@ __all__ = [
     "OnlineRidgeClassifier",
     "SVMSearchCV",
     "__version__",
+    "export",
     "load",
+    "sweep_word_lengths",
 ]

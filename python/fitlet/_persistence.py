@@ -21,11 +21,13 @@ _CORES: dict[str, Any] = {
     "ridge_classifier": _core.RidgeClassifier,
     "ridge_multilabel": _core.RidgeMultiLabel,
     "svm": _core.Svm,
+    "fixed_svm": _core.FixedSvm,
 }
 _PLAINEST = {
     "ridge": "OnlineRidge",
     "ridge_classifier": "OnlineRidgeClassifier",
     "ridge_multilabel": "OnlineRidgeClassifier",
+    "fixed_svm": "FixedPointSVC",
     "c_svc": "SVC",
     "nu_svc": "NuSVC",
     "epsilon_svr": "SVR",
@@ -106,6 +108,10 @@ class Storable(_Estimator):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, in one step: after a failure the file is the old one or the new."""
+        self._as_model().save(path)
+
+    def _as_model(self, columns: Any = ()) -> _core.Model:
+        """`columns` names the features, if the estimator does not know their names."""
         core, classes, extras = self._contents()
         settings = {
             "class": self._stored_as,
@@ -120,9 +126,9 @@ class Storable(_Estimator):
             written = self._preparation.core.labels() if self._preparation else []
             spelling = dict(zip(_label_values(written).tolist(), written, strict=True))
             labels = [spelling.get(label, to_bytes(label)) for label in classes.tolist()]
-        names = [to_bytes(name).strip() for name in getattr(self, "feature_names_in_", [])]
+        names = [to_bytes(name).strip() for name in getattr(self, "feature_names_in_", columns)]
         model.prepare_for_saving(self._preparation and self._preparation.core, names, labels, text)
-        model.save(path)
+        return model
 
 
 def _classes_of(model: _core.Model, labels: list[bytes], stored: Any) -> NDArray[Any] | None:

@@ -1,4 +1,5 @@
 target_sources(fitlet PRIVATE
+  fixed_passes.cpp
   kernel_blocks.cpp
   left_out.cpp
   product.cpp

@@ -5,6 +5,7 @@ target_sources(fitlet PRIVATE
   data_file.cpp
   data_reader.cpp
   file.cpp
+  fixed_svm_record.cpp
   input.cpp
   joined_source.cpp
   libsvm_model.cpp

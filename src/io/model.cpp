@@ -59,8 +59,11 @@ SampleMatrix Model::transform(SampleMatrix x) const {
   return x;
 }
 
-Matrix Model::predict(SampleMatrix x) const {
+Matrix Model::predict(SampleMatrix x, std::uint64_t* clamped) const {
   x = transform(std::move(x));
+  if (const auto* fixed = std::get_if<FixedPointSvm>(&learner)) {
+    return io::as_column(fixed->predict(x, clamped));
+  }
   return std::visit([&](const auto& kind) { return io::predict_rows(kind, x); }, learner);
 }
 

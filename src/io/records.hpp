@@ -16,7 +16,7 @@ namespace fitlet::io {
 
 /// The name in a model file of each alternative of Learner.
 inline constexpr std::array<std::string_view, std::variant_size_v<Learner>> learner_names = {
-    "ridge", "ridge_classifier", "ridge_multilabel", "svm"};
+    "ridge", "ridge_classifier", "ridge_multilabel", "svm", "fixed_svm"};
 
 struct LearnerShape {
   Task task;
@@ -51,6 +51,12 @@ Matrix predict_rows(const SvmPredictor& learner, const Samples& x);
 void add_facts(const SvmPredictor& learner, Facts& facts);
 void write_record(const SvmPredictor& learner, Archive& archive);
 SvmPredictor read_record(std::type_identity<SvmPredictor> kind, const Archive& archive);
+
+LearnerShape shape_of(const FixedPointSvm& learner);
+Matrix predict_rows(const FixedPointSvm& learner, const Samples& x);
+void add_facts(const FixedPointSvm& learner, Facts& facts);
+void write_record(const FixedPointSvm& learner, Archive& archive);
+FixedPointSvm read_record(std::type_identity<FixedPointSvm> kind, const Archive& archive);
 
 template <class T>
 Matrix as_column(const std::vector<T>& values) {

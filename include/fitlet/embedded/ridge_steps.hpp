@@ -99,7 +99,7 @@ class TopUpSchedule {
 
  private:
   std::uint32_t features_ = 0;
-  std::uint32_t period_ = 1;
+  std::uint32_t period_ = 0;
   std::uint32_t fast_rows_ = 0;
   std::uint32_t credit_ = 0;
   std::uint32_t next_ = 0;

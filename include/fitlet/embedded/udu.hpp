@@ -20,6 +20,8 @@
 
 #include <cstddef>
 
+#include "fitlet/embedded/unroll.hpp"
+
 namespace fitlet::embedded {
 
 /// Takes the recurrence over Sweep::width columns, from t = `total`, and returns t after them.
@@ -29,11 +31,13 @@ Real advance_columns(const Real* __restrict f, Real* __restrict d, Real total, R
                      Real* __restrict v, Real* __restrict lambda) {
   alignas(sizeof(Real) * Sweep::width) Real terms[Sweep::width];
   alignas(sizeof(Real) * Sweep::width) Real before[Sweep::width];
+  FITLET_DEVICE_UNROLL
   for (std::size_t j = 0; j < Sweep::width; ++j) {
     v[j] = d[j] * f[j];
     terms[j] = f[j] * v[j];
   }
   total = Sweep::running_sums(terms, total, before);
+  FITLET_DEVICE_UNROLL
   for (std::size_t j = 0; j < Sweep::width; ++j) {
     lambda[j] = -f[j] / before[j];
     d[j] = (d[j] * growth) * (before[j] / (before[j] + terms[j]));

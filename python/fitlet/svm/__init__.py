@@ -1,8 +1,18 @@
 """Support vector machines with scikit-learn's parameters, attributes, signs and label order."""
 
 from fitlet.svm._classifiers import SVC, NuSVC
+from fitlet.svm._fixed import FixedPointSVC, sweep_word_lengths
 from fitlet.svm._outliers import OneClassSVM
 from fitlet.svm._regressors import SVR, NuSVR
 from fitlet.svm._search import SVMSearchCV
 
-__all__ = ["SVC", "SVR", "NuSVC", "NuSVR", "OneClassSVM", "SVMSearchCV"]
+__all__ = [
+    "SVC",
+    "SVR",
+    "FixedPointSVC",
+    "NuSVC",
+    "NuSVR",
+    "OneClassSVM",
+    "SVMSearchCV",
+    "sweep_word_lengths",
+]

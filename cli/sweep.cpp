@@ -1,0 +1,133 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "commands.hpp"
+#include "fitlet/word_lengths.hpp"
+#include "fixed_arguments.hpp"
+#include "report.hpp"
+
+namespace fitlet::cli {
+namespace {
+
+struct SweepArguments {
+  DataArguments data;
+  ReportArguments report;
+  FixedSvmOptions options;
+  SweepOptions sweep;
+  std::vector<std::string> widths;
+  FoldOptions folds;
+};
+
+std::string as_line(const FormatScore& score, std::size_t folds) {
+  const std::string name = score.format ? fmt::format("[{}]", format_name(*score.format)) : "float";
+  if (!score.refusal.empty()) {
+    return fmt::format("{:<8} {}\n", name, score.refusal.substr(0, score.refusal.find('\n')));
+  }
+  const auto if_fixed = [&](auto value) { return score.format ? fmt::to_string(value) : "-"; };
+  const FixedFormat format = score.format.value_or(FixedFormat{});
+  return fmt::format("{:<8} {:>4} {:>5} {:>6} {:6.2f}% {:10.0f} {:>9} {:>11} {:>12}  {}\n", name,
+                     if_fixed(format.word_bits()), if_fixed(format.guard_bits),
+                     if_fixed(format.input_bits()), 100 * score.error, score.iterations,
+                     fmt::format("{}/{}", score.converged, folds), if_fixed(score.memory_bits),
+                     if_fixed(score.device_bytes),
+                     score.safe             ? "yes"
+                     : score.overflowed > 0 ? "no, overflows"
+                                            : "no");
+}
+
+void print_table(const WordLengthSweep& sweep, std::size_t folds) {
+  print("format   bits guard inputs   error iterations converged memory_bits device_bytes  safe\n");
+  print(as_line(sweep.floating, folds));
+  for (const FormatScore& score : sweep.words) print(as_line(score, folds));
+  if (!sweep.smallest) return print("\nno width is safe\n");
+  if (!sweep.inputs.empty()) print("\nwith narrower inputs\n");
+  for (const FormatScore& score : sweep.inputs) print(as_line(score, folds));
+  print(fmt::format("\nsmallest safe: {} bits, --fixed {} --guard-bits {} --input-frac-bits {}\n",
+                    sweep.smallest->word_bits(), format_name(*sweep.smallest),
+                    sweep.smallest->guard_bits, sweep.smallest->input_frac_bits));
+}
+
+std::string json_members(const FixedFormat& format) {
+  return fmt::format(R"("fixed":"{}","bits":{},"guard_bits":{},"input_frac_bits":{})",
+                     format_name(format), format.word_bits(), format.guard_bits,
+                     format.input_frac_bits);
+}
+
+std::string as_json(const FormatScore& score) {
+  const std::string format = score.format ? json_members(*score.format) + "," : "";
+  if (!score.refusal.empty()) return fmt::format(R"({{{}"refused":true,"safe":false}})", format);
+  const std::string memory =
+      fmt::format(R"("memory_bits":{},"device_bytes":{},)", score.memory_bits, score.device_bytes);
+  return fmt::format(
+      R"({{{}"cv_error":{},"iterations":{},"converged_folds":{},"overflowed_folds":{},{}"safe":{}}})",
+      format, score.error, score.iterations, score.converged, score.overflowed,
+      score.format ? memory : "", score.safe);
+}
+
+std::string as_json(const std::vector<FormatScore>& scores) {
+  std::vector<std::string> items;
+  for (const FormatScore& score : scores) items.push_back(as_json(score));
+  return fmt::format("[{}]", fmt::join(items, ","));
+}
+
+void run(SweepArguments& arguments) {
+  FixedSvmOptions& options = arguments.options;
+  const Status& status = arguments.report.status;
+  for (const std::string& text : arguments.widths) {
+    try {
+      arguments.sweep.widths.push_back(
+          static_cast<int>(parse_integer(text, options.format.int_bits + 1, 32)));
+    } catch (const UsageError& error) {
+      throw UsageError(fmt::format("each of --widths {}", error.what()));
+    }
+  }
+  attach(options, arguments.data, status);
+  const Dataset data = read_training_data(arguments.data.path, arguments.data.options);
+  say_training_data(status, arguments.data.path, data);
+  require_classes(data);
+  const std::vector<Fold> folds = make_folds(data.rows.y.values(), arguments.folds);
+  const WordLengthSweep sweep =
+      sweep_word_lengths(data.rows.x, data.rows.y.values(), options, folds, arguments.sweep);
+  if (!arguments.report.json) return print_table(sweep, folds.size());
+  print(
+      fmt::format(R"({{"rows":{},"features":{},"cv_folds":{},"floating":{},"words":{},"inputs":{},)"
+                  R"("smallest":{},"seconds":{}}})"
+                  "\n",
+                  data.rows.size(), data.schema.features, folds.size(), as_json(sweep.floating),
+                  as_json(sweep.words), as_json(sweep.inputs),
+                  sweep.smallest ? fmt::format("{{{}}}", json_members(*sweep.smallest)) : "null",
+                  status.seconds()));
+}
+
+}  // namespace
+
+void declare_sweep(Command& command) {
+  const auto arguments = std::make_shared<SweepArguments>();
+  FixedSvmOptions& options = arguments->options;
+  command.group("Formats");
+  command.list("--widths", "N,N", "Word lengths to try (default: every second one up to 32)",
+               arguments->widths);
+  command.integer("--int-bits", "Integer bits, with the sign", options.format.int_bits, 2, 31)
+      .shown_as("6");
+  declare_format_details(command, options.format);
+  command.number("--margin", "Rise in the error rate over floating point that is safe",
+                 arguments->sweep.margin, not_negative);
+  command.group("SVM");
+  declare_fixed_training(command, options);
+  command.choice("--scale", "How to scale each feature", arguments->sweep.scaling, scaling_names);
+  command.integer("--cv", "Folds", arguments->folds.count, 2).shown_as("5");
+  command.flag("--no-shuffle", "Take folds in the order of the file",
+               [&folds = arguments->folds] { folds.shuffle = false; });
+  command.integer("--random-state", "Seed of the folds", arguments->folds.random_state)
+      .shown_as("0");
+  arguments->data.declare(command, arguments->report.status, true);
+  arguments->report.declare(command);
+  command.examples(
+      "  fitlet sweep tumours.csv --target diagnosis --ignore id\n"
+      "  fitlet sweep boards.csv -C 3 --gamma 0.5 --guard-bits 0 --widths 20,24,32 --cv 10");
+  command.on_run([arguments] { run(*arguments); });
+}
+
+}  // namespace fitlet::cli

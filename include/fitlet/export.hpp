@@ -1,0 +1,53 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "fitlet/model.hpp"
+
+namespace fitlet {
+
+enum class Precision : std::uint8_t { float64, float32 };
+
+/// Indexed by the enumerators' values.
+inline constexpr std::array<std::string_view, 2> precision_names = {"double", "float"};
+
+struct ExportOptions {
+  /// Begins every name in the header: model_predict(), MODEL_INPUTS.
+  std::string name = "model";
+  /// The C type to compute in. A fixed-point model uses integers whatever this is.
+  Precision precision = Precision::float64;
+  /// Also write what a ridge model needs to go on learning as an embedded::OnlineRidge.
+  bool state = false;
+};
+
+struct ExportedModel {
+  std::string header;
+  /// The tables that prediction reads, to the byte, and an allowance for its code. It leaves out
+  /// libm and any software floating point.
+  std::size_t flash_bytes = 0;
+  /// The arrays that a prediction keeps on the stack, and an allowance for its frames.
+  std::size_t ram_bytes = 0;
+  /// More flash, if the program uses them: names and labels, the test vectors, and the state.
+  std::size_t text_bytes = 0;
+  std::size_t self_test_bytes = 0;
+  std::size_t state_bytes = 0;
+};
+
+/// The model as a C99 header that needs only libm; docs/export.md has its interface.
+///
+/// Throws InvalidInput for a precomputed kernel, and if the precision cannot hold the model: a
+/// number is beyond its range, or a score would be off by more than 0.1% of its spread.
+[[nodiscard]] ExportedModel export_c(const Model& model, const ExportOptions& options = {});
+
+/// The ExportOptions::name that suits a header's path: "tumour_model" for "out/Tumour-model.h".
+[[nodiscard]] std::string export_name_for(const std::filesystem::path& path);
+
+/// The sizes, to show.
+[[nodiscard]] Facts describe(const ExportedModel& exported);
+
+}  // namespace fitlet

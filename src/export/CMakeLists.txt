@@ -1,0 +1,16 @@
+target_sources(fitlet PRIVATE
+  c_writer.cpp
+  columns.cpp
+  export.cpp
+  fixed_model.cpp
+  probes.cpp
+  real_form.cpp
+  real_model.cpp
+  ridge_state.cpp
+)
+fitlet_embed_text(export_templates
+  templates/columns.in
+  templates/fixed.in
+  templates/real.in
+  ${PROJECT_SOURCE_DIR}/include/fitlet/embedded/fixed_kernel.h
+)

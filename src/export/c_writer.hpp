@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "fitlet/export.hpp"
+
+namespace fitlet::c_export {
+
+using Integers = std::vector<std::int64_t>;
+
+/// Builds a C header. Names get the model's prefix, and users' text only ever goes into literals.
+class CWriter {
+ public:
+  /// Throws InvalidInput if the options' name is no identifier.
+  explicit CWriter(const ExportOptions& options);
+
+  /// Copies what follows "//@ section" in a template, with the prefix in place of name_ and NAME_.
+  void section(std::string_view file, std::string_view section);
+  void whole_file(std::string_view file);
+
+  void define(std::string_view name, std::int64_t value);
+  void define_real(std::string_view name, double value);
+
+  /// These throw InvalidInput for a number beyond the precision's range.
+  void reals(std::string_view name, std::span<const double> values);
+  void doubles(std::string_view name, std::span<const double> values);
+  /// In the narrowest type that holds them, and that `long` holds too if they fit 32 bits.
+  void integers(std::string_view name, std::span<const std::int64_t> values);
+  void wide_integers(std::string_view name, std::span<const std::int64_t> values);
+  void texts(std::string_view name, std::span<const std::string> values);
+
+  /// The bytes of the tables since the last call, on a 32-bit target.
+  std::size_t take_bytes() { return std::exchange(bytes_, 0); }
+  [[nodiscard]] std::size_t real_bytes() const { return single_ ? 4 : 8; }
+  [[nodiscard]] bool single() const { return single_; }
+  [[nodiscard]] std::string take_text() { return std::move(text_); }
+
+ private:
+  template <class Values, class Spell>
+  void table(std::string_view type, std::size_t size, std::string_view name, const Values& values,
+             const Spell& spell);
+
+  std::string lower_;
+  std::string upper_;
+  bool single_;
+  std::string text_;
+  std::size_t bytes_ = 0;
+};
+
+/// Throws the InvalidInput for a model that the precision cannot hold.
+[[noreturn]] void refuse_precision(bool single, std::string_view reason);
+
+}  // namespace fitlet::c_export

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "fitlet/embedded/fixed_svm.hpp"
+#include "fitlet/fixed_svm.hpp"
+
+// From the host's numbers to the trainer's integers. These throw InvalidInput.
+namespace fitlet::fixed {
+
+/// Checks all but the format, and whether it holds C.
+void require_valid_options(const FixedSvmOptions& options);
+[[nodiscard]] embedded::FixedSvmSettings settings_for(const FixedSvmOptions& options);
+
+/// Writes a row of `x`, which must be well formed, with its zeros. Refuses NaN and infinity.
+void read_row(const Samples& x, std::size_t row, std::span<double> out);
+
+/// Row-major. Refuses an input that the format cannot hold, and names the format that would.
+[[nodiscard]] std::vector<std::int32_t> training_inputs(const Samples& x,
+                                                        const FixedFormat& format);
+
+}  // namespace fitlet::fixed

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+// Source files that the library writes out again. See cmake/embed_text.cmake.
+namespace fitlet::io {
+
+struct EmbeddedFile {
+  std::string_view name;
+  std::string_view text;
+};
+
+/// src/export/templates and the fixed-point kernel.
+std::span<const EmbeddedFile> export_templates();
+
+}  // namespace fitlet::io

@@ -1,0 +1,60 @@
+"""Both learners, cross-compiled and trained under QEMU on real data."""
+
+import subprocess
+
+import numpy as np
+import pytest
+from sklearn.linear_model import Ridge
+
+import cortex_m
+from fitlet import FixedPointSVC
+from paper_sets import dermatology_table
+
+HEAP = {"malloc", "_malloc_r", "_sbrk", "_sbrk_r", "free", "_Znwj", "_Znaj"}
+
+
+@pytest.mark.parametrize(("core", "classes"), [("m4", 2), ("m0", 2), ("m0", 6)])
+def test_the_svm_has_the_hosts_bits(core, classes, sets, data_dir, tmp_path):
+    if classes == 2:
+        X, y, model = sets["wdbc"].X[::3], sets["wdbc"].y[::3], FixedPointSVC()
+    else:
+        table = dermatology_table(data_dir)[:80]
+        X, y = table[:, :33] / 3, table[:, 34].astype(int) - 1
+        model = FixedPointSVC(10, 0.125, frac_bits=14, input_frac_bits=7)
+    model.fit(X, y)
+    run = cortex_m.train_svm(core, tmp_path, X, y, model)
+
+    sign = -1 if classes == 2 else 1
+    coefficients = np.zeros((len(X), classes - 1))
+    coefficients[model.support_] = sign * model.dual_coef_.T * 2**model.frac_bits
+    f_unit = 2 ** (model.frac_bits + 4)
+    assert run.values["iterations"] == [model.n_iter_]
+    assert run.values["coefficient"] == coefficients.ravel().tolist()
+    assert run.values["bias"] == (sign * model.intercept_ * f_unit).tolist()
+    assert run.values["decision"] == (model.pair_decisions(X).ravel() * f_unit).tolist()
+    assert run.values["predicted"] == model.predict(X).tolist()
+    assert run.flash <= 8192
+    assert not run.symbols & HEAP
+    assert not [name for name in run.symbols if name.startswith(("__aeabi_f", "__aeabi_d"))]
+
+
+def test_ridge_is_exact_small_and_quick(data_dir, tmp_path):
+    rows = dermatology_table(data_dir)[:, [*range(32), 33]]
+    exact = Ridge().fit(rows[:, :32], rows[:, 32])
+    runs = {core: cortex_m.train_ridge(core, tmp_path, rows) for core in cortex_m.CORES}
+    for run, weights in runs.values():
+        np.testing.assert_allclose(weights, [*exact.coef_, exact.intercept_], atol=1e-3)
+        assert run.flash <= 8192
+        assert not run.symbols & HEAP
+    assert (runs["m4"][1] == runs["m0"][1]).all()
+    # QEMU's count of instructions is exact, so this is no timing.
+    plain, _ = cortex_m.train_ridge("m4", tmp_path, rows, plain_loops=True)
+    assert runs["m4"][0].instructions("training") <= plain.instructions("training") / 2
+
+
+def test_the_example_builds_by_itself_and_learns(tmp_path):
+    subprocess.run(["cmake", "-S", cortex_m.BOARD, "-B", tmp_path, "-GNinja"], check=True)
+    done = subprocess.run(["ninja", "-C", tmp_path, "run"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+    assert "the bearing is worn" in done.stdout
+    assert "warning" not in done.stdout

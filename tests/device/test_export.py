@@ -1,0 +1,271 @@
+"""Exports are compiled strictly, loaded, and compared with the host on every test row."""
+
+import csv
+import ctypes
+import io
+import re
+import subprocess
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_diabetes, load_wine
+from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
+
+import cortex_m
+import fitlet
+from fitlet import SVC, SVR, FixedPointSVC, NuSVC, NuSVR, OneClassSVM, OnlineRidge
+from fitlet import OnlineRidgeClassifier as Classifier
+
+STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic", "-Wconversion", "-Wshadow"]
+WINE, GRAPE = load_wine(return_X_y=True)
+BODY, PROGRESS = load_diabetes(return_X_y=True, scaled=False)
+TWO = np.column_stack([PROGRESS, BODY[:, 0] * BODY[:, 2]])
+
+# How to get one row's outputs from each kind of model.
+CALLS = {
+    "value": "out[0] = (double)m_predict(x);",
+    "values": "m_real y[2]; m_predict(x, y); out[0] = y[0]; out[1] = y[1];",
+    "labels": "int y[M_SCORES]; m_predict(x, y); for (int k = 0; k < M_SCORES; ++k) out[k] = y[k];",
+}
+CASES = {
+    "ridge": (OnlineRidge(), BODY, PROGRESS),
+    "ridge, two targets": (make_pipeline(RobustScaler(), OnlineRidge(forgetting=0.99)), BODY, TWO),
+    "ridge, random features": (
+        make_pipeline(StandardScaler(), OnlineRidge(random_features=40, gamma=0.05)),
+        BODY,
+        PROGRESS,
+    ),
+    "ridge, classes": (Classifier(fit_intercept=False), WINE, GRAPE),
+    "ridge, labels": (Classifier(), WINE, np.eye(3, dtype=int)[GRAPE]),
+    "rbf, two classes": (make_pipeline(StandardScaler(), SVC()), WINE, 1 * (GRAPE == 1)),
+    "probabilities": (make_pipeline(MaxAbsScaler(), SVC(probability=True)), WINE, GRAPE),
+    "poly": (
+        make_pipeline(MinMaxScaler((-1, 2)), StandardScaler(), NuSVC(kernel="poly", coef0=1)),
+        WINE,
+        GRAPE,
+    ),
+    "linear": (make_pipeline(StandardScaler(), SVC(kernel="linear")), WINE, GRAPE),
+    "sigmoid": (make_pipeline(StandardScaler(), SVR(kernel="sigmoid")), BODY, PROGRESS),
+    "sparse": (NuSVR(kernel="laplacian", C=50), 1.0 * (np.quantile(BODY, 0.8, 0) < BODY), PROGRESS),
+    "no vectors": (SVR(epsilon=1e3), BODY, PROGRESS),
+    "outliers": (make_pipeline(StandardScaler(), OneClassSVM(nu=0.2)), WINE, GRAPE),
+}
+
+
+def load(folder, code):
+    """Compile m.h with `code`, check its self-test, and return the library."""
+    source = folder / f"use{len(list(folder.iterdir()))}.c"
+    source.write_text(f'#include "m.h"\nlong self_test(void) {{ return m_self_test(); }}\n{code}\n')
+    library = source.with_suffix(".so")
+    command = ["cc", *STRICT, "-O1", "-shared", "-fPIC", "-DM_WITH_REAL_INPUTS", source, "-lm"]
+    subprocess.run([*command, "-o", library], check=True)
+    return ctypes.CDLL(library)
+
+
+def apply(folder, call, rows, outputs=1, kind="m_real"):
+    library = load(
+        folder,
+        f"""void row(const double *in, double *out) {{
+              {kind} x[M_INPUTS];
+              for (int j = 0; j < M_INPUTS; ++j) x[j] = ({kind})in[j];
+              {call}
+            }}""",
+    )
+    assert library.self_test() == 0
+    results = np.zeros((len(rows), outputs))
+    for row, out in zip(np.ascontiguousarray(rows, float), results, strict=True):
+        library.row(row.ctypes, out.ctypes)
+    return results
+
+
+@pytest.mark.parametrize("precision", ["double", "float"])
+@pytest.mark.parametrize("name", CASES)
+def test_every_row_matches_the_host(name, precision, tmp_path):
+    model, X, y = CASES[name]
+    model.fit(X[::2], y[::2])
+    fitlet.export(model, tmp_path / "m.h", precision=precision)
+    expected = model.predict(X[1::2]).reshape(len(X[1::2]), -1)
+    call = "value" if y.ndim == 1 else "labels" if y.dtype == int else "values"
+    found = apply(tmp_path, CALLS[call], X[1::2], expected.shape[1])
+    tolerance = np.abs(expected).max() * (1e-10 if precision == "double" else 1e-5)
+    np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance)
+
+
+FIXED_ROW = """
+    int64_t features[M_FEATURES], scores[M_SCORES];
+    uint32_t clamped = 0;
+    %s;
+    m_scores_scaled(features, scores, &clamped);
+    for (int k = 0; k < M_SCORES; ++k) out[k] = ldexp((double)scores[k], -M_SCORE_FRAC_BITS);
+    out[M_SCORES] = clamped;
+    out[M_SCORES + 1] = (double)%s;"""
+FROM_REALS = FIXED_ROW % ("m_features_real(x, features)", "m_predict_real(x, 0)")
+FROM_INTEGERS = FIXED_ROW % ("m_features(x, 20, features)", "m_predict(x, 20, 0)")
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        make_pipeline(MinMaxScaler(), FixedPointSVC()),
+        make_pipeline(MinMaxScaler(), FixedPointSVC(frac_bits=12, input_frac_bits=5)),
+        make_pipeline(StandardScaler(), FixedPointSVC(gamma=0.125, frac_bits=26, input_int_bits=4)),
+    ],
+)
+def test_fixed_point_has_the_hosts_bits_from_reals_and_from_integers(model, tmp_path):
+    X = np.round(WINE * 2**20) / 2**20
+    model.fit(X[::2], GRAPE[::2])
+    fitlet.export(model, tmp_path / "m.h")
+    rows = np.vstack([X[1::2], X[0] * 1e6, X[0] * -1e6])
+    scaled = model[0].transform(rows)
+    clamped = [model[1].count_clamped([row]) for row in scaled]
+    expected = np.column_stack([model[1].pair_decisions(scaled), clamped, model.predict(rows)])
+    assert (apply(tmp_path, FROM_REALS, rows, 5, "double") == expected).all()
+    assert (apply(tmp_path, FROM_INTEGERS, rows * 2**20, 5, "int64_t") == expected).all()
+
+
+ODD = ['say "hi"', "*/ #error /*", "??/", "two\nlines", "Ærø 猫\\", "%s name_x \x017", "x" * 5000]
+
+
+@pytest.mark.parametrize("training", [["ridge"], ["svm"], ["svm", "--fixed", 6.18]])
+def test_columns_and_labels_stay_text(cli, training):
+    random = np.random.default_rng(0)
+    kinds, sizes = random.integers(0, 7, 140), random.normal(size=140).round(3)
+    sizes[::9] = np.nan
+    text = io.StringIO()
+    rows = [
+        [ODD[k], "" if np.isnan(s) else s, ODD[(k + (s > 1)) % 7]]
+        for k, s in zip(kinds, sizes, strict=True)
+    ]
+    csv.writer(text).writerows([[ODD[1] + ODD[0], ODD[2] + ODD[4], "label"], *rows])
+    cli.run(training[0], cli.write("odd.csv", text.getvalue()), *training[1:], "-o", "model")
+    assert cli.json("export", "model", "-o", "m.h")["flash_bytes"] > 0
+    assert (cli.folder / "m.h").read_bytes().isascii()
+
+    call = "m_predict_real(x, 0)" if "--fixed" in training else "m_predict(x)"
+    library = load(
+        cli.folder,
+        f"""const char *name(long input) {{ return m_input_name(input); }}
+            const char *label(const char *kind, double size) {{
+              const double x[] = {{(double)m_category(0, kind), size}};
+              return m_label({call});
+            }}""",
+    )
+    library.name.restype = library.label.restype = ctypes.c_char_p
+    assert library.self_test() == 0
+    assert library.name(1).decode() == ODD[2] + ODD[4]
+    found = [
+        library.label(ODD[k].encode(), ctypes.c_double(s)).decode()
+        for k, s in zip(kinds, sizes, strict=True)
+    ]
+    assert found == cli.json("predict", "model", "odd.csv")["predictions"]
+
+
+def test_headers_compile_unused_together_and_as_cpp(tmp_path):
+    source = tmp_path / "unused.c"
+    models = [model.fit(X[::4], y[::4]) for model, X, y in CASES.values()]
+    models += 2 * [make_pipeline(MinMaxScaler(), FixedPointSVC()).fit(WINE, GRAPE)]
+    for index, model in enumerate(models):
+        fitlet.export(
+            model, tmp_path / f"{index} model.h", precision=["double", "float"][index % 2]
+        )
+    source.write_text("".join(f'#include "{index} model.h"\n' for index in range(len(models))))
+    compile_only = ["-O2", "-c", "-o", tmp_path / "unused.o", source]
+    subprocess.run(["cc", *STRICT, *compile_only], check=True)
+    subprocess.run(["c++", "-xc++", *STRICT[1:], *compile_only], check=True)
+    for core in cortex_m.CORES.values():
+        subprocess.run(["arm-none-eabi-gcc", *STRICT, *core.flags, *compile_only], check=True)
+
+
+@pytest.mark.parametrize(("core", "fixed"), [("m4", False), ("m0", True)])
+def test_every_row_matches_on_cortex_m(core, fixed, tmp_path):
+    model = make_pipeline(MinMaxScaler(), FixedPointSVC() if fixed else SVC())
+    rows = np.round(WINE * 256)
+    model.fit(rows[::2] / 256, GRAPE[::2])
+    sizes = fitlet.export(model, tmp_path / "m.h", precision="float")
+    values = rows[1::2].astype(int) if fixed else rows[1::2] / 256
+    source = tmp_path / "main.c"
+    source.write_text(f"""#include "board.h"
+        #include "m.h"
+        __attribute__((section(".samples"))) static const {"int64_t" if fixed else "float"} rows[] =
+            {{{",".join(map(str, values.ravel().tolist()))}}};
+        int firmware(void) {{
+          for (int row = 0; row < {len(values)}; ++row) {{
+            board_report("class", m_predict(rows + row * M_INPUTS{", 8, 0" * fixed}));
+          }}
+          board_report("stack", board_stack_used());
+          return m_self_test() != 0;
+        }}""")
+    run = cortex_m.run(core, tmp_path, [source])
+    assert run.values["class"] == model.predict(rows[1::2] / 256).tolist()
+    assert run.values["stack"][0] <= sizes["ram_bytes"] + 64
+    # The board, the self-test's code and the C library come on top.
+    assert 0 < run.flash - sizes["flash_bytes"] - sizes["self_test_bytes"] < 3000
+    if fixed:
+        assert not [name for name in run.symbols if name.startswith(("__aeabi_f", "__aeabi_d"))]
+
+
+def test_the_self_test_notices_a_changed_number(tmp_path):
+    header = tmp_path / "m.h"
+    for model in (SVC(), FixedPointSVC()):
+        fitlet.export(make_pipeline(MinMaxScaler(), model).fit(WINE, GRAPE), header)
+        header.write_text(re.sub(r"(m_intercepts\[3\] = \{\s+)", r"\g<1>1 + ", header.read_text()))
+        assert load(tmp_path, "").self_test() > 0
+
+
+@pytest.mark.parametrize(
+    ("options", "first", "precision"),
+    [
+        ({"forgetting": 0.98}, 201, "double"),
+        ({}, 6, "double"),
+        ({"forgetting": 0.99}, 200, "float"),
+    ],
+)
+def test_a_ridge_model_goes_on_learning_on_the_device(options, first, precision, tmp_path):
+    scaler = StandardScaler().fit(BODY)
+    ridge = OnlineRidge(**options).fit(scaler.transform(BODY[:first]), TWO[:first])
+    fitlet.export(make_pipeline(scaler, ridge), tmp_path / "m.h", precision=precision, state=True)
+    (tmp_path / "learn.cpp").write_text("""#include "fitlet/embedded/online_ridge.hpp"
+        #include "m.h"
+        static fitlet::embedded::OnlineRidge<m_real, M_REGRESSORS, M_SCORES> ridge;
+        extern "C" int restore() { return int(m_restore(ridge)); }
+        extern "C" int step(const m_real* x, const m_real (&y)[2], m_real (&predicted)[2]) {
+          m_real z[M_REGRESSORS];
+          m_regressors(x, z);
+          ridge.predict_one(z, predicted);
+          return int(ridge.learn_one(z, y));
+        }""")
+    command = ["c++", "-std=c++20", "-shared", "-fPIC", f"-I{cortex_m.ROOT / 'include'}"]
+    subprocess.run([*command, "learn.cpp", "-o", "learn.so"], cwd=tmp_path, check=True)
+    library = ctypes.CDLL(tmp_path / "learn.so")
+    assert library.restore() == 0
+    real = np.float32 if precision == "float" else np.float64
+    found = np.zeros_like(TWO[first:], real)
+    for x, y, out in zip(BODY[first:].astype(real), TWO[first:].astype(real), found, strict=True):
+        assert library.step(x.ctypes, y.ctypes, out.ctypes) == 0
+    expected = ridge.prequential(scaler.transform(BODY[first:]), TWO[first:])
+    np.testing.assert_allclose(found, expected, atol=0.05 if precision == "float" else 1e-8)
+
+
+def test_what_cannot_be_exported_is_refused_and_the_old_header_stays(tmp_path):
+    header = tmp_path / "m.h"
+    header.write_text("old")
+    seconds = 1.7e9 + np.arange(100.0)[:, None]
+    gram = WINE @ WINE.T / 1e6
+    for model, options, message in [
+        (OnlineRidge().fit(seconds, np.arange(100)), {"precision": "float"}, "off by"),
+        (OnlineRidge().fit(BODY, PROGRESS * 1e45), {"precision": "float"}, "float cannot hold"),
+        (OnlineRidge(window=50).fit(BODY, PROGRESS), {"state": True}, "window"),
+        (OnlineRidge().fit(BODY, PROGRESS), {"name": "a b"}, "name must be"),
+        (SVC(kernel="precomputed").fit(gram, GRAPE), {}, "precomputed"),
+        (SVC(kernel=lambda a, b: a @ b.T / 1e6).fit(WINE, GRAPE), {}, "callable"),
+        (SVC().fit(WINE, GRAPE), {"state": True}, "only a ridge"),
+        (make_pipeline(PCA(2), SVC()).fit(WINE, GRAPE), {}, "PCA"),
+        (make_pipeline(MinMaxScaler(clip=True), SVC()).fit(WINE, GRAPE), {}, "clip"),
+        (SVC(), {}, "not fitted"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            fitlet.export(model, header, **options)
+    assert header.read_text() == "old"
+    fitlet.export(OnlineRidge().fit(seconds, np.arange(100)), header)
