@@ -67,7 +67,7 @@ def test_a_stalled_run_ends_and_says_so(sets):
 
 def test_overflow_and_the_limit_are_reported(iris):
     # A mislabelled row deep inside the other class has an F beyond 2.
-    X, y = np.linspace(0, 1, 40)[:, None], (np.arange(40) >= 20) ^ (np.arange(40) == 5)
+    X, y = np.linspace(0, 1, 100)[:, None], (np.arange(100) >= 50) ^ (np.arange(100) == 5)
     with pytest.warns(ConvergenceWarning, match="overflowed"):
         model = FixedPointSVC(1.9, int_bits=2).fit(X, y)
     assert model.overflowed_
