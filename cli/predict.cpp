@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 
@@ -16,9 +16,20 @@ struct PredictArguments {
   std::filesystem::path model;
   std::filesystem::path output;
   bool with_std = false;
+  bool probability = false;
   DataArguments data;
   ReportArguments report;
 };
+
+// Rows by classes, from encoded rows.
+Matrix probabilities(const Model& model, const SampleMatrix& x) {
+  const auto* svm = std::get_if<SvmPredictor>(&model.learner);
+  if (svm == nullptr || svm->model().prob_b.empty()) {
+    throw InvalidInput(
+        "the model has no class probabilities\n  hint: train it with `fitlet svm --probability`");
+  }
+  return svm->predict_proba(model.transform(x));
+}
 
 void write_predictions(const PredictArguments& arguments, const Model& model,
                        const io::ByteSink& write) {
@@ -29,6 +40,7 @@ void write_predictions(const PredictArguments& arguments, const Model& model,
   std::uint64_t clamped = 0;
   std::string text;
   for (Rows rows; reader.read(rows, rows_per_block(schema)); text.clear()) {
+    const Matrix chances = arguments.probability ? probabilities(model, rows.x) : Matrix();
     const Matrix predicted = arguments.with_std ? predict_with_std(model, std::move(rows.x))
                                                 : model.predict(std::move(rows.x), &clamped);
     for (std::size_t row = 0; row < predicted.rows(); ++row, ++count) {
@@ -37,6 +49,8 @@ void write_predictions(const PredictArguments& arguments, const Model& model,
         append_json_prediction(schema, predicted.row(row), text);
       } else {
         append_prediction(schema, predicted.row(row), text);
+        if (arguments.probability)
+          text += fmt::format("\t{:.6g}", fmt::join(chances.row(row), "\t"));
         text += '\n';
       }
     }
@@ -55,6 +69,9 @@ void write_predictions(const PredictArguments& arguments, const Model& model,
 }
 
 void run(const PredictArguments& arguments) {
+  if (arguments.probability && arguments.report.json) {
+    throw UsageError("--probability prints lines of text, so it excludes --json");
+  }
   arguments.data.protect_from(arguments.output);
   protect(arguments.model, arguments.output);
   Model model = Model::load(arguments.model);
@@ -75,6 +92,9 @@ void declare_predict(Command& command) {
                arguments->output);
   command.flag("--std", "After a ridge regression's outputs, print their standard deviations",
                arguments->with_std);
+  command.flag("--probability",
+               "After an SVM's label, print each class's probability, in `fitlet info`'s order",
+               arguments->probability);
   arguments->data.declare(command, arguments->report.status, false);
   arguments->report.declare(command);
   command.examples(

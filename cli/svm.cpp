@@ -162,6 +162,11 @@ void run(SvmArguments& arguments) {
     throw UsageError("--probability is for classification");
   }
   if (options.kernel == KernelType::precomputed) arguments.scaling = Scaling::none;
+  // Sparse rows are standardised without centring, which must not change a distance's meaning.
+  if (arguments.scaling == Scaling::standard && options.gamma.rule == Gamma::Rule::scale &&
+      depends_on_distance(options.kernel)) {
+    options.gamma = Gamma::Rule::spread;
+  }
   options.class_weight = class_weights(arguments.class_weight, data);
   options.n_jobs = training.data.options.n_jobs;
   options.progress = [&](const SvmProgress& progress) {

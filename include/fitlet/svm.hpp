@@ -45,6 +45,10 @@ constexpr bool regresses(SvmType type) {
   return type == SvmType::epsilon_svr || type == SvmType::nu_svr;
 }
 
+constexpr bool depends_on_distance(KernelType type) {
+  return type == KernelType::rbf || type == KernelType::laplacian;
+}
+
 struct Kernel {
   KernelType type = KernelType::rbf;
   double gamma = 1.0;
@@ -59,6 +63,7 @@ struct Gamma {
   enum class Rule : std::uint8_t {
     scale,      ///< 1 / (features * the variance of all values)
     automatic,  ///< 1 / features
+    spread,     ///< 1 / the sum of the features' variances: `scale` as if they were centred
     given,
   };
 
@@ -183,6 +188,9 @@ struct SvmModel {
 
 /// Throws InvalidInput if the parts of `model` do not fit together or a value is not finite.
 void validate(const SvmModel& model);
+
+/// The same classifier with class order[i] in place i. Only ties in the vote can change.
+[[nodiscard]] SvmModel reorder_classes(const SvmModel& model, std::span<const std::size_t> order);
 
 /// Trains an SVM to LIBSVM's stopping rule, which is checked in float64.
 ///

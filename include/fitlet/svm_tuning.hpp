@@ -37,8 +37,9 @@ struct SvmValidation : SvmScore {
                                                Scaling scaling = Scaling::standard);
 
 /// The settings to try. An empty list stands for six values a factor 4 apart: C from 1/4, times
-/// the targets' standard deviation for regression, and gamma from 1/64 of Gamma::Rule::scale's.
-/// If the formulation or the kernel has no use for one, that is only the options' own value.
+/// the targets' standard deviation for regression, and gamma from 1/64 of what suits the rows'
+/// spread. If the formulation or the kernel has no use for one, that is only the options' own
+/// value.
 struct SvmGrid {
   std::vector<double> C{};
   std::vector<double> gamma{};

@@ -1,5 +1,6 @@
 #include "svm.hpp"
 
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
@@ -13,6 +14,7 @@
 #include <optional>
 
 #include "arrays.hpp"
+#include "fitlet/libsvm.hpp"
 #include "fitlet/model.hpp"
 #include "fitlet/svm_tuning.hpp"
 
@@ -64,7 +66,8 @@ SvmPredictor fit(nb::handle x, const VectorArray<double>& y, const SvmOptions& o
   const auto weights = sample_weight ? span_of(*sample_weight) : std::span<const double>();
   return without_gil([&] {
     return SvmPredictor(
-        fit_svm(rows, span_of(y), options, weights, warm_start ? &warm_start->model() : nullptr));
+        fit_svm(rows, span_of(y), options, weights, warm_start ? &warm_start->model() : nullptr),
+        options.n_jobs);
   });
 }
 
@@ -175,6 +178,20 @@ void bind_svm(nb::module_& module) {
       .def("classify", classify, "x"_a, "n_jobs"_a)
       .def("decision_function", on_rows<&SvmPredictor::decision_function>, "x"_a, "n_jobs"_a)
       .def("predict_proba", on_rows<&SvmPredictor::predict_proba>, "x"_a, "n_jobs"_a)
+      .def(
+          "reordered",
+          [](Self self, const std::vector<std::size_t>& order) {
+            return SvmPredictor(reorder_classes(self.model(), order));
+          },
+          "order"_a)
+      .def(
+          "save_libsvm",
+          [](Self self, const std::filesystem::path& path, std::vector<double> labels) {
+            SvmModel model = self.model();
+            model.classes = std::move(labels);
+            save_libsvm_model(model, path);
+          },
+          "path"_a, "labels"_a, nb::call_guard<nb::gil_scoped_release>())
       .def("support_vectors", support_vectors)
       .def("classes", copy_of<&SvmModel::classes>)
       .def("support", copy_of<&SvmModel::support>)

@@ -28,6 +28,9 @@ constexpr std::size_t lanes = hn::MaxLanes(Tag<T>());
 constexpr std::size_t tile_rows = 6;
 constexpr std::size_t tile_vectors = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SCALAR ? 2 : 4;
 
+// So many coordinates of a panel stay in the core's own cache while the rows pass.
+constexpr std::size_t slice_depth = 512;
+
 template <PairTerm term, class V>
 HWY_INLINE V add_term(V sum, V a, V b) {
   if constexpr (term == PairTerm::product) return hn::MulAdd(a, b, sum);
@@ -38,7 +41,7 @@ HWY_INLINE V add_term(V sum, V a, V b) {
 
 template <PairTerm term, std::size_t rows, std::size_t vectors, class T>
 HWY_INLINE void dense_tile(const T* a, std::size_t a_stride, std::size_t depth, const T* points,
-                           T* out, std::size_t out_stride) {
+                           T* out, std::size_t out_stride, bool resume) {
   const Tag<T> d;
   Vec<T> sums[rows * vectors];
 #pragma GCC unroll 24
@@ -56,25 +59,28 @@ HWY_INLINE void dense_tile(const T* a, std::size_t a_stride, std::size_t depth, 
   }
 #pragma GCC unroll 24
   for (std::size_t i = 0; i < rows * vectors; ++i) {
-    hn::Store(sums[i], d, out + i / vectors * out_stride + i % vectors * lanes<T>);
+    T* const place = out + i / vectors * out_stride + i % vectors * lanes<T>;
+    hn::Store(resume ? hn::Add(sums[i], hn::Load(d, place)) : sums[i], d, place);
   }
 }
 
+// Adds the coordinates from `skip` up to `skip + count`.
 template <PairTerm term, class T>
-HWY_NOINLINE void dense_sums_of(BlockOf<T> rows, const T* panels, BlockOf<T> out) {
-  const std::size_t depth = rows.columns;
+HWY_NOINLINE void dense_slice(BlockOf<T> rows, const T* panels, BlockOf<T> out, std::size_t skip,
+                              std::size_t count) {
   for (std::size_t first = 0; first < out.columns; first += panel_width<T>) {
-    const T* panel = panels + first * depth;
+    const T* panel = panels + first * rows.columns + skip * panel_width<T>;
     std::size_t r = 0;
     for (; r + tile_rows <= rows.rows; r += tile_rows) {
       for (std::size_t p = 0; p < panel_width<T>; p += tile_vectors * lanes<T>) {
-        dense_tile<term, tile_rows, tile_vectors>(rows.row(r), rows.stride, depth, panel + p,
-                                                  out.row(r) + first + p, out.stride);
+        dense_tile<term, tile_rows, tile_vectors>(rows.row(r) + skip, rows.stride, count, panel + p,
+                                                  out.row(r) + first + p, out.stride, skip > 0);
       }
     }
     for (; r < rows.rows; ++r) {
       for (std::size_t p = 0; p < panel_width<T>; p += 4 * lanes<T>) {
-        dense_tile<term, 1, 4>(rows.row(r), 0, depth, panel + p, out.row(r) + first + p, 0);
+        dense_tile<term, 1, 4>(rows.row(r) + skip, 0, count, panel + p, out.row(r) + first + p, 0,
+                               skip > 0);
       }
     }
   }
@@ -83,9 +89,12 @@ HWY_NOINLINE void dense_sums_of(BlockOf<T> rows, const T* panels, BlockOf<T> out
 template <class T>
 void dense_sums(PairTerm term, BlockOf<T> rows, const T* panels, BlockOf<T> out) {
   using enum PairTerm;
-  if (term == product) return dense_sums_of<product>(rows, panels, out);
-  if (term == absolute_difference) return dense_sums_of<absolute_difference>(rows, panels, out);
-  dense_sums_of<squared_difference>(rows, panels, out);
+  const auto slice = term == product               ? dense_slice<product, T>
+                     : term == absolute_difference ? dense_slice<absolute_difference, T>
+                                                   : dense_slice<squared_difference, T>;
+  for (std::size_t skip = 0; skip == 0 || skip < rows.columns; skip += slice_depth) {
+    slice(rows, panels, out, skip, std::min(slice_depth, rows.columns - skip));
+  }
 }
 
 template <class T>

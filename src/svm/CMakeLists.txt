@@ -14,11 +14,11 @@ target_sources(fitlet PRIVATE
   newton.cpp
   predictor.cpp
   probability.cpp
+  room.cpp
   select_rows.cpp
   shared_distances.cpp
   smo.cpp
   solver.cpp
   tuning.cpp
   working_sets.cpp
-  workspace.cpp
 )

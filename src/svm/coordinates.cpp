@@ -1,6 +1,7 @@
 #include "svm/coordinates.hpp"
 
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "compute/rows.hpp"
@@ -13,6 +14,17 @@ constexpr std::size_t always_common = 256;
 // Lists cost the square of a column's density, panels the density itself; they cross near here.
 constexpr double common_density = 1.0 / 24;
 constexpr std::size_t sampled_rows = 15;
+
+// For so few values, counting without branches beats sorting.
+double median_of(std::span<const double> values) {
+  double median = -std::numeric_limits<double>::infinity();
+  for (const double value : values) {
+    std::size_t below = 0;
+    for (const double other : values) below += other < value;
+    median = std::max(median, below <= values.size() / 2 ? value : median);
+  }
+  return median;
+}
 
 }  // namespace
 
@@ -69,11 +81,7 @@ void Coordinates::sample_rows(const Samples& x, bool centred) {
   std::vector<double> column(rows.size());
   for (std::size_t k = 0; k < depth(); ++k) {
     for (std::size_t i = 0; i < rows.size(); ++i) column[i] = block.row(i)[k];
-    if (centred) {
-      const auto middle = column.begin() + std::ssize(column) / 2;
-      std::ranges::nth_element(column, middle);
-      centre_[k] = *middle;
-    }
+    if (centred) centre_[k] = median_of(column);
     common_entries_ += 1 - static_cast<double>(std::ranges::count(column, centre_[k])) /
                                static_cast<double>(rows.size());
   }

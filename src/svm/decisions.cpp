@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "compute/rows.hpp"
 #include "compute/samples.hpp"
@@ -40,19 +41,26 @@ void Decisions::for_each_run(std::size_t first, std::size_t last, const Visit& v
   }
 }
 
-Decisions::Decisions(const SvmModel& model)
+Decisions::Decisions(const SvmModel& model, int n_jobs)
     : model_(model), starts_{0}, masses_(model.intercept.size()) {
   for (const std::int64_t count : model.n_support) starts_.push_back(starts_.back() + count);
   if (model.kernel.type == KernelType::precomputed) return;
-  space_.emplace(model.support_vectors, model.kernel, false);
+  space_.emplace(model.support_vectors, model.kernel, false, n_jobs);
   if (model.kernel.type == KernelType::linear) collapse_to_weights();
   if (!weights_.empty() || masses_.empty()) return;
 
+  std::vector<double> squares(masses_.size());
   for_each_run(0, model.dual_coef.columns(), [&](auto function, auto row, auto begin, auto end) {
-    double sum = 0;
-    for (auto i = begin; i < end; ++i) sum += std::abs(model.dual_coef(row, i));
-    masses_[function] += sum;
+    const auto coefs = model.dual_coef.row(row).subspan(begin, end - begin);
+    masses_[function] =
+        std::accumulate(coefs.begin(), coefs.end(), masses_[function],
+                        [](double sum, double coef) { return sum + std::abs(coef); });
+    squares[function] += std::inner_product(coefs.begin(), coefs.end(), coefs.begin(), 0.0);
   });
+  // Many errors add up like a random walk, far below their worst case.
+  for (std::size_t i = 0; i < masses_.size(); ++i) {
+    masses_[i] = std::clamp(16 * std::sqrt(squares[i]), masses_[i] / 16, masses_[i]);
+  }
   const auto [least, most] = std::ranges::minmax(masses_);
   const double margin = classifies(model.type) ? 1 : std::abs(model.intercept[0]);
   float_helps_ = float_rounding(space_->mean_norm()) * most < margin / 2 && most < 1e12 &&
@@ -87,16 +95,17 @@ double Decisions::cost() const {
 }
 
 template <class T>
-const Decisions::Packed<T>& Decisions::packed() const {
+void Decisions::prepare(int n_jobs) const {
+  if (!weights_.empty()) return;
   auto& result = std::get<Packed<T>>(packed_);
   std::call_once(result.made, [&] {
     const auto coef = model_.dual_coef.values();
     result.coef.resize(coef.size() + compute::padded<T>(1));
     std::ranges::copy(coef, result.coef.begin());
     if (!space_) return;
-    space_->pack(model_.support_vectors, row_range(0, model_.dual_coef.columns()), result.points);
+    space_->pack(model_.support_vectors, row_range(0, model_.dual_coef.columns()), result.points,
+                 n_jobs);
   });
-  return result;
 }
 
 template <class T>
@@ -122,7 +131,7 @@ void Decisions::evaluate(const Samples& x, std::span<const Row> rows,
     }
   }
 
-  const Packed<T>& support = packed<T>();
+  const auto& support = std::get<Packed<T>>(packed_);
   const auto add_dots = compute::kernel_steps<T>().add_dots;
   const auto add = [&](std::size_t first, BlockOf<T> values) {
     for_each_run(first, first + values.columns, [&](auto function, auto row, auto begin, auto end) {
@@ -145,6 +154,8 @@ void Decisions::evaluate(const Samples& x, std::span<const Row> rows,
   add(0, given);
 }
 
+template void Decisions::prepare<float>(int) const;
+template void Decisions::prepare<double>(int) const;
 template void Decisions::evaluate(const Samples&, std::span<const Row>,
                                   DecisionScratch<float>&) const;
 template void Decisions::evaluate(const Samples&, std::span<const Row>,

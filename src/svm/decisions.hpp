@@ -25,7 +25,11 @@ struct DecisionScratch {
 /// Evaluates the decision functions of a valid model, which must outlive it.
 class Decisions {
  public:
-  explicit Decisions(const SvmModel& model);
+  Decisions(const SvmModel& model, int n_jobs);
+
+  /// Packs the support vectors for evaluate<T>(), unless that has been done.
+  template <class T>
+  void prepare(int n_jobs) const;
 
   /// For up to block_rows rows. Throws InvalidInput if a dense value is not valid.
   template <class T>
@@ -51,8 +55,6 @@ class Decisions {
 
   template <class Visit>
   void for_each_run(std::size_t first, std::size_t last, const Visit& visit) const;
-  template <class T>
-  const Packed<T>& packed() const;
   void collapse_to_weights();
 
   const SvmModel& model_;
@@ -61,7 +63,7 @@ class Decisions {
   std::optional<KernelSpace> space_;
   /// One for each decision function of a linear model, unless that takes too much memory.
   std::vector<LinearWeights> weights_;
-  /// The sum of each decision function's |coefficients|.
+  /// The size of each decision function's coefficients, as it bears on rounding.
   std::vector<double> masses_;
   bool float_helps_ = false;
   mutable std::tuple<Packed<float>, Packed<double>> packed_;

@@ -119,7 +119,7 @@ class Fit {
         groups_(std::move(groups)),
         kernel_(kernel_for(x, options)),
         // Where the betas sum to zero, moving the origin only changes the intercept.
-        matrix_(x, kernel_, options.type != SvmType::one_class),
+        matrix_(x, kernel_, options.type != SvmType::one_class, options.n_jobs),
         set_{matrix_, options, y, groups_.weights},
         coef_(std::max<std::size_t>(2, groups_.classes.size()) - 1, x.rows()) {
     model_.type = options.type;
@@ -195,8 +195,8 @@ class Fit {
     std::vector<Workspace> workspaces;
     workspaces.reserve(team);
     for (std::size_t member = 0; member < team; ++member) {
-      workspaces.emplace_back(monitor, threads / team,
-                              options_.cache_size * (1 << 20) / static_cast<double>(team));
+      workspaces.push_back(
+          {monitor, threads / team, options_.cache_size * (1 << 20) / static_cast<double>(team)});
     }
     std::vector<Outcome> outcomes(all.size());
     monitor.run_tasks(all.size(), team, [&](std::size_t index, std::size_t member) {

@@ -182,8 +182,7 @@ Solution solve_one_class(const TrainingSet& set, const Problem& problem,
 
   Solver solver(dual, set.matrix, options.max_iter, workspace);
   // Only a kernel with positive values is sure to keep the rows away from the origin.
-  const bool positive =
-      options.kernel == KernelType::rbf || options.kernel == KernelType::laplacian;
+  const bool positive = depends_on_distance(options.kernel);
   Outcome outcome = solve_to_margin(dual, solver, reachable_tol(set, problem),
                                     [&] { return positive ? -multiplier(dual, 0) : infinity; });
   if (outcome == Outcome::no_margin) outcome = Outcome::converged;

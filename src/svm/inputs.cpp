@@ -8,7 +8,9 @@
 
 #include "compute/rows.hpp"
 #include "compute/samples.hpp"
+#include "compute/threads.hpp"
 #include "fitlet/error.hpp"
+#include "svm/linear_weights.hpp"
 
 namespace fitlet {
 namespace {
@@ -50,34 +52,76 @@ void require_column(std::span<const double> values, std::size_t rows, std::strin
   compute::require_valid_values(MatrixView(values.data(), rows, 1), name);
 }
 
-// The variance of all values, zeros of sparse rows included.
-double variance(const Samples& x) {
-  const double count = static_cast<double>(x.rows()) * static_cast<double>(x.columns());
+struct Moments {
+  double mean = 0;
+  double variance = 0;
+};
+
+// Of a row with `stored` of its values given. Zeros are counted apart, so that a dense row and a
+// sparse one round alike.
+template <class T>
+Moments moments_of(const T* values, std::size_t stored, std::ptrdiff_t stride, double columns) {
+  const auto count = static_cast<std::ptrdiff_t>(stored);
   double sum = 0;
-  double squares = 0;
-  if (const MatrixView* dense = x.dense()) {
-    const double shift = (*dense)(0, 0);
-    const std::ptrdiff_t stride = dense->column_stride();
-    for (std::size_t row = 0; row < x.rows(); ++row) {
-      dense->visit_row(row, [&](const auto* value) {
-        double row_sum = 0;
-        double row_squares = 0;
-        for (std::size_t column = 0; column < dense->columns(); ++column, value += stride) {
-          row_sum += *value - shift;
-          row_squares += (*value - shift) * (*value - shift);
-        }
-        sum += row_sum;
-        squares += row_squares;
-      });
-    }
-    return squares / count - (sum / count) * (sum / count);
+  std::int64_t others = 0;
+  for (std::ptrdiff_t i = 0; i < count; ++i) {
+    sum += values[i * stride];
+    others += values[i * stride] != 0;
   }
-  const auto starts = x.sparse()->row_starts;
-  const auto values = x.sparse()->values.subspan(starts.front(), starts.back() - starts.front());
-  for (const double value : values) sum += value;
-  const double mean = sum / count;
-  for (const double value : values) squares += (value - mean) * (value - mean);
-  return (squares + (count - static_cast<double>(values.size())) * mean * mean) / count;
+  const double mean = sum / columns;
+  double squares = 0;
+  for (std::ptrdiff_t i = 0; i < count; ++i) {
+    const double deviation = values[i * stride] - mean;
+    squares += static_cast<double>(values[i * stride] != 0) * deviation * deviation;
+  }
+  return {mean, (squares + (columns - static_cast<double>(others)) * mean * mean) / columns};
+}
+
+// The variance of all values: that within the rows, plus that of their means.
+double variance(const Samples& x, int n_jobs) {
+  const auto columns = static_cast<double>(x.columns());
+  const auto rows = static_cast<double>(x.rows());
+  const double stored = x.dense() ? rows * columns : static_cast<double>(x.sparse()->values.size());
+  std::vector<Moments> moments(x.rows());
+  const std::size_t threads = compute::threads_for(32 * stored, n_jobs);
+  compute::run_team(threads, [&](std::size_t member) {
+    const std::size_t last = (member + 1) * x.rows() / threads;
+    for (std::size_t row = member * x.rows() / threads; row < last; ++row) {
+      if (const MatrixView* dense = x.dense()) {
+        moments[row] = dense->visit_row(row, [&](const auto* values) {
+          return moments_of(values, dense->columns(), dense->column_stride(), columns);
+        });
+      } else {
+        const auto values = compute::sparse_row(*x.sparse(), row).values;
+        moments[row] = moments_of(values.data(), values.size(), 1, columns);
+      }
+    }
+  });
+  double mean = 0;
+  for (const Moments& row : moments) mean += row.mean;
+  mean /= rows;
+  double sum = 0;
+  for (const Moments& row : moments) sum += row.variance + (row.mean - mean) * (row.mean - mean);
+  return sum / rows;
+}
+
+// The mean of the features' variances: from the mean of |x|^2 less |mean|^2, about an origin near
+// the rows.
+double feature_variance(const Samples& x) {
+  const Coordinates coordinates(x, true, false);
+  const std::vector<Row> rows = row_range(0, x.rows());
+  const double share = 1 / static_cast<double>(x.rows());
+  LinearWeights mean(coordinates);
+  LoadedRows<double> loaded;
+  double sum = 0;
+  for (std::size_t block = 0; block * block_rows < rows.size(); ++block) {
+    coordinates.load(x, block_of(std::span(rows), block), loaded);
+    for (std::size_t i = 0; i < loaded.count; ++i) {
+      mean.add(loaded, i, share);
+      sum += share * loaded.norms[i];
+    }
+  }
+  return (sum - mean.squared_norm()) / static_cast<double>(x.columns());
 }
 
 }  // namespace
@@ -140,8 +184,9 @@ Kernel kernel_for(const Samples& x, const SvmOptions& options) {
   kernel.gamma = 1 / static_cast<double>(x.columns());
   const bool uses_gamma =
       options.kernel != KernelType::linear && options.kernel != KernelType::precomputed;
-  if (options.gamma.rule == Gamma::Rule::scale && uses_gamma) {
-    const double spread = variance(x);
+  if (options.gamma.rule != Gamma::Rule::automatic && uses_gamma) {
+    const double spread = options.gamma.rule == Gamma::Rule::scale ? variance(x, options.n_jobs)
+                                                                   : feature_variance(x);
     kernel.gamma = spread > 1e-300 ? kernel.gamma / spread : 1;
   }
   return kernel;

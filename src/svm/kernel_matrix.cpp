@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "compute/rows.hpp"
+#include "compute/smo_passes.hpp"
 #include "compute/threads.hpp"
 #include "fitlet/error.hpp"
 #include "svm/linear_weights.hpp"
@@ -27,6 +28,12 @@ void gather(const MatrixView& gram, Row row, std::span<const Row> columns, T* ou
     }
   });
 }
+
+template <class T>
+struct Scratch {
+  KernelRows<T> rows;
+  compute::AlignedVector<T> values;
+};
 
 struct Terms {
   std::vector<Row> rows;
@@ -53,7 +60,8 @@ Terms collect_terms(std::span<const Row> rows, std::span<const double> weights) 
 
 }  // namespace
 
-KernelMatrix::KernelMatrix(const Samples& x, const Kernel& kernel, bool centre_linear) : x_(x) {
+KernelMatrix::KernelMatrix(const Samples& x, const Kernel& kernel, bool centre_linear, int n_jobs)
+    : x_(x) {
   if (kernel.type == KernelType::precomputed) {
     compute::require_valid_values(*x.dense(), "X");
     for (Row row = 0; row < x.rows(); ++row) {
@@ -61,7 +69,7 @@ KernelMatrix::KernelMatrix(const Samples& x, const Kernel& kernel, bool centre_l
     }
     return;
   }
-  largest_value_ = space_.emplace(x, kernel, centre_linear).largest_value();
+  largest_value_ = space_.emplace(x, kernel, centre_linear, n_jobs).largest_value();
   if (!(largest_value_ <= largest_kernel_value)) {
     throw InvalidInput(fmt::format(
         "the {} kernel overflows on this data: its values reach {:.3g}, and the limit is {}; scale "
@@ -92,24 +100,26 @@ RowFiller<T> KernelMatrix::filler(std::span<const Row> rows, Workspace& workspac
       }
     };
   }
-  space_->pack(x_, rows, workspace.points<T>());
+  space_->pack(x_, rows, workspace.points<T>(), workspace.n_jobs());
   return [this, rows, &workspace, loaded = std::vector<KernelRows<T>>(workspace.threads),
           wanted = std::vector<Row>()](std::span<const Row> variables, BlockOf<T> out) mutable {
     wanted.clear();
     for (const Row variable : variables) wanted.push_back(rows[variable]);
     const double work = static_cast<double>(out.rows * out.columns) * cost();
-    const std::size_t share =
-        compute::round_up(compute::divide_up(out.rows, workspace.threads_for(work)), 6);
-    const std::size_t chunk = space_->chunk<T>(out.columns);
-    compute::run_team(compute::divide_up(out.rows, share), [&](std::size_t member) {
-      KernelRows<T>& mine = loaded[member];
-      space_->load(x_, block_of(std::span(wanted), member, share), mine);
-      const std::size_t step = mine.count == 1 ? out.columns : chunk;
-      for (std::size_t first = 0; first < out.columns; first += step) {
-        space_->evaluate(mine, workspace.points<T>(), first,
-                         {out.row(member * share) + first, mine.count,
-                          std::min(step, out.columns - first), out.stride});
-      }
+    const std::size_t threads = workspace.threads_for(work);
+    // Threads share out the points, which then stay in their own caches; but lists cannot be split.
+    const bool by_rows = space_->chunk<T>(out.columns) >= out.columns;
+    const std::size_t share = by_rows ? compute::round_up(compute::divide_up(out.rows, threads), 6)
+                                      : compute::round_up(compute::divide_up(out.columns, threads),
+                                                          compute::panel_width<T>);
+    const std::size_t members = compute::divide_up(by_rows ? out.rows : out.columns, share);
+    compute::run_team(members, [&](std::size_t member) {
+      const std::span<const Row> all(wanted);
+      space_->load(x_, by_rows ? block_of(all, member, share) : all, loaded[member]);
+      const std::size_t first = by_rows ? 0 : member * share;
+      space_->evaluate(loaded[member], workspace.points<T>(), first,
+                       {out.row(by_rows ? member * share : 0) + first, loaded[member].count,
+                        by_rows ? out.columns : std::min(share, out.columns - first), out.stride});
     });
     if (work > 1e6) workspace.monitor.poll();
   };
@@ -157,11 +167,48 @@ void KernelMatrix::add_products(std::span<const Row> all_sources,
     return add_linear_products(sources, weights, targets, out, workspace);
   }
 
-  struct Scratch {
-    KernelRows<T> rows;
-    compute::AlignedVector<T> values;
-  };
-  std::vector<Scratch> scratch(workspace.threads);
+  // Packing takes longer than reading, so the side that is much smaller gets it.
+  if (targets.size() <= 256 && 2 * targets.size() < sources.size()) {
+    return add_by_packed_targets<T>(sources, weights, targets, out, workspace);
+  }
+  add_by_packed_sources<T>(sources, weights, targets, out, workspace);
+}
+
+template <class T>
+void KernelMatrix::add_by_packed_targets(std::span<const Row> sources,
+                                         std::span<const double> weights,
+                                         std::span<const Row> targets, std::span<double> out,
+                                         Workspace& workspace) const {
+  const auto add_scaled = compute::smo_passes<T>().add_scaled;
+  space_->pack(x_, targets, workspace.points<T>(), workspace.n_jobs());
+  const std::size_t threads =
+      workspace.threads_for(static_cast<double>(targets.size() * sources.size()) * cost());
+  Matrix sums(threads, compute::padded(targets.size()) + compute::padded(1));
+  compute::run_team(threads, [&](std::size_t member) {
+    Scratch<T> scratch;
+    for (std::size_t block = member; block * block_rows < sources.size(); block += threads) {
+      space_->load(x_, block_of(sources, block), scratch.rows);
+      space_->for_each_chunk(scratch.rows, workspace.points<T>(), scratch.values,
+                             [&](std::size_t first, BlockOf<T> chunk) {
+                               for (std::size_t r = 0; r < chunk.rows; ++r) {
+                                 add_scaled(&sums(member, first), weights[block * block_rows + r],
+                                            chunk.row(r), chunk.columns);
+                               }
+                             });
+      workspace.monitor.poll();
+    }
+  });
+  for (std::size_t member = 0; member < threads; ++member) {
+    for (std::size_t i = 0; i < out.size(); ++i) out[i] += sums(member, i);
+  }
+}
+
+template <class T>
+void KernelMatrix::add_by_packed_sources(std::span<const Row> sources,
+                                         std::span<const double> weights,
+                                         std::span<const Row> targets, std::span<double> out,
+                                         Workspace& workspace) const {
+  std::vector<Scratch<T>> scratch(workspace.threads);
   const auto add_dots = compute::kernel_steps<T>().add_dots;
   KernelPoints<T>& points = workspace.points<T>();
   // Packed sources stay within the last-level cache, and within the memory allowed.
@@ -170,7 +217,7 @@ void KernelMatrix::add_products(std::span<const Row> all_sources,
   const std::size_t batch = std::clamp<std::size_t>(fitting / 64 * 64, 64, 4096);
 
   for (std::size_t index = 0; index * batch < sources.size(); ++index) {
-    space_->pack(x_, block_of(sources, index, batch), points);
+    space_->pack(x_, block_of(sources, index, batch), points, workspace.n_jobs());
     std::vector<T> factors(points.count + compute::padded<T>(1));
     std::ranges::copy(block_of(weights, index, batch), factors.begin());
     const double work = static_cast<double>(targets.size() * points.count) * cost();

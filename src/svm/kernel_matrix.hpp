@@ -19,7 +19,7 @@ using RowFiller = std::function<void(std::span<const Row> variables, compute::Bl
 class KernelMatrix {
  public:
   /// Throws InvalidInput if a value is not valid or the kernel could overflow.
-  KernelMatrix(const Samples& x, const Kernel& kernel, bool centre_linear);
+  KernelMatrix(const Samples& x, const Kernel& kernel, bool centre_linear, int n_jobs);
 
   /// For variables that stand for `rows`. It holds on to `rows` and to the workspace's points.
   template <class T>
@@ -50,6 +50,14 @@ class KernelMatrix {
   void add_linear_products(std::span<const Row> sources, std::span<const double> weights,
                            std::span<const Row> targets, std::span<double> out,
                            Workspace& workspace) const;
+  template <class T>
+  void add_by_packed_sources(std::span<const Row> sources, std::span<const double> weights,
+                             std::span<const Row> targets, std::span<double> out,
+                             Workspace& workspace) const;
+  template <class T>
+  void add_by_packed_targets(std::span<const Row> sources, std::span<const double> weights,
+                             std::span<const Row> targets, std::span<double> out,
+                             Workspace& workspace) const;
 
   Samples x_;
   std::optional<KernelSpace> space_;

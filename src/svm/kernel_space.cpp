@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "compute/rows.hpp"
+#include "compute/threads.hpp"
 
 namespace fitlet::svm {
 namespace {
@@ -34,6 +35,15 @@ void add_rare_terms(const Lists<T>& rows, const Lists<T>& points, BlockOf<T> out
   }
 }
 
+template <class T>
+void append(const Lists<T>& more, Lists<T>& all) {
+  for (std::size_t i = 1; i < more.starts.size(); ++i) {
+    all.starts.push_back(all.slots.size() + more.starts[i]);
+  }
+  all.slots.insert(all.slots.end(), more.slots.begin(), more.slots.end());
+  all.values.insert(all.values.end(), more.values.begin(), more.values.end());
+}
+
 // Turns lists by row into lists by column.
 template <class T>
 void transpose(const Lists<T>& by_row, std::size_t columns, Lists<T>& by_column) {
@@ -53,28 +63,34 @@ void transpose(const Lists<T>& by_row, std::size_t columns, Lists<T>& by_column)
 
 }  // namespace
 
-KernelSpace::KernelSpace(const Samples& x, const Kernel& kernel, bool centre_linear)
+KernelSpace::KernelSpace(const Samples& x, const Kernel& kernel, bool centre_linear, int n_jobs)
     : kernel_(kernel),
       coordinates_(x, exponential() || (centre_linear && kernel.type == KernelType::linear),
                    kernel.type == KernelType::laplacian) {
   const std::vector<Row> rows = row_range(0, x.rows());
-  norms_.reserve(rows.size());
-  LoadedRows<double> loaded;
-  for (std::size_t block = 0; block * block_rows < rows.size(); ++block) {
-    if (!coordinates_.load(x, block_of(std::span(rows), block), loaded)) {
-      compute::require_valid_values(*x.dense(), "X");
-    }
-    norms_.insert(norms_.end(), loaded.norms.begin(), loaded.norms.end());
-  }
+  norms_.resize(rows.size());
+  std::vector<LoadedRows<double>> loaded(threads_to_load(rows.size(), n_jobs));
+  constexpr std::size_t size = 16;
+  compute::parallel_for(
+      compute::divide_up(rows.size(), size), loaded.size(),
+      [&](std::size_t block, std::size_t member) {
+        if (!coordinates_.load(x, block_of(std::span(rows), block, size), loaded[member])) {
+          compute::require_valid_values(*x.dense(), "X");
+        }
+        std::ranges::copy(loaded[member].norms, &norms_[block * size]);
+      });
   for (const double norm : norms_) {
     largest_norm_ = std::max(largest_norm_, norm);
     mean_norm_ += norm / static_cast<double>(norms_.size());
   }
 }
 
-bool KernelSpace::exponential() const {
-  return kernel_.type == KernelType::rbf || kernel_.type == KernelType::laplacian;
+std::size_t KernelSpace::threads_to_load(std::size_t rows, int n_jobs) const {
+  const auto values = static_cast<double>(rows * (coordinates_.depth() + 16));
+  return n_jobs == 1 ? 1 : compute::threads_for(16 * values, n_jobs);
 }
+
+bool KernelSpace::exponential() const { return depends_on_distance(kernel_.type); }
 
 // |a|^2 + |b|^2 - 2 a'b takes half the work of (a - b)^2, but loses gamma |a|^2 roundings.
 template <class T>
@@ -173,35 +189,36 @@ bool KernelSpace::load(const Samples& x, std::span<const Row> rows, KernelRows<T
 }
 
 template <class T>
-void KernelSpace::pack(const Samples& x, std::span<const Row> rows, KernelPoints<T>& out) const {
+void KernelSpace::pack(const Samples& x, std::span<const Row> rows, KernelPoints<T>& out,
+                       int n_jobs) const {
   // A line's worth of rows at a time, so that each line of a panel is written once.
   constexpr std::size_t group = compute::padded<T>(1);
   const std::size_t depth = coordinates_.depth();
-  const std::size_t padded_count = compute::round_up(rows.size(), panel_width<T>);
+  const std::size_t panels = compute::divide_up(rows.size(), panel_width<T>);
+  T* const values = out.panels.template reserve<T>(panels * panel_width<T> * depth);
   out.count = rows.size();
-  out.panels.resize(std::max(out.panels.size(), padded_count * depth));
-  out.terms.resize(padded_count);
-  LoadedRows<T> loaded;
-  loaded.common.resize((group + 1) * compute::padded<T>(depth));
+  out.terms.resize(panels * panel_width<T>);
+  const bool has_lists = coordinates_.rare_columns() > 0;
   Lists<T> rare{.starts = {0}, .slots = {}, .values = {}};
-  for (std::size_t first = 0; first < rows.size(); first += group) {
-    coordinates_.load(x, block_of(rows, first / group, group), loaded);
-    write_terms(loaded, &out.terms[first]);
-    const BlockOf<T> block = loaded.common_block();
-    const std::size_t offset = first % panel_width<T>;
-    T* panel = out.panels.data() + (first - offset) * depth;
-    for (std::size_t k = 0; k < depth; ++k) {
-      T* line = panel + k * panel_width<T> + offset;
-      for (std::size_t i = 0; i < group; ++i) line[i] = block.row(i)[k];
+  std::vector<LoadedRows<T>> scratch(has_lists ? 1 : threads_to_load(rows.size(), n_jobs));
+  compute::parallel_for(panels, scratch.size(), [&](std::size_t panel, std::size_t member) {
+    LoadedRows<T>& loaded = scratch[member];
+    loaded.common.resize((group + 1) * compute::padded<T>(depth));
+    for (std::size_t offset = 0; offset < panel_width<T>; offset += group) {
+      // Past the last point, the previous rows serve as padding.
+      if (const std::size_t first = panel * panel_width<T> + offset; first < rows.size()) {
+        coordinates_.load(x, block_of(rows, first / group, group), loaded);
+        write_terms(loaded, &out.terms[first]);
+        if (has_lists) append(loaded.rare, rare);
+      }
+      const BlockOf<T> block = loaded.common_block();
+      for (std::size_t k = 0; k < depth; ++k) {
+        T* line = values + (panel * depth + k) * panel_width<T> + offset;
+        for (std::size_t i = 0; i < group; ++i) line[i] = block.row(i)[k];
+      }
     }
-    if (coordinates_.rare_columns() == 0) continue;
-    for (std::size_t i = 1; i <= loaded.count; ++i) {
-      rare.starts.push_back(rare.slots.size() + loaded.rare.starts[i]);
-    }
-    rare.slots.insert(rare.slots.end(), loaded.rare.slots.begin(), loaded.rare.slots.end());
-    rare.values.insert(rare.values.end(), loaded.rare.values.begin(), loaded.rare.values.end());
-  }
-  if (coordinates_.rare_columns() > 0) transpose(rare, coordinates_.rare_columns(), out.rare);
+  });
+  if (has_lists) transpose(rare, coordinates_.rare_columns(), out.rare);
 }
 
 template <class T>
@@ -209,7 +226,7 @@ void KernelSpace::sum_terms(KernelRows<T>& rows, const KernelPoints<T>& points, 
                             BlockOf<T> out) const {
   const auto& steps = compute::kernel_steps<T>();
   const PairTerm summed = term<T>();
-  const T* panels = points.panels.data() + first * coordinates_.depth();
+  const T* panels = points.panels.template data<T>() + first * coordinates_.depth();
   if (skips_zeros<T>()) {
     const Lists<T>& lists = rows.compressed;
     steps.sparse_products({lists.starts.data(), lists.slots.data(), lists.values.data()}, panels,
@@ -272,8 +289,8 @@ template void apply_kernel(const Kernel&, BlockOf<double>, double, const double*
 using Rows = std::span<const Row>;
 template bool KernelSpace::load(const Samples&, Rows, KernelRows<float>&) const;
 template bool KernelSpace::load(const Samples&, Rows, KernelRows<double>&) const;
-template void KernelSpace::pack(const Samples&, Rows, KernelPoints<float>&) const;
-template void KernelSpace::pack(const Samples&, Rows, KernelPoints<double>&) const;
+template void KernelSpace::pack(const Samples&, Rows, KernelPoints<float>&, int) const;
+template void KernelSpace::pack(const Samples&, Rows, KernelPoints<double>&, int) const;
 template void KernelSpace::evaluate(KernelRows<float>&, const KernelPoints<float>&, std::size_t,
                                     BlockOf<float>) const;
 template void KernelSpace::evaluate(KernelRows<double>&, const KernelPoints<double>&, std::size_t,

@@ -7,6 +7,7 @@
 
 #include "fitlet/svm.hpp"
 #include "svm/coordinates.hpp"
+#include "svm/room.hpp"
 
 namespace fitlet::svm {
 
@@ -23,7 +24,7 @@ struct KernelRows : LoadedRows<T> {
 template <class T>
 struct KernelPoints {
   std::size_t count = 0;
-  compute::AlignedVector<T> panels;
+  Room panels;
   /// For each rare column, the points that have it.
   Lists<T> rare;
   compute::AlignedVector<T> terms;
@@ -40,16 +41,17 @@ class KernelSpace {
  public:
   /// Throws InvalidInput if a value of dense `x` is not valid. The linear kernel is centred only
   /// on request, as that changes its values.
-  KernelSpace(const Samples& x, const Kernel& kernel, bool centre_linear);
+  KernelSpace(const Samples& x, const Kernel& kernel, bool centre_linear, int n_jobs = 1);
 
   /// Returns false if a dense value is not valid.
   template <class T>
   bool load(const Samples& x, std::span<const Row> rows, KernelRows<T>& out) const;
   template <class T>
-  void pack(const Samples& x, std::span<const Row> rows, KernelPoints<T>& out) const;
+  void pack(const Samples& x, std::span<const Row> rows, KernelPoints<T>& out,
+            int n_jobs = 1) const;
 
-  /// Fills `out` with the values of `rows` against the points from `first`, a multiple of chunk().
-  /// It must cover a whole number of chunks, or reach the last point.
+  /// Fills `out` with the values of `rows` against the points from `first`, which starts a
+  /// panel. If chunk() is all the points, so must `out` be.
   template <class T>
   void evaluate(KernelRows<T>& rows, const KernelPoints<T>& points, std::size_t first,
                 compute::BlockOf<T> out) const;
@@ -100,6 +102,7 @@ class KernelSpace {
   [[nodiscard]] const Coordinates& coordinates() const { return coordinates_; }
 
  private:
+  [[nodiscard]] std::size_t threads_to_load(std::size_t rows, int n_jobs) const;
   [[nodiscard]] bool exponential() const;
   [[nodiscard]] double magnitude(double norm) const;
   template <class T>

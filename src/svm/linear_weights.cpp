@@ -1,5 +1,7 @@
 #include "svm/linear_weights.hpp"
 
+#include <numeric>
+
 #include "compute/smo_passes.hpp"
 
 namespace fitlet::svm {
@@ -13,6 +15,11 @@ void LinearWeights::add(LoadedRows<double>& rows, std::size_t index, double weig
   for (std::size_t at = rows.rare.starts[index]; at < rows.rare.starts[index + 1]; ++at) {
     rare_[rows.rare.slots[at]] += weight * rows.rare.values[at];
   }
+}
+
+double LinearWeights::squared_norm() const {
+  return std::inner_product(common_.begin(), common_.end(), common_.begin(), 0.0) +
+         std::inner_product(rare_.begin(), rare_.end(), rare_.begin(), 0.0);
 }
 
 void LinearWeights::add_products(LoadedRows<double>& rows, double* out, std::size_t stride) const {

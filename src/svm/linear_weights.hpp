@@ -17,6 +17,8 @@ class LinearWeights {
   /// out[r * stride] += the product with row r.
   void add_products(LoadedRows<double>& rows, double* out, std::size_t stride) const;
 
+  [[nodiscard]] double squared_norm() const;
+
  private:
   std::vector<double> common_;
   std::vector<double> rare_;

@@ -10,6 +10,7 @@
 #include "svm/inputs.hpp"
 #include "svm/pairs.hpp"
 #include "svm/probability.hpp"
+#include "svm/select_rows.hpp"
 
 namespace fitlet {
 namespace {
@@ -84,6 +85,48 @@ void validate(const SvmModel& model) {
   compute::require_valid_samples(rows, "support_vectors");
   require(rows.rows() == vectors && rows.columns() == model.features,
           "the support vectors do not match the coefficients and features");
+}
+
+SvmModel reorder_classes(const SvmModel& model, std::span<const std::size_t> order) {
+  validate(model);
+  const std::size_t classes = model.classes.size();
+  if (classes == 0 || !std::ranges::is_permutation(order, svm::row_range(0, classes))) {
+    throw InvalidInput("the order must name each class of a classifier once");
+  }
+  std::vector<std::size_t> starts(classes);
+  std::exclusive_scan(model.n_support.begin(), model.n_support.end(), starts.begin(), 0);
+  SvmModel result = model;
+  std::vector<svm::Row> vectors;
+  for (std::size_t own = 0; own < classes; ++own) {
+    const std::size_t was = order[own];
+    const auto count = static_cast<std::size_t>(model.n_support[was]);
+    result.classes[own] = model.classes[was];
+    result.n_support[own] = model.n_support[was];
+    for (std::size_t other = 0; other < classes; ++other) {
+      if (other == own) continue;
+      // A pair whose classes change places changes its sign.
+      const double sign = (own < other) == (was < order[other]) ? 1 : -1;
+      for (std::size_t i = 0; i < count; ++i) {
+        result.dual_coef(svm::coef_row(own, other), vectors.size() + i) =
+            sign * model.dual_coef(svm::coef_row(was, order[other]), starts[was] + i);
+      }
+      const std::size_t to = svm::pair_index(own, other, classes);
+      const std::size_t from = svm::pair_index(was, order[other], classes);
+      result.intercept[to] = sign * model.intercept[from];
+      if (!model.reports.empty()) result.reports[to] = model.reports[from];
+      if (model.prob_a.empty()) continue;
+      result.prob_a[to] = model.prob_a[from];
+      result.prob_b[to] = sign * model.prob_b[from];
+    }
+    std::ranges::copy(svm::row_range(starts[was], starts[was] + count),
+                      std::back_inserter(vectors));
+  }
+  for (std::size_t i = 0; i < model.support.size(); ++i)
+    result.support[i] = model.support[vectors[i]];
+  if (model.kernel.type != KernelType::precomputed) {
+    result.support_vectors = svm::select_rows(model.support_vectors, vectors);
+  }
+  return result;
 }
 
 }  // namespace fitlet

@@ -14,7 +14,7 @@
 namespace fitlet {
 
 struct SvmPredictor::Prepared {
-  explicit Prepared(SvmModel valid) : model(std::move(valid)), decisions(model) {}
+  Prepared(SvmModel valid, int n_jobs) : model(std::move(valid)), decisions(model, n_jobs) {}
 
   SvmModel model;
   svm::Decisions decisions;
@@ -80,6 +80,7 @@ class Walk {
   template <class T, class Use>
   void visit(std::span<const Row> rows, const Use& use) const {
     if (rows.empty()) return;
+    decisions_.prepare<T>(n_jobs_);
     const std::size_t functions = model_.intercept.size();
     const std::size_t threads =
         compute::threads_for(static_cast<double>(rows.size()) * decisions_.cost(), n_jobs_);
@@ -148,7 +149,7 @@ class Walk {
 
 SvmPredictor::SvmPredictor(SvmModel model, int n_jobs) : n_jobs_(n_jobs) {
   validate(model);
-  prepared_ = std::make_shared<const Prepared>(std::move(model));
+  prepared_ = std::make_shared<const Prepared>(std::move(model), n_jobs);
 }
 
 const SvmModel& SvmPredictor::model() const { return prepared_->model; }

@@ -151,7 +151,7 @@ class Smo {
   // One row at a time is bound by memory, so the worst violators' rows are filled along with it.
   void fill_with_likely_rows(Row variable) {
     wanted_.assign(1, variable);
-    const std::size_t batch = std::min(context_.batch, 6 * (1 + cache_.filled() / 18));
+    const std::size_t batch = std::min(context_.batch, 12 * (1 + cache_.filled() / 24));
     if (batch > 1) {
       candidates_.clear();
       for (Row i = 0; i < dual_.size(); ++i) {
@@ -228,7 +228,7 @@ std::size_t smo_capacity(const KernelMatrix& matrix, const Workspace& workspace)
 
 template <class T>
 void reserve_for_smo(std::size_t size, Workspace& workspace) {
-  workspace.room<T>(room_for<T>(size));
+  workspace.cache.reserve<T>(room_for<T>(size));
 }
 
 template <class T>
@@ -237,7 +237,7 @@ void run_smo(Dual& dual, const KernelMatrix& matrix, double tol, Effort& effort,
   const std::size_t batch =
       matrix.cost() < 100 ? 1 : (matrix.cost() < 600 ? 24 : 48) * workspace.threads;
   const SmoContext context{matrix, effort, workspace.monitor, batch};
-  RowCache<T> cache(dual.size(), workspace.room<T>(room_for<T>(dual.size())),
+  RowCache<T> cache(dual.size(), workspace.cache.reserve<T>(room_for<T>(dual.size())),
                     matrix.filler<T>(dual.rows, workspace));
   Smo<T>(dual, cache, context).solve(tol);
 }

@@ -69,7 +69,8 @@ class Search {
         trials_(cs_.size() * gammas_.size() * folds.size()),
         monitor_(options.progress, trials_.size()) {
     const std::size_t threads = compute::available_threads(options.n_jobs);
-    options_.probability = options.probability && settings() == 1 && classifies(options.type);
+    // Only a classifier's probabilities bear on its predictions.
+    options_.probability = options.probability && classifies(options.type);
     options_.cache_size /= static_cast<double>(threads);
     options_.n_jobs = 1;
     options_.progress = [this](const SvmProgress&) {
@@ -131,7 +132,7 @@ class Search {
     return entries >= 60 && bytes <= options_.cache_size * (1 << 20);
   }
 
-  [[nodiscard]] std::pair<Part, Part> parts_of(const Fold& fold) const {
+  [[nodiscard]] std::pair<Part, Part> parts_of(const Fold& fold) {
     const auto part = [&](std::span<const Row> rows) {
       Part result;
       for (const Row row : rows) result.y.push_back(y_[row]);
@@ -148,7 +149,9 @@ class Search {
       return result;
     };
     std::pair parts{part(fold.train), part(fold.test)};
+    monitor_.poll();
     const Scaler scaler = Scaler::fit(parts.first.x, scaling_);
+    monitor_.poll();
     scaler.apply(parts.first.x);
     scaler.apply(parts.second.x);
     return parts;
@@ -188,7 +191,7 @@ class Search {
         trial.predicted.assign(test_y.size(), train_y[0]);
       } else {
         last.emplace(fit_svm(x.train, train_y, options, {}, last ? &last->model() : nullptr), 1);
-        trial.predicted = last->predict(x.test);
+        trial.predicted = predict(*last, x.test);
         trial.warning = last->model().warning;
         monitor_.add_iterations(last->model().iterations());
       }
@@ -196,6 +199,21 @@ class Search {
       if (settings() > 1) trial.predicted = std::vector<double>();
       monitor_.finish_problem();
     }
+  }
+
+  // A few rows at a time, so that a cancellation need not wait for all.
+  std::vector<double> predict(const SvmPredictor& predictor, const Samples& x) {
+    constexpr std::size_t step = 16 * block_rows;
+    std::vector<double> predicted;
+    for (std::size_t first = 0; first < x.rows(); first += step) {
+      const std::size_t count = std::min(step, x.rows() - first);
+      SparseView sparse = x.sparse() ? *x.sparse() : SparseView();
+      if (x.sparse()) sparse.row_starts = sparse.row_starts.subspan(first, count + 1);
+      const Samples part = x.sparse() ? Samples(sparse) : x.dense()->slice_rows(first, count);
+      std::ranges::copy(predictor.predict(part), std::back_inserter(predicted));
+      monitor_.poll();
+    }
+    return predicted;
   }
 
   void mark(Trial& trial, std::span<const double> truth) const {
@@ -252,7 +270,8 @@ SvmGrid complete(SvmGrid grid, const Samples& x, std::span<const double> y,
   }
   SampleMatrix scaled = select_rows(x, row_range(0, x.rows()));
   Scaler::fit(scaled, scaling).apply(scaled);
-  grid.gamma = six_from(kernel_for(scaled, {.gamma = Gamma::Rule::scale}).gamma / 64);
+  const auto rule = depends_on_distance(options.kernel) ? Gamma::Rule::spread : Gamma::Rule::scale;
+  grid.gamma = six_from(kernel_for(scaled, {.gamma = rule, .n_jobs = options.n_jobs}).gamma / 64);
   return grid;
 }
 

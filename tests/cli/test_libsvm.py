@@ -11,6 +11,8 @@ from libsvm import svmutil
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file, make_classification
 
+import fitlet
+
 NUMBER = re.compile(r"-?\d+\.?\d*(?:e[-+]?\d+)?")
 
 
@@ -82,6 +84,34 @@ def test_probability_models_go_both_ways(ours, flags):
     for line in ["-b 1 test a", "-b 1 test b", "test a", "-q -b 0 test b"]:
         assert ours(f"svm-predict {line} x").stdout == run(f"svm-predict {line} y").stdout
         assert_alike(Path("x").read_text(), Path("y").read_text(), 2e-6)
+
+
+@pytest.mark.parametrize("flags", [f"-s {kind} train" for kind in range(5)] + ["binary"])
+def test_python_opens_and_writes_libsvms_models(flags):
+    run(f"svm-train {flags} model")
+    run("svm-predict test model expected")
+    X, _ = load_svmlight_file("test")
+    model = fitlet.load("model")
+    for rows in (X, X.toarray()):
+        assert_allclose(model.predict(rows), np.loadtxt("expected"), atol=1e-11)
+    model.save("native")
+    assert_array_equal(fitlet.load("native").predict(X), model.predict(X))
+    model.fit(*load_svmlight_file("train", n_features=7)).save_libsvm("written")
+    run("svm-predict test written found")
+    assert_allclose(model.predict(X), np.loadtxt("found"), atol=1e-11)
+
+
+@pytest.mark.parametrize("data", ["train", "binary"])
+def test_a_loaded_classifier_has_scikit_learns_order_and_signs(data):
+    run(f"svm-train -b 1 -e 1e-7 {data} model")
+    run(f"svm-predict -b 1 {data} model out")
+    X, y = load_svmlight_file(data)
+    loaded, fitted = fitlet.load("model"), fitlet.SVC(gamma="auto", tol=1e-7).fit(X, y)
+    assert_array_equal(loaded.classes_, fitted.classes_)
+    assert_allclose(loaded.decision_function(X), fitted.decision_function(X), atol=1e-5)
+    labels = np.array(Path("out").read_text().split("\n")[0].split()[1:], int)
+    expected = np.loadtxt("out", skiprows=1)[:, 1 + labels.argsort()]
+    assert_allclose(loaded.predict_proba(X), expected, atol=0.005)
 
 
 def test_one_class_probabilities_are_those_of_current_libsvm(ours):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from sklearn import svm
-from sklearn.datasets import load_breast_cancer, load_diabetes
+from sklearn.datasets import dump_svmlight_file, load_breast_cancer, load_diabetes
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -54,6 +54,14 @@ def test_unshuffled_folds_give_scikit_learns_cross_validation(cli):
     assert found == pytest.approx(np.sqrt(-squared.mean()), rel=1e-4)
 
 
+@pytest.mark.parametrize("flags", [[], ["--tune", "-C", "1"]])
+def test_sparse_and_dense_files_get_the_same_gamma(cli, flags):
+    dump_svmlight_file(*CANCER, str(cli.folder / "cancer.txt"), zero_based=False)
+    sparse, dense = (cli.json("svm", name, *flags) for name in ("cancer.txt", "cancer.csv"))
+    assert sparse["gamma"] == pytest.approx(dense["gamma"])
+    assert sparse["support_vectors"] == dense["support_vectors"]
+
+
 def test_shuffled_folds_follow_the_seed(cli):
     errors = [
         cli.json(*f"svm cancer.csv --cv 7 --random-state {n}".split())["cv_error"] for n in "001"
@@ -81,6 +89,17 @@ def test_tuning_picks_grid_searchs_setting_and_saves_its_model(cli):
     assert {"svc__C": found["C"], "svc__gamma": found["gamma"]} == expected.best_params_
     assert found["cv_error"] == pytest.approx(1 - expected.best_score_, abs=0.002)
     assert cli.json(*["info", "model"])["gamma"] == found["gamma"]
+
+
+def test_predict_prints_probabilities_that_decide_the_label(cli):
+    cli.run(*["svm", "cancer.csv", "--probability", "-o", "model"])
+    table = np.loadtxt(cli.lines(*["predict", "model", "cancer.csv", "--probability"]))
+    np.testing.assert_array_equal(table[:, 0], table[:, 1:].argmax(axis=1))
+    assert table[np.arange(len(table)), 1 + CANCER[1]].mean() > 0.9
+    cli.run(*["svm", "cancer.csv", "-o", "model"])
+    assert "no class probabilities" in cli.error(
+        *["predict", "model", "cancer.csv", "--probability"]
+    )
 
 
 def test_a_short_fit_is_reported_and_bad_usage_is_refused(cli):

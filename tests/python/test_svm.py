@@ -3,11 +3,13 @@
 import pickle
 import warnings
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
 import sklearn.svm
+from dask.distributed import Client
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -15,7 +17,7 @@ from sklearn.datasets import load_digits, load_svmlight_file, make_classificatio
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import log_loss
 from sklearn.metrics.pairwise import laplacian_kernel, pairwise_kernels
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
@@ -214,3 +216,18 @@ def test_works_in_a_pipeline_under_grid_search(name):
         for model in both(name)
     ]
     assert_allclose(*(search.cv_results_["mean_test_score"] for search in searches), atol=0.011)
+
+
+def test_works_under_joblibs_dask_backend():
+    X, y = problem()
+    models = [getattr(fitlet, name)() for name in NAMES]
+
+    def all_scores():
+        scoring = "neg_mean_absolute_error"
+        return [cross_val_score(model, X, y, scoring=scoring, cv=2, n_jobs=2) for model in models]
+
+    with joblib.parallel_config(backend="sequential"):
+        expected = all_scores()
+    cluster = {"processes": False, "n_workers": 1, "dashboard_address": None}
+    with Client(**cluster), joblib.parallel_config(backend="dask"):
+        assert_array_equal(all_scores(), expected)

@@ -1,5 +1,6 @@
 """What the five SVM estimators share."""
 
+import os
 import warnings
 from collections.abc import Callable
 from typing import Any, ClassVar
@@ -147,14 +148,22 @@ class BaseSVM(Storable, BaseEstimator):
         self._svm = contents.core
         self._kernel_rows = None
         self.fit_status_ = int(bool(self._svm.warning))
-        if contents.classes is not None:
-            vars(self)["classes_"] = contents.classes
         vars(self).update(contents.extras)
 
     @staticmethod
     def _parameters_in(core: _core.Svm) -> dict[str, Any]:
         shown = {name: getattr(core, name) for name in ("kernel", "gamma", "degree", "coef0")}
         return shown | {"probability": len(core.prob_a()) > 0}
+
+    def save_libsvm(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file for LIBSVM's programs. Labels must be whole numbers."""
+        svm, classes, _ = self._contents()
+        labels = np.empty(0) if classes is None else classes
+        if labels.dtype.kind not in "biuf":
+            raise ValueError(f"LIBSVM's labels are whole numbers, got {labels[0]!r}")
+        if self._preparation is not None and self._preparation.changes_numbers:
+            raise ValueError("a LIBSVM file cannot hold this model's scaler or categories")
+        svm.save_libsvm(path, labels.astype(np.float64).tolist())
 
     def _rows(self, X: Rows) -> object:
         """Return X as the fitted model takes it."""

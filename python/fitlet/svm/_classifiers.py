@@ -11,6 +11,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 
+from fitlet import _core
+from fitlet._persistence import Contents
 from fitlet._validation import thread_limit
 from fitlet.svm import _inputs
 from fitlet.svm._base import BaseSVM, KernelOption
@@ -43,6 +45,8 @@ class BaseSVC(ClassifierMixin, BaseSVM):
 
     classes_: NDArray[Any]
     class_weight_: Floats
+    #: A file's model and classes, if they were not sorted. Its order settles ties, as in LIBSVM.
+    _as_stored: tuple[_core.Svm, NDArray[Any]] | None = None
 
     def fit(self: Self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn the classes `y`. A row's `sample_weight` multiplies its C."""
@@ -57,7 +61,21 @@ class BaseSVC(ClassifierMixin, BaseSVM):
         seed = _inputs.seed_from(self.random_state) if self._wants_probability() else None
         options = self._options(dict(enumerate(weights.tolist())), seed)
         self._fit(X, codes, sample_weight, options, classes_=classes, class_weight_=weights)
+        vars(self).pop("_as_stored", None)
         return self
+
+    def _contents(self) -> Contents:
+        contents = super()._contents()
+        return Contents(*self._as_stored, contents.extras) if self._as_stored else contents
+
+    def _restore(self, contents: Contents, model: _core.Model) -> None:
+        super()._restore(contents, model)
+        classes = np.asarray(contents.classes)
+        order = np.argsort(classes)
+        self.classes_ = classes[order]
+        if (order != np.arange(len(order))).any():
+            self._as_stored = (self._svm, classes)
+            self._svm = self._svm.reordered(order.tolist())
 
     def _class_weights(self, classes: NDArray[Any], codes: Floats) -> Floats:
         if self.class_weight is None:
@@ -94,7 +112,10 @@ class BaseSVC(ClassifierMixin, BaseSVM):
                 raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
             if len(self.classes_) > 2 and not len(svm.prob_a()):
                 return self.classes_.take(self.decision_function(X).argmax(axis=1))
-        return self.classes_.take(svm.classify(self._rows(X), thread_limit(self.n_jobs)))
+        classes = self.classes_
+        if self._as_stored and not len(svm.prob_a()):
+            svm, classes = self._as_stored
+        return classes.take(svm.classify(self._rows(X), thread_limit(self.n_jobs)))
 
     def _has_probability(self) -> bool:
         if not self._wants_probability():
