@@ -10,6 +10,7 @@ import scipy.sparse
 
 from harness import Row, best_time, isolated, report
 from ridge_cases import Floats, difference, linear_data, native
+from svm_cases import mnist
 
 PEERS = {"scikit-learn": "sklearn", "intelex": "sklearnex"}
 
@@ -91,6 +92,31 @@ def select(package: str, case: Case) -> tuple[float, Floats]:
     return best_time(lambda: selector.fit(X, y).get_support().astype(float), budget=2)
 
 
+def on_random_features(package: str, dtype: type) -> tuple[float, float]:
+    """Return the time to fit all of MNIST on 4096 features, and the test error."""
+    from sklearn.kernel_approximation import RBFSampler
+    from sklearn.pipeline import make_pipeline
+
+    X, test_X, y, test_y = mnist(60_000, 10_000)
+    X = X.astype(dtype)
+    make = estimator_of(package, "OnlineRidgeClassifier", "RidgeClassifier")
+    if package == "fitlet":
+        model = make(0.02, random_features=4096, gamma=0.012)
+    else:
+        sampler = RBFSampler(gamma=0.012, n_components=4096, random_state=0)
+        model = make_pipeline(sampler, make(0.02, copy_X=False))
+    seconds, _ = best_time(lambda: model.fit(X, y), budget=0)
+    return seconds, 1 - model.score(test_X, test_y)
+
+
+def random_feature_rows() -> Iterator[Row]:
+    for dtype in (np.float64, np.float32):
+        seconds, error = isolated(on_random_features, "fitlet", dtype)
+        peer, peer_error = isolated(on_random_features, "sklearn", dtype)
+        check = f"test error {error:.2%}, scikit-learn {peer_error:.2%}"
+        yield Row(dtype.__name__, seconds, {"scikit-learn": peer}, error <= 0.032, check)
+
+
 def compare(
     work: Callable[[str, Case], tuple[float, Floats]],
     cases: tuple[Case, ...],
@@ -125,5 +151,6 @@ def run() -> bool:
             report("Ridge predict", compare(predict, (OTHER[0], MAIN[0], MAIN[2]), PEERS)),
             report("Alpha by leave-one-out, 13 values", compare(choose_alpha, searches, alone)),
             report("Forward selection of 5 features", compare(select, selections, alone)),
+            report("MNIST on 4096 random features, by input type", random_feature_rows()),
         ]
     )

@@ -8,9 +8,11 @@
 #include "compute/samples.hpp"
 #include "compute/threads.hpp"
 #include "compute/vectors.hpp"
+#include "fitlet/embedded/ridge_steps.hpp"
 
 namespace fitlet::ridge {
 
+using compute::Block;
 using compute::PaddedMatrix;
 using compute::Panels;
 using compute::sparse_row;
@@ -65,8 +67,12 @@ CentredRows::CentredRows(const Batch& batch, bool centre, std::size_t threads)
   }
   centre = centre && weight_sum_ > 0.0;
 
+  // Rows are loaded less one of their own, so that a large common offset costs no digits.
+  const auto heaviest = static_cast<std::size_t>(std::ranges::max_element(roots_) - roots_.begin());
+  const std::vector<double> no_shift(mean_high_.size());
   PaddedMatrix y(rows, batch.y.columns());
-  batch.load_targets(0, mean_low_.data(), y.block());
+  if (centre) batch.load_targets(heaviest, no_shift.data(), {&mean_high_[n], 1, y.columns(), 0});
+  batch.load_targets(0, &mean_high_[n], y.block());
   centre_and_scale(y.block(), n, centre);
   for (std::size_t row = 0; row < rows; ++row) {
     for (std::size_t o = 0; o < y.columns(); ++o) targets_(o, row) = y(row, o);
@@ -76,7 +82,11 @@ CentredRows::CentredRows(const Batch& batch, bool centre, std::size_t threads)
     compute::require_memory(8.0 * static_cast<double>(rows * n), "a centred copy of the rows",
                             "use fewer rows or features");
     dense_ = PaddedMatrix(rows, n);
-    batch.x.load(0, mean_low_.data(), dense_.block(), threads);
+    if (centre) {
+      batch.x.load(heaviest, no_shift.data(), dense_.block().part(0, 0, 1, n));
+      std::copy_n(dense_.row(0), n, mean_high_.begin());
+    }
+    batch.x.load(0, mean_high_.data(), dense_.block(), threads);
     centre_and_scale(dense_.block(), 0, centre);
   }
   for (std::size_t row = 0; sparse_ != nullptr && centre && row < rows; ++row) {
@@ -96,18 +106,26 @@ CentredRows::CentredRows(const Batch& batch, bool centre, std::size_t threads)
 
 void CentredRows::centre_and_scale(const compute::Block& rows, std::size_t first_mean,
                                    bool centre) {
-  // The second pass takes out what rounding left of the first one's mean.
-  for (double* const mean : {&mean_high_[first_mean], &mean_low_[first_mean]}) {
-    for (std::size_t i = 0; centre && i < rows.rows; ++i) {
-      compute::add_scaled(mean, roots_[i] * roots_[i] / weight_sum_, rows.row(i), rows.columns);
-    }
-    for (std::size_t i = 0; centre && i < rows.rows; ++i) {
-      compute::add_scaled(rows.row(i), -1.0, mean, rows.columns);
-    }
-  }
-  for (std::size_t i = 0; i < rows.rows; ++i) {
-    if (roots_[i] != 1.0) compute::scale_vector(rows.row(i), roots_[i], rows.columns);
-  }
+  // A stretch of columns at a time, which stays in cache between the two passes.
+  constexpr std::size_t run = 128;
+  compute::parallel_for(
+      compute::divide_up(rows.columns, run), threads_,
+      [&](std::size_t part, std::size_t /*member*/) {
+        const Block stretch =
+            rows.part(0, part * run, rows.rows, std::min(run, rows.columns - part * run));
+        double mean[run] = {};
+        for (std::size_t i = 0; centre && i < rows.rows; ++i) {
+          compute::add_scaled(mean, roots_[i] * roots_[i] / weight_sum_, stretch.row(i),
+                              stretch.columns);
+        }
+        for (std::size_t i = 0; i < rows.rows; ++i) {
+          compute::add_scaled(stretch.row(i), -1.0, mean, stretch.columns);
+          if (roots_[i] != 1.0) compute::scale_vector(stretch.row(i), roots_[i], stretch.columns);
+        }
+        for (std::size_t j = 0, at = first_mean + part * run; j < stretch.columns; ++j, ++at) {
+          embedded::move_mean(mean_high_[at], mean_low_[at], mean[j]);
+        }
+      });
 }
 
 PaddedMatrix CentredRows::sparse_kernel() const {
@@ -137,6 +155,9 @@ PaddedMatrix CentredRows::sparse_kernel() const {
 
 PaddedMatrix CentredRows::kernel() const {
   const std::size_t rows = roots_.size();
+  // It and the room to factor it.
+  compute::require_memory(14.0 * std::pow(rows, 2), "the dual form of these rows",
+                          "use fewer rows, or a larger alpha");
   PaddedMatrix kernel = sparse_ != nullptr ? sparse_kernel() : PaddedMatrix(rows, rows);
   Panels panels;
   constexpr std::size_t run = 4 * Panels::run;

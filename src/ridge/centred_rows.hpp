@@ -35,6 +35,7 @@ class CentredRows {
 
   /// T', a row for each output.
   [[nodiscard]] const compute::PaddedMatrix& targets() const { return targets_; }
+  [[nodiscard]] std::size_t threads() const { return threads_; }
   [[nodiscard]] double weight_sum() const { return weight_sum_; }
   /// Features, then outputs; the mean is the sum of the two.
   [[nodiscard]] const std::vector<double>& mean_high() const { return mean_high_; }

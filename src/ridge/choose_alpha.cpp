@@ -153,12 +153,13 @@ class AlphaPath {
 /// With fewer rows than features: G = (K + alpha I)^-1 gives row i the error (G t)_i / G_ii.
 /// Returns nothing if rounding in K would show.
 std::optional<std::vector<double>> dual_error_sums(const Batch& batch,
-                                                   std::span<const double> alphas,
-                                                   bool fit_intercept, std::size_t threads) {
+                                                   const ridge::CentredRows& rows,
+                                                   const PaddedMatrix& kernel,
+                                                   std::span<const double> alphas) {
   constexpr double most_inflation = 1e8;
   const std::size_t m = batch.rows();
-  const ridge::CentredRows rows(batch, fit_intercept, threads);
-  const Tridiagonal tridiagonal(rows.kernel());
+  const std::size_t threads = rows.threads();
+  const Tridiagonal tridiagonal(kernel);
   PaddedMatrix basis(m, m);
   double magnitude = 0.0;
   for (std::size_t i = 0; i < m; ++i) {
@@ -265,7 +266,12 @@ AlphaSearch choose_alpha(const Samples& x, const MatrixView& y, std::span<const 
 
   std::optional<std::vector<double>> errors;
   std::optional<Learner> smallest;
-  if (m <= n) errors = dual_error_sums(batch, alphas, options.fit_intercept, threads);
+  std::optional<ridge::CentredRows> rows;
+  PaddedMatrix kernel;
+  if (m <= n) {
+    kernel = rows.emplace(batch, options.fit_intercept, threads).kernel();
+    errors = dual_error_sums(batch, *rows, kernel, alphas);
+  }
   if (!errors) errors = primal_error_sums(blank, batch, alphas, threads, smallest);
   for (double& error : *errors) error /= static_cast<double>(m * y.columns());
   const auto best = std::ranges::min_element(*errors);
@@ -277,9 +283,12 @@ AlphaSearch choose_alpha(const Samples& x, const MatrixView& y, std::span<const 
 
   const double alpha = alphas[static_cast<std::size_t>(best - errors->begin())];
   if (smallest && m > 3 * n) return {*errors, with_penalty_raised(std::move(*smallest), alpha)};
-  OnlineRidge model(with_alpha(blank, alpha));
-  model.fit(x, y, weights);
-  return {*errors, std::move(model)};
+  Learner learner = with_alpha(blank, alpha);
+  if (!rows || !ridge::is_wide(batch.x, options) ||
+      !ridge::fit_dual(learner, batch, *rows, std::move(kernel))) {
+    ridge::learn_batch(learner.core, batch);
+  }
+  return {*errors, OnlineRidge(std::move(learner))};
 }
 
 }  // namespace fitlet

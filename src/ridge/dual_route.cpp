@@ -1,12 +1,9 @@
 #include "ridge/dual_route.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <optional>
 
-#include "compute/memory.hpp"
 #include "compute/threads.hpp"
 #include "compute/triangular.hpp"
 #include "compute/vectors.hpp"
@@ -17,15 +14,12 @@ namespace fitlet::ridge {
 namespace {
 
 /// Solves by factoring K + alpha I, unless rounding would be magnified more than `most_inflation`.
-std::optional<PaddedMatrix> solve_directly(const CentredRows& rows, std::size_t features,
-                                           double alpha, double most_inflation,
-                                           std::size_t threads) {
+std::optional<PaddedMatrix> solve_directly(const CentredRows& rows, PaddedMatrix kernel,
+                                           std::size_t features, double alpha,
+                                           double most_inflation, std::size_t threads) {
   const std::size_t m = rows.targets().columns();
   const std::size_t l = rows.targets().rows();
-  compute::require_memory(14.0 * static_cast<double>(m * m),
-                          fmt::format("the dual form of {} rows", m),
-                          "use fewer rows, or a larger alpha");
-  PaddedMatrix inverse_root = rows.kernel();
+  PaddedMatrix inverse_root = kernel.rows() == m ? std::move(kernel) : rows.kernel();
   for (std::size_t i = 0; i < m; ++i) inverse_root(i, i) += alpha;
   if (!compute::invert_cholesky(inverse_root.block(), threads)) return std::nullopt;
   const std::vector<double> variances = compute::column_squares(inverse_root);
@@ -107,8 +101,8 @@ bool solve_iteratively(const CentredRows& rows, std::size_t output, double alpha
 }
 
 /// Tries conjugate gradients for as long as half of the direct solution would take, then that.
-std::optional<PaddedMatrix> solve(const CentredRows& rows, std::size_t features, double alpha,
-                                  std::size_t threads) {
+std::optional<PaddedMatrix> solve(const CentredRows& rows, PaddedMatrix kernel,
+                                  std::size_t features, double alpha, std::size_t threads) {
   constexpr double scattered_cost = 25.0;
   constexpr double fewest_useful_steps = 30;
   constexpr double most_steps = 20'000;
@@ -127,8 +121,8 @@ std::optional<PaddedMatrix> solve(const CentredRows& rows, std::size_t features,
   if (m >= static_cast<double>(std::min(features, OnlineRidge::most_online_features)))
     return std::nullopt;
   // Where the covariance form is cheap to fall back on, less rounding is put up with.
-  return solve_directly(rows, features, alpha, features <= most_features_to_keep_rows ? 1e6 : 1e10,
-                        threads);
+  return solve_directly(rows, std::move(kernel), features, alpha,
+                        features <= most_features_to_keep_rows ? 1e6 : 1e10, threads);
 }
 
 }  // namespace
@@ -142,15 +136,20 @@ bool is_wide(const Inputs& x, const RidgeOptions& options) {
 }
 
 bool fit_dual(Learner& learner, const Batch& batch) {
+  const RidgeOptions& options = learner.core.options;
+  const double work = std::pow(batch.rows(), 2) * static_cast<double>(batch.x.features());
+  const std::size_t threads = compute::threads_for(work, options.n_jobs);
+  return fit_dual(learner, batch, CentredRows(batch, options.fit_intercept, threads), {});
+}
+
+bool fit_dual(Learner& learner, const Batch& batch, const CentredRows& rows, PaddedMatrix kernel) {
   Core& core = learner.core;
   const std::size_t m = batch.rows();
   const std::size_t n = core.features();
   const std::size_t l = core.outputs();
-  const std::size_t threads = compute::threads_for(
-      static_cast<double>(m * n) * static_cast<double>(m), core.options.n_jobs);
-
-  const CentredRows rows(batch, core.options.fit_intercept, threads);
-  const std::optional<PaddedMatrix> weights = solve(rows, n, core.options.alpha, threads);
+  const std::size_t threads = rows.threads();
+  const std::optional<PaddedMatrix> weights =
+      solve(rows, std::move(kernel), n, core.options.alpha, threads);
   if (!weights && n <= OnlineRidge::most_online_features) return false;
   if (!weights) {
     throw InvalidInput(

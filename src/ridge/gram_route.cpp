@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compute/memory.hpp"
 #include "compute/threads.hpp"
 #include "compute/triangular.hpp"
 #include "compute/vectors.hpp"
@@ -233,7 +234,9 @@ bool gram_route_pays(const Core& core, const Batch& batch) {
   const double factoring = (core.has_factors() ? 1.2 : 0.6) * n * n * n + 200.0 * n * n + 1e5;
   const double gram = factoring + Moments::work(batch.x) + rows * l * (2.0 * n + 0.5 * l);
   const double in_turn = rows * (2.0 * n * n + 150.0 * n + 6.0 * n * l + 1000.0);
-  return gram < in_turn;
+  // The sums, the old factor and the room to factor them are several times the state.
+  const double bytes = 32.0 * (n + l) * (n + l);
+  return gram < in_turn && (bytes < 1e8 || bytes < 0.5 * compute::memory_limit());
 }
 
 }  // namespace
