@@ -9,7 +9,7 @@ namespace fitlet::ridge {
 namespace {
 
 // Below these, blocks cost more than they save.
-constexpr std::size_t least_width = 120;
+constexpr std::size_t least_width = 160;
 constexpr std::size_t least_width_alone = 440;
 constexpr std::size_t least_block = 8;
 
