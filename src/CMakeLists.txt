@@ -11,4 +11,3 @@ target_link_libraries(fitlet PRIVATE
 foreach(folder compute features ridge svm fixed io export noc)
   add_subdirectory(${folder})
 endforeach()
-target_sources(fitlet PRIVATE compute/cgroup.cpp compute/cores.cpp compute/memory.cpp compute/worker.cpp)

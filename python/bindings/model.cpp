@@ -7,6 +7,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <cmath>
 #include <numeric>
 
 #include "arrays.hpp"
@@ -14,6 +15,7 @@
 #include "features/encoder.hpp"
 #include "features/text.hpp"
 #include "fitlet/model.hpp"
+#include "io/plain_rows.hpp"
 #include "io/records.hpp"
 #include "io/schema_record.hpp"
 
@@ -72,12 +74,12 @@ NumpyArray<double> prepare_cells(const Preparation& self, const TableArray& numb
   cells.reset(table.columns());
   for (std::size_t row = 0; row < table.rows(); ++row) {
     double* const values = cells.begin_row();
-    for (std::size_t column = 0; column < table.columns(); ++column)
-      values[column] = table(row, column);
+    for (std::size_t column = 0; column < table.columns(); ++column) {
+      values[column] = std::isnan(table(row, column)) ? features::no_number : table(row, column);
+    }
     for (const auto& [column, texts_of_column] : texts) {
       const std::string_view text = features::trimmed(view_of(texts_of_column.at(row)));
-      values[column] = features::to_number(text);
-      if (!features::is_missing(text)) cells.add_text(column, text);
+      values[column] = io::store_cell(text, column, features::CellUse::text, '.', cells);
     }
     cells.end_row(row + 1);
   }

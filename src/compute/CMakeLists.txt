@@ -1,7 +1,11 @@
 target_sources(fitlet PRIVATE
   fixed_passes.cpp
+  bytes.cpp
+  cgroup.cpp
+  cores.cpp
   kernel_blocks.cpp
   left_out.cpp
+  memory.cpp
   product.cpp
   ridge_kernels.cpp
   rows.cpp
@@ -12,8 +16,5 @@ target_sources(fitlet PRIVATE
   triangular.cpp
   tridiagonal.cpp
   vectors.cpp
+  worker.cpp
 )
-
-# The sweeps choose for themselves where to fuse a multiply and an add.
-set_source_files_properties(ridge_kernels.cpp TARGET_DIRECTORY fitlet
-                            PROPERTIES COMPILE_OPTIONS -ffp-contract=off)

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,18 +19,22 @@ enum class CellUse : std::uint8_t {
   skip,
 };
 
+/// A number, a text, both, or (if it is missing) neither.
+struct Cell {
+  std::string_view text;
+  double number;
+
+  [[nodiscard]] bool missing() const { return text.empty() && std::isnan(number); }
+};
+
 /// A run of rows as a reader found them, before any column has a meaning.
-///
-/// A cell is a number, a text, both, or (if it is missing) neither.
 struct Cells {
-  struct Text {
+  /// A text of one column. Cells that repeat it may share it, so that it is looked up only once.
+  struct Word {
     std::size_t column;
     std::size_t start;  ///< In `characters`.
     std::size_t size;
-  };
-  struct Row {
-    std::uint64_t line;
-    std::size_t texts_end;
+    double number;
   };
   /// A line that is no row.
   struct Fault {
@@ -40,10 +44,12 @@ struct Cells {
   };
 
   std::size_t columns = 0;
-  std::vector<Row> rows;
-  /// Row-major, with NaN where a cell is no number. It may have room to spare.
-  std::vector<double> numbers;
-  std::vector<Text> texts;
+  /// The line of each row.
+  std::vector<std::uint64_t> lines;
+  /// Row-major: a number, the plain NaN for a missing cell, or a NaN from add_word(). It may have
+  /// room to spare.
+  std::vector<double> values;
+  std::vector<Word> words;
   std::string characters;
   /// For LIBSVM, whose only column is the label: each row's entries, with the file's own indices.
   SparseMatrix entries;
@@ -52,8 +58,8 @@ struct Cells {
   /// Keeps the memory.
   void reset(std::size_t column_count) {
     columns = column_count;
-    rows.clear();
-    texts.clear();
+    lines.clear();
+    words.clear();
     characters.clear();
     entries.row_starts.resize(1);
     entries.indices.clear();
@@ -61,72 +67,51 @@ struct Cells {
     faults.clear();
   }
 
-  /// Returns where the next row's numbers go. Every one of them must be written.
+  [[nodiscard]] std::size_t rows() const { return lines.size(); }
+
+  /// Returns where the next row's values go. Every one of them must be written.
   double* begin_row() {
-    const std::size_t end = (rows.size() + 1) * columns;
-    if (numbers.size() < end) numbers.resize(end + 1024);
-    return numbers.data() + end - columns;
+    const std::size_t end = (rows() + 1) * columns;
+    if (values.size() < end) values.resize(end + 1024);
+    return values.data() + end - columns;
   }
-  void add_text(std::size_t column, std::string_view text) {
-    texts.push_back({column, characters.size(), text.size()});
+  /// Returns the value that stands for the word.
+  double add_word(std::size_t column, std::string_view text, double number) {
+    words.push_back({column, characters.size(), text.size(), number});
     characters += text;
+    return std::bit_cast<double>(first_word + words.size() - 1);
   }
-  void end_row(std::uint64_t line) { rows.push_back({line, texts.size()}); }
-  /// Takes back what was added since the last row ended.
-  void drop_row() {
-    texts.resize(rows.empty() ? 0 : rows.back().texts_end);
+  void end_row(std::uint64_t line) { lines.push_back(line); }
+  void reject_row(std::uint64_t line, std::string message) {
     entries.indices.resize(static_cast<std::size_t>(entries.row_starts.back()));
     entries.values.resize(entries.indices.size());
-  }
-  void reject_row(std::uint64_t line, std::string message) {
-    drop_row();
-    faults.push_back({rows.size(), line, std::move(message)});
+    faults.push_back({rows(), line, std::move(message)});
   }
 
-  [[nodiscard]] const double* numbers_of(std::size_t row) const {
-    return numbers.data() + row * columns;
+  [[nodiscard]] const double* values_of(std::size_t row) const {
+    return values.data() + row * columns;
   }
-  [[nodiscard]] std::span<const Text> texts_of(std::size_t row) const {
-    const std::size_t first = row == 0 ? 0 : rows[row - 1].texts_end;
-    return {texts.data() + first, rows[row].texts_end - first};
+  /// The place in `words` that a value stands for; past their end if it stands for none.
+  [[nodiscard]] static std::uint64_t word_of(double value) {
+    return std::bit_cast<std::uint64_t>(value) - first_word;
   }
-  [[nodiscard]] std::string_view view(const Text& text) const {
-    return {characters.data() + text.start, text.size};
+  [[nodiscard]] Cell cell(const Word& word) const {
+    return {{characters.data() + word.start, word.size}, word.number};
+  }
+  [[nodiscard]] Cell cell(double value) const {
+    return word_of(value) < words.size() ? cell(words[word_of(value)]) : Cell{{}, value};
+  }
+  [[nodiscard]] bool is_missing(double value) const {
+    return std::isnan(value) && word_of(value) >= words.size();
   }
 
   [[nodiscard]] std::size_t bytes() const {
-    return rows.size() * (sizeof(Row) + columns * sizeof(double)) + texts.size() * sizeof(Text) +
+    return rows() * (1 + columns) * sizeof(double) + words.size() * sizeof(Word) +
            characters.size() + entries.values.size() * (sizeof(double) + sizeof(std::int32_t));
   }
-};
-
-/// Looks the cells of one row up by column.
-class RowCells {
- public:
-  explicit RowCells(std::size_t columns) : texts_(columns) {}
-
-  void move_to(const Cells& cells, std::size_t row) {
-    for (const std::size_t column : with_text_) texts_[column] = {};
-    with_text_.clear();
-    for (const Cells::Text& text : cells.texts_of(row)) {
-      texts_[text.column] = cells.view(text);
-      with_text_.push_back(text.column);
-    }
-    numbers_ = cells.numbers_of(row);
-  }
-
-  [[nodiscard]] const double* numbers() const { return numbers_; }
-  [[nodiscard]] double number(std::size_t column) const { return numbers_[column]; }
-  [[nodiscard]] std::string_view text(std::size_t column) const { return texts_[column]; }
-  [[nodiscard]] bool missing(std::size_t column) const {
-    return texts_[column].empty() && std::isnan(numbers_[column]);
-  }
-  [[nodiscard]] const std::vector<std::size_t>& columns_with_text() const { return with_text_; }
 
  private:
-  const double* numbers_ = nullptr;
-  std::vector<std::string_view> texts_;
-  std::vector<std::size_t> with_text_;
+  static constexpr std::uint64_t first_word = 0x7ffc'0000'0000'0000;
 };
 
 /// What is known of a source of Cells before its rows are read.

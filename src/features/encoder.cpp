@@ -13,11 +13,12 @@
 namespace fitlet::features {
 namespace {
 
-void keep_rows(Rows& rows, std::size_t count) {
+/// Sparse rows are not made ahead, so they can only be dropped.
+void resize(Rows& rows, std::size_t count) {
   rows.y.resize_rows(count);
   if (auto* const dense = std::get_if<Matrix>(&rows.x)) return dense->resize_rows(count);
   auto& sparse = std::get<SparseMatrix>(rows.x);
-  sparse.row_starts.resize(count + 1);
+  sparse.row_starts.resize(std::min(sparse.row_starts.size(), count + 1));
   sparse.indices.resize(static_cast<std::size_t>(sparse.row_starts.back()));
   sparse.values.resize(sparse.indices.size());
 }
@@ -29,8 +30,7 @@ Encoder::Encoder(Schema schema, Heading heading, ColumnMatch match, Reading read
       heading_(std::move(heading)),
       targets_(std::move(match.targets)),
       reading_(reading),
-      labels_(schema_.labels),
-      row_(heading_.columns()) {
+      labels_(schema_.labels) {
   if (reading == Reading::features) targets_.clear();
   if (heading_.sparse) {
     if (schema_.targets.empty() && schema_.columns.size() > schema_.features) {
@@ -69,108 +69,133 @@ std::vector<CellUse> Encoder::uses() const {
   std::vector<CellUse> uses(heading_.columns(), CellUse::skip);
   for (const NumberRun& run : runs_) std::fill_n(&uses[run.column], run.count, CellUse::number);
   for (const CategoryColumn& column : category_columns_) uses[column.column] = CellUse::text;
-  for (const std::size_t column : targets_) uses[column] = CellUse::text;
+  for (const std::size_t column : targets_) {
+    uses[column] = schema_.task == Task::classify ? CellUse::text : CellUse::number;
+  }
   return uses;
 }
 
-void Encoder::clear(Rows& rows) const {
+void Encoder::clear(Rows& rows) {
+  // The caller may have moved the rows out.
+  if (auto* const sparse = std::get_if<SparseMatrix>(&rows.x)) sparse->row_starts.assign(1, 0);
   const Samples x(rows.x);
   if (x.columns() != schema_.features || (x.sparse() != nullptr) != heading_.sparse) {
     rows.x = Matrix(0, schema_.features);
     if (heading_.sparse) rows.x.emplace<SparseMatrix>().column_count = schema_.features;
   }
   if (rows.y.columns() != schema_.outputs) rows.y = Matrix(0, schema_.outputs);
-  keep_rows(rows, 0);
+  resize(rows, 0);
+  filled_.clear();
   rows.bad_rows.clear();
 }
 
+bool Encoder::met_unseen() const {
+  return tally_.unseen_categories + tally_.unseen_entries > 0 ||
+         labels_.size() > schema_.labels.size();
+}
+
 std::size_t Encoder::encode(const Cells& cells, std::size_t first, std::size_t most, Rows& rows) {
+  word_places_.assign(cells.words.size(), Vocabulary::absent);
+  std::size_t at = rows.size();
+  const std::size_t room = std::min(most, at + cells.rows() - first);
+  resize(rows, room);
   auto fault = std::ranges::lower_bound(cells.faults, first, {}, &Cells::Fault::position);
   std::size_t row = first;
-  for (; row < cells.rows.size() && rows.size() < most; ++row) {
+  for (; row < cells.rows() && at < room; ++row) {
     for (; fault != cells.faults.end() && fault->position == row; ++fault) {
-      reject(fault->line, fault->message, rows);
+      reject(fault->line, fault->message, rows, at);
     }
-    const std::size_t before = rows.size();
+    if (reading_ == Reading::labelled && !has_target(cells, cells.values_of(row))) {
+      ++tally_.rows_without_target;
+      continue;
+    }
     try {
-      encode_row(cells, row, rows);
+      encode_row(cells, row, rows, at);
+      ++at;
+      ++tally_.rows;
     } catch (const InvalidInput& error) {
-      keep_rows(rows, before);
-      reject(cells.rows[row].line, error.what(), rows);
+      resize(rows, at);
+      reject(cells.lines[row], error.what(), rows, at);
+      resize(rows, room);
     }
   }
-  for (; row == cells.rows.size() && fault != cells.faults.end(); ++fault) {
-    reject(fault->line, fault->message, rows);
+  resize(rows, at);
+  for (; row == cells.rows() && fault != cells.faults.end(); ++fault) {
+    reject(fault->line, fault->message, rows, at);
   }
   return row;
 }
 
-void Encoder::reject(std::uint64_t line, std::string_view message, Rows& rows) const {
+void Encoder::reject(std::uint64_t line, std::string_view message, Rows& rows,
+                     std::size_t at) const {
   std::string placed = fmt::format("{}: {}", heading_.place(line), message);
   if (reading_ != Reading::live) throw InvalidInput(placed);
-  rows.bad_rows.push_back({rows.size(), std::move(placed)});
+  rows.bad_rows.push_back({at, std::move(placed)});
 }
 
-bool Encoder::has_target() const {
+inline bool Encoder::has_target(const Cells& cells, const double* values) const {
   // In a list of labels, nothing is the empty list.
   if (heading_.sparse && schema_.task == Task::multilabel) return !targets_.empty();
-  return !targets_.empty() &&
-         std::ranges::none_of(targets_, [&](std::size_t column) { return row_.missing(column); });
+  for (const std::size_t column : targets_) {
+    if (cells.is_missing(values[column])) return false;
+  }
+  return !targets_.empty();
 }
 
-void Encoder::encode_row(const Cells& cells, std::size_t row, Rows& rows) {
-  row_.move_to(cells, row);
-  const bool labelled = has_target();
-  if (!labelled && reading_ == Reading::labelled) {
-    ++tally_.rows_without_target;
-    return;
-  }
-  const std::size_t at = rows.size();
+inline void Encoder::encode_row(const Cells& cells, std::size_t row, Rows& rows, std::size_t at) {
+  const double* const values = cells.values_of(row);
   if (auto* const dense = std::get_if<Matrix>(&rows.x)) {
-    dense->resize_rows(at + 1);
-    encode_features(dense->row(at).data());
+    encode_features(cells, values, *dense, at);
   } else {
     encode_entries(cells.entries, row, std::get<SparseMatrix>(rows.x));
   }
-  rows.y.resize_rows(at + 1);
-  if (labelled) {
-    encode_targets(rows.y.row(at));
-  } else {
-    std::ranges::fill(rows.y.row(at), no_number);
-    if (reading_ == Reading::live) ++tally_.rows_without_target;
-  }
-  ++tally_.rows;
+  if (reading_ == Reading::labelled || has_target(cells, values))
+    return encode_targets(cells, values, rows.y.row(at));
+  std::ranges::fill(rows.y.row(at), no_number);
+  if (reading_ == Reading::live) ++tally_.rows_without_target;
 }
 
-void Encoder::encode_features(double* features) {
-  for (const NumberRun& run : runs_) {
-    const double* const numbers = row_.numbers() + run.column;
-    double* const out = features + run.feature;
-    double sum = 0.0;
-#pragma omp simd reduction(+ : sum)
-    for (std::size_t i = 0; i < run.count; ++i) {
-      out[i] = numbers[i];
-      sum += numbers[i];
-    }
-    if (!std::isnan(sum)) continue;
-    for (std::size_t i = 0; i < run.count; ++i) {
-      if (!std::isnan(numbers[i])) continue;
-      out[i] = row_.missing(run.column + i) ? fills_[run.feature + i] : number_in(run.column + i);
-      if (std::isnan(out[i])) {
-        throw InvalidInput(title(run.column + i) +
-                           " is missing, and the model has no value to fill it with");
-      }
+inline std::size_t Encoder::place_of(const Vocabulary& vocabulary, const Cells& cells,
+                                     double value) {
+  const std::uint64_t word = Cells::word_of(value);
+  if (word >= word_places_.size())
+    return std::isnan(value) ? Vocabulary::absent : vocabulary.find({}, value);
+  if (word_places_[word] == Vocabulary::absent) {
+    const Cell cell = cells.cell(value);
+    word_places_[word] = vocabulary.find(cell.text, cell.number);
+  }
+  return word_places_[word];
+}
+
+inline void Encoder::encode_features(const Cells& cells, const double* values, Matrix& x,
+                                     std::size_t at) {
+  double* const features = x.row(at).data();
+  for (const auto [column, feature, count] : runs_) {
+    for (std::size_t i = 0; i < count; ++i) {
+      features[feature + i] = values[column + i];
+      if (!std::isnan(values[column + i])) [[likely]]
+        continue;
+      const Cell cell = cells.cell(values[column + i]);
+      features[feature + i] = fill_for(cell, column + i, feature + i);
+      if (!cell.missing()) continue;
       ++tally_.missing_cells;
+      filled_.push_back(at * x.columns() + feature + i);
     }
   }
   for (const auto& [column, feature, categories] : category_columns_) {
-    const std::size_t place = categories.find(row_.text(column), row_.number(column));
+    const std::size_t place = place_of(categories, cells, values[column]);
     if (place != Vocabulary::absent) {
       features[feature + place] = 1.0;
     } else {
-      ++(row_.missing(column) ? tally_.missing_cells : tally_.unseen_categories);
+      ++(cells.is_missing(values[column]) ? tally_.missing_cells : tally_.unseen_categories);
     }
   }
+}
+
+double Encoder::fill_for(Cell cell, std::size_t column, std::size_t feature) const {
+  if (!cell.missing()) return number_in(cell, column);
+  if (!std::isnan(fills_[feature])) return fills_[feature];
+  throw InvalidInput(title(column) + " is missing, and the model has no value to fill it with");
 }
 
 void Encoder::encode_entries(const SparseMatrix& entries, std::size_t row, SparseMatrix& x) {
@@ -209,20 +234,21 @@ void Encoder::encode_entries(const SparseMatrix& entries, std::size_t row, Spars
   x.row_starts.push_back(static_cast<std::int64_t>(x.indices.size()));
 }
 
-void Encoder::encode_targets(std::span<double> y) {
-  if (heading_.sparse && schema_.task == Task::multilabel) {
-    return for_each_label(row_.text(0), row_.number(0), [&](std::string_view text, double number) {
-      const std::size_t place = labels_.find(text, number);
-      if (place != Vocabulary::absent) {
-        y[place] = 1.0;
-      } else {
-        ++tally_.unseen_categories;
-      }
-    });
+inline void Encoder::encode_targets(const Cells& cells, const double* values, std::span<double> y) {
+  if (!schema_.labels.empty()) {
+    const double value = values[targets_[0]];
+    if (schema_.task == Task::classify) {
+      const std::size_t place = place_of(labels_, cells, value);
+      y[0] = static_cast<double>(
+          place != Vocabulary::absent ? place : add_class(cells.cell(value), targets_[0]));
+      return;
+    }
+    if (heading_.sparse) return encode_label_list(cells.cell(value), y);
   }
   for (std::size_t output = 0; output < y.size(); ++output) {
     const std::size_t column = targets_[output];
-    y[output] = schema_.task == Task::classify ? class_of(column) : number_in(column);
+    y[output] =
+        std::isnan(values[column]) ? number_in(cells.cell(values[column]), column) : values[column];
     if (schema_.task == Task::multilabel && y[output] != 0.0 && y[output] != 1.0) {
       throw InvalidInput(
           fmt::format("{} is {}, expected 0 or 1 in each of several targets\n"
@@ -232,24 +258,30 @@ void Encoder::encode_targets(std::span<double> y) {
   }
 }
 
-double Encoder::class_of(std::size_t column) {
-  if (schema_.labels.empty()) return number_in(column);
-  std::size_t place = labels_.find(row_.text(column), row_.number(column));
-  if (place == Vocabulary::absent) {
-    if (labels_.size() >= max_classes) {
-      throw InvalidInput(fmt::format("{} has more than {} classes", title(column), max_classes));
+void Encoder::encode_label_list(Cell list, std::span<double> y) {
+  for_each_label(list.text, list.number, [&](std::string_view text, double number) {
+    const std::size_t place = labels_.find(text, number);
+    if (place != Vocabulary::absent) {
+      y[place] = 1.0;
+    } else {
+      ++tally_.unseen_categories;
     }
-    const auto is_text = [](double number) { return std::isnan(number); };
-    // Among labels that are all numbers, a text is a slip and no new class.
-    const bool numbered = std::ranges::none_of(labels_.numbers(), is_text);
-    place = labels_.add(row_.text(column), numbered ? number_in(column) : row_.number(column));
-  }
-  return static_cast<double>(place);
+  });
 }
 
-double Encoder::number_in(std::size_t column) const {
-  if (!std::isnan(row_.number(column))) return row_.number(column);
-  throw InvalidInput(fmt::format("{} {}", title(column), not_a_number(row_.text(column))));
+std::size_t Encoder::add_class(Cell cell, std::size_t column) {
+  if (labels_.size() >= max_classes) {
+    throw InvalidInput(fmt::format("{} has more than {} classes", title(column), max_classes));
+  }
+  const auto is_text = [](double number) { return std::isnan(number); };
+  // Among labels that are all numbers, a text is a slip and no new class.
+  const bool numbered = std::ranges::none_of(labels_.numbers(), is_text);
+  return labels_.add(cell.text, numbered ? number_in(cell, column) : cell.number);
+}
+
+double Encoder::number_in(Cell cell, std::size_t column) const {
+  if (!std::isnan(cell.number)) return cell.number;
+  throw InvalidInput(fmt::format("{} {}", title(column), not_a_number(cell.text)));
 }
 
 std::string Encoder::title(std::size_t column) const {

@@ -21,7 +21,7 @@ class Encoder {
   [[nodiscard]] std::vector<CellUse> uses() const;
 
   /// Makes `rows` an empty block of the right kind and width, keeping its memory if it is one.
-  void clear(Rows& rows) const;
+  void clear(Rows& rows);
 
   /// Appends rows of `cells`, from `first` on, until `rows` has `most`. Returns the first that is
   /// left. A bad row throws InvalidInput, or for Reading::live is listed in `rows`.
@@ -29,6 +29,10 @@ class Encoder {
 
   /// The counts of what has been encoded.
   [[nodiscard]] const DataSummary& tally() const { return tally_; }
+  /// Whether any value so far lay outside the schema: a category, a class or an index.
+  [[nodiscard]] bool met_unseen() const;
+  /// The places, row-major, of the numbers that have been filled in since clear().
+  [[nodiscard]] const std::vector<std::size_t>& filled() const { return filled_; }
   [[nodiscard]] const std::vector<std::string>& labels() const { return labels_.spellings(); }
 
  private:
@@ -45,15 +49,19 @@ class Encoder {
   };
 
   void add_number(std::size_t column, double fill);
-  [[nodiscard]] bool has_target() const;
-  void encode_row(const Cells& cells, std::size_t row, Rows& rows);
-  void encode_features(double* features);
+  [[nodiscard]] bool has_target(const Cells& cells, const double* values) const;
+  void encode_row(const Cells& cells, std::size_t row, Rows& rows, std::size_t at);
+  void encode_features(const Cells& cells, const double* values, Matrix& x, std::size_t at);
   void encode_entries(const SparseMatrix& entries, std::size_t row, SparseMatrix& x);
-  void encode_targets(std::span<double> y);
-  [[nodiscard]] double class_of(std::size_t column);
-  [[nodiscard]] double number_in(std::size_t column) const;
+  void encode_targets(const Cells& cells, const double* values, std::span<double> y);
+  void encode_label_list(Cell list, std::span<double> y);
+  [[nodiscard]] std::size_t place_of(const Vocabulary& vocabulary, const Cells& cells,
+                                     double value);
+  [[nodiscard]] double fill_for(Cell cell, std::size_t column, std::size_t feature) const;
+  [[nodiscard]] std::size_t add_class(Cell cell, std::size_t column);
+  [[nodiscard]] double number_in(Cell cell, std::size_t column) const;
   [[nodiscard]] std::string title(std::size_t column) const;
-  void reject(std::uint64_t line, std::string_view message, Rows& rows) const;
+  void reject(std::uint64_t line, std::string_view message, Rows& rows, std::size_t at) const;
 
   Schema schema_;
   Heading heading_;
@@ -66,7 +74,9 @@ class Encoder {
   /// For sparse rows of which only some indices were selected: each one's feature, or -1.
   std::vector<std::int32_t> feature_at_;
   Vocabulary labels_;
-  RowCells row_;
+  /// Where each word of the present cells has been found in its vocabulary.
+  std::vector<std::size_t> word_places_;
+  std::vector<std::size_t> filled_;
   DataSummary tally_;
 };
 

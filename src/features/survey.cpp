@@ -65,15 +65,16 @@ void note_odd_values(const ValueCounts& distinct, const std::string& title,
 
 }  // namespace
 
-void ValueCounts::add(std::string_view text, double number, std::uint64_t line) {
+void ValueCounts::add(std::string_view text, double number, std::uint64_t line,
+                      std::uint64_t count) {
   if (overflowed()) return;
   const std::size_t place = values.find(text, number);
   if (place != Vocabulary::absent) {
-    ++counts[place];
+    counts[place] += count;
     return;
   }
   values.add(text, number);
-  counts.push_back(1);
+  counts.push_back(count);
   first_lines.push_back(line);
 }
 
@@ -82,7 +83,6 @@ Survey::Survey(Heading heading, const DataOptions& options)
       task_(options.task),
       categorical_(heading_.columns()),
       uses_(heading_.columns(), CellUse::number),
-      row_(heading_.columns()),
       sums_(heading_.columns()),
       numbers_(heading_.columns()),
       profiles_(heading_.columns()),
@@ -99,9 +99,13 @@ Survey::Survey(Heading heading, const DataOptions& options)
   for (std::size_t column = 0; column < heading_.columns(); ++column) {
     profiles_[column].distinct.limit = categorical_[column] ? max_classes : max_categories;
     profiles_[column].listed = uses_[column] == CellUse::text;
-    if (profiles_[column].listed) listed_.push_back(column);
   }
-  if (targets_.size() == 1) profiles_[targets_[0]].distinct.limit = max_classes;
+  if (targets_.size() != 1) return;
+  // Numbers with many values are amounts, unless something says otherwise.
+  if (task_ == Task::classify || heading_.has_classes || heading_.sparse ||
+      std::ranges::count(heading_.text_columns, targets_[0]) > 0) {
+    profiles_[targets_[0]].distinct.limit = max_classes;
+  }
 }
 
 void Survey::choose_targets(const DataOptions& options) {
@@ -133,13 +137,48 @@ void Survey::observe(const Cells& cells) {
     throw InvalidInput(fmt::format("{}: {}", heading_.place(fault.line), fault.message));
   }
   if (heading_.sparse) observe_entries(cells.entries);
-  rows_seen_ += cells.rows.size();
-  const auto missing = [&](std::size_t column) { return row_.missing(column); };
-  for (std::size_t row = 0; row < cells.rows.size(); ++row) {
-    row_.move_to(cells, row);
-    if (task_ == Task::outliers || std::ranges::none_of(targets_, missing)) {
-      observe_row(cells.rows[row].line);
+  rows_seen_ += cells.rows();
+
+  // Words are first counted, and then each is looked at once.
+  struct Use {
+    std::uint64_t count = 0;
+    std::uint64_t first_line = 0;
+  };
+  std::vector<Use> word_uses(cells.words.size());
+  std::vector<bool> has_words(cells.columns);
+  for (const Cells::Word& word : cells.words) has_words[word.column] = true;
+  std::vector<std::size_t> watched;
+  for (std::size_t column = 0; column < cells.columns; ++column) {
+    if (has_words[column] || uses_[column] == CellUse::text) watched.push_back(column);
+  }
+
+  const std::span<const std::size_t> needed(targets_.data(),
+                                            task_ == Task::outliers ? 0 : targets_.size());
+  for (std::size_t row = 0; row < cells.rows(); ++row) {
+    const double* const values = cells.values_of(row);
+    const auto is_missing = [&](std::size_t column) { return cells.is_missing(values[column]); };
+    if (std::ranges::any_of(needed, is_missing)) continue;
+    if (rows_++ == 0) first_line_ = cells.lines[row];
+    add_to_sums(values);
+    for (const std::size_t column : watched) {
+      if (const std::uint64_t word = Cells::word_of(values[column]); word < word_uses.size()) {
+        if (word_uses[word].count++ == 0) word_uses[word].first_line = cells.lines[row];
+      } else if (uses_[column] == CellUse::text && !std::isnan(values[column])) {
+        observe_value(column, {{}, values[column]}, cells.lines[row], 1);
+      }
     }
+  }
+  for (std::size_t index = 0; index < word_uses.size(); ++index) {
+    const Cells::Word& word = cells.words[index];
+    const auto [count, line] = word_uses[index];
+    if (count == 0) continue;
+    observe_value(word.column, cells.cell(word), line, count);
+    if (std::isnan(word.number)) continue;
+    sums_[word.column] += static_cast<double>(count) * word.number;
+    numbers_[word.column] += static_cast<double>(count);
+  }
+  for (const std::size_t column : targets_) {
+    if (profiles_[column].distinct.overflowed()) uses_[column] = CellUse::number;
   }
 }
 
@@ -153,9 +192,7 @@ void Survey::observe_entries(const SparseMatrix& entries) {
   }
 }
 
-void Survey::observe_row(std::uint64_t line) {
-  if (rows_++ == 0) first_line_ = line;
-  const double* const values = row_.numbers();
+inline void Survey::add_to_sums(const double* values) {
   double* const sums = sums_.data();
   double* const numbers = numbers_.data();
   const std::size_t columns = sums_.size();
@@ -166,29 +203,22 @@ void Survey::observe_row(std::uint64_t line) {
     sums[column] += is_number ? values[column] : 0.0;
     numbers[column] += is_number ? 1.0 : 0.0;
   }
-  for (const std::size_t column : listed_) {
-    const double value = values[column];
-    if (std::isnan(value)) continue;
-    profiles_[column].distinct.add(row_.text(column), value, line);
-    if (value != std::floor(value)) profiles_[column].has_fraction = true;
+}
+
+void Survey::observe_value(std::size_t column, Cell cell, std::uint64_t line, std::uint64_t count) {
+  ColumnProfile& profile = profiles_[column];
+  if (!std::isnan(cell.number)) {
+    profile.has_fraction = profile.has_fraction || cell.number != std::floor(cell.number);
+  } else if (heading_.sparse && cell.text.find(',') != std::string_view::npos) {
+    has_label_lists_ = true;
+    return for_each_label(cell.text, no_number, [&](std::string_view label, double number) {
+      profile.distinct.add(label, number, line, count);
+    });
+  } else if (std::exchange(profile.texts, profile.texts + count) == 0) {
+    profile.first_text = cell.text;
+    profile.first_text_line = line;
   }
-  for (const std::size_t column : row_.columns_with_text()) {
-    if (!std::isnan(values[column])) continue;
-    ColumnProfile& profile = profiles_[column];
-    const std::string_view text = row_.text(column);
-    if (heading_.sparse && text.find(',') != std::string_view::npos) {
-      has_label_lists_ = true;
-      for_each_label(text, no_number, [&](std::string_view label, double number) {
-        profile.distinct.add(label, number, line);
-      });
-      continue;
-    }
-    if (profile.texts++ == 0) {
-      profile.first_text = text;
-      profile.first_text_line = line;
-    }
-    profile.distinct.add(text, no_number, line);
-  }
+  profile.distinct.add(cell.text, cell.number, line, count);
 }
 
 Schema Survey::conclude(std::vector<std::string>& notes) const {

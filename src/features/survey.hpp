@@ -21,7 +21,7 @@ struct ValueCounts {
   std::vector<std::uint64_t> counts;
   std::vector<std::uint64_t> first_lines;
 
-  void add(std::string_view text, double number, std::uint64_t line);
+  void add(std::string_view text, double number, std::uint64_t line, std::uint64_t count);
   [[nodiscard]] bool overflowed() const { return values.size() > limit; }
 };
 
@@ -43,7 +43,7 @@ class Survey {
  public:
   Survey(Heading heading, const DataOptions& options);
 
-  /// What the source has to keep of each column.
+  /// What the source has to keep of each column. It lessens as columns prove to have many values.
   [[nodiscard]] const std::vector<CellUse>& uses() const { return uses_; }
 
   /// Throws InvalidInput for the first fault in `cells`.
@@ -55,7 +55,8 @@ class Survey {
 
  private:
   void choose_targets(const DataOptions& options);
-  void observe_row(std::uint64_t line);
+  void add_to_sums(const double* values);
+  void observe_value(std::size_t column, Cell cell, std::uint64_t line, std::uint64_t count);
   void observe_entries(const SparseMatrix& entries);
 
   [[nodiscard]] Column conclude_column(std::size_t index, std::vector<std::string>& notes) const;
@@ -73,10 +74,7 @@ class Survey {
   bool target_guessed_ = false;
   std::vector<bool> categorical_;
   std::vector<CellUse> uses_;
-  /// The columns whose numbers count as distinct values.
-  std::vector<std::size_t> listed_;
 
-  RowCells row_;
   std::uint64_t rows_seen_ = 0;
   std::uint64_t first_line_ = 0;
   std::uint64_t rows_ = 0;

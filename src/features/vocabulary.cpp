@@ -12,8 +12,9 @@ namespace fitlet::features {
 
 Vocabulary::Vocabulary(std::span<const std::string> spellings) {
   for (const std::string& spelling : spellings) add(spelling, to_number(spelling));
-  // A spelling may come from a file with decimal commas.
+  // The file that is read may have another decimal mark than the one that gave the spellings.
   for (std::size_t place = 0; place < size(); ++place) {
+    by_text_.try_emplace(spellings_[place], place);
     const double number = to_number(spellings_[place], ',');
     if (!std::isnan(number)) by_number_.try_emplace(number, place);
   }
@@ -33,8 +34,11 @@ std::size_t Vocabulary::add(std::string_view text, double number) {
   spellings_.push_back(text.empty() && !std::isnan(number) ? fmt::format("{}", number)
                                                            : std::string(text));
   numbers_.push_back(number);
-  by_text_.try_emplace(spellings_.back(), place);
-  if (!std::isnan(number)) by_number_.try_emplace(number, place);
+  if (std::isnan(number)) {
+    by_text_.try_emplace(spellings_.back(), place);
+  } else {
+    by_number_.try_emplace(number, place);
+  }
   return place;
 }
 

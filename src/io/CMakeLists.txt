@@ -4,6 +4,7 @@ target_sources(fitlet PRIVATE
   array_source.cpp
   data_file.cpp
   data_reader.cpp
+  feed.cpp
   file.cpp
   fixed_svm_record.cpp
   input.cpp
@@ -15,6 +16,7 @@ target_sources(fitlet PRIVATE
   model.cpp
   model_file.cpp
   online_model.cpp
+  plain_rows.cpp
   ridge_record.cpp
   schema_record.cpp
   source.cpp

@@ -13,10 +13,12 @@
 
 #include "compute/memory.hpp"
 #include "compute/rows.hpp"
+#include "compute/threads.hpp"
 #include "features/limits.hpp"
 #include "features/text.hpp"
 #include "fitlet/error.hpp"
 #include "io/array_header.hpp"
+#include "io/plain_rows.hpp"
 
 namespace fitlet::io {
 namespace {
@@ -71,12 +73,13 @@ Converter converter_for(const ArrayHeader& header) {
 
 class ArraySource final : public Source {
  public:
-  ArraySource(Input input, ArrayHeader header, std::string_view format, double divisor)
+  ArraySource(Input input, ArrayHeader header, std::string_view format, double divisor, int n_jobs)
       : input_(std::move(input)),
         header_(std::move(header)),
         convert_(converter_for(header_)),
         swapped_(header_.big_endian != (std::endian::native == std::endian::big)),
-        divisor_(divisor) {
+        divisor_(divisor),
+        n_jobs_(n_jobs) {
     check_sizes();
     layout_.heading.source = input_.name();
     layout_.heading.names.resize(columns_);
@@ -94,13 +97,26 @@ class ArraySource final : public Source {
     uses_ = std::move(uses);
   }
 
-  bool read(Cells& cells) override {
-    if (next_row_ == rows_) {
-      if (!header_.fortran_order && !input_.peek(1).empty()) refuse_size("more");
-      return false;
-    }
+  bool read(Batch& batch, const std::function<void()>& meanwhile) override {
+    const bool more = next_row_ < rows_;
+    batch.resize(1);
+    compute::parallel_for(2, compute::available_threads(n_jobs_),
+                          [&](std::size_t job, std::size_t /*member*/) {
+                            if (job == 0) return meanwhile();
+                            if (more) read_rows(batch.front());
+                          });
+    if (!more && !header_.fortran_order && !input_.peek(1).empty()) refuse_size("more");
+    return more;
+  }
+
+  [[nodiscard]] double share_read() const override {
+    return static_cast<double>(next_row_) / static_cast<double>(rows_);
+  }
+
+ private:
+  void read_rows(Cells& cells) {
     // In Fortran order each column of a block is a read of its own, so blocks are taller.
-    const std::size_t values = header_.fortran_order ? 1U << 19U : 1U << 15U;
+    const std::size_t values = header_.fortran_order ? 1U << 19U : 1U << 16U;
     const std::size_t count = std::min<std::uint64_t>(
         rows_ - next_row_, 1 + values / std::max(columns_, row_bytes() / sizeof(double)));
     const char* bytes = header_.fortran_order ? gather(count) : take(count * row_bytes());
@@ -109,10 +125,8 @@ class ArraySource final : public Source {
       ++next_row_;
       convert_ != nullptr ? add_numbers(bytes, cells) : add_texts(bytes, cells);
     }
-    return true;
   }
 
- private:
   [[nodiscard]] std::size_t row_bytes() const { return columns_ * header_.item_bytes; }
   [[nodiscard]] bool seekable() const { return !input_.gzipped() && input_.file().size(); }
 
@@ -187,8 +201,10 @@ class ArraySource final : public Source {
       for (double& number : numbers) number /= divisor_;
     }
     for (std::size_t column = 0; column < columns_ && header_.kind == 'f'; ++column) {
-      if (!(std::fabs(numbers[column]) > compute::largest_value)) continue;
-      if (uses_[column] != CellUse::skip) {
+      if (std::fabs(numbers[column]) <= compute::largest_value) continue;
+      if (std::isnan(numbers[column]) || uses_[column] == CellUse::skip) {
+        numbers[column] = no_number;  // Other NaNs could pass for words.
+      } else {
         return cells.reject_row(
             next_row_, fmt::format("column {} {}", column + 1,
                                    features::not_a_number(fmt::to_string(numbers[column]))));
@@ -211,9 +227,8 @@ class ArraySource final : public Source {
         }
         text = std::filesystem::path(wide).string();
       }
-      numbers[column] = features::to_number(text);
-      if (uses_[column] != CellUse::skip && !features::is_missing(text))
-        cells.add_text(column, text);
+      const CellUse use = uses_[column] == CellUse::skip ? CellUse::skip : CellUse::text;
+      numbers[column] = store_cell(text, column, use, '.', cells);
     }
     cells.end_row(next_row_);
   }
@@ -223,6 +238,7 @@ class ArraySource final : public Source {
   Converter convert_;
   bool swapped_;
   double divisor_;
+  int n_jobs_;
   std::uint64_t rows_ = 0;
   std::size_t columns_ = 1;
   std::uint64_t next_row_ = 0;
@@ -239,15 +255,17 @@ bool is_idx(std::string_view head) {
 
 bool is_npy(std::string_view head) { return head.starts_with("\x93NUMPY"); }
 
-std::unique_ptr<Source> open_idx(Input input, bool labels) {
+std::unique_ptr<Source> open_idx(Input input, const SourceRequest& request) {
   ArrayHeader header = read_idx_header(input);
-  const double divisor = header.kind == 'u' && !labels ? 255.0 : 1.0;
-  return std::make_unique<ArraySource>(std::move(input), std::move(header), "IDX", divisor);
+  const double divisor = header.kind == 'u' && !request.labels ? 255.0 : 1.0;
+  return std::make_unique<ArraySource>(std::move(input), std::move(header), "IDX", divisor,
+                                       request.options.n_jobs);
 }
 
-std::unique_ptr<Source> open_npy(Input input) {
+std::unique_ptr<Source> open_npy(Input input, const SourceRequest& request) {
   ArrayHeader header = read_npy_header(input);
-  return std::make_unique<ArraySource>(std::move(input), std::move(header), ".npy", 1.0);
+  return std::make_unique<ArraySource>(std::move(input), std::move(header), ".npy", 1.0,
+                                       request.options.n_jobs);
 }
 
 }  // namespace fitlet::io

@@ -11,8 +11,8 @@ namespace fitlet::io {
 [[nodiscard]] bool is_idx(std::string_view head);
 [[nodiscard]] bool is_npy(std::string_view head);
 
-/// Bytes are read as value / 255, unless they are `labels`.
-[[nodiscard]] std::unique_ptr<Source> open_idx(Input input, bool labels);
-[[nodiscard]] std::unique_ptr<Source> open_npy(Input input);
+/// Bytes are read as value / 255, unless they are labels.
+[[nodiscard]] std::unique_ptr<Source> open_idx(Input input, const SourceRequest& request);
+[[nodiscard]] std::unique_ptr<Source> open_npy(Input input, const SourceRequest& request);
 
 }  // namespace fitlet::io

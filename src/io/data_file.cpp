@@ -38,6 +38,8 @@ void DataFile::prepare_to_reopen() {
 
 void DataFile::open(const Schema* schema, bool live) {
   rows_ = 0;
+  live_ = live;
+  more_.reset();
   source_ = open_source(data_, {.options = options_, .schema = schema, .live = live});
   if (!labels_) return;
   const DataOptions plain{.n_jobs = 1};
@@ -51,11 +53,19 @@ bool DataFile::reopen() {
   return true;
 }
 
-bool DataFile::read(Cells& cells) {
-  if (!source_->read(cells)) return false;
-  rows_ += cells.rows.size();
-  if (options_.progress) options_.progress(rows_, data_.share_read());
+bool DataFile::next_batch() {
+  if (!more_) more_ = source_->read(ahead_, [] {});
+  if (!*more_) return false;
+  more_.reset();
+  batch_.swap(ahead_);
+  for (const Cells& cells : batch_) rows_ += cells.rows();
+  if (options_.progress) options_.progress(rows_, source_->share_read());
   return true;
+}
+
+void DataFile::while_reading_on(const std::function<void()>& work) {
+  if (more_ || live_) return work();
+  more_ = source_->read(ahead_, work);
 }
 
 }  // namespace io

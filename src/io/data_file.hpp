@@ -27,8 +27,15 @@ class DataFile {
   [[nodiscard]] const Layout& layout() const { return source_->layout(); }
   [[nodiscard]] const DataOptions& options() const { return options_; }
 
-  /// Source::read(), with progress reported.
-  bool read(Cells& cells);
+  /// Moves on to the next batch. Returns false at the end.
+  bool next_batch();
+  [[nodiscard]] const Batch& batch() const { return batch_; }
+  /// Calls `work`, maybe on another thread, while the batch after this one is read.
+  void while_reading_on(const std::function<void()>& work);
+
+  /// How many times the rows read so far the whole file is likely to have; NaN for a pipe.
+  [[nodiscard]] double growth_left() const { return 1 / source_->share_read(); }
+  [[nodiscard]] std::uint64_t rows_read() const { return rows_; }
 
  private:
   DataOptions options_;
@@ -36,6 +43,11 @@ class DataFile {
   std::optional<InputFile> labels_;
   std::unique_ptr<Source> source_;
   std::uint64_t rows_ = 0;
+  bool live_ = false;
+  Batch batch_;
+  Batch ahead_;
+  /// Whether there is a batch in `ahead_`, once that is known.
+  std::optional<bool> more_;
 };
 
 }  // namespace fitlet::io

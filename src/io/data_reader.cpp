@@ -37,9 +37,9 @@ struct DataReader::Impl {
   io::DataFile file;
   features::Encoder encoder;
   bool live;
-  io::Cells cells;
-  /// The first row of `cells` that is not yet encoded, if there is one.
-  std::optional<std::size_t> next_row;
+  /// The first run of the batch, and its first row, that are not yet encoded.
+  std::size_t next_run = 0;
+  std::size_t next_row = 0;
 };
 
 DataReader::DataReader(const std::filesystem::path& path, const Schema& schema, Reading reading,
@@ -51,12 +51,21 @@ DataReader& DataReader::operator=(DataReader&& other) noexcept = default;
 DataReader::~DataReader() = default;
 
 bool DataReader::read(Rows& rows, std::size_t most) {
-  auto& [file, encoder, live, cells, next_row] = *impl_;
-  encoder.clear(rows);
+  Impl& self = *impl_;
+  const io::Batch& batch = self.file.batch();
+  self.encoder.clear(rows);
   const auto has_news = [&] { return rows.size() > 0 || !rows.bad_rows.empty(); };
-  while (rows.size() < most && !(live && has_news()) && (next_row || file.read(cells))) {
-    next_row = encoder.encode(cells, next_row.value_or(0), most, rows);
-    if (next_row == cells.rows.size()) next_row.reset();
+  while (rows.size() < most && !(self.live && has_news())) {
+    if (self.next_run == batch.size()) {
+      if (!self.file.next_batch()) break;
+      self.next_run = 0;
+    }
+    self.file.while_reading_on([&] {
+      for (; self.next_run < batch.size(); ++self.next_run, self.next_row = 0) {
+        self.next_row = self.encoder.encode(batch[self.next_run], self.next_row, most, rows);
+        if (self.next_row < batch[self.next_run].rows()) break;
+      }
+    });
   }
   return has_news();
 }

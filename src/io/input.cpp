@@ -52,6 +52,9 @@ class Input::Unzip {
     return room - stream_.avail_out;
   }
 
+  /// The bytes that have been read but not unzipped.
+  [[nodiscard]] std::size_t waiting() const { return stream_.avail_in; }
+
  private:
   void offer(std::size_t count) {
     stream_.next_in = reinterpret_cast<Bytef*>(packed_.data());
@@ -68,6 +71,7 @@ Input::Input(InputFile& file) : file_(file) {
   if (peek(1).starts_with('\x1f') && peek(2).starts_with("\x1f\x8b")) {
     unzip_ = std::make_unique<Unzip>(file, buffered());
     first_ = last_;
+    received_ = 0;
   }
 }
 
@@ -92,9 +96,27 @@ std::string_view Input::peek(std::size_t count) {
     free = free.first(std::min(free.size(), std::max(least_room, count - (last_ - first_))));
     const std::size_t got = unzip_ ? unzip_->read(free) : file_.read(free);
     last_ += got;
+    received_ += got;
     ended_ = got == 0;
   }
   return buffered();
+}
+
+void Input::read_ahead(std::size_t count) {
+  if (ended_) return;
+  const std::string_view rest = buffered();
+  buffer_.swap(earlier_buffer_);
+  buffer_.resize(std::max(buffer_.size(), std::max(count, rest.size()) + 2 * least_room));
+  std::ranges::copy(rest, buffer_.begin());
+  first_ = 0;
+  last_ = rest.size();
+  peek(count);
+}
+
+double Input::share_consumed() const {
+  const double waiting = unzip_ ? static_cast<double>(unzip_->waiting()) : 0.0;
+  const double share = file_.share_read() - waiting / static_cast<double>(file_.size().value_or(1));
+  return share * (1 - static_cast<double>(last_ - first_) / static_cast<double>(received_ + 1));
 }
 
 void Input::append(char byte) {

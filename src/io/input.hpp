@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -26,11 +27,15 @@ class Input {
   /// Waits until `count` bytes are buffered or the file ends, and returns all that are.
   std::string_view peek(std::size_t count);
   void consume(std::size_t count) { first_ += count; }
+  /// Like peek(), but what was buffered before stays where it is until the next call of either.
+  void read_ahead(std::size_t count);
   /// Adds a byte after those that are buffered.
   void append(char byte);
 
   /// Nothing is left beside what is buffered.
   [[nodiscard]] bool ended() const { return ended_; }
+  /// About how much of the file has been consumed; NaN for a pipe.
+  [[nodiscard]] double share_consumed() const;
   [[nodiscard]] bool gzipped() const { return unzip_ != nullptr; }
   [[nodiscard]] const InputFile& file() const { return file_; }
   [[nodiscard]] const std::string& name() const { return file_.name(); }
@@ -42,6 +47,8 @@ class Input {
   InputFile& file_;
   std::unique_ptr<Unzip> unzip_;
   std::vector<char> buffer_;
+  std::vector<char> earlier_buffer_;
+  std::uint64_t received_ = 0;
   std::size_t first_ = 0;
   std::size_t last_ = 0;
   bool ended_ = false;

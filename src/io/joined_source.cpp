@@ -50,36 +50,49 @@ class JoinedSource final : public Source {
     labels_->select(std::move(label_uses), {});
   }
 
-  bool read(Cells& cells) override {
-    if (!data_->read(data_cells_)) {
+  bool read(Batch& batch, const std::function<void()>& meanwhile) override {
+    if (!data_->read(data_batch_, meanwhile)) {
       if (have_label()) refuse_count(false);
       return false;
     }
-    refuse_faults(data_cells_, *data_);
-    const std::size_t own = data_cells_.columns;
-    cells.reset(layout_.heading.columns());
-    for (std::size_t row = 0; row < data_cells_.rows.size(); ++row, ++next_label_) {
-      if (!have_label()) refuse_count(true);
-      double* const numbers = std::copy_n(data_cells_.numbers_of(row), own, cells.begin_row());
-      std::copy_n(label_cells_.numbers_of(next_label_) + first_label_, cells.columns - own,
-                  numbers);
-      for (const Cells::Text& text : data_cells_.texts_of(row)) {
-        cells.add_text(text.column, data_cells_.view(text));
-      }
-      for (const Cells::Text& text : label_cells_.texts_of(next_label_)) {
-        cells.add_text(own + text.column - first_label_, label_cells_.view(text));
-      }
-      cells.end_row(data_cells_.rows[row].line);
-    }
+    batch.resize(data_batch_.size());
+    for (std::size_t index = 0; index < batch.size(); ++index)
+      join(data_batch_[index], batch[index]);
     return true;
   }
 
+  [[nodiscard]] double share_read() const override { return data_->share_read(); }
+
  private:
+  void join(Cells& data, Cells& cells) {
+    refuse_faults(data, *data_);
+    cells.reset(layout_.heading.columns());
+    cells.words.swap(data.words);
+    cells.characters.swap(data.characters);
+    for (std::size_t row = 0; row < data.rows(); ++row, ++next_label_) {
+      if (!have_label()) refuse_count(true);
+      const Cells& labels = label_batch_[label_run_];
+      double* const values = cells.begin_row();
+      std::copy_n(data.values_of(row), data.columns, values);
+      for (std::size_t column = data.columns; column < cells.columns; ++column) {
+        const auto [text, number] =
+            labels.cell(labels.values_of(next_label_)[column - data.columns + first_label_]);
+        values[column] = text.empty() ? number : cells.add_word(column, text, number);
+      }
+      cells.end_row(data.lines[row]);
+    }
+  }
+
   bool have_label() {
-    while (next_label_ == label_cells_.rows.size()) {
-      if (!labels_->read(label_cells_)) return false;
-      refuse_faults(label_cells_, *labels_);
+    while (label_run_ == label_batch_.size() || next_label_ == label_batch_[label_run_].rows()) {
       next_label_ = 0;
+      if (++label_run_ < label_batch_.size()) continue;
+      label_run_ = 0;
+      if (!labels_->read(label_batch_, [] {})) {
+        label_batch_.clear();
+        return false;
+      }
+      for (const Cells& cells : label_batch_) refuse_faults(cells, *labels_);
     }
     return true;
   }
@@ -93,8 +106,9 @@ class JoinedSource final : public Source {
   std::unique_ptr<Source> data_;
   std::unique_ptr<Source> labels_;
   std::size_t first_label_ = 0;
-  Cells data_cells_;
-  Cells label_cells_;
+  Batch data_batch_;
+  Batch label_batch_;
+  std::size_t label_run_ = 0;
   std::size_t next_label_ = 0;
 };
 

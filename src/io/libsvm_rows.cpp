@@ -25,24 +25,25 @@ LibsvmRows read_libsvm_rows(const std::filesystem::path& path) {
     throw InvalidInput(file.name() + ": this is no LIBSVM file");
   LibsvmRows rows{file.name(), {}, {}, {}};
   SparseMatrix& x = rows.x;
-  for (Cells cells; source->read(cells);) {
+  const auto add = [&](const Cells& cells) {
     if (!cells.faults.empty()) {
       const Cells::Fault& fault = cells.faults.front();
       throw InvalidInput(fmt::format("{}:{}: {}", rows.name, fault.line, fault.message));
     }
-    for (std::size_t row = 0; row < cells.rows.size(); ++row) {
-      rows.lines.push_back(cells.rows[row].line);
-      rows.labels.push_back(*cells.numbers_of(row));
+    for (std::size_t row = 0; row < cells.rows(); ++row) {
+      rows.lines.push_back(cells.lines[row]);
+      const auto [text, label] = cells.cell(*cells.values_of(row));
+      rows.labels.push_back(label);
       x.row_starts.push_back(std::ssize(x.indices) + cells.entries.row_starts[row + 1]);
       if (!std::isnan(rows.labels.back())) continue;
-      const auto texts = cells.texts_of(row);
-      throw InvalidInput(fmt::format(
-          "{}: the label is {}, expected a finite number", rows.place(rows.lines.size() - 1),
-          texts.empty() ? "missing or NaN" : features::quote(cells.view(texts.front()))));
+      throw InvalidInput(fmt::format("{}: the label is {}, expected a finite number",
+                                     rows.place(rows.lines.size() - 1),
+                                     text.empty() ? "missing or NaN" : features::quote(text)));
     }
     x.indices.insert(x.indices.end(), cells.entries.indices.begin(), cells.entries.indices.end());
     x.values.insert(x.values.end(), cells.entries.values.begin(), cells.entries.values.end());
-  }
+  };
+  for (Batch batch; source->read(batch, [] {});) std::ranges::for_each(batch, add);
   if (rows.labels.empty()) throw InvalidInput(rows.name + ": there are no data rows");
   x.column_count =
       1 + static_cast<std::size_t>(x.indices.empty() ? 0 : std::ranges::max(x.indices));

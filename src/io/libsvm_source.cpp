@@ -136,8 +136,8 @@ class LibsvmSource final : public TextSource {
     std::string_view label = word_at(next);
     if (label.find(':') != std::string_view::npos) label = {};
     next += label.size();
-    *cells.begin_row() = features::to_number(label);
-    if (!features::is_missing(label)) cells.add_text(0, label);
+    const double number = features::to_number(label);
+    *cells.begin_row() = features::is_missing(label) ? number : cells.add_word(0, label, number);
     std::string fault = read_pairs(next, last, cells.entries);
     if (!fault.empty()) return cells.reject_row(line, std::move(fault));
     cells.entries.row_starts.push_back(static_cast<std::int64_t>(cells.entries.indices.size()));

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,6 +16,9 @@ namespace fitlet::io {
 
 using features::Cells;
 using features::CellUse;
+
+/// Runs of rows that follow each other. Some may be empty.
+using Batch = std::vector<Cells>;
 
 /// How a file is laid out.
 struct Layout {
@@ -46,12 +50,16 @@ class Source {
 
   [[nodiscard]] const Layout& layout() const { return layout_; }
 
-  /// Says, before the first read(), what to keep of each column. A row may leave out the columns
-  /// in `optional`, all together.
+  /// Says, before the first read() and maybe later, what to keep of each column. A row may leave
+  /// out the columns in `optional`, all together.
   virtual void select(std::vector<CellUse> uses, const std::vector<std::size_t>& optional) = 0;
 
-  /// Replaces `cells` with some more rows, or maybe none. Returns false at the end.
-  virtual bool read(Cells& cells) = 0;
+  /// Replaces `batch` with some more rows, or maybe none. Returns false at the end. It also calls
+  /// `meanwhile`, once, maybe on another thread.
+  virtual bool read(Batch& batch, const std::function<void()>& meanwhile) = 0;
+
+  /// About how much of the file has been read; NaN if that is not known.
+  [[nodiscard]] virtual double share_read() const = 0;
 
  protected:
   Layout layout_;

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 #include "features/text.hpp"
+#include "io/plain_rows.hpp"
 #include "io/table_layout.hpp"
 #include "io/table_syntax.hpp"
 
@@ -31,10 +31,6 @@ class TableSource final : public TextSource {
     std::iota(all_columns_.begin(), all_columns_.end(), 0);
     required_columns_ = all_columns_;
     for (const std::size_t column : optional) std::erase(required_columns_, column);
-    number_runs_.assign(uses_.size() + 1, 0);
-    for (std::size_t column = uses_.size(); column-- > 0;) {
-      if (uses_[column] == CellUse::number) number_runs_[column] = number_runs_[column + 1] + 1;
-    }
   }
 
  private:
@@ -52,23 +48,22 @@ class TableSource final : public TextSource {
   std::uint64_t parse(std::string_view piece, Cells& cells) const override {
     const std::size_t width = uses_.size();
     CellCursor cursor(piece, table_.syntax);
-    while (!cursor.at_end()) {
+    PlainRows plain(piece, table_.syntax, table_.decimal, uses_);
+    for (plain.read(cursor, cells); !cursor.at_end(); plain.read(cursor, cells)) {
       const char* const start = cursor.position();
       const std::uint64_t line = cursor.lines() + 1;
       double* const numbers = cells.begin_row();
       Record record = read_record(cursor, all_columns_, numbers, cells);
       const bool shortened = record.cells < width && record.cells == required_columns_.size();
       if (shortened) {
-        cells.drop_row();
         std::fill_n(numbers, width, no_number);
         CellCursor again({start, cursor.position()}, table_.syntax);
         record = read_record(again, required_columns_, numbers, cells);
       }
       const bool fits =
           !record.broken && record.filled <= width && (record.cells >= width || shortened);
-      if (record.filled == 0 || is_remark({start, cursor.position()}, fits)) {
-        cells.drop_row();
-      } else if (fits) {
+      if (record.filled == 0 || is_remark({start, cursor.position()}, fits)) continue;
+      if (fits) {
         cells.end_row(line);
       } else {
         cells.reject_row(line, explain(record));
@@ -85,31 +80,18 @@ class TableSource final : public TextSource {
 
   Record read_record(CellCursor& cursor, const std::vector<std::size_t>& columns, double* numbers,
                      Cells& cells) const {
-    const bool whole = columns.size() == uses_.size();
     Record record;
     do {
-      if (whole && record.cells < columns.size() && number_runs_[record.cells] > 0) {
-        const std::size_t count =
-            cursor.take_numbers(table_.decimal, numbers + record.cells, number_runs_[record.cells]);
-        record.cells += count;
-        if (count > 0) record.filled = record.cells;
-      }
       const std::string_view text = cursor.take_cell();
       record.broken = record.broken || cursor.was_broken();
-      if (record.cells < columns.size()) store(text, columns[record.cells], numbers, cells);
+      if (record.cells < columns.size()) {
+        const std::size_t column = columns[record.cells];
+        numbers[column] = store_cell(text, column, uses_[column], table_.decimal, cells);
+      }
       ++record.cells;
       if (!text.empty()) record.filled = record.cells;
     } while (cursor.next_cell());
     return record;
-  }
-
-  void store(std::string_view text, std::size_t column, double* numbers, Cells& cells) const {
-    const CellUse use = uses_[column];
-    numbers[column] = use == CellUse::skip ? no_number : features::to_number(text, table_.decimal);
-    const bool keep = std::isnan(numbers[column])
-                          ? use != CellUse::skip && !features::is_missing(text)
-                          : use == CellUse::text;
-    if (keep) cells.add_text(column, text);
   }
 
   [[nodiscard]] std::string explain(const Record& record) const {
@@ -127,8 +109,6 @@ class TableSource final : public TextSource {
   std::vector<CellUse> uses_;
   std::vector<std::size_t> all_columns_;
   std::vector<std::size_t> required_columns_;
-  /// How many columns, from each on, are wanted as numbers.
-  std::vector<std::size_t> number_runs_;
 };
 
 }  // namespace

@@ -21,18 +21,21 @@ std::size_t closing_quote(std::string_view text, std::size_t open) {
 }  // namespace
 
 std::size_t TableSyntax::whole_records(std::string_view text) const {
-  std::size_t whole = 0;
-  for (std::size_t from = 0;;) {
-    const std::size_t quote = multiline ? text.find('"', from) : none;
-    if (const std::size_t size = whole_lines(text.substr(from, quote - from))) whole = from + size;
-    if (quote == none) return whole;
+  if (!multiline) return whole_lines(text);
+  // Only a quoted cell that holds the last line end, or is not closed, moves the cut up.
+  std::size_t whole = whole_lines(text);
+  std::size_t record_start = 0;
+  for (std::size_t from = 0, quote = 0; (quote = text.find('"', from)) < whole;) {
     std::size_t before = quote;
     while (before > 0 && !ends_cell(text[before - 1]) && is_padding(text[before - 1])) --before;
     const bool opens_cell = before == 0 || ends_cell(text[before - 1]);
     const std::size_t close = opens_cell ? closing_quote(text, quote) : quote;
-    if (close == none) return whole;
+    if (const std::size_t size = whole_lines(text.substr(from, quote - from)))
+      record_start = from + size;
+    if (close >= whole) return record_start;
     from = close + 1;
   }
+  return whole;
 }
 
 std::string_view CellCursor::take_cell() {
@@ -71,25 +74,6 @@ std::string_view CellCursor::take_quoted() {
   return features::trimmed(unquoted_);
 }
 
-std::size_t CellCursor::take_numbers(char decimal, double* numbers, std::size_t most) {
-  const char delimiter = syntax_.delimiter;
-  if (decimal == delimiter) return 0;
-  const char* next = next_;
-  std::size_t count = 0;
-  for (; count < most; ++count) {
-    while (*next == ' ') ++next;
-    const char* end = features::scan_number(next, last_, decimal, numbers[count]);
-    if (end == nullptr || *end != delimiter) break;
-    if (delimiter == ' ') {
-      while (features::is_blank(end[1])) ++end;
-      if (is_line_end(end[1])) break;
-    }
-    next = end + 1;
-  }
-  next_ = next;
-  return count;
-}
-
 bool CellCursor::next_cell() {
   if (syntax_.delimiter == ' ') {
     while (features::is_blank(*next_)) ++next_;
@@ -98,14 +82,9 @@ bool CellCursor::next_cell() {
     ++next_;
     return true;
   }
-  skip_line();
-  return false;
-}
-
-void CellCursor::skip_line() {
-  while (!is_line_end(*next_)) ++next_;
   next_ = past_line_end(next_, last_);
   ++lines_;
+  return false;
 }
 
 }  // namespace fitlet::io

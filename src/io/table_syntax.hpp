@@ -42,13 +42,12 @@ class CellCursor {
   [[nodiscard]] bool was_quoted() const { return quoted_; }
   [[nodiscard]] bool was_broken() const { return broken_; }
 
-  /// Reads cells into `numbers` for as long as they are plain numbers that a delimiter follows, and
-  /// steps over that. Returns how many.
-  std::size_t take_numbers(char decimal, double* numbers, std::size_t most);
-
   /// After take_cell(): steps over the delimiter, or over the line end and returns false.
   bool next_cell();
-  void skip_line();
+  void move_to(const char* position, std::uint64_t lines) {
+    next_ = position;
+    lines_ = lines;
+  }
 
  private:
   std::string_view take_quoted();

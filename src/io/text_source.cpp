@@ -13,7 +13,7 @@ namespace fitlet::io {
 namespace {
 
 // A piece and its cells fit in the L2 cache.
-constexpr std::size_t piece_bytes = std::size_t{1} << 17;
+constexpr std::size_t piece_bytes = std::size_t{1} << 16;
 constexpr std::size_t most_threads = 8;
 
 }  // namespace
@@ -101,12 +101,7 @@ std::string_view TextInput::sample() {
   }
 }
 
-void TextSource::parse_more() {
-  const std::size_t threads =
-      text_.live() ? 1 : std::min(most_threads, compute::available_threads(n_jobs_));
-  const std::string_view text = text_.peek(
-      2 * threads * piece_bytes, [this](std::string_view bytes) { return whole_records(bytes); });
-
+std::vector<std::string_view> TextSource::cut_pieces(std::string_view text) const {
   std::vector<std::string_view> pieces;
   for (std::string_view rest = text; !rest.empty(); rest.remove_prefix(pieces.back().size())) {
     std::size_t size = 0;
@@ -117,30 +112,40 @@ void TextSource::parse_more() {
     if (size < rest.size() && rest[size - 1] == '\r' && rest[size] == '\n') ++size;
     pieces.push_back(rest.substr(0, size));
   }
-
-  parsed_.resize(std::max(parsed_.size(), pieces.size()));
-  std::vector<std::uint64_t> lines(pieces.size());
-  compute::parallel_for(pieces.size(), threads, [&](std::size_t index, std::size_t /*member*/) {
-    // Neighbours in parsed_ share cache lines, so each is filled on its own thread's stack.
-    Cells cells = std::move(parsed_[index]);
-    cells.reset(layout_.heading.columns());
-    lines[index] = parse(pieces[index], cells);
-    parsed_[index] = std::move(cells);
-  });
-  for (std::size_t index = 0; index < pieces.size(); ++index) {
-    for (Cells::Row& row : parsed_[index].rows) row.line += text_.lines();
-    for (Cells::Fault& fault : parsed_[index].faults) fault.line += text_.lines();
-    text_.consume(pieces[index].size(), lines[index]);
-  }
-  parsed_count_ = pieces.size();
-  next_parsed_ = 0;
+  return pieces;
 }
 
-bool TextSource::read(Cells& cells) {
-  if (next_parsed_ == parsed_count_) parse_more();
-  if (parsed_count_ == 0) return false;
-  std::swap(cells, parsed_[next_parsed_++]);
-  return true;
+bool TextSource::read(Batch& batch, const std::function<void()>& meanwhile) {
+  const std::size_t threads =
+      text_.live() ? 1 : std::min(most_threads, compute::available_threads(n_jobs_));
+  const std::size_t wanted = 4 * threads * piece_bytes;
+  const std::string_view text =
+      text_.peek(wanted, [this](std::string_view bytes) { return whole_records(bytes); });
+  const std::vector<std::string_view> pieces = cut_pieces(text);
+  text_.consume(text.size(), 0);
+
+  batch.resize(std::max(batch.size(), pieces.size()));
+  for (Cells& cells : batch) cells.reset(layout_.heading.columns());
+  std::vector<std::uint64_t> lines(pieces.size());
+  // The two jobs that cannot be divided go first.
+  compute::parallel_for(2 + pieces.size(), pieces.size() > 1 ? threads : 1,
+                        [&](std::size_t job, std::size_t /*member*/) {
+                          if (job == 0) return meanwhile();
+                          if (job == 1)
+                            return text_.live() ? void() : text_.input().read_ahead(wanted);
+                          // Neighbours in the batch share cache lines, so each is filled on its own
+                          // thread's stack.
+                          Cells cells = std::move(batch[job - 2]);
+                          lines[job - 2] = parse(pieces[job - 2], cells);
+                          batch[job - 2] = std::move(cells);
+                        });
+  for (std::size_t index = 0; index < pieces.size(); ++index) {
+    const std::uint64_t before = text_.lines();
+    for (std::uint64_t& line : batch[index].lines) line += before;
+    for (Cells::Fault& fault : batch[index].faults) fault.line += before;
+    text_.consume(0, lines[index]);
+  }
+  return !pieces.empty();
 }
 
 }  // namespace fitlet::io

@@ -40,6 +40,8 @@ class TextInput {
   /// About `wanted` bytes of whole records, or when live those that have come. Empty at the end.
   [[nodiscard]] std::string_view peek(std::size_t wanted, const Cutter& cut);
   void consume(std::size_t bytes, std::uint64_t lines);
+  [[nodiscard]] Input& input() { return input_; }
+  [[nodiscard]] const Input& input() const { return input_; }
 
   /// The number of lines consumed.
   [[nodiscard]] std::uint64_t lines() const { return lines_; }
@@ -56,7 +58,8 @@ class TextInput {
 /// Parses text in pieces, several at a time.
 class TextSource : public Source {
  public:
-  bool read(Cells& cells) final;
+  bool read(Batch& batch, const std::function<void()>& meanwhile) final;
+  [[nodiscard]] double share_read() const final { return text_.input().share_consumed(); }
 
  protected:
   TextSource(TextInput text, int n_jobs) : text_(std::move(text)), n_jobs_(n_jobs) {}
@@ -70,12 +73,9 @@ class TextSource : public Source {
   TextInput text_;
 
  private:
-  void parse_more();
+  [[nodiscard]] std::vector<std::string_view> cut_pieces(std::string_view text) const;
 
   int n_jobs_;
-  std::vector<Cells> parsed_;
-  std::size_t parsed_count_ = 0;
-  std::size_t next_parsed_ = 0;
 };
 
 }  // namespace fitlet::io

@@ -1,5 +1,6 @@
 #include "features/text.hpp"
 
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -7,6 +8,8 @@
 #include <cmath>
 #include <cstdlib>
 #include <random>
+
+#include "features/quick_number.hpp"
 
 namespace fitlet::features {
 namespace {
@@ -28,6 +31,35 @@ TEST(ToNumber, GivesTheBitsOfStrtodWithEitherDecimalMark) {
     std::ranges::replace(text, '.', ',');
     ASSERT_EQ(std::bit_cast<std::uint64_t>(to_number(text, ',')), expected) << text;
   }
+}
+
+TEST(QuickNumber, AgreesWithStrtodOnWhateverItTakesAndTakesWhatProgramsPrint) {
+  std::mt19937_64 random(2);
+  int taken = 0;
+  constexpr int rounds = 60'000;
+  for (int round = 0; round < rounds; ++round) {
+    const double value =
+        std::ldexp(std::normal_distribution()(random), static_cast<int>(random() % 40) - 22);
+    const std::array<std::string, 5> forms = {
+        fmt::format("{}", value), fmt::format("{:.18e}", value),
+        fmt::format("{:.{}f}", value, random() % 9), fmt::format("{:.17g}", value),
+        // As near to the middle between two doubles as 19 digits get.
+        fmt::format("{:.18Le}",
+                    (static_cast<long double>(value) + std::nextafter(value, 0.0)) / 2)};
+    std::string text = forms[round % 5];
+    if (round % 4 == 0) text[random() % text.size()] = ".-+e x/:\xff"[random() % 9];
+    double found = 0.0;
+    if (!quick_number((text + std::string(quick_number_reach, '7')).data(), text.size(), '.',
+                      found))
+      continue;
+    ++taken;
+    char* end = nullptr;
+    ASSERT_EQ(std::bit_cast<std::uint64_t>(found),
+              std::bit_cast<std::uint64_t>(std::strtod(text.c_str(), &end)))
+        << text;
+    ASSERT_EQ(*end, 0) << text;
+  }
+  EXPECT_GT(taken, rounds / 2);
 }
 
 TEST(ToNumber, TakesOnlyWholeFiniteNumbers) {

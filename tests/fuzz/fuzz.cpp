@@ -93,6 +93,16 @@ void fuzz_data(std::string_view bytes) {
       check(false);
     }
     read_by(path, data.schema, reading, options);
+    // A file's last lines are never read the fast way, so this compares the two ways.
+    if (format != DataFormat::table || !options.labels.empty() ||
+        !data.summary.layout.ends_with("header") || bytes.starts_with('\x1f'))
+      return;
+    try {
+      check(read_training_data(file_with(std::string(bytes) + std::string(64, '\n')), options)
+                .rows.x == data.rows.x);
+    } catch (const InvalidInput&) {
+      check(false);
+    }
   });
 }
 

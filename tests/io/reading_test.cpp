@@ -31,8 +31,8 @@ Scanned scan_text(std::string_view text) {
 }
 
 TEST(ScanTrainingData, GivesTheRowsOfAWholeReadWhateverComesLate) {
-  const std::string table = "x,c,y\n" + repeated("1,p,0\n2,q,1\n", 50'000);
-  const std::string sparse = repeated("0 1:1\n1 2:2\n", 60'000);
+  const std::string table = "x,c,y\n" + repeated("1,p,0\n2,q,1\n", 100'000);
+  const std::string sparse = repeated("0 1:1\n1 2:2\n", 100'000);
   for (const auto& [text, starts] : {std::pair{table, 1},
                                      {table + "3,a,0\n", 2},
                                      {table + ",p,0\n", 2},
@@ -44,7 +44,7 @@ TEST(ScanTrainingData, GivesTheRowsOfAWholeReadWhateverComesLate) {
     EXPECT_TRUE(scanned.x == values_of(whole.rows.x));
     EXPECT_TRUE(scanned.y == values_of(whole.rows.y));
   }
-  EXPECT_TRUE(refuses([&] { scan_text(table + "3x,p,0\n"); }, "data:100002: column 1"));
+  EXPECT_TRUE(refuses([&] { scan_text(table + "3x,p,0\n"); }, "data:200002: column 1"));
 }
 
 /// A reader that waited for more than it was sent would hang the test.

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "io/reading.hpp"
+#include "support/each_target.hpp"
 
 namespace fitlet::testing {
 namespace {
@@ -47,6 +48,8 @@ TEST(Table, GivesTheCleanResultHoweverItIsSaved) {
     EXPECT_EQ(values_of(data.rows.x), (Values{1.5, 2, -3, 4.25, 5, 6}));
     EXPECT_EQ(values_of(data.rows.y), (Values{1, 0, 1}));
     EXPECT_EQ(data.schema.labels, (Texts{"no", "yes"}));
+    // The last lines of a file are never read the fast way.
+    EXPECT_EQ(read_text(text + repeated("\n", 64)).rows.x, data.rows.x);
   }
 }
 
@@ -90,6 +93,8 @@ TEST(Table, NamesThePlaceAndTheCauseOfWhatItRefuses) {
            {"\x1f\x8b\x08", "cut short"},
        }) {
     EXPECT_TRUE(text_is_refused(text, part)) << text;
+    if (!text.ends_with('\n')) continue;
+    EXPECT_TRUE(text_is_refused(std::string(text) + repeated("\n", 64), part)) << text;
   }
 }
 
@@ -104,7 +109,9 @@ TEST(Table, ObeysTheOptionsThatSettleADoubt) {
             2);
 }
 
-TEST(Table, IsCutIntoPiecesOnlyBetweenRecords) {
+FITLET_TEST_EACH_TARGET(LongTable);
+
+TEST_P(LongTable, IsCutIntoPiecesOnlyBetweenRecords) {
   std::mt19937 random(3);
   std::string text = "x,note,y\r\n";
   Values expected;
