@@ -78,10 +78,8 @@ void DataArguments::declare_options(Command& command, const Status& status, bool
                  [this](const std::string& text) { options.delimiter = parse_delimiter(text); });
   command.option("--decimal", "CHAR", "The decimal mark: . or ,",
                  [this](const std::string& text) { options.decimal = parse_decimal(text); });
-  const Option header = command.flag("--header", "The first row names the columns",
-                                     [this] { options.header = true; });
-  command.flag("--no-header", "The first row is data", [this] { options.header = false; })
-      .excludes(header);
+  command.flag("--header", "The first row names the columns", [this] { options.header = true; });
+  command.flag("--no-header", "The first row is data", [this] { options.header = false; });
   command.integer("--skip-rows", "Lines to skip at the top", options.skip_rows);
   command.flag("--zero-based", "LIBSVM indices start at 0", options.zero_based);
 

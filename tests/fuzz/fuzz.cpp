@@ -15,6 +15,7 @@
 #include "fitlet/data.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/model.hpp"
+#include "io/libsvm_ranges.hpp"
 
 namespace fitlet {
 namespace {
@@ -106,20 +107,35 @@ void fuzz_data(std::string_view bytes) {
   });
 }
 
+void use_model(Model model) {
+  model.set_n_jobs(1);
+  check(!model.describe().empty());
+  const std::string saved = model.to_bytes();
+  check(Model::from_bytes(saved).to_bytes() == saved);
+  if (model.schema.features > 1000) return;
+  check(model.predict(Matrix(2, model.schema.features, 0.5)).columns() == model.schema.outputs);
+}
+
 /// The checksum is put right, or no change would get past it.
 void fuzz_model(std::string_view bytes) {
   std::string file(bytes.substr(0, bytes.size() - sizeof(std::uint64_t)));
   const std::uint64_t checksum =
       crc32_z(0, reinterpret_cast<const Bytef*>(file.data()), file.size());
   file.append(reinterpret_cast<const char*>(&checksum), sizeof(checksum));
+  attempt([&] { use_model(Model::from_bytes(file)); });
+}
+
+void fuzz_libsvm_model(std::string_view bytes) {
+  attempt([&] { use_model(Model::load(file_with(bytes))); });
+}
+
+void fuzz_libsvm_ranges(std::string_view bytes) {
   attempt([&] {
-    Model model = Model::from_bytes(file);
-    model.set_n_jobs(1);
-    check(!model.describe().empty());
-    const std::string saved = model.to_bytes();
-    check(Model::from_bytes(saved).to_bytes() == saved);
-    if (model.schema.features > 1000) return;
-    check(model.predict(Matrix(2, model.schema.features, 0.5)).columns() == model.schema.outputs);
+    io::LibsvmRanges ranges;
+    ranges.load(file_with(bytes));
+    ranges.write_scaled(io::read_libsvm_rows(file_with("2 1:1 3:-2\n")), [](std::string_view text) {
+      check(text.find("nan") == std::string_view::npos);
+    });
   });
 }
 
@@ -134,6 +150,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       {"idx", fuzz_data<DataFormat::idx>},
       {"npy", fuzz_data<DataFormat::npy>},
       {"model", fuzz_model},
+      {"libsvm_model", fuzz_libsvm_model},
+      {"libsvm_ranges", fuzz_libsvm_ranges},
   };
   static const char* const name = std::getenv("FITLET_FUZZ");
   static const auto parser = parsers.at(name != nullptr ? name : "table");

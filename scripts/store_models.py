@@ -1,0 +1,68 @@
+"""Stores a model of each kind in tests/io/models/VERSION, which all later releases must open.
+
+Run it once for a release, after `make build`:
+
+    PYTHONPATH=python .venv/bin/python scripts/store_models.py build/dev/cli/fitlet
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse
+
+import fitlet
+
+FOLDER = Path(__file__).resolve().parent.parent / "tests/io/models" / fitlet.__version__
+
+
+def run(*arguments: object) -> str:
+    command = [Path(sys.argv[1]).resolve(), *map(str, arguments), "--quiet"]
+    return subprocess.check_output(list(map(str, command)), cwd=FOLDER, text=True)
+
+
+def record_predictions(name: str, data: str) -> None:
+    (FOLDER / f"{name}.txt").write_text(f"{data}\n" + run("predict", f"{name}.fitlet", data))
+
+
+def store_from_python() -> None:
+    random = np.random.default_rng(0)
+    X = random.normal(size=(16, 3)).round(2)
+    y = (X @ [1, 2, 3] + random.normal(size=16)).round(2)
+    classes = np.array(["low", "mid", "top"])[np.digitize(y, [-2, 1])]
+    np.savetxt(FOLDER / "numbers.csv", X, "%g", ",")
+    for name, estimator in {
+        "ridge": fitlet.OnlineRidge().fit(X, np.c_[y, -y]),
+        "ridge_forgetting": fitlet.OnlineRidge(forgetting=0.9).fit(X, y),
+        "ridge_window": fitlet.OnlineRidge(window=5).fit(X, y),
+        "ridge_wide": fitlet.OnlineRidge().fit(X[:2], y[:2]),
+        "ridge_random_features": fitlet.OnlineRidge(random_features=4).fit(X, y),
+        "ridge_cv": fitlet.OnlineRidgeCV([0.1, 10]).fit(X, y),
+        "ridge_multilabel": fitlet.OnlineRidgeClassifier().fit(X, X > 0),
+        "c_svc": fitlet.SVC(probability=True).fit(X, classes),
+        "nu_svc": fitlet.NuSVC(nu=0.2, kernel="poly").fit(scipy.sparse.csr_array(X), classes),
+        "epsilon_svr": fitlet.SVR(kernel="laplacian").fit(X, y),
+        "nu_svr": fitlet.NuSVR(kernel="linear").fit(X, y),
+        "one_class": fitlet.OneClassSVM(nu=0.3).fit(X),
+        "precomputed": fitlet.SVR(kernel="precomputed").fit(X[:3] @ X[:3].T, y[:3]),
+    }.items():
+        estimator.save(FOLDER / f"{name}.fitlet")
+        record_predictions(name, "numbers.csv")
+
+
+def store_from_command() -> None:
+    rows = ["4,short,cat", "30,long,dog", "5,long,cat", "?,short,dog", "3,short,cat", "25,,dog"]
+    (FOLDER / "table.csv").write_text("\n".join(["weight,fur,animal", *rows, ""]))
+    (FOLDER / "sparse.libsvm").write_text("+1 0:1 2:3\n-1 1:2\n+1 2:2\n-1 0:-1 1:1\n")
+    for learner in ("ridge", "svm"):
+        for data in ("table.csv", "sparse.libsvm"):
+            name = f"{learner}_{Path(data).stem}"
+            run(learner, data, "-o", f"{name}.fitlet")
+            record_predictions(name, data)
+
+
+if __name__ == "__main__":
+    FOLDER.mkdir(parents=True)  # A release's models are never written again.
+    store_from_python()
+    store_from_command()
