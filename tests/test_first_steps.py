@@ -35,7 +35,17 @@ def test_the_demo_trains_both_learners_well(demo):
     assert "malignant\n" in demo[1] or "benign\n" in demo[1]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/ridge.md", "docs/streams.md"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        "README.md",
+        "docs/ridge.md",
+        "docs/streams.md",
+        "docs/cli.md",
+        "docs/data.md",
+        "docs/model-format.md",
+    ],
+)
 def test_the_examples_on_a_page_run(demo, fitlet_command, page):
     commands = [block for block in blocks(page, "sh") if "demo/" in block]
     assert commands

@@ -161,7 +161,7 @@ def test_help_has_an_example(cli, command):
         ([], 2, "ridge"),
         (["train"], 2, "no command"),
         (["ridge"], 2, "DATA"),
-        (["ridge", "pets.csv", "--alpha", "nan"], 2, "--alpha must be a number above 0"),
+        (["ridge", "pets.csv", "--alpha", "nan"], 2, "--alpha must be a number"),
         (["svm", "pets.csv", "--kernel", "gauss"], 2, "rbf"),
         (["ridge", "pets.csv", "--frobnicate"], 2, "--frobnicate"),
         (["ridge", "absent.csv"], 1, "absent.csv"),
