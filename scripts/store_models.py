@@ -45,6 +45,7 @@ def store_from_python() -> None:
         "epsilon_svr": fitlet.SVR(kernel="laplacian").fit(X, y),
         "nu_svr": fitlet.NuSVR(kernel="linear").fit(X, y),
         "one_class": fitlet.OneClassSVM(nu=0.3).fit(X),
+        "fixed_point": fitlet.FixedPointSVC().fit((X - X.min()) / np.ptp(X), classes),
         "precomputed": fitlet.SVR(kernel="precomputed").fit(X[:3] @ X[:3].T, y[:3]),
     }.items():
         estimator.save(FOLDER / f"{name}.fitlet")

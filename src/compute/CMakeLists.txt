@@ -1,8 +1,8 @@
 target_sources(fitlet PRIVATE
-  fixed_passes.cpp
   bytes.cpp
   cgroup.cpp
   cores.cpp
+  fixed_passes.cpp
   kernel_blocks.cpp
   left_out.cpp
   memory.cpp

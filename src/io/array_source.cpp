@@ -145,6 +145,8 @@ class ArraySource final : public Source {
       columns_ *= extent;
     }
     if (rows_ > std::numeric_limits<std::int64_t>::max() / row_bytes()) refuse_size("fewer");
+    // Even the first row's width must be real before anything is kept for each column.
+    if (!seekable() && input_.peek(row_bytes()).size() < row_bytes()) refuse_size("fewer");
     const std::uint64_t promised = header_.bytes + rows_ * row_bytes();
     if (seekable() && input_.file().size() != promised) {
       refuse_size(input_.file().size() < promised ? "fewer" : "more");

@@ -1,5 +1,6 @@
 target_sources(fitlet_tests PRIVATE
   columns_test.cpp
+  concurrency_test.cpp
   formats_test.cpp
   libsvm_model_test.cpp
   model_file_test.cpp
