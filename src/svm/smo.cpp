@@ -59,7 +59,7 @@ class Smo {
       const std::size_t steps = crawling ? 64 : size < smallest_to_shrink ? 1000 : 50 + size / 4;
       read_dual();
       const bool finished = iterate(tol, steps);
-      std::copy_n(slope_, size, dual_.slope.begin());
+      for (std::size_t i = 0; i < size; ++i) dual_.slope[i] = slope_[i] + levels_[i >= dual_.split];
       if (finished) return;
       context_.monitor.poll();
       if (crawling) {
@@ -74,9 +74,15 @@ class Smo {
   }
 
  private:
+  // Only differences between a group's slopes matter, so they are kept about zero, where T is most
+  // precise. Otherwise each step's rounding can outweigh its gain.
   void read_dual() {
+    for (std::size_t group = 0; group < 2; ++group) {
+      const double middle = (scans_[group].best_rise + scans_[group].least_fall) / 2;
+      if (std::isfinite(middle)) levels_[group] += middle;
+    }
     for (std::size_t i = 0; i < dual_.size(); ++i) {
-      slope_[i] = static_cast<T>(dual_.slope[i]);
+      slope_[i] = static_cast<T>(dual_.slope[i] - levels_[i >= dual_.split]);
       read_offsets(i);
     }
   }
@@ -211,6 +217,7 @@ class Smo {
   T* diagonal_;
   compute::SmoArrays<T> arrays_;
   std::array<SmoScan<T>, 2> scans_{{{-unbounded, unbounded, 0}, {-unbounded, unbounded, 0}}};
+  std::array<double, 2> levels_{};
   std::vector<std::pair<T, Row>> candidates_;
   std::vector<Row> wanted_;
 };

@@ -70,7 +70,14 @@ bool Solver::float_suffices(double tol) const {
 }
 
 Outcome Solver::solve(double tol) {
-  if (float_suffices(tol) && solve_in<float>(tol) == Outcome::converged) return Outcome::converged;
+  if (float_suffices(tol)) {
+    // A problem that crawls for long is ill-conditioned enough for float32 to hold it back.
+    const std::int64_t bound = effort_.max_iterations;
+    allow_only(5 * effort_.patience);
+    const Outcome outcome = solve_in<float>(tol);
+    effort_.max_iterations = bound;
+    if (outcome == Outcome::converged) return outcome;
+  }
   return solve_in<double>(tol);
 }
 

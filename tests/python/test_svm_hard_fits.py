@@ -56,6 +56,14 @@ def test_a_c_beyond_float64_gives_a_useful_model_and_names_the_cause():
     assert model.score(X, y) > 0.7
 
 
+def test_large_slopes_with_small_differences_do_not_stall():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(900, 600))
+    X[:, ::2] = 3
+    model = OneClassSVM(kernel="poly", nu=0.05).fit(X, sample_weight=random.uniform(0.1, 3, 900))
+    assert model.n_iter_ < 20_000
+
+
 def test_warm_start_goes_on_where_a_short_fit_stopped():
     X, y = load_breast_cancer(return_X_y=True)
     cold = SVC(C=10).fit(scale(X), y)
