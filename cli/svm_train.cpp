@@ -136,7 +136,7 @@ std::string summary_of(const SvmModel& model, const SvmOptions& options,
     if (classifier) {
       const auto counts = std::span(model.n_support).first(own);
       coefs = model.dual_coef.row(svm::coef_row(own, sides[1 - side]))
-                  .subspan(std::accumulate(counts.begin(), counts.end(), std::size_t{0}),
+                  .subspan(std::accumulate(counts.begin(), counts.end(), std::int64_t{0}),
                            model.n_support[own]);
       rows += std::ranges::count(labels, own);
       const auto weight = options.class_weight.find(static_cast<double>(own));

@@ -41,7 +41,8 @@ enum class PairTerm : std::uint8_t { product, absolute_difference, squared_diffe
 /// The steps from which blocks of kernel values are made, for one instruction set.
 template <class T>
 struct KernelSteps {
-  /// out[r, p] = the sum of `term` over the coordinates of row r and point p.
+  /// out[r, p] = the sum of `term` over the coordinates of row r and point p. `rows` need not be
+  /// aligned.
   void (*dense_sums)(PairTerm term, BlockOf<T> rows, const T* panels, BlockOf<T> out);
   /// The same for products, skipping the rows' zeros.
   void (*sparse_products)(SparseBlock<T> rows, const T* panels, std::size_t depth, BlockOf<T> out);

@@ -180,8 +180,8 @@ std::string settings_of(const SvmModel& model) {
   if (has_coef0(kernel.type)) line("coef0", std::array{kernel.coef0});
   line("nr_class", std::array{classifier ? model.classes.size() : 2});
   line("total_sv", std::array{model.dual_coef.columns()});
-  std::vector<double> rho;
-  for (const double intercept : model.intercept) rho.push_back(0 - intercept);
+  std::vector<double> rho = model.intercept;
+  for (double& value : rho) value = 0 - value;
   line("rho", rho);
   if (classifier) line("label", model.classes);
   if (!model.prob_a.empty()) {

@@ -1,6 +1,7 @@
 #include "svm/decisions.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -99,13 +100,53 @@ void Decisions::prepare(int n_jobs) const {
   if (!weights_.empty()) return;
   auto& result = std::get<Packed<T>>(packed_);
   std::call_once(result.made, [&] {
-    const auto coef = model_.dual_coef.values();
-    result.coef.resize(coef.size() + compute::padded<T>(1));
-    std::ranges::copy(coef, result.coef.begin());
+    constexpr std::size_t width = compute::panel_width<T>;
+    const Matrix& coef = model_.dual_coef;
+    if (many_classes()) {
+      result.coef.resize(compute::round_up(coef.rows(), width) * coef.columns());
+      for (std::size_t row = 0; row < coef.rows(); ++row) {
+        const std::size_t start = row / width * width * coef.columns() + row % width;
+        for (std::size_t i = 0; i < coef.columns(); ++i) {
+          result.coef[start + i * width] = static_cast<T>(coef(row, i));
+        }
+      }
+    } else {
+      result.coef.resize(coef.values().size() + compute::padded<T>(1));
+      std::ranges::copy(coef.values(), result.coef.begin());
+    }
     if (!space_) return;
     space_->pack(model_.support_vectors, row_range(0, model_.dual_coef.columns()), result.points,
                  n_jobs);
   });
+}
+
+// Multiplies the values of each class's support vectors by a panel of their coefficients at once.
+template <class T>
+void Decisions::add_across_classes(std::size_t first, BlockOf<T> values, double* out) const {
+  constexpr std::size_t width = compute::panel_width<T>;
+  alignas(compute::line_bytes) std::array<T, block_rows * width> sums;
+  std::array<std::size_t, width> functions{};
+  const auto dense_sums = compute::kernel_steps<T>().dense_sums;
+  const T* const coef = std::get<Packed<T>>(packed_).coef.data();
+  const std::size_t classes = model_.classes.size();
+  for (std::size_t own = 0; own < classes; ++own) {
+    const std::size_t begin = std::max(first, starts_[own]);
+    const std::size_t end = std::min(first + values.columns, starts_[own + 1]);
+    for (std::size_t row = 0; begin < end && row + 1 < classes; row += width) {
+      const std::size_t count = std::min(width, classes - 1 - row);
+      dense_sums(compute::PairTerm::product,
+                 {values.values + (begin - first), values.rows, end - begin, values.stride},
+                 coef + row * starts_.back() + begin * width,
+                 {sums.data(), values.rows, count, width});
+      for (std::size_t i = 0; i < count; ++i) {
+        functions[i] = pair_index(own, opponent(own, row + i), classes);
+      }
+      for (std::size_t r = 0; r < values.rows; ++r) {
+        double* const decisions = out + r * pair_count(classes);
+        for (std::size_t i = 0; i < count; ++i) decisions[functions[i]] += sums[r * width + i];
+      }
+    }
+  }
 }
 
 template <class T>
@@ -134,6 +175,7 @@ void Decisions::evaluate(const Samples& x, std::span<const Row> rows,
   const auto& support = std::get<Packed<T>>(packed_);
   const auto add_dots = compute::kernel_steps<T>().add_dots;
   const auto add = [&](std::size_t first, BlockOf<T> values) {
+    if (many_classes()) return add_across_classes(first, values, out);
     for_each_run(first, first + values.columns, [&](auto function, auto row, auto begin, auto end) {
       add_dots({values.values + (begin - first), values.rows, end - begin, values.stride},
                &support.coef[row * vectors + begin], out + function, functions);

@@ -50,12 +50,17 @@ class Decisions {
   struct Packed {
     std::once_flag made;
     KernelPoints<T> points;
-    std::vector<T> coef;
+    /// As dual_coef, or with many classes in panels of its rows.
+    compute::AlignedVector<T> coef;
   };
 
   template <class Visit>
   void for_each_run(std::size_t first, std::size_t last, const Visit& visit) const;
   void collapse_to_weights();
+  /// With so many, the few support vectors of one class no longer fill enough vector lanes.
+  [[nodiscard]] bool many_classes() const { return model_.classes.size() > 32; }
+  template <class T>
+  void add_across_classes(std::size_t first, compute::BlockOf<T> values, double* out) const;
 
   const SvmModel& model_;
   /// Where each class's support vectors start, and their end.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
+#include <tuple>
 
 #include "compute/memory.hpp"
 #include "compute/threads.hpp"
@@ -169,7 +169,9 @@ class Fit {
         all.push_back({i, j, rows[i].size() + rows[j].size()});
       }
     }
-    std::ranges::stable_sort(all, std::greater(), &Pair::rows);
+    std::ranges::sort(all, std::greater(), [](const Pair& pair) {
+      return std::tie(pair.rows, pair.first, pair.second);
+    });
     return all;
   }
 

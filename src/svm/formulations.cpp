@@ -43,11 +43,13 @@ Outcome solve_to_margin(Dual& dual, Solver& solver, double tol, const Margin& ma
   const Outcome outcome = solver.solve(tol);
   if (outcome != Outcome::converged) return outcome;
   solver.allow_only(std::max<std::int64_t>(200'000, 2 * solver.iterations()));
-  for (int round = 0; round < 4 && margin() < 4 * tol; ++round, tol /= 16) {
+  for (int round = 0; round < 4 && margin() < 4 * tol; ++round) {
     Dual before = dual;
-    if (solver.solve(tol / 16) == Outcome::converged) continue;
-    dual = std::move(before);
-    break;
+    if (solver.solve(tol / 16) != Outcome::converged) {
+      dual = std::move(before);
+      break;
+    }
+    tol /= 16;
   }
   return margin() < tol ? Outcome::no_margin : outcome;
 }

@@ -36,8 +36,8 @@ void validate_classes(const SvmModel& model) {
   std::ranges::sort(sorted);
   require(std::ranges::adjacent_find(sorted) == sorted.end(), "a label occurs twice");
   require(model.n_support.size() == sorted.size() && all_below(model.n_support, vectors + 1) &&
-              std::accumulate(model.n_support.begin(), model.n_support.end(), std::size_t{0}) ==
-                  vectors,
+              std::accumulate(model.n_support.begin(), model.n_support.end(), std::int64_t{0}) ==
+                  static_cast<std::int64_t>(vectors),
           "the classes' counts of support vectors do not add up to the total");
 }
 

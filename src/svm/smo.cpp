@@ -98,9 +98,10 @@ class Smo {
     const std::int64_t before = effort.iterations;
     update_and_scan(0, diagonal_, diagonal_);
     bool finished = false;
-    for (std::size_t step = 0; step < count && !finished; ++step) {
+    for (std::size_t step = 0; step < count; ++step) {
       const std::size_t group = violation(1) > violation(0) ? 1 : 0;
       finished = !(violation(group) >= tol) || effort.exhausted() || !improve(group);
+      if (finished) break;
     }
     context_.monitor.add_iterations(effort.iterations - before);
     context_.monitor.set_violation(std::max(violation(0), violation(1)));

@@ -45,6 +45,33 @@ TEST_P(SvmPredict, MatchesThePlainSumsAndVotes) {
   }
 }
 
+TEST_P(SvmPredict, MatchesThePlainSumsAndVotesForManyClasses) {
+  const LabelledRows data = overlapping_classes(268, 4, 67, 8);
+  const Matrix x = gaussian_matrix(7, 4, 9);
+  const SvmPredictor fitted(fit_svm(data.x, data.y));
+  const Matrix expected = plain_decisions(fitted.model(), data.x, x);
+  const Matrix found = fitted.decision_function(x);
+  for (std::size_t i = 0; i < found.values().size(); ++i) {
+    ASSERT_NEAR(found.values()[i], expected.values()[i], 1e-12);
+  }
+  const std::vector<double> labels = fitted.predict(x);
+  for (std::size_t row = 0; row < x.rows(); ++row) {
+    EXPECT_EQ(labels[row], plain_vote(fitted.model(), expected.row(row)));
+  }
+}
+
+TEST(SvmPredictor, ReorderedClassesKeepTheirProbabilities) {
+  const LabelledRows data = overlapping_classes(60, 3, 3, 10);
+  const SvmPredictor fitted(fit_svm(data.x, data.y, {.probability = true}));
+  const std::vector<std::size_t> order = {2, 0, 1};
+  const Matrix before = fitted.predict_proba(data.x);
+  const Matrix after = SvmPredictor(reorder_classes(fitted.model(), order)).predict_proba(data.x);
+  for (std::size_t i = 0; i < after.values().size(); ++i) {
+    // The coupling stops at a tolerance of its own.
+    ASSERT_NEAR(after(i / 3, i % 3), before(i / 3, order[i % 3]), 0.01);
+  }
+}
+
 TEST_P(SvmPredict, GetsRowsRightThatAreTooNearTheBoundaryForFloat32) {
   for (const int classes : {2, 3}) {
     const LabelledRows data = overlapping_classes(90, 3, classes, 3);

@@ -105,25 +105,25 @@ class BaseSVM(Storable, BaseEstimator):
         given = _gram(self.kernel, X, X) if callable(self.kernel) else X
         rows, shape = _inputs.training_rows(given, self)
         weights = _inputs.as_weights(sample_weight, shape[0])
-        earlier = vars(self).get("_svm") if _inputs.flag("warm_start", self.warm_start) else None
+        earlier = self.__dict__.get("_svm") if _inputs.flag("warm_start", self.warm_start) else None
         svm = _core.fit_svm(rows, y, options, weights, earlier)
         if svm.warning:
             warnings.warn(svm.warning[0].upper() + svm.warning[1:], ConvergenceWarning, 3)
 
         if type(X) is np.ndarray and not callable(self.kernel):
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             self.n_features_in_ = shape[1]
         elif callable(self.kernel):
-            vars(self).pop("feature_names_in_", None)
-            vars(self).pop("n_features_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
+            self.__dict__.pop("n_features_in_", None)
         else:
             validate_data(self, X, reset=True, skip_check_array=True)
         self._svm = svm
-        vars(self).pop("_preparation", None)
+        self.__dict__.pop("_preparation", None)
         self._kernel_rows = (self.kernel, X) if callable(self.kernel) else None
         self.shape_fit_ = getattr(X, "shape", shape[:1]) if callable(self.kernel) else shape
         self.fit_status_ = int(bool(svm.warning))
-        vars(self).update(attributes)
+        self.__dict__.update(attributes)
         if self.verbose:
             for iterations, objective in zip(svm.iterations(), svm.objectives(), strict=True):
                 print(f"[fitlet] {iterations} iterations, dual objective {objective:.6f}")
@@ -140,7 +140,7 @@ class BaseSVM(Storable, BaseEstimator):
         svm = self._fitted()
         if self._kernel_rows is not None:
             raise ValueError("a model file cannot hold a kernel function; use pickle")
-        kept = vars(self).keys() & {"shape_fit_", "class_weight_"}
+        kept = self.__dict__.keys() & {"shape_fit_", "class_weight_"}
         extras = {name: getattr(self, name) for name in sorted(kept)}
         return Contents(svm, getattr(self, "classes_", None), extras)
 
@@ -148,7 +148,7 @@ class BaseSVM(Storable, BaseEstimator):
         self._svm = contents.core
         self._kernel_rows = None
         self.fit_status_ = int(bool(self._svm.warning))
-        vars(self).update(contents.extras)
+        self.__dict__.update(contents.extras)
 
     @staticmethod
     def _parameters_in(core: _core.Svm) -> dict[str, Any]:

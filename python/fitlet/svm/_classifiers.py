@@ -61,7 +61,7 @@ class BaseSVC(ClassifierMixin, BaseSVM):
         seed = _inputs.seed_from(self.random_state) if self._wants_probability() else None
         options = self._options(dict(enumerate(weights.tolist())), seed)
         self._fit(X, codes, sample_weight, options, classes_=classes, class_weight_=weights)
-        vars(self).pop("_as_stored", None)
+        self.__dict__.pop("_as_stored", None)
         return self
 
     def _contents(self) -> Contents:

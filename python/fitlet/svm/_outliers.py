@@ -12,8 +12,8 @@ from fitlet.svm._inputs import Floats, Rows
 class OneClassSVM(OutlierMixin, BaseSVM):
     """Finds a region that holds all but about a share `nu` of the rows.
 
-    It takes the parameters of sklearn.svm.OneClassSVM, and also kernel="laplacian", `warm_start` (go on
-    from the last fit's solution) and `n_jobs` (None uses the cores that the process may use).
+    It takes the parameters of sklearn.svm.OneClassSVM, and also kernel="laplacian", `warm_start`
+    (go on from the last fit's solution) and `n_jobs` (None uses the cores that it may).
     """
 
     _type = "one_class"

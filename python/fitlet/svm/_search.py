@@ -96,7 +96,7 @@ class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
         if self.scale not in ("standard", "minmax", "none"):
             raise ValueError(f"scale must be 'standard', 'minmax' or 'none', got {self.scale!r}")
         rows, shape = _inputs.training_rows(X, self)
-        class_weight = {}
+        class_weight: dict[float, float] = {}
         if isinstance(model, BaseSVC):
             classes, targets = _inputs.as_classes(y, self)
             class_weight = dict(enumerate(model._class_weights(classes, targets).tolist()))
