@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from joblib.externals.loky import get_reusable_executor
 from sklearn import svm
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -37,6 +38,7 @@ def search(ours: bool, name: str) -> tuple[float, Any]:
         tuner = GridSearchCV(make_pipeline(StandardScaler(), getattr(svm, kind)()), grid, n_jobs=2)
     # The first run starts the workers.
     seconds = min(best_time(lambda: tuner.fit(X, y), budget=0)[0] for _ in range(2))
+    get_reusable_executor().shutdown()  # Idle workers would keep this process from ending.
     return seconds, tuner.cv_results_["mean_test_score"]
 
 

@@ -126,13 +126,19 @@ class Search {
   [[nodiscard]] bool sharing_pays() const {
     if (settings() < 4 || options_.kernel == KernelType::precomputed) return false;
     const auto rows = static_cast<double>(x_.rows());
-    const double entries = x_.dense() ? static_cast<double>(x_.columns())
-                                      : 3 * static_cast<double>(x_.sparse()->values.size()) / rows;
+    const Coordinates coordinates(x_, true, false);
+    const double entries =
+        coordinates.rare_entries() +
+        std::min(static_cast<double>(coordinates.depth()), 3 * coordinates.common_entries());
     const double bytes = 2 * sizeof(double) * rows * static_cast<double>(folds_[0].train.size());
     return entries >= 60 && bytes <= options_.cache_size * (1 << 20);
   }
 
-  [[nodiscard]] std::pair<Part, Part> parts_of(const Fold& fold) {
+  [[nodiscard]] std::pair<Part, Part> parts_of(Fold fold) {
+    // A fit takes rows class by class anyway; so ordered, a pair's values lie together in memory.
+    if (classifies(options_.type)) {
+      std::ranges::sort(fold.train, {}, [&](Row row) { return std::pair(y_[row], row); });
+    }
     const auto part = [&](std::span<const Row> rows) {
       Part result;
       for (const Row row : rows) result.y.push_back(y_[row]);
