@@ -50,7 +50,7 @@ struct RidgeState {
   std::vector<double> upper;     ///< U above its diagonal, column by column.
   std::vector<double> diagonal;  ///< D. Both are empty after a wide fit.
   std::vector<double> penalty;
-  Matrix sums;                ///< Two rows of l: the objective's minimum, and the squared targets.
+  Matrix sums;                ///< Two rows of l: the objective's minimum, and the targets' spread.
   std::vector<double> peaks;  ///< What decides whether a row can still be taken out accurately.
   Matrix kept_rows;  ///< The window or a wide fit, oldest first: features, targets, weight.
   std::uint64_t removals = 0;  ///< Rows that have left the window since it was last refitted.

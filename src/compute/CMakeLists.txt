@@ -18,3 +18,7 @@ target_sources(fitlet PRIVATE
   vectors.cpp
   worker.cpp
 )
+
+# The sweeps choose for themselves where to fuse a multiply and an add.
+set_source_files_properties(ridge_kernels.cpp TARGET_DIRECTORY fitlet
+                            PROPERTIES COMPILE_OPTIONS -ffp-contract=off)

@@ -34,8 +34,8 @@ struct OutputState {
   double mean_low = 0.0;
   /// The minimum of the regularised objective.
   double objective = 0.0;
-  /// The weighted sum of squared targets.
-  double energy = 0.0;
+  /// The weighted sum of the targets' squared distances from their mean.
+  double spread = 0.0;
 };
 
 /// An update of U and D that the next sweep will apply as it passes. Each segment of columns can
@@ -72,6 +72,8 @@ struct RidgeArrays {
   PendingUpdate pending;
   /// Whether `upper`, of one tile, is stored by rows for now.
   bool transposed = false;
+  /// Set when a block turns out to have had a steep row; see RowKernels::observe.
+  bool met_steep_row = false;
 
   alignas(line_bytes) AlignedVector<double> scratch_row;
   AlignedVector<double> scratch_coefficients;

@@ -72,8 +72,14 @@ HWY_INLINE void visit_outputs(std::size_t outputs, const Visit& visit) {
   if (outputs % 2 == 1) visit(outputs - 1, std::integral_constant<std::size_t, 1>{});
 }
 
+/// The square of the most that a row may move the first output's prediction, and not be steep.
+HWY_INLINE double steepest(const RidgeArrays& arrays, const Observation& observation) {
+  const bool matters = observation.mean_step > 0.0 && observation.informative;
+  return matters ? 1e13 * arrays.outputs[0].spread : std::numeric_limits<double>::infinity();
+}
+
 /// Predicts each output from a centred row, and moves its weights along the gain.
-template <std::size_t Count>
+template <std::size_t Count, bool WatchSteepness = false>
 HWY_INLINE void correct_outputs(RidgeArrays& arrays, std::size_t width, std::size_t first,
                                 const double* row, const double* gain, double total,
                                 const double* y, const Observation& observation,
@@ -99,10 +105,13 @@ HWY_INLINE void correct_outputs(RidgeArrays& arrays, std::size_t width, std::siz
         observation.centred ? target - output.mean_high - output.mean_low : target;
     const double fitted = sum_lanes(sums[k]);
     const double error = centred - fitted;
+    if (WatchSteepness && first + k == 0 && fitted * fitted > steepest(arrays, observation))
+      arrays.met_steep_row = true;
     if (predicted != nullptr) predicted[first + k] = fitted + output.mean_low + output.mean_high;
     steps[k] = hn::Set(f64, error * scale);
     output.objective = observation.decay * (output.objective + error * (error * scale));
-    output.energy = observation.decay * output.energy + observation.weight * target * target;
+    output.spread = observation.decay * output.spread +
+                    observation.weight * (1.0 - observation.mean_step) * centred * centred;
     embedded::move_mean(output.mean_high, output.mean_low, observation.mean_step * centred);
   }
   for (std::size_t i = 0; i < width; i += f64_lanes) {
@@ -168,13 +177,23 @@ HWY_FLATTEN double observe_row(RidgeArrays& arrays, const double* x, const doubl
   double* const high = arrays.mean_high.data();
   double* const low = arrays.mean_low.data();
 
+  const bool watched = observation.mean_step > 0.0 && outputs > 0;
+  VecF64 largest_term = hn::Zero(f64);
   bool valid = visit_row(x, arrays.features, width, [&](std::size_t i, VecF64 values) HWY_ATTR {
-    hn::Store(observation.centred ? centre(values, high + i, low + i) : values, f64, row + i);
+    if (observation.centred) values = centre(values, high + i, low + i);
+    hn::Store(values, f64, row + i);
+    if (watched)
+      largest_term = hn::Max(largest_term, hn::Abs(values * hn::Load(f64, &arrays.weights[i])));
   });
   for (std::size_t k = 0; y != nullptr && k < outputs; ++k) {
     valid = valid && std::fabs(y[k]) <= largest_value;
   }
   if (HWY_UNLIKELY(!valid)) return std::numeric_limits<double>::quiet_NaN();
+
+  if (watched) {
+    const auto steep = largest_term * largest_term > hn::Set(f64, steepest(arrays, observation));
+    if (HWY_UNLIKELY(!hn::AllFalse(f64, steep))) return 0.0;
+  }
 
   // The second half of the scratch row is zeros, with which the sweep only forgets.
   const double* const seen = observation.informative ? row : arrays.scratch_row.data() + width;
@@ -211,7 +230,7 @@ HWY_FLATTEN bool learn_plain_row(RidgeArrays& arrays, const double* x, double y,
   Observation observation = embedded::observe_row(new_sum, 1.0, 1.0, fit_intercept);
   if (!observation.informative) return false;
   observation.informative = true;
-  if (std::isnan(observe_row<Width, true>(arrays, x, &y, observation, nullptr))) return false;
+  if (!(observe_row<Width, true>(arrays, x, &y, observation, nullptr) > 0.0)) return false;
   weight_sum = new_sum;
   return true;
 }
@@ -257,9 +276,9 @@ HWY_FLATTEN void finish_rows(RidgeArrays& arrays, const RowBlock& block) {
   visit_outputs(outputs, [&](std::size_t first, auto count) HWY_ATTR {
     for (std::size_t row = 0; row < block.entries.size(); ++row) {
       const RowBlock::Entry& entry = block.entries[row];
-      correct_outputs<count>(arrays, width, first, &block.rows[row * width],
-                             &block.gains[row * width], entry.total, &block.targets[row * outputs],
-                             entry.observation, entry.predicted);
+      correct_outputs<count, true>(
+          arrays, width, first, &block.rows[row * width], &block.gains[row * width], entry.total,
+          &block.targets[row * outputs], entry.observation, entry.predicted);
     }
   });
 }

@@ -21,6 +21,10 @@ struct RowKernels {
   /// Learns that x gives y, and writes what it would have predicted to `predicted` unless that is
   /// null. Returns observation.variance + x'Cx; or NaN, having changed nothing, if a value is
   /// invalid. A null y stands for zeros.
+  ///
+  /// Returns 0, having changed nothing, for a steep row: one so far out that it will drag a mean
+  /// far from all other rows. The update would cancel that feature's weight down to rounding, and
+  /// the distance would multiply that rounding in every later row.
   double (*observe)(RidgeArrays& arrays, const double* x, const double* y,
                     const Observation& observation, double* predicted);
 

@@ -30,12 +30,8 @@ using ridge::Batch;
 using ridge::Core;
 using ridge::Learner;
 
-/// Leaving a row out divides its residual by 1 - leverage, unless that is all rounding.
-double left_out_square(double residual, double remaining) {
-  constexpr double least_remaining = 1e-13;
-  const double error = residual / remaining;
-  return remaining > least_remaining ? error * error : HUGE_VAL;
-}
+// Leaving a row out divides its residual by 1 - leverage. Below this, that is too much rounding.
+constexpr double least_remaining = 1e-9;
 
 /// Every larger alpha, from a model fitted with a small one.
 ///
@@ -78,22 +74,36 @@ class AlphaPath {
     panels_.assign(stacked.view(), Shape::full, threads);
   }
 
-  /// Sums of the weighted squared leave-one-out errors.
-  [[nodiscard]] std::vector<double> error_sums(const Batch& batch) const {
-    std::vector<Scratch> scratch(
-        threads_,
-        Scratch{PaddedMatrix(panels_.rows(), run), PaddedMatrix(factors_.size(), run), {}});
+  /// Sums of the weighted squared leave-one-out errors, but for the rows that have too much
+  /// leverage for that, which are listed in `decisive`.
+  [[nodiscard]] std::vector<double> error_sums(const Batch& batch,
+                                               std::vector<std::size_t>& decisive) const {
+    std::vector<Scratch> scratch(threads_, make_scratch());
     ridge::visit_centred_rows(core_, batch.x, run, threads_,
                               [&](std::size_t first, const Block& rows, std::size_t member) {
-                                add_errors(batch, first, rows, scratch[member]);
+                                find_residuals(batch, first, rows, scratch[member]);
+                                add_errors(batch, first, rows.rows, scratch[member]);
                               });
     std::vector<double> sums(factors_.size());
     for (const Scratch& part : scratch) {
+      decisive.insert(decisive.end(), part.decisive.begin(), part.decisive.end());
       for (std::size_t a = 0; a < sums.size(); ++a) {
         sums[a] = std::accumulate(part.errors.row(a), part.errors.row(a) + run, sums[a]);
       }
     }
     return sums;
+  }
+
+  /// Adds the weighted squared errors of a row that the model has not learned.
+  void add_held_out(const Batch& batch, std::size_t row, std::vector<double>& sums) const {
+    Scratch scratch = make_scratch();
+    PaddedMatrix centred(1, n_);
+    batch.x.load(row, core_.arrays.mean_high.data(), centred.block());
+    find_residuals(batch, row, centred.block(), scratch);
+    for (std::size_t a = 0; a < sums.size(); ++a) {
+      for (std::size_t o = 0; o < l_; ++o)
+        sums[a] += batch.weight(row) * std::pow(*residuals(scratch, a, o), 2);
+    }
   }
 
  private:
@@ -104,40 +114,52 @@ class AlphaPath {
     /// By alpha and place in the run, so that summing needs no reduction.
     PaddedMatrix errors;
     Panels rows;
+    std::vector<std::size_t> decisive;
   };
 
-  void add_errors(const Batch& batch, std::size_t first, const Block& rows,
-                  Scratch& scratch) const {
-    const std::size_t count = rows.rows;
-    const Block projected = scratch.projected.block();
-    scratch.rows.assign(rows.view());
-    compute::add_product(projected, panels_, scratch.rows, {.accumulate = false});
+  [[nodiscard]] Scratch make_scratch() const {
+    return {PaddedMatrix(panels_.rows(), run), PaddedMatrix(factors_.size(), run)};
+  }
 
-    double weights[run];
+  [[nodiscard]] double* residuals(Scratch& scratch, std::size_t alpha, std::size_t output) const {
+    return scratch.projected.row(compute::padded(n_) + alpha * l_ + output);
+  }
+
+  void find_residuals(const Batch& batch, std::size_t first, const Block& rows,
+                      Scratch& scratch) const {
+    scratch.rows.assign(rows.view());
+    compute::add_product(scratch.projected.block(), panels_, scratch.rows, {.accumulate = false});
     double targets[run];
-    double leverages[run];
-    for (std::size_t i = 0; i < count; ++i) weights[i] = batch.weight(first + i);
-    // Each fit becomes a residual.
-    const auto fits = [&](std::size_t a, std::size_t o) {
-      return projected.row(compute::padded(n_) + a * l_ + o);
-    };
     for (std::size_t o = 0; o < l_; ++o) {
       const double offset = ridge::fit_at_mean_high(core_, o);
-      for (std::size_t i = 0; i < count; ++i) targets[i] = batch.y(first + i, o) - offset;
+      for (std::size_t i = 0; i < rows.rows; ++i) targets[i] = batch.y(first + i, o) - offset;
       for (std::size_t a = 0; a < factors_.size(); ++a)
-        compute::add_scaled(fits(a, o), -1.0, targets, count);
+        compute::add_scaled(residuals(scratch, a, o), -1.0, targets, rows.rows);
     }
+  }
+
+  void add_errors(const Batch& batch, std::size_t first, std::size_t count,
+                  Scratch& scratch) const {
     const double of_intercept = core_.options.fit_intercept ? 1.0 / core_.weight_sum : 0.0;
+    double weights[run];
+    double scales[run];
+    for (std::size_t i = 0; i < count; ++i) weights[i] = batch.weight(first + i);
     for (std::size_t a = 0; a < factors_.size(); ++a) {
-      factors_[a].quadratic_forms(projected.part(0, 0, n_, count), leverages);
-      double* const errors = scratch.errors.row(a);
+      factors_[a].quadratic_forms(scratch.projected.block().part(0, 0, n_, count), scales);
+      // The first alpha is the smallest, at which leverage is highest.
+      for (std::size_t i = 0; a == 0 && i < count; ++i) {
+        if (1.0 - weights[i] * (scales[i] + of_intercept) > least_remaining) continue;
+        scratch.decisive.push_back(first + i);
+        weights[i] = 0.0;
+      }
+      for (std::size_t i = 0; i < count; ++i) {
+        const double remaining = 1.0 - weights[i] * (scales[i] + of_intercept);
+        scales[i] = weights[i] / (remaining * remaining);
+      }
       for (std::size_t o = 0; o < l_; ++o) {
-        const double* const residuals = fits(a, o);
-        for (std::size_t i = 0; i < count; ++i) {
-          errors[i] +=
-              weights[i] *
-              left_out_square(residuals[i], 1.0 - weights[i] * (leverages[i] + of_intercept));
-        }
+        const double* const values = residuals(scratch, a, o);
+        for (std::size_t i = 0; i < count; ++i)
+          scratch.errors(a, i) += scales[i] * values[i] * values[i];
       }
     }
   }
@@ -188,8 +210,8 @@ std::optional<std::vector<double>> dual_error_sums(const Batch& batch,
       // The intercept takes the null direction whole, whatever alpha is.
       const double remaining =
           diagonal[i] - std::pow(rows.null_direction()[i], 2) / (rows.lift() + alpha);
-      for (std::size_t o = 0; o < dual.rows(); ++o)
-        sum += left_out_square(dual(o, i) / diagonal[i], remaining / diagonal[i]);
+      if (!(remaining > least_remaining * diagonal[i])) return std::nullopt;
+      for (std::size_t o = 0; o < dual.rows(); ++o) sum += std::pow(dual(o, i) / remaining, 2);
     }
   }
   return sums;
@@ -199,6 +221,29 @@ Learner with_alpha(const Learner& blank, double alpha) {
   RidgeOptions options = blank.core.options;
   options.alpha = alpha;
   return Learner(Core(blank.core.features(), blank.core.outputs(), options), blank.map);
+}
+
+/// Really leaves out each of a few rows.
+void add_by_refitting(const Learner& blank, const Batch& batch, std::span<const double> alphas,
+                      std::span<const std::size_t> rows, std::size_t threads,
+                      std::vector<double>& sums) {
+  constexpr double most_work = 1e12;
+  const double work =
+      static_cast<double>(rows.size() * batch.rows()) * std::pow(blank.core.features() + 30, 2);
+  if (rows.size() > 16 && work > most_work) {
+    throw InvalidInput(
+        fmt::format("at alpha {}, {} rows, such as row {}, each decide their own prediction; try "
+                    "larger alphas, or rescale the features",
+                    alphas.front(), rows.size(), rows.front()));
+  }
+  for (const std::size_t row : rows) {
+    std::vector<double> weights(batch.weights.begin(), batch.weights.end());
+    weights.resize(batch.rows(), 1.0);
+    weights[row] = 0.0;
+    Learner rest = with_alpha(blank, alphas.front());
+    ridge::learn_batch(rest.core, Batch(batch.x, batch.y, weights));
+    AlphaPath(rest.core, alphas, threads).add_held_out(batch, row, sums);
+  }
 }
 
 /// Also leaves the model for the smallest alpha in `smallest`.
@@ -215,7 +260,9 @@ std::vector<double> primal_error_sums(const Learner& blank, const Batch& batch,
                                        std::ranges::upper_bound(sorted, *begin * widest_span));
     Learner base = with_alpha(blank, *begin);
     ridge::learn_batch(base.core, batch);
-    const std::vector<double> found = AlphaPath(base.core, span, threads).error_sums(batch);
+    std::vector<std::size_t> decisive;
+    std::vector<double> found = AlphaPath(base.core, span, threads).error_sums(batch, decisive);
+    add_by_refitting(blank, batch, span, decisive, threads, found);
     for (std::size_t k = 0; k < span.size(); ++k) {
       for (std::size_t a = 0; a < alphas.size(); ++a) {
         if (alphas[a] == span[k]) sums[a] = found[k];
@@ -275,11 +322,8 @@ AlphaSearch choose_alpha(const Samples& x, const MatrixView& y, std::span<const 
   if (!errors) errors = primal_error_sums(blank, batch, alphas, threads, smallest);
   for (double& error : *errors) error /= static_cast<double>(m * y.columns());
   const auto best = std::ranges::min_element(*errors);
-  if (!std::isfinite(*best)) {
-    throw InvalidInput(
-        "one row decides its own prediction at every alpha; try larger alphas, or rescale the "
-        "features");
-  }
+  if (!std::isfinite(*best))
+    throw InvalidInput("the leave-one-out errors overflow; rescale the data");
 
   const double alpha = alphas[static_cast<std::size_t>(best - errors->begin())];
   if (smallest && m > 3 * n) return {*errors, with_penalty_raised(std::move(*smallest), alpha)};

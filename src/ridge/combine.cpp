@@ -75,8 +75,7 @@ void add_rows_of(Core& core, const Core& other, std::span<const std::size_t> pla
   };
   for (std::size_t j = 0; j < n; ++j) x[places[j]] = other.arrays.mean_high[j];
   for (std::size_t o = 0; o < l; ++o) y[o] = other.arrays.outputs[o].mean_high;
-  Observation means = embedded::observe_row(core.weight_sum, other.weight_sum, 1.0, true);
-  means.weight = 0.0;
+  const Observation means = embedded::observe_row(core.weight_sum, other.weight_sum, 1.0, true);
   move_origin(-1.0);
   if (core.options.fit_intercept) core.observe(x.data(), y.data(), means, nullptr);
   move_origin(1.0);
@@ -84,7 +83,7 @@ void add_rows_of(Core& core, const Core& other, std::span<const std::size_t> pla
   for (std::size_t o = 0; o < l; ++o) {
     compute::OutputState& output = core.arrays.outputs[o];
     output.objective = std::max(0.0, output.objective + other.arrays.outputs[o].objective);
-    output.energy += other.arrays.outputs[o].energy;
+    output.spread += other.arrays.outputs[o].spread;
   }
   core.rows_seen += other.rows_seen;
 }
@@ -136,7 +135,6 @@ Learner rearranged(const Learner& learner, std::size_t features,
 void unlearn(Learner& learner, const Batch& batch) {
   // Leaves about nine digits.
   constexpr double most_amplification = 1e7;
-  constexpr double rounding = 1e-9;
   require_all_rows_count(learner.core.options, "unlearn from");
   const std::uint64_t rows_seen = learner.core.rows_seen;
   if (batch.rows() > rows_seen) {
@@ -150,18 +148,19 @@ void unlearn(Learner& learner, const Batch& batch) {
   Core& core = result.core;
   compute::settle(core.arrays);
   result.guard.note_peaks(core);
-  const double* const peak_energy = &result.guard.peaks[core.features()];
   if (batch.rows() == rows_seen) {
     // The means of no rows do not exist, so only the targets can show that these were the rows.
+    std::vector<double> spreads(core.outputs());
     batch.visit_rows(0, 1, [&](std::size_t row, const double* /*x*/, const double* y) {
       for (std::size_t o = 0; o < core.outputs(); ++o) {
-        core.arrays.outputs[o].energy -= batch.weight(row) * y[o] * y[o];
+        const compute::OutputState& output = core.arrays.outputs[o];
+        spreads[o] += batch.weight(row) * std::pow(y[o] - output.mean_high - output.mean_low, 2);
       }
     });
     for (std::size_t o = 0; o < core.outputs(); ++o) {
-      if (std::fabs(core.arrays.outputs[o].energy) > rounding * peak_energy[o]) {
+      const double scale = std::max(spreads[o], result.guard.peaks[core.features() + o]);
+      if (std::fabs(spreads[o] - core.arrays.outputs[o].spread) > 1e-6 * scale)
         refuse_removal("the model has not learned them all");
-      }
     }
     learner = learner.blank();
     return;
@@ -174,12 +173,6 @@ void unlearn(Learner& learner, const Batch& batch) {
     refuse_removal(
         "they outweigh the rest so far that too few digits would be left, or the model "
         "has not learned them");
-  }
-  for (std::size_t o = 0; o < core.outputs(); ++o) {
-    double& objective = core.arrays.outputs[o].objective;
-    if (!(objective >= -rounding * peak_energy[o]))
-      refuse_removal("the model has not learned them all");
-    objective = std::max(0.0, objective);
   }
   learner = std::move(result);
 }

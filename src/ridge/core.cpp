@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 #include <string>
+#include <tuple>
+#include <utility>
 
 #include "compute/memory.hpp"
 #include "compute/threads.hpp"
@@ -108,6 +110,45 @@ PaddedMatrix Core::information_root() const {
   PaddedMatrix root = inverse_root();
   compute::invert_lower(root.block(), compute::available_threads(options.n_jobs));
   return root;
+}
+
+double Core::observe_by_rotations(const double* x, const double* y, Observation observation,
+                                  double* predicted) {
+  const std::size_t n = features();
+  const double scale = std::sqrt(observation.decay / observation.variance);
+  std::vector<double> row(n);
+  std::vector<double> residuals(outputs());
+  for (std::size_t j = 0; j < n; ++j)
+    row[j] = scale * (x[j] - arrays.mean_high[j] - arrays.mean_low[j]);
+  for (std::size_t o = 0; o < outputs(); ++o) {
+    residuals[o] = scale * (y[o] - arrays.outputs[o].mean_high - arrays.outputs[o].mean_low);
+  }
+  // This forgets and moves the means, and leaves the rest to be done here.
+  observation.informative = false;
+  kernels.observe(arrays, x, y, observation, predicted);
+
+  PaddedMatrix root = information_root();
+  for (std::size_t o = 0; o < outputs(); ++o) compute::multiply_lower_transposed(root, weights(o));
+  double total = observation.variance;
+  for (std::size_t j = 0; j < n; ++j) {
+    const double length = std::hypot(root(j, j), row[j]);
+    const double cosine = root(j, j) / length;
+    const double sine = row[j] / length;
+    const auto rotate = [&](double& kept, double& passing) {
+      std::tie(kept, passing) =
+          std::pair(cosine * kept + sine * passing, cosine * passing - sine * kept);
+    };
+    for (std::size_t i = j; i < n; ++i) rotate(root(i, j), row[i]);
+    for (std::size_t o = 0; o < outputs(); ++o) rotate(weights(o)[j], residuals[o]);
+    total /= cosine * cosine;
+  }
+  compute::invert_lower(root.block(), compute::available_threads(options.n_jobs));
+  set_inverse_root(root);
+  for (std::size_t o = 0; o < outputs(); ++o) {
+    compute::multiply_lower_transposed(root, weights(o));
+    arrays.outputs[o].objective += residuals[o] * residuals[o];
+  }
+  return total;
 }
 
 void Core::insert_output(std::size_t position) {

@@ -39,10 +39,12 @@ struct Core {
   /// L, lower triangular, with C^-1 = L L'.
   [[nodiscard]] PaddedMatrix information_root() const;
 
-  /// Learns that x'W = y, at once. Returns what RowKernels::observe returns.
+  /// Learns that x'W = y, at once. Returns variance + x'Cx, or NaN if a value is invalid.
   double observe(const double* x, const double* y, const Observation& observation,
                  double* predicted) {
-    return kernels.observe(arrays, x, y, observation, predicted);
+    const double total = kernels.observe(arrays, x, y, observation, predicted);
+    const bool steep = total == 0.0 && observation.mean_step > 0.0;
+    return steep ? observe_by_rotations(x, y, observation, predicted) : total;
   }
 
   /// Learns a row of data through `observer`, which is this core or a Pipeline on it. A negative
@@ -91,6 +93,9 @@ struct Core {
 
  private:
   void choose_kernels();
+  /// Takes a steep row through the inverse of the covariance, where nothing cancels. O(n^3).
+  double observe_by_rotations(const double* x, const double* y, Observation observation,
+                              double* predicted);
 
   template <class Observer>
   void top_up_penalty(Observer& observer) {

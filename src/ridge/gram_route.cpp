@@ -19,6 +19,7 @@ constexpr double inflation_to_refine = 1e4;
 constexpr double inflation_to_give_up = 1e7;
 // An objective that falls further than this in one step has cancelled, and is found again.
 constexpr double deepest_fall = 1e-8;
+constexpr double faintest_weight = 1e-200;
 
 /// One attempt at the Gram route. The core is untouched until commit().
 class GramUpdate {
@@ -41,6 +42,8 @@ class GramUpdate {
     inverse_root_ = moments_.gather(core_.has_factors() ? weights_.data() : nullptr, true);
     const std::vector<double> magnitudes = add_old_information();
     centre(inverse_root_, 0);
+    // Rows that have all but faded away still decide the intercept, and these sums have lost them.
+    if (weight_sum_ < faintest_weight) return false;
     PaddedMatrix gradients = take_gradients(inverse_root_);
     crop_to_features(inverse_root_);
     if (!compute::invert_cholesky(inverse_root_.block(), threads_)) return false;
@@ -62,7 +65,7 @@ class GramUpdate {
   }
 
   void commit() {
-    const std::vector<double> energies = moments_.energies();
+    const std::vector<double> squares = moments_.target_squares();
     core_.set_inverse_root(inverse_root_);
     compute::RidgeArrays& arrays = core_.arrays;
     arrays.weights = std::move(weights_);
@@ -71,9 +74,13 @@ class GramUpdate {
     }
     for (std::size_t o = 0; o < l_; ++o) {
       compute::OutputState& output = arrays.outputs[o];
+      const double old_mean = output.mean_high - moments_.y_shift()[o] + output.mean_low;
+      const double about_shift =
+          decay_ * (output.spread + core_.weight_sum * old_mean * old_mean) + squares[o];
       set_mean(output.mean_high, output.mean_low, moments_.y_shift()[o], means_[n_ + o]);
       output.objective = std::max(0.0, objectives_[o]);
-      output.energy = decay_ * output.energy + energies[o];
+      output.spread =
+          std::max(output.objective, about_shift - weight_sum_ * means_[n_ + o] * means_[n_ + o]);
     }
     core_.penalty = std::move(penalty_);
     core_.weight_sum = weight_sum_;

@@ -43,8 +43,9 @@ Moments::Moments(const Batch& batch, double forgetting, bool centre, int n_jobs)
     constexpr double faintest = 1e-280;
     decays_.resize(batch.rows());
     double decay = 1.0;
-    for (std::size_t row = batch.rows(); row-- > 0 && decay > faintest; decay *= forgetting) {
+    for (std::size_t row = batch.rows(); row-- > 0 && decay > faintest;) {
       decays_[row] = decay;
+      decay *= forgetting;
     }
   }
   if (centre) choose_shifts();
@@ -77,7 +78,7 @@ void Moments::choose_shifts() {
   }
 }
 
-std::vector<double> Moments::energies() const {
+std::vector<double> Moments::target_squares() const {
   constexpr std::size_t run = 256;
   std::vector<double> sums(y_shift_.size());
   const MatrixView& y = batch_.y;
@@ -85,13 +86,14 @@ std::vector<double> Moments::energies() const {
   for (std::size_t first = 0; first < y.rows(); first += run) {
     const std::size_t count = std::min(run, y.rows() - first);
     y.visit_row(first, [&](const auto* column) {
-      for (double& total : sums) {
+      for (std::size_t o = 0; o < sums.size(); ++o) {
         double sum = 0.0;
         for (std::size_t i = 0; i < count; ++i) {
-          const double target = column[static_cast<std::ptrdiff_t>(i) * y.row_stride()];
+          const double target =
+              column[static_cast<std::ptrdiff_t>(i) * y.row_stride()] - y_shift_[o];
           sum += plain ? target * target : row_weight(first + i) * target * target;
         }
-        total += sum;
+        sums[o] += sum;
         column += y.column_stride();
       }
     });

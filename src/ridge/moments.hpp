@@ -26,8 +26,8 @@ class Moments {
   [[nodiscard]] const std::vector<double>& x_shift() const { return x_shift_; }
   [[nodiscard]] const std::vector<double>& y_shift() const { return y_shift_; }
 
-  /// The weighted sum of each output's squared targets.
-  [[nodiscard]] std::vector<double> energies() const;
+  /// The weighted sum of each output's squared targets, less their shift.
+  [[nodiscard]] std::vector<double> target_squares() const;
 
   /// Rough multiply-adds for gather(..., true).
   [[nodiscard]] static double work(const Inputs& x);

@@ -8,9 +8,10 @@ namespace fitlet::ridge {
 
 void require_valid_options(const RidgeOptions& options) {
   if (!(options.alpha >= 1e-100 && options.alpha <= 1e100)) {
-    throw InvalidInput(fmt::format(
-        "alpha must be from 1e-100 to 1e100, got {}; for least squares use a tiny one, like 1e-20",
-        options.alpha));
+    throw InvalidInput(
+        fmt::format("alpha must be from 1e-100 to 1e100, got {}; for least squares use one that is "
+                    "tiny beside the features' squares, like 1e-9",
+                    options.alpha));
   }
   if (!(options.forgetting >= 1e-6 && options.forgetting <= 1.0)) {
     throw InvalidInput(

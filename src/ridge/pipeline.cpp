@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
+#include <utility>
 
 #include "compute/threads.hpp"
 
@@ -92,13 +94,24 @@ void Pipeline::finish() {
 
 void learn_in_turn(Core& core, const Batch& batch, Matrix* predictions, double sign) {
   batch.x.require_valid();
-  Pipeline pipeline(core, batch.rows());
   const std::size_t threads = compute::available_threads(core.options.n_jobs);
-  batch.visit_rows(0, threads, [&](std::size_t row, const double* x, const double* y) {
-    double* const predicted = predictions != nullptr ? predictions->row(row).data() : nullptr;
-    core.learn_row(pipeline, x, y, sign * batch.weight(row), predicted);
-  });
+  const auto learn_through = [&](auto& observer) {
+    batch.visit_rows(0, threads, [&](std::size_t row, const double* x, const double* y) {
+      double* const predicted = predictions != nullptr ? predictions->row(row).data() : nullptr;
+      core.learn_row(observer, x, y, sign * batch.weight(row), predicted);
+    });
+  };
+  Pipeline pipeline(core, batch.rows());
+  // A block shows a steep row only when it is too late, and then the batch starts over.
+  std::optional<Core> before;
+  if (pipeline.has_blocks() && core.options.fit_intercept) before = core;
+  core.arrays.met_steep_row = false;
+  learn_through(pipeline);
   pipeline.finish();
+  if (before && core.arrays.met_steep_row) {
+    core = std::move(*before);
+    learn_through(core);
+  }
 }
 
 }  // namespace fitlet::ridge

@@ -21,6 +21,9 @@ class Pipeline {
                  double* predicted);
   void finish();
 
+  /// False if it passes each observation straight on.
+  [[nodiscard]] bool has_blocks() const { return !blocks_.empty(); }
+
  private:
   void step();
 

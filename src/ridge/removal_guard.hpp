@@ -11,7 +11,7 @@ namespace fitlet::ridge {
 ///
 /// A removal subtracts, so the state keeps the rounding errors of the largest sums that it ever
 /// held. The guard remembers those peaks: of each feature's information 1 / d_j, of each output's
-/// squared targets, and of the rows' weight.
+/// objective, and of the rows' weight.
 struct RemovalGuard {
   /// Call before rows are taken out.
   void note_peaks(const Core& core);

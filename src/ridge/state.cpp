@@ -76,7 +76,7 @@ RidgeState state_of(const Learner& learner) {
     state.means(0, n + o) = output.mean_high;
     state.means(1, n + o) = output.mean_low;
     state.sums(0, o) = output.objective;
-    state.sums(1, o) = output.energy;
+    state.sums(1, o) = output.spread;
   }
   if (core.has_factors()) {
     compute::RidgeArrays settled = core.arrays;

@@ -146,6 +146,22 @@ TEST(OnlineRidge, KeepsTheAnswerWhereTheGramMatrixLosesIt) {
   }
 }
 
+TEST(OnlineRidge, OneHugeCellLeavesTheOtherWeightsRight) {
+  for (const auto& [features, spike] :
+       {std::pair{5U, 1e9}, {5U, 1e20}, {13U, 9.9e37}, {250U, 1e20}}) {
+    for (const RidgeOptions& options : {RidgeOptions{}, {.forgetting = 0.999}}) {
+      Problem problem = linear_problem(400, features, features == 5 ? 1 : 2, 8);
+      problem.x(50, 2) = spike;
+      const Solution expected =
+          ridge_by_qr(problem, options, learn(problem, options, Way::fit).penalty());
+      for (const Way way : every_way) {
+        EXPECT_LT(relative_error(learn(problem, options, way), expected), 1e-9)
+            << spike << ", way " << static_cast<int>(way);
+      }
+    }
+  }
+}
+
 TEST(OnlineRidge, RefusesBadInputAndChangesNothing) {
   const Problem good = linear_problem(600, 260, 2, 7);
   for (const RidgeOptions& options : {RidgeOptions{}, {.forgetting = 0.99}, {.window = 20}}) {

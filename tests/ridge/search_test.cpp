@@ -87,6 +87,16 @@ TEST_P(RidgeSearch, FeaturesAreThoseThatBruteForcePicks) {
   }
 }
 
+TEST(ChooseAlpha, IsExactForARowThatDecidesItsOwnPrediction) {
+  Problem problem = linear_problem(60, 5, 1, 7);
+  for (std::size_t row = 0; row < problem.rows(); ++row) problem.x(row, 4) = row == 3 ? 1e8 : 0.0;
+  const std::vector<double> alphas = {0.03, 1000.0};
+  const AlphaSearch search = choose_alpha(problem.x, problem.y, alphas);
+  for (std::size_t a = 0; a < alphas.size(); ++a) {
+    EXPECT_NEAR(search.errors[a] / left_out_by_refitting(problem, {.alpha = alphas[a]}), 1.0, 1e-8);
+  }
+}
+
 TEST(ChooseAlpha, EndsInAModelThatGoesOnLearning) {
   const Problem problem = linear_problem(500, 20, 1, 3);
   const Problem start = problem.slice(0, 400);

@@ -106,6 +106,38 @@ TEST(Window, GivesTheSameModelHoweverTheRowsAreChunked) {
   }
 }
 
+TEST(Window, ForgetsADropoutInATargetWithALargeOffset) {
+  Problem problem = linear_problem(200, 4, 1, 10);
+  for (double& target : problem.y.values()) target += 1.7e9;
+  problem.y(120, 0) = 0.0;
+  EXPECT_LT(relative_error(learn(problem, {.window = 50}, Way::one_row).noise_std(),
+                           learn(problem.slice(150, 50), {}, Way::fit).noise_std()),
+            1e-6);
+  const Problem dropout = problem.slice(120, 1);
+  EXPECT_THROW(learn(problem, {}, Way::fit).unlearn(dropout.x, dropout.y), InvalidInput);
+}
+
+TEST(Forgetting, KeepsTheInterceptThroughALongRunOfZeroWeights) {
+  Problem problem = linear_problem(1000, 4, 1, 11);
+  problem.weights.assign(100, 1.0);
+  problem.weights.resize(1000, 0.0);
+  EXPECT_EQ(learn(problem, {.forgetting = 0.4}, Way::fit).intercept(),
+            learn(problem, {.forgetting = 0.4}, Way::prequential).intercept());
+}
+
+TEST(Unlearn, GoesDownRowByRowToNone) {
+  const Problem problem = linear_problem(30, 3, 1, 12);
+  OnlineRidge model = learn(problem, {}, Way::one_row);
+  for (std::size_t row = 0; row < 30; ++row) {
+    EXPECT_LT(
+        relative_error(model.intercept(), ridge_by_qr(problem.slice(row, 30 - row), {}).intercept),
+        1e-11);
+    const Problem oldest = problem.slice(row, 1);
+    model.unlearn(oldest.x, oldest.y);
+  }
+  EXPECT_EQ(model.rows_seen(), 0U);
+}
+
 TEST(Unlearn, LeavesTheModelOfTheOtherRows) {
   for (const std::size_t features : {7U, 230U}) {
     const Problem problem = weighted(linear_problem(600, features, 2, 7));
