@@ -65,7 +65,8 @@ lint: build
 	$(BIN)/ruff check
 	$(BIN)/mypy
 	@echo clang-tidy; printf '%s\n' $(filter %.cpp,$(CPP_FILES)) | \
-	  xargs -n 4 -P "$$(nproc)" scripts/llvm_tool.sh clang-tidy --quiet -p build/dev
+	  xargs -n 4 -P "$$(nproc)" scripts/llvm_tool.sh clang-tidy --quiet -p build/dev \
+	    --extra-arg=-Wno-unknown-warning-option
 
 format: .venv/has-test
 	@scripts/llvm_tool.sh clang-format -i $(CPP_FILES)

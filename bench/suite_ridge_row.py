@@ -1,7 +1,7 @@
 """Predict and learn one row at a time, beside the usual ways to write recursive least squares."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import cache
 
 import numpy as np
@@ -100,7 +100,7 @@ def river_loop(features: int, outputs: int) -> Lap:
     from river.linear_model import BayesianLinearRegression
 
     model = BayesianLinearRegression(alpha=1.0, beta=1.0)
-    rows: list[dict[int, float]] = []
+    rows: list[dict[Hashable, float]] = []
 
     def lap(X: Floats, Y: Floats) -> object:
         if not rows:  # Made once, so that the best lap does not include it.

@@ -107,6 +107,12 @@ void protect(const std::filesystem::path& input, const std::filesystem::path& ou
   }
 }
 
+void require_distinct(const std::filesystem::path& one, const std::filesystem::path& other) {
+  if (one.empty() || other.empty()) return;
+  if (weakly_canonical(absolute(one)) != weakly_canonical(absolute(other))) return;
+  throw UsageError(fmt::format("the outputs {} and {} are one file", one.string(), other.string()));
+}
+
 std::size_t rows_per_block(const Schema& schema) {
   constexpr std::size_t values = std::size_t{1} << 19;
   // The width of sparse rows says little about their size.

@@ -27,6 +27,9 @@ struct DataArguments {
 /// Throws UsageError if `output` is `input`, under any name.
 void protect(const std::filesystem::path& input, const std::filesystem::path& output);
 
+/// Throws UsageError if two outputs are one file, under any name; it need not exist yet.
+void require_distinct(const std::filesystem::path& one, const std::filesystem::path& other);
+
 /// The rows of a block that is large enough to be quick and small enough not to matter.
 [[nodiscard]] std::size_t rows_per_block(const Schema& schema);
 

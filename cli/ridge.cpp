@@ -69,7 +69,8 @@ class BlockLearner {
     blank_ = false;
   }
 
-  void finish(const DataSummary& summary) const {
+  void finish(const DataSummary& summary) {
+    arguments_.weights.remember_in(model_);
     Facts facts;
     if (!arguments_.curve.empty()) {
       curve_.tally().add_facts("prequential", facts);
@@ -110,7 +111,7 @@ void resume(RidgeArguments& arguments) {
   Model& model = learner.model();
   require_online(model);
   model.set_n_jobs(data.options.n_jobs);
-  DataReader reader(data.path, arguments.weights.for_reading(model.schema), Reading::labelled,
+  DataReader reader(data.path, arguments.weights.for_reading(model), Reading::labelled,
                     data.options);
   for (Rows rows; reader.read(rows, learner.block_rows());) learner.take(rows);
   if (reader.summary().rows == 0)
@@ -132,8 +133,9 @@ void search(RidgeArguments& arguments) {
   data.schema = arguments.weights.for_model(data.schema);
   const std::vector<double> weights = arguments.weights.take(data.rows);
   say_training_data(training.report.status, training.data.path, data);
-  const SelectedModel found = search_ridge(data.schema, data.rows, arguments.options,
-                                           arguments.alphas, arguments.select, weights);
+  SelectedModel found = search_ridge(data.schema, data.rows, arguments.options, arguments.alphas,
+                                     arguments.select, weights);
+  arguments.weights.remember_in(found.model);
   Facts facts{{"loo_rmse", std::sqrt(found.loo_error)}};
   if (!found.selected.empty()) facts.emplace_back("selected", found.selected);
   training.finish(found.model, data.summary, facts);
@@ -144,9 +146,9 @@ void run(RidgeArguments& arguments) {
   training.check_paths();
   if (!arguments.curve.empty()) {
     training.data.protect_from(arguments.curve);
-    for (const auto& other : {training.test, training.output, arguments.resume})
+    for (const auto& other : {training.test, training.test_labels, arguments.resume})
       protect(other, arguments.curve);
-    if (arguments.curve == training.output) throw UsageError("--curve and --output are one file");
+    require_distinct(arguments.curve, training.output);
     io::require_writable(arguments.curve);
   }
   arguments.options.n_jobs = training.data.options.n_jobs;

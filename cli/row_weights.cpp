@@ -1,5 +1,7 @@
 #include "row_weights.hpp"
 
+#include <algorithm>
+#include <limits>
 #include <numeric>
 
 #include "features/columns.hpp"
@@ -9,9 +11,25 @@
 
 namespace fitlet::cli {
 
+namespace {
+
+constexpr const char* metadata_key = "weight_column";
+// Stands in for a missing weight, which only a row that is learned needs.
+constexpr double absent = std::numeric_limits<double>::lowest();
+
+}  // namespace
+
 Option RowWeights::declare(Command& command) {
-  return command.option("--weight", "COLUMN", "The column that holds each row's weight",
-                        [this](const std::string& text) { column_ = text; });
+  const Option column = command.option("--weight", "COLUMN",
+                                       "The column of each row's weight; the model remembers it",
+                                       [this](const std::string& text) { column_ = text; });
+  command.flag("--no-weight", "Weigh rows alike, though the model remembers a column", unweighted_)
+      .excludes(column);
+  return column;
+}
+
+void RowWeights::remember_in(Model& model) const {
+  if (!column_.empty()) model.metadata[metadata_key] = column_;
 }
 
 Column& RowWeights::find(Schema& schema) const {
@@ -39,7 +57,11 @@ Schema RowWeights::for_model(const Schema& found) {
   return features::keep_features(schema, kept_);
 }
 
-Schema RowWeights::for_reading(Schema schema) {
+Schema RowWeights::for_reading(const Model& model) {
+  Schema schema = model.schema;
+  const auto remembered = model.metadata.find(metadata_key);
+  if (column_.empty() && !unweighted_ && remembered != model.metadata.end())
+    column_ = remembered->second;
   if (column_.empty()) return schema;
   Column& weight = find(schema);
   if (weight.role != ColumnRole::unused) {
@@ -47,7 +69,7 @@ Schema RowWeights::for_reading(Schema schema) {
                        " is a feature or a target of the model");
   }
   weight.role = ColumnRole::number;
-  weight.fill = features::no_number;
+  weight.fill = absent;
   ++schema.features;
   std::ignore = for_model(schema);
   return schema;
@@ -55,8 +77,9 @@ Schema RowWeights::for_reading(Schema schema) {
 
 std::vector<double> RowWeights::take(Rows& rows) const {
   if (column_.empty()) return {};
-  const Matrix weights = features::keep_columns(rows.x, {&feature_, 1});
+  Matrix weights = features::keep_columns(rows.x, {&feature_, 1});
   rows.x = features::keep_columns(rows.x, kept_);
+  std::ranges::replace(weights.values(), absent, features::no_number);
   return {weights.values().begin(), weights.values().end()};
 }
 

@@ -6,6 +6,7 @@
 
 #include "command.hpp"
 #include "fitlet/data.hpp"
+#include "fitlet/model.hpp"
 
 namespace fitlet::cli {
 
@@ -16,8 +17,10 @@ class RowWeights {
 
   /// From the schema that was found in a training file, returns the model's.
   [[nodiscard]] Schema for_model(const Schema& found);
-  /// From a model's schema, returns the one to read with. A missing weight is then an error.
-  [[nodiscard]] Schema for_reading(Schema schema);
+  /// Makes later runs on this model use the same column.
+  void remember_in(Model& model) const;
+  /// Returns the schema to read a model's further rows with. A missing weight is then NaN.
+  [[nodiscard]] Schema for_reading(const Model& model);
 
   /// Removes the weights from rows that were read so, and returns them; none without --weight.
   [[nodiscard]] std::vector<double> take(Rows& rows) const;
@@ -26,6 +29,7 @@ class RowWeights {
   [[nodiscard]] Column& find(Schema& schema) const;
 
   std::string column_;
+  bool unweighted_ = false;
   std::size_t feature_ = 0;
   /// The other features.
   std::vector<std::size_t> kept_;

@@ -48,7 +48,7 @@ class Session {
     model_.set_n_jobs(arguments.data.options.n_jobs);
   }
 
-  [[nodiscard]] const Schema& schema() const { return model_.schema; }
+  [[nodiscard]] const Model& model() const { return model_; }
 
   /// Answers and learns the rows one by one, so that how they arrived changes no bit.
   void take(Rows& rows, const std::vector<std::string>& labels) {
@@ -128,8 +128,8 @@ class Session {
 
   [[nodiscard]] std::string summary() const {
     const ErrorTally& tally = curve_.tally();
-    const std::string counts = fmt::format(
-        "{}: {} learned, {} bad", features::counted(rows_, "row"), tally.rows(), bad_rows_);
+    std::string counts = fmt::format("{}: {} learned, {} bad", features::counted(rows_, "row"),
+                                     tally.rows(), bad_rows_);
     if (tally.rows() == 0) return counts;
     return fmt::format("{}; running {} {:.4g}; saved {}", counts, curve_.measure(), tally.error(),
                        arguments_.output.string());
@@ -173,7 +173,7 @@ void check_paths(StreamArguments& arguments) {
   if (arguments.curve.empty()) return;
   arguments.data.protect_from(arguments.curve);
   protect(arguments.model, arguments.curve);
-  if (arguments.curve == arguments.output) throw UsageError("--curve and --output are one file");
+  require_distinct(arguments.curve, arguments.output);
   io::require_writable(arguments.curve);
 }
 
@@ -182,13 +182,18 @@ void run(const std::shared_ptr<StreamArguments>& arguments) {
   check_paths(*arguments);
   sigset_t signals;
   ::sigemptyset(&signals);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) ::sigaddset(&signals, signal);
+  ::sigaddset(&signals, SIGINT);
+  ::sigaddset(&signals, SIGTERM);
+  // nohup asks for a hang-up to be ignored.
+  struct sigaction on_hang_up{};
+  ::sigaction(SIGHUP, nullptr, &on_hang_up);
+  if (on_hang_up.sa_handler != SIG_IGN) ::sigaddset(&signals, SIGHUP);
   ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   // A closed pipe is then an error to report, after saving.
   std::signal(SIGPIPE, SIG_IGN);
 
   const auto session = std::make_shared<Session>(*arguments);
-  const Schema schema = arguments->weights.for_reading(session->schema());
+  const Schema schema = arguments->weights.for_reading(session->model());
   // It lasts as long as the process, and so keeps what it uses alive.
   std::thread([arguments, session, signals] {
     watch(*session, signals, arguments->checkpoint_seconds);

@@ -24,7 +24,7 @@ void run(UnlearnArguments& arguments) {
   Model model = Model::load(arguments.model);
   require_online(model);
   model.set_n_jobs(data.options.n_jobs);
-  DataReader reader(data.path, arguments.weights.for_reading(model.schema), Reading::labelled,
+  DataReader reader(data.path, arguments.weights.for_reading(model), Reading::labelled,
                     data.options);
   for (Rows rows; reader.read(rows, rows_per_block(model.schema));) {
     const std::vector<double> weights = arguments.weights.take(rows);

@@ -177,17 +177,22 @@ void bind_vector_rows(nb::class_<Shared<Learner>>& type) {
              });
              return true;
            })
-      .def("learn_one", [](Shared<Learner>& self, nb::handle x, nb::handle y, double weight) {
-        const Row row(x);
-        const auto learn = [&](std::span<const double> target) {
-          self.write([&](Learner& learner) { learner.learn_one(row.values(), target, weight); });
-          return true;
-        };
-        if (!row) return false;
-        if (PyFloat_Check(y.ptr())) return learn(std::array{PyFloat_AS_DOUBLE(y.ptr())});
-        const Row target(y);
-        return target && learn(target.values());
-      });
+      .def(
+          "learn_one",
+          [](Shared<Learner>& self, nb::handle x, nb::handle y, std::optional<double> weight) {
+            const Row row(x);
+            const auto learn = [&](std::span<const double> target) {
+              self.write([&](Learner& learner) {
+                learner.learn_one(row.values(), target, weight.value_or(1.0));
+              });
+              return true;
+            };
+            if (!row) return false;
+            if (PyFloat_Check(y.ptr())) return learn(std::array{PyFloat_AS_DOUBLE(y.ptr())});
+            const Row target(y);
+            return target && learn(target.values());
+          },
+          "x"_a.none(), "y"_a.none(), "weight"_a.none());
 }
 
 void bind_regression(nb::module_& module) {
@@ -237,14 +242,17 @@ void bind_classifiers(nb::module_& module) {
              return self.read(
                  [&](const Classifier& learner) { return learner.predict_one(row.values()); });
            })
-      .def("learn_one",
-           [](Self& self, nb::handle x, int label, double weight) {
-             const Row row(x);
-             if (row)
-               self.write(
-                   [&](Classifier& learner) { learner.learn_one(row.values(), label, weight); });
-             return static_cast<bool>(row);
-           })
+      .def(
+          "learn_one",
+          [](Self& self, nb::handle x, int label, std::optional<double> weight) {
+            const Row row(x);
+            if (row)
+              self.write([&](Classifier& learner) {
+                learner.learn_one(row.values(), label, weight.value_or(1.0));
+              });
+            return static_cast<bool>(row);
+          },
+          "x"_a.none(), "label"_a, "weight"_a.none())
       .def("add_class",
            [](Self& self, int label) {
              self.write([&](Classifier& learner) { learner.add_class(label); });

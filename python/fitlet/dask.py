@@ -3,8 +3,9 @@
 import copy
 from typing import Any, TypeVar
 
-import dask
 import dask.array
+from dask.base import is_dask_collection
+from dask.delayed import delayed
 from sklearn.base import clone
 
 from fitlet.ridge import OnlineRidge, OnlineRidgeClassifier
@@ -14,7 +15,7 @@ Estimator = TypeVar("Estimator", OnlineRidge, OnlineRidgeClassifier)
 
 def _blocks(collection: Any, row_chunks: Any = None) -> list[Any]:
     """Return a delayed value for each run of whole rows."""
-    if not isinstance(collection, dask.array.Array):
+    if not hasattr(collection, "chunks"):
         return collection.to_delayed()
     chunks = {axis: -1 for axis in range(1, collection.ndim)}
     if row_chunks is not None and row_chunks != collection.chunks[0]:
@@ -45,7 +46,7 @@ def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Esti
     if estimator.forgetting != 1 or estimator.window is not None:
         raise ValueError("cannot merge models with forgetting or a window: blocks have no order")
     given = [X, y] if sample_weight is None else [X, y, sample_weight]
-    if not all(dask.is_dask_collection(part) for part in given):
+    if not all(is_dask_collection(part) for part in given):
         raise ValueError("X, y and sample_weight must be Dask arrays, frames or series")
 
     # The lengths of a frame's partitions are not known, and show as NaN.
@@ -57,9 +58,9 @@ def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Esti
         raise ValueError(f"X and y must be partitioned alike, not in {[len(b) for b in parts]}")
 
     blank = clone(estimator)
-    models = [dask.delayed(_learn_block)(blank, *block) for block in zip(*parts, strict=True)]
+    models = [delayed(_learn_block)(blank, *block) for block in zip(*parts, strict=True)]
     while len(models) > 1:
-        models = [dask.delayed(_merged)(*models[at : at + 2]) for at in range(0, len(models), 2)]
+        models = [delayed(_merged)(*models[at : at + 2]) for at in range(0, len(models), 2)]
     model = models[0].compute()
     if not model.__sklearn_is_fitted__():
         raise ValueError("X has no rows")

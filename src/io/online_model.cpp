@@ -187,6 +187,7 @@ SelectedModel select(const Model& model, std::size_t count) {
     // A schema yields its features in the file's order.
     const std::vector<std::size_t> kept = sorted(found.features);
     std::vector<std::size_t> places;
+    places.reserve(count);
     for (const std::size_t feature : found.features) {
       places.push_back(
           static_cast<std::size_t>(std::ranges::lower_bound(kept, feature) - kept.begin()));

@@ -5,10 +5,12 @@
 #include <array>
 #include <string_view>
 
+#include "features/text.hpp"
 #include "fitlet/error.hpp"
 #include "io/archive.hpp"
 #include "io/array_source.hpp"
 #include "io/libsvm_source.hpp"
+#include "io/table_header.hpp"
 #include "io/table_source.hpp"
 
 namespace fitlet::io {
@@ -77,11 +79,24 @@ std::unique_ptr<Source> open_source(InputFile& file, const SourceRequest& reques
   }
 
   TextInput text(std::move(input), request);
-  if (format ? format == DataFormat::libsvm
-             : !request.labels && looks_like_libsvm(text.sample(), request.schema)) {
-    return open_libsvm(std::move(text), request);
+  const auto is_libsvm = [&] {
+    return format ? format == DataFormat::libsvm
+                  : !request.labels && looks_like_libsvm(text.sample(), request.schema);
+  };
+  std::size_t banners = 0;
+  for (; request.live && !request.labels && !is_libsvm() && is_banner(text.sample(), request);
+       ++banners) {
+    const std::string_view banner = text.sample();
+    std::uint64_t lines = 0;
+    for (std::string_view rest = banner; !rest.empty(); take_line(rest)) ++lines;
+    text.consume(banner.size(), lines);
   }
-  return open_table(std::move(text), request);
+  auto source =
+      is_libsvm() ? open_libsvm(std::move(text), request) : open_table(std::move(text), request);
+  if (banners > 0)
+    source->add_note(
+        fmt::format("skipped {} above the first row", features::counted(banners, "line")));
+  return source;
 }
 
 }  // namespace fitlet::io

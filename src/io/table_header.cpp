@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 
+#include "features/columns.hpp"
 #include "features/text.hpp"
 
 namespace fitlet::io {
@@ -186,6 +187,26 @@ class TopFinder {
 };
 
 }  // namespace
+
+bool is_banner(std::string_view line, const SourceRequest& request) {
+  const TableSample sample = divide_sample(line, request.options.delimiter, false);
+  if (sample.records.empty() || request.options.header || find_table_top(sample, request).header)
+    return false;
+  const Schema& schema = *request.schema;
+  const std::vector<SampleCell>& cells = sample.records.front().cells;
+  std::size_t expected = schema.columns.empty() ? schema.features : 0;
+  for (const Column& column : schema.columns) {
+    expected += column.role == ColumnRole::number ? 1 : 0;
+    for (const SampleCell& cell : cells) {
+      if (std::ranges::count(column.categories, cell.text) > 0) return false;
+    }
+  }
+  const auto numbers =
+      static_cast<std::size_t>(std::ranges::count(cells, Kind::number, &SampleCell::kind));
+  const bool has_text = std::ranges::count(cells, Kind::text, &SampleCell::kind) > 0;
+  const bool too_narrow = cells.size() < features::positional_widths(schema).back();
+  return has_text && (too_narrow || 2 * numbers < expected);
+}
 
 TableTop find_table_top(const TableSample& sample, const SourceRequest& request) {
   return sample.records.empty() ? TableTop{} : TopFinder(sample, request).find();

@@ -64,10 +64,10 @@ def test_rows_are_weighted_in_learning_and_unlearning(cli):
             name, csv(X[rows, :2], weights[rows], X[rows, 2:], Y[rows], header="a,b,w,c,d,e,y")
         )
     assert cli.json("ridge", "1.csv", "--weight", "w", "-o", "m")["features"] == 5
-    cli.run("ridge", "2.csv", "--weight", "W", "--resume", "m", "-o", "m")
+    cli.run("ridge", "2.csv", "--resume", "m", "-o", "m")
     cli.run("stream", "m", "--weight", "w", input=(cli.folder / "3.csv").read_text())
     assert_predicts_as(cli, "m", Ridge().fit(X, Y, weights))
-    cli.run("unlearn", "m", "1.csv", "--weight", "w", "-o", "m")
+    cli.run("unlearn", "m", "1.csv", "-o", "m")
     assert_predicts_as(cli, "m", Ridge().fit(X[200:], Y[200:], weights[200:]))
     assert "cannot unlearn" in cli.error("unlearn", "m", "1.csv", "-o", "m")
     assert_predicts_as(cli, "m", Ridge().fit(X[200:], Y[200:], weights[200:]))
@@ -179,6 +179,15 @@ def test_stream_answers_each_row_before_the_next_arrives(cli):
     assert fitlet.load(cli.folder / "m").n_samples_seen_ == 105
 
 
+@pytest.mark.parametrize("banner", ["Export of today", "sep=,", "logger v 2 ready\n\n# units: SI"])
+def test_stream_passes_over_a_banner(cli, banner):
+    cli.run("ridge", table(cli, "d.csv"), "-o", "m")
+    rows = csv(X[:3, ::-1], header="e,d,c,b,a")
+    done = cli.run("stream", "m", input=f"{banner}\n{rows}")
+    assert_allclose(np.loadtxt(done.stdout.splitlines()), Ridge().fit(X, Y).predict(X[:3]))
+    assert "skipped" in done.stderr
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.parametrize("flags", [["--forgetting", 0.9], ["--window", 30]])
 def test_a_stopped_and_resumed_stream_has_the_bits_of_an_unbroken_one(cli, stop, flags):
@@ -223,3 +232,4 @@ def test_the_curve_is_the_prequential_error_and_can_be_drawn(cli):
     axes = fitlet.plot.learning_curve(cli.folder / "curve.csv", Figure().subplots())
     assert_allclose(axes.lines[-1].get_ydata(), so_far)
     assert "would be lost" in cli.error("ridge", "d.csv", "--curve", "d.csv", code=2)
+    assert "one file" in cli.error("ridge", "d.csv", "-o", "new", "--curve", "./new", code=2)

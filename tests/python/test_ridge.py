@@ -1,3 +1,4 @@
+import copy
 import pickle
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -107,6 +108,7 @@ def test_rows_may_be_lists_series_and_dicts():
     assert_same_model(by_list, Ridge().fit(X, y))
     expected = by_dict.predict(frame)[0]
     assert by_dict.predict_one(frame.iloc[0][["c", "a", "b"]]) == pytest.approx(expected)
+    assert by_dict.predict_one(frame[:1]) == pytest.approx(expected)
     assert by_list.predict_one(np.asfortranarray(X)[0]) == pytest.approx(expected)
     with pytest.raises(ValueError, match="same features: 'c', 'd'"):
         by_dict.predict_one({"a": 1, "b": 2, "d": 3})
@@ -131,6 +133,7 @@ def test_a_refusal_changes_nothing(kind):
         (lambda: model.partial_fit(X[:, :3], y), "3 features"),
         (lambda: model.learn_one(bad[150], 7), "NaN"),
         (lambda: model.learn_one(X[0], np.nan), "NaN"),
+        (lambda: model.learn_one(X[0], None), "NaN|label"),
         (lambda: model.learn_one(X[:2], 1), "one row"),
         (lambda: model.learn_one(X[0], 1, -1.0), "sample_weight"),
         (lambda: model.predict_one(X[0, :3]), "3 features"),
@@ -154,6 +157,13 @@ def test_a_refusal_changes_nothing(kind):
 def test_a_bad_option_is_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         OnlineRidge(**options).fit(*regression())
+
+
+def test_a_copy_learns_apart():
+    X, y = regression()
+    model = OnlineRidge().fit(X, y)
+    copy.copy(model).partial_fit(X, -y)
+    assert_same_model(model, Ridge().fit(X, y))
 
 
 def test_an_option_cannot_change_in_mid_stream():

@@ -1,6 +1,5 @@
 """What the online ridge estimators share."""
 
-import copy
 import threading
 from typing import Any, TypeVar
 
@@ -34,7 +33,7 @@ class BaseRidge(Storable, BaseEstimator):
     _ridge: Any = None
     _options_changed = False
 
-    #: Held while the core is replaced or its classes are numbered. It has its own lock for the rest.
+    #: Held while the core is replaced or its classes numbered. It has its own lock for the rest.
     _lock: threading.RLock
 
     def __new__(cls: type[Self], *args: object, **kwargs: object) -> Self:
@@ -44,6 +43,17 @@ class BaseRidge(Storable, BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_lock"}
+
+    def _sharing_the_core(self: Self) -> Self:
+        twin = type(self).__new__(type(self))
+        twin.__setstate__(self.__getstate__())
+        return twin
+
+    def __copy__(self: Self) -> Self:
+        """The core learns in place, so even a shallow copy needs its own."""
+        twin = self._sharing_the_core()
+        twin._ridge = self._ridge and self._ridge.copy()
+        return twin
 
     def __setattr__(self, name: str, value: object) -> None:
         super().__setattr__(name, value)
@@ -166,12 +176,12 @@ class BaseRidge(Storable, BaseEstimator):
             block = Block(rows, shape[1], targets, weights, classes)
             return self._start(method, block, _inputs.column_names(X))
 
-    def _learn_as_block(self, x: Row, y: Any, weight: float) -> None:
+    def _learn_as_block(self, x: Row, y: Any, weight: float | None) -> None:
         """Learn a row that needs more than the core's learn_one: the first, or a new class."""
         with self._lock:
             row = self._row(x)
             targets = _inputs.given_targets([y], self)
-            block = Block(row[np.newaxis], len(row), targets, np.array([weight], np.float64))
+            block = Block(row[np.newaxis], len(row), targets, _inputs.as_weights(weight, 1))
             if self._ridge is None:
                 self._start("partial_fit", block, _inputs.names_of(x))
             else:
@@ -218,7 +228,7 @@ class BaseRidge(Storable, BaseEstimator):
 
     def _blank_like(self: Self, options: _core.RidgeOptions) -> Self:
         """Return an estimator with these features and targets that has learned nothing."""
-        blank = copy.copy(self)
+        blank = self._sharing_the_core()
         blank._adopt(self._blank_core(options), self._names(), _preparation=self._preparation)
         return blank
 
@@ -241,7 +251,7 @@ class BaseRidge(Storable, BaseEstimator):
             )
         columns, ridge = self._fitted().select(max(0, whole_number("k", k, 62)))
         names = self._names()
-        model = copy.copy(self)
+        model = self._sharing_the_core()
         if hasattr(model, "window"):
             model.set_params(forgetting=1.0, window=None)
         model._adopt(ridge, None if names is None else names[columns])

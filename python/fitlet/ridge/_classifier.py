@@ -171,7 +171,9 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
             place = self._ridge.predict_one(x)
             return self.classes_[self._ridge.predict_one(self._row(x)) if place is None else place]
 
-    def learn_one(self, x: Row, y: Any, sample_weight: float = 1.0) -> "OnlineRidgeClassifier":
+    def learn_one(
+        self, x: Row, y: Any, sample_weight: float | None = None
+    ) -> "OnlineRidgeClassifier":
         """Learn one row. It is quickest as a contiguous float64 array."""
         with self._lock:
             place = None if y.__hash__ is None else self._place_of.get(y)

@@ -78,6 +78,8 @@ def names_of(x: Row) -> NDArray[Any] | None:
 
 def as_row(x: Any, names: NDArray[Any] | None, what: str = "x") -> Floats:
     """Return one row as a plain vector. If it has names, they are put in the order of `names`."""
+    if hasattr(x, "columns") and len(x) == 1:
+        x = x.iloc[0]
     own = names_of(x)
     if own is not None:
         if names is None and isinstance(x, Mapping):

@@ -69,7 +69,7 @@ class _RidgeRegressor(MultiOutputMixin, RegressorMixin, BaseRidge):
             ridge.predict_vector(self._row(x), vector)
         return vector
 
-    def learn_one(self: Self, x: Row, y: ArrayLike, sample_weight: float = 1.0) -> Self:
+    def learn_one(self: Self, x: Row, y: ArrayLike, sample_weight: float | None = None) -> Self:
         """Learn one row. It is quickest as a contiguous float64 array."""
         ridge = self._ridge
         if ridge is None or self._options_changed or self._preparation is not None:
