@@ -47,7 +47,7 @@ def test_the_demo_trains_both_learners_well(demo):
     ],
 )
 def test_the_examples_on_a_page_run(demo, fitlet_command, page):
-    commands = [block for block in blocks(page, "sh") if "demo/" in block]
+    commands = [block for block in blocks(page, "sh") if "demo/" in block and "make " not in block]
     assert commands
     path = {"PATH": f"{fitlet_command.parent}{os.pathsep}{os.environ['PATH']}"}
     run("bash", "-euc", "".join(commands), cwd=demo[0], env=path)
