@@ -9,12 +9,12 @@ FUZZ_SECONDS ?= 2
 CLANG = $(firstword $(shell which clang++-22 clang++-19 clang++))
 BIN := .venv/bin
 APT := scripts/install_system_packages.sh
-CPP_FILES = $(shell find include src cli python tests bench examples -name '*.[ch]pp' -o -name '*.[ch]')
+CPP_FILES = $(shell find include src cli rtl python tests bench examples -name '*.[ch]pp' -o -name '*.[ch]')
 
 BUILD_PACKAGES := g++ cmake ninja-build ca-certificates python3-venv python3-dev zlib1g-dev \
   libhwy-dev libfmt-dev nlohmann-json3-dev libcli11-dev
 DEVICE_PACKAGES := gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev \
-  qemu-system-arm
+  qemu-system-arm verilator yosys nextpnr-ice40
 TEST_PACKAGES := $(BUILD_PACKAGES) $(DEVICE_PACKAGES) \
   libgtest-dev libgmock-dev librapidcheck-dev libeigen3-dev \
   libdlib-dev libsvm-dev libsvm-tools 'clang-format-22|clang-format-19|clang-format' \
@@ -64,7 +64,7 @@ lint: build
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
-	@echo clang-tidy; printf '%s\n' $(filter %.cpp,$(CPP_FILES)) | \
+	@echo clang-tidy; printf '%s\n' $(filter-out rtl/%,$(filter %.cpp,$(CPP_FILES))) | \
 	  xargs -n 4 -P "$$(nproc)" scripts/llvm_tool.sh clang-tidy --quiet -p build/dev \
 	    --extra-arg=-Wno-unknown-warning-option
 

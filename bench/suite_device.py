@@ -65,8 +65,8 @@ def _host(case: PaperSet) -> tuple[str, ...]:
 def _microcontrollers(sets: dict[str, PaperSet], folder: Path) -> bool:
     correct = True
     print_header("The SVM at [6.18]", "Set", "Core", "Flash", "RAM", "Training", "A prediction")
-    for name, case in sets.items():
-        inputs = "auto" if name == "wdbc" else 0
+    for name, inputs in ("wdbc", 18), ("dermatology", 0):
+        case = sets[name]
         model = FixedPointSVC(case.C, case.gamma, input_frac_bits=inputs).fit(case.X, case.y)
         for core in cortex_m.CORES:
             run = cortex_m.train_svm(core, folder, case.X, case.y, model)

@@ -5,6 +5,7 @@ add_executable(fitlet_cli
   evaluation.cpp
   export.cpp
   fixed_arguments.cpp
+  fpga.cpp
   info.cpp
   libsvm_commands.cpp
   learning_curve.cpp

@@ -6,6 +6,7 @@
 namespace fitlet::cli {
 
 void declare_export(Command& command);
+void declare_fpga(Command& command);
 void declare_info(Command& command);
 void declare_noc(Command& command);
 void declare_merge(Command& command);

@@ -27,6 +27,8 @@ constexpr std::array commands = {
     CommandEntry{"noc", "Simulate a many-core chip and its network", declare_noc},
     CommandEntry{"export", "Write a model as a C header", declare_export},
     CommandEntry{"sweep", "Find the narrowest fixed-point format for an SVM", declare_sweep},
+    CommandEntry{"fpga", "Plan, generate, simulate and synthesise the SVM trainer's RTL",
+                 declare_fpga},
 };
 
 int run(int argc, const char* const* argv) {

@@ -8,6 +8,6 @@ target_include_directories(fitlet PUBLIC
 target_link_libraries(fitlet PRIVATE
   hwy::hwy fmt::fmt OpenMP::OpenMP_CXX ZLIB::ZLIB $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
-foreach(folder compute features ridge svm fixed io export noc)
+foreach(folder compute features ridge svm fixed io export fpga noc)
   add_subdirectory(${folder})
 endforeach()

@@ -108,7 +108,7 @@ OneAgainstOne::OneAgainstOne(const Samples& x, std::span<const double> y)
 
 Pair OneAgainstOne::pair(std::size_t index) const {
   const std::vector<std::size_t>& positives = members_[class_pairs_[index].first];
-  Pair pair;
+  Pair pair{.index = index};
   std::ranges::merge(positives, members_[class_pairs_[index].second],
                      std::back_inserter(pair.rows));
   auto positive = positives.begin();

@@ -14,6 +14,8 @@ namespace fitlet::fixed {
 
 /// The rows of two classes, in their own order. The lower class has the sign +1.
 struct Pair {
+  /// Its decision function.
+  std::size_t index = 0;
   std::vector<std::size_t> rows;
   std::vector<std::int8_t> signs;
 };

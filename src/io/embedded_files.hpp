@@ -13,5 +13,7 @@ struct EmbeddedFile {
 
 /// src/export/templates and the fixed-point kernel.
 std::span<const EmbeddedFile> export_templates();
+/// Everything in rtl/, without its folders.
+std::span<const EmbeddedFile> rtl_files();
 
 }  // namespace fitlet::io

@@ -58,9 +58,9 @@ FITLET_FIXED_INLINE void fitlet_fixed_step(uint32_t* rest, uint32_t* power, int 
   const int dropped = 32 - work_bits;
   const uint32_t logarithm = (logarithms[j - 1] + (((uint32_t)1 << dropped) >> 1)) >> dropped;
   const uint32_t growth = ((uint32_t)1 << (work_bits - j)) + (((*power >> (j - 1)) + 1) >> 1);
-  const int fits = *rest >= logarithm;
-  *rest -= fits ? logarithm : 0;
-  *power += fits ? growth : 0;
+  const uint32_t fits = (uint32_t)0 - (uint32_t)(*rest >= logarithm);
+  *rest -= fits & logarithm;
+  *power += fits & growth;
 }
 
 FITLET_FIXED_INLINE int32_t fitlet_fixed_result(uint32_t power, uint64_t exponent, int frac_bits) {

@@ -145,23 +145,30 @@ class Smo {
 
   /// Finds the extremes block by block and only then their rows, so that a host can use vectors.
   void select_pair() {
-    constexpr std::size_t block = 128;
+    constexpr std::size_t block = 32;
     constexpr Value lowest = std::numeric_limits<Value>::lowest();
     constexpr Value highest = std::numeric_limits<Value>::max();
     const Value* const f = problem_.f;
+    const Value* const beta = problem_.beta;
+    const std::int8_t* const signs = problem_.signs;
+    const Value c = problem_.c;
     Value most = lowest;
     Value least = highest;
     up_ = low_ = 0;
     for (std::size_t first = 0; first < problem_.rows; first += block) {
       const std::size_t end = first + block < problem_.rows ? first + block : problem_.rows;
+      Value candidates[2][block];
+      for (std::size_t row = first; row < end; ++row) {
+        const Value value = f[row];
+        const Value side = signs[row] * c;
+        candidates[0][row - first] = beta[row] < (side > 0 ? side : 0) ? value : lowest;
+        candidates[1][row - first] = beta[row] > (side < 0 ? side : 0) ? value : highest;
+      }
       Value new_most = most;
       Value new_least = least;
       for (std::size_t row = first; row < end; ++row) {
-        const Value value = f[row];
-        const Value ceiling = room_above(row) > 0 ? highest : lowest;
-        const Value floor = room_below(row) > 0 ? lowest : highest;
-        const Value rising = value < ceiling ? value : ceiling;
-        const Value falling = value > floor ? value : floor;
+        const Value rising = candidates[0][row - first];
+        const Value falling = candidates[1][row - first];
         new_most = rising > new_most ? rising : new_most;
         new_least = falling < new_least ? falling : new_least;
       }

@@ -1,0 +1,163 @@
+#pragma once
+
+#include <verilated.h>
+#if VM_TRACE
+#include <verilated_vcd_c.h>
+#endif
+
+#include <cstdint>
+#include <memory>
+#include <random>
+#include <stdexcept>
+#include <string>
+
+#include "Vfitlet_svm.h"
+#include "fitlet_svm_driver.h"
+#include "memory_model.hpp"
+
+/// The core with a clock, its buses and its memory: what the driver takes for a platform.
+class Board {
+ public:
+  MemoryModel memory;
+  /// Whether the last register write was answered with an error.
+  bool write_refused = false;
+  /// The cycles in which the core was busy, and those in which it was reloading its region.
+  std::uint64_t busy_cycles = 0;
+  std::uint64_t reload_cycles = 0;
+
+  const fitlet_svm_bus bus{
+      this,
+      [](void* self, std::uint32_t offset) { return static_cast<Board*>(self)->read(offset); },
+      [](void* self, std::uint32_t offset, std::uint32_t value) {
+        static_cast<Board*>(self)->write(offset, value);
+      },
+      [](void* self, std::uint32_t word) { static_cast<Board*>(self)->send(word); },
+      [](void* self) { return static_cast<Board*>(self)->receive(); }};
+
+  /// A `seed` other than 0 makes every channel hesitate at random.
+  explicit Board(unsigned seed) : random_(seed), stress_(seed != 0) {
+    // Whatever has no reset starts as garbage.
+    context_.randReset(2);
+    context_.randSeed(static_cast<int>(seed % 1000000) + 1);
+    context_.traceEverOn(VM_TRACE);
+    core_ = std::make_unique<Vfitlet_svm>(&context_);
+    memory.stress = stress_;
+    reset();
+  }
+
+  /// Holds reset for a single cycle.
+  void reset() {
+    Vfitlet_svm& core = *core_;
+    core.s_axil_awvalid_i = core.s_axil_wvalid_i = core.s_axil_arvalid_i = 0;
+    core.s_axil_bready_i = core.s_axil_rready_i = core.s_axis_tvalid_i = core.m_axis_tready_i = 0;
+    core.m_axi_arready_i = core.m_axi_rvalid_i = 0;
+    core.rst_ni = 0;
+    memory.reset();
+    edge();
+    core.rst_ni = 1;
+  }
+
+  [[nodiscard]] bool busy() const { return core_->busy_o != 0; }
+  [[nodiscard]] bool ended_stream() const { return ended_stream_; }
+
+  void tick() {
+    memory.drive(*core_, cycle_);
+    busy_cycles += core_->busy_o;
+    reload_cycles += core_->reload_o;
+    edge();
+  }
+
+  /// Writes the next `cycles` to a waveform. The model must have been built with --trace.
+  void record([[maybe_unused]] const std::string& path, [[maybe_unused]] std::uint64_t cycles) {
+#if VM_TRACE
+    core_->trace(&waves_, 99);
+    waves_.open(path.c_str());
+    record_until_ = cycle_ + cycles;
+#else
+    throw std::runtime_error("for a waveform, build with --trace");
+#endif
+  }
+
+  std::uint32_t read(std::uint32_t offset) {
+    Vfitlet_svm& core = *core_;
+    core.s_axil_araddr_i = offset;
+    move(core.s_axil_arvalid_i, core.s_axil_arready_o);
+    return take(core.s_axil_rready_i, core.s_axil_rvalid_o, core.s_axil_rdata_o);
+  }
+
+  void write(std::uint32_t offset, std::uint32_t value, std::uint8_t strobes = 15) {
+    Vfitlet_svm& core = *core_;
+    core.s_axil_awaddr_i = offset;
+    core.s_axil_wdata_i = value;
+    core.s_axil_wstrb_i = strobes;
+    core.s_axil_awvalid_i = 1;
+    move(core.s_axil_wvalid_i, core.s_axil_wready_o);
+    core.s_axil_awvalid_i = 0;
+    write_refused = take(core.s_axil_bready_i, core.s_axil_bvalid_o, core.s_axil_bresp_o) != 0;
+  }
+
+  void send(std::uint32_t word) {
+    core_->s_axis_tdata_i = word;
+    move(core_->s_axis_tvalid_i, core_->s_axis_tready_o);
+    core_->s_axis_tdata_i = static_cast<std::uint32_t>(random_());
+  }
+
+  std::uint32_t receive() {
+    return take(core_->m_axis_tready_i, core_->m_axis_tvalid_o, core_->m_axis_tdata_o);
+  }
+
+ private:
+  void edge() {
+    for (const int level : {0, 1}) {
+      core_->clk_i = level;
+      core_->eval();
+#if VM_TRACE
+      if (cycle_ < record_until_) waves_.dump(20000 * cycle_ + 10000 * level);
+#endif
+    }
+    ++cycle_;
+  }
+
+  void hesitate() {
+    while (stress_ && random_() % 2 == 0) tick();
+  }
+
+  void await(const CData& signal) {
+    for (int waited = 0; signal == 0; ++waited) {
+      if (waited == 1 << 21) throw std::runtime_error("a handshake with the core never came");
+      tick();
+    }
+  }
+
+  void move(CData& valid, const CData& ready) {
+    hesitate();
+    valid = 1;
+    await(ready);
+    tick();
+    valid = 0;
+  }
+
+  template <class Data>
+  Data take(CData& ready, const CData& valid, const Data& data) {
+    await(valid);
+    const Data offered = data;
+    hesitate();
+    if (valid == 0 || data != offered) throw std::runtime_error("the core withdrew its data");
+    ended_stream_ = core_->m_axis_tlast_o != 0;
+    ready = 1;
+    tick();
+    ready = 0;
+    return offered;
+  }
+
+  VerilatedContext context_;
+  std::unique_ptr<Vfitlet_svm> core_;
+  std::minstd_rand random_;
+  bool stress_;
+  bool ended_stream_ = false;
+  std::uint64_t cycle_ = 0;
+#if VM_TRACE
+  VerilatedVcdC waves_;
+  std::uint64_t record_until_ = 0;
+#endif
+};

@@ -1,0 +1,77 @@
+#include "fpga/folder.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <limits>
+#include <utility>
+
+#include "fitlet/error.hpp"
+#include "fpga/steps.hpp"
+#include "io/embedded_files.hpp"
+#include "io/file.hpp"
+#include "io/input.hpp"
+
+namespace fitlet::fpga {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view top_file = "fitlet_svm.sv";
+
+fs::path place_of(std::string_view name) {
+  if (name.ends_with(".sv")) return fs::path("rtl") / name;
+  if (name.ends_with(".h")) return fs::path("driver") / name;
+  return name.ends_with("pp") ? fs::path("sim") / name : name;
+}
+
+/// The top module, with the core's parameters as its defaults.
+std::string configured(std::string top, const Core& core) {
+  for (const auto& [name, value] : core.parameters()) {
+    const std::size_t first = top.find(fmt::format(" {:<14} = ", name)) + 18;
+    top.replace(first, top.find(',', first) - first, std::to_string(value));
+  }
+  return top;
+}
+
+}  // namespace
+
+std::string read_text(const fs::path& path) {
+  io::InputFile file(path);
+  io::Input input(file);
+  return std::string(input.peek(std::numeric_limits<std::size_t>::max()));
+}
+
+void write_text(const fs::path& path, std::string_view text) {
+  if (fs::exists(path) && fs::file_size(path) == text.size() && read_text(path) == text) return;
+  fs::create_directories(path.parent_path());
+  io::write_atomically(path, [&](const io::ByteSink& write) { write(text); });
+}
+
+DesignFolder::DesignFolder(fs::path path) : path_(std::move(path)), temporary_(path_.empty()) {
+  if (temporary_) {
+    std::string name = fs::temp_directory_path() / "fitlet-XXXXXX";
+    if (::mkdtemp(name.data()) == nullptr) throw FileError("cannot make the folder " + name);
+    path_ = name;
+  } else if (fs::exists(path_) && !(fs::is_directory(path_) && fs::is_empty(path_)) &&
+             !(fs::exists(path_ / "verilator.f") && fs::exists(path_ / place_of(top_file)))) {
+    throw FileError(
+        fmt::format("{} exists, and is no design that fitlet wrote\n  hint: name a new folder",
+                    path_.string()));
+  }
+}
+
+DesignFolder::DesignFolder(const Core& core, fs::path path) : DesignFolder(std::move(path)) {
+  for (const auto& [name, text] : io::rtl_files()) {
+    write_text(path_ / place_of(name),
+               name == top_file ? configured(std::string(text), core) : std::string(text));
+  }
+  write_text(path_ / "synth.ys", synthesis_script(core));
+}
+
+DesignFolder::~DesignFolder() {
+  std::error_code ignored;
+  if (temporary_) fs::remove_all(path_, ignored);
+}
+
+}  // namespace fitlet::fpga
