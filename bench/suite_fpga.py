@@ -20,7 +20,13 @@ BLOCKS = ("selector", "optimiser", "updater", "kernel", "other")
 
 
 def _fpga(*arguments: object) -> dict[str, Any]:
-    command = [ROOT / "build/dev/cli/fitlet", "fpga", *map(str, arguments), "--json", "--quiet"]
+    command = [
+        str(ROOT / "build/dev/cli/fitlet"),
+        "fpga",
+        *map(str, arguments),
+        "--json",
+        "--quiet",
+    ]
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 
 
@@ -29,7 +35,10 @@ def _speed(folder: Path, data: dict[str, list[object]]) -> None:
     print_header("Speed at 50 MHz", "Set", "Core", *columns)
     cases: list[tuple[str, str, list[Any]]] = [(name, "default", GENERAL) for name in data]
     cases += [("dermatology", "full chip", FULL_CHIP), ("tic-tac-toe", "iCE40", ICE40)]
-    cases += [(name, "reconfigured", [*GENERAL, "--reconfigure"]) for name in data]
+    cases += [
+        (name, "reconfigured", [*GENERAL, "--reconfigure"]) for name in ("dermatology", "wdbc")
+    ]
+    cases += [("tic-tac-toe", "reconfigured", [*GENERAL, "--reconfigure", "--max-iter", 200])]
     for name, core, options in cases:
         run = _fpga("run", *data[name], *options, "--build-dir", folder / "core")
         plan = _fpga("plan", *data[name], *options)
@@ -44,7 +53,7 @@ def _external(folder: Path) -> None:
     print_header(
         "Adult", "Input bits", "Port", "Iterations", "Cycles", "Busy", "Payload", "Plan / run"
     )
-    for fraction in (18, 0):
+    for fraction, limit in (0, -1), (18, 100):
         options = [
             folder / "a1a.csv",
             "--external",
@@ -53,6 +62,7 @@ def _external(folder: Path) -> None:
             "--input-frac-bits",
             fraction,
         ]
+        options += ["--max-iter", limit]
         run, plan = _fpga("run", *options), _fpga("plan", *options)
         shares = f"{run['port_utilisation']:.1%}", f"{run['port_payload_share']:.1%}"
         ratio = f"{plan['cycles'] / run['cycles']:.4f}"
@@ -63,7 +73,6 @@ def _area(data: dict[str, list[object]]) -> None:
     cores: dict[str, list[Any]] = {
         "default": [*data["wdbc"], *GENERAL],
         "reconfigured": [*data["wdbc"], *GENERAL, "--reconfigure"],
-        "external": [*data["wdbc"], "--max-rows", 2048, "--max-features", 132, "--external"],
         "full chip": [*data["dermatology"], *FULL_CHIP],
         "xc7": [*data["wdbc"], *GENERAL, "--device", "xc7a35t"],
         "iCE40": [*data["tic-tac-toe"], *ICE40],

@@ -68,6 +68,7 @@ std::string as_json(const FormatScore& score) {
 
 std::string as_json(const std::vector<FormatScore>& scores) {
   std::vector<std::string> items;
+  items.reserve(scores.size());
   for (const FormatScore& score : scores) items.push_back(as_json(score));
   return fmt::format("[{}]", fmt::join(items, ","));
 }

@@ -103,7 +103,7 @@ void CWriter::table(std::string_view type, std::size_t size, std::string_view na
   constexpr std::size_t line_width = 100;
   std::size_t column = line_width;
   for (const auto& value : values) {
-    const std::string item = spell(value);
+    const std::string& item = spell(value);
     if (column + item.size() + 2 > line_width) {
       text_ += "\n ";
       column = 1;

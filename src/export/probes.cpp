@@ -14,7 +14,7 @@ Matrix probes_of(const SvmModel& model) {
   const Samples vectors(model.support_vectors);
   Matrix probes(probe_count, model.features);
   if (vectors.rows() == 0) return probes;
-  std::minstd_rand random;
+  std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): exports must repeat.
   std::vector<double> other(model.features);
   for (std::size_t row = 0; row < probe_count; ++row) {
     fixed::read_row(vectors, random() % vectors.rows(), probes.row(row));
@@ -32,7 +32,7 @@ Matrix probes_of(const RidgeState& state) {
   const bool mapped = !state.phases.empty();
   const std::size_t features = mapped ? state.frequencies.columns() : state.coef.columns();
   Matrix probes(probe_count, features);
-  std::minstd_rand random;
+  std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): exports must repeat.
   for (std::size_t row = 0; row < probe_count; ++row) {
     for (std::size_t j = 0; j < features; ++j) {
       const double noise = 3.0 * static_cast<double>(random()) / std::minstd_rand::max() - 1.5;

@@ -63,6 +63,7 @@ void write_ridge_state(const OnlineRidge& ridge, CWriter& out, ExportedModel& si
         "a model with a window cannot go on learning on a device\n"
         "  hint: use forgetting, or export it without its state");
   }
+  ridge.require_online();
   RidgeState state = with_factors(ridge.state());
   if (out.single()) {
     require_float_holds(state);

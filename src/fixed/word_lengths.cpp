@@ -24,6 +24,7 @@ FormatScore score_fold(const Samples& x, std::span<const double> y, const FixedS
   scaler.apply(train);
   scaler.apply(test);
   std::vector<double> labels;
+  labels.reserve(fold.train.size());
   for (const std::uint32_t row : fold.train) labels.push_back(y[row]);
 
   FormatScore score;

@@ -48,9 +48,10 @@ Resources estimated_area(const Core& core) {
   if (!block_pivots) luts += 2 * bits * std::ceil(static_cast<double>(pivot_depth) / 16);
   if (options.external) luts += 100;
   if (device.is_ice40()) luts += 2.6 * format.word_bits() * format.frac_bits + 2 * bits;
-  const double flip_flops = (block_pivots ? 4 : 6) * bits +
-                            2.0 * static_cast<double>(options.lanes) + 5 * sums + 1.5 * steps +
-                            24.0 * format.f_bits() + 340;
+  // Pivots of two words are kept in flip-flops.
+  const double word_copies = block_pivots ? 4 : pivot_depth == 2 ? 10 : 6;
+  const double flip_flops = word_copies * bits + 2.0 * static_cast<double>(options.lanes) +
+                            5 * sums + 1.5 * steps + 24.0 * format.f_bits() + 340;
   // A DSP multiplies 17 bits, unsigned.
   const std::int64_t dsps = device.is_ice40() ? 0 : 1 + 2 * ((format.word_bits() + 15) / 17);
 

@@ -17,7 +17,7 @@ using embedded::FixedSvmSettings;
 using embedded::Status;
 
 TEST(FixedKernel, IsWithinTwoLastPlacesInEveryFormat) {
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed)
   for (int frac_bits = 1; frac_bits <= 30; ++frac_bits) {
     ASSERT_EQ(fitlet_fixed_kernel(0, 15, frac_bits), 1 << frac_bits);
     ASSERT_EQ(fitlet_fixed_kernel(UINT64_MAX >> 1, 15, frac_bits), 0);
@@ -59,7 +59,7 @@ Matrix as_real(const std::vector<std::int32_t>& x, std::size_t features, int fra
 FITLET_TEST_EACH_TARGET(FixedSvmOnHost);
 
 TEST_P(FixedSvmOnHost, HasTheBitsOfTheDeviceHoweverItsCallsAreCut) {
-  std::mt19937 random(2);
+  std::mt19937 random(2);  // NOLINT(bugprone-random-generator-seed)
   for (const FixedFormat chosen : {FixedFormat{}, FixedFormat{6, 10, 0}, FixedFormat{2, 30},
                                    FixedFormat{6, 14, 4, 1}, FixedFormat{4, 20, 2, 29, 3}}) {
     for (const std::size_t classes : {2, 4}) {

@@ -57,7 +57,8 @@ struct FixedSvmSettings {
 }
 
 /// The 32-bit words of memory that FixedSvm needs beside the rows: 9 bytes a row for two classes.
-[[nodiscard]] constexpr std::size_t fixed_svm_words(std::size_t rows, std::size_t classes = 2) {
+[[nodiscard]] constexpr std::size_t fixed_svm_words(std::size_t rows,
+                                                    std::size_t classes = 2) noexcept {
   return rows * (classes == 2 ? 2 : classes + 1) + class_pairs(classes) + (rows + 3) / 4;
 }
 

@@ -104,7 +104,7 @@ class FixedPointSVC(ClassifierMixin, Storable, BaseEstimator):
         validate_data(self, X, reset=True, skip_check_array=True)
         self._model = model
         self.classes_ = classes
-        vars(self).pop("_preparation", None)
+        self.__dict__.pop("_preparation", None)
         if warning := self._svm.warning:
             warnings.warn(warning[0].upper() + warning[1:], ConvergenceWarning, 2)
         return self
@@ -150,7 +150,7 @@ class FixedPointSVC(ClassifierMixin, Storable, BaseEstimator):
 
     def _restore(self, contents: Contents, model: _core.Model) -> None:
         self._model = contents.core
-        vars(self)["classes_"] = contents.classes
+        self.__dict__["classes_"] = contents.classes
 
     @staticmethod
     def _parameters_in(core: _core.FixedSvm | _core.Svm) -> dict[str, Any]:
