@@ -1,6 +1,8 @@
 #include "io/feed.hpp"
 
 #include <fmt/core.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -19,6 +21,17 @@ bool same_encoding(const Schema& a, const Schema& b) {
          std::ranges::equal(a.columns, b.columns, [](const Column& left, const Column& right) {
            return left.role == right.role && left.categories == right.categories;
          });
+}
+
+/// Maps the memory of the next `rows` rows in one call, which is quicker than a fault for each
+/// page.
+void touch_ahead(Matrix& x, std::size_t rows) {
+#ifdef MADV_POPULATE_WRITE
+  static const auto page = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+  char* const end = reinterpret_cast<char*>(x.values().data() + x.values().size());
+  ::madvise(end - reinterpret_cast<std::uintptr_t>(end) % page, rows * x.columns() * sizeof(double),
+            MADV_POPULATE_WRITE);
+#endif
 }
 
 }  // namespace
@@ -43,9 +56,9 @@ void Feed::expect(double rows, std::size_t entries) {
       fmt::format("{}{:.0f} rows of {}", guess_ && block_rows_ == all_rows ? "about " : "", rows,
                   features::counted(schema_.features, "feature")),
       "use fewer rows or features; `fitlet ridge` holds only a block of rows");
-  rows_.y.reserve_rows(static_cast<std::size_t>(rows));
-  if (sparse == nullptr)
-    return std::get<Matrix>(rows_.x).reserve_rows(static_cast<std::size_t>(rows));
+  reserved_rows_ = static_cast<std::size_t>(rows);
+  rows_.y.reserve_rows(reserved_rows_);
+  if (sparse == nullptr) return std::get<Matrix>(rows_.x).reserve_rows(reserved_rows_);
   sparse->indices.reserve(entries);
   sparse->values.reserve(entries);
 }
@@ -54,6 +67,11 @@ void Feed::add(std::span<const features::Cells> runs, const Runner& run) {
   std::size_t next_row = 0;
   const auto fill_block = [&] {
     while (!runs.empty() && !wrong_ && rows_.size() < block_rows_) {
+      if (auto* const dense = std::get_if<Matrix>(&rows_.x);
+          dense != nullptr && block_rows_ == all_rows &&
+          rows_.size() + runs.front().rows() <= reserved_rows_) {
+        touch_ahead(*dense, runs.front().rows());
+      }
       try {
         next_row = encoder_.encode(runs.front(), next_row, block_rows_, rows_);
       } catch (const InvalidInput&) {

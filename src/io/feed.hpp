@@ -44,6 +44,7 @@ class Feed {
   std::size_t block_rows_;
   features::Encoder encoder_;
   Rows rows_;
+  std::size_t reserved_rows_ = 0;
   bool guess_;
   bool wrong_ = false;
 };

@@ -103,14 +103,16 @@ std::string_view TextInput::sample() {
 
 std::vector<std::string_view> TextSource::cut_pieces(std::string_view text) const {
   std::vector<std::string_view> pieces;
-  for (std::string_view rest = text; !rest.empty(); rest.remove_prefix(pieces.back().size())) {
-    std::size_t size = 0;
-    for (std::size_t most = piece_bytes; size == 0; most *= 2) {
-      size =
-          most + piece_bytes / 2 >= rest.size() ? rest.size() : whole_records(rest.substr(0, most));
+  for (std::size_t most = piece_bytes; !text.empty(); most *= 2) {
+    const bool last = most + piece_bytes / 2 >= text.size();
+    std::size_t size = whole_records(last ? text : text.substr(0, most));
+    if (size > 0) {
+      if (size < text.size() && text[size - 1] == '\r' && text[size] == '\n') ++size;
+      pieces.push_back(text.substr(0, size));
+      text.remove_prefix(size);
+      most = piece_bytes / 2;
     }
-    if (size < rest.size() && rest[size - 1] == '\r' && rest[size] == '\n') ++size;
-    pieces.push_back(rest.substr(0, size));
+    if (last) break;
   }
   return pieces;
 }
@@ -119,9 +121,17 @@ bool TextSource::read(Batch& batch, const std::function<void()>& meanwhile) {
   const std::size_t threads =
       text_.live() ? 1 : std::min(most_threads, compute::available_threads(n_jobs_));
   const std::size_t wanted = 4 * threads * piece_bytes;
-  const std::string_view text =
-      text_.peek(wanted, [this](std::string_view bytes) { return whole_records(bytes); });
-  const std::vector<std::string_view> pieces = cut_pieces(text);
+  std::vector<std::string_view> pieces;
+  const auto cut = [&](std::string_view bytes) {
+    pieces = cut_pieces(bytes);
+    return pieces.empty() ? 0
+                          : static_cast<std::size_t>(pieces.back().data() - bytes.data()) +
+                                pieces.back().size();
+  };
+  const std::string_view text = text_.peek(wanted, cut);
+  // The file's end comes uncut, and may hold a quote that is never closed.
+  if (const std::size_t size = pieces.empty() ? cut(text) : text.size(); size < text.size())
+    pieces.push_back(text.substr(size));
   text_.consume(text.size(), 0);
 
   batch.resize(std::max(batch.size(), pieces.size()));
