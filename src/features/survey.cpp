@@ -407,11 +407,11 @@ void Survey::refuse_text(std::size_t column, std::string_view remedy) const {
   if (message.ends_with("a number")) {
     const bool like_name = profile.first_text_line == first_line_ && !heading_.sparse &&
                            std::ranges::none_of(profile.first_text, is_digit);
-    message += fmt::format(
-        "\n  hint: correct the value{}{}{}",
-        like_name ? "; if this line is a header, use --header, and if it gives units, remove it"
-                  : "",
-        remedy.empty() ? "" : "; if the column is not numeric, ", remedy);
+    message += fmt::format("\n  hint: correct the value{}{}{}",
+                           like_name ? "; if this line is the header, use --header or --skip-rows, "
+                                       "and if it gives units, remove it"
+                                     : "",
+                           remedy.empty() ? "" : "; if the column is not numeric, ", remedy);
   }
   throw InvalidInput(message);
 }

@@ -60,6 +60,7 @@ const char* scan_long_number(const char* first, const char* last, char decimal, 
 double to_number(std::string_view text, char decimal) {
   double value = 0.0;
   const char* const last = text.data() + text.size();
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage)
   return !text.empty() && scan_number(text.data(), last, decimal, value) == last ? value
                                                                                  : no_number;
 }

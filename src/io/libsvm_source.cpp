@@ -27,6 +27,10 @@ std::string_view word_at(const char* first) {
   return {first, last};
 }
 
+std::string_view first_word(std::string_view text) {
+  return {text.begin(), std::ranges::find_if(text, ends_word)};
+}
+
 bool is_pair(std::string_view word) {
   const std::size_t colon = word.find(':');
   return colon != std::string_view::npos && colon > 0 &&
@@ -154,14 +158,14 @@ bool looks_like_libsvm(std::string_view sample, const Schema* schema) {
     std::string_view line = take_line(sample);
     line = features::trimmed(line.substr(0, line.find('#')));
     if (line.empty()) continue;
-    const std::string_view first = word_at(line.data());
+    const std::string_view first = first_word(line);
     const std::string_view rest = features::trimmed(line.substr(first.size()));
-    if (is_pair(first) && (rest.empty() || is_pair(word_at(rest.data())))) {
+    if (is_pair(first) && (rest.empty() || is_pair(first_word(rest)))) {
       ++with_pairs;
     } else if (rest.empty()) {
       others += std::isnan(features::to_number(first)) ? 1 : 0;
     } else {
-      const bool pairs = is_label(first) && is_pair(word_at(rest.data())) &&
+      const bool pairs = is_label(first) && is_pair(first_word(rest)) &&
                          is_pair(line.substr(line.find_last_of(" \t") + 1));
       ++(pairs ? with_pairs : others);
     }

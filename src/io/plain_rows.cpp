@@ -11,6 +11,7 @@ namespace fitlet::io {
 double store_cell(std::string_view text, std::size_t column, CellUse use, char decimal,
                   Cells& cells) {
   if (use == CellUse::skip) return features::no_number;
+  if (decimal == either_decimal) decimal = text.find(',') == std::string_view::npos ? '.' : ',';
   const double number = features::to_number(text, decimal);
   const bool is_word = std::isnan(number) ? !features::is_missing(text) : use == CellUse::text;
   return is_word ? cells.add_word(column, text, number) : number;
@@ -97,6 +98,7 @@ inline double PlainRows::store(std::string_view cell, std::size_t column, Cells&
     return number;
   }
   const std::uint64_t head =
+      // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is given
       features::quick::load_digits(cell.data(), std::min<std::size_t>(8, cell.size()));
   const std::uint64_t key = column << 32 | cell.size();
   Recent& recent = recent_[((head ^ head >> 32 ^ key) * 0x9e3779b97f4a7c15) >> 56];

@@ -12,6 +12,9 @@
 
 namespace fitlet::io {
 
+/// In place of a decimal mark: a point or a comma.
+inline constexpr char either_decimal = '\n';
+
 /// What a table's reader stores for a cell.
 double store_cell(std::string_view text, std::size_t column, CellUse use, char decimal,
                   Cells& cells);

@@ -143,7 +143,7 @@ class TopFinder {
     // of units, is reported and not passed over. A comment is the header only if nothing else is.
     std::optional<std::size_t> header;
     for (std::size_t index = first_row; index-- > 0;) {
-      if (header && width_ <= 2 && !touches_next(index)) break;
+      if (header && !touches_next(index)) break;
       if (is_complete(index) && (!records_[index].comment || index + 1 == first_row))
         header = index;
     }

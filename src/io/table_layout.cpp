@@ -11,6 +11,7 @@
 #include "features/limits.hpp"
 #include "features/text.hpp"
 #include "fitlet/error.hpp"
+#include "io/plain_rows.hpp"
 #include "io/table_header.hpp"
 #include "io/table_sample.hpp"
 
@@ -153,6 +154,14 @@ TableLayout find_table_layout(std::string_view text, const std::string& name,
   table.decimal = options.decimal
                       ? *options.decimal
                       : find_decimal(rows, sample.syntax.delimiter, heading, lines_before);
+  // A stream's first line may be a header, or all whole numbers.
+  const auto has_mark = [](const SampleCell& cell) {
+    return cell.kind == Kind::number && cell.text.find_first_of(".,") != std::string::npos;
+  };
+  if (request.live && !options.decimal && sample.syntax.delimiter == ';' &&
+      (rows.empty() || std::ranges::none_of(rows.back().cells, has_mark))) {
+    table.decimal = either_decimal;
+  }
   table.layout.description = describe(table, header);
   return table;
 }

@@ -73,7 +73,9 @@ double regularity(const TableSample& sample) {
     score += 1.5 - static_cast<double>(texts) / static_cast<double>(sample.width);
   }
   // Spaces also occur in text and as padding, so they need a clear lead.
-  const double trust = sample.syntax.delimiter == ' ' ? 0.7 : 1.0;
+  const bool all_numbers =
+      std::ranges::count(sample.records.back().cells, Kind::text, &SampleCell::kind) == 0;
+  const double trust = sample.syntax.delimiter != ' ' ? 1.0 : all_numbers ? 0.95 : 0.7;
   return trust * score / static_cast<double>(sample.records.size());
 }
 

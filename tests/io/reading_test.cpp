@@ -86,6 +86,10 @@ TEST_F(LiveReading, ListsBadRowsAndGoesOn) {
   EXPECT_EQ(reader_->labels().size(), 2);
 }
 
+TEST_F(LiveReading, TakesDecimalCommasThatComeAfterTheFirstLine) {
+  EXPECT_EQ(values_of(send("y;a;b\np;1,5;2\n").x), (Values{1.5, 2}));
+}
+
 TEST_F(LiveReading, SurvivesABadFirstLine) {
   EXPECT_EQ(send("\nnoise\n").bad_rows.size(), 1);
   EXPECT_EQ(values_of(send("p,1,2\n").x), (Values{1, 2}));

@@ -40,6 +40,7 @@ TEST(Table, GivesTheCleanResultHoweverItIsSaved) {
            "a\tb\tlabel\n1\t1.5\t2\tyes\n2\t-3\t4.25\tno\n3\t5\t6\tyes\n",
            ",a,b,label\n0,1.5,2,yes\n1,-3,4.25,no\n2,5,6,yes\n",
            "```csv\na,b,label\n1.5,2,yes\n-3,4.25,no\n5,6,yes\n```\n",
+           "Results, part 2, final\n\na,b,label\n1.5,2,yes\n-3,4.25,no\n5,6,yes\n",
            "400,410,class\n1.5,2,yes\n-3,4.25,no\n5,6,yes\n",
        }) {
     SCOPED_TRACE(text);
@@ -58,6 +59,11 @@ TEST(Table, OfTextsAloneHasAHeaderIfItsFirstRowDoesNotRecur) {
   EXPECT_EQ(read_text(rows).summary.rows, 4);
   EXPECT_EQ(read_text("left,right,result\n" + rows).summary.rows, 4);
   EXPECT_EQ(read_text("Games\nleft,right,result\n" + rows).summary.rows, 4);
+}
+
+TEST(Table, MayHaveDecimalCommasBetweenSpaces) {
+  EXPECT_EQ(values_of(read_text("x y\n1,5 2,5\n3,5 4,5\n1,25 7,5\n").rows.x),
+            (Values{1.5, 3.5, 1.25}));
 }
 
 TEST(Table, KnowsTheNumbersThatPandasGivesToUnnamedColumns) {
