@@ -27,6 +27,7 @@ char parse_decimal(const std::string& text) {
 
 std::string describe_task(const Schema& schema) {
   std::vector<std::string> titles;
+  titles.reserve(schema.targets.size());
   for (const std::size_t target : schema.targets) {
     titles.push_back(features::column_title(target, schema.columns[target].name));
   }

@@ -28,8 +28,8 @@ struct Pool {
 thread_local std::unique_ptr<Pool> own_pool;
 
 // Workers do not survive fork(). The child must not wait for them, and starts new ones.
-[[maybe_unused]] const int fork_handler =
-    ::pthread_atfork(nullptr, nullptr, [] { std::ignore = own_pool.release(); });
+void abandon_pool() noexcept { std::ignore = own_pool.release(); }
+[[maybe_unused]] const int fork_handler = ::pthread_atfork(nullptr, nullptr, abandon_pool);
 
 /// Up to `count` workers.
 std::span<const std::unique_ptr<Worker>> hire(std::size_t count) {

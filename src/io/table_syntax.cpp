@@ -55,7 +55,7 @@ std::string_view CellCursor::take_quoted() {
   if (close == none) {
     broken_ = true;
     while (!is_line_end(*next_)) ++next_;
-    return {rest.data(), next_};
+    return rest.substr(0, static_cast<std::size_t>(next_ - rest.data()));
   }
   unquoted_.clear();
   const std::uint64_t first_line = lines_;

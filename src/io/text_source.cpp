@@ -24,9 +24,10 @@ std::size_t whole_lines(std::string_view text) {
 }
 
 std::string_view take_line(std::string_view& text) {
-  const char* const last = text.data() + text.size();
-  const char* const end = std::find_if(text.data(), last, is_line_end);
-  const std::string_view line(text.data(), end);
+  const char* const first = text.data();
+  const char* const last = first + text.size();
+  const char* const end = std::find_if(first, last, is_line_end);
+  const std::string_view line(first, end);
   text = {end == last ? last : past_line_end(end, last), last};
   return line;
 }
