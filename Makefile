@@ -50,11 +50,11 @@ test-sanitize: build-sanitize
 test-fuzz: build-sanitize
 	scripts/fuzz.sh $(FUZZ_SECONDS)
 
-# Not part of `make test`, since it takes a third build.
+# Not part of `make test`, since it takes a third build. ThreadSanitizer cannot follow a fork.
 test-threads: .venv/has-test
 	CXX=$(CLANG) cmake --preset threads
 	cmake --build --preset threads
-	build/threads/tests/fitlet_tests --gtest_brief=1
+	build/threads/tests/fitlet_tests --gtest_brief=1 --gtest_filter='-*ForkedChild'
 
 test-python: build
 	$(BIN)/pytest -q
