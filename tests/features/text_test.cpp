@@ -15,7 +15,7 @@ namespace fitlet::features {
 namespace {
 
 TEST(ToNumber, GivesTheBitsOfStrtodWithEitherDecimalMark) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   const auto digits = [&](unsigned most) {
     std::string text(random() % most, '0');
     for (char& digit : text) digit = static_cast<char>('0' + random() % 10);
@@ -34,7 +34,7 @@ TEST(ToNumber, GivesTheBitsOfStrtodWithEitherDecimalMark) {
 }
 
 TEST(QuickNumber, AgreesWithStrtodOnWhateverItTakesAndTakesWhatProgramsPrint) {
-  std::mt19937_64 random(2);
+  std::mt19937_64 random(2);  // NOLINT(bugprone-random-generator-seed)
   int taken = 0;
   constexpr int rounds = 60'000;
   for (int round = 0; round < rounds; ++round) {

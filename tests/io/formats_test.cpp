@@ -5,7 +5,7 @@
 namespace fitlet::testing {
 namespace {
 
-using namespace std::string_literals;
+using namespace std::literals;
 
 TEST(Libsvm, GivesTheCleanResultHoweverItIsSaved) {
   for (const char* text : {
@@ -66,8 +66,8 @@ TEST(Libsvm, NamesThePlaceAndTheCauseOfWhatItRefuses) {
   }
 }
 
-const std::string images = "\0\0\x08\x03\0\0\0\x02\0\0\0\x01\0\0\0\x02\0\xff\x33\x66"s;
-const std::string labels = "\0\0\x08\x01\0\0\0\x02\x07\x03"s;
+constexpr std::string_view images = "\0\0\x08\x03\0\0\0\x02\0\0\0\x01\0\0\0\x02\0\xff\x33\x66"sv;
+constexpr std::string_view labels = "\0\0\x08\x01\0\0\0\x02\x07\x03"sv;
 
 TEST(Idx, ScalesItsBytesAndFindsItsLabels) {
   const Scratch scratch;
@@ -91,7 +91,7 @@ TEST(Idx, IsRefusedWhereverItIsCut) {
   for (std::size_t size = 0; size < images.size(); ++size) {
     EXPECT_TRUE(text_is_refused(images.substr(0, size), "data: ", {.target = {"1"}})) << size;
   }
-  EXPECT_TRUE(text_is_refused(images + '\0', "more bytes"));
+  EXPECT_TRUE(text_is_refused(std::string(images) + '\0', "more bytes"));
   EXPECT_TRUE(text_is_refused("\0\0\x0e\x02\xff\xff\xff\xff\0\x0f\0\0"s, "fewer bytes"));
   EXPECT_TRUE(text_is_refused("\0\0\x0e\x03\0\0\0\x01\xff\xff\xff\xff\xff\xff\xff\xff"s, "limit"));
 }

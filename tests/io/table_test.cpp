@@ -12,8 +12,7 @@ TEST(Table, GivesTheCleanResultHoweverItIsSaved) {
   for (const char* text : {
            "a,b,label\n1.5,2,yes\n-3,4.25,no\n5,6,yes\n",
            "1.5,2,yes\n-3,4.25,no\n5,6,yes",
-           "\xef\xbb\xbf"
-           "1.5,2,yes\r\n-3,4.25,no\r\n5,6,yes\r\n",
+           "\ufeff1.5,2,yes\r\n-3,4.25,no\r\n5,6,yes\r\n",
            "a,b,label\r1.5,2,yes\r-3,4.25,no\r5,6,yes\r",
            "a,b,label\r\r\n1.5,2,yes\r\r\n-3,4.25,no\r\r\n5,6,yes\r\r\n",
            "a;b;label\n1,5;2;yes\n-3;4,25;no\n5;6;yes\n",
@@ -118,7 +117,7 @@ TEST(Table, ObeysTheOptionsThatSettleADoubt) {
 FITLET_TEST_EACH_TARGET(LongTable);
 
 TEST_P(LongTable, IsCutIntoPiecesOnlyBetweenRecords) {
-  std::mt19937 random(3);
+  std::mt19937 random(3);  // NOLINT(bugprone-random-generator-seed)
   std::string text = "x,note,y\r\n";
   Values expected;
   std::size_t lines = 1;
