@@ -6,6 +6,7 @@ option(FITLET_BUILD_CLI "Build the fitlet command" ${PROJECT_IS_TOP_LEVEL})
 option(FITLET_BUILD_PYTHON "Build the Python module" OFF)
 option(FITLET_BUILD_TESTS "Build the C++ tests and examples" OFF)
 option(FITLET_BUILD_BENCH "Build the C++ benchmarks" OFF)
+option(FITLET_PRECOMPILE "Precompile the common headers" ON)
 option(FITLET_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -26,6 +27,16 @@ function(fitlet_configure target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${FITLET_WERROR}>:-Werror>)
   target_compile_definitions(${target} PRIVATE FITLET_VERSION="${PROJECT_VERSION}")
+endfunction()
+
+# Parsing these is most of the time that a small source file takes. clang-tidy reads the sources
+# without them, and so finds a missing include.
+function(fitlet_precompile target)
+  if(FITLET_PRECOMPILE)
+    target_precompile_headers(${target} PRIVATE
+      <algorithm> <cmath> <filesystem> <functional> <map> <memory> <numeric> <optional> <random>
+      <span> <string> <variant> <vector> <fmt/format.h> ${ARGN})
+  endif()
 endfunction()
 
 add_subdirectory(src)

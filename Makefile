@@ -64,8 +64,9 @@ lint: build
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
+	cmake --preset lint >/dev/null
 	@echo clang-tidy; printf '%s\n' $(filter-out rtl/%,$(filter %.cpp,$(CPP_FILES))) | \
-	  xargs -n 4 -P "$$(nproc)" scripts/llvm_tool.sh clang-tidy --quiet -p build/dev \
+	  xargs -n 4 -P "$$(nproc)" scripts/llvm_tool.sh clang-tidy --quiet -p build/lint \
 	    --extra-arg=-Wno-unknown-warning-option
 
 format: .venv/has-test

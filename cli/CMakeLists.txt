@@ -33,7 +33,8 @@ add_executable(fitlet_cli
 )
 set_target_properties(fitlet_cli PROPERTIES OUTPUT_NAME fitlet)
 fitlet_configure(fitlet_cli)
+fitlet_precompile(fitlet_cli)
 target_link_libraries(fitlet_cli PRIVATE fitlet fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 # These take longer to optimise than to run.
-set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O1)
-set_source_files_properties(noc.cpp noc_report.cpp noc_ridge.cpp noc_traffic.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(noc.cpp noc_report.cpp noc_ridge.cpp noc_traffic.cpp PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)

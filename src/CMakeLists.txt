@@ -1,6 +1,7 @@
 add_library(fitlet STATIC)
 add_library(fitlet::fitlet ALIAS fitlet)
 fitlet_configure(fitlet)
+fitlet_precompile(fitlet)
 target_compile_features(fitlet PUBLIC cxx_std_20)
 target_compile_options(fitlet PRIVATE -fno-math-errno -fno-semantic-interposition)
 target_include_directories(fitlet PUBLIC

@@ -1,9 +1,10 @@
 add_executable(fitlet_tests support/data.cpp)
 fitlet_configure(fitlet_tests)
+fitlet_precompile(fitlet_tests <gmock/gmock.h>)
 target_include_directories(fitlet_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(fitlet_tests PRIVATE FITLET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Tests take longer to optimise than to run.
-target_compile_options(fitlet_tests PRIVATE -O1)
+target_compile_options(fitlet_tests PRIVATE -O0)
 target_link_libraries(fitlet_tests PRIVATE
   fitlet fmt::fmt Eigen3::Eigen GTest::gmock GTest::gtest_main rapidcheck)
 
