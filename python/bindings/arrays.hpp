@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "fitlet/matrix.hpp"
+#include "fitlet/samples.hpp"
 
 namespace fitlet::python {
 
@@ -23,6 +23,9 @@ using NumpyArray = nb::ndarray<nb::numpy, T>;
 
 /// Views a float64, float32 or uint8 array in place.
 MatrixView view_of(const TableArray& array);
+
+/// Views an array, or a tuple (row starts, indices, values, columns), which must outlive the view.
+Samples samples_of(nb::handle rows);
 
 template <class T>
 std::span<const T> span_of(const VectorArray<T>& array) {

@@ -11,7 +11,6 @@
 #include "fitlet/model.hpp"
 #include "fitlet/ridge_search.hpp"
 #include "ridge/kinds.hpp"
-#include "svm.hpp"
 
 namespace fitlet::python {
 namespace {

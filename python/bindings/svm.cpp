@@ -26,11 +26,6 @@ using namespace nb::literals;
 template <class T>
 using ViewArray = nb::ndarray<nb::numpy, const T>;
 
-template <class T>
-std::span<const T> span_at(nb::handle tuple, std::size_t index) {
-  return span_of(nb::cast<VectorArray<T>>(tuple[index], false));
-}
-
 SvmOptions make_options(std::string_view type, std::string_view kernel, nb::handle gamma,
                         int degree, double coef0, double c, double nu, double epsilon,
                         std::map<double, double> class_weight, bool probability,
@@ -160,12 +155,6 @@ bool check_signals(const SvmProgress& /*progress*/) {
   const nb::gil_scoped_acquire held;
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
   return true;
-}
-
-Samples samples_of(nb::handle rows) {
-  if (!nb::isinstance<nb::tuple>(rows)) return view_of(nb::cast<TableArray>(rows, false));
-  return SparseView{span_at<std::int64_t>(rows, 0), span_at<std::int32_t>(rows, 1),
-                    span_at<double>(rows, 2), nb::cast<std::size_t>(rows[3])};
 }
 
 void bind_svm(nb::module_& module) {

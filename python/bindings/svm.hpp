@@ -6,9 +6,6 @@
 
 namespace fitlet::python {
 
-/// Views an array, or a tuple (row starts, indices, values, columns), which must outlive the view.
-Samples samples_of(nanobind::handle rows);
-
 /// Lets Ctrl-C, or any other signal handler that raises, end a fit.
 bool check_signals(const SvmProgress& progress);
 

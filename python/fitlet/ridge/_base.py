@@ -10,11 +10,11 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from fitlet import _core
+from fitlet._inputs import Floats, Rows, fitted_rows, training_rows, whole_number
 from fitlet._persistence import Contents, Storable
 from fitlet._validation import thread_limit
 from fitlet.ridge import _inputs
 from fitlet.ridge._inputs import Block, Row
-from fitlet.svm._inputs import Floats, Rows, fitted_rows, training_rows, whole_number
 
 Self = TypeVar("Self", bound="BaseRidge")
 
@@ -100,14 +100,14 @@ class BaseRidge(Storable, BaseEstimator):
 
     def _adopt(self, ridge: Any, names: NDArray[Any] | None, **attributes: object) -> None:
         """Become fitted. Whatever can fail has been done by now."""
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if names is not None:
             self.feature_names_in_ = names
-        vars(self).update(attributes, n_features_in_=ridge.features(), _options_changed=False)
+        self.__dict__.update(attributes, n_features_in_=ridge.features(), _options_changed=False)
         self._ridge = ridge
         # A model that goes on learning passes its preparation on; a new one has none.
         if attributes.get("_preparation") is None:
-            vars(self).pop("_preparation", None)
+            self.__dict__.pop("_preparation", None)
         elif self._preparation is not None:
             self.n_features_in_ = self._preparation.width
 

@@ -10,11 +10,11 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
 from fitlet import _core
+from fitlet._inputs import Floats, Rows, as_classes
 from fitlet.ridge import _inputs
 from fitlet.ridge._base import BaseRidge, Self
 from fitlet.ridge._inputs import Block, Row
 from fitlet.ridge._regressor import OnlineRidge
-from fitlet.svm._inputs import Floats, Rows, as_classes
 
 
 def _united(ours: NDArray[Any], theirs: NDArray[Any]) -> NDArray[Any]:

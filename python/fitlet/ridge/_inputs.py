@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
 from fitlet import _core
+from fitlet._inputs import Floats, flag, is_sparse, number, seed_from, whole_number
 from fitlet._validation import thread_limit
-from fitlet.svm._inputs import Floats, flag, is_sparse, number, seed_from, whole_number
 
 #: One row: a sequence of numbers, or a dict or Series of them by name.
 Row = ArrayLike | Mapping[Any, float]

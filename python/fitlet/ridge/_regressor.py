@@ -7,11 +7,11 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from fitlet import _core
+from fitlet._inputs import Floats, Rows
 from fitlet._persistence import Contents
 from fitlet.ridge import _inputs
 from fitlet.ridge._base import BaseRidge, Self
 from fitlet.ridge._inputs import Block, Row
-from fitlet.svm._inputs import Floats, Rows
 
 _CHOOSE_FIRST = "OnlineRidgeCV must first choose alpha, with fit or partial_fit"
 

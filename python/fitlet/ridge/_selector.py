@@ -10,8 +10,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fitlet import _core
+from fitlet._inputs import Floats, Rows, as_classes, training_rows, whole_number
 from fitlet.ridge import _inputs
-from fitlet.svm._inputs import Floats, Rows, as_classes, training_rows, whole_number
 
 _TASKS = ("auto", "classify", "regress")
 _MOST_NUMBERED_CLASSES = 30

@@ -14,11 +14,10 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
-from fitlet import _core
+from fitlet import _core, _inputs
+from fitlet._inputs import Floats, Rows
 from fitlet._persistence import Contents, Storable
 from fitlet._validation import thread_limit
-from fitlet.svm import _inputs
-from fitlet.svm._inputs import Floats, Rows
 
 KernelOption = str | Callable[[Any, Any], Any]
 

@@ -11,12 +11,11 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 
-from fitlet import _core
+from fitlet import _core, _inputs
+from fitlet._inputs import Floats, Rows
 from fitlet._persistence import Contents
 from fitlet._validation import thread_limit
-from fitlet.svm import _inputs
 from fitlet.svm._base import BaseSVM, KernelOption
-from fitlet.svm._inputs import Floats, Rows
 
 Self = TypeVar("Self", bound="BaseSVC")
 

@@ -12,12 +12,11 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
-from fitlet import _core
+from fitlet import _core, _inputs
+from fitlet._inputs import Floats, Rows
 from fitlet._persistence import Contents, Storable
 from fitlet._validation import thread_limit
-from fitlet.svm import _inputs
 from fitlet.svm._classifiers import _one_against_rest
-from fitlet.svm._inputs import Floats, Rows
 
 _FORMAT = ("int_bits", "frac_bits", "guard_bits", "input_frac_bits", "input_int_bits")
 _AUTOMATIC = -1

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OutlierMixin
 
+from fitlet._inputs import Floats, Rows
 from fitlet._validation import thread_limit
 from fitlet.svm._base import BaseSVM, KernelOption
-from fitlet.svm._inputs import Floats, Rows
 
 
 class OneClassSVM(OutlierMixin, BaseSVM):

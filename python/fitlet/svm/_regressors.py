@@ -5,9 +5,9 @@ from typing import TypeVar
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
+from fitlet._inputs import Floats, Rows, as_targets
 from fitlet._validation import thread_limit
 from fitlet.svm._base import BaseSVM, KernelOption
-from fitlet.svm._inputs import Floats, Rows, as_targets
 
 Self = TypeVar("Self", bound="BaseSVR")
 

@@ -14,10 +14,9 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from fitlet import _core
-from fitlet.svm import _inputs
+from fitlet import _core, _inputs
+from fitlet._inputs import Floats, Rows
 from fitlet.svm._classifiers import SVC, BaseSVC
-from fitlet.svm._inputs import Floats, Rows
 from fitlet.svm._regressors import BaseSVR
 
 

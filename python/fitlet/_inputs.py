@@ -1,4 +1,4 @@
-"""Turns what scikit-learn's SVMs accept into what the core takes. The core checks the ranges."""
+"""Turns what scikit-learn's estimators accept into what the core takes, which checks the ranges."""
 
 from numbers import Integral, Real
 from typing import Any
