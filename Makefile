@@ -23,14 +23,15 @@ TEST_PACKAGES := $(BUILD_PACKAGES) $(DEVICE_PACKAGES) \
 
 .PHONY: demo test bench format build test-cpp test-python test-sanitize lint
 .PHONY: build-sanitize test-fuzz test-threads
-.NOTPARALLEL:
 
 demo: .venv/has-demo
 	cmake --preset release
 	cmake --build --preset release
 	$(BIN)/python scripts/demo.py build/release/cli/fitlet demo
 
-test: test-cpp test-sanitize test-fuzz lint test-python
+# Two at a time, since much of the testing keeps only one core busy.
+test: .venv/has-test
+	@$(MAKE) --no-print-directory -j2 -Otarget test-cpp test-python lint test-sanitize test-fuzz
 
 build: .venv/has-test
 	cmake --preset dev -DFITLET_BUILD_BENCH=ON

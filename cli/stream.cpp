@@ -75,6 +75,14 @@ class Session {
     flush_output();
   }
 
+  void take_bad_row(const std::string& message) {
+    const std::scoped_lock both(state_, output_);
+    std::string text;
+    skip(message, text);
+    print(text);
+    flush_output();
+  }
+
   void checkpoint() {
     const std::lock_guard state(state_);
     if (unsaved_ == 0) return;
@@ -201,6 +209,7 @@ void run(const std::shared_ptr<StreamArguments>& arguments) {
   try {
     DataOptions options = arguments->data.options;
     options.progress = nullptr;
+    options.skipped = [&](const std::string& message) { session->take_bad_row(message); };
     DataReader reader("-", schema, Reading::live, options);
     for (Rows rows; reader.read(rows, most_rows);) session->take(rows, reader.labels());
     say_data(arguments->report.status, "-", reader.summary());

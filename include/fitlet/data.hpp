@@ -52,6 +52,8 @@ struct DataOptions {
   int n_jobs = 0;
   /// Called now and then with the rows read and the share of the file read, NaN for a pipe.
   std::function<void(std::uint64_t rows, double share)> progress{};
+  /// For Reading::live: told at once of each line above the first row that is no row or header.
+  std::function<void(const std::string& message)> skipped{};
 };
 
 /// A row that could not be read.

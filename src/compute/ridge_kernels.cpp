@@ -306,7 +306,10 @@ void plan_sweeps(RidgeArrays& arrays, int n_jobs) {
   const std::size_t elements = column_offset(width);
   if (arrays.transposed) transpose_tile(arrays);
   PendingUpdate plan;
-  const std::size_t most_members = elements / least_per_member;
+  // The sweep shrinks as n^2 / members, while summing the shares grows as n members. The simulated
+  // mesh puts the best team for 784 features at 16.
+  const auto balanced = static_cast<std::size_t>(0.6 * std::sqrt(static_cast<double>(width)));
+  const std::size_t most_members = std::min(elements / least_per_member, balanced);
   const std::size_t members =
       most_members < 2 ? 1 : std::min(most_members, available_threads(n_jobs));
   if (members > 1 || elements > most_for_direct) {

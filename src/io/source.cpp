@@ -83,20 +83,19 @@ std::unique_ptr<Source> open_source(InputFile& file, const SourceRequest& reques
     return format ? format == DataFormat::libsvm
                   : !request.labels && looks_like_libsvm(text.sample(), request.schema);
   };
-  std::size_t banners = 0;
-  for (; request.live && !request.labels && !is_libsvm() && is_banner(text.sample(), request);
-       ++banners) {
+  while (request.live && !request.labels && !is_libsvm() && is_banner(text.sample(), request)) {
     const std::string_view banner = text.sample();
+    std::string_view line;
     std::uint64_t lines = 0;
-    for (std::string_view rest = banner; !rest.empty(); take_line(rest)) ++lines;
+    for (std::string_view rest = banner; !rest.empty(); ++lines) line = take_line(rest);
+    if (request.options.skipped) {
+      request.options.skipped(
+          fmt::format("{}:{}: {} is no row or header of this model, and was skipped", text.name(),
+                      text.lines() + lines, features::quote(line)));
+    }
     text.consume(banner.size(), lines);
   }
-  auto source =
-      is_libsvm() ? open_libsvm(std::move(text), request) : open_table(std::move(text), request);
-  if (banners > 0)
-    source->add_note(
-        fmt::format("skipped {} above the first row", features::counted(banners, "line")));
-  return source;
+  return is_libsvm() ? open_libsvm(std::move(text), request) : open_table(std::move(text), request);
 }
 
 }  // namespace fitlet::io

@@ -50,8 +50,6 @@ class Source {
 
   [[nodiscard]] const Layout& layout() const { return layout_; }
 
-  void add_note(std::string note) { layout_.notes.push_back(std::move(note)); }
-
   /// Says, before the first read() and maybe later, what to keep of each column. A row may leave
   /// out the columns in `optional`, all together.
   virtual void select(std::vector<CellUse> uses, const std::vector<std::size_t>& optional) = 0;

@@ -57,7 +57,8 @@ class LiveReading : public ::testing::Test {
 
   const Rows& send(std::string_view text) {
     EXPECT_EQ(::write(pipe_[1], text.data(), text.size()), std::ssize(text));
-    if (!reader_) reader_.emplace(fmt::format("/dev/fd/{}", pipe_[0]), schema_, Reading::live);
+    if (!reader_)
+      reader_.emplace(fmt::format("/dev/fd/{}", pipe_[0]), schema_, Reading::live, options_);
     EXPECT_TRUE(reader_->read(rows_, 100));
     return rows_;
   }
@@ -65,6 +66,7 @@ class LiveReading : public ::testing::Test {
   Schema schema_ = read_text("y,a,b\np,1,2\nq,3,4\n", {.target = {"y"}}).schema;
   std::array<int, 2> pipe_{};
   std::optional<DataReader> reader_;
+  DataOptions options_;
   Rows rows_;
 };
 
@@ -91,8 +93,11 @@ TEST_F(LiveReading, TakesDecimalCommasThatComeAfterTheFirstLine) {
 }
 
 TEST_F(LiveReading, SurvivesABadFirstLine) {
-  EXPECT_EQ(send("\nnoise\n").bad_rows.size(), 1);
-  EXPECT_EQ(values_of(send("p,1,2\n").x), (Values{1, 2}));
+  std::vector<std::string> skipped;
+  options_.skipped = [&](const std::string& message) { skipped.push_back(message); };
+  EXPECT_EQ(values_of(send("\nnoise\np,1,2\n").x), (Values{1, 2}));
+  ASSERT_EQ(skipped.size(), 1);
+  EXPECT_NE(skipped[0].find(":2: \"noise\""), std::string::npos);
 }
 
 TEST_F(LiveReading, TakesLibsvmLines) {
