@@ -58,7 +58,7 @@ test-threads: .venv/has-test
 	build/threads/tests/fitlet_tests --gtest_brief=1 --gtest_filter='-*ForkedChild'
 
 test-python: build
-	$(BIN)/pytest -q
+	env -u MAKEFLAGS $(BIN)/pytest -q
 
 lint: build
 	@scripts/llvm_tool.sh clang-format --dry-run --Werror $(CPP_FILES)

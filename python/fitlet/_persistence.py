@@ -127,7 +127,8 @@ class Storable(_Estimator):
             spelling = dict(zip(_label_values(written).tolist(), written, strict=True))
             labels = [spelling.get(label, to_bytes(label)) for label in classes.tolist()]
         names = [to_bytes(name).strip() for name in getattr(self, "feature_names_in_", columns)]
-        model.prepare_for_saving(self._preparation and self._preparation.core, names, labels, text)
+        preparation = self._preparation.core if self._preparation else None
+        model.prepare_for_saving(preparation, names, labels, text)
         return model
 
 

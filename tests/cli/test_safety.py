@@ -77,10 +77,11 @@ def test_a_full_disk_or_a_closed_pipe_fails_the_run(cli, pets, arguments):
 def test_a_kill_during_a_save_leaves_a_whole_model(cli):
     wide = cli.write("wide", "1 1:1\n0 1200:1\n")
     cli.run("ridge", wide, "-o", "m")
+    online = ["--forgetting", 0.999]  # A dual fit would have too little to save.
     caught = 0
     for alpha in range(2, 8):
         drafts = set(cli.folder.glob(".fitlet-*"))
-        with cli.start("ridge", wide, "--alpha", alpha, "-o", "m", "-q") as process:
+        with cli.start("ridge", wide, *online, "--alpha", alpha, "-o", "m", "-q") as process:
             while process.poll() is None and set(cli.folder.glob(".fitlet-*")) == drafts:
                 pass
             process.kill()
@@ -92,7 +93,7 @@ def test_a_kill_during_a_save_leaves_a_whole_model(cli):
 @pytest.mark.parametrize(
     ("learner", "text", "part"),
     [
-        ("ridge", "1 1:1\n0 50000:1\n", "GB"),
+        ("ridge --forgetting 0.99", "1 1:1\n0 50000:1\n", "GB"),
         ("ridge", "1 1:1\n0 2000000000:1\n", "2000000000 features"),
         ("svm", "1 1:1\n0 2000000000:1\n", "2000000000 features"),
         ("ridge", "1," * 1_000_001 + "0\n", "1000000 columns"),
@@ -101,7 +102,7 @@ def test_a_kill_during_a_save_leaves_a_whole_model(cli):
     ids=["state", "index", "scaler", "columns", "line"],
 )
 def test_a_limit_is_refused_with_its_figure_and_a_remedy(cli, learner, text, part):
-    message = cli.error(learner, "-", input=text, **limited(resource.RLIMIT_AS, 1 << 30))
+    message = cli.error(*learner.split(), "-", input=text, **limited(resource.RLIMIT_AS, 1 << 30))
     assert part in message
     assert "hint: " in message
 
