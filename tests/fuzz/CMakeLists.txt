@@ -9,6 +9,7 @@ else()
   list(FILTER parsers INCLUDE REGEX "/src/(io|features)/")
   set_property(SOURCE ${parsers} TARGET_DIRECTORY fitlet
                APPEND PROPERTY COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
+  set_property(SOURCE ${parsers} TARGET_DIRECTORY fitlet PROPERTY SKIP_PRECOMPILE_HEADERS ON)
 endif()
 fitlet_configure(fitlet_fuzz)
 target_link_libraries(fitlet_fuzz PRIVATE fitlet ZLIB::ZLIB)

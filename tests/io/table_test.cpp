@@ -22,8 +22,8 @@ TEST(Table, GivesTheCleanResultHoweverItIsSaved) {
            "a|b|label\n1.5|2|yes\n-3|4.25|no\n5|6|yes\n",
            "  a     b   label\n 1.5  2\tyes \n-3    4.25  no\n  5   6     yes\n",
            "a , b , label\n1.5 , 2 , yes\n-3 , 4.25 , no\n+5 , 6e0 , yes\n",
-           "\"a\",\"b,\"\"c\"\"\",\"la\nbel\"\n\"1.5\", "
-           "\"2\",\"yes\"\n\"-3\",\"4.25\",no\n5,6,\"yes\"\n",
+           ("\"a\",\"b,\"\"c\"\"\",\"la\nbel\"\n\"1.5\", "
+            "\"2\",\"yes\"\n\"-3\",\"4.25\",no\n5,6,\"yes\"\n"),
            "a,b,label\n\"1,5\",2,yes\n-3,\"4,25\",no\n5,6,yes\n",
            "Results, 2024\n\na,b,label\n1.5,2,yes\n-3,4.25,no\n5,6,yes\n",
            "My results,,\n,,\na,b,label\n1.5,2,yes\n-3,4.25,no\n5,6,yes\n,,\n,,\n",

@@ -11,13 +11,13 @@ namespace {
 
 FITLET_TEST_EACH_TARGET(KernelValues);
 
-const std::vector<Kernel> kernels = {{KernelType::linear},
-                                     {KernelType::poly, 0.3, 5, 1.5},
-                                     {KernelType::poly, 0.3, 0, 1.5},
-                                     {KernelType::rbf, 0.2},
-                                     {KernelType::rbf, 40},
-                                     {KernelType::sigmoid, 0.4, 0, -0.5},
-                                     {KernelType::laplacian, 0.3}};
+constexpr Kernel kernels[] = {{KernelType::linear},
+                              {KernelType::poly, 0.3, 5, 1.5},
+                              {KernelType::poly, 0.3, 0, 1.5},
+                              {KernelType::rbf, 0.2},
+                              {KernelType::rbf, 40},
+                              {KernelType::sigmoid, 0.4, 0, -0.5},
+                              {KernelType::laplacian, 0.3}};
 
 // Every value is within the space's own estimate of its rounding, which is itself small.
 template <class T>
