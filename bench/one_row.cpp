@@ -67,7 +67,7 @@ void race(Contender contender, std::size_t features, std::size_t outputs) {
 
 void print_peak_rate(std::size_t threads) {
   double best = 0.0;
-  for (int round = 0; round < 10; ++round) {
+  for (int round = 0; round < 60; ++round) {
     std::vector<double> counts(threads);
     const auto start = Clock::now();
     fitlet::compute::run_team(threads, [&](std::size_t member) {

@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,17 +80,21 @@ def choose_alpha(package: str, case: Case) -> tuple[float, Floats]:
 
 
 def select(package: str, case: Case) -> tuple[float, Floats]:
+    from joblib.externals.loky import get_reusable_executor
     from sklearn.feature_selection import SequentialFeatureSelector
 
     X, y = case.load()
     y += X[:, 3::4][:, :5] @ [50.0, 40.0, 30.0, 20.0, 10.0]
     make = estimator_of(package, "ForwardSelector", "Ridge")
-    selector = (
-        make(5)
+    selectors = (
+        [make(5)]
         if package == "fitlet"
-        else SequentialFeatureSelector(make(), n_features_to_select=5, n_jobs=-1)
+        else [SequentialFeatureSelector(make(), n_features_to_select=5, n_jobs=n) for n in (1, -1)]
     )
-    return best_time(lambda: selector.fit(X, y).get_support().astype(float), budget=2)
+    runs = [best_time(partial(selector.fit, X, y), budget=1) for selector in selectors]
+    get_reusable_executor().shutdown()  # Idle workers would keep this process for minutes.
+    seconds, fitted = min(runs, key=lambda run: run[0])
+    return seconds, fitted.get_support().astype(float)
 
 
 def on_random_features(package: str, dtype: type) -> tuple[float, float]:
