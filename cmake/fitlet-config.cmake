@@ -1,6 +1,5 @@
 include(CMakeFindDependencyMacro)
 find_dependency(OpenMP COMPONENTS CXX)
 find_dependency(ZLIB)
-find_dependency(hwy)
 find_dependency(fmt)
 include(${CMAKE_CURRENT_LIST_DIR}/fitlet-targets.cmake)

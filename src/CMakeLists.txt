@@ -7,7 +7,11 @@ target_compile_options(fitlet PRIVATE -fno-math-errno -fno-semantic-interpositio
 target_include_directories(fitlet PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(fitlet PRIVATE
-  hwy::hwy fmt::fmt OpenMP::OpenMP_CXX ZLIB::ZLIB $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  fmt::fmt OpenMP::OpenMP_CXX ZLIB::ZLIB $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+
+# Only Highway's headers are used; see FITLET_DISPATCH.
+target_include_directories(fitlet SYSTEM PRIVATE
+  $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)
 
 foreach(folder compute features ridge svm fixed io export fpga noc)
   add_subdirectory(${folder})

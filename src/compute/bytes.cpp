@@ -54,10 +54,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace fitlet::compute {
 
-HWY_EXPORT(find_all);
-
 std::size_t find_bytes(std::string_view text, std::array<char, 4> wanted, std::uint32_t* places) {
-  return HWY_DYNAMIC_DISPATCH(find_all)(text, wanted, places);
+  return FITLET_DISPATCH(find_all)(text, wanted, places);
 }
 
 }  // namespace fitlet::compute

@@ -82,24 +82,20 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace fitlet::compute {
 
-HWY_EXPORT(kernel_row);
-HWY_EXPORT(sum_products);
-HWY_EXPORT(iterate_smo);
-
 void fixed_kernel_row(const FixedPanels& rows, const std::int32_t* x,
                       const embedded::FixedSvmSettings& settings, std::int32_t* out) {
-  HWY_DYNAMIC_DISPATCH(kernel_row)(rows, x, settings, out);
+  FITLET_DISPATCH(kernel_row)(rows, x, settings, out);
 }
 
 std::int64_t sum_fixed_products(std::span<const std::int32_t> coefficients,
                                 const std::int32_t* kernel,
                                 const embedded::FixedArithmetic& arithmetic) {
-  return HWY_DYNAMIC_DISPATCH(sum_products)(coefficients.data(), coefficients.size(), kernel,
-                                            arithmetic);
+  return FITLET_DISPATCH(sum_products)(coefficients.data(), coefficients.size(), kernel,
+                                       arithmetic);
 }
 
 void iterate(embedded::Smo<embedded::FixedArithmetic>& smo, KernelRows<std::int32_t>& kernel) {
-  HWY_DYNAMIC_DISPATCH(iterate_smo)(smo, kernel);
+  FITLET_DISPATCH(iterate_smo)(smo, kernel);
 }
 
 }  // namespace fitlet::compute

@@ -297,17 +297,14 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace fitlet::compute {
 
-HWY_EXPORT(float_kernel_steps);
-HWY_EXPORT(double_kernel_steps);
-
 template <>
 const KernelSteps<float>& kernel_steps() {
-  return *HWY_DYNAMIC_DISPATCH(float_kernel_steps)();
+  return *FITLET_DISPATCH(float_kernel_steps)();
 }
 
 template <>
 const KernelSteps<double>& kernel_steps() {
-  return *HWY_DYNAMIC_DISPATCH(double_kernel_steps)();
+  return *FITLET_DISPATCH(double_kernel_steps)();
 }
 
 }  // namespace fitlet::compute

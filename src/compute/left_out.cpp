@@ -30,11 +30,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace fitlet::compute {
 
-HWY_EXPORT(sum_left_out);
-
 double left_out_error(const double* e, const double* d, const double* c, double t, double s,
                       std::size_t size) {
-  return HWY_DYNAMIC_DISPATCH(sum_left_out)(e, d, c, t, s, size);
+  return FITLET_DISPATCH(sum_left_out)(e, d, c, t, s, size);
 }
 
 }  // namespace fitlet::compute

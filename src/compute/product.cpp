@@ -242,13 +242,6 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace fitlet::compute {
 
-HWY_EXPORT(multiply_rows);
-HWY_EXPORT(multiply_panels);
-HWY_EXPORT(pack_panel);
-HWY_EXPORT(spread_rows);
-HWY_EXPORT(dot_all_rows);
-HWY_EXPORT(spin);
-
 void Panels::resize(std::size_t rows, std::size_t columns) {
   rows_ = rows;
   columns_ = columns;
@@ -268,7 +261,7 @@ void Panels::assign(const MatrixView& matrix, Shape shape, std::size_t threads) 
       for (std::size_t panel = panels * member / threads; panel < panels * (member + 1) / threads;
            ++panel) {
         const std::size_t row = panel * height;
-        HWY_DYNAMIC_DISPATCH(pack_panel)
+        FITLET_DISPATCH(pack_panel)
         (start + static_cast<std::ptrdiff_t>(row) * matrix.row_stride() +
              static_cast<std::ptrdiff_t>(column) * matrix.column_stride(),
          matrix.row_stride(), matrix.column_stride(), std::min(height, rows_ - row),
@@ -282,7 +275,7 @@ void Panels::assign(const MatrixView& matrix, Shape shape, std::size_t threads) 
 void Panels::set_columns(std::size_t first, const Block& values) {
   for (std::size_t done = 0; done < values.rows;) {
     const std::size_t count = std::min(values.rows - done, run - (first + done) % run);
-    HWY_DYNAMIC_DISPATCH(spread_rows)
+    FITLET_DISPATCH(spread_rows)
     (values.part(done, 0, count, rows_), values_.data() + offset(first + done), panel_stride());
     done += count;
   }
@@ -300,20 +293,20 @@ void add_product(const Block& c, const Panels& a, const Panels& b, const Product
     // The longest bands go first.
     const std::size_t first =
         options.first_row + (a.shape() == Shape::upper ? index : count - 1 - index) * band;
-    HWY_DYNAMIC_DISPATCH(multiply_rows)(c, a, b, options, first, std::min(first + band, a.rows()));
+    FITLET_DISPATCH(multiply_rows)(c, a, b, options, first, std::min(first + band, a.rows()));
   });
 }
 
 void multiply_vector(const Panels& a, const double* x, double* y) {
-  HWY_DYNAMIC_DISPATCH(multiply_panels)(a, x, y);
+  FITLET_DISPATCH(multiply_panels)(a, x, y);
 }
 
 void dot_rows(const double* few, std::size_t few_count, std::size_t few_stride, const Block& many,
               const Block& out) {
-  HWY_DYNAMIC_DISPATCH(dot_all_rows)(few, few_count, few_stride, many, out);
+  FITLET_DISPATCH(dot_all_rows)(few, few_count, few_stride, many, out);
 }
 
-double spin_multiply_adds(std::size_t rounds) { return HWY_DYNAMIC_DISPATCH(spin)(rounds); }
+double spin_multiply_adds(std::size_t rounds) { return FITLET_DISPATCH(spin)(rounds); }
 
 }  // namespace fitlet::compute
 #endif

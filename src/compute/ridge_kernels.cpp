@@ -289,12 +289,6 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace fitlet::compute {
 
-HWY_EXPORT(choose_kernels);
-HWY_EXPORT(settle_pending);
-HWY_EXPORT(centre_rows);
-HWY_EXPORT(sweep_block);
-HWY_EXPORT(finish_rows);
-
 void plan_sweeps(RidgeArrays& arrays, int n_jobs) {
   // Measured crossovers, in elements of U.
   constexpr std::size_t least_per_member = 14'000;
@@ -332,7 +326,7 @@ void plan_sweeps(RidgeArrays& arrays, int n_jobs) {
 }
 
 RowKernels row_kernels(const RidgeArrays& arrays) {
-  return HWY_DYNAMIC_DISPATCH(choose_kernels)(arrays);
+  return FITLET_DISPATCH(choose_kernels)(arrays);
 }
 
 void transpose_tile(RidgeArrays& arrays) {
@@ -345,19 +339,19 @@ void transpose_tile(RidgeArrays& arrays) {
 
 void settle(RidgeArrays& arrays) {
   if (arrays.transposed) transpose_tile(arrays);
-  if (!arrays.pending.bounds.empty()) HWY_DYNAMIC_DISPATCH(settle_pending)(arrays);
+  if (!arrays.pending.bounds.empty()) FITLET_DISPATCH(settle_pending)(arrays);
 }
 
 void centre_block(RidgeArrays& arrays, RowBlock& block) {
-  HWY_DYNAMIC_DISPATCH(centre_rows)(arrays, block);
+  FITLET_DISPATCH(centre_rows)(arrays, block);
 }
 
 void sweep_block_columns(RidgeArrays& arrays, std::size_t first, std::size_t end, RowBlock& block) {
-  HWY_DYNAMIC_DISPATCH(sweep_block)(arrays, first, end, block);
+  FITLET_DISPATCH(sweep_block)(arrays, first, end, block);
 }
 
 void finish_block(RidgeArrays& arrays, const RowBlock& block) {
-  HWY_DYNAMIC_DISPATCH(finish_rows)(arrays, block);
+  FITLET_DISPATCH(finish_rows)(arrays, block);
 }
 
 }  // namespace fitlet::compute

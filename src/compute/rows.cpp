@@ -106,16 +106,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace fitlet::compute {
 
-HWY_EXPORT(load_doubles);
-HWY_EXPORT(load_floats);
-HWY_EXPORT(all_valid);
-
 bool load_rows(const MatrixView& x, const double* shift, double* out, std::size_t stride) {
-  return HWY_DYNAMIC_DISPATCH(load_doubles)(x, shift, out, stride);
+  return FITLET_DISPATCH(load_doubles)(x, shift, out, stride);
 }
 
 bool load_rows(const MatrixView& x, const double* shift, float* out, std::size_t stride) {
-  return HWY_DYNAMIC_DISPATCH(load_floats)(x, shift, out, stride);
+  return FITLET_DISPATCH(load_floats)(x, shift, out, stride);
 }
 
 void refuse_value(std::string_view place, double value) {
@@ -128,7 +124,7 @@ void refuse_value(std::string_view place, double value) {
 }
 
 void require_valid_values(const MatrixView& x, std::string_view name) {
-  if (HWY_DYNAMIC_DISPATCH(all_valid)(x)) return;
+  if (FITLET_DISPATCH(all_valid)(x)) return;
   for (std::size_t row = 0; row < x.rows(); ++row) {
     for (std::size_t column = 0; column < x.columns(); ++column) {
       const double value = x(row, column);

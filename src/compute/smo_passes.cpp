@@ -133,17 +133,14 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace fitlet::compute {
 
-HWY_EXPORT(float_smo_passes);
-HWY_EXPORT(double_smo_passes);
-
 template <>
 const SmoPasses<float>& smo_passes() {
-  return *HWY_DYNAMIC_DISPATCH(float_smo_passes)();
+  return *FITLET_DISPATCH(float_smo_passes)();
 }
 
 template <>
 const SmoPasses<double>& smo_passes() {
-  return *HWY_DYNAMIC_DISPATCH(double_smo_passes)();
+  return *FITLET_DISPATCH(double_smo_passes)();
 }
 
 }  // namespace fitlet::compute

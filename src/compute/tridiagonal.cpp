@@ -81,9 +81,6 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace fitlet::compute {
 
-HWY_EXPORT(all_forms);
-HWY_EXPORT(update_and_multiply);
-
 Tridiagonal::Tridiagonal(PaddedMatrix symmetric)
     : reflections_(std::move(symmetric)),
       diagonal_(reflections_.rows()),
@@ -107,8 +104,7 @@ Tridiagonal::Tridiagonal(PaddedMatrix symmetric)
     u[i - 1] -= beside_[i];
     scale_vector(u, norm > 0.0 ? 1.0 / std::sqrt(norm) / std::sqrt(std::fabs(u[i - 1])) : 0.0, i);
     std::ranges::fill(p, 0.0);
-    HWY_DYNAMIC_DISPATCH(update_and_multiply)(reflections_.block(), i, v.data(), w.data(), u,
-                                              p.data());
+    FITLET_DISPATCH(update_and_multiply)(reflections_.block(), i, v.data(), w.data(), u, p.data());
     add_scaled(p.data(), -0.5 * dot(p.data(), u, i), u, i);
     std::copy_n(u, padded(n), v.begin());
     w.swap(p);
@@ -164,7 +160,7 @@ void Tridiagonal::Shifted::solve(double* x) const {
 }
 
 void Tridiagonal::Shifted::quadratic_forms(const Block& z, double* out) const {
-  HWY_DYNAMIC_DISPATCH(all_forms)(*this, z, out);
+  FITLET_DISPATCH(all_forms)(*this, z, out);
 }
 
 }  // namespace fitlet::compute

@@ -71,25 +71,20 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace fitlet::compute {
 
-HWY_EXPORT(dot_vectors);
-HWY_EXPORT(add_scaled_vector);
-HWY_EXPORT(scale_in_place);
-HWY_EXPORT(cosines_in_place);
-
 double dot(const double* a, const double* b, std::size_t size) {
-  return HWY_DYNAMIC_DISPATCH(dot_vectors)(a, b, size);
+  return FITLET_DISPATCH(dot_vectors)(a, b, size);
 }
 
 void add_scaled(double* y, double scale, const double* x, std::size_t size) {
-  HWY_DYNAMIC_DISPATCH(add_scaled_vector)(y, scale, x, size);
+  FITLET_DISPATCH(add_scaled_vector)(y, scale, x, size);
 }
 
 void scale_vector(double* x, double scale, std::size_t size) {
-  HWY_DYNAMIC_DISPATCH(scale_in_place)(x, scale, size);
+  FITLET_DISPATCH(scale_in_place)(x, scale, size);
 }
 
 void cosines(std::span<double> x, const double* phases, double amplitude) {
-  HWY_DYNAMIC_DISPATCH(cosines_in_place)(x, phases, amplitude);
+  FITLET_DISPATCH(cosines_in_place)(x, phases, amplitude);
 }
 
 }  // namespace fitlet::compute

@@ -9,8 +9,11 @@ namespace fitlet::testing {
 /// A fixture whose TEST_P cases run once for each instruction set that this processor has.
 class EachTarget : public ::testing::TestWithParam<compute::Target> {
  protected:
-  void SetUp() override { compute::force_target(GetParam().id); }
-  void TearDown() override { compute::force_target(0); }
+  void SetUp() override { usual_ = compute::force_target(GetParam().id); }
+  void TearDown() override { compute::force_target(usual_); }
+
+ private:
+  std::size_t usual_ = 0;
 };
 
 }  // namespace fitlet::testing
