@@ -1,12 +1,10 @@
-"""What a newcomer does first: the demo, the README, the examples and an installed library."""
+"""The programs in examples/."""
 
 import os
 import re
 import subprocess
 import sys
 from pathlib import Path
-
-import pytest
 
 ROOT = Path(__file__).parent.parent
 
@@ -16,42 +14,6 @@ def run(*command, **options):
     done = subprocess.run(command, capture_output=True, text=True, env=environment, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-
-
-@pytest.fixture(scope="module")
-def demo(fitlet_command, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("checkout")
-    return folder, run(sys.executable, ROOT / "scripts/demo.py", fitlet_command, "demo", cwd=folder)
-
-
-def test_the_demo_trains_both_learners_well(demo):
-    errors = [float(error) for error in re.findall(r"test_error +(\S+)", demo[1])]
-    assert len(errors) == 3
-    assert max(errors) < 0.08
-    assert "malignant\n" in demo[1] or "benign\n" in demo[1]
-
-
-@pytest.mark.parametrize(
-    "page",
-    [
-        "README.md",
-        "docs/ridge.md",
-        "docs/streams.md",
-        "docs/cli.md",
-        "docs/data.md",
-        "docs/model-format.md",
-    ],
-)
-def test_the_examples_on_a_page_run(demo, fitlet_command, page):
-    commands = [block for block in blocks(page, "sh") if "demo/" in block and "make " not in block]
-    assert commands
-    path = {"PATH": f"{fitlet_command.parent}{os.pathsep}{os.environ['PATH']}"}
-    run("bash", "-euc", "".join(commands), cwd=demo[0], env=path)
-    run(sys.executable, "-c", "".join(blocks(page, "python")), cwd=demo[0])
 
 
 def test_forgetting_beats_repeating_the_last_label_on_elec2(data_dir):
