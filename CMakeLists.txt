@@ -1,13 +1,17 @@
 cmake_minimum_required(VERSION 3.22)
-project(fitlet VERSION 0.1.0 DESCRIPTION "Exact online ridge regression and kernel SVMs"
-        LANGUAGES C CXX)
+project(fitlet VERSION 0.1.0 DESCRIPTION "Exact online ridge regression and kernel SVMs" LANGUAGES CXX)
 
 option(FITLET_BUILD_CLI "Build the fitlet command" ${PROJECT_IS_TOP_LEVEL})
 option(FITLET_BUILD_PYTHON "Build the Python module" OFF)
 option(FITLET_BUILD_TESTS "Build the C++ tests and examples" OFF)
 option(FITLET_BUILD_BENCH "Build the C++ benchmarks" OFF)
-option(FITLET_PRECOMPILE "Precompile the common headers" ON)
+option(FITLET_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
+option(FITLET_BUNDLE_LIBRARIES "In a wheel, include the command's shared libraries" OFF)
 option(FITLET_WERROR "Treat warnings as errors" OFF)
+# ccache does not cache what is compiled with a precompiled header.
+include(CMakeDependentOption)
+cmake_dependent_option(FITLET_PRECOMPILE "Precompile the common headers" ON
+                       "NOT CMAKE_CXX_COMPILER_LAUNCHER" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -17,7 +21,6 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
-include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 include(cmake/embed_text.cmake)
 include(cmake/embedded.cmake)
@@ -25,7 +28,8 @@ include(cmake/embedded.cmake)
 # Gives a target of this project its warnings and the internal headers.
 function(fitlet_configure target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${FITLET_WERROR}>:-Werror>)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                                           $<$<BOOL:${FITLET_WERROR}>:-Werror>)
   target_compile_definitions(${target} PRIVATE FITLET_VERSION="${PROJECT_VERSION}")
 endfunction()
 
@@ -53,4 +57,8 @@ endif()
 if(FITLET_BUILD_BENCH)
   add_subdirectory(bench)
 endif()
-include(cmake/install.cmake)
+if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
+  include(cmake/wheel.cmake)
+elseif(FITLET_INSTALL)
+  include(cmake/install.cmake)
+endif()

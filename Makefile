@@ -1,28 +1,42 @@
 # Each target installs what it needs, and says so.
-#   make demo     train and use both learners on real data
-#   make test     every test and linter
-#   make bench    fitlet beside its peers; ONLY="svm" picks suites
-#   make format   rewrite the sources in the project's style
+#   make demo          train and use both learners on real data
+#   make test          every test and linter
+#   make bench         fitlet beside its peers; ONLY="svm" picks suites
+#   make format        rewrite the sources in the project's style
+#   make wheel         the sdist and a self-contained wheel, in dist/
+#   make package       a .deb and a .tar.gz of the command and the C++ library, in dist/
+# `make test` leaves out these two, which each take a build of their own:
+#   make test-threads  the C++ tests under ThreadSanitizer
+#   make test-aarch64  the C++ tests cross-built for 64-bit Arm, under QEMU
 
 PYTHON ?= python3
 FUZZ_SECONDS ?= 2
-CLANG = $(firstword $(shell which clang++-22 clang++-19 clang++))
 BIN := .venv/bin
 APT := scripts/install_system_packages.sh
+PYTEST := env -u MAKEFLAGS $(BIN)/pytest -q
+# The newest installed version of an LLVM tool.
+llvm = $(firstword $(shell which $1-22 $1-19 $1))
 CPP_FILES = $(shell find include src cli rtl python tests bench examples -name '*.[ch]pp' -o -name '*.[ch]')
 
-BUILD_PACKAGES := g++ cmake ninja-build ca-certificates python3-venv python3-dev zlib1g-dev \
-  libhwy-dev libfmt-dev nlohmann-json3-dev libcli11-dev
+# A cross-build needs the libraries for its own processor, and shares the rest.
+COMMON_PACKAGES := cmake ninja-build nlohmann-json3-dev libcli11-dev
+LIBRARIES := zlib1g-dev libhwy-dev libfmt-dev
+TEST_LIBRARIES := libgtest-dev libgmock-dev librapidcheck-dev
+
+CPP_PACKAGES := g++ $(COMMON_PACKAGES) $(LIBRARIES)
+BUILD_PACKAGES := $(CPP_PACKAGES) ca-certificates python3-venv python3-dev
 DEVICE_PACKAGES := gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev \
   qemu-system-arm verilator yosys nextpnr-ice40
-TEST_PACKAGES := $(BUILD_PACKAGES) $(DEVICE_PACKAGES) \
-  libgtest-dev libgmock-dev librapidcheck-dev libeigen3-dev \
-  libdlib-dev libsvm-dev libsvm-tools 'clang-format-22|clang-format-19|clang-format' \
+LLVM_PACKAGES := 'clang-22|clang-19|clang' 'clang-format-22|clang-format-19|clang-format' \
   'clang-tidy-22|clang-tidy-19|clang-tidy' 'libomp-22-dev|libomp-19-dev|libomp-dev' \
-  'clang-22|clang-19|clang' 'libclang-rt-22-dev|libclang-rt-19-dev|libclang-rt-dev'
+  'libclang-rt-22-dev|libclang-rt-19-dev|libclang-rt-dev'
+TEST_PACKAGES := $(BUILD_PACKAGES) $(DEVICE_PACKAGES) $(LLVM_PACKAGES) $(TEST_LIBRARIES) \
+  libeigen3-dev libdlib-dev libsvm-dev libsvm-tools
+AARCH64_PACKAGES := g++-aarch64-linux-gnu qemu-user $(COMMON_PACKAGES) libeigen3-dev \
+  $(addsuffix :arm64,libgomp1 $(LIBRARIES) $(TEST_LIBRARIES))
 
 .PHONY: demo test bench format build test-cpp test-python test-sanitize lint
-.PHONY: build-sanitize test-fuzz test-threads
+.PHONY: build-sanitize test-fuzz test-threads test-aarch64 test-install wheel package
 
 demo: .venv/has-demo
 	cmake --preset release
@@ -31,7 +45,8 @@ demo: .venv/has-demo
 
 # Two at a time, since much of the testing keeps only one core busy.
 test: .venv/has-test
-	@$(MAKE) --no-print-directory -j2 -Otarget test-cpp test-python lint test-sanitize test-fuzz
+	@$(MAKE) --no-print-directory -j2 -Otarget test-cpp test-python lint test-sanitize test-fuzz \
+	  test-install
 
 build: .venv/has-test
 	cmake --preset dev -DFITLET_BUILD_BENCH=ON
@@ -42,7 +57,7 @@ test-cpp: build
 	build/dev/tests/ridge/allocation_test --gtest_brief=1
 
 build-sanitize: .venv/has-test
-	CXX=$(CLANG) cmake --preset sanitize
+	CXX=$(call llvm,clang++) cmake --preset sanitize
 	cmake --build --preset sanitize
 
 test-sanitize: build-sanitize
@@ -51,34 +66,55 @@ test-sanitize: build-sanitize
 test-fuzz: build-sanitize
 	scripts/fuzz.sh $(FUZZ_SECONDS)
 
-# Not part of `make test`, since it takes a third build. ThreadSanitizer cannot follow a fork.
+# ThreadSanitizer cannot follow a fork.
 test-threads: .venv/has-test
-	CXX=$(CLANG) cmake --preset threads
+	CXX=$(call llvm,clang++) cmake --preset threads
 	cmake --build --preset threads
 	build/threads/tests/fitlet_tests --gtest_brief=1 --gtest_filter='-*ForkedChild'
 
+# QEMU 7 aborts when a forked child starts a thread.
+test-aarch64:
+	@$(APT) $(AARCH64_PACKAGES)
+	cmake --preset aarch64
+	cmake --build --preset aarch64
+	GTEST_FILTER='-*ForkedChild' ctest --test-dir build/aarch64 --output-on-failure
+
 test-python: build
-	env -u MAKEFLAGS $(BIN)/pytest -q
+	$(PYTEST) --ignore tests/install
+
+test-install: build
+	$(PYTEST) tests/install
 
 lint: build
-	@scripts/llvm_tool.sh clang-format --dry-run --Werror $(CPP_FILES)
+	@$(call llvm,clang-format) --dry-run --Werror $(CPP_FILES)
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
 	cmake --preset lint >/dev/null
 	@echo clang-tidy; printf '%s\n' $(filter-out rtl/%,$(filter %.cpp,$(CPP_FILES))) | \
-	  xargs -n 4 -P "$$(nproc)" scripts/llvm_tool.sh clang-tidy --quiet -p build/lint \
+	  xargs -n 4 -P "$$(nproc)" $(call llvm,clang-tidy) --quiet -p build/lint \
 	    --extra-arg=-Wno-unknown-warning-option
 
 format: .venv/has-test
-	@scripts/llvm_tool.sh clang-format -i $(CPP_FILES)
+	@$(call llvm,clang-format) -i $(CPP_FILES)
 	$(BIN)/ruff check --fix-only --quiet
 	$(BIN)/ruff format
 
 bench: .venv/has-bench build
 	PYTHONPATH=python $(BIN)/python bench/run.py $(ONLY)
 
-.venv/has-demo: PACKAGES = $(BUILD_PACKAGES)
+wheel: .venv/has-wheel
+	scripts/build_wheel.sh dist
+
+package:
+	@$(APT) $(CPP_PACKAGES) dpkg-dev file
+	cmake --preset release
+	cmake --build --preset release
+	cpack --config build/release/CPackConfig.cmake -B build/release/package
+	mkdir -p dist
+	cp build/release/package/fitlet* dist
+
+.venv/has-demo .venv/has-wheel: PACKAGES = $(BUILD_PACKAGES)
 .venv/has-test .venv/has-bench: PACKAGES = $(TEST_PACKAGES)
 .venv/has-%: Makefile pyproject.toml
 	@$(APT) $(PACKAGES)

@@ -1,23 +1,36 @@
+# Each dependency is a parent project's target, or else the system's package, or else a pinned
+# release.
 include(FetchContent)
+if(POLICY CMP0135)
+  cmake_policy(SET CMP0135 NEW)  # Unpacked files get the time of unpacking.
+endif()
 
-# Uses the system's package if there is one, and otherwise downloads a pinned release.
-# SET lists NAME=VALUE options for the downloaded project.
-macro(fitlet_dependency name)
-  cmake_parse_arguments(dependency "" "VERSION;DEBIAN;GITHUB;TAG" "SET" ${ARGN})
-  find_package(${name} ${dependency_VERSION} QUIET)
-  if(NOT ${name}_FOUND)
-    message(NOTICE "fitlet: ${name} is not installed (Debian and Ubuntu: ${dependency_DEBIAN}); "
-                   "downloading ${dependency_GITHUB} ${dependency_TAG}")
-    set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
-    foreach(setting IN LISTS dependency_SET)
-      string(REGEX MATCH "^([^=]+)=(.*)$" setting "${setting}")
-      set(${CMAKE_MATCH_1} ${CMAKE_MATCH_2} CACHE INTERNAL "")
-    endforeach()
-    FetchContent_Declare(${name} URL
-      https://github.com/${dependency_GITHUB}/archive/refs/tags/${dependency_TAG}.tar.gz)
+# Defines the target NAME::NAME. HEADERS is the include folder of a download that needs no build.
+function(fitlet_dependency name)
+  cmake_parse_arguments(arg "" "VERSION;DEBIAN;GITHUB;TAG;HEADERS" "" ${ARGN})
+  if(NOT TARGET ${name}::${name})
+    find_package(${name} ${arg_VERSION} QUIET)
+  endif()
+  if(TARGET ${name}::${name})
+    return()
+  endif()
+
+  message(NOTICE "fitlet: ${name} is not installed (Debian and Ubuntu: ${arg_DEBIAN}); "
+                 "downloading ${arg_GITHUB} ${arg_TAG}")
+  set(url https://github.com/${arg_GITHUB}/archive/refs/tags/${arg_TAG}.tar.gz)
+  if(arg_HEADERS)
+    # A SOURCE_SUBDIR that does not exist leaves the download's CMakeLists.txt out. The prefix
+    # keeps the plain name free for a parent project that wants it in.
+    string(TOLOWER fitlet_${name} content)
+    FetchContent_Declare(${content} URL ${url} SOURCE_SUBDIR none)
+    FetchContent_MakeAvailable(${content})
+    add_library(${name}::${name} INTERFACE IMPORTED)
+    target_include_directories(${name}::${name} INTERFACE ${${content}_SOURCE_DIR}/${arg_HEADERS})
+  else()
+    FetchContent_Declare(${name} URL ${url})
     FetchContent_MakeAvailable(${name})
   endif()
-endmacro()
+endfunction()
 
 find_package(OpenMP QUIET COMPONENTS CXX)
 if(NOT OpenMP_CXX_FOUND)
@@ -28,17 +41,17 @@ if(NOT ZLIB_FOUND)
   message(FATAL_ERROR "fitlet needs zlib (Debian and Ubuntu: zlib1g-dev).")
 endif()
 
-fitlet_dependency(hwy DEBIAN libhwy-dev GITHUB google/highway TAG 1.2.0
-  SET HWY_ENABLE_TESTS=OFF HWY_ENABLE_EXAMPLES=OFF HWY_ENABLE_CONTRIB=OFF HWY_FORCE_STATIC_LIBS=ON)
-if(NOT TARGET hwy::hwy)
-  add_library(hwy::hwy ALIAS hwy)
-endif()
-fitlet_dependency(fmt VERSION 9 DEBIAN libfmt-dev GITHUB fmtlib/fmt TAG 10.2.1 SET FMT_INSTALL=ON)
-fitlet_dependency(nlohmann_json VERSION 3.10 DEBIAN nlohmann-json3-dev GITHUB nlohmann/json TAG v3.11.3)
-
+# The installed library links fmt, so a downloaded fmt is installed with it.
+set(FMT_INSTALL ${FITLET_INSTALL})
+fitlet_dependency(fmt VERSION 9 DEBIAN libfmt-dev GITHUB fmtlib/fmt TAG 10.2.1)
+fitlet_dependency(hwy DEBIAN libhwy-dev GITHUB google/highway TAG 1.2.0 HEADERS .)
+fitlet_dependency(nlohmann_json VERSION 3.10 DEBIAN nlohmann-json3-dev
+                  GITHUB nlohmann/json TAG v3.11.3 HEADERS include)
 if(FITLET_BUILD_CLI)
-  fitlet_dependency(CLI11 VERSION 2.1 DEBIAN libcli11-dev GITHUB CLIUtils/CLI11 TAG v2.4.2)
+  fitlet_dependency(CLI11 VERSION 2.1 DEBIAN libcli11-dev
+                    GITHUB CLIUtils/CLI11 TAG v2.4.2 HEADERS include)
 endif()
+
 if(FITLET_BUILD_TESTS OR FITLET_BUILD_BENCH)
   find_package(Eigen3 REQUIRED NO_MODULE)  # libeigen3-dev
 endif()

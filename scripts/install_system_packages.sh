@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs those of the named Debian or Ubuntu packages that are missing.
-# "a|b" takes the first of the two that the distribution has.
+# "a|b" takes the first of the two that the distribution has; "a:arm64" is another processor's.
 set -euo pipefail
 
 if ! command -v apt-get >/dev/null; then
@@ -17,8 +17,21 @@ done
 [ ${#missing[@]} -gt 0 ] || exit 0
 
 as_root=(env DEBIAN_FRONTEND=noninteractive)
-[ "$(id -u)" = 0 ] || as_root=(sudo "${as_root[@]}")
+if [ "$(id -u)" != 0 ]; then
+  if ! command -v sudo >/dev/null; then
+    echo "Some system packages are missing, and installing them takes root or sudo." >&2
+    echo "Have root run this, then try again:" >&2
+    echo "  $(printf %q "$(realpath "$0")") ${missing[*]@Q}" >&2
+    exit 1
+  fi
+  as_root=(sudo "${as_root[@]}")
+fi
+
 echo "==> Installing system packages: ${missing[*]}"
+for architecture in $(printf '%s\n' "${missing[@]}" | sed -n 's/.*://p' | sort -u); do
+  echo "==> Adding the architecture $architecture to dpkg"
+  "${as_root[@]}" dpkg --add-architecture "$architecture"
+done
 "${as_root[@]}" apt-get update -qq
 
 packages=()

@@ -4,8 +4,9 @@ fitlet_configure(fitlet)
 fitlet_precompile(fitlet)
 target_compile_features(fitlet PUBLIC cxx_std_20)
 target_compile_options(fitlet PRIVATE -fno-math-errno -fno-semantic-interposition)
-target_include_directories(fitlet PUBLIC
-  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+# A parent project that names no build type would get the kernels unoptimised.
+target_compile_options(fitlet PRIVATE "$<$<CONFIG:>:-O3;-DNDEBUG>")
+target_include_directories(fitlet PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(fitlet PRIVATE
   fmt::fmt OpenMP::OpenMP_CXX ZLIB::ZLIB $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
@@ -16,3 +17,8 @@ target_include_directories(fitlet SYSTEM PRIVATE
 foreach(folder compute features ridge svm fixed io export fpga noc)
   add_subdirectory(${folder})
 endforeach()
+
+# With a precompiled header, g++ -O0 picks the optimiser's intrinsics, which then do not compile.
+get_target_property(kernels fitlet SOURCES)
+list(FILTER kernels INCLUDE REGEX "/src/compute/")
+set_source_files_properties(${kernels} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)

@@ -13,7 +13,7 @@ foreach(folder compute features ridge svm fixed io noc)
 endforeach()
 
 add_subdirectory(fuzz)
-# For the linter; test_first_steps.py builds it against an installed fitlet.
+# For the linter; install/test_cmake.py builds it against an installed fitlet.
 add_subdirectory(../examples/quick_start quick_start EXCLUDE_FROM_ALL)
 
 add_test(NAME fitlet_tests COMMAND fitlet_tests)

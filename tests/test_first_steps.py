@@ -27,12 +27,3 @@ def test_forgetting_beats_repeating_the_last_label_on_elec2(data_dir):
 def test_selection_finds_the_cubic_spring_of_silverbox(data_dir):
     data = data_dir / "streams/silverbox-SNLS80mV.csv.gz"
     assert "y[t-1]^3" in run(sys.executable, ROOT / "examples/silverbox_identification.py", data)
-
-
-def test_another_project_finds_the_installed_library(fitlet_command, tmp_path):
-    run("cmake", "--install", fitlet_command.parent.parent, "--prefix", tmp_path / "prefix")
-    found = f"-DCMAKE_PREFIX_PATH={tmp_path / 'prefix'}"
-    run("cmake", "-GNinja", "-S", ROOT / "examples/quick_start", "-B", tmp_path / "build", found)
-    run("cmake", "--build", tmp_path / "build")
-    assert run(tmp_path / "build/quick_start") == "ridge: 10 -> 21.000\nsvm: 0 1 1 0\n"
-    assert "ridge" in run(tmp_path / "prefix/bin/fitlet", "--help")
