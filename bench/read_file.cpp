@@ -1,17 +1,19 @@
-// read_file PATH: prints the seconds that reading it takes, its rows, and the sum of its values.
+// read_file PATH SECONDS: reads it for that long, and prints the best time, its rows, and the sum of
+// its values.
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <chrono>
 #include <numeric>
+#include <string>
 
 #include "fitlet/data.hpp"
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   using Clock = std::chrono::steady_clock;
-  if (argc != 2) return 2;
-  const auto deadline = Clock::now() + std::chrono::milliseconds(1500);
+  if (argc != 3) return 2;
+  const auto deadline = Clock::now() + std::chrono::duration<double>(std::stod(argv[2]));
   auto best = Clock::duration::max();
   while (true) {
     const auto start = Clock::now();

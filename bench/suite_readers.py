@@ -1,105 +1,141 @@
-"""File to rows: fitlet's readers beside pandas and scikit-learn."""
+"""File to rows: fitlet's readers beside Polars, PyArrow, pandas, scikit-learn and NumPy.
 
+fitlet finds the layout and the types, fills gaps, encodes categories and ends with a row-major
+matrix. The table readers are told the layout, and stop at a frame of columns.
+"""
+
+import gzip
 import math
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from harness import ROOT, Row, best_time, isolated, report
+import file_cases
+from harness import DATA, ROOT, Row, best_time, isolated, report
 
-Timing = tuple[float, int, float]
-random = np.random.default_rng(0)
-
-
-def decimals() -> str:
-    return ",".join(f"{value:.5f}" for value in random.normal(size=21))
-
-
-def full_precision() -> str:
-    return ",".join(map(repr, random.normal(size=21).tolist()))
+#: The seconds, the rows, and the sum of the features if the peer is the one to check against.
+Timing = tuple[float, int, float | None]
+Peers = dict[str, Callable[[Path], Timing]]
+BUDGET = 0.4
 
 
-def pixels() -> str:
-    values = random.integers(256, size=784) * (random.random(784) < 0.2)
-    return ",".join(map(str, [*values, random.integers(10)]))
+def delimiter(path: Path) -> str:
+    return "\t" if ".tsv" in path.suffixes else ","
 
 
-def mixed() -> str:
-    age = "" if random.random() < 0.05 else random.integers(90)
-    city, label = random.choice(["Oslo", "Rome", '"Lima, PE"']), random.choice(["yes", "no"])
-    return (
-        f"{age},{city},{random.normal():.3f},{random.integers(10**6)},{random.random():.6f},{label}"
+def with_polars(path: Path) -> Timing:
+    import polars as pl
+
+    seconds, frame = best_time(
+        lambda: pl.read_csv(path, has_header=False, separator=delimiter(path)), BUDGET
     )
+    features = frame[:, :-1]
+    # fitlet fills with the mean, and gives each text column a single 1.
+    means: list[Any] = [column.mean() if column.dtype.is_numeric() else 1 for column in features]
+    return seconds, len(frame), sum(means) * len(frame)
 
 
-def binary_pairs() -> str:
-    indices = np.sort(random.choice(123, 14, replace=False)) + 1
-    return " ".join([random.choice(["+1", "-1"]), *(f"{index}:1" for index in indices)])
+def with_pyarrow(path: Path) -> Timing:
+    from pyarrow import csv
 
-
-def real_pairs() -> str:
-    indices = np.sort(random.choice(50_000, 70, replace=False)) + 1
-    return " ".join([str(random.integers(5)), *(f"{i}:{random.random():.6g}" for i in indices)])
-
-
-def write(path: Path, line: Callable[[], str], megabytes: int) -> None:
-    """Write a megabyte of lines, as many times as it takes."""
-    lines = []
-    size = 0
-    while size < 1e6:
-        lines.append(line() + "\n")
-        size += len(lines[-1])
-    path.write_text("".join(lines) * megabytes)
+    options = csv.ReadOptions(autogenerate_column_names=True), csv.ParseOptions(delimiter(path))
+    seconds, table = best_time(lambda: csv.read_csv(path, *options), BUDGET)
+    return seconds, len(table), None
 
 
 def with_pandas(path: Path) -> Timing:
     import pandas as pd
 
-    seconds, frame = best_time(lambda: pd.read_csv(path, header=None))
-    features = frame.iloc[:, :-1]
-    numbers = features.select_dtypes("number")
-    # fitlet fills with the mean, and gives each text column a single 1.
-    texts = len(frame) * (features.shape[1] - numbers.shape[1])
-    return seconds, len(frame), numbers.mean().sum() * len(frame) + texts
+    seconds, frame = best_time(lambda: pd.read_csv(path, header=None, sep=delimiter(path)), BUDGET)
+    return seconds, len(frame), None
 
 
 def with_scikit_learn(path: Path) -> Timing:
     from sklearn.datasets import load_svmlight_file
 
-    seconds, (X, _) = best_time(lambda: load_svmlight_file(path))
+    seconds, (X, _) = best_time(lambda: load_svmlight_file(str(path)), BUDGET)
     return seconds, X.shape[0], X.sum()
 
 
-def compare(
-    cases: dict[str, Callable[[], str]], peer: str, read: Callable[[Path], Timing]
-) -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "data"
-        for name, line in cases.items():
-            for megabytes in (1, 200):
-                write(path, line, megabytes)
-                output = subprocess.check_output([ROOT / "build/dev/bench/read_file", path])
-                seconds, rows, total = map(float, output.split())
-                their_seconds, their_rows, their_total = isolated(read, path)
-                same = rows == their_rows and math.isclose(total, their_total, rel_tol=1e-8)
-                case = f"{name}, {megabytes} MB"
-                yield Row(case, seconds, {peer: their_seconds}, same, "same rows and sum")
+def with_numpy(path: Path) -> Timing:
+    def read() -> Any:
+        if path.suffix == ".npy":
+            return np.load(path).astype(np.float64, order="C", copy=False)[:, :-1]
+        return np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8, offset=16) / 255
+
+    seconds, X = best_time(read, BUDGET)
+    return seconds, len(X) if X.ndim == 2 else len(X) // 784, X.sum()
+
+
+def each(read: Callable[[Path], Timing], paths: list[Path]) -> list[Timing]:
+    return [read(path) for path in paths]
+
+
+def compare(files: dict[str, Path], peers: Peers) -> Iterator[Row]:
+    theirs = {name: isolated(each, read, list(files.values())) for name, read in peers.items()}
+    for place, (case, path) in enumerate(files.items()):
+        output = subprocess.check_output([ROOT / "build/dev/bench/read_file", path, str(BUDGET)])
+        seconds, rows, total = map(float, output.split())
+        timings = {name: all_files[place] for name, all_files in theirs.items()}
+        same = all(
+            rows == their_rows and (their_sum is None or math.isclose(total, their_sum, rel_tol=1e-8))
+            for _, their_rows, their_sum in timings.values()
+        )
+        times = {name: timing[0] for name, timing in timings.items()}
+        yield Row(case, seconds, times, same, "same rows and sum")
+
+
+def text_files(folder: Path, lines: dict[str, Callable[[], str]], large: int) -> dict[str, Path]:
+    files = {}
+    for name, line in lines.items():
+        suffix = ".tsv" if "\t" in line() else ".txt"
+        for size in (1, large):
+            path = folder / f"{line.__name__}{size}{suffix}"
+            files[f"{name}, {size} MB"] = file_cases.write(path, line, size)
+    return files
+
+
+def tables(folder: Path) -> Iterator[Row]:
+    lines = {
+        "5 decimals": file_cases.decimals,
+        "17 digits": file_cases.full_precision,
+        "784 pixels": file_cases.pixels,
+        "Text, quotes, gaps": file_cases.mixed,
+        "TSV, 43 categories": file_cases.log_of_sales,
+    }
+    files = text_files(folder, lines, 200)
+    files["Gzip, 5 decimals, 30 MB"] = packed = folder / "decimals.csv.gz"
+    packed.write_bytes(gzip.compress(files["5 decimals, 1 MB"].read_bytes() * 30, 4))
+    return compare(files, {"Polars": with_polars, "PyArrow": with_pyarrow, "pandas": with_pandas})
+
+
+def sparse(folder: Path) -> Iterator[Row]:
+    lines = {"14 ones a row": file_cases.binary_pairs, "70 reals a row": file_cases.real_pairs}
+    files = text_files(folder, lines, 50) | {"Gzip, ijcnn1": DATA / "libsvm/ijcnn1.gz"}
+    return compare(files, {"scikit-learn": with_scikit_learn})
+
+
+def arrays(folder: Path) -> Iterator[Row]:
+    files = {"IDX, gzip, MNIST": DATA / "mnist/train-images-idx3-ubyte.gz"}
+    values = file_cases.random.normal(size=(250_000, 51))
+    for name, array in {
+        "float64, 1 MB": values[:2500],
+        "float64, 100 MB": values,
+        "float32, 50 MB": values.astype(np.float32),
+        "Fortran order, 100 MB": np.asfortranarray(values),
+    }.items():
+        files[f".npy, {name}"] = folder / f"{len(files)}.npy"
+        np.save(files[f".npy, {name}"], array)
+    return compare(files, {"NumPy": with_numpy})
 
 
 def run() -> bool:
-    tables = {
-        "5 decimals": decimals,
-        "17 digits": full_precision,
-        "784 pixels": pixels,
-        "Text, quotes, gaps": mixed,
-    }
-    sparse = {"14 ones a row": binary_pairs, "70 reals a row": real_pairs}
-    return all(
-        [
-            report("CSV to rows", compare(tables, "pandas", with_pandas)),
-            report("LIBSVM to rows", compare(sparse, "scikit-learn", with_scikit_learn)),
-        ]
-    )
+    correct = []
+    for title, rows in {"Tables": tables, "LIBSVM files": sparse, "Arrays": arrays}.items():
+        with tempfile.TemporaryDirectory() as folder:
+            correct.append(report(f"{title} to rows", rows(Path(folder))))
+    return all(correct)
