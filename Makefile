@@ -23,7 +23,7 @@ COMMON_PACKAGES := cmake ninja-build nlohmann-json3-dev libcli11-dev
 LIBRARIES := zlib1g-dev libhwy-dev libfmt-dev
 TEST_LIBRARIES := libgtest-dev libgmock-dev librapidcheck-dev
 
-CPP_PACKAGES := g++ $(COMMON_PACKAGES) $(LIBRARIES)
+CPP_PACKAGES := g++ $(COMMON_PACKAGES) $(LIBRARIES) libisal-dev
 BUILD_PACKAGES := $(CPP_PACKAGES) ca-certificates python3-venv python3-dev
 DEVICE_PACKAGES := gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev \
   qemu-system-arm verilator yosys nextpnr-ice40

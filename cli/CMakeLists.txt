@@ -18,10 +18,12 @@ add_executable(fitlet_cli
   predict.cpp
   report.cpp
   ridge.cpp
+  ridge_arguments.cpp
   row_weights.cpp
   score.cpp
   select.cpp
   stream.cpp
+  stream_session.cpp
   svm.cpp
   svm_fixed.cpp
   svm_predict.cpp

@@ -13,6 +13,7 @@
 namespace fitlet::cli {
 
 bool Option::given() const { return option_->count() > 0; }
+std::string Option::name() const { return option_->get_name(); }
 Option Option::required() { return Option(option_->required()); }
 Option Option::excludes(Option other) { return Option(option_->excludes(other.option_)); }
 Option Option::needs(Option other) { return Option(option_->needs(other.option_)); }
@@ -29,6 +30,16 @@ double parse_number(const std::string& text, Range range) {
                                  range.words, features::quote(text)));
   }
   return value;
+}
+
+std::vector<double> parse_numbers(const std::string& text, Range range) {
+  std::vector<double> values;
+  for (std::size_t first = 0; first <= text.size();) {
+    const std::size_t last = std::min(text.size(), text.find(',', first));
+    values.push_back(parse_number(text.substr(first, last - first), range));
+    first = last + 1;
+  }
+  return values;
 }
 
 std::int64_t parse_integer(const std::string& text, std::int64_t least, std::int64_t most) {
@@ -125,10 +136,12 @@ void dispatch(std::span<const CommandEntry> commands, int argc, const char* cons
   app.require_subcommand(1);
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   app.footer("Run `fitlet COMMAND --help` for a command's options and examples.");
+  const std::vector<std::string_view> words(argv, argv + argc);
   std::vector<std::string_view> names;
   for (const CommandEntry& entry : commands) {
     Command command(*app.add_subcommand(entry.name, entry.summary)->group("Commands")->footer(""));
-    entry.declare(command);
+    // The others need only their names, and declaring them all takes as long as a small job.
+    if (std::ranges::count(words, std::string_view(entry.name)) > 0) entry.declare(command);
     names.emplace_back(entry.name);
   }
   if (argc < 2) throw UsageError("expected a command\n\n" + app.help());

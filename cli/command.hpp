@@ -32,6 +32,7 @@ class Option {
 
   /// Whether the command line has it.
   [[nodiscard]] bool given() const;
+  [[nodiscard]] std::string name() const;
   Option required();
   Option excludes(Option other);
   Option needs(Option other);
@@ -54,6 +55,7 @@ inline constexpr Range fraction = {[](double value) { return value > 0 && value 
 
 /// These throw UsageError.
 [[nodiscard]] double parse_number(const std::string& text, Range range = {});
+[[nodiscard]] std::vector<double> parse_numbers(const std::string& text, Range range);
 [[nodiscard]] std::int64_t parse_integer(const std::string& text, std::int64_t least,
                                          std::int64_t most);
 

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "features/text.hpp"
+#include "io/file.hpp"
 
 namespace fitlet::cli {
 namespace {
@@ -68,6 +70,8 @@ void DataArguments::declare_options(Command& command, const Status& status, bool
   if (training) {
     command.list("--categorical", "A,B", "Columns to encode one-hot, whatever they hold",
                  options.categorical);
+    command.choice("--case", "Whether letter case tells values apart", options.letter_case,
+                   letter_case_names);
     command.choice("--task", "Overrides what the target suggests", options.task,
                    std::span(task_names).first(3));
   }
@@ -114,8 +118,14 @@ void require_distinct(const std::filesystem::path& one, const std::filesystem::p
   throw UsageError(fmt::format("the outputs {} and {} are one file", one.string(), other.string()));
 }
 
+void claim_output(const std::filesystem::path& output) {
+  static std::optional<io::OutputLock> lock;
+  io::require_writable(output);
+  lock.emplace(output);
+}
+
 std::size_t rows_per_block(const Schema& schema) {
-  constexpr std::size_t values = std::size_t{1} << 19;
+  constexpr std::size_t values = std::size_t{1} << 18;
   // The width of sparse rows says little about their size.
   const std::size_t least = schema.first_index ? 1024 : 16;
   return std::max(least, values / (schema.features + schema.outputs));
@@ -123,8 +133,11 @@ std::size_t rows_per_block(const Schema& schema) {
 
 void say_training_data(const Status& status, const std::filesystem::path& path,
                        const Dataset& data) {
-  const Schema& schema = data.schema;
   say_data(status, path, data.summary);
+  say_schema(status, data.schema);
+}
+
+void say_schema(const Status& status, const Schema& schema) {
   const auto categorical = static_cast<std::size_t>(
       std::ranges::count(schema.columns, ColumnRole::category, &Column::role));
   status.say(fmt::format("{}{}{}; {}", counted(schema.features, "feature"),

@@ -1,9 +1,9 @@
 #include <memory>
 
 #include "commands.hpp"
+#include "data_arguments.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/online_model.hpp"
-#include "io/file.hpp"
 #include "report.hpp"
 
 namespace fitlet::cli {
@@ -17,7 +17,7 @@ struct MergeArguments {
 
 void run(const MergeArguments& arguments) {
   if (arguments.models.size() < 2) throw UsageError("merge needs two models or more");
-  io::require_writable(arguments.output);
+  claim_output(arguments.output);
   Model merged = Model::load(arguments.models.front());
   for (const std::filesystem::path& path : std::span(arguments.models).subspan(1)) {
     const Model other = Model::load(path);

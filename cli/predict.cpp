@@ -78,9 +78,10 @@ void run(const PredictArguments& arguments) {
   model.set_n_jobs(arguments.data.options.n_jobs);
   if (arguments.output.empty() || arguments.output == "-")
     return write_predictions(arguments, model, print);
-  io::write_atomically(arguments.output, [&](const io::ByteSink& write) {
-    write_predictions(arguments, model, write);
-  });
+  io::write_atomically(
+      arguments.output,
+      [&](const io::ByteSink& write) { write_predictions(arguments, model, write); },
+      io::Durability::in_cache);
 }
 
 }  // namespace

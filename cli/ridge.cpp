@@ -11,6 +11,7 @@
 #include "io/file.hpp"
 #include "learning_curve.hpp"
 #include "ridge/dual_route.hpp"
+#include "ridge_arguments.hpp"
 #include "row_weights.hpp"
 #include "training.hpp"
 
@@ -111,12 +112,14 @@ void resume(RidgeArguments& arguments) {
   Model& model = learner.model();
   require_online(model);
   model.set_n_jobs(data.options.n_jobs);
-  DataReader reader(data.path, arguments.weights.for_reading(model), Reading::labelled,
-                    data.options);
-  for (Rows rows; reader.read(rows, learner.block_rows());) learner.take(rows);
+  DataReader reader =
+      arguments.weights.open_for_learning(model, data.path, Reading::labelled, data.options);
+  for (Rows rows; reader.read(rows, learner.block_rows());) {
+    arguments.weights.follow(reader, model);
+    learner.take(rows);
+  }
   if (reader.summary().rows == 0)
     throw InvalidInput(data.path.string() + ": no row has a target to learn");
-  model.schema.labels = reader.labels();
   say_data(arguments.training.report.status, data.path, reader.summary());
   learner.finish(reader.summary());
 }
@@ -158,18 +161,15 @@ void run(RidgeArguments& arguments) {
 }
 
 void set_alpha(RidgeArguments& arguments, const std::string& text) {
-  constexpr Range penalty = {[](double value) { return value >= 1e-100 && value <= 1e100; },
-                             "from 1e-100 to 1e100"};
-  std::vector<double> values;
-  for (std::size_t start = 0; text != "auto" && start <= text.size();) {
-    const std::size_t end = std::min(text.find(',', start), text.size());
-    values.push_back(parse_number(text.substr(start, end - start), penalty));
-    start = end + 1;
+  if (text == "auto") {
+    arguments.alphas = default_alphas();
+    return;
   }
+  const std::vector<double> values = parse_numbers(text, penalty_range);
   if (values.size() == 1) {
     arguments.options.alpha = values.front();
   } else {
-    arguments.alphas = values.empty() ? default_alphas() : values;
+    arguments.alphas = values;
   }
 }
 
@@ -178,8 +178,6 @@ void set_alpha(RidgeArguments& arguments, const std::string& text) {
 void declare_ridge(Command& command) {
   const auto arguments = std::make_shared<RidgeArguments>();
   RidgeOptions& options = arguments->options;
-  constexpr Range decay = {[](double value) { return value >= 1e-6 && value <= 1; },
-                           "from 1e-6 to 1"};
   command.group("Ridge");
   const Option resumed = command.path("--resume", "MODEL",
                                       "Go on from this model, with its options", arguments->resume);
@@ -189,17 +187,7 @@ void declare_ridge(Command& command) {
               [&all = *arguments](const std::string& text) { set_alpha(all, text); })
       .shown_as("1")
       .excludes(resumed);
-  command
-      .flag("--no-intercept", "Learn no intercept", [&options] { options.fit_intercept = false; })
-      .excludes(resumed);
-  const Option forgetting =
-      command
-          .number("--forgetting", "Decay per row: remember about 1 / (1 - this) rows",
-                  options.forgetting, decay)
-          .excludes(resumed);
-  command.integer("--window", "Be the model of just the latest N rows", options.window, 1)
-      .excludes(forgetting)
-      .excludes(resumed);
+  for (Option option : declare_ridge_options(command, options)) option.excludes(resumed);
   const Option weighted = arguments->weights.declare(command);
   const Option mapped =
       command

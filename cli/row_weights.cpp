@@ -8,6 +8,7 @@
 #include "features/reshaping.hpp"
 #include "features/text.hpp"
 #include "fitlet/error.hpp"
+#include "fitlet/online_model.hpp"
 
 namespace fitlet::cli {
 
@@ -49,7 +50,7 @@ Schema RowWeights::for_model(const Schema& found) {
   }
   feature_ = 0;
   for (const Column* column = schema.columns.data(); column != &weight; ++column) {
-    feature_ += column->role == ColumnRole::number ? 1 : column->categories.size();
+    feature_ += column->width();
   }
   kept_.resize(schema.features);
   std::iota(kept_.begin(), kept_.end(), 0);
@@ -73,6 +74,21 @@ Schema RowWeights::for_reading(const Model& model) {
   ++schema.features;
   std::ignore = for_model(schema);
   return schema;
+}
+
+DataReader RowWeights::open_for_learning(const Model& model, const std::filesystem::path& path,
+                                         Reading reading, DataOptions options) {
+  options.grow = ridge_options_of(model).random_features == 0;
+  return {path, for_reading(model), reading, options};
+}
+
+void RowWeights::follow(const DataReader& reader, Model& model) {
+  const Schema& read = reader.schema();
+  if (read.features - (column_.empty() ? 0 : 1) == model.schema.features &&
+      read.labels.size() == model.schema.labels.size()) {
+    return;
+  }
+  grow(model, for_model(read));
 }
 
 std::vector<double> RowWeights::take(Rows& rows) const {

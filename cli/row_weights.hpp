@@ -22,6 +22,12 @@ class RowWeights {
   /// Returns the schema to read a model's further rows with. A missing weight is then NaN.
   [[nodiscard]] Schema for_reading(const Model& model);
 
+  /// A reader of rows that `model` will learn, which may bring it new features.
+  [[nodiscard]] DataReader open_for_learning(const Model& model, const std::filesystem::path& path,
+                                             Reading reading, DataOptions options);
+  /// Gives the model the classes and features that the latest block of that reader has.
+  void follow(const DataReader& reader, Model& model);
+
   /// Removes the weights from rows that were read so, and returns them; none without --weight.
   [[nodiscard]] std::vector<double> take(Rows& rows) const;
 

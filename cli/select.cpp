@@ -1,6 +1,7 @@
 #include <memory>
 
 #include "commands.hpp"
+#include "data_arguments.hpp"
 #include "fitlet/online_model.hpp"
 #include "report.hpp"
 
@@ -15,6 +16,7 @@ struct SelectArguments {
 };
 
 void run(const SelectArguments& arguments) {
+  if (!arguments.output.empty()) claim_output(arguments.output);
   const SelectedModel found = select(Model::load(arguments.model), arguments.count);
   arguments.report.save_and_print(found.model, arguments.output, {{"selected", found.selected}});
 }

@@ -30,16 +30,6 @@ struct SvmArguments {
   FixedSvmArguments fixed;
 };
 
-std::vector<double> parse_numbers(const std::string& text, Range range) {
-  std::vector<double> values;
-  for (std::size_t first = 0; first <= text.size();) {
-    const std::size_t last = std::min(text.size(), text.find(',', first));
-    values.push_back(parse_number(text.substr(first, last - first), range));
-    first = last + 1;
-  }
-  return values;
-}
-
 void parse_gamma(const std::string& text, SvmArguments& arguments) {
   if (text == "auto") arguments.options.gamma = Gamma::Rule::automatic;
   if (text == "scale" || text == "auto") return;

@@ -96,7 +96,8 @@ void run(LibsvmArguments& given) {
   if (output == "-" || output == "/dev/stdout") {
     print(text);
   } else {
-    io::write_atomically(output, [&](const io::ByteSink& write) { write(text); });
+    io::write_atomically(
+        output, [&](const io::ByteSink& write) { write(text); }, io::Durability::in_cache);
   }
 
   const LibsvmScore score(predicted, rows.labels);

@@ -7,7 +7,6 @@
 
 #include "evaluation.hpp"
 #include "fitlet/error.hpp"
-#include "io/file.hpp"
 
 namespace fitlet::cli {
 
@@ -39,7 +38,7 @@ void TrainingArguments::check_paths() const {
   if (output.empty()) return;
   data.protect_from(output);
   test_data().protect_from(output);
-  io::require_writable(output);
+  claim_output(output);
 }
 
 void TrainingArguments::finish(const Model& model, const DataSummary& summary,

@@ -21,6 +21,7 @@ struct UnlearnArguments {
 void run(UnlearnArguments& arguments) {
   const DataArguments& data = arguments.data;
   data.protect_from(arguments.output);
+  claim_output(arguments.output);
   Model model = Model::load(arguments.model);
   require_online(model);
   model.set_n_jobs(data.options.n_jobs);

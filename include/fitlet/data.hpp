@@ -34,6 +34,8 @@ struct DataOptions {
   std::vector<std::string> categorical{};
   /// Task::classify with several targets means Task::multilabel.
   std::optional<Task> task{};
+  /// Whether texts that differ only in letter case are different categories or classes.
+  LetterCase letter_case = LetterCase::by_column;
   /// A second file, with the targets.
   std::filesystem::path labels{};
 
@@ -47,6 +49,10 @@ struct DataOptions {
   std::size_t skip_rows = 0;
   /// LIBSVM indices start at 0, even if index 0 does not occur.
   bool zero_based = false;
+
+  /// For a DataReader whose rows will be learned: a new category or LIBSVM index in a row with a
+  /// target becomes a new feature, up to twice the schema's features or 2048.
+  bool grow = false;
 
   /// 0 uses the cores that the process may use, as far as they help.
   int n_jobs = 0;
@@ -86,6 +92,8 @@ struct DataSummary {
   std::uint64_t unseen_categories = 0;
   /// LIBSVM entries whose index lies outside the schema. They are left out.
   std::uint64_t unseen_entries = 0;
+  /// A live pipe closed in the middle of its last row, which was read as one without a target.
+  bool cut_off = false;
   /// What else the user should know, such as which columns were left out and why.
   std::vector<std::string> notes;
 };
@@ -128,16 +136,22 @@ class DataReader {
  public:
   DataReader(const std::filesystem::path& path, const Schema& schema, Reading reading,
              const DataOptions& options = {});
+  /// Reading::live, by the schema that read_training_data() would find in the first lines of text.
+  /// It waits for those, and then reads from the first row on.
+  DataReader(const std::filesystem::path& path, std::size_t first_lines,
+             const DataOptions& options);
   DataReader(DataReader&& other) noexcept;
   DataReader& operator=(DataReader&& other) noexcept;
   ~DataReader();
 
   /// Replaces `rows` with the next `most` rows, or fewer at the end; Reading::live gives those that
-  /// have arrived. Returns false when there are none left.
+  /// have arrived. A block also ends where the schema may grow wider. Returns false when there are
+  /// none left.
   bool read(Rows& rows, std::size_t most);
 
-  /// The schema's labels, followed by any new ones that have been read.
-  [[nodiscard]] const std::vector<std::string>& labels() const;
+  /// That of the latest block: the given one, with the new classes and features that were read.
+  [[nodiscard]] const Schema& schema() const;
+  [[nodiscard]] const std::vector<std::string>& labels() const { return schema().labels; }
   [[nodiscard]] DataSummary summary() const;
 
  private:

@@ -31,6 +31,12 @@ void learn_one(Model& model, std::span<const double> x, std::span<const double> 
 /// Each row has the outputs, then their standard deviations. For regression only.
 [[nodiscard]] Matrix predict_with_std(const Model& model, SampleMatrix x);
 
+[[nodiscard]] const RidgeOptions& ridge_options_of(const Model& model);
+
+/// Gives the model the schema of a DataReader that has met new classes, categories or indices.
+/// The result is as if they had been known from the first row. Random features take no new inputs.
+void grow(Model& model, const Schema& schema);
+
 /// Shards may differ in their classes, their categories, their column order and their highest
 /// LIBSVM index.
 void merge(Model& model, const Model& other);

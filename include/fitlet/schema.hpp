@@ -24,11 +24,19 @@ enum class ColumnRole : std::uint8_t {
   unused,
 };
 
+/// What to make of categories or classes that differ only in the case of ASCII letters.
+enum class LetterCase : std::uint8_t {
+  by_column,  ///< Words are one value. Codes of one or two characters, such as a and A, are not.
+  keep,
+  ignore,
+};
+
 /// Indexed by the enumerators' values.
 inline constexpr std::array<std::string_view, 4> task_names = {"regress", "classify", "multilabel",
                                                                "outliers"};
 inline constexpr std::array<std::string_view, 4> role_names = {"number", "category", "target",
                                                                "unused"};
+inline constexpr std::array<std::string_view, 3> letter_case_names = {"auto", "keep", "ignore"};
 
 struct Column {
   /// Empty if the table had no header.
@@ -40,6 +48,10 @@ struct Column {
 
   [[nodiscard]] bool gives_features() const {
     return role == ColumnRole::number || role == ColumnRole::category;
+  }
+  /// The number of its features.
+  [[nodiscard]] std::size_t width() const {
+    return role == ColumnRole::number ? 1 : categories.size();
   }
 };
 
@@ -60,6 +72,9 @@ struct Schema {
   /// Class k, or output k of a multi-label LIBSVM file, as the user wrote it. If there are none, a
   /// learner's classes are the labels themselves.
   std::vector<std::string> labels{};
+  LetterCase letter_case = LetterCase::by_column;
+  /// Categories were selected, so one that is not listed may yet have been in the rows learned.
+  bool narrowed = false;
 
   /// The LIBSVM index of the first feature, if the training file had indices.
   std::optional<int> first_index{};

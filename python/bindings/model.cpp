@@ -1,23 +1,21 @@
 #include "model.hpp"
 
 #include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
-#include <cmath>
-#include <numeric>
-
 #include "arrays.hpp"
 #include "features/columns.hpp"
-#include "features/encoder.hpp"
+#include "features/frame.hpp"
 #include "features/text.hpp"
 #include "fitlet/model.hpp"
-#include "io/plain_rows.hpp"
 #include "io/records.hpp"
 #include "io/schema_record.hpp"
+#include "ridge.hpp"
+#include "ridge/kinds.hpp"
 
 namespace fitlet::python {
 namespace {
@@ -64,35 +62,41 @@ std::vector<std::size_t> places_in(const Preparation& self, const Texts& names) 
       .features;
 }
 
-/// Features from the inputs in order. Those in `texts` are taken from there and not from `numbers`.
-NumpyArray<double> prepare_cells(const Preparation& self, const TableArray& numbers,
-                                 const std::map<std::size_t, Texts>& texts, const Texts& names) {
-  const MatrixView table = python::view_of(numbers);
-  features::Heading heading{.source = "X", .names = from_python(names)};
-  heading.names.resize(table.columns());
-  features::Cells cells;
-  cells.reset(table.columns());
-  for (std::size_t row = 0; row < table.rows(); ++row) {
-    double* const values = cells.begin_row();
-    for (std::size_t column = 0; column < table.columns(); ++column) {
-      values[column] = std::isnan(table(row, column)) ? features::no_number : table(row, column);
-    }
-    for (const auto& [column, texts_of_column] : texts) {
-      const std::string_view text = features::trimmed(view_of(texts_of_column.at(row)));
-      values[column] = io::store_cell(text, column, features::CellUse::text, '.', cells);
-    }
-    cells.end_row(row + 1);
+/// Neighbouring inputs, or one whose values are places among the texts.
+using GivenPart = std::pair<TableArray, std::optional<Texts>>;
+using Features = nb::ndarray<double, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
+
+void prepare(const Preparation& self, const std::vector<GivenPart>& parts, const Features& out) {
+  features::Frame frame;
+  for (const auto& [values, texts] : parts) {
+    frame.push_back({python::view_of(values)});
+    if (texts) frame.back().texts = from_python(*texts);
   }
-  return to_numpy(without_gil([&] {
-    features::ColumnMatch match{.features = std::vector<std::size_t>(table.columns())};
-    std::iota(match.features.begin(), match.features.end(), 0);
-    features::Encoder encoder(self.schema, heading, match, Reading::features);
-    Rows rows;
-    encoder.clear(rows);
-    encoder.encode(cells, 0, table.rows(), rows);
-    self.scaler.apply(rows.x);
-    return std::get<Matrix>(std::move(rows.x));
-  }));
+  without_gil(
+      [&] { features::encode_frame(frame, self.schema, self.scaler, {out.data(), out.size()}); });
+}
+
+/// A copy of the learner that a core of any class holds.
+Learner learner_of(nb::handle core) {
+  if (nb::isinstance<SvmPredictor>(core)) return nb::cast<const SvmPredictor&>(core);
+  if (nb::isinstance<FixedPointSvm>(core)) return nb::cast<const FixedPointSvm&>(core);
+  if (nb::isinstance<Shared<OnlineRidge>>(core))
+    return nb::cast<const Shared<OnlineRidge>&>(core).copy();
+  if (nb::isinstance<Shared<OnlineRidgeClassifier>>(core))
+    return nb::cast<const Shared<OnlineRidgeClassifier>&>(core).copy();
+  return nb::cast<const Shared<OnlineRidgeMultiLabel>&>(core).copy();
+}
+
+nb::object core_of(const Model& model) {
+  return std::visit(
+      []<class Kind>(const Kind& kind) {
+        if constexpr (ridge::RidgeKind<Kind>) {
+          return nb::cast(Shared<Kind>(kind));
+        } else {
+          return nb::cast(Kind(kind));
+        }
+      },
+      model.learner);
 }
 
 nb::bytes to_state(const Preparation& self) {
@@ -135,7 +139,7 @@ void bind_model(nb::module_& module) {
       .def("__setstate__", from_state)
       .def("inputs", inputs_of)
       .def("places_in", places_in, "names"_a)
-      .def("prepare_cells", prepare_cells, "numbers"_a, "texts"_a, "names"_a)
+      .def("prepare", prepare, "parts"_a, "out"_a.noconvert())
       .def("labels", [](Self self) { return to_python(self.schema.labels); })
       .def("offset", [](Self self) { return to_numpy(self.scaler.offset); })
       .def("scale", [](Self self) { return to_numpy(self.scaler.scale); })
@@ -148,17 +152,14 @@ void bind_model(nb::module_& module) {
     return to_numpy(std::move(numbers));
   });
 
-  // A learner goes in and out as the bytes that its own class pickles.
   nb::class_<Model>(module, "Model")
       .def_static("load", &Model::load, "path"_a, nb::call_guard<nb::gil_scoped_release>())
       .def("save", &Model::save, "path"_a, nb::call_guard<nb::gil_scoped_release>())
       .def("prepare_for_saving", prepare_for_saving, "preparation"_a.none(), "names"_a,
            "labels"_a.none(), "settings"_a)
       .def("preparation", [](const Model& self) { return Preparation{self.schema, self.scaler}; })
-      .def_static("from_bytes",
-                  [](const nb::bytes& bytes) { return Model::from_bytes(view_of(bytes)); })
-      .def("learner_bytes",
-           [](const Model& self) { return to_python(Model(self.learner).to_bytes()); })
+      .def_static("of_core", [](nb::handle core) { return Model(learner_of(core)); })
+      .def("core", core_of)
       .def("classes",
            [](const Model& self) {
              return to_numpy(std::visit([](const auto& kind) { return io::shape_of(kind).classes; },

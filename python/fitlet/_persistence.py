@@ -1,5 +1,6 @@
 """Model files, which the fitlet command and C++ also read and write. They hold no code."""
 
+import functools
 import json
 import os
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -16,13 +17,6 @@ else:
     _Estimator = object
 
 _ESTIMATORS: dict[str, type["Storable"]] = {}
-_CORES: dict[str, Any] = {
-    "ridge": _core.Ridge,
-    "ridge_classifier": _core.RidgeClassifier,
-    "ridge_multilabel": _core.RidgeMultiLabel,
-    "svm": _core.Svm,
-    "fixed_svm": _core.FixedSvm,
-}
 _PLAINEST = {
     "ridge": "OnlineRidge",
     "ridge_classifier": "OnlineRidgeClassifier",
@@ -120,7 +114,7 @@ class Storable(_Estimator):
             "extras": extras,
         }
         text = json.dumps(_to_json(settings))
-        model = _core.Model.from_bytes(core.__getstate__())
+        model = _core.Model.of_core(core)
         labels = None
         if classes is not None and np.array_equal(model.classes(), range(len(classes))):
             written = self._preparation.core.labels() if self._preparation else []
@@ -130,6 +124,12 @@ class Storable(_Estimator):
         preparation = self._preparation.core if self._preparation else None
         model.prepare_for_saving(preparation, names, labels, text)
         return model
+
+
+@functools.cache
+def _parameter_names(kind: Any) -> frozenset[str]:
+    """scikit-learn reads the signature anew each time, which takes longer than a small load."""
+    return frozenset(kind().get_params(deep=False))
 
 
 def _classes_of(model: _core.Model, labels: list[bytes], stored: Any) -> NDArray[Any] | None:
@@ -150,14 +150,15 @@ def load(path: str | os.PathLike[str]) -> Any:
     them as the command does. Raises ValueError for a damaged file.
     """
     model = _core.Model.load(path)
-    core = _CORES[model.learner].__new__(_CORES[model.learner])
-    core.__setstate__(model.learner_bytes())
+    core: Any = model.core()
     settings = json.loads(model.settings() or '{"items": []}', object_hook=_from_json)
 
     plainest = _ESTIMATORS[_PLAINEST[core.type if model.learner == "svm" else model.learner]]
     kind = _ESTIMATORS.get(settings.get("class"), plainest)
     parameters = kind._parameters_in(core) | settings.get("parameters", {})
-    estimator = kind(**{name: parameters[name] for name in parameters.keys() & kind().get_params()})
+    estimator = kind(
+        **{name: parameters[name] for name in parameters.keys() & _parameter_names(kind)}
+    )
 
     preparation = Preparation(model.preparation())
     classes = _classes_of(model, preparation.core.labels(), settings.get("classes"))

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from fitlet import _core
 
+#: Neighbouring columns of numbers, or one column of places among texts.
+Part = tuple[NDArray[np.float64], list[bytes] | None]
+
 
 def to_bytes(text: object) -> bytes:
     return str(text).encode(errors="surrogateescape")
@@ -24,11 +27,28 @@ def _spell(value: object, truths: dict[bool, bytes]) -> bytes:
     return value if isinstance(value, bytes) else b"" if value is None else to_bytes(value)
 
 
-def _spell_column(values: NDArray[Any], categories: list[bytes]) -> list[bytes]:
+def _distinct(column: Any) -> tuple[NDArray[Any], list[Any]]:
+    """Return each value's place among the distinct ones, which is negative for a missing one."""
+    # pandas finds the distinct values without making an object for each row, but is slow to start.
+    if hasattr(column, "factorize") and len(column) > 100:
+        places, values = column.factorize()
+        return places, values.tolist()
+    known: dict[Any, int] = {}
+    places = [known.setdefault(value, len(known)) for value in np.asarray(column).tolist()]
+    return np.array(places), list(known)
+
+
+def _part(column: Any, categories: list[bytes]) -> Part:
+    """Return a column as numbers, or as places among texts."""
+    if getattr(column.dtype, "kind", None) != "O":
+        column = np.asarray(column)
+    if column.dtype.kind in "fiu":
+        return np.require(column, np.float64, "A")[:, np.newaxis], None
+    places, values = _distinct(column)
     # pandas reads "TRUE" and "true" alike as True.
     known = {category.lower(): category for category in categories}
     truths = {False: known.get(b"false", b"0"), True: known.get(b"true", b"1")}
-    return [_spell(value, truths) for value in values.tolist()]
+    return places.astype(np.float64)[:, np.newaxis], [_spell(value, truths) for value in values]
 
 
 class Preparation:
@@ -67,14 +87,14 @@ class Preparation:
             names = [to_bytes(name).strip() if named else b"" for name in X.columns]
             places = self.core.places_in(names)
             columns = [X.iloc[:, at] if hasattr(X, "iloc") else X[X.columns[at]] for at in places]
-            return self._encode([np.asarray(column) for column in columns])
+            return self._encode(columns)
 
         table = np.asarray(X) if hasattr(X, "dtype") else np.array(X, dtype=object)
         if table.ndim != 2:
             raise ValueError(f"expected a 2D array of rows, got shape {table.shape}")
         self._require_width(table.shape[1])
         if table.dtype.kind in "fiu":
-            return self.core.prepare_cells(np.require(table, np.float64, "A"), {}, self.names)
+            return self._prepare([(np.require(table, np.float64, "A"), None)])
         return self._encode(list(table.T))
 
     def row(self, x: Any) -> NDArray[np.float64]:
@@ -100,12 +120,11 @@ class Preparation:
             rows.data /= self.core.scale()[rows.indices]
         return rows
 
-    def _encode(self, columns: list[NDArray[Any]]) -> NDArray[np.float64]:
-        numbers = np.zeros((len(columns[0]), len(columns)), order="F")
-        texts = {}
-        for place, values in enumerate(columns):
-            if values.dtype.kind in "fiu":
-                numbers[:, place] = values
-            else:
-                texts[place] = _spell_column(values, self._categories[place] if self.names else [])
-        return self.core.prepare_cells(numbers, texts, self.names)
+    def _encode(self, columns: list[Any]) -> NDArray[np.float64]:
+        categories = self._categories or [[]] * len(columns)
+        return self._prepare(list(map(_part, columns, categories)))
+
+    def _prepare(self, parts: list[Part]) -> NDArray[np.float64]:
+        features = np.empty((len(parts[0][0]), self.core.features))
+        self.core.prepare(parts, features)
+        return features

@@ -1,5 +1,6 @@
 target_sources(fitlet PRIVATE
   bytes.cpp
+  cell_kernels.cpp
   cgroup.cpp
   cores.cpp
   fixed_passes.cpp

@@ -32,14 +32,28 @@ std::size_t find_all(std::string_view text, std::array<char, 4> wanted, std::uin
           reinterpret_cast<std::uint8_t*>(&bits));
       found |= bits << lane;
     }
+#if HWY_TARGET == HWY_AVX3
+    if (__builtin_popcountll(found) > 3) {
+      const hn::ScalableTag<std::uint32_t> wide;
+      for (std::uint32_t part = 0; part < 64; part += 16, found >>= 16) {
+        const auto chosen = hn::LoadMaskBits(wide, reinterpret_cast<const std::uint8_t*>(&found));
+        hn::StoreU(hn::Compress(hn::Iota(wide, 0) + hn::Set(wide, at + part), chosen), wide, next);
+        next += hn::CountTrue(wide, chosen);
+      }
+      continue;
+    }
+    constexpr std::size_t group = 3;
+#else
+    constexpr std::size_t group = 6;
+#endif
     // The builtins, unlike the functions of <bit>, are compiled for this target.
     // Writing a fixed number of places at a time spares most of the unpredictable branches.
     std::uint32_t* const end = next + __builtin_popcountll(found);
-    for (; next < end; next += 12) {
-      for (std::size_t i = 0; i < 12; ++i, found &= found - 1) {
+    do {
+      for (std::size_t i = 0; i < group; ++i, found &= found - 1) {
         next[i] = at + static_cast<std::uint32_t>(__builtin_ctzll(found | std::uint64_t{1} << 63));
       }
-    }
+    } while ((next += group) < end);
     next = end;
   }
   for (; at < text.size(); ++at) {

@@ -1,7 +1,10 @@
 target_sources(fitlet PRIVATE
+  categories.cpp
   columns.cpp
   dense.cpp
   encoder.cpp
+  frame.cpp
+  inference.cpp
   random_features.cpp
   reshaping.cpp
   scaler.cpp

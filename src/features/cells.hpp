@@ -8,9 +8,14 @@
 #include <string_view>
 #include <vector>
 
+#include "features/text.hpp"
+#include "fitlet/error.hpp"
 #include "fitlet/sparse.hpp"
 
 namespace fitlet::features {
+
+/// In place of a decimal mark: a point or a comma.
+inline constexpr char either_decimal = '\n';
 
 /// What a reader has to keep of a column.
 enum class CellUse : std::uint8_t {
@@ -54,6 +59,8 @@ struct Cells {
   /// For LIBSVM, whose only column is the label: each row's entries, with the file's own indices.
   SparseMatrix entries;
   std::vector<Fault> faults;
+  /// The last row may lack its end, so that its target cannot be trusted.
+  bool cut_off = false;
 
   /// Keeps the memory.
   void reset(std::size_t column_count) {
@@ -65,6 +72,7 @@ struct Cells {
     entries.indices.clear();
     entries.values.clear();
     faults.clear();
+    cut_off = false;
   }
 
   [[nodiscard]] std::size_t rows() const { return lines.size(); }
@@ -80,6 +88,15 @@ struct Cells {
     words.push_back({column, characters.size(), text.size(), number});
     characters += text;
     return std::bit_cast<double>(first_word + words.size() - 1);
+  }
+  /// Returns the value that stands for a cell's text: a number, a word, or the NaN of a gap.
+  [[gnu::noinline]] double store(std::string_view text, std::size_t column, CellUse use,
+                                 char decimal) {
+    if (use == CellUse::skip) return no_number;
+    if (decimal == either_decimal) decimal = text.find(',') == std::string_view::npos ? '.' : ',';
+    const double number = to_number(text, decimal);
+    const bool is_word = std::isnan(number) ? !features::is_missing(text) : use == CellUse::text;
+    return is_word ? add_word(column, text, number) : number;
   }
   void end_row(std::uint64_t line) { lines.push_back(line); }
   void reject_row(std::uint64_t line, std::string message) {
@@ -134,6 +151,15 @@ struct Heading {
   [[nodiscard]] std::size_t columns() const { return names.size(); }
   [[nodiscard]] std::string place(std::uint64_t line) const {
     return source + ':' + std::to_string(line);
+  }
+  /// What messages call a column.
+  [[nodiscard]] std::string title(std::size_t column) const {
+    return sparse ? "the label" : column_title(column, names[column]);
+  }
+  /// Throws InvalidInput for the first fault in `cells`.
+  void require_no_fault(const Cells& cells) const {
+    if (cells.faults.empty()) return;
+    throw InvalidInput(place(cells.faults.front().line) + ": " + cells.faults.front().message);
   }
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -23,36 +24,306 @@ void resize(Rows& rows, std::size_t count) {
   sparse.values.resize(sparse.indices.size());
 }
 
+/// Returns whether all are finite. Only an exponent of all ones carries into the sign bit.
+bool copy_numbers(const double* __restrict values, std::size_t count, double* __restrict features) {
+  constexpr std::uint64_t unit = std::uint64_t{1} << 52;
+  std::uint64_t carries = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    features[i] = values[i];
+    carries |= (std::bit_cast<std::uint64_t>(values[i]) & 0x7ff * unit) + unit;
+  }
+  return carries >> 63 == 0;
+}
+
 }  // namespace
 
-Encoder::Encoder(Schema schema, Heading heading, ColumnMatch match, Reading reading)
+/// One call of encode().
+class Encoder::Pass {
+ public:
+  Pass(const Encoder& encoder, const Cells& cells, Encoded& result)
+      : encoder_(encoder),
+        schema_(encoder.schema_),
+        heading_(encoder.heading_),
+        targets_(encoder.match_.targets),
+        cells_(cells),
+        result_(result),
+        tally_(result.tally),
+        word_places_(cells.words.size(), Vocabulary::absent) {}
+
+  void run(std::size_t first, std::size_t most) {
+    Rows& rows = result_.rows;
+    const Reading reading = encoder_.reading_;
+    const std::size_t room = std::min(most, cells_.rows() - first);
+    resize(rows, room);
+    auto fault = std::ranges::lower_bound(cells_.faults, first, {}, &Cells::Fault::position);
+    const auto going = [&] { return reading == Reading::live || rows.bad_rows.empty(); };
+    const auto reject_faults = [&] {
+      for (; fault != cells_.faults.end() && fault->position == row_; ++fault) {
+        reject(fault->line, fault->message);
+      }
+    };
+    for (row_ = first; row_ < cells_.rows() && at_ < room && going(); ++row_) {
+      reject_faults();
+      labelled_ = has_target();
+      if (!labelled_ && reading != Reading::features) ++tally_.rows_without_target;
+      if (!labelled_ && reading == Reading::labelled) continue;
+      try {
+        encode_row();
+        if (result_.novelty) return;
+        ++at_;
+      } catch (const InvalidInput& error) {
+        result_.novelty.reset();
+        resize(rows, at_);
+        reject(cells_.lines[row_], error.what());
+        resize(rows, room);
+      }
+    }
+    resize(rows, at_);
+    if (row_ == cells_.rows()) reject_faults();
+    tally_.rows = at_;
+    tally_.cut_off = cells_.cut_off && row_ == cells_.rows();
+    result_.end = row_;
+  }
+
+  [[nodiscard]] std::size_t rows_done() const { return at_; }
+
+ private:
+  void reject(std::uint64_t line, std::string_view message) {
+    result_.rows.bad_rows.push_back({at_, fmt::format("{}: {}", heading_.place(line), message)});
+  }
+
+  [[nodiscard]] bool has_target() const {
+    if (targets_.empty() || (cells_.cut_off && row_ + 1 == cells_.rows())) return false;
+    // In a list of labels, nothing is the empty list.
+    if (heading_.sparse && schema_.task == Task::multilabel) return true;
+    for (const std::size_t column : targets_) {
+      if (cells_.is_missing(cells_.values_of(row_)[column])) return false;
+    }
+    return true;
+  }
+
+  void encode_row() {
+    const double* const values = cells_.values_of(row_);
+    if (auto* const dense = std::get_if<Matrix>(&result_.rows.x)) {
+      encode_numbers(values, dense->row(at_).data());
+      encode_categories(values, dense->row(at_).data());
+    } else {
+      encode_entries(std::get<SparseMatrix>(result_.rows.x));
+    }
+    const std::span<double> y = result_.rows.y.row(at_);
+    labelled_ ? encode_targets(values, y) : void(std::ranges::fill(y, no_number));
+  }
+
+  std::size_t place_of(const Vocabulary& vocabulary, double value) {
+    const std::uint64_t word = Cells::word_of(value);
+    if (word >= word_places_.size()) {
+      return std::isnan(value) ? Vocabulary::absent : vocabulary.find({}, value);
+    }
+    if (word_places_[word] == Vocabulary::absent) [[unlikely]] {
+      const Cell cell = cells_.cell(value);
+      word_places_[word] = vocabulary.find(cell.text, cell.number);
+    }
+    return word_places_[word];
+  }
+
+  void encode_numbers(const double* values, double* features) {
+    for (const auto [column, feature, count] : encoder_.runs_) {
+      if (count >= 8 && copy_numbers(values + column, count, features + feature)) continue;
+      for (std::size_t i = 0; i < count; ++i) {
+        const double value = values[column + i];
+        features[feature + i] =
+            std::isnan(value) ? stand_in(cells_.cell(value), column + i, feature + i) : value;
+      }
+    }
+  }
+
+  [[gnu::noinline]] double stand_in(Cell cell, std::size_t column, std::size_t feature) {
+    if (!cell.missing()) return number_in(cell, column);
+    if (std::isnan(encoder_.fills_[feature])) {
+      throw InvalidInput(heading_.title(column) +
+                         " is missing, and the model has no value to fill it with");
+    }
+    ++tally_.missing_cells;
+    result_.filled.push_back(at_ * schema_.features + feature);
+    return encoder_.fills_[feature];
+  }
+
+  void encode_categories(const double* values, double* features) {
+    for (const CategoryColumn& column : encoder_.category_columns_) {
+      const std::size_t place = place_of(column.categories, values[column.column]);
+      if (place != Vocabulary::absent) {
+        features[column.feature + place] = 1.0;
+      } else {
+        pass_over(cells_.cell(values[column.column]), column);
+      }
+    }
+  }
+
+  [[gnu::noinline]] void pass_over(Cell cell, const CategoryColumn& column) {
+    if (cell.missing()) {
+      ++tally_.missing_cells;
+    } else if (column.categories.size() < max_categories && may_grow_to(schema_.features + 1)) {
+      result_.novelty = {Novelty::Kind::category, column.place, std::string(cell.text),
+                         cell.number};
+    } else if (tally_.unseen_categories++ == 0) {
+      tally_.notes.push_back(fmt::format(
+          "{}: {} is {}, which the model does not know", heading_.place(cells_.lines[row_]),
+          heading_.title(column.column), quote(spelling_of(cell.text, cell.number))));
+    }
+  }
+
+  [[nodiscard]] bool may_grow_to(std::size_t features) const {
+    return labelled_ && !schema_.narrowed && features <= encoder_.most_features_;
+  }
+
+  void encode_entries(SparseMatrix& x) {
+    const SparseMatrix& entries = cells_.entries;
+    const std::int32_t first_index = schema_.first_index.value_or(1);
+    const std::int32_t* const indices = entries.indices.data();
+    std::int64_t first = entries.row_starts[row_];
+    std::int64_t last = entries.row_starts[row_ + 1];
+    const std::int64_t stored = last - first;
+    if (first < last && indices[first] < first_index) {
+      if (!schema_.first_index) {
+        throw InvalidInput(
+            "found index 0, but indices start at 1\n  hint: if they start at 0, use --zero-based");
+      }
+      ++first;
+    }
+    if (const auto& feature_at = encoder_.feature_at_; !feature_at.empty()) {
+      for (; first < last && indices[first] - first_index < std::ssize(feature_at); ++first) {
+        const std::int32_t feature = feature_at[indices[first] - first_index];
+        if (feature < 0) continue;
+        x.indices.push_back(feature);
+        x.values.push_back(entries.values[first]);
+      }
+      return x.row_starts.push_back(std::ssize(x.indices));
+    }
+    for (; first < last; --last) {
+      const auto feature = static_cast<std::size_t>(indices[last - 1] - first_index);
+      if (schema_.open_width) x.column_count = std::max(x.column_count, feature + 1);
+      if (feature < x.columns()) break;
+      if (schema_.columns.empty() && schema_.first_index && !result_.novelty &&
+          may_grow_to(feature + 1)) {
+        result_.novelty = {Novelty::Kind::index, feature, {}, no_number};
+      }
+    }
+    tally_.unseen_entries += static_cast<std::uint64_t>(stored - (last - first));
+
+    const std::size_t start = x.indices.size();
+    x.indices.insert(x.indices.end(), indices + first, indices + last);
+    for (std::int32_t& index : std::span(x.indices).subspan(start)) index -= first_index;
+    x.values.insert(x.values.end(), entries.values.begin() + first, entries.values.begin() + last);
+    x.row_starts.push_back(std::ssize(x.indices));
+  }
+
+  void encode_targets(const double* values, std::span<double> y) {
+    if (!schema_.labels.empty()) {
+      const double value = values[targets_[0]];
+      if (schema_.task == Task::classify) {
+        const std::size_t place = place_of(encoder_.labels_, value);
+        y[0] = static_cast<double>(static_cast<std::int64_t>(place));
+        return place == Vocabulary::absent ? meet_class(cells_.cell(value)) : void();
+      }
+      if (heading_.sparse) return encode_label_list(cells_.cell(value), y);
+    }
+    for (std::size_t output = 0; output < y.size(); ++output) {
+      const std::size_t column = targets_[output];
+      const double value = values[column];
+      y[output] = std::isnan(value) ? number_in(cells_.cell(value), column) : value;
+      if (schema_.task == Task::multilabel && y[output] != 0.0 && y[output] != 1.0) {
+        throw InvalidInput(
+            fmt::format("{} is {}, expected 0 or 1 in each of several targets\n"
+                        "  hint: to predict them as numbers, use --task regress",
+                        heading_.title(column), y[output]));
+      }
+    }
+  }
+
+  void encode_label_list(Cell list, std::span<double> y) {
+    for_each_label(list.text, list.number, [&](std::string_view text, double number) {
+      const std::size_t place = encoder_.labels_.find(text, number);
+      if (place != Vocabulary::absent) {
+        y[place] = 1.0;
+      } else {
+        ++tally_.unseen_categories;
+      }
+    });
+  }
+
+  [[gnu::noinline]] void meet_class(Cell cell) {
+    const std::size_t column = targets_[0];
+    if (encoder_.labels_.size() >= max_classes) {
+      throw InvalidInput(
+          fmt::format("{} has more than {} classes", heading_.title(column), max_classes));
+    }
+    const auto is_text = [](double number) { return std::isnan(number); };
+    // Among labels that are all numbers, a text is a slip and no new class.
+    const bool numbered = std::ranges::none_of(encoder_.labels_.numbers(), is_text);
+    result_.novelty = {Novelty::Kind::label, 0, std::string(cell.text),
+                       numbered ? number_in(cell, column) : cell.number};
+  }
+
+  [[nodiscard]] double number_in(Cell cell, std::size_t column) const {
+    if (!std::isnan(cell.number)) return cell.number;
+    throw InvalidInput(fmt::format("{} {}", heading_.title(column), not_a_number(cell.text)));
+  }
+
+  const Encoder& encoder_;
+  const Schema& schema_;
+  const Heading& heading_;
+  const std::span<const std::size_t> targets_;
+  const Cells& cells_;
+  Encoded& result_;
+  DataSummary& tally_;
+  /// Where each word has been found in its vocabulary.
+  std::vector<std::size_t> word_places_;
+  /// The present row, in the cells and in the result.
+  std::size_t row_ = 0;
+  std::size_t at_ = 0;
+  bool labelled_ = false;
+};
+
+Encoder::Encoder(Schema schema, Heading heading, ColumnMatch match, Reading reading,
+                 std::size_t most_features)
     : schema_(std::move(schema)),
       heading_(std::move(heading)),
-      targets_(std::move(match.targets)),
+      match_(std::move(match)),
       reading_(reading),
-      labels_(schema_.labels) {
-  if (reading == Reading::features) targets_.clear();
-  if (heading_.sparse) {
-    if (schema_.targets.empty() && schema_.columns.size() > schema_.features) {
-      std::int32_t feature = 0;
-      for (const Column& column : schema_.columns)
-        feature_at_.push_back(column.gives_features() ? feature++ : -1);
+      most_features_(most_features),
+      labels_(schema_.labels, schema_.letter_case) {
+  if (reading == Reading::features) match_.targets.clear();
+  if (!heading_.sparse) {
+    lay_out_features();
+    return;
+  }
+  if (schema_.targets.empty() && schema_.columns.size() > schema_.features) {
+    std::int32_t feature = 0;
+    for (const Column& column : schema_.columns) {
+      feature_at_.push_back(column.gives_features() ? feature++ : -1);
     }
-    if (targets_.empty() || schema_.outputs == 1 || !schema_.labels.empty()) return;
-    throw InvalidInput(
-        fmt::format("{}: the model's {} targets are columns of a table, and this is "
-                    "a LIBSVM file",
-                    heading_.source, schema_.outputs));
   }
+  if (match_.targets.empty() || schema_.outputs == 1 || !schema_.labels.empty()) return;
+  throw InvalidInput(
+      fmt::format("{}: the model's {} targets are columns of a table, and this is a LIBSVM file",
+                  heading_.source, schema_.outputs));
+}
+
+void Encoder::lay_out_features() {
+  runs_.clear();
+  category_columns_.clear();
+  fills_.clear();
   if (schema_.columns.empty()) {
-    for (const std::size_t column : match.features) add_number(column, no_number);
+    for (const std::size_t column : match_.features) add_number(column, no_number);
   }
-  auto place = match.features.begin();
-  for (const Column& column : schema_.columns) {
-    if (column.role == ColumnRole::number) add_number(*place++, column.fill);
+  auto source = match_.features.begin();
+  for (std::size_t place = 0; place < schema_.columns.size(); ++place) {
+    const Column& column = schema_.columns[place];
+    if (column.role == ColumnRole::number) add_number(*source++, column.fill);
     if (column.role != ColumnRole::category) continue;
-    category_columns_.push_back({*place++, fills_.size(), Vocabulary(column.categories)});
-    fills_.resize(fills_.size() + column.categories.size());
+    category_columns_.push_back(
+        {*source++, fills_.size(), place, Vocabulary(column.categories, schema_.letter_case)});
+    fills_.resize(fills_.size() + column.width());
   }
 }
 
@@ -69,13 +340,13 @@ std::vector<CellUse> Encoder::uses() const {
   std::vector<CellUse> uses(heading_.columns(), CellUse::skip);
   for (const NumberRun& run : runs_) std::fill_n(&uses[run.column], run.count, CellUse::number);
   for (const CategoryColumn& column : category_columns_) uses[column.column] = CellUse::text;
-  for (const std::size_t column : targets_) {
+  for (const std::size_t column : match_.targets) {
     uses[column] = schema_.task == Task::classify ? CellUse::text : CellUse::number;
   }
   return uses;
 }
 
-void Encoder::clear(Rows& rows) {
+void Encoder::clear(Rows& rows) const {
   // The caller may have moved the rows out.
   if (auto* const sparse = std::get_if<SparseMatrix>(&rows.x)) sparse->row_starts.assign(1, 0);
   const Samples x(rows.x);
@@ -85,207 +356,35 @@ void Encoder::clear(Rows& rows) {
   }
   if (rows.y.columns() != schema_.outputs) rows.y = Matrix(0, schema_.outputs);
   resize(rows, 0);
-  filled_.clear();
   rows.bad_rows.clear();
 }
 
-bool Encoder::met_unseen() const {
-  return tally_.unseen_categories + tally_.unseen_entries > 0 ||
-         labels_.size() > schema_.labels.size();
+void Encoder::encode(const Cells& cells, std::size_t first, std::size_t most,
+                     Encoded& result) const {
+  clear(result.rows);
+  result.novelty.reset();
+  result.tally = {};
+  result.filled.clear();
+  Pass pass(*this, cells, result);
+  pass.run(first, most);
+  if (!result.novelty) return;
+  // Going over the rows before it again leaves no trace of the row that has it.
+  Novelty novelty = std::move(*result.novelty);
+  encode(cells, first, pass.rows_done(), result);
+  result.novelty = std::move(novelty);
 }
 
-std::size_t Encoder::encode(const Cells& cells, std::size_t first, std::size_t most, Rows& rows) {
-  word_places_.assign(cells.words.size(), Vocabulary::absent);
-  std::size_t at = rows.size();
-  const std::size_t room = std::min(most, at + cells.rows() - first);
-  resize(rows, room);
-  auto fault = std::ranges::lower_bound(cells.faults, first, {}, &Cells::Fault::position);
-  std::size_t row = first;
-  for (; row < cells.rows() && at < room; ++row) {
-    for (; fault != cells.faults.end() && fault->position == row; ++fault) {
-      reject(fault->line, fault->message, rows, at);
-    }
-    if (reading_ == Reading::labelled && !has_target(cells, cells.values_of(row))) {
-      ++tally_.rows_without_target;
-      continue;
-    }
-    try {
-      encode_row(cells, row, rows, at);
-      ++at;
-      ++tally_.rows;
-    } catch (const InvalidInput& error) {
-      resize(rows, at);
-      reject(cells.lines[row], error.what(), rows, at);
-      resize(rows, room);
-    }
-  }
-  resize(rows, at);
-  for (; row == cells.rows() && fault != cells.faults.end(); ++fault) {
-    reject(fault->line, fault->message, rows, at);
-  }
-  return row;
-}
-
-void Encoder::reject(std::uint64_t line, std::string_view message, Rows& rows,
-                     std::size_t at) const {
-  std::string placed = fmt::format("{}: {}", heading_.place(line), message);
-  if (reading_ != Reading::live) throw InvalidInput(placed);
-  rows.bad_rows.push_back({at, std::move(placed)});
-}
-
-inline bool Encoder::has_target(const Cells& cells, const double* values) const {
-  // In a list of labels, nothing is the empty list.
-  if (heading_.sparse && schema_.task == Task::multilabel) return !targets_.empty();
-  for (const std::size_t column : targets_) {
-    if (cells.is_missing(values[column])) return false;
-  }
-  return !targets_.empty();
-}
-
-inline void Encoder::encode_row(const Cells& cells, std::size_t row, Rows& rows, std::size_t at) {
-  const double* const values = cells.values_of(row);
-  if (auto* const dense = std::get_if<Matrix>(&rows.x)) {
-    encode_features(cells, values, *dense, at);
+void Encoder::admit(const Novelty& novelty) {
+  if (novelty.kind == Novelty::Kind::label) {
+    labels_.add(novelty.text, novelty.number);
+    schema_.labels.push_back(labels_.spellings().back());
+  } else if (novelty.kind == Novelty::Kind::category) {
+    schema_.columns[novelty.place].categories.push_back(spelling_of(novelty.text, novelty.number));
+    ++schema_.features;
+    lay_out_features();
   } else {
-    encode_entries(cells.entries, row, std::get<SparseMatrix>(rows.x));
+    schema_.features = novelty.place + 1;
   }
-  if (reading_ == Reading::labelled || has_target(cells, values))
-    return encode_targets(cells, values, rows.y.row(at));
-  std::ranges::fill(rows.y.row(at), no_number);
-  if (reading_ == Reading::live) ++tally_.rows_without_target;
-}
-
-inline std::size_t Encoder::place_of(const Vocabulary& vocabulary, const Cells& cells,
-                                     double value) {
-  const std::uint64_t word = Cells::word_of(value);
-  if (word >= word_places_.size())
-    return std::isnan(value) ? Vocabulary::absent : vocabulary.find({}, value);
-  if (word_places_[word] == Vocabulary::absent) {
-    const Cell cell = cells.cell(value);
-    word_places_[word] = vocabulary.find(cell.text, cell.number);
-  }
-  return word_places_[word];
-}
-
-inline void Encoder::encode_features(const Cells& cells, const double* values, Matrix& x,
-                                     std::size_t at) {
-  double* const features = x.row(at).data();
-  for (const auto [column, feature, count] : runs_) {
-    for (std::size_t i = 0; i < count; ++i) {
-      features[feature + i] = values[column + i];
-      if (!std::isnan(values[column + i])) [[likely]]
-        continue;
-      const Cell cell = cells.cell(values[column + i]);
-      features[feature + i] = fill_for(cell, column + i, feature + i);
-      if (!cell.missing()) continue;
-      ++tally_.missing_cells;
-      filled_.push_back(at * x.columns() + feature + i);
-    }
-  }
-  for (const auto& [column, feature, categories] : category_columns_) {
-    const std::size_t place = place_of(categories, cells, values[column]);
-    if (place != Vocabulary::absent) {
-      features[feature + place] = 1.0;
-    } else {
-      ++(cells.is_missing(values[column]) ? tally_.missing_cells : tally_.unseen_categories);
-    }
-  }
-}
-
-double Encoder::fill_for(Cell cell, std::size_t column, std::size_t feature) const {
-  if (!cell.missing()) return number_in(cell, column);
-  if (!std::isnan(fills_[feature])) return fills_[feature];
-  throw InvalidInput(title(column) + " is missing, and the model has no value to fill it with");
-}
-
-void Encoder::encode_entries(const SparseMatrix& entries, std::size_t row, SparseMatrix& x) {
-  const std::int32_t first_index = schema_.first_index.value_or(1);
-  const std::int32_t* const indices = entries.indices.data();
-  std::int64_t first = entries.row_starts[row];
-  std::int64_t last = entries.row_starts[row + 1];
-  const std::int64_t stored = last - first;
-  if (first < last && indices[first] < first_index) {
-    if (!schema_.first_index) {
-      throw InvalidInput(
-          "found index 0, but indices start at 1\n  hint: if they start at 0, use --zero-based");
-    }
-    ++first;
-  }
-  if (!feature_at_.empty()) {
-    for (; first < last && indices[first] - first_index < std::ssize(feature_at_); ++first) {
-      const std::int32_t feature = feature_at_[indices[first] - first_index];
-      if (feature < 0) continue;
-      x.indices.push_back(feature);
-      x.values.push_back(entries.values[first]);
-    }
-    return x.row_starts.push_back(std::ssize(x.indices));
-  }
-  if (schema_.open_width && first < last) {
-    x.column_count = std::max<std::size_t>(x.column_count, indices[last - 1] - first_index + 1);
-  }
-  while (first < last && std::cmp_greater_equal(indices[last - 1] - first_index, x.columns()))
-    --last;
-  tally_.unseen_entries += static_cast<std::uint64_t>(stored - (last - first));
-
-  const std::size_t start = x.indices.size();
-  x.indices.insert(x.indices.end(), indices + first, indices + last);
-  for (std::int32_t& index : std::span(x.indices).subspan(start)) index -= first_index;
-  x.values.insert(x.values.end(), entries.values.begin() + first, entries.values.begin() + last);
-  x.row_starts.push_back(static_cast<std::int64_t>(x.indices.size()));
-}
-
-inline void Encoder::encode_targets(const Cells& cells, const double* values, std::span<double> y) {
-  if (!schema_.labels.empty()) {
-    const double value = values[targets_[0]];
-    if (schema_.task == Task::classify) {
-      const std::size_t place = place_of(labels_, cells, value);
-      y[0] = static_cast<double>(
-          place != Vocabulary::absent ? place : add_class(cells.cell(value), targets_[0]));
-      return;
-    }
-    if (heading_.sparse) return encode_label_list(cells.cell(value), y);
-  }
-  for (std::size_t output = 0; output < y.size(); ++output) {
-    const std::size_t column = targets_[output];
-    y[output] =
-        std::isnan(values[column]) ? number_in(cells.cell(values[column]), column) : values[column];
-    if (schema_.task == Task::multilabel && y[output] != 0.0 && y[output] != 1.0) {
-      throw InvalidInput(
-          fmt::format("{} is {}, expected 0 or 1 in each of several targets\n"
-                      "  hint: to predict them as numbers, use --task regress",
-                      title(column), y[output]));
-    }
-  }
-}
-
-void Encoder::encode_label_list(Cell list, std::span<double> y) {
-  for_each_label(list.text, list.number, [&](std::string_view text, double number) {
-    const std::size_t place = labels_.find(text, number);
-    if (place != Vocabulary::absent) {
-      y[place] = 1.0;
-    } else {
-      ++tally_.unseen_categories;
-    }
-  });
-}
-
-std::size_t Encoder::add_class(Cell cell, std::size_t column) {
-  if (labels_.size() >= max_classes) {
-    throw InvalidInput(fmt::format("{} has more than {} classes", title(column), max_classes));
-  }
-  const auto is_text = [](double number) { return std::isnan(number); };
-  // Among labels that are all numbers, a text is a slip and no new class.
-  const bool numbered = std::ranges::none_of(labels_.numbers(), is_text);
-  return labels_.add(cell.text, numbered ? number_in(cell, column) : cell.number);
-}
-
-double Encoder::number_in(Cell cell, std::size_t column) const {
-  if (!std::isnan(cell.number)) return cell.number;
-  throw InvalidInput(fmt::format("{} {}", title(column), not_a_number(cell.text)));
-}
-
-std::string Encoder::title(std::size_t column) const {
-  return heading_.sparse ? "the label" : column_title(column, heading_.names[column]);
 }
 
 }  // namespace fitlet::features

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,30 +14,56 @@
 
 namespace fitlet::features {
 
+/// A value that the schema must take in before its row can be encoded.
+struct Novelty {
+  enum class Kind : std::uint8_t { label, category, index };
+
+  Kind kind;
+  /// A category's place in Schema::columns, or the feature of a LIBSVM index.
+  std::size_t place;
+  std::string text;
+  double number;
+};
+
+/// Some rows of a run of cells.
+struct Encoded {
+  /// Unless the reading is live, they end at the first bad row.
+  Rows rows;
+  /// The first row of the cells that is left.
+  std::size_t end = 0;
+  /// What stopped the encoding, if that was not the number of rows.
+  std::optional<Novelty> novelty;
+  /// Its one note, if any, is of the first unseen category.
+  DataSummary tally;
+  /// The places, row-major, of the numbers that were filled in.
+  std::vector<std::size_t> filled;
+};
+
 /// Turns the cells of one source into features and targets, by a schema.
 class Encoder {
  public:
-  Encoder(Schema schema, Heading heading, ColumnMatch match, Reading reading);
+  /// A new class is a Novelty. So is a new category or index in a row with a target, while that
+  /// leaves at most `most_features`.
+  Encoder(Schema schema, Heading heading, ColumnMatch match, Reading reading,
+          std::size_t most_features = 0);
 
+  [[nodiscard]] const Schema& schema() const { return schema_; }
+  [[nodiscard]] Reading reading() const { return reading_; }
   /// What the source has to keep of each column.
   [[nodiscard]] std::vector<CellUse> uses() const;
 
   /// Makes `rows` an empty block of the right kind and width, keeping its memory if it is one.
-  void clear(Rows& rows);
+  void clear(Rows& rows) const;
 
-  /// Appends rows of `cells`, from `first` on, until `rows` has `most`. Returns the first that is
-  /// left. A bad row throws InvalidInput, or for Reading::live is listed in `rows`.
-  std::size_t encode(const Cells& cells, std::size_t first, std::size_t most, Rows& rows);
+  /// Replaces `result` with up to `most` rows of `cells`, from `first` on. Several threads may call
+  /// it at once.
+  void encode(const Cells& cells, std::size_t first, std::size_t most, Encoded& result) const;
 
-  /// The counts of what has been encoded.
-  [[nodiscard]] const DataSummary& tally() const { return tally_; }
-  /// Whether any value so far lay outside the schema: a category, a class or an index.
-  [[nodiscard]] bool met_unseen() const;
-  /// The places, row-major, of the numbers that have been filled in since clear().
-  [[nodiscard]] const std::vector<std::size_t>& filled() const { return filled_; }
-  [[nodiscard]] const std::vector<std::string>& labels() const { return labels_.spellings(); }
+  void admit(const Novelty& novelty);
 
  private:
+  class Pass;
+
   /// Number columns that are neighbours both in the source and as features.
   struct NumberRun {
     std::size_t column;
@@ -45,28 +73,19 @@ class Encoder {
   struct CategoryColumn {
     std::size_t column;
     std::size_t feature;
+    /// In Schema::columns.
+    std::size_t place;
     Vocabulary categories;
   };
 
+  void lay_out_features();
   void add_number(std::size_t column, double fill);
-  [[nodiscard]] bool has_target(const Cells& cells, const double* values) const;
-  void encode_row(const Cells& cells, std::size_t row, Rows& rows, std::size_t at);
-  void encode_features(const Cells& cells, const double* values, Matrix& x, std::size_t at);
-  void encode_entries(const SparseMatrix& entries, std::size_t row, SparseMatrix& x);
-  void encode_targets(const Cells& cells, const double* values, std::span<double> y);
-  void encode_label_list(Cell list, std::span<double> y);
-  [[nodiscard]] std::size_t place_of(const Vocabulary& vocabulary, const Cells& cells,
-                                     double value);
-  [[nodiscard]] double fill_for(Cell cell, std::size_t column, std::size_t feature) const;
-  [[nodiscard]] std::size_t add_class(Cell cell, std::size_t column);
-  [[nodiscard]] double number_in(Cell cell, std::size_t column) const;
-  [[nodiscard]] std::string title(std::size_t column) const;
-  void reject(std::uint64_t line, std::string_view message, Rows& rows, std::size_t at) const;
 
   Schema schema_;
   Heading heading_;
-  std::vector<std::size_t> targets_;
+  ColumnMatch match_;
   Reading reading_;
+  std::size_t most_features_;
   std::vector<NumberRun> runs_;
   std::vector<CategoryColumn> category_columns_;
   /// By feature.
@@ -74,10 +93,6 @@ class Encoder {
   /// For sparse rows of which only some indices were selected: each one's feature, or -1.
   std::vector<std::int32_t> feature_at_;
   Vocabulary labels_;
-  /// Where each word of the present cells has been found in its vocabulary.
-  std::vector<std::size_t> word_places_;
-  std::vector<std::size_t> filled_;
-  DataSummary tally_;
 };
 
 }  // namespace fitlet::features

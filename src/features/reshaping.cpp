@@ -16,14 +16,10 @@
 namespace fitlet::features {
 namespace {
 
-std::size_t width_of(const Column& column) {
-  return column.role == ColumnRole::number ? 1 : column.categories.size();
-}
-
 /// The first feature of each column, and then the number of features.
 std::vector<std::size_t> starts_of(const std::vector<Column>& columns) {
   std::vector<std::size_t> starts{0};
-  for (const Column& column : columns) starts.push_back(starts.back() + width_of(column));
+  for (const Column& column : columns) starts.push_back(starts.back() + column.width());
   return starts;
 }
 
@@ -33,8 +29,9 @@ std::vector<std::size_t> starts_of(const std::vector<Column>& columns) {
 
 /// Adds to `ours` what only `theirs` has, and returns where each of theirs is.
 std::vector<std::size_t> unite_values(std::vector<std::string>& ours,
-                                      const std::vector<std::string>& theirs) {
-  Vocabulary values(ours);
+                                      const std::vector<std::string>& theirs,
+                                      LetterCase letter_case) {
+  Vocabulary values(ours, letter_case);
   std::vector<std::size_t> places;
   for (const std::string& text : theirs) {
     const std::size_t place = values.find(text, to_number(text));
@@ -90,12 +87,12 @@ void unite_columns(const Schema& first, const Schema& second, double second_shar
     ours.fill = std::lerp(ours.fill, theirs.fill, second_share);
     within[index] = theirs.role == ColumnRole::number
                         ? std::vector<std::size_t>{0}
-                        : unite_values(ours.categories, theirs.categories);
+                        : unite_values(ours.categories, theirs.categories, first.letter_case);
   }
   const std::vector<std::size_t> starts = starts_of(columns);
   united.schema.features = starts.back();
   for (std::size_t index = 0; index < columns.size(); ++index) {
-    for (std::size_t k = 0; k < width_of(first.columns[index]); ++k)
+    for (std::size_t k = 0; k < first.columns[index].width(); ++k)
       united.first_places.push_back(starts[index] + k);
   }
   for (std::size_t index = 0; index < pairs.size(); ++index) {
@@ -132,7 +129,11 @@ Schema keep_features(const Schema& schema, std::span<const std::size_t> kept) {
     if (column.role == ColumnRole::number && !keeps_next()) column.role = ColumnRole::unused;
     if (column.role != ColumnRole::category) continue;
     for (std::string& category : std::exchange(column.categories, {})) {
-      if (keeps_next()) column.categories.push_back(std::move(category));
+      if (keeps_next()) {
+        column.categories.push_back(std::move(category));
+      } else {
+        narrow.narrowed = true;
+      }
     }
     if (column.categories.empty()) column.role = ColumnRole::unused;
   }
@@ -160,8 +161,11 @@ UnitedSchema unite(const Schema& first, const Schema& second, double second_shar
       (first.task != Task::classify && first.labels != second.labels)) {
     refuse("their labels");
   }
+  if (first.letter_case != second.letter_case) refuse("--case");
   UnitedSchema united{first};
-  for (const std::size_t place : unite_values(united.schema.labels, second.labels)) {
+  united.schema.narrowed = first.narrowed || second.narrowed;
+  for (const std::size_t place :
+       unite_values(united.schema.labels, second.labels, first.letter_case)) {
     united.second_classes.push_back(static_cast<int>(place));
   }
   if (first.columns.empty() != second.columns.empty())

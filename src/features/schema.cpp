@@ -58,7 +58,7 @@ void validate(const Schema& schema) {
     require(!std::isinf(column.fill), "fill values include infinity");
     require((column.role == ColumnRole::category) != column.categories.empty(),
             "categories do not match its columns");
-    features += column.role == ColumnRole::number ? 1 : column.categories.size();
+    features += column.width();
     if (column.role == ColumnRole::target) targets.insert(index);
   }
   require(schema.columns.empty() || features == schema.features,

@@ -97,12 +97,6 @@ bool is_target_name(std::string_view name) {
   return is_one_of(name, {"y", "label", "class", "target", "outcome", "response"});
 }
 
-std::string_view trimmed(std::string_view text) {
-  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
-  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
-  return text;
-}
-
 std::string lowered(std::string_view text) {
   std::string result(text);
   std::ranges::transform(result, result.begin(), lower);

@@ -67,7 +67,11 @@ inline const char* scan_number(const char* first, const char* last, char decimal
 /// A name that targets often have, such as "label".
 [[nodiscard]] bool is_target_name(std::string_view name);
 
-[[nodiscard]] std::string_view trimmed(std::string_view text);
+[[nodiscard]] constexpr std::string_view trimmed(std::string_view text) {
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
+}
 /// With ASCII letters in lower case.
 [[nodiscard]] std::string lowered(std::string_view text);
 

@@ -10,7 +10,18 @@
 
 namespace fitlet::features {
 
-Vocabulary::Vocabulary(std::span<const std::string> spellings) {
+std::string spelling_of(std::string_view text, double number) {
+  return text.empty() && !std::isnan(number) ? fmt::format("{}", number) : std::string(text);
+}
+
+bool ignores_case(std::span<const std::string> spellings, LetterCase letter_case) {
+  const auto is_word = [](const std::string& text) { return text.size() > 2; };
+  return letter_case == LetterCase::by_column ? std::ranges::any_of(spellings, is_word)
+                                              : letter_case == LetterCase::ignore;
+}
+
+Vocabulary::Vocabulary(std::span<const std::string> spellings, LetterCase letter_case)
+    : ignores_case_(ignores_case(spellings, letter_case)) {
   for (const std::string& spelling : spellings) add(spelling, to_number(spelling));
   // The file that is read may have another decimal mark than the one that gave the spellings.
   for (std::size_t place = 0; place < size(); ++place) {
@@ -26,16 +37,18 @@ std::size_t Vocabulary::find(std::string_view text, double number) const {
     return found == by_number_.end() ? absent : found->second;
   }
   const auto found = by_text_.find(text);
-  return found == by_text_.end() ? absent : found->second;
+  if (found != by_text_.end()) return found->second;
+  const auto alike = ignores_case_ ? by_lowered_.find(lowered(text)) : by_lowered_.end();
+  return alike == by_lowered_.end() ? absent : alike->second;
 }
 
 std::size_t Vocabulary::add(std::string_view text, double number) {
   const std::size_t place = size();
-  spellings_.push_back(text.empty() && !std::isnan(number) ? fmt::format("{}", number)
-                                                           : std::string(text));
+  spellings_.push_back(spelling_of(text, number));
   numbers_.push_back(number);
   if (std::isnan(number)) {
     by_text_.try_emplace(spellings_.back(), place);
+    if (ignores_case_) by_lowered_.try_emplace(lowered(text), place);
   } else {
     by_number_.try_emplace(number, place);
   }

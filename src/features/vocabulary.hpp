@@ -8,7 +8,15 @@
 #include <unordered_map>
 #include <vector>
 
+#include "fitlet/schema.hpp"
+
 namespace fitlet::features {
+
+/// How a value is written: as its text, or else as its number.
+[[nodiscard]] std::string spelling_of(std::string_view text, double number);
+
+/// Whether, among these values, letter case makes no difference.
+[[nodiscard]] bool ignores_case(std::span<const std::string> spellings, LetterCase letter_case);
 
 /// Numbers the distinct values of a column. A value is a text, a number or both, as in Cells.
 /// Equal numbers are one value, however they are spelled; the first spelling is kept.
@@ -17,7 +25,8 @@ class Vocabulary {
   static constexpr std::size_t absent = static_cast<std::size_t>(-1);
 
   Vocabulary() = default;
-  explicit Vocabulary(std::span<const std::string> spellings);
+  /// A text that is absent is looked for again in any letter case, if ignores_case() says so.
+  Vocabulary(std::span<const std::string> spellings, LetterCase letter_case);
 
   [[nodiscard]] std::size_t find(std::string_view text, double number) const;
   /// Adds a value that is absent, and returns its place.
@@ -39,6 +48,8 @@ class Vocabulary {
   std::vector<double> numbers_;
   std::unordered_map<std::string, std::size_t, TextHash, std::equal_to<>> by_text_;
   std::unordered_map<double, std::size_t> by_number_;
+  bool ignores_case_ = false;
+  std::unordered_map<std::string, std::size_t> by_lowered_;
 };
 
 /// Calls visit(text, number) for each label of a LIBSVM list such as "1,5", or for a lone `number`.

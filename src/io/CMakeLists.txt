@@ -7,6 +7,7 @@ target_sources(fitlet PRIVATE
   feed.cpp
   file.cpp
   fixed_svm_record.cpp
+  gzip.cpp
   input.cpp
   joined_source.cpp
   libsvm_model.cpp
@@ -30,3 +31,15 @@ target_sources(fitlet PRIVATE
   training_data.cpp
   word_lines.cpp
 )
+
+find_library(ISAL_LIBRARY isal)
+find_path(ISAL_INCLUDE_DIR isa-l/igzip_lib.h)
+if(ISAL_LIBRARY AND ISAL_INCLUDE_DIR)
+  target_sources(fitlet PRIVATE inflater_isal.cpp)
+  target_include_directories(fitlet SYSTEM PRIVATE ${ISAL_INCLUDE_DIR})
+  target_link_libraries(fitlet PRIVATE ${ISAL_LIBRARY})
+else()
+  message(NOTICE "fitlet: ISA-L is not installed (Debian and Ubuntu: libisal-dev), so gzip files "
+                 "will be read with zlib, at less than half the speed")
+  target_sources(fitlet PRIVATE inflater_zlib.cpp)
+endif()

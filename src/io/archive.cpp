@@ -1,16 +1,15 @@
 #include "io/archive.hpp"
 
 #include <fmt/core.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <limits>
-#include <type_traits>
+#include <utility>
 
 #include "features/text.hpp"
 #include "fitlet/error.hpp"
+#include "io/inflater.hpp"
 
 namespace fitlet::io {
 namespace {
@@ -24,9 +23,24 @@ std::string_view bytes_of(std::span<const T> values) {
   return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
 }
 
-std::uint64_t add_to_checksum(std::uint64_t checksum, std::string_view bytes) {
-  if (bytes.empty()) return checksum;
-  return crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+template <class T>
+void copy_values(std::string_view bytes, std::span<T> values) {
+  if (!values.empty()) std::memcpy(values.data(), bytes.data(), values.size_bytes());
+}
+
+template <class T>
+std::vector<T> values_in(std::string_view bytes) {
+  std::vector<T> values(bytes.size() / sizeof(T));
+  copy_values<T>(bytes, values);
+  return values;
+}
+
+template <class T>
+T only_value(std::string_view bytes, const std::string& name) {
+  T value{};
+  if (bytes.size() != sizeof(T)) refuse_entry(name);
+  copy_values<T>(bytes, {&value, 1});
+  return value;
 }
 
 [[noreturn]] void refuse_damage() {
@@ -46,15 +60,7 @@ class ByteCursor {
     return taken;
   }
 
-  template <class T>
-  std::vector<T> take_list(std::uint64_t count) {
-    const std::string_view bytes = take(count, sizeof(T));
-    std::vector<T> values(count);
-    if (count > 0) std::memcpy(values.data(), bytes.data(), bytes.size());
-    return values;
-  }
-
-  std::uint64_t take_size() { return take_list<std::uint64_t>(1).front(); }
+  std::uint64_t take_size() { return only_value<std::uint64_t>(take(sizeof(std::uint64_t)), {}); }
   std::string take_text() { return std::string(take(take_size())); }
 
  private:
@@ -69,69 +75,74 @@ void refuse_entry(const std::string& name) {
 }
 
 void Archive::put_numbers(const std::string& name, std::vector<double> values) {
-  entries_[name] = std::move(values);
+  const auto owner = std::make_shared<const std::vector<double>>(std::move(values));
+  entries_[name] = {Type::numbers, bytes_of<double>(*owner), owner};
 }
 
 void Archive::put_integers(const std::string& name, std::vector<std::int64_t> values) {
-  entries_[name] = std::move(values);
+  const auto owner = std::make_shared<const std::vector<std::int64_t>>(std::move(values));
+  entries_[name] = {Type::integers, bytes_of<std::int64_t>(*owner), owner};
 }
 
 void Archive::put_texts(const std::string& name, std::vector<std::string> values) {
-  entries_[name] = std::move(values);
+  entries_[name] = {.type = Type::texts, .texts = std::move(values)};
 }
 
-void Archive::put_matrix(const std::string& name, const Matrix& matrix) {
-  put_integers(name + ".shape", {static_cast<std::int64_t>(matrix.rows()),
-                                 static_cast<std::int64_t>(matrix.columns())});
-  put_numbers(name + ".values", {matrix.values().begin(), matrix.values().end()});
+void Archive::put_shape(const std::string& name, std::size_t rows, std::size_t columns) {
+  put_integers(name + ".shape",
+               {static_cast<std::int64_t>(rows), static_cast<std::int64_t>(columns)});
 }
 
-void Archive::put_samples(const std::string& name, const SampleMatrix& samples) {
-  if (const auto* const dense = std::get_if<Matrix>(&samples)) return put_matrix(name, *dense);
+void Archive::put_matrix(const std::string& name, Matrix matrix) {
+  const auto owner = std::make_shared<const Matrix>(std::move(matrix));
+  borrow_matrix(name, *owner);
+  entries_[name + ".values"].owner = owner;
+}
+
+void Archive::borrow_matrix(const std::string& name, const Matrix& matrix) {
+  put_shape(name, matrix.rows(), matrix.columns());
+  entries_[name + ".values"] = {Type::numbers, bytes_of(matrix.values())};
+}
+
+void Archive::borrow_samples(const std::string& name, const SampleMatrix& samples) {
+  if (const auto* const dense = std::get_if<Matrix>(&samples)) return borrow_matrix(name, *dense);
   const auto& sparse = std::get<SparseMatrix>(samples);
-  put_integers(name + ".shape", {static_cast<std::int64_t>(sparse.rows()),
-                                 static_cast<std::int64_t>(sparse.columns())});
+  put_shape(name, sparse.rows(), sparse.columns());
   put_integers(name + ".row_starts", sparse.row_starts);
   put_integers(name + ".indices", {sparse.indices.begin(), sparse.indices.end()});
-  put_numbers(name + ".values", sparse.values);
+  entries_[name + ".values"] = {Type::numbers, bytes_of<double>(sparse.values)};
 }
 
-template <class T>
-const std::vector<T>& Archive::list(const std::string& name) const {
+const Archive::Entry& Archive::entry(const std::string& name, Type type) const {
   const auto found = entries_.find(name);
-  if (found == entries_.end() || !std::holds_alternative<std::vector<T>>(found->second)) {
-    refuse_entry(name);
-  }
-  return std::get<std::vector<T>>(found->second);
+  if (found == entries_.end() || found->second.type != type) refuse_entry(name);
+  return found->second;
 }
 
-template <class T>
-const T& Archive::single(const std::string& name) const {
-  if (list<T>(name).size() != 1) refuse_entry(name);
-  return list<T>(name).front();
+std::vector<double> Archive::numbers(const std::string& name) const {
+  return values_in<double>(entry(name, Type::numbers).bytes);
 }
 
-const std::vector<double>& Archive::numbers(const std::string& name) const {
-  return list<double>(name);
-}
-
-const std::vector<std::int64_t>& Archive::integers(const std::string& name) const {
-  return list<std::int64_t>(name);
+std::vector<std::int64_t> Archive::integers(const std::string& name) const {
+  return values_in<std::int64_t>(entry(name, Type::integers).bytes);
 }
 
 const std::vector<std::string>& Archive::texts(const std::string& name) const {
-  return list<std::string>(name);
+  return entry(name, Type::texts).texts;
 }
 
-double Archive::number(const std::string& name) const { return single<double>(name); }
+double Archive::number(const std::string& name) const {
+  return only_value<double>(entry(name, Type::numbers).bytes, name);
+}
 
 const std::string& Archive::text(const std::string& name) const {
-  return single<std::string>(name);
+  if (texts(name).size() != 1) refuse_entry(name);
+  return texts(name).front();
 }
 
 std::int64_t Archive::integer(const std::string& name, std::int64_t least,
                               std::int64_t most) const {
-  const std::int64_t value = single<std::int64_t>(name);
+  const auto value = only_value<std::int64_t>(entry(name, Type::integers).bytes, name);
   if (value < least || value > most) refuse_entry(name);
   return value;
 }
@@ -149,23 +160,23 @@ std::size_t Archive::choice(const std::string& name,
 }
 
 Matrix Archive::matrix(const std::string& name) const {
-  const std::vector<std::int64_t>& shape = integers(name + ".shape");
-  const std::vector<double>& values = numbers(name + ".values");
+  const std::vector<std::int64_t> shape = integers(name + ".shape");
+  const std::string_view values = entry(name + ".values", Type::numbers).bytes;
   const auto in_range = [](std::int64_t extent) { return extent >= 0 && extent <= INT32_MAX; };
   if (shape.size() != 2 || !std::ranges::all_of(shape, in_range) ||
-      shape[0] * shape[1] != std::ssize(values)) {
+      shape[0] * shape[1] != std::ssize(values) / 8) {
     refuse_entry(name);
   }
   Matrix matrix(static_cast<std::size_t>(shape[0]), static_cast<std::size_t>(shape[1]));
-  std::ranges::copy(values, matrix.values().begin());
+  copy_values(values, matrix.values());
   return matrix;
 }
 
 SampleMatrix Archive::samples(const std::string& name) const {
   if (!has(name + ".indices")) return matrix(name);
-  const std::vector<std::int64_t>& shape = integers(name + ".shape");
-  const std::vector<std::int64_t>& indices = integers(name + ".indices");
-  const std::vector<std::int64_t>& row_starts = integers(name + ".row_starts");
+  const std::vector<std::int64_t> shape = integers(name + ".shape");
+  const std::vector<std::int64_t> indices = integers(name + ".indices");
+  const std::vector<std::int64_t> row_starts = integers(name + ".row_starts");
   if (shape.size() != 2 || row_starts.empty() || shape[0] != std::ssize(row_starts) - 1 ||
       shape[1] < 0 || shape[1] > INT32_MAX || std::ranges::any_of(indices, [&](std::int64_t index) {
         return index < 0 || index >= shape[1];
@@ -179,9 +190,9 @@ SampleMatrix Archive::samples(const std::string& name) const {
 }
 
 void Archive::write(const ByteSink& sink) const {
-  std::uint64_t checksum = 0;
+  std::uint32_t checksum = 0;
   const auto put = [&](std::string_view bytes) {
-    checksum = add_to_checksum(checksum, bytes);
+    checksum = add_to_crc32(checksum, bytes);
     sink(bytes);
   };
   const auto put_size = [&](std::uint64_t size) { put(bytes_of<std::uint64_t>({&size, 1})); };
@@ -195,23 +206,19 @@ void Archive::write(const ByteSink& sink) const {
   put_size(entries_.size());
   for (const auto& [name, entry] : entries_) {
     put_string(name);
-    put_size(entry.index());
-    std::visit(
-        [&]<class T>(const std::vector<T>& values) {
-          put_size(values.size());
-          if constexpr (std::is_arithmetic_v<T>) {
-            put(bytes_of<T>(values));
-          } else {
-            std::ranges::for_each(values, put_string);
-          }
-        },
-        entry);
+    put_size(static_cast<std::uint64_t>(entry.type));
+    put_size(entry.bytes.size() / 8 + entry.texts.size());
+    put(entry.bytes);
+    std::ranges::for_each(entry.texts, put_string);
   }
   put_size(checksum);
 }
 
 std::string Archive::to_bytes() const {
+  std::size_t numbers = 0;
+  for (const auto& named : entries_) numbers += named.second.bytes.size();
   std::string bytes;
+  bytes.reserve(numbers + numbers / 8 + 4096);
   write([&](std::string_view more) { bytes += more; });
   return bytes;
 }
@@ -219,8 +226,7 @@ std::string Archive::to_bytes() const {
 Archive Archive::parse(std::string_view bytes) {
   if (!bytes.starts_with(archive_magic)) throw InvalidInput("this is not a fitlet model");
   const std::string_view body = bytes.substr(0, bytes.size() - sizeof(std::uint64_t));
-  if (ByteCursor(bytes.substr(body.size())).take_size() != add_to_checksum(0, body))
-    refuse_damage();
+  if (ByteCursor(bytes.substr(body.size())).take_size() != add_to_crc32(0, body)) refuse_damage();
 
   ByteCursor cursor(body);
   cursor.take(archive_magic.size());
@@ -234,10 +240,8 @@ Archive Archive::parse(std::string_view bytes) {
     const std::string name = cursor.take_text();
     const std::uint64_t type = cursor.take_size();
     const std::uint64_t count = cursor.take_size();
-    if (type == 0) {
-      archive.put_numbers(name, cursor.take_list<double>(count));
-    } else if (type == 1) {
-      archive.put_integers(name, cursor.take_list<std::int64_t>(count));
+    if (type < 2) {
+      archive.entries_[name] = {static_cast<Type>(type), cursor.take(count, 8)};
     } else if (type == 2) {
       std::vector<std::string> texts;
       while (texts.size() < count) texts.push_back(cursor.take_text());

@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
-#include <variant>
 #include <vector>
 
 #include "fitlet/matrix.hpp"
@@ -23,6 +23,8 @@ inline constexpr std::string_view archive_magic =
 /// Named lists of numbers, integers or texts: the container of a model file, which
 /// docs/model-format.md describes. A single value is a list of one.
 ///
+/// It copies no large list: what it borrows, and the bytes that it parses, must outlive it.
+///
 /// Getters throw InvalidInput if the name is absent or holds something else. A field that is added
 /// after a release must be read under has(), so that older files still open.
 class Archive {
@@ -36,12 +38,13 @@ class Archive {
     put_texts(name, {std::string(value)});
   }
   /// As `name.shape` and `name.values`, and if sparse `name.row_starts` and `name.indices`.
-  void put_matrix(const std::string& name, const Matrix& matrix);
-  void put_samples(const std::string& name, const SampleMatrix& samples);
+  void put_matrix(const std::string& name, Matrix matrix);
+  void borrow_matrix(const std::string& name, const Matrix& matrix);
+  void borrow_samples(const std::string& name, const SampleMatrix& samples);
 
   [[nodiscard]] bool has(const std::string& name) const { return entries_.contains(name); }
-  [[nodiscard]] const std::vector<double>& numbers(const std::string& name) const;
-  [[nodiscard]] const std::vector<std::int64_t>& integers(const std::string& name) const;
+  [[nodiscard]] std::vector<double> numbers(const std::string& name) const;
+  [[nodiscard]] std::vector<std::int64_t> integers(const std::string& name) const;
   [[nodiscard]] const std::vector<std::string>& texts(const std::string& name) const;
   [[nodiscard]] double number(const std::string& name) const;
   /// Must lie in [least, most].
@@ -60,17 +63,23 @@ class Archive {
   [[nodiscard]] std::string to_bytes() const;
   /// Throws InvalidInput unless `bytes` are exactly one archive, undamaged.
   [[nodiscard]] static Archive parse(std::string_view bytes);
+  static Archive parse(std::string&& temporary) = delete;
 
  private:
-  using List =
-      std::variant<std::vector<double>, std::vector<std::int64_t>, std::vector<std::string>>;
+  enum class Type : std::uint8_t { numbers, integers, texts };
+  struct Entry {
+    Type type;
+    /// Those of numbers or integers, which need not be aligned.
+    std::string_view bytes{};
+    /// What holds them, unless they are borrowed.
+    std::shared_ptr<const void> owner{};
+    std::vector<std::string> texts{};
+  };
 
-  template <class T>
-  const std::vector<T>& list(const std::string& name) const;
-  template <class T>
-  const T& single(const std::string& name) const;
+  [[nodiscard]] const Entry& entry(const std::string& name, Type type) const;
+  void put_shape(const std::string& name, std::size_t rows, std::size_t columns);
 
-  std::map<std::string, List> entries_;
+  std::map<std::string, Entry> entries_;
 };
 
 /// Throws InvalidInput that says that the entry is not what a model has.

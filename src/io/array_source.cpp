@@ -13,12 +13,10 @@
 
 #include "compute/memory.hpp"
 #include "compute/rows.hpp"
-#include "compute/threads.hpp"
 #include "features/limits.hpp"
 #include "features/text.hpp"
 #include "fitlet/error.hpp"
 #include "io/array_header.hpp"
-#include "io/plain_rows.hpp"
 
 namespace fitlet::io {
 namespace {
@@ -49,8 +47,12 @@ T load(const char* bytes, bool swapped) {
 
 template <class T>
 void convert(const char* bytes, bool swapped, std::span<double> numbers) {
-  for (std::size_t i = 0; i < numbers.size(); ++i) {
-    numbers[i] = static_cast<double>(load<T>(bytes + i * sizeof(T), swapped));
+  // A loop for each byte order lets the compiler vectorise the usual one.
+  for (std::size_t i = 0; i < numbers.size() && !swapped; ++i) {
+    numbers[i] = static_cast<double>(load<T>(bytes + i * sizeof(T), false));
+  }
+  for (std::size_t i = 0; i < numbers.size() && swapped; ++i) {
+    numbers[i] = static_cast<double>(load<T>(bytes + i * sizeof(T), true));
   }
 }
 
@@ -71,15 +73,22 @@ Converter converter_for(const ArrayHeader& header) {
       .at(static_cast<std::size_t>(std::countr_zero(header.item_bytes)));
 }
 
+/// It may say no for numbers near the limit.
+bool all_within_limit(std::span<const double> numbers) {
+  double sum = 0.0;
+#pragma omp simd reduction(+ : sum)
+  for (std::size_t i = 0; i < numbers.size(); ++i) sum += std::fabs(numbers[i]);
+  return sum <= compute::largest_value;
+}
+
 class ArraySource final : public Source {
  public:
-  ArraySource(Input input, ArrayHeader header, std::string_view format, double divisor, int n_jobs)
+  ArraySource(Input input, ArrayHeader header, std::string_view format, double divisor)
       : input_(std::move(input)),
         header_(std::move(header)),
         convert_(converter_for(header_)),
         swapped_(header_.big_endian != (std::endian::native == std::endian::big)),
-        divisor_(divisor),
-        n_jobs_(n_jobs) {
+        divisor_(divisor) {
     check_sizes();
     layout_.heading.source = input_.name();
     layout_.heading.names.resize(columns_);
@@ -97,36 +106,41 @@ class ArraySource final : public Source {
     uses_ = std::move(uses);
   }
 
-  bool read(Batch& batch, const std::function<void()>& meanwhile) override {
-    const bool more = next_row_ < rows_;
-    batch.resize(1);
-    compute::parallel_for(2, compute::available_threads(n_jobs_),
-                          [&](std::size_t job, std::size_t /*member*/) {
-                            if (job == 0) return meanwhile();
-                            if (more) read_rows(batch.front());
-                          });
-    if (!more && !header_.fortran_order && !input_.peek(1).empty()) refuse_size("more");
-    return more;
+  void cut(Piece& piece) override {
+    // In Fortran order each column of a piece is a read of its own, so pieces are taller.
+    const std::size_t values = header_.fortran_order
+                                   ? std::clamp<std::size_t>(1024 * columns_, 1U << 14U, 1U << 19U)
+                                   : 1U << 14U;
+    piece.first_row = next_row_;
+    piece.lines = std::min<std::uint64_t>(
+        rows_ - next_row_, 1 + values / std::max(columns_, row_bytes() / sizeof(double)));
+    if (!header_.fortran_order) {
+      take(piece);
+    } else if (!seekable() && next_row_ == 0) {
+      hold_all();
+    }
+    next_row_ += piece.lines;
+    piece.last = next_row_ == rows_;
+    if (piece.last && !header_.fortran_order && !input_.peek(1).empty()) refuse_size("more");
   }
+
+  void parse(Piece& piece) const override {
+    if (header_.fortran_order) gather(piece);
+    for (std::size_t row = 0; row < piece.lines; ++row) {
+      const char* const bytes = &piece.bytes[row * row_bytes()];
+      const std::uint64_t line = piece.first_row + row + 1;
+      convert_ != nullptr ? add_numbers(bytes, line, piece.cells)
+                          : add_texts(bytes, line, piece.cells);
+    }
+  }
+
+  void place(Piece& /*piece*/) override {}
 
   [[nodiscard]] double share_read() const override {
     return static_cast<double>(next_row_) / static_cast<double>(rows_);
   }
 
  private:
-  void read_rows(Cells& cells) {
-    // In Fortran order each column of a block is a read of its own, so blocks are taller.
-    const std::size_t values = header_.fortran_order ? 1U << 19U : 1U << 16U;
-    const std::size_t count = std::min<std::uint64_t>(
-        rows_ - next_row_, 1 + values / std::max(columns_, row_bytes() / sizeof(double)));
-    const char* bytes = header_.fortran_order ? gather(count) : take(count * row_bytes());
-    cells.reset(columns_);
-    for (std::size_t row = 0; row < count; ++row, bytes += row_bytes()) {
-      ++next_row_;
-      convert_ != nullptr ? add_numbers(bytes, cells) : add_texts(bytes, cells);
-    }
-  }
-
   [[nodiscard]] std::size_t row_bytes() const { return columns_ * header_.item_bytes; }
   [[nodiscard]] bool seekable() const { return !input_.gzipped() && input_.file().size(); }
 
@@ -158,29 +172,34 @@ class ArraySource final : public Source {
                                    input_.name(), comparison, fmt::join(header_.shape, " x ")));
   }
 
-  const char* take(std::size_t count) {
-    const std::string_view bytes = input_.peek(count);
-    if (bytes.size() < count) refuse_size("fewer");
+  void take(Piece& piece) {
+    const std::size_t count = piece.lines * row_bytes();
+    input_.exchange(piece.storage);
+    piece.bytes = input_.peek(count).substr(0, count);
+    if (piece.bytes.size() < count) refuse_size("fewer");
     input_.consume(count);
-    return bytes.data();
+    input_.exchange(piece.storage);
   }
 
-  /// The next `count` rows of an array in Fortran order, in C order.
-  const char* gather(std::size_t count) {
-    const std::size_t item = header_.item_bytes;
-    if (!seekable() && next_row_ == 0) {
-      // The window on the input grows by doubling.
-      compute::require_memory(3 * static_cast<double>(rows_ * row_bytes()),
-                              input_.name() + ": an array in Fortran order",
-                              "unzip it to a file, or save it in C order");
-    }
-    if (!seekable() && input_.peek(rows_ * row_bytes() + 1).size() != rows_ * row_bytes()) {
+  void hold_all() {
+    // The window on the input grows by doubling.
+    compute::require_memory(3 * static_cast<double>(rows_ * row_bytes()),
+                            input_.name() + ": an array in Fortran order",
+                            "unzip it to a file, or save it in C order");
+    if (input_.peek(rows_ * row_bytes() + 1).size() != rows_ * row_bytes()) {
       refuse_size(input_.ended() ? "fewer" : "more");
     }
-    gathered_.resize(count * row_bytes());
+  }
+
+  /// Puts the piece's rows of an array in Fortran order into C order.
+  void gather(Piece& piece) const {
+    const std::size_t item = header_.item_bytes;
+    const std::size_t count = piece.lines;
+    piece.storage.resize(count * row_bytes());
+    piece.bytes = {piece.storage.data(), piece.storage.size()};
     std::vector<char> run(count * item);
     for (std::size_t stored = 0; stored < columns_; ++stored) {
-      const std::uint64_t offset = (stored * rows_ + next_row_) * item;
+      const std::uint64_t offset = (stored * rows_ + piece.first_row) * item;
       if (seekable()) input_.file().read_at(header_.bytes + offset, run);
       const char* const values = seekable() ? run.data() : input_.buffered().data() + offset;
       std::size_t column = 0;
@@ -189,33 +208,40 @@ class ArraySource final : public Source {
         column = column * extent + rest % extent;
         rest /= extent;
       }
-      for (std::size_t row = 0; row < count; ++row) {
-        std::memcpy(&gathered_[(row * columns_ + column) * item], values + row * item, item);
-      }
+      const auto spread = [&, first = &piece.storage[column * item],
+                           step = row_bytes()](auto size) {
+        for (std::size_t row = 0; row < count; ++row) {
+          std::memcpy(first + row * step, values + row * size, size);
+        }
+      };
+      // A copy of a known size is a single move.
+      item == 8   ? spread(std::integral_constant<std::size_t, 8>())
+      : item == 4 ? spread(std::integral_constant<std::size_t, 4>())
+                  : spread(item);
     }
-    return gathered_.data();
   }
 
-  void add_numbers(const char* bytes, Cells& cells) const {
+  void add_numbers(const char* bytes, std::uint64_t line, Cells& cells) const {
     const std::span<double> numbers(cells.begin_row(), columns_);
     convert_(bytes, swapped_, numbers);
     if (divisor_ != 1.0) {
       for (double& number : numbers) number /= divisor_;
     }
-    for (std::size_t column = 0; column < columns_ && header_.kind == 'f'; ++column) {
+    const bool suspect = header_.kind == 'f' && !all_within_limit(numbers);
+    for (std::size_t column = 0; column < columns_ && suspect; ++column) {
       if (std::fabs(numbers[column]) <= compute::largest_value) continue;
       if (std::isnan(numbers[column]) || uses_[column] == CellUse::skip) {
         numbers[column] = no_number;  // Other NaNs could pass for words.
       } else {
         return cells.reject_row(
-            next_row_, fmt::format("column {} {}", column + 1,
-                                   features::not_a_number(fmt::to_string(numbers[column]))));
+            line, fmt::format("column {} {}", column + 1,
+                              features::not_a_number(fmt::to_string(numbers[column]))));
       }
     }
-    cells.end_row(next_row_);
+    cells.end_row(line);
   }
 
-  void add_texts(const char* bytes, Cells& cells) const {
+  void add_texts(const char* bytes, std::uint64_t line, Cells& cells) const {
     double* const numbers = cells.begin_row();
     for (std::size_t column = 0; column < columns_; ++column, bytes += header_.item_bytes) {
       std::string text(bytes, std::find(bytes, bytes + header_.item_bytes, '\0'));
@@ -230,9 +256,9 @@ class ArraySource final : public Source {
         text = std::filesystem::path(wide).string();
       }
       const CellUse use = uses_[column] == CellUse::skip ? CellUse::skip : CellUse::text;
-      numbers[column] = store_cell(text, column, use, '.', cells);
+      numbers[column] = cells.store(text, column, use, '.');
     }
-    cells.end_row(next_row_);
+    cells.end_row(line);
   }
 
   Input input_;
@@ -240,12 +266,10 @@ class ArraySource final : public Source {
   Converter convert_;
   bool swapped_;
   double divisor_;
-  int n_jobs_;
   std::uint64_t rows_ = 0;
   std::size_t columns_ = 1;
   std::uint64_t next_row_ = 0;
   std::vector<CellUse> uses_;
-  std::vector<char> gathered_;
 };
 
 }  // namespace
@@ -260,14 +284,12 @@ bool is_npy(std::string_view head) { return head.starts_with("\x93NUMPY"); }
 std::unique_ptr<Source> open_idx(Input input, const SourceRequest& request) {
   ArrayHeader header = read_idx_header(input);
   const double divisor = header.kind == 'u' && !request.labels ? 255.0 : 1.0;
-  return std::make_unique<ArraySource>(std::move(input), std::move(header), "IDX", divisor,
-                                       request.options.n_jobs);
+  return std::make_unique<ArraySource>(std::move(input), std::move(header), "IDX", divisor);
 }
 
-std::unique_ptr<Source> open_npy(Input input, const SourceRequest& request) {
+std::unique_ptr<Source> open_npy(Input input) {
   ArrayHeader header = read_npy_header(input);
-  return std::make_unique<ArraySource>(std::move(input), std::move(header), ".npy", 1.0,
-                                       request.options.n_jobs);
+  return std::make_unique<ArraySource>(std::move(input), std::move(header), ".npy", 1.0);
 }
 
 }  // namespace fitlet::io

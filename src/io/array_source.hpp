@@ -13,6 +13,6 @@ namespace fitlet::io {
 
 /// Bytes are read as value / 255, unless they are labels.
 [[nodiscard]] std::unique_ptr<Source> open_idx(Input input, const SourceRequest& request);
-[[nodiscard]] std::unique_ptr<Source> open_npy(Input input, const SourceRequest& request);
+[[nodiscard]] std::unique_ptr<Source> open_npy(Input input);
 
 }  // namespace fitlet::io

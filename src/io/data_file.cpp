@@ -1,8 +1,13 @@
 #include "io/data_file.hpp"
 
-#include <array>
+#include <algorithm>
+#include <atomic>
+#include <iterator>
 #include <string>
 #include <utility>
+
+#include "compute/threads.hpp"
+#include "compute/turnstile.hpp"
 
 namespace fitlet {
 
@@ -30,42 +35,158 @@ DataFile::DataFile(const std::filesystem::path& path, DataOptions options, bool 
   if (with_labels && !labels.empty()) labels_.emplace(labels);
 }
 
-void DataFile::prepare_to_reopen() {
+void DataFile::prepare_to_rewind() {
   constexpr std::uint64_t most = std::uint64_t{1} << 30;
   data_.keep_copy(most);
   if (labels_) labels_->keep_copy(most);
 }
 
-void DataFile::open(const Schema* schema, bool live) {
+void DataFile::open(SourceRequest request) {
   rows_ = 0;
-  live_ = live;
-  more_.reset();
-  source_ = open_source(data_, {.options = options_, .schema = schema, .live = live});
-  if (!labels_) return;
-  const DataOptions plain{.n_jobs = 1};
-  source_ =
-      join_labels(std::move(source_), open_source(*labels_, {.options = plain, .labels = true}));
+  live_ = request.live;
+  ended_ = false;
+  survey_ = nullptr;
+  request.options = options_;
+  source_ = open_source(data_, request);
+  if (labels_) source_ = join_labels(std::move(source_), open_source(*labels_, {.labels = true}));
 }
 
-bool DataFile::reopen() {
-  if (!data_.rewind() || (labels_ && !labels_->rewind())) return false;
-  open(nullptr, false);
-  return true;
+bool DataFile::rewind() { return data_.rewind() && (!labels_ || labels_->rewind()); }
+
+/// The threads' work on a bounded number of pieces.
+class DataFile::Round {
+ public:
+  Round(DataFile& file, const std::function<Verdict(Parcel&)>& take,
+        const std::function<void(Parcel&)>& prepare)
+      : file_(file), take_(take), prepare_(prepare) {}
+
+  /// Returns whether the taker wants more.
+  bool run(std::size_t threads) {
+    file_.in_hand_.resize(std::max(file_.in_hand_.size(), threads));
+    compute::run_team(threads, [&](std::size_t member) {
+      // Beside other work one thread does better alone, until the next round.
+      while (!closed_ && (member == 0 || !crowded_)) {
+        if (!carry(file_.in_hand_[member])) crowded_ = true;
+      }
+    });
+    if (error_) std::rethrow_exception(error_);
+    file_.put_back(std::move(kept_));
+    return !stopped_;
+  }
+
+ private:
+  enum class Origin : std::uint8_t { none, waiting, source };
+
+  template <class Step>
+  static void attempt(Parcel& parcel, const Step& step) {
+    try {
+      if (!parcel.error) step();
+    } catch (...) {
+      parcel.error = std::current_exception();
+    }
+  }
+
+  /// Takes one piece through every step. Returns false if a turn was long in coming.
+  bool carry(Parcel& parcel) {
+    const std::uint32_t ticket = tickets_++;
+    Origin origin = Origin::none;
+    bool prompt = fetching_.pass(ticket, [&] {
+      if (ticket < file_.round_pieces_ && !closed_) origin = fetch(parcel);
+      if (origin == Origin::none) closed_ = true;
+    });
+    if (origin == Origin::source) attempt(parcel, [&] { file_.source_->parse(parcel); });
+    prompt &= placing_.pass(ticket, [&] {
+      if (origin == Origin::source) attempt(parcel, [&] { place(parcel); });
+    });
+    if (origin != Origin::none && prepare_ && !stopped_) attempt(parcel, [&] { prepare_(parcel); });
+    prompt &= taking_.pass(ticket, [&] {
+      if (origin != Origin::none) hand_over(parcel);
+    });
+    return prompt;
+  }
+
+  Origin fetch(Parcel& parcel) {
+    if (!file_.waiting_.empty()) {
+      parcel = std::move(file_.waiting_.front());
+      file_.waiting_.pop_front();
+      return Origin::waiting;
+    }
+    if (file_.ended_) return Origin::none;
+    parcel.next_row = 0;
+    parcel.error = nullptr;
+    parcel.cells.reset(file_.layout().heading.columns());
+    file_.ended_ = true;
+    attempt(parcel, [&] {
+      file_.source_->cut(parcel);
+      file_.ended_ = parcel.last;
+    });
+    return Origin::source;
+  }
+
+  void place(Parcel& parcel) {
+    file_.source_->place(parcel);
+    file_.rows_ += parcel.cells.rows();
+    if (file_.survey_ != nullptr) file_.survey_->observe(parcel.cells);
+  }
+
+  void hand_over(Parcel& parcel) {
+    try {
+      if (parcel.error && !stopped_) std::rethrow_exception(parcel.error);
+      const Verdict verdict = stopped_ ? Verdict::stop_and_keep : take_(parcel);
+      if (verdict == Verdict::go_on) return;
+      if (verdict == Verdict::stop_and_keep) kept_.push_back(std::exchange(parcel, {}));
+    } catch (...) {
+      error_ = std::current_exception();
+    }
+    stopped_ = closed_ = true;
+  }
+
+  DataFile& file_;
+  const std::function<Verdict(Parcel&)>& take_;
+  const std::function<void(Parcel&)>& prepare_;
+  std::atomic<std::uint32_t> tickets_ = 0;
+  /// No more pieces are fetched; and none taken; and other threads are of no help.
+  std::atomic<bool> closed_ = false;
+  std::atomic<bool> stopped_ = false;
+  std::atomic<bool> crowded_ = false;
+  std::deque<Parcel> kept_;
+  std::exception_ptr error_;
+  compute::Turnstile fetching_;
+  compute::Turnstile placing_;
+  compute::Turnstile taking_;
+};
+
+bool DataFile::deliver(const std::function<Verdict(Parcel&)>& take,
+                       const std::function<void(Parcel&)>& prepare) {
+  while (!ended_ || !waiting_.empty()) {
+    // The first rounds are short, since they show most of what need not be kept.
+    round_pieces_ = std::clamp(2 * round_pieces_, 4U, 128U);
+    if (survey_ != nullptr) source_->select(survey_->uses(), {});
+    const bool wants_more = Round(*this, take, prepare).run(useful_threads());
+    if (options_.progress) options_.progress(rows_, source_->share_read());
+    if (!wants_more) return true;
+  }
+  return false;
 }
 
-bool DataFile::next_batch() {
-  if (!more_) more_ = source_->read(ahead_, [] {});
-  if (!*more_) return false;
-  more_.reset();
-  batch_.swap(ahead_);
-  for (const Cells& cells : batch_) rows_ += cells.rows();
-  if (options_.progress) options_.progress(rows_, source_->share_read());
-  return true;
+void DataFile::skip_rest() {
+  deliver([](Parcel& /*parcel*/) { return Verdict::go_on; });
 }
 
-void DataFile::while_reading_on(const std::function<void()>& work) {
-  if (more_ || live_) return work();
-  more_ = source_->read(ahead_, work);
+void DataFile::put_back(std::deque<Parcel> parcels) {
+  std::ranges::move(waiting_, std::back_inserter(parcels));
+  waiting_ = std::move(parcels);
+}
+
+std::size_t DataFile::useful_threads() const {
+  constexpr std::size_t most_threads = 8;
+  if (live_ || data_.size().value_or(UINT64_MAX) < 2 * piece_bytes) return 1;
+  return std::min(most_threads, compute::available_threads(options_.n_jobs));
+}
+
+double DataFile::likely_rows() const {
+  const double share = ended_ ? 1.0 : source_->share_read();
+  return static_cast<double>(rows_) / (share > 0 ? share : 1.0);
 }
 
 }  // namespace io

@@ -1,53 +1,87 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
+#include <exception>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <vector>
 
+#include "compute/aligned.hpp"
+#include "features/encoder.hpp"
+#include "features/survey.hpp"
 #include "io/source.hpp"
 
 namespace fitlet::io {
 
+/// A piece on its way from the file to whoever takes its rows.
+struct alignas(compute::line_bytes) Parcel : Piece {
+  /// The first row of the cells that has not been taken.
+  std::size_t next_row = 0;
+  features::Encoded encoded;
+  /// Thrown once the rows before this piece have been taken.
+  std::exception_ptr error;
+};
+
+/// What to do after a parcel.
+enum class Verdict : std::uint8_t { go_on, stop, stop_and_keep };
+
 /// A data file, joined with its labels file if it has one.
+///
+/// One thread takes a piece all the way from bytes to rows, so that it stays in one core's cache.
+/// The threads take turns only for the steps that need the file's order.
 class DataFile {
  public:
   /// Without `with_labels`, no labels file is opened.
   DataFile(const std::filesystem::path& path, DataOptions options, bool with_labels);
 
-  /// Makes reopen() work on pipes of up to a gigabyte. Call it before open().
-  void prepare_to_reopen();
-  void open(const Schema* schema, bool live);
-  /// Starts again from the first row. Returns false if it cannot.
-  [[nodiscard]] bool reopen();
-  /// Whether reopen() works without preparation.
-  [[nodiscard]] bool can_reopen() const { return data_.size() && (!labels_ || labels_->size()); }
+  /// Makes rewind() work on pipes of up to a gigabyte. Call it before open().
+  void prepare_to_rewind();
+  /// The request's options are those of this file.
+  void open(SourceRequest request = {});
+  /// Lets open() start again from the first row, unwatched. Returns false if it cannot.
+  [[nodiscard]] bool rewind();
+  /// Whether rewind() works without preparation.
+  [[nodiscard]] bool can_rewind() const { return data_.size() && (!labels_ || labels_->size()); }
 
   [[nodiscard]] Source& source() { return *source_; }
   [[nodiscard]] const Layout& layout() const { return source_->layout(); }
   [[nodiscard]] const DataOptions& options() const { return options_; }
 
-  /// Moves on to the next batch. Returns false at the end.
-  bool next_batch();
-  [[nodiscard]] const Batch& batch() const { return batch_; }
-  /// Calls `work`, maybe on another thread, while the batch after this one is read.
-  void while_reading_on(const std::function<void()>& work);
+  /// From now on `survey` sees each piece once, and says what to keep of each column.
+  void watch(features::Survey& survey) { survey_ = &survey; }
 
-  /// How many times the rows read so far the whole file is likely to have; NaN for a pipe.
-  [[nodiscard]] double growth_left() const { return 1 / source_->share_read(); }
-  [[nodiscard]] std::uint64_t rows_read() const { return rows_; }
+  /// Calls `prepare`, for several parcels at once, and then `take`, in the file's order. Either may
+  /// run on another thread. Returns false at the end of the file, and true if `take` stopped it;
+  /// the next call then prepares the parcels that are left anew.
+  bool deliver(const std::function<Verdict(Parcel&)>& take,
+               const std::function<void(Parcel&)>& prepare = {});
+  /// Reads on to the end, for the survey alone.
+  void skip_rest();
+  /// Makes these the next to be delivered.
+  void put_back(std::deque<Parcel> parcels);
+
+  /// How many rows the whole file is likely to have; for a pipe, those read so far.
+  [[nodiscard]] double likely_rows() const;
 
  private:
+  class Round;
+  [[nodiscard]] std::size_t useful_threads() const;
+
   DataOptions options_;
   InputFile data_;
   std::optional<InputFile> labels_;
   std::unique_ptr<Source> source_;
-  std::uint64_t rows_ = 0;
+  features::Survey* survey_ = nullptr;
   bool live_ = false;
-  Batch batch_;
-  Batch ahead_;
-  /// Whether there is a batch in `ahead_`, once that is known.
-  std::optional<bool> more_;
+  bool ended_ = false;
+  std::uint64_t rows_ = 0;
+  /// Those that each thread has in hand, which keep their memory.
+  std::vector<Parcel> in_hand_;
+  std::deque<Parcel> waiting_;
+  std::uint32_t round_pieces_ = 0;
 };
 
 }  // namespace fitlet::io

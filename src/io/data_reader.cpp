@@ -1,10 +1,12 @@
+#include <algorithm>
 #include <utility>
 
 #include "features/columns.hpp"
 #include "features/encoder.hpp"
+#include "features/inference.hpp"
 #include "fitlet/data.hpp"
 #include "fitlet/error.hpp"
-#include "io/data_file.hpp"
+#include "io/feed.hpp"
 
 namespace fitlet {
 namespace {
@@ -12,17 +14,31 @@ namespace {
 features::Encoder open_for(io::DataFile& file, Schema schema, Reading reading) {
   validate(schema);
   if (file.options().zero_based && !schema.first_index) schema.first_index = 0;
-  file.open(&schema, reading == Reading::live);
+  file.open({.schema = &schema, .live = reading == Reading::live});
   const features::Heading& heading = file.layout().heading;
   const features::ColumnMatch match = features::match_columns(schema, heading, file.options());
   if (reading == Reading::labelled && match.targets.empty()) {
     throw InvalidInput(heading.source +
                        ": found no target\n  hint: name it with --target, or give --labels");
   }
-  features::Encoder encoder(std::move(schema), heading, match, reading);
+  // One wild index must not make every later row slow.
+  const std::size_t most_features =
+      file.options().grow ? std::max<std::size_t>(2 * schema.features, 2048) : 0;
+  features::Encoder encoder(std::move(schema), heading, match, reading, most_features);
   file.source().select(encoder.uses(),
                        reading == Reading::live ? match.targets : std::vector<std::size_t>());
   return encoder;
+}
+
+Schema survey_top(io::DataFile& file, std::size_t lines, std::vector<std::string>& notes) {
+  file.prepare_to_rewind();
+  file.open({.first_lines = lines});
+  features::Survey survey(file.layout().heading, file.options());
+  file.watch(survey);
+  file.skip_rest();
+  Schema schema = features::infer_schema(survey.findings(), notes);
+  if (!file.rewind()) throw FileError("cannot keep a copy of " + file.layout().heading.source);
+  return schema;
 }
 
 }  // namespace
@@ -31,51 +47,55 @@ struct DataReader::Impl {
   Impl(const std::filesystem::path& path, const Schema& schema, Reading reading,
        const DataOptions& options)
       : file(path, options, reading != Reading::features),
-        encoder(open_for(file, schema, reading)),
-        live(reading == Reading::live) {}
+        feed(file, open_for(file, schema, reading)) {}
 
+  Impl(const std::filesystem::path& path, std::size_t first_lines, const DataOptions& options)
+      : file(path, options, true),
+        feed(file, open_for(file, survey_top(file, first_lines, notes), Reading::live)) {}
+
+  /// Of the schema, if it was found here.
+  std::vector<std::string> notes;
   io::DataFile file;
-  features::Encoder encoder;
-  bool live;
-  /// The first run of the batch, and its first row, that are not yet encoded.
-  std::size_t next_run = 0;
-  std::size_t next_row = 0;
+  io::Feed feed;
 };
 
 DataReader::DataReader(const std::filesystem::path& path, const Schema& schema, Reading reading,
                        const DataOptions& options)
     : impl_(std::make_unique<Impl>(path, schema, reading, options)) {}
 
+DataReader::DataReader(const std::filesystem::path& path, std::size_t first_lines,
+                       const DataOptions& options)
+    : impl_(std::make_unique<Impl>(path, first_lines, options)) {}
+
 DataReader::DataReader(DataReader&& other) noexcept = default;
 DataReader& DataReader::operator=(DataReader&& other) noexcept = default;
 DataReader::~DataReader() = default;
 
 bool DataReader::read(Rows& rows, std::size_t most) {
-  Impl& self = *impl_;
-  const io::Batch& batch = self.file.batch();
-  self.encoder.clear(rows);
+  using Stop = io::Feed::Stop;
+  io::Feed& feed = impl_->feed;
   const auto has_news = [&] { return rows.size() > 0 || !rows.bad_rows.empty(); };
-  while (rows.size() < most && !(self.live && has_news())) {
-    if (self.next_run == batch.size()) {
-      if (!self.file.next_batch()) break;
-      self.next_run = 0;
-    }
-    self.file.while_reading_on([&] {
-      for (; self.next_run < batch.size(); ++self.next_run, self.next_row = 0) {
-        self.next_row = self.encoder.encode(batch[self.next_run], self.next_row, most, rows);
-        if (self.next_row < batch[self.next_run].rows()) break;
-      }
-    });
+  // A block as long as the last one is the likeliest.
+  feed.start_block(rows, std::min(most, rows.size()));
+  Stop stop = most > 0 ? feed.fill(rows, most) : Stop::block;
+  for (; stop == Stop::novelty && rows.size() < most; stop = feed.fill(rows, most)) {
+    // The rows of a block all have one width.
+    if (has_news() && impl_->file.options().grow) break;
+    feed.admit_novelty();
+    if (!has_news()) feed.start_block(rows, 0);
   }
+  if (stop == Stop::bad_row) throw InvalidInput(rows.bad_rows.front().message);
   return has_news();
 }
 
-const std::vector<std::string>& DataReader::labels() const { return impl_->encoder.labels(); }
+const Schema& DataReader::schema() const { return impl_->feed.encoder().schema(); }
 
 DataSummary DataReader::summary() const {
-  DataSummary summary = impl_->encoder.tally();
-  summary.layout = impl_->file.layout().description;
-  summary.notes = impl_->file.layout().notes;
+  const io::Layout& layout = impl_->file.layout();
+  DataSummary summary = impl_->feed.tally();
+  summary.layout = layout.description;
+  summary.notes.insert(summary.notes.begin(), layout.notes.begin(), layout.notes.end());
+  summary.notes.insert(summary.notes.begin(), impl_->notes.begin(), impl_->notes.end());
   return summary;
 }
 

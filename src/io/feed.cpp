@@ -1,115 +1,126 @@
 #include "io/feed.hpp"
 
-#include <fmt/core.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
+#include <memory>
 
-#include "compute/memory.hpp"
-#include "features/columns.hpp"
-#include "features/text.hpp"
-#include "fitlet/error.hpp"
+#include "compute/aligned.hpp"
 
 namespace fitlet::io {
 namespace {
 
-/// Whether the two encode complete rows alike.
-bool same_encoding(const Schema& a, const Schema& b) {
-  return a.task == b.task && a.features == b.features && a.labels == b.labels &&
-         a.first_index == b.first_index &&
-         std::ranges::equal(a.columns, b.columns, [](const Column& left, const Column& right) {
-           return left.role == right.role && left.categories == right.categories;
-         });
+/// A whole number of pages, on any system.
+constexpr std::size_t page_run = std::size_t{1} << 16;
+
+void append_rows(const Matrix& more, Matrix& rows) {
+  const std::size_t before = rows.values().size();
+  rows.resize_rows(rows.rows() + more.rows());
+  std::ranges::copy(more.values(), rows.values().subspan(before).begin());
 }
 
-/// Maps the memory of the next `rows` rows in one call, which is quicker than a fault for each
-/// page.
-void touch_ahead(Matrix& x, std::size_t rows) {
-#ifdef MADV_POPULATE_WRITE
-  static const auto page = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
-  char* const end = reinterpret_cast<char*>(x.values().data() + x.values().size());
-  ::madvise(end - reinterpret_cast<std::uintptr_t>(end) % page, rows * x.columns() * sizeof(double),
-            MADV_POPULATE_WRITE);
-#endif
+void append_rows(const SparseMatrix& more, SparseMatrix& rows) {
+  const std::int64_t before = rows.row_starts.back();
+  for (const std::int64_t end : std::span(more.row_starts).subspan(1)) {
+    rows.row_starts.push_back(before + end);
+  }
+  rows.indices.insert(rows.indices.end(), more.indices.begin(), more.indices.end());
+  rows.values.insert(rows.values.end(), more.values.begin(), more.values.end());
+  rows.column_count = std::max(rows.column_count, more.column_count);
+}
+
+/// The whole runs of pages within the memory at `first`.
+std::span<char> pages_in(void* first, std::size_t bytes) {
+  if (std::align(page_run, page_run, first, bytes) == nullptr) return {};
+  return {static_cast<char*>(first), bytes - bytes % page_run};
 }
 
 }  // namespace
 
-Feed::Feed(const Schema& schema, const features::Heading& heading, const RowSink& sink, bool guess)
-    : schema_(schema),
-      sink_(sink),
-      block_rows_(std::max<std::size_t>(1, sink.start(schema))),
-      encoder_(schema, heading, features::own_columns(schema, heading),
-               schema.task == Task::outliers ? Reading::features : Reading::labelled),
-      guess_(guess) {
-  encoder_.clear(rows_);
+void Feed::start_block(Rows& block, std::size_t rows, std::size_t entries) {
+  encoder_.clear(block);
+  filled_.clear();
+  fresh_ = {};
+  wanted_bytes_ = 0;
+  block.y.reserve_rows(rows);
+  if (auto* const sparse = std::get_if<SparseMatrix>(&block.x)) {
+    sparse->indices.reserve(entries);
+    sparse->values.reserve(entries);
+    return;
+  }
+  auto& x = std::get<Matrix>(block.x);
+  const double* const earlier = x.values().data();
+  x.reserve_rows(rows);
+  if (x.values().data() == earlier) return;
+  fresh_ = pages_in(x.values().data(), rows * x.columns() * sizeof(double));
 }
 
-void Feed::expect(double rows, std::size_t entries) {
-  rows = std::min(rows, static_cast<double>(block_rows_));
-  auto* const sparse = std::get_if<SparseMatrix>(&rows_.x);
-  const double values = sparse != nullptr ? 1.5 * static_cast<double>(entries)
-                                          : rows * static_cast<double>(schema_.features);
-  compute::require_memory(
-      (values + rows * static_cast<double>(schema_.outputs)) * sizeof(double),
-      fmt::format("{}{:.0f} rows of {}", guess_ && block_rows_ == all_rows ? "about " : "", rows,
-                  features::counted(schema_.features, "feature")),
-      "use fewer rows or features; `fitlet ridge` holds only a block of rows");
-  reserved_rows_ = static_cast<std::size_t>(rows);
-  rows_.y.reserve_rows(reserved_rows_);
-  if (sparse == nullptr) return std::get<Matrix>(rows_.x).reserve_rows(reserved_rows_);
-  sparse->indices.reserve(entries);
-  sparse->values.reserve(entries);
+// The system takes longer to supply a page than fitlet to fill it. Asked for here, the pages come
+// many at a time and to every thread at once, not one by one in the turn of the thread that
+// appends.
+void Feed::map_ahead(std::size_t bytes) {
+  const std::size_t before = wanted_bytes_.fetch_add(bytes);
+  const std::size_t first = compute::round_up(before, page_run);
+  const std::size_t last = std::min(compute::round_up(before + bytes, page_run), fresh_.size());
+#ifdef MADV_POPULATE_WRITE
+  if (first < last) ::madvise(&fresh_[first], last - first, MADV_POPULATE_WRITE);
+#endif
 }
 
-void Feed::add(std::span<const features::Cells> runs, const Runner& run) {
-  std::size_t next_row = 0;
-  const auto fill_block = [&] {
-    while (!runs.empty() && !wrong_ && rows_.size() < block_rows_) {
-      if (auto* const dense = std::get_if<Matrix>(&rows_.x);
-          dense != nullptr && block_rows_ == all_rows &&
-          rows_.size() + runs.front().rows() <= reserved_rows_) {
-        touch_ahead(*dense, runs.front().rows());
+Feed::Stop Feed::fill(Rows& block, std::size_t most) {
+  // Rows that are mostly the zeros of categories would outgrow the cache, and then the memory.
+  constexpr std::size_t most_values = std::size_t{1} << 22;
+  const bool dense = std::holds_alternative<Matrix>(block.x);
+  const std::size_t row_values = (dense ? encoder_.schema().features : 0) + block.y.columns();
+  const std::size_t step = std::min(most, 1 + most_values / row_values);
+  const bool live = encoder_.reading() == Reading::live;
+  std::optional<Stop> stop;
+
+  const auto prepare = [&](Parcel& parcel) {
+    encoder_.encode(parcel.cells, parcel.next_row, step, parcel.encoded);
+    if (!fresh_.empty()) map_ahead(std::get<Matrix>(parcel.encoded.rows.x).values().size_bytes());
+  };
+  const auto take = [&](Parcel& parcel) {
+    features::Encoded& encoded = parcel.encoded;
+    for (bool prepared = true; true; prepared = false) {
+      if (const std::size_t room = most - block.size(); !prepared || encoded.rows.size() > room) {
+        encoder_.encode(parcel.cells, parcel.next_row, std::min(step, room), encoded);
       }
-      try {
-        next_row = encoder_.encode(runs.front(), next_row, block_rows_, rows_);
-      } catch (const InvalidInput&) {
-        if (!guess_) throw;
-        wrong_ = true;
-      }
-      // A guessed fill can be put right only while its row is still here.
-      const bool fills_leave = block_rows_ != all_rows && !encoder_.filled().empty();
-      wrong_ = wrong_ || (guess_ && (encoder_.met_unseen() || fills_leave));
-      if (next_row < runs.front().rows()) continue;
-      runs = runs.subspan(1);
-      next_row = 0;
+      append(encoded, block);
+      parcel.next_row = encoded.end;
+      novelty_ = encoded.novelty;
+      const bool used_up = parcel.next_row == parcel.cells.rows();
+      const bool has_news = block.size() > 0 || !block.bad_rows.empty();
+      if (block.size() == most || (live && used_up && has_news)) stop = Stop::block;
+      if (novelty_) stop = Stop::novelty;
+      if (!live && !block.bad_rows.empty()) stop = Stop::bad_row;
+      if (stop) return used_up ? Verdict::stop : Verdict::stop_and_keep;
+      if (used_up) return Verdict::go_on;
     }
   };
-  for (run(fill_block); !wrong_ && rows_.size() == block_rows_; fill_block()) flush();
+  file_.deliver(take, prepare);
+  return stop.value_or(Stop::end);
 }
 
-bool Feed::settle(const Schema& schema) {
-  if (wrong_ || !same_encoding(schema_, schema)) return false;
-  std::vector<double> fills;
-  for (const Column& column : schema.columns) {
-    fills.insert(fills.end(), column.role == ColumnRole::number ? 1 : column.categories.size(),
-                 column.fill);
+void Feed::admit_novelty() { encoder_.admit(novelty_.value()); }
+
+void Feed::append(const features::Encoded& encoded, Rows& block) {
+  for (const BadRow& bad : encoded.rows.bad_rows) {
+    block.bad_rows.push_back({block.size() + bad.position, bad.message});
   }
-  for (const std::size_t place : encoder_.filled()) {
-    std::get<Matrix>(rows_.x).values()[place] = fills[place % fills.size()];
-  }
-  return true;
-}
+  const std::size_t values_before = block.size() * encoder_.schema().features;
+  for (const std::size_t place : encoded.filled) filled_.push_back(values_before + place);
+  std::visit([&]<class Kind>(Kind& x) { append_rows(std::get<Kind>(encoded.rows.x), x); }, block.x);
+  append_rows(encoded.rows.y, block.y);
 
-DataSummary Feed::finish() {
-  if (rows_.size() > 0) flush();
-  return encoder_.tally();
-}
-
-void Feed::flush() {
-  sink_.take(rows_);
-  encoder_.clear(rows_);
+  const DataSummary& more = encoded.tally;
+  tally_.rows += more.rows;
+  tally_.rows_without_target += more.rows_without_target;
+  tally_.missing_cells += more.missing_cells;
+  tally_.unseen_categories += more.unseen_categories;
+  tally_.unseen_entries += more.unseen_entries;
+  tally_.cut_off = tally_.cut_off || more.cut_off;
+  if (tally_.notes.empty()) tally_.notes = more.notes;
 }
 
 }  // namespace fitlet::io

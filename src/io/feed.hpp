@@ -1,52 +1,54 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
-#include <functional>
-#include <limits>
+#include <cstdint>
+#include <optional>
 #include <span>
+#include <vector>
 
 #include "features/encoder.hpp"
 #include "fitlet/data.hpp"
+#include "io/data_file.hpp"
 
 namespace fitlet::io {
 
-/// One pass of training rows into a sink, by one schema. If that is a guess, the feed falls silent
-/// once the rows prove it wrong.
+/// Fills blocks with the encoded rows of a file.
 class Feed {
  public:
-  /// The size of a block that takes every row.
-  static constexpr std::size_t all_rows = std::numeric_limits<std::size_t>::max();
+  enum class Stop : std::uint8_t {
+    end,      ///< Of the file.
+    block,    ///< It is full, or a live reading has news.
+    bad_row,  ///< It is listed in the block. A live reading never stops for one.
+    novelty,  ///< The next row needs admit_novelty().
+  };
 
-  /// Calls the work that it is given, once, maybe on another thread.
-  using Runner = std::function<void(const std::function<void()>&)>;
+  Feed(DataFile& file, features::Encoder encoder) : file_(file), encoder_(std::move(encoder)) {}
 
-  Feed(const Schema& schema, const features::Heading& heading, const RowSink& sink, bool guess);
+  [[nodiscard]] const features::Encoder& encoder() const { return encoder_; }
+  /// The counts of the rows so far.
+  [[nodiscard]] const DataSummary& tally() const { return tally_; }
+  /// The places in the block, row-major, of the numbers that have been filled in.
+  [[nodiscard]] const std::vector<std::size_t>& filled() const { return filled_; }
 
-  [[nodiscard]] std::vector<features::CellUse> uses() const { return encoder_.uses(); }
-
-  /// Makes room for a block at once, which spares copying it as it grows.
-  void expect(double rows, std::size_t entries);
-
-  /// Encodes rows under `run` until a block is full. The sink is called, and the rest is encoded,
-  /// on this thread, since a learner wants every core.
-  void add(std::span<const features::Cells> runs, const Runner& run);
-
-  /// Returns whether the guess has given the rows that the true `schema` would.
-  [[nodiscard]] bool settle(const Schema& schema);
-
-  DataSummary finish();
+  /// Empties `block`, and makes room for that many dense rows or sparse entries.
+  void start_block(Rows& block, std::size_t rows, std::size_t entries = 0);
+  /// Adds rows to `block` until it has `most`.
+  Stop fill(Rows& block, std::size_t most);
+  void admit_novelty();
 
  private:
-  void flush();
+  void append(const features::Encoded& encoded, Rows& block);
+  void map_ahead(std::size_t bytes);
 
-  Schema schema_;
-  const RowSink& sink_;
-  std::size_t block_rows_;
+  DataFile& file_;
   features::Encoder encoder_;
-  Rows rows_;
-  std::size_t reserved_rows_ = 0;
-  bool guess_;
-  bool wrong_ = false;
+  DataSummary tally_;
+  std::vector<std::size_t> filled_;
+  std::optional<features::Novelty> novelty_;
+  /// The block's room if it is fresh from the system, and how much of it has been asked for.
+  std::span<char> fresh_;
+  std::atomic<std::size_t> wanted_bytes_ = 0;
 };
 
 }  // namespace fitlet::io

@@ -7,10 +7,10 @@
 
 #include <cerrno>
 #include <limits>
-#include <random>
 #include <system_error>
 
 #include "fitlet/error.hpp"
+#include "io/inflater.hpp"
 
 namespace fitlet::io {
 namespace {
@@ -125,7 +125,9 @@ void require_writable(const fs::path& path) {
   }
 }
 
-void write_atomically(const fs::path& path, const std::function<void(const ByteSink&)>& produce) {
+void write_atomically(const fs::path& path, const std::function<void(const ByteSink&)>& produce,
+                      Durability durability) {
+  const bool durable = durability == Durability::on_disk;
   require_writable(path);
   if (is_special(path)) {
     const Stream stream(std::fopen(path.c_str(), "we"));
@@ -134,9 +136,9 @@ void write_atomically(const fs::path& path, const std::function<void(const ByteS
   }
 
   const fs::path target = behind_links(path);
-  std::random_device random;
-  const fs::path draft =
-      folder_of(target) / fmt::format(".fitlet-{:08x}{:08x}.tmp", random(), random());
+  std::uint64_t random = 0;
+  if (::getentropy(&random, sizeof(random)) != 0) fail("write", path.native());
+  const fs::path draft = folder_of(target) / fmt::format(".fitlet-{:016x}.tmp", random);
   const Stream stream(std::fopen(draft.c_str(), "wxe"));
   if (!stream) fail("write", path.native());
   try {
@@ -145,16 +147,38 @@ void write_atomically(const fs::path& path, const std::function<void(const ByteS
     if (::stat(target.c_str(), &old) == 0) ::fchmod(descriptor, old.st_mode & 0777U);
     fill(stream.get(), path, produce);
     // The bytes must be on the disk before the name is, or a power cut could leave an empty file.
-    if (::fsync(descriptor) != 0 || ::rename(draft.c_str(), target.c_str()) != 0) {
+    if ((durable && ::fsync(descriptor) != 0) || ::rename(draft.c_str(), target.c_str()) != 0) {
       fail("write", path.native());
     }
   } catch (...) {
     ::unlink(draft.c_str());
     throw;
   }
+  if (!durable) return;
   if (const Stream folder{std::fopen(folder_of(target).c_str(), "re")}) {
     ::fsync(::fileno(folder.get()));
   }
+}
+
+// A save replaces the file, and a lock on it would go too. So each name has a byte of its folder,
+// which needs no file of its own and is freed however the process ends. A folder takes only shared
+// locks: each taker first sets its own, and then looks for another's.
+OutputLock::OutputLock(const fs::path& path) {
+  const fs::path target = behind_links(path);
+  folder_.reset(std::fopen(folder_of(target).c_str(), "re"));
+  if (!folder_ || is_special(path)) return;
+  struct flock range{};
+  range.l_start = add_to_crc32(0, target.filename().native());
+  range.l_len = 1;
+  range.l_type = F_RDLCK;
+  // Not every file system has locks.
+  if (::fcntl(::fileno(folder_.get()), F_OFD_SETLK, &range) != 0) return;
+  range.l_type = F_WRLCK;
+  if (::fcntl(::fileno(folder_.get()), F_OFD_GETLK, &range) != 0 || range.l_type == F_UNLCK) return;
+  throw FileError(
+      fmt::format("another fitlet command is updating {}, and one would undo the other\n"
+                  "  hint: stop that one, or save to another file with -o",
+                  path.native()));
 }
 
 }  // namespace fitlet::io

@@ -55,13 +55,27 @@ class InputFile {
 
 using ByteSink = std::function<void(std::string_view)>;
 
+/// A model may hold the only trace of its rows. What can be made again need not wait for the disk.
+enum class Durability : std::uint8_t { on_disk, in_cache };
+
 /// Replaces the file at `path` with what `produce` gives to its sink, in one step: after a failure
 /// or a crash the file is the old one or the new one. A link is followed, permissions are kept, and
 /// a device or a pipe is simply written to. Throws FileError.
 void write_atomically(const std::filesystem::path& path,
-                      const std::function<void(const ByteSink&)>& produce);
+                      const std::function<void(const ByteSink&)>& produce,
+                      Durability durability = Durability::on_disk);
 
 /// Throws the FileError that write_atomically() would for a missing or protected folder or file.
 void require_writable(const std::filesystem::path& path);
+
+/// While it lasts, no other can be made for the same file, in any process on this machine.
+class OutputLock {
+ public:
+  /// Throws FileError if there is another.
+  explicit OutputLock(const std::filesystem::path& path);
+
+ private:
+  std::unique_ptr<std::FILE, StreamCloser> folder_;
+};
 
 }  // namespace fitlet::io

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "io/file.hpp"
+#include "io/gzip.hpp"
 
 namespace fitlet::io {
 
@@ -16,6 +17,9 @@ namespace fitlet::io {
 /// arrive, so a size that a file merely claims never allocates.
 class Input {
  public:
+  /// This many bytes after those that are buffered may be read, and hold anything.
+  static constexpr std::size_t padding = 64;
+
   explicit Input(InputFile& file);
   Input(Input&& other) noexcept;
   ~Input();
@@ -26,9 +30,16 @@ class Input {
   }
   /// Waits until `count` bytes are buffered or the file ends, and returns all that are.
   std::string_view peek(std::size_t count);
+  std::string_view peek_all();
   void consume(std::size_t count) { first_ += count; }
-  /// Like peek(), but what was buffered before stays where it is until the next call of either.
-  void read_ahead(std::size_t count);
+  /// Goes on in the memory of `storage`, and leaves there the present memory with its bytes. A
+  /// thread can so read into memory of its own, and keep what it has consumed.
+  void exchange(std::vector<char>& storage);
+  /// Takes the file to end after `count` of the bytes that are buffered.
+  void end_after(std::size_t count) {
+    last_ = first_ + count;
+    ended_ = true;
+  }
   /// Adds a byte after those that are buffered.
   void append(char byte);
 
@@ -41,13 +52,11 @@ class Input {
   [[nodiscard]] const std::string& name() const { return file_.name(); }
 
  private:
-  class Unzip;
   std::span<char> room();
 
   InputFile& file_;
   std::unique_ptr<Unzip> unzip_;
   std::vector<char> buffer_;
-  std::vector<char> earlier_buffer_;
   std::uint64_t received_ = 0;
   std::size_t first_ = 0;
   std::size_t last_ = 0;

@@ -1,20 +1,15 @@
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <utility>
+#include <vector>
 
-#include "features/text.hpp"
 #include "fitlet/error.hpp"
 #include "io/source.hpp"
 
 namespace fitlet::io {
 namespace {
-
-void refuse_faults(const Cells& cells, const Source& source) {
-  if (cells.faults.empty()) return;
-  const Cells::Fault& fault = cells.faults.front();
-  throw InvalidInput(
-      fmt::format("{}: {}", source.layout().heading.place(fault.line), fault.message));
-}
 
 class JoinedSource final : public Source {
  public:
@@ -50,49 +45,40 @@ class JoinedSource final : public Source {
     labels_->select(std::move(label_uses), {});
   }
 
-  bool read(Batch& batch, const std::function<void()>& meanwhile) override {
-    if (!data_->read(data_batch_, meanwhile)) {
-      if (have_label()) refuse_count(false);
-      return false;
+  void cut(Piece& piece) override { data_->cut(piece); }
+  void parse(Piece& piece) const override { data_->parse(piece); }
+
+  void place(Piece& piece) override {
+    data_->place(piece);
+    Cells& cells = piece.cells;
+    layout_.heading.require_no_fault(cells);
+    const std::size_t own = data_->layout().heading.columns();
+    const Cells& labels = label_piece_.cells;
+    for (std::size_t row = 0; row < cells.rows(); ++row, ++next_label_) {
+      if (!have_label()) refuse_count(true);
+      for (std::size_t column = own; column < cells.columns; ++column) {
+        const auto [text, number] =
+            labels.cell(labels.values_of(next_label_)[column - own + first_label_]);
+        cells.values[row * cells.columns + column] =
+            text.empty() ? number : cells.add_word(column, text, number);
+      }
     }
-    batch.resize(data_batch_.size());
-    for (std::size_t index = 0; index < batch.size(); ++index)
-      join(data_batch_[index], batch[index]);
-    return true;
+    if (piece.last && have_label()) refuse_count(false);
   }
 
   [[nodiscard]] double share_read() const override { return data_->share_read(); }
 
  private:
-  void join(Cells& data, Cells& cells) {
-    refuse_faults(data, *data_);
-    cells.reset(layout_.heading.columns());
-    cells.words.swap(data.words);
-    cells.characters.swap(data.characters);
-    for (std::size_t row = 0; row < data.rows(); ++row, ++next_label_) {
-      if (!have_label()) refuse_count(true);
-      const Cells& labels = label_batch_[label_run_];
-      double* const values = cells.begin_row();
-      std::copy_n(data.values_of(row), data.columns, values);
-      for (std::size_t column = data.columns; column < cells.columns; ++column) {
-        const auto [text, number] =
-            labels.cell(labels.values_of(next_label_)[column - data.columns + first_label_]);
-        values[column] = text.empty() ? number : cells.add_word(column, text, number);
-      }
-      cells.end_row(data.lines[row]);
-    }
-  }
-
   bool have_label() {
-    while (label_run_ == label_batch_.size() || next_label_ == label_batch_[label_run_].rows()) {
+    const features::Heading& heading = labels_->layout().heading;
+    while (next_label_ == label_piece_.cells.rows()) {
+      if (label_piece_.last) return false;
       next_label_ = 0;
-      if (++label_run_ < label_batch_.size()) continue;
-      label_run_ = 0;
-      if (!labels_->read(label_batch_, [] {})) {
-        label_batch_.clear();
-        return false;
-      }
-      for (const Cells& cells : label_batch_) refuse_faults(cells, *labels_);
+      label_piece_.cells.reset(heading.columns());
+      labels_->cut(label_piece_);
+      labels_->parse(label_piece_);
+      labels_->place(label_piece_);
+      heading.require_no_fault(label_piece_.cells);
     }
     return true;
   }
@@ -106,9 +92,7 @@ class JoinedSource final : public Source {
   std::unique_ptr<Source> data_;
   std::unique_ptr<Source> labels_;
   std::size_t first_label_ = 0;
-  Batch data_batch_;
-  Batch label_batch_;
-  std::size_t label_run_ = 0;
+  Piece label_piece_;
   std::size_t next_label_ = 0;
 };
 

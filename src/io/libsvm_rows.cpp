@@ -9,7 +9,7 @@
 #include "compute/samples.hpp"
 #include "features/text.hpp"
 #include "fitlet/error.hpp"
-#include "io/source.hpp"
+#include "io/data_file.hpp"
 
 namespace fitlet::io {
 
@@ -18,18 +18,15 @@ std::string LibsvmRows::place(std::size_t row) const {
 }
 
 LibsvmRows read_libsvm_rows(const std::filesystem::path& path) {
-  InputFile file(path);
-  const DataOptions options{.format = DataFormat::libsvm};
-  const std::unique_ptr<Source> source = open_source(file, {options});
-  if (!source->layout().heading.sparse)
-    throw InvalidInput(file.name() + ": this is no LIBSVM file");
-  LibsvmRows rows{file.name(), {}, {}, {}};
+  DataFile file(path, {.format = DataFormat::libsvm}, false);
+  file.open();
+  const features::Heading& heading = file.layout().heading;
+  if (!heading.sparse) throw InvalidInput(heading.source + ": this is no LIBSVM file");
+  LibsvmRows rows{heading.source, {}, {}, {}};
   SparseMatrix& x = rows.x;
-  const auto add = [&](const Cells& cells) {
-    if (!cells.faults.empty()) {
-      const Cells::Fault& fault = cells.faults.front();
-      throw InvalidInput(fmt::format("{}:{}: {}", rows.name, fault.line, fault.message));
-    }
+  file.deliver([&](const Parcel& parcel) {
+    const Cells& cells = parcel.cells;
+    heading.require_no_fault(cells);
     for (std::size_t row = 0; row < cells.rows(); ++row) {
       rows.lines.push_back(cells.lines[row]);
       const auto [text, label] = cells.cell(*cells.values_of(row));
@@ -42,8 +39,8 @@ LibsvmRows read_libsvm_rows(const std::filesystem::path& path) {
     }
     x.indices.insert(x.indices.end(), cells.entries.indices.begin(), cells.entries.indices.end());
     x.values.insert(x.values.end(), cells.entries.values.begin(), cells.entries.values.end());
-  };
-  for (Batch batch; source->read(batch, [] {});) std::ranges::for_each(batch, add);
+    return Verdict::go_on;
+  });
   if (rows.labels.empty()) throw InvalidInput(rows.name + ": there are no data rows");
   x.column_count =
       1 + static_cast<std::size_t>(x.indices.empty() ? 0 : std::ranges::max(x.indices));

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "features/text.hpp"
+#include "io/recent_cells.hpp"
 
 namespace fitlet::io {
 namespace {
@@ -108,7 +109,7 @@ namespace {
 
 class LibsvmSource final : public TextSource {
  public:
-  LibsvmSource(TextInput text, int n_jobs) : TextSource(std::move(text), n_jobs) {
+  explicit LibsvmSource(TextInput text) : TextSource(std::move(text)) {
     layout_.heading.source = text_.name();
     layout_.heading.names.resize(1);
     layout_.heading.label_columns = 1;
@@ -124,24 +125,24 @@ class LibsvmSource final : public TextSource {
     return whole_lines(text);
   }
 
-  std::uint64_t parse(std::string_view piece, Cells& cells) const override {
-    const char* const last = piece.data() + piece.size();
-    std::uint64_t line = 0;
-    for (const char* next = piece.data(); next != last; next = past_line_end(next, last)) {
-      ++line;
+  void parse(Piece& piece) const override {
+    const char* const last = piece.bytes.data() + piece.bytes.size();
+    RecentCells labels;
+    piece.lines = 0;
+    for (const char* next = piece.bytes.data(); next != last; next = past_line_end(next, last)) {
+      ++piece.lines;
       while (is_blank(*next)) ++next;
-      if (!ends_word(*next)) parse_row(next, last, line, cells);
+      if (!ends_word(*next)) parse_row(next, last, piece.lines, labels, piece.cells);
       while (!is_line_end(*next)) ++next;
     }
-    return line;
   }
 
-  static void parse_row(const char*& next, const char* last, std::uint64_t line, Cells& cells) {
+  static void parse_row(const char*& next, const char* last, std::uint64_t line,
+                        RecentCells& labels, Cells& cells) {
     std::string_view label = word_at(next);
-    if (label.find(':') != std::string_view::npos) label = {};
+    if (label.find(':') != std::string_view::npos) label = {next, 0};
     next += label.size();
-    const double number = features::to_number(label);
-    *cells.begin_row() = features::is_missing(label) ? number : cells.add_word(0, label, number);
+    *cells.begin_row() = labels.store(label, 0, CellUse::text, '.', cells);
     std::string fault = read_pairs(next, last, cells.entries);
     if (!fault.empty()) return cells.reject_row(line, std::move(fault));
     cells.entries.row_starts.push_back(static_cast<std::int64_t>(cells.entries.indices.size()));
@@ -177,8 +178,8 @@ bool looks_like_libsvm(std::string_view sample, const Schema* schema) {
   return with_pairs >= others;
 }
 
-std::unique_ptr<Source> open_libsvm(TextInput text, const SourceRequest& request) {
-  return std::make_unique<LibsvmSource>(std::move(text), request.options.n_jobs);
+std::unique_ptr<Source> open_libsvm(TextInput text) {
+  return std::make_unique<LibsvmSource>(std::move(text));
 }
 
 }  // namespace fitlet::io

@@ -14,6 +14,6 @@ std::string read_pairs(const char*& position, const char* last, SparseMatrix& en
 /// Whether most lines of `sample` are a label followed by index:value pairs.
 [[nodiscard]] bool looks_like_libsvm(std::string_view sample, const Schema* schema);
 
-[[nodiscard]] std::unique_ptr<Source> open_libsvm(TextInput text, const SourceRequest& request);
+[[nodiscard]] std::unique_ptr<Source> open_libsvm(TextInput text);
 
 }  // namespace fitlet::io

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 #include "fitlet/error.hpp"
@@ -54,9 +53,7 @@ Model Model::load(const std::filesystem::path& path) {
     return io::model_from_libsvm(io::read_libsvm_model(input));
   }
   // Whatever else this is, it may be large.
-  if (input.peek(io::archive_magic.size()).starts_with(io::archive_magic)) {
-    input.peek(std::numeric_limits<std::size_t>::max());
-  }
+  if (input.peek(io::archive_magic.size()).starts_with(io::archive_magic)) input.peek_all();
   try {
     return from_bytes(input.buffered());
   } catch (const InvalidInput& error) {

@@ -13,6 +13,7 @@
 #include "fitlet/ridge_search.hpp"
 #include "io/records.hpp"
 #include "ridge/kinds.hpp"
+#include "ridge/widening.hpp"
 
 namespace fitlet {
 namespace {
@@ -154,6 +155,27 @@ Matrix predict_with_std(const Model& model, SampleMatrix x) {
                       std::ranges::copy(means.row(row), both.row(row).begin()).out);
   }
   return both;
+}
+
+const RidgeOptions& ridge_options_of(const Model& model) {
+  const RidgeOptions* options = nullptr;
+  with_ridge(model, [&](const auto& kind) { options = &regression_of(kind).options(); });
+  return *options;
+}
+
+void grow(Model& model, const Schema& schema) {
+  with_ridge(model, [&](auto& kind) {
+    if (schema.features == model.schema.features) return;
+    if (ridge_options_of(model).random_features > 0)
+      throw InvalidInput("cannot add inputs to random features");
+    const std::vector<std::size_t> places = features::unite(model.schema, schema, 0.0).first_places;
+    if (!std::ranges::is_sorted(places) || places.back() >= schema.features) {
+      throw InvalidInput("the schema does not extend that of the model");
+    }
+    kind = with_regression(
+        kind, OnlineRidge(ridge::widened(regression_of(kind).state(), schema.features, places)));
+  });
+  model.schema = schema;
 }
 
 void merge(Model& model, const Model& other) {

@@ -7,22 +7,17 @@
 #include <span>
 #include <string_view>
 
+#include "io/recent_cells.hpp"
 #include "io/source.hpp"
 #include "io/table_syntax.hpp"
 
 namespace fitlet::io {
 
-/// In place of a decimal mark: a point or a comma.
-inline constexpr char either_decimal = '\n';
-
-/// What a table's reader stores for a cell.
-double store_cell(std::string_view text, std::size_t column, CellUse use, char decimal,
-                  Cells& cells);
-
 /// The fast way through a piece of a table, for the rows that fill one line with a cell for each
-/// column. The ends of all cells are found first, so that reading one does not wait for another.
+/// column. The ends of all cells are found first, and then all the short numbers are read at once.
 class PlainRows {
  public:
+  /// `piece` ends with a line end, and Input::padding bytes after it must be readable.
   PlainRows(std::string_view piece, TableSyntax syntax, char decimal,
             std::span<const CellUse> uses);
 
@@ -30,26 +25,30 @@ class PlainRows {
   void read(CellCursor& cursor, Cells& cells);
 
  private:
-  /// A short text that has been stored before.
-  struct Recent {
-    std::uint64_t text = 0;
-    /// With the text's size.
-    std::uint64_t column = 0;
-    double stored = 0.0;
+  /// The places of some bytes in the piece, and the first that has not been passed.
+  struct Places {
+    Places(std::string_view piece, std::array<char, 4> bytes);
+    void skip_to(std::size_t place) {
+      while (next < count && all[next] < place) ++next;
+    }
+
+    std::unique_ptr<std::uint32_t[]> all;
+    std::size_t count;
+    std::size_t next = 0;
   };
 
-  bool read_row(std::size_t& start, const std::uint32_t*& end, double* values, Cells& cells);
-  bool read_other(std::size_t start, const std::uint32_t*& end, std::string_view& cell) const;
-  double store(std::string_view cell, std::size_t column, Cells& cells);
+  bool read_row(std::size_t row_start, double* values, Cells& cells);
+  bool unwrap(std::size_t start, std::size_t& cell, std::string_view& text) const;
 
   std::string_view piece_;
   TableSyntax syntax_;
   char decimal_;
   std::span<const CellUse> uses_;
-  std::unique_ptr<std::uint32_t[]> ends_;
-  const std::uint32_t* next_end_;
-  const std::uint32_t* last_end_;
-  std::array<Recent, 256> recent_{};
+  Places cell_ends_;
+  Places line_ends_;
+  /// For each cell; NaN if it has yet to be read.
+  std::unique_ptr<double[]> numbers_;
+  RecentCells recent_;
 };
 
 }  // namespace fitlet::io

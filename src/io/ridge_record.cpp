@@ -34,17 +34,17 @@ void write_record(const OnlineRidge& learner, Archive& archive) {
   archive.put_number("ridge.gamma", state.options.gamma);
   archive.put_integer("ridge.random_state", static_cast<std::int64_t>(state.options.random_state));
   archive.put_integer("ridge.rows_seen", static_cast<std::int64_t>(state.rows_seen));
-  archive.put_matrix("ridge.coef", state.coef);
-  archive.put_matrix("ridge.means", state.means);
+  archive.put_matrix("ridge.coef", std::move(state.coef));
+  archive.put_matrix("ridge.means", std::move(state.means));
   archive.put_numbers("ridge.upper", std::move(state.upper));
   archive.put_numbers("ridge.diagonal", std::move(state.diagonal));
   archive.put_number("ridge.weight_sum", state.weight_sum);
   archive.put_numbers("ridge.penalty", std::move(state.penalty));
-  archive.put_matrix("ridge.sums", state.sums);
+  archive.put_matrix("ridge.sums", std::move(state.sums));
   archive.put_numbers("ridge.peaks", std::move(state.peaks));
-  archive.put_matrix("ridge.kept_rows", state.kept_rows);
+  archive.put_matrix("ridge.kept_rows", std::move(state.kept_rows));
   archive.put_integer("ridge.removals", static_cast<std::int64_t>(state.removals));
-  archive.put_matrix("ridge.frequencies", state.frequencies);
+  archive.put_matrix("ridge.frequencies", std::move(state.frequencies));
   archive.put_numbers("ridge.phases", std::move(state.phases));
 }
 
@@ -97,7 +97,7 @@ void write_record(const OnlineRidgeClassifier& learner, Archive& archive) {
 
 OnlineRidgeClassifier read_record(std::type_identity<OnlineRidgeClassifier> /*kind*/,
                                   const Archive& archive) {
-  const std::vector<std::int64_t>& classes = archive.integers("ridge.classes");
+  const std::vector<std::int64_t> classes = archive.integers("ridge.classes");
   if (!std::ranges::all_of(classes, std::in_range<int, std::int64_t>))
     refuse_entry("ridge.classes");
   return {read_record(std::type_identity<OnlineRidge>(), archive),

@@ -27,9 +27,9 @@ void write_columns(const std::vector<Column>& columns, Archive& archive) {
 
 std::vector<Column> read_columns(const Archive& archive) {
   const std::vector<std::string>& names = archive.texts("columns.names");
-  const std::vector<std::int64_t>& roles = archive.integers("columns.roles");
-  const std::vector<double>& fills = archive.numbers("columns.fills");
-  const std::vector<std::int64_t>& counts = archive.integers("columns.category_counts");
+  const std::vector<std::int64_t> roles = archive.integers("columns.roles");
+  const std::vector<double> fills = archive.numbers("columns.fills");
+  const std::vector<std::int64_t> counts = archive.integers("columns.category_counts");
   const std::vector<std::string>& categories = archive.texts("columns.categories");
   if (roles.size() != names.size() || fills.size() != names.size() ||
       counts.size() != names.size()) {
@@ -60,11 +60,16 @@ void write_schema(const Schema& schema, Archive& archive) {
   archive.put_integers("schema.targets", {schema.targets.begin(), schema.targets.end()});
   archive.put_texts("schema.labels", schema.labels);
   if (schema.first_index) archive.put_integer("schema.first_index", *schema.first_index);
+  if (schema.letter_case != LetterCase::by_column) {
+    archive.put_text("schema.letter_case",
+                     letter_case_names.at(static_cast<std::size_t>(schema.letter_case)));
+  }
+  if (schema.narrowed) archive.put_integer("schema.narrowed", 1);
   write_columns(schema.columns, archive);
 }
 
 Schema read_schema(const Archive& archive) {
-  const std::vector<std::int64_t>& targets = archive.integers("schema.targets");
+  const std::vector<std::int64_t> targets = archive.integers("schema.targets");
   Schema schema{.task = static_cast<Task>(archive.choice("schema.task", task_names)),
                 .features = static_cast<std::size_t>(archive.integer("schema.features")),
                 .outputs = static_cast<std::size_t>(archive.integer("schema.outputs")),
@@ -73,6 +78,11 @@ Schema read_schema(const Archive& archive) {
                 .labels = archive.texts("schema.labels")};
   if (archive.has("schema.first_index"))
     schema.first_index = archive.flag("schema.first_index") ? 1 : 0;
+  if (archive.has("schema.letter_case")) {
+    schema.letter_case =
+        static_cast<LetterCase>(archive.choice("schema.letter_case", letter_case_names));
+  }
+  schema.narrowed = archive.has("schema.narrowed") && archive.flag("schema.narrowed");
   return schema;
 }
 

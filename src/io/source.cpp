@@ -69,7 +69,7 @@ std::unique_ptr<Source> open_source(InputFile& file, const SourceRequest& reques
   // None of these bytes starts a line of text, which may be all that has come so far.
   if (head.find_first_of("\0\x93\xef"sv) == 0) head = input.peek(head[0] == '\x93' ? 6 : 4);
 
-  if (is_npy(head)) return open_npy(std::move(input), request);
+  if (is_npy(head)) return open_npy(std::move(input));
   if (is_idx(head)) return open_idx(std::move(input), request);
   refuse_foreign(head, input.name());
   const std::optional<DataFormat> format = request.options.format;
@@ -95,7 +95,7 @@ std::unique_ptr<Source> open_source(InputFile& file, const SourceRequest& reques
     }
     text.consume(banner.size(), lines);
   }
-  return is_libsvm() ? open_libsvm(std::move(text), request) : open_table(std::move(text), request);
+  return is_libsvm() ? open_libsvm(std::move(text)) : open_table(std::move(text), request);
 }
 
 }  // namespace fitlet::io

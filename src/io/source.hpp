@@ -2,10 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "features/cells.hpp"
@@ -17,8 +17,24 @@ namespace fitlet::io {
 using features::Cells;
 using features::CellUse;
 
-/// Runs of rows that follow each other. Some may be empty.
-using Batch = std::vector<Cells>;
+/// A piece of this size, its cells and its rows fit in the L2 cache.
+inline constexpr std::size_t piece_bytes = std::size_t{1} << 16;
+
+/// Some whole records of a file, first as bytes and then as cells. There may be none.
+struct Piece {
+  std::vector<char> storage;
+  /// In `storage`, with Input::padding bytes after it.
+  std::string_view bytes;
+  /// The lines of text, or the rows of an array.
+  std::uint64_t lines = 0;
+  /// For an array, the rows before it.
+  std::uint64_t first_row = 0;
+  /// A line that passes the limit comes next.
+  bool overlong = false;
+  /// The file ends with this piece.
+  bool last = false;
+  Cells cells;
+};
 
 /// How a file is laid out.
 struct Layout {
@@ -34,29 +50,35 @@ struct Layout {
 
 /// What the caller knows and wants of a file that it opens.
 struct SourceRequest {
-  const DataOptions& options;
   /// Of the model that the rows are for, if there is one.
   const Schema* schema = nullptr;
   /// Never wait for more than one line.
   bool live = false;
   /// The file holds the targets of another.
   bool labels = false;
+  /// If not 0, text is taken to end after this many lines.
+  std::size_t first_lines = 0;
+  DataOptions options{};
 };
 
-/// The rows of a file of some format, as cells.
+/// The rows of a file of some format, as cells. Each piece is cut, parsed and placed. The first and
+/// the last step take the pieces in order; different steps may run at the same time.
 class Source {
  public:
   virtual ~Source() = default;
 
   [[nodiscard]] const Layout& layout() const { return layout_; }
 
-  /// Says, before the first read() and maybe later, what to keep of each column. A row may leave
-  /// out the columns in `optional`, all together.
+  /// Says, before the first piece and maybe between later ones, what to keep of each column. A row
+  /// may leave out the columns in `optional`, all together.
   virtual void select(std::vector<CellUse> uses, const std::vector<std::size_t>& optional) = 0;
 
-  /// Replaces `batch` with some more rows, or maybe none. Returns false at the end. It also calls
-  /// `meanwhile`, once, maybe on another thread.
-  virtual bool read(Batch& batch, const std::function<void()>& meanwhile) = 0;
+  /// Takes the next bytes.
+  virtual void cut(Piece& piece) = 0;
+  /// Adds the rows to the cells, which are empty and may have further columns.
+  virtual void parse(Piece& piece) const = 0;
+  /// Does what needs the pieces before.
+  virtual void place(Piece& piece) = 0;
 
   /// About how much of the file has been read; NaN if that is not known.
   [[nodiscard]] virtual double share_read() const = 0;

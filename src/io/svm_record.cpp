@@ -32,10 +32,10 @@ void write_reports(const std::vector<SvmSolveReport>& reports, Archive& archive)
 }
 
 std::vector<SvmSolveReport> read_reports(const Archive& archive) {
-  const std::vector<std::int64_t>& iterations = archive.integers("svm.iterations");
-  const std::vector<double>& objectives = archive.numbers("svm.objectives");
-  const std::vector<std::int64_t>& converged = archive.integers("svm.converged");
-  const std::vector<double>& implied = archive.numbers("svm.implied");
+  const std::vector<std::int64_t> iterations = archive.integers("svm.iterations");
+  const std::vector<double> objectives = archive.numbers("svm.objectives");
+  const std::vector<std::int64_t> converged = archive.integers("svm.converged");
+  const std::vector<double> implied = archive.numbers("svm.implied");
   if (objectives.size() != iterations.size() || implied.size() != iterations.size() ||
       converged.size() != iterations.size()) {
     refuse_entry("svm.iterations");
@@ -97,8 +97,8 @@ void write_record(const SvmPredictor& learner, Archive& archive) {
   archive.put_numbers("svm.classes", model.classes);
   archive.put_integers("svm.n_support", model.n_support);
   archive.put_integers("svm.support", model.support);
-  archive.put_samples("svm.support_vectors", model.support_vectors);
-  archive.put_matrix("svm.dual_coef", model.dual_coef);
+  archive.borrow_samples("svm.support_vectors", model.support_vectors);
+  archive.borrow_matrix("svm.dual_coef", model.dual_coef);
   archive.put_numbers("svm.intercept", model.intercept);
   archive.put_numbers("svm.prob_a", model.prob_a);
   archive.put_numbers("svm.prob_b", model.prob_b);

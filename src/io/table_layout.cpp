@@ -11,7 +11,6 @@
 #include "features/limits.hpp"
 #include "features/text.hpp"
 #include "fitlet/error.hpp"
-#include "io/plain_rows.hpp"
 #include "io/table_header.hpp"
 #include "io/table_sample.hpp"
 
@@ -160,7 +159,7 @@ TableLayout find_table_layout(std::string_view text, const std::string& name,
   };
   if (request.live && !options.decimal && sample.syntax.delimiter == ';' &&
       (rows.empty() || std::ranges::none_of(rows.back().cells, has_mark))) {
-    table.decimal = either_decimal;
+    table.decimal = features::either_decimal;
   }
   table.layout.description = describe(table, header);
   return table;

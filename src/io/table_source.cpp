@@ -17,8 +17,7 @@ using features::no_number;
 
 class TableSource final : public TextSource {
  public:
-  TableSource(TextInput text, const SourceRequest& request)
-      : TextSource(std::move(text), request.options.n_jobs) {
+  TableSource(TextInput text, const SourceRequest& request) : TextSource(std::move(text)) {
     const std::string_view sample = text_.sample();
     table_ = find_table_layout(sample, text_.name(), text_.lines(), request);
     layout_ = table_.layout;
@@ -45,10 +44,11 @@ class TableSource final : public TextSource {
     return table_.syntax.whole_records(text);
   }
 
-  std::uint64_t parse(std::string_view piece, Cells& cells) const override {
+  void parse(Piece& piece) const override {
     const std::size_t width = uses_.size();
-    CellCursor cursor(piece, table_.syntax);
-    PlainRows plain(piece, table_.syntax, table_.decimal, uses_);
+    Cells& cells = piece.cells;
+    CellCursor cursor(piece.bytes, table_.syntax);
+    PlainRows plain(piece.bytes, table_.syntax, table_.decimal, uses_);
     for (plain.read(cursor, cells); !cursor.at_end(); plain.read(cursor, cells)) {
       const char* const start = cursor.position();
       const std::uint64_t line = cursor.lines() + 1;
@@ -69,7 +69,7 @@ class TableSource final : public TextSource {
         cells.reject_row(line, explain(record));
       }
     }
-    return cursor.lines();
+    piece.lines = cursor.lines();
   }
 
   /// A comment, or the fence that a table from a web page comes in. A row too may start with #.
@@ -86,7 +86,7 @@ class TableSource final : public TextSource {
       record.broken = record.broken || cursor.was_broken();
       if (record.cells < columns.size()) {
         const std::size_t column = columns[record.cells];
-        numbers[column] = store_cell(text, column, uses_[column], table_.decimal, cells);
+        numbers[column] = cells.store(text, column, uses_[column], table_.decimal);
       }
       ++record.cells;
       if (!text.empty()) record.filled = record.cells;

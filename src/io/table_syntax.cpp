@@ -1,6 +1,7 @@
 #include "io/table_syntax.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "features/text.hpp"
 
@@ -18,12 +19,26 @@ std::size_t closing_quote(std::string_view text, std::size_t open) {
   return close;
 }
 
+/// Whether the last quotes alone show that the text ends outside a quoted cell. A lone quote that
+/// cannot open a cell leaves none open, and two in a row change nothing.
+bool ends_unquoted(std::string_view text, const TableSyntax& syntax) {
+  while (const void* const found = ::memrchr(text.data(), '"', text.size())) {
+    const auto last = static_cast<std::size_t>(static_cast<const char*>(found) - text.data());
+    const std::size_t first = text.find_last_not_of('"', last) + 1;
+    if ((last - first) % 2 == 0) {
+      return first > 0 && !syntax.ends_cell(text[first - 1]) && !syntax.is_padding(text[first - 1]);
+    }
+    text = text.substr(0, first);
+  }
+  return true;
+}
+
 }  // namespace
 
 std::size_t TableSyntax::whole_records(std::string_view text) const {
-  if (!multiline) return whole_lines(text);
+  const std::size_t whole = whole_lines(text);
+  if (!multiline || whole == 0 || ends_unquoted(text.substr(0, whole), *this)) return whole;
   // Only a quoted cell that holds the last line end, or is not closed, moves the cut up.
-  std::size_t whole = whole_lines(text);
   std::size_t record_start = 0;
   for (std::size_t from = 0, quote = 0; (quote = text.find('"', from)) < whole;) {
     std::size_t before = quote;

@@ -4,19 +4,11 @@
 
 #include <algorithm>
 
-#include "compute/threads.hpp"
 #include "features/limits.hpp"
 #include "features/text.hpp"
 #include "fitlet/error.hpp"
 
 namespace fitlet::io {
-namespace {
-
-// A piece and its cells fit in the L2 cache.
-constexpr std::size_t piece_bytes = std::size_t{1} << 16;
-constexpr std::size_t most_threads = 8;
-
-}  // namespace
 
 std::size_t whole_lines(std::string_view text) {
   const auto last = std::find_if(text.rbegin(), text.rend(), is_line_end);
@@ -36,8 +28,9 @@ TextInput::TextInput(Input input, const SourceRequest& request)
     : input_(std::move(input)), live_(request.live) {
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   if (input_.buffered().starts_with(byte_order_mark)) input_.consume(byte_order_mark.size());
+  if (request.first_lines > 0) end_after_lines(request.options.skip_rows + request.first_lines);
   while (lines_ < request.options.skip_rows) {
-    const std::string_view text = peek(1, whole_lines);
+    const std::string_view text = peek_lines(1);
     if (text.empty()) break;
     std::string_view rest = text;
     take_line(rest);
@@ -45,26 +38,69 @@ TextInput::TextInput(Input input, const SourceRequest& request)
   }
 }
 
+void TextInput::end_after_lines(std::size_t count) {
+  std::size_t size = 0;
+  for (char before = 0; count > 0 && size < input_.peek(size + 1).size(); ++size) {
+    const char byte = input_.buffered()[size];
+    if (byte == '\r' || (byte == '\n' && before != '\r')) --count;
+    before = byte;
+  }
+  const std::string_view text = input_.buffered().substr(0, size);
+  // A pipe's last line may be cut off.
+  input_.end_after(input_.file().size() ? size : whole_lines(text));
+}
+
 std::string_view TextInput::peek(std::size_t wanted, const Cutter& cut) {
   if (after_carriage_return_ && input_.peek(1).starts_with('\n')) input_.consume(1);
   after_carriage_return_ = false;
   for (std::string_view text = input_.peek(live_ ? 1 : wanted); !text.empty();) {
     if (input_.ended()) {
-      if (!is_line_end(text.back())) input_.append('\n');
+      if (!is_line_end(text.back())) {
+        cut_off_ = live_ && !input_.file().size();
+        input_.append('\n');
+      }
       return input_.buffered();
     }
     if (const std::size_t size = cut(text); size > 0) return text.substr(0, size);
-    if (text.size() > features::max_line_bytes) {
-      throw InvalidInput(
-          fmt::format("{}:{}: the line is longer than the limit of {} MB\n"
-                      "  hint: each row must end with a line break, and each quote must be closed",
-                      name(), lines_ + 1, features::max_line_bytes >> 20U));
-    }
-    const bool impatient = live_ && text.size() < piece_bytes * most_threads;
+    if (text.size() > features::max_line_bytes) break;
+    const bool impatient = live_ && text.size() < 8 * piece_bytes;
     text = input_.peek(impatient ? text.size() + 1
                                  : std::min(2 * text.size(), features::max_line_bytes + 1));
   }
   return {};
+}
+
+std::string_view TextInput::peek_lines(std::size_t wanted) {
+  const std::string_view text = peek(wanted, whole_lines);
+  if (text.empty() && !input_.ended()) refuse_long_line();
+  return text;
+}
+
+void TextInput::refuse_long_line() const {
+  throw InvalidInput(
+      fmt::format("{}:{}: the line is longer than the limit of {} MB\n"
+                  "  hint: each row must end with a line break, and each quote must be closed",
+                  name(), lines_ + 1, features::max_line_bytes >> 20U));
+}
+
+void TextInput::cut(Piece& piece, const Cutter& cutter) {
+  input_.exchange(piece.storage);
+  piece.bytes = peek(piece_bytes, cutter);
+  piece.overlong = piece.bytes.empty() && !input_.ended();
+  piece.last = piece.overlong || input_.ended();
+  piece.cells.cut_off = cut_off_;
+  after_carriage_return_ = piece.bytes.ends_with('\r');
+  input_.consume(piece.bytes.size());
+  input_.exchange(piece.storage);
+}
+
+void TextInput::place(Piece& piece) {
+  if (piece.overlong) refuse_long_line();
+  Cells& cells = piece.cells;
+  cells.cut_off = cells.cut_off && cells.rows() > 0 && cells.lines.back() == piece.lines;
+  for (std::uint64_t& line : cells.lines) line += lines_;
+  for (Cells::Fault& fault : cells.faults) fault.line += lines_;
+  lines_ += piece.lines;
 }
 
 void TextInput::consume(std::size_t bytes, std::uint64_t lines) {
@@ -80,7 +116,7 @@ std::string_view TextInput::sample() {
   constexpr std::size_t most_lines = 200;
   constexpr std::size_t most_bytes = std::size_t{1} << 21;
   for (std::size_t wanted = enough_bytes;; wanted *= 2) {
-    const std::string_view text = peek(wanted, whole_lines);
+    const std::string_view text = peek_lines(wanted);
     std::string_view rest = text;
     std::size_t lines = 0;
     const auto taken = [&] { return text.size() - rest.size(); };
@@ -100,63 +136,6 @@ std::string_view TextInput::sample() {
       wanted = enough_bytes;
     }
   }
-}
-
-std::vector<std::string_view> TextSource::cut_pieces(std::string_view text) const {
-  std::vector<std::string_view> pieces;
-  for (std::size_t most = piece_bytes; !text.empty(); most *= 2) {
-    const bool last = most + piece_bytes / 2 >= text.size();
-    std::size_t size = whole_records(last ? text : text.substr(0, most));
-    if (size > 0) {
-      if (size < text.size() && text[size - 1] == '\r' && text[size] == '\n') ++size;
-      pieces.push_back(text.substr(0, size));
-      text.remove_prefix(size);
-      most = piece_bytes / 2;
-    }
-    if (last) break;
-  }
-  return pieces;
-}
-
-bool TextSource::read(Batch& batch, const std::function<void()>& meanwhile) {
-  const std::size_t threads =
-      text_.live() ? 1 : std::min(most_threads, compute::available_threads(n_jobs_));
-  const std::size_t wanted = 4 * threads * piece_bytes;
-  std::vector<std::string_view> pieces;
-  const auto cut = [&](std::string_view bytes) {
-    pieces = cut_pieces(bytes);
-    return pieces.empty() ? 0
-                          : static_cast<std::size_t>(pieces.back().data() - bytes.data()) +
-                                pieces.back().size();
-  };
-  const std::string_view text = text_.peek(wanted, cut);
-  // The file's end comes uncut, and may hold a quote that is never closed.
-  if (const std::size_t size = pieces.empty() ? cut(text) : text.size(); size < text.size())
-    pieces.push_back(text.substr(size));
-  text_.consume(text.size(), 0);
-
-  batch.resize(std::max(batch.size(), pieces.size()));
-  for (Cells& cells : batch) cells.reset(layout_.heading.columns());
-  std::vector<std::uint64_t> lines(pieces.size());
-  // The two jobs that cannot be divided go first.
-  compute::parallel_for(2 + pieces.size(), pieces.size() > 1 ? threads : 1,
-                        [&](std::size_t job, std::size_t /*member*/) {
-                          if (job == 0) return meanwhile();
-                          if (job == 1)
-                            return text_.live() ? void() : text_.input().read_ahead(wanted);
-                          // Neighbours in the batch share cache lines, so each is filled on its own
-                          // thread's stack.
-                          Cells cells = std::move(batch[job - 2]);
-                          lines[job - 2] = parse(pieces[job - 2], cells);
-                          batch[job - 2] = std::move(cells);
-                        });
-  for (std::size_t index = 0; index < pieces.size(); ++index) {
-    const std::uint64_t before = text_.lines();
-    for (std::uint64_t& line : batch[index].lines) line += before;
-    for (Cells::Fault& fault : batch[index].faults) fault.line += before;
-    text_.consume(0, lines[index]);
-  }
-  return !pieces.empty();
 }
 
 }  // namespace fitlet::io

@@ -5,7 +5,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
-#include <vector>
+#include <utility>
 
 #include "io/source.hpp"
 
@@ -37,45 +37,49 @@ class TextInput {
   /// blank.
   [[nodiscard]] std::string_view sample();
 
-  /// About `wanted` bytes of whole records, or when live those that have come. Empty at the end.
-  [[nodiscard]] std::string_view peek(std::size_t wanted, const Cutter& cut);
+  /// Takes about piece_bytes of whole records, or when live those that have come.
+  void cut(Piece& piece, const Cutter& cutter);
+  /// Numbers the piece's lines as the file does.
+  void place(Piece& piece);
+
   void consume(std::size_t bytes, std::uint64_t lines);
-  [[nodiscard]] Input& input() { return input_; }
   [[nodiscard]] const Input& input() const { return input_; }
 
   /// The number of lines consumed.
   [[nodiscard]] std::uint64_t lines() const { return lines_; }
   [[nodiscard]] const std::string& name() const { return input_.name(); }
-  [[nodiscard]] bool live() const { return live_; }
 
  private:
+  /// Whole records; none at the end of the file, and before a line that passes the limit.
+  [[nodiscard]] std::string_view peek(std::size_t wanted, const Cutter& cut);
+  [[nodiscard]] std::string_view peek_lines(std::size_t wanted);
+  void end_after_lines(std::size_t count);
+  [[noreturn]] void refuse_long_line() const;
+
   Input input_;
   bool live_;
   std::uint64_t lines_ = 0;
   bool after_carriage_return_ = false;
+  /// A live pipe has closed in the middle of a line.
+  bool cut_off_ = false;
 };
 
-/// Parses text in pieces, several at a time.
+/// What the formats of text share.
 class TextSource : public Source {
  public:
-  bool read(Batch& batch, const std::function<void()>& meanwhile) final;
+  void cut(Piece& piece) final {
+    text_.cut(piece, [this](std::string_view text) { return whole_records(text); });
+  }
+  void place(Piece& piece) final { text_.place(piece); }
   [[nodiscard]] double share_read() const final { return text_.input().share_consumed(); }
 
  protected:
-  TextSource(TextInput text, int n_jobs) : text_(std::move(text)), n_jobs_(n_jobs) {}
+  explicit TextSource(TextInput text) : text_(std::move(text)) {}
 
   /// The length of the longest run of whole records at the start of `text`.
   [[nodiscard]] virtual std::size_t whole_records(std::string_view text) const = 0;
 
-  /// Adds the records of `piece` to `cells`, numbering lines from 1. Returns the number of lines.
-  virtual std::uint64_t parse(std::string_view piece, Cells& cells) const = 0;
-
   TextInput text_;
-
- private:
-  [[nodiscard]] std::vector<std::string_view> cut_pieces(std::string_view text) const;
-
-  int n_jobs_;
 };
 
 }  // namespace fitlet::io

@@ -1,22 +1,35 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdint>
 #include <deque>
 #include <optional>
 #include <utility>
 
 #include "compute/memory.hpp"
+#include "features/inference.hpp"
 #include "features/survey.hpp"
 #include "fitlet/data.hpp"
 #include "fitlet/error.hpp"
-#include "io/data_file.hpp"
 #include "io/feed.hpp"
 
 namespace fitlet {
 namespace {
 
-using io::Cells;
+using Stop = io::Feed::Stop;
 
-constexpr std::size_t unlimited = io::Feed::all_rows;
+constexpr std::size_t unlimited = SIZE_MAX;
 /// The schema is guessed from this many bytes of cells.
 constexpr std::size_t guess_bytes = std::size_t{4} << 20;
+
+/// Whether the two encode complete rows alike.
+bool same_encoding(const Schema& a, const Schema& b) {
+  return a.task == b.task && a.features == b.features && a.labels == b.labels &&
+         a.first_index == b.first_index &&
+         std::ranges::equal(a.columns, b.columns, [](const Column& left, const Column& right) {
+           return left.role == right.role && left.categories == right.categories;
+         });
+}
 
 class TrainingScan {
  public:
@@ -25,124 +38,146 @@ class TrainingScan {
         sink_(sink),
         heading_(file.layout().heading),
         survey_(heading_, file.options()) {
-    select();
+    file.watch(survey_);
   }
 
   /// Reads the file once if its cells take up to `held_bytes` or its top shows its schema.
   Dataset run(std::size_t held_bytes) {
     const bool whole = hold(held_bytes);
-    if (!whole) feed_by_guess();
+    const bool guessed = !whole && feed_by_guess();
+    if (!whole) file_.skip_rest();
 
     Dataset result;
     std::vector<std::string> notes = file_.layout().notes;
-    result.schema = survey_.conclude(notes);
-    if (whole) {
-      feed_held(result.schema, false);
-    } else if (!feed_ || !feed_->settle(result.schema)) {
-      feed_again(result.schema);
+    result.schema = features::infer_schema(survey_.findings(), notes);
+    if (guessed && same_encoding(feed_->encoder().schema(), result.schema)) {
+      correct_fills(result.schema);
+    } else {
+      feed_all(result.schema, whole);
     }
-    result.summary = feed_->finish();
+    if (block_.size() > 0) sink_.take(block_);
+    result.summary = feed_->tally();
     result.summary.layout = file_.layout().description;
     result.summary.notes = std::move(notes);
     return result;
   }
 
  private:
-  void select() {
-    if (survey_.uses() == uses_) return;
-    uses_ = survey_.uses();
-    file_.source().select(uses_, {});
-  }
-
-  /// Returns whether the whole file is held.
+  /// Surveys the top of the file, and puts it back. Returns whether that is the whole file.
   bool hold(std::size_t most_bytes) {
     constexpr std::size_t check_step = std::size_t{16} << 20;
-    for (std::size_t bytes = 0, checked = 0; file_.next_batch(); select()) {
-      growth_left_ = file_.growth_left();
-      file_.while_reading_on([&] {
-        for (const Cells& cells : file_.batch()) {
-          survey_.observe(cells);
-          // A copy has no room to spare, and leaves the reader its warm buffers.
-          if (cells.rows() > 0) held_.push_back(cells);
-          bytes += cells.bytes();
-        }
-      });
-      if (bytes >= most_bytes) return false;
-      if (bytes < checked + check_step) continue;
-      // Encoding takes up to as much again.
-      checked = bytes;
-      compute::require_memory(static_cast<double>(bytes + check_step),
-                              heading_.source + ": the rows so far",
-                              "use fewer rows; `fitlet ridge` holds only a block of rows");
-    }
-    return true;
+    std::deque<io::Parcel> held;
+    std::size_t bytes = 0;
+    const bool whole = !file_.deliver([&](const io::Parcel& parcel) {
+      // A copy has no room to spare, and leaves the reader its warm buffers.
+      held.emplace_back().cells = parcel.cells;
+      held_entries_ += parcel.cells.entries.values.size();
+      const std::size_t before = std::exchange(bytes, bytes + parcel.cells.bytes());
+      if (bytes / check_step > before / check_step) {
+        // Encoding takes up to as much again.
+        compute::require_memory(static_cast<double>(bytes + check_step),
+                                heading_.source + ": the rows so far",
+                                "use fewer rows; `fitlet ridge` holds only a block of rows");
+      }
+      return bytes < most_bytes ? io::Verdict::go_on : io::Verdict::stop;
+    });
+    file_.put_back(std::move(held));
+    return whole;
   }
 
-  void feed_held(const Schema& schema, bool guess) {
-    feed_.emplace(schema, heading_, sink_, guess);
-    std::size_t entries = 0;
-    for (const Cells& cells : held_) entries += cells.entries.values.size();
-    const double growth = guess && growth_left_ > 1 ? 1.02 * growth_left_ : 1.0;
-    feed_->expect(growth * static_cast<double>(file_.rows_read()), guess ? 0 : entries);
-    for (; !held_.empty(); held_.pop_front())
-      feed_->add({&held_.front(), 1}, [](const auto& work) { work(); });
-  }
-
-  /// Surveys the rest of the file, and feeds the sink for as long as the guess holds.
-  void feed_by_guess() {
+  /// Feeds the sink all but the last block, or returns false once a row proves the guess wrong.
+  bool feed_by_guess() {
     std::optional<Schema> guess;
     try {
       std::vector<std::string> notes;
-      guess = survey_.conclude(notes);
+      guess = features::infer_schema(survey_.findings(), notes);
     } catch (const InvalidInput&) {
-      held_.clear();  // The rest of the file may settle it.
+      return false;  // The rest of the file may settle it.
     }
-    if (guess) feed_held(*guess, true);
-    for (; file_.next_batch(); select()) {
-      const auto survey_and = [&](const std::function<void()>& work) {
-        file_.while_reading_on([&] {
-          for (const Cells& cells : file_.batch()) survey_.observe(cells);
-          work();
-        });
-      };
-      feed_ ? feed_->add(file_.batch(), survey_and) : survey_and([] {});
+    start(*guess, file_.likely_rows(), true);
+    while (true) {
+      const Stop stop = feed_->fill(block_, block_rows_);
+      if (stop != Stop::block) return stop == Stop::end;
+      // A guessed fill can be put right only while its row is still here.
+      const DataSummary& tally = feed_->tally();
+      if (!feed_->filled().empty() || tally.unseen_categories + tally.unseen_entries > 0) {
+        return false;
+      }
+      pass_block();
     }
   }
 
-  void feed_again(const Schema& schema) {
-    const auto rows = static_cast<double>(file_.rows_read());
-    if (!file_.reopen()) {
+  void correct_fills(const Schema& schema) {
+    std::vector<double> fills;
+    for (const Column& column : schema.columns)
+      fills.insert(fills.end(), column.width(), column.fill);
+    for (const std::size_t place : feed_->filled()) {
+      std::get<Matrix>(block_.x).values()[place] = fills[place % fills.size()];
+    }
+  }
+
+  /// Feeds the sink all but the last block, from the rows that are `held` or else from the start.
+  void feed_all(const Schema& schema, bool held) {
+    const double rows = file_.likely_rows();
+    if (!held && !file_.rewind()) {
       throw InvalidInput(
           heading_.source +
           ": missing cells, or classes, categories or indices that come late, take a "
           "second pass, and this pipe was too long to keep a copy of\n"
           "  hint: save the data to a file, and name that");
     }
-    if (file_.layout().heading.names != heading_.names ||
-        file_.layout().heading.sparse != heading_.sparse) {
-      throw InvalidInput(heading_.source + ": the file changed while it was read");
+    if (!held) file_.open();
+    const features::Heading& heading = file_.layout().heading;
+    if (heading.names != heading_.names || heading.sparse != heading_.sparse) refuse_change();
+    start(schema, rows, false);
+    file_.source().select(feed_->encoder().uses(), {});
+    for (Stop stop{}; (stop = feed_->fill(block_, block_rows_)) != Stop::end; pass_block()) {
+      if (stop == Stop::bad_row) throw InvalidInput(block_.bad_rows.front().message);
+      if (stop == Stop::novelty) refuse_change();
     }
-    feed_.reset();
-    feed_.emplace(schema, heading_, sink_, false);
-    feed_->expect(rows, 0);
-    file_.source().select(feed_->uses(), {});
-    while (file_.next_batch()) {
-      feed_->add(file_.batch(), [&](const auto& work) { file_.while_reading_on(work); });
-    }
+  }
+
+  /// Starts the sink, and makes room for a block at once, which spares copying it as it grows.
+  void start(const Schema& schema, double rows, bool rough) {
+    block_ = {};
+    block_rows_ = std::max<std::size_t>(1, sink_.start(schema));
+    feed_.emplace(file_, features::Encoder(
+                             schema, heading_, features::own_columns(schema, heading_),
+                             schema.task == Task::outliers ? Reading::features : Reading::labelled,
+                             rough ? unlimited : 0));
+    const auto most = static_cast<double>(block_rows_);
+    const double room = std::min(rough ? 1.05 * rows : rows, most);
+    const double values = heading_.sparse ? 1.5 * static_cast<double>(held_entries_)
+                                          : room * static_cast<double>(schema.features);
+    compute::require_memory(
+        (values + room * static_cast<double>(schema.outputs)) * sizeof(double),
+        fmt::format("{}{:.0f} rows of {}", rough && rows < most ? "about " : "",
+                    std::min(rows, most), features::counted(schema.features, "feature")),
+        "use fewer rows or features; `fitlet ridge` holds only a block of rows");
+    feed_->start_block(block_, static_cast<std::size_t>(room), held_entries_);
+  }
+
+  void pass_block() {
+    sink_.take(block_);
+    feed_->start_block(block_, block_rows_);
+  }
+
+  [[noreturn]] void refuse_change() const {
+    throw InvalidInput(heading_.source + ": the file changed while it was read");
   }
 
   io::DataFile& file_;
   const RowSink& sink_;
   features::Heading heading_;
   features::Survey survey_;
-  std::vector<io::CellUse> uses_;
-  std::deque<Cells> held_;
-  double growth_left_ = 1.0;
+  std::size_t held_entries_ = 0;
   std::optional<io::Feed> feed_;
+  Rows block_;
+  std::size_t block_rows_ = 0;
 };
 
 void open_for_training(io::DataFile& file) {
-  file.open(nullptr, false);
+  file.open();
   if (file.layout().needs_labels && file.options().target.empty() &&
       file.options().task != Task::outliers) {
     throw InvalidInput(file.layout().heading.source +
@@ -155,7 +190,7 @@ void open_for_training(io::DataFile& file) {
 Dataset scan_training_data(const std::filesystem::path& path, const DataOptions& options,
                            const RowSink& sink) {
   io::DataFile file(path, options, true);
-  file.prepare_to_reopen();
+  file.prepare_to_rewind();
   open_for_training(file);
   return TrainingScan(file, sink).run(guess_bytes);
 }
@@ -168,7 +203,7 @@ Dataset read_training_data(const std::filesystem::path& path, const DataOptions&
                      [&](Rows& rows) { all = std::move(rows); }};
   // A file's length says how much room its rows need, so they can be put in place as they come.
   // Sparse rows are small enough to hold, and often end with indices that the top does not have.
-  const bool in_place = file.can_reopen() && !file.layout().heading.sparse;
+  const bool in_place = file.can_rewind() && !file.layout().heading.sparse;
   Dataset result = TrainingScan(file, sink).run(in_place ? guess_bytes : unlimited);
   result.rows = std::move(all);
   return result;

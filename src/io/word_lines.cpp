@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <limits>
 
 #include "features/text.hpp"
 #include "fitlet/error.hpp"
@@ -11,8 +10,7 @@
 
 namespace fitlet::io {
 
-WordLines::WordLines(Input& input)
-    : name_(input.name()), text_(input.peek(std::numeric_limits<std::size_t>::max())) {
+WordLines::WordLines(Input& input) : name_(input.name()), text_(input.peek_all()) {
   if (text_.starts_with("\xef\xbb\xbf")) text_.remove_prefix(3);
   if (text_.empty()) throw InvalidInput(name_ + ": the file is empty");
   if (!is_line_end(text_.back())) {

@@ -19,5 +19,6 @@ target_sources(fitlet PRIVATE
   removal_guard.cpp
   select_from_state.cpp
   state.cpp
+  widening.cpp
   window.cpp
 )

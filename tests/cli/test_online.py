@@ -217,6 +217,92 @@ def test_stream_checkpoints_while_it_waits_and_learns_new_classes(cli, pets):
     assert cli.lines("predict", "m", "-", input="380,short\n") == ["horse"]
 
 
+def coloured(rows, colours):
+    lines = [f"{X[row, 0]},{colours[row]},{X[row, 1]},{Y[row]}\n" for row in rows]
+    return "a,colour,b,y\n" + "".join(lines)
+
+
+@pytest.mark.parametrize("flags", [[], ["--window", 150], ["--forgetting", 0.99]])
+@pytest.mark.parametrize("command", ["stream", "resume"])
+def test_categories_that_come_late_are_learned_as_if_known_from_the_start(cli, command, flags):
+    names = np.array(["red", "blue", "green", "amber"])
+    colours = names[[row % (2 + row // 100) for row in range(300)]]
+    cli.run("ridge", "-", *flags, "-o", "m", input=coloured(range(50), colours))
+    going_on = (
+        ["stream", "m"] if command == "stream" else ["ridge", "-", "--resume", "m", "-o", "m"]
+    )
+    cli.run(*going_on, input=coloured(range(50, 300), colours))
+
+    hot = colours[:, np.newaxis] == ["blue", "red", "amber", "green"]
+    late = sorted([2, 3], key=lambda column: hot[:, column].argmax())
+    rows = np.c_[X[:, 0], hot[:, [0, 1, *late]], X[:, 1]]
+    rows /= np.sqrt(fitlet.load(cli.folder / "m").penalty_)
+    age = np.arange(300)[::-1]
+    weights = 0.99**age if "--forgetting" in flags else 1.0 * (age < (150 if flags else 300))
+    found = cli.numbers("predict", "m", "-", input=coloured(range(300), colours))
+    assert_allclose(found, Ridge().fit(rows, Y, weights).predict(rows), atol=1e-9)
+
+
+def test_a_stream_learns_new_indices_but_not_a_wild_one(cli):
+    first, rest = "1.5 1:1\n0.5 2:1\n", "2.5 1:1 5:3\n-1.5 4:2\n"
+    cli.run("ridge", "-", "--task", "regress", "-o", "m", input=first)
+    cli.run("ridge", cli.write("all", first + rest + "1 2:1\n"), "-o", "whole")
+    assert "1 value left out" in cli.run("stream", "m", input=rest + "1 2:1 999999:1\n").stderr
+    assert_allclose(*(cli.numbers("predict", model, "all") for model in ("m", "whole")))
+
+
+def test_a_selected_model_does_not_take_back_a_category_that_it_dropped(cli):
+    text = coloured(range(300), np.array(["red", "blue", "green"])[np.digitize(Y, [-3, 6])])
+    assert "colour=" in str(
+        cli.json("ridge", "-", "--select", 2, "-o", "m", input=text)["selected"]
+    )
+    assert '"features":2' in cli.run("stream", "m", "--json", input=text).stdout
+
+
+def test_stream_starts_a_model_and_the_same_command_goes_on_with_it(cli):
+    command = ["stream", "m", "--start-lines", 20, "--window", 250]
+    with cli.start(*command, **PIPES) as stream:
+        stream.stdin.write(csv(X[:30], Y[:30]))
+        stream.stdin.flush()
+        answers = [stream.stdout.readline() for _ in range(30)]
+        answers += stream.communicate(csv(X[30:99], Y[30:99], header=""))[0].split()
+    answers += cli.lines(*command, input=csv(X[99:], Y[99:]))
+    assert_allclose(np.array(answers, float), OnlineRidge(window=250).prequential(X, Y), atol=1e-9)
+    assert "--alpha is for a new model" in cli.error("stream", "m", "--alpha", 2, input="", code=2)
+
+
+def test_stream_starts_a_classifier(cli, pets):
+    assert len(cli.lines("stream", "m", input=pets.read_text())) == 6
+    cli.run("ridge", pets, "-o", "whole")
+    assert cli.lines("predict", "m", pets) == cli.lines("predict", "whole", pets)
+
+
+def test_a_line_that_a_pipe_cuts_off_is_answered_but_not_learned(cli):
+    cli.run("ridge", table(cli, "d.csv"), "-o", "m")
+    text = "1,2,3,4,5,6\n1,2,3,4,5,12"
+    done = cli.run("stream", "m", "-q", input=text)
+    assert len(done.stdout.split()) == 2
+    assert "not learned" in done.stderr
+    assert cli.json("info", "m")["rows"] == 301
+    with cli.write("typed.csv", text).open() as whole_file:
+        cli.run("stream", "m", stdin=whole_file)
+    assert cli.json("info", "m")["rows"] == 303
+
+
+def test_no_other_command_saves_over_the_model_of_a_running_stream(cli):
+    cli.run("ridge", table(cli, "d.csv"), "-o", "m")
+    (cli.folder / "link").symlink_to("m")
+    with cli.start("stream", "m", "--checkpoint-rows", 1, **PIPES) as stream:
+        stream.stdin.write("1,2,3,4,5,6\n")
+        stream.stdin.flush()
+        stream.stdout.readline()
+        for rival in (["stream", "link"], ["ridge", "d.csv", "--resume", "m", "-o", "m"]):
+            assert "another fitlet command is updating" in cli.error(*rival, input="")
+        cli.run("ridge", "d.csv", "--resume", "m", "-o", "copy")
+        stream.kill()
+    cli.run("stream", "m", input="")
+
+
 def test_the_curve_is_the_prequential_error_and_can_be_drawn(cli):
     rows, targets = np.tile(X, (9, 1)), np.tile(Y, 9)
     result = cli.json("ridge", cli.write("d.csv", csv(rows, targets)), "--curve", "curve.csv")

@@ -16,6 +16,7 @@
 #include "fitlet/error.hpp"
 #include "fitlet/model.hpp"
 #include "io/libsvm_ranges.hpp"
+#include "io/plain_rows_oracle.hpp"
 
 namespace fitlet {
 namespace {
@@ -62,7 +63,8 @@ void read_by(const std::string& path, const Schema& schema, Reading reading,
              const DataOptions& options) {
   attempt([&] {
     DataReader reader(path, schema, reading, options);
-    for (Rows rows; reader.read(rows, 3);) check_rows(rows, schema, reading == Reading::labelled);
+    for (Rows rows; reader.read(rows, 3);)
+      check_rows(rows, reader.schema(), reading == Reading::labelled);
   });
 }
 
@@ -81,6 +83,7 @@ void fuzz_data(std::string_view bytes) {
   // Tables are left to be recognised, so that the recognition is fuzzed too.
   if (format != DataFormat::table) options.format = format;
   const auto reading = static_cast<Reading>(bytes.size() % 3);
+  options.grow = bytes.size() % 2 == 0;
   if (format != DataFormat::libsvm) read_by(path, known, reading, options);
   if (format == DataFormat::idx) options.target = {"1"};
   if (bytes.size() % 5 == 0) options.task = Task::classify;
@@ -94,17 +97,19 @@ void fuzz_data(std::string_view bytes) {
       check(false);
     }
     read_by(path, data.schema, reading, options);
-    // A file's last lines are never read the fast way, so this compares the two ways.
-    if (format != DataFormat::table || !options.labels.empty() ||
-        !data.summary.layout.ends_with("header") || bytes.starts_with('\x1f'))
-      return;
-    try {
-      check(read_training_data(file_with(std::string(bytes) + std::string(64, '\n')), options)
-                .rows.x == data.rows.x);
-    } catch (const InvalidInput&) {
-      check(false);
-    }
   });
+}
+
+void fuzz_table(std::string_view bytes) {
+  using enum io::CellUse;
+  fuzz_data<DataFormat::table>(bytes);
+  // The short numbers are read only in batches, which takes many cells.
+  std::string table(bytes);
+  while (table.size() < 500) table += '\n' + table;
+  const char delimiter = ",; \t"[bytes.size() % 4];
+  check(testing::count_plain_rows(table, delimiter, delimiter == ';' ? ',' : '.',
+                                  {number, text, number})
+            .has_value());
 }
 
 void use_model(Model model) {
@@ -145,7 +150,7 @@ void fuzz_libsvm_ranges(std::string_view bytes) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace fitlet;
   static const std::map<std::string, void (*)(std::string_view)> parsers = {
-      {"table", fuzz_data<DataFormat::table>},
+      {"table", fuzz_table},
       {"libsvm", fuzz_data<DataFormat::libsvm>},
       {"idx", fuzz_data<DataFormat::idx>},
       {"npy", fuzz_data<DataFormat::npy>},

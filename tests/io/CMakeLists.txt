@@ -4,6 +4,7 @@ target_sources(fitlet_tests PRIVATE
   formats_test.cpp
   libsvm_model_test.cpp
   model_file_test.cpp
+  plain_rows_test.cpp
   reading_test.cpp
   table_test.cpp
 )

@@ -68,6 +68,25 @@ TEST(Columns, NeverTurnCategoricalForOneTypo) {
   EXPECT_TRUE(text_is_refused("x,y\n1,0\n2,1\n3,l\n4,0\n", "data:4: column 2"));
 }
 
+TEST(Categories, ThatAreWordsAreOneValueInAnyLetterCase) {
+  const std::string text = "sex,y\nMale,Yes\nfemale,no\nMALE,No\nFemale,yes\n";
+  const Dataset data = read_text(text);
+  EXPECT_EQ(data.schema.feature_names(), (Texts{"sex=Male", "sex=female"}));
+  EXPECT_EQ(data.schema.labels, (Texts{"Yes", "no"}));
+  EXPECT_EQ(values_of(data.rows.y), (Values{0, 1, 1, 0}));
+  EXPECT_EQ(values_of(read_by(data.schema, "sex\nFEMALE\nmale\n").rows.x), (Values{0, 1, 1, 0}));
+  EXPECT_EQ(read_text(text, {.letter_case = LetterCase::keep}).schema.features, 4);
+}
+
+TEST(Categories, ThatAreShortCodesInBothCasesAreAskedAbout) {
+  const std::string text = "gene,y\nAA,0\nAa,1\naa,1\nAA,0\n";
+  EXPECT_TRUE(text_is_refused(text, "--case"));
+  EXPECT_EQ(read_text(text, {.letter_case = LetterCase::keep}).schema.features, 3);
+  EXPECT_EQ(values_of(read_text(text, {.letter_case = LetterCase::ignore}).rows.x), Values(4, 1));
+  const Schema letters = read_text("c,y\na,0\nb,1\n").schema;
+  EXPECT_EQ(read_by(letters, "c\nA\n").summary.unseen_categories, 1);
+}
+
 TEST(Target, DecidesTheTask) {
   const auto with_values = [](int values, int rows, std::string_view suffix = "") {
     return table_of("x,y", rows,

@@ -61,7 +61,8 @@ TEST(ModelFile, RefusesEveryTruncationAndEveryFlippedByte) {
 
 TEST(ModelFile, RefusesPartsThatDoNotFitThoughTheChecksumIsRight) {
   const auto is_refused_with = [](const auto& change, std::string_view part) {
-    io::Archive archive = io::Archive::parse(ridge_model().to_bytes());
+    const std::string bytes = ridge_model().to_bytes();
+    io::Archive archive = io::Archive::parse(bytes);
     change(archive);
     return refuses([&] { return Model::from_bytes(archive.to_bytes()); }, part);
   };

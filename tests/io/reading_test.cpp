@@ -31,11 +31,12 @@ Scanned scan_text(std::string_view text) {
 }
 
 TEST(ScanTrainingData, GivesTheRowsOfAWholeReadWhateverComesLate) {
-  const std::string table = "x,c,y\n" + repeated("1,p,0\n2,q,1\n", 100'000);
-  const std::string sparse = repeated("0 1:1\n1 2:2\n", 100'000);
+  const std::string table = "x,c,y\n" + repeated("1,p,0\n2,q,1\n", 150'000);
+  const std::string sparse = repeated("0 1:1\n1 2:2\n", 150'000);
   for (const auto& [text, starts] : {std::pair{table, 1},
                                      {table + "3,a,0\n", 2},
-                                     {table + ",p,0\n", 2},
+                                     {table + ",p,0\n", 1},
+                                     {table + ",p,0\n" + repeated("2,q,1\n", 7000), 2},
                                      {table + "3,p,0.5\n", 2},
                                      {sparse + "1 0:1 3:1\n", 2}}) {
     const Scanned scanned = scan_text(text);
@@ -44,7 +45,38 @@ TEST(ScanTrainingData, GivesTheRowsOfAWholeReadWhateverComesLate) {
     EXPECT_TRUE(scanned.x == values_of(whole.rows.x));
     EXPECT_TRUE(scanned.y == values_of(whole.rows.y));
   }
-  EXPECT_TRUE(refuses([&] { scan_text(table + "3x,p,0\n"); }, "data:200002: column 1"));
+  EXPECT_TRUE(refuses([&] { scan_text(table + "3x,p,0\n"); }, "data:300002: column 1"));
+}
+
+TEST(DataReader, GivesTheSameRowsAndCountsInBlocksOfAnySizeOnAnyThreads) {
+  const Schema schema = read_text("x,c,y\n1,p,0\n3,q,1\n", {.target = {"y"}}).schema;
+  std::string text = "x,c,y\n";
+  Values expected;
+  for (int row = 0; row < 40'000; ++row) {
+    // A class is new every 5000 rows, and every seventh row has none.
+    text += fmt::format("{},{},{}\n", row % 5 == 0 ? "" : std::to_string(row), "pqr"[row % 3],
+                        row % 7 == 0 ? "" : std::to_string(row / 5000));
+    if (row % 7 == 0) continue;
+    expected.insert(expected.end(), {row % 5 == 0 ? 2.0 : row, row % 3 == 0 ? 1.0 : 0.0,
+                                     row % 3 == 1 ? 1.0 : 0.0, std::floor(row / 5000.0)});
+  }
+  const Scratch scratch;
+  const auto path = scratch.write("data", text);
+  for (const std::size_t most : {13, 4321, 1'000'000}) {
+    DataReader reader(path, schema, Reading::labelled, {.n_jobs = most == 13 ? 1 : 0});
+    Values found;
+    for (Rows rows; reader.read(rows, most);) {
+      EXPECT_EQ(rows.size(), std::min(most, (expected.size() - found.size()) / 4));
+      for (std::size_t row = 0; row < rows.size(); ++row) {
+        const auto x = std::get<Matrix>(rows.x).row(row);
+        found.insert(found.end(), {x[0], x[1], x[2], rows.y(row, 0)});
+      }
+    }
+    EXPECT_TRUE(found == expected) << most;
+    EXPECT_EQ(reader.summary().rows_without_target, 5715);
+    EXPECT_EQ(reader.summary().missing_cells, 6857);
+    EXPECT_EQ(reader.summary().unseen_categories, 11'428);
+  }
 }
 
 /// A reader that waited for more than it was sent would hang the test.

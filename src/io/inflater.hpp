@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+
+// What fitlet needs of a compression library. The build picks ISA-L or zlib to supply it.
+namespace fitlet::io {
+
+/// Unpacks one gzip member.
+class Inflater {
+ public:
+  enum class Status : std::uint8_t { going, ended, damaged };
+
+  Inflater();
+  ~Inflater();
+
+  /// Goes as far as it can, and takes what it has used off the front of each. Both are below 4 GB.
+  Status inflate(std::span<char>& packed, std::span<char>& room);
+  /// Gets ready for another member.
+  void restart();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// Continues the CRC-32 of gzip, which starts at 0.
+[[nodiscard]] std::uint32_t add_to_crc32(std::uint32_t crc, std::string_view bytes);
+
+}  // namespace fitlet::io
