@@ -1,5 +1,5 @@
-// read_file PATH SECONDS: reads it for that long, and prints the best time, its rows, and the sum of
-// its values.
+// read_file PATH SECONDS: reads it for that long, and prints the best time, its rows, and the sum
+// of its values.
 
 #include <fmt/core.h>
 

@@ -1,6 +1,6 @@
 """Whole commands, start-up included, beside LIBSVM's programs and Python scripts.
 
-A script's time leaves out starting Python and its imports, which alone take most of a second.
+Except on the smallest files, a script's time leaves out starting Python and its imports.
 """
 
 import gzip
@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -41,10 +42,12 @@ def script(table: Path, learner: str) -> tuple[dict[str, float], Any]:
     """Do what the commands do with Polars and scikit-learn; return the times and predictions."""
     import polars as pl
     import polars.selectors as columns
+    from scipy.linalg import LinAlgWarning
     from sklearn.linear_model import Ridge, RidgeClassifier
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
 
+    warnings.simplefilter("ignore", LinAlgWarning)  # One column is a million times another.
     if learner == "svm":
         from sklearnex.svm import SVC
 
@@ -103,6 +106,8 @@ def tables(folder: Path) -> Iterator[Row]:
         "12 numbers, 20 kB": (write(two_classes, 0.02), "svm"),
         "12 numbers, 1 MB": (write(two_classes, 1), "svm"),
     }
+    imports = "import polars, sklearn.linear_model, sklearn.pipeline"
+    start_up = timed(sys.executable, "-c", imports)[0]
     theirs = isolated(scripts, list(cases.values()))
     for (case, (table, learner)), (times, expected) in zip(cases.items(), theirs, strict=True):
         model = folder / "model"
@@ -111,7 +116,10 @@ def tables(folder: Path) -> Iterator[Row]:
         ours["score"] = timed(FITLET, "score", model, table)[0]
         same = agreement(lines, expected) > 0.995
         for step, seconds in ours.items():
-            yield Row(f"`{step}`: {case}", seconds, {"script": times[step]}, same, "predicts alike")
+            peer, check = times[step], "predicts alike"
+            if case.endswith("kB"):
+                peer, check = peer + start_up, f"{check}; {format_time(peer)} once started"
+            yield Row(f"`{step}`: {case}", seconds, {"script": peer}, same, check)
 
 
 def libsvm_programs(folder: Path) -> Iterator[Row]:
@@ -194,7 +202,9 @@ def streams(folder: Path) -> Iterator[Row]:
     peer = [sys.executable, "-c", STREAM_SCRIPT, first]
     their_trips, theirs, expected = converse(peer, table, 30_000)
     same = np.allclose(found, expected)
-    yield Row("`stream`: a row of many, 20 numbers", seconds, {"script": theirs}, same, "predicts alike")
+    yield Row(
+        "`stream`: a row of many, 20 numbers", seconds, {"script": theirs}, same, "predicts alike"
+    )
     tail = f"predicts alike; p99 {format_time(np.quantile(trips, 0.99))}"
     times = {"script": float(np.median(their_trips))}
     yield Row("`stream`: median round trip of a row", float(np.median(trips)), times, same, tail)

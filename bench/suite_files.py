@@ -134,7 +134,9 @@ def fit_blocks(ours: bool, rows: int, features: int) -> tuple[float, Any]:
 
     import fitlet.dask
 
-    X, y = dask.persist(*(da.from_array(part, (rows // 16, -1)[: part.ndim]) for part in problem(rows, features)))
+    X, y = dask.persist(
+        *(da.from_array(part, (rows // 16, -1)[: part.ndim]) for part in problem(rows, features))
+    )
 
     def normal_equations() -> Any:
         """The quickest that Dask's arrays offer, though it loses digits far from the origin."""

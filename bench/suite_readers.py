@@ -1,7 +1,8 @@
 """File to rows: fitlet's readers beside Polars, PyArrow, pandas, scikit-learn and NumPy.
 
 fitlet finds the layout and the types, fills gaps, encodes categories and ends with a row-major
-matrix. The table readers are told the layout, and stop at a frame of columns.
+matrix. The table readers are told the layout, and stop at a frame of columns; only "Polars to a
+matrix" goes on to the same features.
 """
 
 import gzip
@@ -20,7 +21,7 @@ from harness import DATA, ROOT, Row, best_time, isolated, report
 #: The seconds, the rows, and the sum of the features if the peer is the one to check against.
 Timing = tuple[float, int, float | None]
 Peers = dict[str, Callable[[Path], Timing]]
-BUDGET = 0.4
+BUDGET = 0.3
 
 
 def delimiter(path: Path) -> str:
@@ -33,16 +34,31 @@ def with_polars(path: Path) -> Timing:
     seconds, frame = best_time(
         lambda: pl.read_csv(path, has_header=False, separator=delimiter(path)), BUDGET
     )
-    features = frame[:, :-1]
-    # fitlet fills with the mean, and gives each text column a single 1.
-    means: list[Any] = [column.mean() if column.dtype.is_numeric() else 1 for column in features]
-    return seconds, len(frame), sum(means) * len(frame)
+    return seconds, len(frame), None
+
+
+def with_polars_to_matrix(path: Path) -> Timing:
+    import polars as pl
+    from polars.selectors import numeric, string
+
+    def read() -> Any:
+        frame = pl.read_csv(path, has_header=False, separator=delimiter(path))[:, :-1]
+        if pl.String in frame.dtypes:
+            filled = numeric().cast(float).fill_null(numeric().mean())
+            frame = frame.with_columns(filled).to_dummies(string())
+        return frame.to_numpy().astype(np.float64, copy=False)
+
+    seconds, X = best_time(read, BUDGET)
+    return seconds, len(X), X.sum()
 
 
 def with_pyarrow(path: Path) -> Timing:
     from pyarrow import csv
 
-    options = csv.ReadOptions(autogenerate_column_names=True), csv.ParseOptions(delimiter(path))
+    options = (
+        csv.ReadOptions(autogenerate_column_names=True),
+        csv.ParseOptions(delimiter=delimiter(path)),
+    )
     seconds, table = best_time(lambda: csv.read_csv(path, *options), BUDGET)
     return seconds, len(table), None
 
@@ -82,7 +98,8 @@ def compare(files: dict[str, Path], peers: Peers) -> Iterator[Row]:
         seconds, rows, total = map(float, output.split())
         timings = {name: all_files[place] for name, all_files in theirs.items()}
         same = all(
-            rows == their_rows and (their_sum is None or math.isclose(total, their_sum, rel_tol=1e-8))
+            rows == their_rows
+            and (their_sum is None or math.isclose(total, their_sum, rel_tol=1e-8))
             for _, their_rows, their_sum in timings.values()
         )
         times = {name: timing[0] for name, timing in timings.items()}
@@ -107,10 +124,11 @@ def tables(folder: Path) -> Iterator[Row]:
         "Text, quotes, gaps": file_cases.mixed,
         "TSV, 43 categories": file_cases.log_of_sales,
     }
-    files = text_files(folder, lines, 200)
+    files = text_files(folder, lines, 100)
     files["Gzip, 5 decimals, 30 MB"] = packed = folder / "decimals.csv.gz"
     packed.write_bytes(gzip.compress(files["5 decimals, 1 MB"].read_bytes() * 30, 4))
-    return compare(files, {"Polars": with_polars, "PyArrow": with_pyarrow, "pandas": with_pandas})
+    peers: Peers = {"Polars": with_polars, "PyArrow": with_pyarrow, "pandas": with_pandas}
+    return compare(files, peers | {"Polars to a matrix": with_polars_to_matrix})
 
 
 def sparse(folder: Path) -> Iterator[Row]:
