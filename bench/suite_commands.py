@@ -90,6 +90,18 @@ def agreement(lines: bytes, expected: Any) -> float:
     return (found == expected.astype(bytes)).mean()
 
 
+def mnist_table(path: Path) -> Path:
+    images, labels = (
+        np.frombuffer(
+            gzip.decompress((DATA / f"mnist/t10k-{name}-ubyte.gz").read_bytes())[top:], "u1"
+        )
+        for name, top in (("images-idx3", 16), ("labels-idx1", 8))
+    )
+    rows = np.column_stack([images.reshape(len(labels), -1), labels]).tolist()
+    path.write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+    return path
+
+
 def tables(folder: Path) -> Iterator[Row]:
     def write(line: Any, megabytes: float) -> Path:
         return file_cases.write(folder / f"{line.__name__}{megabytes}_.csv", line, megabytes)
@@ -101,7 +113,7 @@ def tables(folder: Path) -> Iterator[Row]:
     cases = {
         "20 numbers, 20 kB": (write(file_cases.decimals, 0.02), "ridge"),
         "20 numbers, 50 MB": (write(file_cases.decimals, 50), "ridge"),
-        "784 pixels, 30 MB": (write(file_cases.pixels, 30), "ridge"),
+        "MNIST's test set as CSV, 18 MB": (mnist_table(folder / "mnist.csv"), "ridge"),
         "Text and gaps, 10 MB": (write(file_cases.mixed, 10), "ridge"),
         "12 numbers, 20 kB": (write(two_classes, 0.02), "svm"),
         "12 numbers, 1 MB": (write(two_classes, 1), "svm"),

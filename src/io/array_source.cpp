@@ -56,6 +56,18 @@ void convert(const char* bytes, bool swapped, std::span<double> numbers) {
   }
 }
 
+/// A byte is a share of 255. Looking that up is quicker than dividing.
+void convert_shares(const char* bytes, bool /*swapped*/, std::span<double> numbers) {
+  static constexpr std::array<double, 256> shares = [] {
+    std::array<double, 256> all{};
+    for (std::size_t byte = 0; byte < all.size(); ++byte)
+      all[byte] = static_cast<double>(byte) / 255;
+    return all;
+  }();
+  for (std::size_t i = 0; i < numbers.size(); ++i)
+    numbers[i] = shares[static_cast<unsigned char>(bytes[i])];
+}
+
 using Converter = void (*)(const char*, bool, std::span<double>);
 
 /// Null for text.
@@ -83,12 +95,11 @@ bool all_within_limit(std::span<const double> numbers) {
 
 class ArraySource final : public Source {
  public:
-  ArraySource(Input input, ArrayHeader header, std::string_view format, double divisor)
+  ArraySource(Input input, ArrayHeader header, std::string_view format, bool shares)
       : input_(std::move(input)),
         header_(std::move(header)),
-        convert_(converter_for(header_)),
-        swapped_(header_.big_endian != (std::endian::native == std::endian::big)),
-        divisor_(divisor) {
+        convert_(shares ? convert_shares : converter_for(header_)),
+        swapped_(header_.big_endian != (std::endian::native == std::endian::big)) {
     check_sizes();
     layout_.heading.source = input_.name();
     layout_.heading.names.resize(columns_);
@@ -96,7 +107,7 @@ class ArraySource final : public Source {
     layout_.needs_labels = format == "IDX" || header_.shape.size() > 2;
     layout_.heading.has_classes = format == "IDX" && header_.kind != 'f';
     layout_.description = fmt::format("{} array of {}", format, fmt::join(header_.shape, " x "));
-    if (divisor != 1.0) layout_.description += fmt::format(" bytes, read as value / {}", divisor);
+    if (shares) layout_.description += " bytes, read as value / 255";
     for (std::size_t column = 0; column < columns_ && convert_ == nullptr; ++column) {
       layout_.heading.text_columns.push_back(column);
     }
@@ -224,9 +235,6 @@ class ArraySource final : public Source {
   void add_numbers(const char* bytes, std::uint64_t line, Cells& cells) const {
     const std::span<double> numbers(cells.begin_row(), columns_);
     convert_(bytes, swapped_, numbers);
-    if (divisor_ != 1.0) {
-      for (double& number : numbers) number /= divisor_;
-    }
     const bool suspect = header_.kind == 'f' && !all_within_limit(numbers);
     for (std::size_t column = 0; column < columns_ && suspect; ++column) {
       if (std::fabs(numbers[column]) <= compute::largest_value) continue;
@@ -265,7 +273,6 @@ class ArraySource final : public Source {
   ArrayHeader header_;
   Converter convert_;
   bool swapped_;
-  double divisor_;
   std::uint64_t rows_ = 0;
   std::size_t columns_ = 1;
   std::uint64_t next_row_ = 0;
@@ -283,13 +290,13 @@ bool is_npy(std::string_view head) { return head.starts_with("\x93NUMPY"); }
 
 std::unique_ptr<Source> open_idx(Input input, const SourceRequest& request) {
   ArrayHeader header = read_idx_header(input);
-  const double divisor = header.kind == 'u' && !request.labels ? 255.0 : 1.0;
-  return std::make_unique<ArraySource>(std::move(input), std::move(header), "IDX", divisor);
+  const bool shares = header.kind == 'u' && !request.labels;
+  return std::make_unique<ArraySource>(std::move(input), std::move(header), "IDX", shares);
 }
 
 std::unique_ptr<Source> open_npy(Input input) {
   ArrayHeader header = read_npy_header(input);
-  return std::make_unique<ArraySource>(std::move(input), std::move(header), ".npy", 1.0);
+  return std::make_unique<ArraySource>(std::move(input), std::move(header), ".npy", false);
 }
 
 }  // namespace fitlet::io
