@@ -8,7 +8,7 @@ add_executable(one_row one_row.cpp)
 fitlet_configure(one_row)
 target_include_directories(one_row SYSTEM PRIVATE ${DLIB_INCLUDE_DIR})
 target_compile_options(one_row PRIVATE -march=native
-  -fassociative-math -fno-signed-zeros -fno-trapping-math -Wno-maybe-uninitialized)
+  -fassociative-math -fno-signed-zeros -fno-trapping-math -Wno-maybe-uninitialized -Wno-uninitialized)
 target_link_libraries(one_row PRIVATE fitlet Eigen3::Eigen OpenMP::OpenMP_CXX dlib ${SCIPY_OPENBLAS})
 
 add_executable(read_file read_file.cpp)

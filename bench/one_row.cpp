@@ -5,6 +5,7 @@
 // OpenBLAS takes its threads from OPENBLAS_NUM_THREADS.
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cmath>
 #include <cstdio>
@@ -12,7 +13,6 @@
 #include <string>
 #include <vector>
 
-#include "compute/product.hpp"
 #include "compute/threads.hpp"
 #include "fitlet/ridge.hpp"
 #include "one_row_peers.hpp"
@@ -65,13 +65,30 @@ void race(Contender contender, std::size_t features, std::size_t outputs) {
   std::printf("{\"seconds\": %.6g, \"prediction\": %.17g}\n", best, check);
 }
 
+/// Runs multiply-adds from registers alone, and returns how many.
+double spin_multiply_adds(std::size_t rounds) {
+  using Vector = Eigen::Array<double, EIGEN_MAX_STATIC_ALIGN_BYTES / sizeof(double), 1>;
+  const volatile double unknown = 0.5;
+  const Vector factor = Vector::Constant(double{unknown});
+  std::array<Vector, 12> sums;
+  for (Vector& sum : sums) sum.setConstant(double{unknown});
+  for (std::size_t round = 0; round < rounds; ++round) {
+#pragma GCC unroll 12
+    for (Vector& sum : sums) sum = sum * factor + factor;
+  }
+  // Every lane converges to 1, so this counts them.
+  double lanes = 0.0;
+  for (const Vector& sum : sums) lanes += sum.sum();
+  return lanes * static_cast<double>(rounds);
+}
+
 void print_peak_rate(std::size_t threads) {
   double best = 0.0;
   for (int round = 0; round < 60; ++round) {
     std::vector<double> counts(threads);
     const auto start = Clock::now();
     fitlet::compute::run_team(threads, [&](std::size_t member) {
-      counts[member] = fitlet::compute::spin_multiply_adds(5'000'000);
+      counts[member] = spin_multiply_adds(5'000'000);
     });
     best = std::max(best, counts[0] * static_cast<double>(threads) / seconds_since(start));
   }

@@ -3,7 +3,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOSTRIP
   bindings/arrays.cpp
   bindings/device.cpp
   bindings/model.cpp
@@ -13,6 +13,8 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS
 )
 fitlet_configure(_core)
 target_link_libraries(_core PRIVATE fitlet fmt::fmt)
+# The module exports only its entry point. A wheel is stripped as it is installed.
+target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 
 nanobind_add_stub(core_stub MODULE _core OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi
                   PYTHON_PATH $<TARGET_FILE_DIR:_core> DEPENDS _core)

@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "fitlet/allocator.hpp"
+
 namespace fitlet {
 
 enum class ElementType : std::uint8_t { float64, float32, uint8 };
@@ -80,6 +82,14 @@ class Matrix {
   Matrix(std::size_t rows, std::size_t columns, double value = 0.0)
       : rows_(rows), columns_(columns), values_(rows * columns, value) {}
 
+  /// A matrix whose values must all be written before they are read.
+  [[nodiscard]] static Matrix unset(std::size_t rows, std::size_t columns) {
+    Matrix matrix(0, columns);
+    matrix.values_.resize(rows * columns);
+    matrix.rows_ = rows;
+    return matrix;
+  }
+
   [[nodiscard]] std::size_t rows() const { return rows_; }
   [[nodiscard]] std::size_t columns() const { return columns_; }
 
@@ -100,7 +110,7 @@ class Matrix {
 
   /// Keeps the rows that remain; new rows are zero.
   void resize_rows(std::size_t rows) {
-    values_.resize(rows * columns_);
+    values_.resize(rows * columns_, 0.0);
     rows_ = rows;
   }
 
@@ -113,7 +123,7 @@ class Matrix {
  private:
   std::size_t rows_ = 0;
   std::size_t columns_ = 0;
-  std::vector<double> values_;
+  std::vector<double, detail::UnsetAllocator<double>> values_;
 };
 
 }  // namespace fitlet

@@ -1,4 +1,5 @@
 target_sources(fitlet PRIVATE
+  allocator.cpp
   bytes.cpp
   cell_kernels.cpp
   cgroup.cpp

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <cstddef>
-#include <new>
 #include <vector>
+
+#include "fitlet/allocator.hpp"
 
 namespace fitlet::compute {
 
@@ -24,23 +25,20 @@ constexpr std::size_t padded(std::size_t count) {
 }
 
 template <class T>
-struct LineAllocator {
-  using value_type = T;
+using AlignedVector = std::vector<T, detail::Allocator<T>>;
 
-  LineAllocator() = default;
-  template <class U>
-  LineAllocator(const LineAllocator<U>& /*other*/) {}
-
-  T* allocate(std::size_t count) {
-    return static_cast<T*>(::operator new(count * sizeof(T), std::align_val_t{line_bytes}));
-  }
-  void deallocate(T* values, std::size_t /*count*/) {
-    ::operator delete(values, std::align_val_t{line_bytes});
-  }
-  bool operator==(const LineAllocator&) const = default;
-};
-
+/// The same, but growing it leaves the new values unset.
 template <class T>
-using AlignedVector = std::vector<T, LineAllocator<T>>;
+using UnsetVector = std::vector<T, detail::UnsetAllocator<T>>;
+
+/// Makes sure of `count` values, which may lose those that were there.
+template <class T>
+T* make_room(UnsetVector<T>& values, std::size_t count) {
+  if (count > values.size()) {
+    values = UnsetVector<T>();
+    values.resize(count);
+  }
+  return values.data();
+}
 
 }  // namespace fitlet::compute

@@ -95,6 +95,7 @@ void multiply_rows(const Block& c, const Panels& a, const Panels& b, const Produ
       const std::size_t top =
           lower ? std::max(first_row, j / tile_height * tile_height) : first_row;
       for (std::size_t i = top; i < end_row; i += tile_height) {
+        if (j >= options.hollow_from && i >= j + span && i + tile_height < a.rows()) continue;
         const std::size_t width =
             lower ? std::min(span, round_up(i + tile_height - j, f64_lanes)) : span;
         std::size_t begin = run;
@@ -220,22 +221,6 @@ void dot_all_rows(const double* few, std::size_t few_count, std::size_t few_stri
   }
 }
 
-double spin(std::size_t rounds) {
-  constexpr std::size_t chains = tile_height * tile_vectors;
-  const volatile double unknown = 0.5;
-  const VecF64 factor = hn::Set(f64, unknown);
-  VecF64 sums[chains];
-  for (VecF64& sum : sums) sum = hn::Set(f64, unknown);
-  for (std::size_t round = 0; round < rounds; ++round) {
-#pragma GCC unroll 24
-    for (VecF64& sum : sums) sum = hn::MulAdd(sum, factor, factor);
-  }
-  // Every lane converges to 1, so this counts them.
-  double lanes = 0.0;
-  for (const VecF64& sum : sums) lanes += sum_lanes(sum);
-  return lanes * static_cast<double>(rounds);
-}
-
 }  // namespace fitlet::compute::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -246,8 +231,7 @@ void Panels::resize(std::size_t rows, std::size_t columns) {
   rows_ = rows;
   columns_ = columns;
   shape_ = Shape::full;
-  const std::size_t size = divide_up(columns, run) * divide_up(rows, height) * panel_stride();
-  if (size > values_.size()) values_ = AlignedVector<double>(size);
+  make_room(values_, divide_up(columns, run) * divide_up(rows, height) * panel_stride());
 }
 
 void Panels::assign(const MatrixView& matrix, Shape shape, std::size_t threads) {
@@ -305,8 +289,6 @@ void dot_rows(const double* few, std::size_t few_count, std::size_t few_stride, 
               const Block& out) {
   FITLET_DISPATCH(dot_all_rows)(few, few_count, few_stride, many, out);
 }
-
-double spin_multiply_adds(std::size_t rounds) { return FITLET_DISPATCH(spin)(rounds); }
 
 }  // namespace fitlet::compute
 #endif

@@ -120,7 +120,7 @@ class Panels {
   std::size_t rows_ = 0;
   std::size_t columns_ = 0;
   Shape shape_ = Shape::full;
-  AlignedVector<double> values_;
+  UnsetVector<double> values_;
 };
 
 struct ProductOptions {
@@ -131,6 +131,8 @@ struct ProductOptions {
   Shape result = Shape::full;
   /// Rows of the result above this one, a multiple of 8, are skipped.
   std::size_t first_row = 0;
+  /// In a lower result, from this column on only the diagonal and the last row are wanted.
+  std::size_t hollow_from = SIZE_MAX;
   std::size_t threads = 1;
 };
 
@@ -147,8 +149,5 @@ void multiply_vector(const Panels& a, const double* x, double* y);
 /// `out` are padded to whole tiles.
 void dot_rows(const double* few, std::size_t few_count, std::size_t few_stride, const Block& many,
               const Block& out);
-
-/// Runs multiply-adds from registers alone and returns how many, to measure the peak rate.
-double spin_multiply_adds(std::size_t rounds);
 
 }  // namespace fitlet::compute

@@ -14,7 +14,6 @@ target_sources(fitlet PRIVATE
   newton.cpp
   predictor.cpp
   probability.cpp
-  room.cpp
   select_rows.cpp
   shared_distances.cpp
   smo.cpp

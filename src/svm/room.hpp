@@ -1,36 +1,28 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdlib>
-#include <memory>
+
+#include "compute/aligned.hpp"
 
 namespace fitlet::svm {
 
-/// Aligned memory that is not initialised and only grows. Fresh pages cost more than the kernel
-/// values that fill them, so it is reused, and asks for huge pages.
+/// Memory for either precision, which is not initialised and only grows. Fresh pages cost more
+/// than the kernel values that fill them, so it is reused.
 class Room {
  public:
   /// Makes room for `count` values. What was there may be lost.
   template <class T>
   T* reserve(std::size_t count) {
-    reserve_bytes(count * sizeof(T));
-    return static_cast<T*>(memory_.get());
+    return reinterpret_cast<T*>(compute::make_room(bytes_, count * sizeof(T)));
   }
 
   template <class T>
   [[nodiscard]] const T* data() const {
-    return static_cast<const T*>(memory_.get());
+    return reinterpret_cast<const T*>(bytes_.data());
   }
 
  private:
-  struct Free {
-    void operator()(void* memory) const { std::free(memory); }
-  };
-
-  void reserve_bytes(std::size_t bytes);
-
-  std::unique_ptr<void, Free> memory_;
-  std::size_t bytes_ = 0;
+  compute::UnsetVector<std::byte> bytes_;
 };
 
 }  // namespace fitlet::svm
