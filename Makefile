@@ -20,7 +20,7 @@ CPP_FILES = $(shell find include src cli rtl python tests bench examples -name '
 
 # A cross-build needs the libraries for its own processor, and shares the rest.
 COMMON_PACKAGES := cmake ninja-build nlohmann-json3-dev libcli11-dev
-LIBRARIES := zlib1g-dev libhwy-dev libfmt-dev
+LIBRARIES := zlib1g-dev libhwy-dev libfmt-dev libutf8proc-dev
 TEST_LIBRARIES := libgtest-dev libgmock-dev librapidcheck-dev
 
 CPP_PACKAGES := g++ $(COMMON_PACKAGES) $(LIBRARIES) libisal-dev

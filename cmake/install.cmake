@@ -32,7 +32,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PACKAGE_SECTION science)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   # These are for linking the library, and for `fitlet fpga`.
-  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libfmt-dev, libisal-dev, zlib1g-dev")
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libfmt-dev, libisal-dev, libutf8proc-dev, zlib1g-dev")
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS "verilator, yosys, nextpnr-ice40")
   include(CPack)
 endif()

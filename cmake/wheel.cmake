@@ -9,6 +9,6 @@ if(FITLET_BUNDLE_LIBRARIES)
   set_target_properties(fitlet_cli PROPERTIES
     INSTALL_RPATH "$ORIGIN/../lib/fitlet;$ORIGIN/../data/lib/fitlet")
   install(RUNTIME_DEPENDENCY_SET command_libraries
-          PRE_INCLUDE_REGEXES "^lib(fmt|gomp|isal|omp)[.]" PRE_EXCLUDE_REGEXES "."
+          PRE_INCLUDE_REGEXES "^lib(fmt|gomp|isal|omp|utf8proc)[.]" PRE_EXCLUDE_REGEXES "."
           DESTINATION ${SKBUILD_DATA_DIR}/lib/fitlet COMPONENT wheel)
 endif()

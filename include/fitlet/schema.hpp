@@ -24,7 +24,7 @@ enum class ColumnRole : std::uint8_t {
   unused,
 };
 
-/// What to make of categories or classes that differ only in the case of ASCII letters.
+/// What to make of categories or classes that differ only in letter case.
 enum class LetterCase : std::uint8_t {
   by_column,  ///< Words are one value. Codes of one or two characters, such as a and A, are not.
   keep,
@@ -84,7 +84,7 @@ struct Schema {
   [[nodiscard]] bool has_names() const;
   /// Such as "age" and "city=Oslo"; columns and indices without a name go by their number.
   [[nodiscard]] std::vector<std::string> feature_names() const;
-  /// A predicted class, as the user wrote it.
+  /// A predicted class, as the user wrote it. Empty if the learner has no class yet.
   [[nodiscard]] std::string label_of(double predicted) const;
 };
 

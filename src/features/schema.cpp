@@ -34,7 +34,7 @@ std::string Schema::label_of(double predicted) const {
   if (predicted >= 0 && predicted < static_cast<double>(labels.size())) {
     return labels[static_cast<std::size_t>(predicted)];
   }
-  return fmt::format("{}", predicted);
+  return labels.empty() ? fmt::format("{}", predicted) : "";
 }
 
 void validate(const Schema& schema) {

@@ -1,10 +1,13 @@
 #include "features/text.hpp"
 
 #include <fmt/core.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <cstdlib>
+#include <memory>
 
 #include "compute/rows.hpp"
 
@@ -35,6 +38,18 @@ std::string shape_of(std::string_view text) {
     }
   }
   return shape;
+}
+
+/// Text that is not UTF-8 stays as it is.
+std::string normalised(std::string_view text, int options) {
+  if (std::ranges::all_of(text, [](char c) { return static_cast<unsigned char>(c) < 0x80; }))
+    return std::string(text);
+  utf8proc_uint8_t* bytes = nullptr;
+  const auto size =
+      utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &bytes,
+                   static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE | options));
+  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(bytes, std::free);
+  return size < 0 ? std::string(text) : std::string(bytes, bytes + size);
 }
 
 }  // namespace
@@ -97,8 +112,10 @@ bool is_target_name(std::string_view name) {
   return is_one_of(name, {"y", "label", "class", "target", "outcome", "response"});
 }
 
+std::string composed(std::string_view text) { return normalised(text, 0); }
+
 std::string lowered(std::string_view text) {
-  std::string result(text);
+  std::string result = normalised(text, UTF8PROC_CASEFOLD);
   std::ranges::transform(result, result.begin(), lower);
   return result;
 }

@@ -72,7 +72,9 @@ inline const char* scan_number(const char* first, const char* last, char decimal
   while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
   return text;
 }
-/// With ASCII letters in lower case.
+/// With UTF-8 letters and their accents joined, as in Unicode's NFC.
+[[nodiscard]] std::string composed(std::string_view text);
+/// Composed, and in lower case. Of text that is not UTF-8, only the ASCII letters change.
 [[nodiscard]] std::string lowered(std::string_view text);
 
 /// For a message: in quotes, cut short, with control characters escaped.

@@ -15,7 +15,10 @@ std::string spelling_of(std::string_view text, double number) {
 }
 
 bool ignores_case(std::span<const std::string> spellings, LetterCase letter_case) {
-  const auto is_word = [](const std::string& text) { return text.size() > 2; };
+  const auto is_word = [](const std::string& text) {
+    const auto starts_character = [](char c) { return (c & 0xc0) != 0x80; };
+    return std::ranges::count_if(composed(text), starts_character) > 2;
+  };
   return letter_case == LetterCase::by_column ? std::ranges::any_of(spellings, is_word)
                                               : letter_case == LetterCase::ignore;
 }
@@ -38,8 +41,12 @@ std::size_t Vocabulary::find(std::string_view text, double number) const {
   }
   const auto found = by_text_.find(text);
   if (found != by_text_.end()) return found->second;
-  const auto alike = ignores_case_ ? by_lowered_.find(lowered(text)) : by_lowered_.end();
-  return alike == by_lowered_.end() ? absent : alike->second;
+  const auto alike = by_key_.find(key_of(text));
+  return alike == by_key_.end() ? absent : alike->second;
+}
+
+std::string Vocabulary::key_of(std::string_view text) const {
+  return ignores_case_ ? lowered(text) : composed(text);
 }
 
 std::size_t Vocabulary::add(std::string_view text, double number) {
@@ -48,7 +55,7 @@ std::size_t Vocabulary::add(std::string_view text, double number) {
   numbers_.push_back(number);
   if (std::isnan(number)) {
     by_text_.try_emplace(spellings_.back(), place);
-    if (ignores_case_) by_lowered_.try_emplace(lowered(text), place);
+    by_key_.try_emplace(key_of(text), place);
   } else {
     by_number_.try_emplace(number, place);
   }

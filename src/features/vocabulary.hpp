@@ -19,7 +19,8 @@ namespace fitlet::features {
 [[nodiscard]] bool ignores_case(std::span<const std::string> spellings, LetterCase letter_case);
 
 /// Numbers the distinct values of a column. A value is a text, a number or both, as in Cells.
-/// Equal numbers are one value, however they are spelled; the first spelling is kept.
+/// Equal numbers are one value, however they are spelled, and so are the Unicode forms of a text;
+/// the first spelling is kept.
 class Vocabulary {
  public:
   static constexpr std::size_t absent = static_cast<std::size_t>(-1);
@@ -44,12 +45,14 @@ class Vocabulary {
     using is_transparent = void;
   };
 
+  [[nodiscard]] std::string key_of(std::string_view text) const;
+
   std::vector<std::string> spellings_;
   std::vector<double> numbers_;
   std::unordered_map<std::string, std::size_t, TextHash, std::equal_to<>> by_text_;
   std::unordered_map<double, std::size_t> by_number_;
   bool ignores_case_ = false;
-  std::unordered_map<std::string, std::size_t> by_lowered_;
+  std::unordered_map<std::string, std::size_t> by_key_;
 };
 
 /// Calls visit(text, number) for each label of a LIBSVM list such as "1,5", or for a lone `number`.

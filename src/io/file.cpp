@@ -23,23 +23,30 @@ using Stream = std::unique_ptr<std::FILE, StreamCloser>;
       fmt::format("cannot {} {}: {}", action, name, std::generic_category().message(error)));
 }
 
+fs::path folder_of(const fs::path& path) {
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
+/// Such as /dev/fd/1, where /dev/stdout leads. The shell may be adding to the file behind it.
+bool is_descriptor(const fs::path& path) {
+  std::error_code error;
+  return fs::equivalent(folder_of(path), "/proc/self/fd", error);
+}
+
 /// Where the links at `path` lead, whether or not a file is there yet.
 fs::path behind_links(fs::path path) {
   constexpr int most_links = 40;
   std::error_code error;
-  for (int link = 0; link < most_links && fs::is_symlink(path, error); ++link) {
+  for (int link = 0; link < most_links && fs::is_symlink(path, error) && !is_descriptor(path);
+       ++link) {
     path = path.parent_path() / fs::read_symlink(path, error);
   }
   return path;
 }
 
-fs::path folder_of(const fs::path& path) {
-  return path.has_parent_path() ? path.parent_path() : ".";
-}
-
 bool is_special(const fs::path& path) {
   std::error_code error;
-  return fs::is_other(path, error);
+  return fs::is_other(path, error) || is_descriptor(behind_links(path));
 }
 
 void fill(std::FILE* stream, const fs::path& path,
@@ -130,7 +137,7 @@ void write_atomically(const fs::path& path, const std::function<void(const ByteS
   const bool durable = durability == Durability::on_disk;
   require_writable(path);
   if (is_special(path)) {
-    const Stream stream(std::fopen(path.c_str(), "we"));
+    const Stream stream(std::fopen(path.c_str(), "ae"));
     if (!stream) fail("write", path.native());
     return fill(stream.get(), path, produce);
   }

@@ -60,7 +60,7 @@ enum class Durability : std::uint8_t { on_disk, in_cache };
 
 /// Replaces the file at `path` with what `produce` gives to its sink, in one step: after a failure
 /// or a crash the file is the old one or the new one. A link is followed, permissions are kept, and
-/// a device or a pipe is simply written to. Throws FileError.
+/// a device, a pipe or /dev/stdout is simply written to. Throws FileError.
 void write_atomically(const std::filesystem::path& path,
                       const std::function<void(const ByteSink&)>& produce,
                       Durability durability = Durability::on_disk);

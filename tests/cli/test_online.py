@@ -272,7 +272,8 @@ def test_stream_starts_a_model_and_the_same_command_goes_on_with_it(cli):
 
 
 def test_stream_starts_a_classifier(cli, pets):
-    assert len(cli.lines("stream", "m", input=pets.read_text())) == 6
+    answers = cli.lines("stream", "m", input=pets.read_text())
+    assert (answers[:2], len(answers)) == (["", "cat"], 6)
     cli.run("ridge", pets, "-o", "whole")
     assert cli.lines("predict", "m", pets) == cli.lines("predict", "whole", pets)
 

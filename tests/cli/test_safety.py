@@ -35,6 +35,13 @@ def test_neither_redirected_data_nor_the_model_is_overwritten_by_predictions(cli
     assert len((cli.folder / "out").read_text().splitlines()) == 6
 
 
+def test_an_output_named_as_a_descriptor_does_not_replace_the_file_behind_it(cli, pets):
+    cli.run("ridge", pets, "-o", "m")
+    with cli.write("log", "kept\n").open("a") as log:
+        cli.run("predict", "m", pets, "-o", "/dev/stdout", stdout=log)
+    assert (cli.folder / "log").read_text().split() == ["kept", *cli.lines("predict", "m", pets)]
+
+
 def test_a_failed_run_leaves_the_old_model_and_no_other_file(cli, pets):
     cli.run("ridge", pets, "-o", "m")
     old = (cli.folder / "m").read_bytes()

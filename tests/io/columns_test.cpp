@@ -78,6 +78,15 @@ TEST(Categories, ThatAreWordsAreOneValueInAnyLetterCase) {
   EXPECT_EQ(read_text(text, {.letter_case = LetterCase::keep}).schema.features, 4);
 }
 
+TEST(Categories, AndNamesAreTheSameInEveryUnicodeForm) {
+  const std::string text = "caf\u00e9,y\nZ\u00fcrich,0\nOslo,1\nZu\u0308rich,1\n";
+  const Schema schema = read_text(text).schema;
+  EXPECT_EQ(schema.features, 2);
+  EXPECT_EQ(read_text(text, {.letter_case = LetterCase::keep}).schema.features, 2);
+  EXPECT_EQ(values_of(read_by(schema, "n,CAFE\u0301\n1,Z\u00dcRICH\n2,Z\xfcrich\n").rows.x),
+            (Values{0, 1, 0, 0}));
+}
+
 TEST(Categories, ThatAreShortCodesInBothCasesAreAskedAbout) {
   const std::string text = "gene,y\nAA,0\nAa,1\naa,1\nAA,0\n";
   EXPECT_TRUE(text_is_refused(text, "--case"));

@@ -50,6 +50,23 @@ def test_a_loaded_estimator_is_the_saved_one(tmp_path, estimator, y):
     assert np.shape(loaded.intercept_) == np.shape(saved.intercept_)
 
 
+@pytest.mark.parametrize("dtype", ["str", "category", "object"])
+def test_a_long_frame_with_text_and_gaps_predicts_as_its_file_does(cli, dtype):
+    random = np.random.default_rng(0)
+    colours = random.choice(["red", "green", "blue", ""], 20_000)
+    sizes = random.choice(["1", "2.5", "7", ""], 20_000)
+    rows = "".join(f"{c},{s},{len(c) + len(s) / 3}\n" for c, s in zip(colours, sizes, strict=True))
+    table = cli.write("d.csv", "colour,size,y\n" + rows)
+    cli.run("ridge", table, "-o", "m")
+    frame = pd.read_csv(table, dtype={"colour": dtype, "size": "Float64"})
+    model = fitlet.load(cli.folder / "m")
+    expected = cli.numbers("predict", "m", table)
+    assert_allclose(model.predict(frame), expected)
+    assert_allclose(model.predict(frame.head(50)), expected[:50])
+    with pytest.raises(ValueError, match=r'X:20000: column 2 \("size"\) is "big"'):
+        model.predict(frame.assign(size=[*sizes[:-1], "big"]))
+
+
 def test_what_cannot_be_saved_or_loaded_is_refused(tmp_path):
     path = tmp_path / "m"
     with pytest.raises(NotFittedError):
