@@ -1,8 +1,9 @@
 // The AXI4-Lite registers; driver/fitlet_svm_driver.h has the map.
 //
 // A write is answered with SLVERR, and does nothing, if the core is busy, if it is not of a whole
-// word, or if its register cannot be written. A value too wide for its register is remembered as
-// such, and makes the command that would use it a bad configuration.
+// word, or if its register cannot be written. A write without any strobe, which a bridge from a wider
+// bus makes beside the real one, is answered with OKAY. A value too wide for its register is
+// remembered as such, and makes the command that would use it a bad configuration.
 module fitlet_registers #(
   parameter int          RowBits     = 10,
   parameter int          FeatureBits = 8,
@@ -56,13 +57,16 @@ module fitlet_registers #(
                          FormatWord = 12, BuildWord = 13, MaxRowsWord = 14, MaxWordsWord = 15;
   localparam logic [1:0] Load = 1, Train = 2, Read = 3;
 
-  logic        write, zero, command, can_load, can_train, loaded_q, trained_q, bad_q;
+  logic        write, narrow, zero, command, can_load, can_train, loaded_q, trained_q, bad_q;
   logic        bad_rows_q, bad_features_q, bad_c_q, bad_gamma_q, bad_epsilon_q, bad_base_q;
+  logic [1:0]  code;
   logic [19:0] page_q;
   logic [31:0] status;
 
   assign write     = wready_o && !busy_i && &wstrb_i && awregister_i != Status && awregister_i <= Base;
-  assign zero      = wdata_i == '0;
+  assign narrow    = wdata_i[31:2] == '0;
+  assign zero      = narrow && wdata_i[1:0] == '0;
+  assign code      = narrow ? wdata_i[1:0] : '0;
   assign command   = write && awregister_i == Command;
   assign can_load  = !bad_rows_q && !bad_features_q;
   assign can_train = loaded_q && !bad_c_q && !bad_gamma_q && !bad_epsilon_q && !bad_base_q;
@@ -79,16 +83,16 @@ module fitlet_registers #(
       bvalid_o <= wready_o || (bvalid_o && !bready_i);
       rvalid_o <= rvalid_o ? !rready_i : arvalid_i;
 
-      load_o  <= command && wdata_i[1:0] == Load && can_load;
-      train_o <= command && wdata_i[1:0] == Train && can_train;
-      read_o  <= command && wdata_i[1:0] == Read && trained_q;
+      load_o  <= command && code == Load && can_load;
+      train_o <= command && code == Train && can_train;
+      read_o  <= command && code == Read && trained_q;
       if (load_accepted_i) loaded_q <= 1'b1;
       if (load_refused_i) bad_q <= 1'b1;
 
       if (write) begin
         case (awregister_i)
           Command: begin
-            case (wdata_i[1:0])
+            case (code)
               Load:    {bad_q, loaded_q, trained_q} <= {!can_load, 2'b00};
               Train:   {bad_q, trained_q} <= {!can_train, can_train};
               Read:    bad_q <= !trained_q;
@@ -114,7 +118,7 @@ module fitlet_registers #(
       end
     end
 
-    if (wready_o) berror_o <= !write;
+    if (wready_o) berror_o <= !write && wstrb_i != '0;
 
     if (!rvalid_o) begin
       case (arregister_i)

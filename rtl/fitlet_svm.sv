@@ -34,7 +34,7 @@ module fitlet_svm #(
   localparam int BeatBits       = External && WordBits > 32 ? 1 << $clog2(WordBits) : 32
 ) (
   input  logic                clk_i,
-  input  logic                rst_ni,  // synchronous, active low
+  input  logic                rst_ni,  // active low; must span a rising edge
   output logic                busy_o,
 
   // AXI4-Lite: the registers.
@@ -72,6 +72,7 @@ module fitlet_svm #(
   output logic [7:0]          m_axi_arlen_o,
   output logic [2:0]          m_axi_arsize_o,
   output logic [1:0]          m_axi_arburst_o,
+  output logic [2:0]          m_axi_arprot_o,
   input  logic                m_axi_rvalid_i,
   output logic                m_axi_rready_o,
   input  logic [BeatBits-1:0] m_axi_rdata_i,
@@ -102,6 +103,13 @@ module fitlet_svm #(
   logic [31:0]            limit, base, iterations;
   logic [FBits-1:0]       bias;
 
+  // AXI wants every VALID low from the moment of reset, not from the next edge. ARREADY goes with
+  // them, or a master that leaves reset first would lose its read.
+  logic bvalid, rvalid, tvalid, arvalid;
+
+  assign {s_axil_bvalid_o, s_axil_rvalid_o, s_axil_arready_o, m_axis_tvalid_o, m_axi_arvalid_o} =
+      rst ? '0 : {bvalid, rvalid, !rvalid, tvalid, arvalid};
+
   assign rst    = !rst_ni;
   assign busy_o = load || train || read || loading || training || unloading;
 
@@ -115,8 +123,8 @@ module fitlet_svm #(
     .clk_i, .rst_i(rst),
     .awvalid_i(s_axil_awvalid_i), .awregister_i(s_axil_awaddr_i[5:2]), .wvalid_i(s_axil_wvalid_i),
     .wready_o(s_axil_wready_o), .wdata_i(s_axil_wdata_i), .wstrb_i(s_axil_wstrb_i),
-    .bvalid_o(s_axil_bvalid_o), .bready_i(s_axil_bready_i), .berror_o(s_axil_bresp_o[1]),
-    .arvalid_i(s_axil_arvalid_i), .arregister_i(s_axil_araddr_i[5:2]), .rvalid_o(s_axil_rvalid_o),
+    .bvalid_o(bvalid), .bready_i(s_axil_bready_i), .berror_o(s_axil_bresp_o[1]),
+    .arvalid_i(s_axil_arvalid_i), .arregister_i(s_axil_araddr_i[5:2]), .rvalid_o(rvalid),
     .rready_i(s_axil_rready_i), .rdata_o(s_axil_rdata_o),
     .load_o(load), .train_o(train), .read_o(read), .rows_o(rows), .features_o(features), .c_o(c),
     .gamma_log2_o(gamma_log2), .epsilon_o(epsilon), .limit_o(limit), .base_o(base),
@@ -126,7 +134,6 @@ module fitlet_svm #(
   );
   assign s_axil_awready_o  = s_axil_wready_o;
   assign s_axil_bresp_o[0] = 1'b0;
-  assign s_axil_arready_o  = !s_axil_rvalid_o;
   assign s_axil_rresp_o    = 2'b00;
 
   logic [RowBits-1:0]   last_row, load_row;
@@ -170,7 +177,7 @@ module fitlet_svm #(
 
   fitlet_unloader #(.AlphaBits(AlphaBits), .FBits(FBits), .RowBits(RowBits)) u_unloader (
     .clk_i, .rst_i(rst), .start_i(read), .last_row_i(last_row), .busy_o(unloading),
-    .row_o(result_row), .alpha_i(alpha), .f_i(f), .valid_o(m_axis_tvalid_o),
+    .row_o(result_row), .alpha_i(alpha), .f_i(f), .valid_o(tvalid),
     .ready_i(m_axis_tready_i), .data_o(m_axis_tdata_o), .last_o(m_axis_tlast_o)
   );
 
@@ -191,7 +198,7 @@ module fitlet_svm #(
       .clk_i, .rst_i(rst), .clear_error_i(train), .base_i(base), .request_valid_i(request_valid),
       .request_ready_o(request_ready), .request_address_i(request_address),
       .request_length_i(request_length), .word_valid_o(word_valid), .word_o(word),
-      .error_o(bus_error), .arvalid_o(m_axi_arvalid_o), .arready_i(m_axi_arready_i),
+      .error_o(bus_error), .arvalid_o(arvalid), .arready_i(m_axi_arready_i),
       .araddr_o(m_axi_araddr_o), .arlen_o(m_axi_arlen_o), .rvalid_i(m_axi_rvalid_i),
       .rdata_i(m_axi_rdata_i[WordBits-1:0]), .rerror_i(m_axi_rresp_i[1]), .rlast_i(m_axi_rlast_i)
     );
@@ -204,11 +211,12 @@ module fitlet_svm #(
     );
     always_ff @(posedge clk_i) word_valid <= request_valid && !rst;
     assign request_ready = 1'b1;
-    assign {bus_error, m_axi_arvalid_o, m_axi_araddr_o, m_axi_arlen_o} = '0;
+    assign {bus_error, arvalid, m_axi_araddr_o, m_axi_arlen_o} = '0;
   end
 
   assign m_axi_arsize_o  = 3'($clog2(BeatBits / 8));
-  assign m_axi_arburst_o = 2'b01;  // INCR
+  assign m_axi_arburst_o = 2'b01;   // INCR
+  assign m_axi_arprot_o  = 3'b010;  // data, non-secure, unprivileged
   assign m_axi_rready_o  = 1'b1;
 
   // Byte offsets, a beat's padding, and what only the other kind of memory uses.

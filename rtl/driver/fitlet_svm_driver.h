@@ -38,7 +38,9 @@ enum {
   FITLET_SVM_BUS_ERROR = 128
 };
 
-/* How the platform reaches the core. The stream functions wait until their word has moved. */
+/* How the platform reaches the core. The stream functions wait until their word has moved. A read
+ * must not overtake an earlier write, which AXI alone allows: map the registers as device memory.
+ */
 typedef struct {
   void* context;
   uint32_t (*read)(void* context, uint32_t offset);
@@ -85,15 +87,17 @@ static inline size_t fitlet_svm_row_bytes(const fitlet_svm_layout* layout, uint3
   return (size_t)(beats < 2 ? 2 : beats) * layout->beat_bytes;
 }
 
-/* Writes the rows as an external core reads them, fitlet_svm_row_bytes() each. */
-static inline void fitlet_svm_pack(const fitlet_svm_layout* layout, const fitlet_svm_set* set,
-                                   uint8_t* memory) {
+/* Writes the rows as an external core reads them, fitlet_svm_row_bytes() each. Returns 1, or 0 if
+ * an input is beyond the core's format, which the core could not notice. */
+static inline int fitlet_svm_pack(const fitlet_svm_layout* layout, const fitlet_svm_set* set,
+                                  uint8_t* memory) {
   const size_t row_bytes = fitlet_svm_row_bytes(layout, set->features);
   const uint32_t* value = set->values;
   for (uint32_t row = 0; row < set->rows; ++row, memory += row_bytes) {
     for (size_t byte = 0; byte < row_bytes; ++byte) memory[byte] = 0;
     ++value;
     for (uint32_t j = 0; j < set->features; ++j, ++value) {
+      if (*value >> (layout->input_bits - 1) > 1) return 0;
       size_t at = (size_t)(j / layout->lanes) * layout->beat_bytes * 8 +
                   (size_t)(j % layout->lanes) * layout->input_bits;
       for (uint32_t bit = 0; bit < layout->input_bits; ++bit, ++at) {
@@ -101,9 +105,11 @@ static inline void fitlet_svm_pack(const fitlet_svm_layout* layout, const fitlet
       }
     }
   }
+  return 1;
 }
 
-/* Returns STATUS once the core is idle. */
+/* Returns STATUS once the core is idle. A busy core refuses writes, so the calls below begin with
+ * this one. */
 static inline uint32_t fitlet_svm_wait(const fitlet_svm_bus* bus) {
   for (;;) {
     const uint32_t status = bus->read(bus->context, FITLET_SVM_STATUS);
@@ -124,6 +130,7 @@ static inline int fitlet_svm_load(const fitlet_svm_bus* bus, const fitlet_svm_se
                    set->features > 0 &&
                    set->features <= bus->read(bus->context, FITLET_SVM_BUILD) >> 12 &&
                    words <= bus->read(bus->context, FITLET_SVM_MAX_WORDS);
+  fitlet_svm_wait(bus);
   bus->write(bus->context, FITLET_SVM_ROWS, set->rows);
   bus->write(bus->context, FITLET_SVM_FEATURES, set->features);
   bus->write(bus->context, FITLET_SVM_BASE, base);
@@ -135,10 +142,11 @@ static inline int fitlet_svm_load(const fitlet_svm_bus* bus, const fitlet_svm_se
   return (fitlet_svm_wait(bus) & FITLET_SVM_LOADED) != 0;
 }
 
-/* Starts training on the loaded set, and returns at once. It may be called again with other
- * settings. Then wait, and look at STATUS. */
+/* Starts training on the loaded set, and returns while it goes on. It may be called again with
+ * other settings. Then wait, and look at STATUS. */
 static inline void fitlet_svm_train(const fitlet_svm_bus* bus,
                                     const fitlet_svm_settings* settings) {
+  fitlet_svm_wait(bus);
   bus->write(bus->context, FITLET_SVM_C, settings->c);
   bus->write(bus->context, FITLET_SVM_GAMMA_LOG2, (uint32_t)settings->gamma_log2);
   bus->write(bus->context, FITLET_SVM_EPSILON, settings->epsilon);
@@ -149,6 +157,7 @@ static inline void fitlet_svm_train(const fitlet_svm_bus* bus,
 /* Reads each row's alpha and F. Returns 0 if the core has not been trained. */
 static inline int fitlet_svm_read(const fitlet_svm_bus* bus, uint32_t* alpha, int32_t* f) {
   const uint32_t rows = bus->read(bus->context, FITLET_SVM_ROWS);
+  fitlet_svm_wait(bus);
   bus->write(bus->context, FITLET_SVM_COMMAND, FITLET_SVM_READ);
   if (bus->read(bus->context, FITLET_SVM_STATUS) & FITLET_SVM_BAD_CONFIGURATION) return 0;
   for (uint32_t row = 0; row < rows; ++row) {

@@ -24,6 +24,8 @@ class Board {
   /// The cycles in which the core was busy, and those in which it was reloading its region.
   std::uint64_t busy_cycles = 0;
   std::uint64_t reload_cycles = 0;
+  /// The words of the output stream that had TLAST.
+  std::uint64_t packets = 0;
 
   const fitlet_svm_bus bus{
       this,
@@ -51,10 +53,16 @@ class Board {
     core.s_axil_awvalid_i = core.s_axil_wvalid_i = core.s_axil_arvalid_i = 0;
     core.s_axil_bready_i = core.s_axil_rready_i = core.s_axis_tvalid_i = core.m_axis_tready_i = 0;
     core.m_axi_arready_i = core.m_axi_rvalid_i = 0;
-    core.rst_ni = 0;
+    core.clk_i = core.rst_ni = 0;
+    core.eval();
+    if (core.s_axil_bvalid_o || core.s_axil_rvalid_o || core.s_axil_arready_o ||
+        core.m_axis_tvalid_o || core.m_axi_arvalid_o) {
+      throw std::runtime_error("the core offers a handshake during reset");
+    }
     memory.reset();
     edge();
     core.rst_ni = 1;
+    core.eval();
   }
 
   [[nodiscard]] bool busy() const { return core_->busy_o != 0; }
@@ -82,18 +90,28 @@ class Board {
     Vfitlet_svm& core = *core_;
     core.s_axil_araddr_i = offset;
     move(core.s_axil_arvalid_i, core.s_axil_arready_o);
+    core.s_axil_araddr_i = random_() % 64;
     return take(core.s_axil_rready_i, core.s_axil_rvalid_o, core.s_axil_rdata_o);
   }
 
   void write(std::uint32_t offset, std::uint32_t value, std::uint8_t strobes = 15) {
-    Vfitlet_svm& core = *core_;
-    core.s_axil_awaddr_i = offset;
-    core.s_axil_wdata_i = value;
-    core.s_axil_wstrb_i = strobes;
-    core.s_axil_awvalid_i = 1;
-    move(core.s_axil_wvalid_i, core.s_axil_wready_o);
-    core.s_axil_awvalid_i = 0;
-    write_refused = take(core.s_axil_bready_i, core.s_axil_bvalid_o, core.s_axil_bresp_o) != 0;
+    offer_write(offset, value, strobes);
+    while (!advance_write()) expect_no_response();
+    take_response();
+  }
+
+  /// Offers a second write while the response to the first is held up, as a pipelined master may.
+  void write_twice(std::uint32_t offset, std::uint32_t first, std::uint32_t second) {
+    offer_write(offset, first, 15);
+    while (!advance_write()) expect_no_response();
+    offer_write(offset, second, 15);
+    for (int cycle = 0; cycle < 8; ++cycle) advance_write();
+    await(core_->s_axil_bvalid_o);
+    core_->s_axil_bready_i = 1;
+    advance_write();
+    core_->s_axil_bready_i = 0;
+    while (!advance_write()) expect_no_response();
+    take_response();
   }
 
   void send(std::uint32_t word) {
@@ -137,19 +155,73 @@ class Board {
     valid = 0;
   }
 
+  /// Under stress, the address and the data start in either order.
+  void offer_write(std::uint32_t offset, std::uint32_t value, std::uint8_t strobes) {
+    const auto delay = [&] { return stress_ ? static_cast<int>(random_() % 4) : 0; };
+    write_ = {offset, value, strobes, delay(), delay(), false, false, cycle_};
+  }
+
+  /// Takes a cycle, unless both channels have moved: then it returns true. Without VALID they carry
+  /// garbage.
+  bool advance_write() {
+    Vfitlet_svm& core = *core_;
+    if (write_.address_moved && write_.data_moved) return true;
+    if (cycle_ - write_.start > 1000) throw std::runtime_error("the core never took a write");
+    const bool address = !write_.address_moved && write_.address_delay-- <= 0;
+    const bool data = !write_.data_moved && write_.data_delay-- <= 0;
+    core.s_axil_awvalid_i = address;
+    core.s_axil_awaddr_i = address ? write_.offset : random_() % 64;
+    core.s_axil_wvalid_i = data;
+    core.s_axil_wdata_i = data ? write_.value : random_();
+    core.s_axil_wstrb_i = data ? write_.strobes : random_() % 16;
+    write_.address_moved |= address && core.s_axil_awready_o;
+    write_.data_moved |= data && core.s_axil_wready_o;
+    tick();
+    core.s_axil_awvalid_i = core.s_axil_wvalid_i = 0;
+    return false;
+  }
+
+  void expect_no_response() const {
+    if (core_->s_axil_bvalid_o && !(write_.address_moved && write_.data_moved)) {
+      throw std::runtime_error("the core answered a write before it had both halves");
+    }
+  }
+
+  void take_response() {
+    write_refused =
+        take(core_->s_axil_bready_i, core_->s_axil_bvalid_o, core_->s_axil_bresp_o) != 0;
+  }
+
+  /// Under stress, READY comes before VALID as often as after it.
   template <class Data>
   Data take(CData& ready, const CData& valid, const Data& data) {
+    ready = stress_ && random_() % 2 == 0;
     await(valid);
     const Data offered = data;
-    hesitate();
+    if (ready == 0) hesitate();
     if (valid == 0 || data != offered) throw std::runtime_error("the core withdrew its data");
-    ended_stream_ = core_->m_axis_tlast_o != 0;
+    if (&valid == &core_->m_axis_tvalid_o) {
+      ended_stream_ = core_->m_axis_tlast_o != 0;
+      packets += ended_stream_ ? 1 : 0;
+    }
     ready = 1;
     tick();
     ready = 0;
     return offered;
   }
 
+  struct Write {
+    std::uint32_t offset;
+    std::uint32_t value;
+    std::uint8_t strobes;
+    int address_delay;
+    int data_delay;
+    bool address_moved;
+    bool data_moved;
+    std::uint64_t start;
+  };
+
+  Write write_{};
   VerilatedContext context_;
   std::unique_ptr<Vfitlet_svm> core_;
   std::minstd_rand random_;

@@ -30,6 +30,9 @@ class MemoryModel {
   /// Sets the port's inputs for the coming edge, and takes what the core offers at it.
   void drive(Vfitlet_svm& core, std::uint64_t cycle) {
     core.m_axi_rvalid_i = 0;
+    // Without RVALID these mean nothing.
+    core.m_axi_rlast_i = hesitates();
+    core.m_axi_rresp_i = hesitates() ? 3 : 0;
     if (!bursts_.empty() && cycle >= bursts_.front().ready && cycle >= free_ &&
         cycle % Timing::refresh_period >= Timing::refresh_cycles && !hesitates()) {
       send_beat(core, cycle);
@@ -38,8 +41,8 @@ class MemoryModel {
     if (offered_ && (!core.m_axi_arvalid_o || request != request_)) {
       throw std::runtime_error("the core changed a read address before it was taken");
     }
-    core.m_axi_arready_i = core.m_axi_arvalid_o && !hesitates();
-    if (core.m_axi_arready_i) take_address(core, cycle);
+    core.m_axi_arready_i = !hesitates();
+    if (core.m_axi_arvalid_o && core.m_axi_arready_i) take_address(core, cycle);
     offered_ = core.m_axi_arvalid_o && !core.m_axi_arready_i;
     request_ = request;
   }

@@ -45,7 +45,7 @@ bool load(Board& board, const fitlet_svm_set& set, std::uint32_t base = MemoryMo
   const fitlet_svm_layout layout = fitlet_svm_layout_of(&board.bus);
   if (layout.external != 0) {
     board.memory.bytes.resize(set.rows * fitlet_svm_row_bytes(&layout, set.features));
-    fitlet_svm_pack(&layout, &set, board.memory.bytes.data());
+    if (fitlet_svm_pack(&layout, &set, board.memory.bytes.data()) == 0) return false;
   }
   return fitlet_svm_load(&board.bus, &set, base) != 0;
 }
@@ -83,7 +83,7 @@ void try_bad_sets(Board& board, const fitlet_svm_set& set) {
   const fitlet_svm_layout layout = fitlet_svm_layout_of(&board.bus);
   require(!load(board, {2, 1, one_class}) && !load(board, {2, 1, bad_label}),
           "bad labels are refused");
-  require(layout.external != 0 || layout.input_bits == 32 || !load(board, {2, 1, wide_input}),
+  require(layout.input_bits == 32 || !load(board, {2, 1, wide_input}),
           "an input beyond the format is refused");
   require(load(board, set), "a good set loads after bad ones");
   require(fitlet_svm_read(&board.bus, nullptr, nullptr) == 0, "there is no result before training");
@@ -97,8 +97,6 @@ void try_bad_settings(Board& board, const Problem& problem) {
   require(refused({0, 0, 1, 1}) && refused({UINT32_MAX, 0, 1, 1}) && refused({1, 16, 1, 1}) &&
               refused({1, -17, 1, 1}) && refused({1, 0, 0, 1}) && refused({1, 0, UINT32_MAX, 1}),
           "settings beyond the format are refused");
-  board.write(FITLET_SVM_LIMIT, 7, 3);
-  require(board.write_refused && board.read(FITLET_SVM_LIMIT) == 1, "a partial write is refused");
   if (fitlet_svm_layout_of(&board.bus).external == 0) return;
 
   board.write(FITLET_SVM_BASE, MemoryModel::base + 4);
@@ -109,6 +107,37 @@ void try_bad_settings(Board& board, const Problem& problem) {
   fitlet_svm_train(&board.bus, &one_iteration);
   require((finish(board, problem.set, 1) & FITLET_SVM_BUS_ERROR) != 0, "a bus error is reported");
   board.memory.broken = false;
+}
+
+void try_unusual_writes(Board& board) {
+  board.write_twice(FITLET_SVM_LIMIT, 5, 6);
+  require(!board.write_refused && board.read(FITLET_SVM_LIMIT) == 6, "writes may follow at once");
+  board.write(FITLET_SVM_LIMIT, 7, 3);
+  require(board.write_refused && board.read(FITLET_SVM_LIMIT) == 6, "a partial write is refused");
+  board.write(FITLET_SVM_LIMIT, 7, 0);
+  require(!board.write_refused && board.read(FITLET_SVM_LIMIT) == 6,
+          "a write without strobes does nothing, and is no error");
+  board.write(FITLET_SVM_STATUS, 0);
+  require(board.write_refused, "a register that is read only refuses a write");
+  board.write(FITLET_SVM_COMMAND, 4 | FITLET_SVM_LOAD);
+  require(!board.busy() && (board.read(FITLET_SVM_STATUS) & FITLET_SVM_BAD_CONFIGURATION) != 0,
+          "an unknown command is refused");
+}
+
+/// Calls the driver without waiting in between.
+void try_haste(Board& board, const Problem& problem) {
+  fitlet_svm_settings settings = problem.settings;
+  settings.limit = 1;
+  fitlet_svm_train(&board.bus, &settings);
+  require(load(board, problem.set), "a set loads while the core trains");
+  fitlet_svm_train(&board.bus, &settings);
+  settings.limit = 2;
+  fitlet_svm_train(&board.bus, &settings);
+  Words alpha(problem.set.rows);
+  std::vector<std::int32_t> f(problem.set.rows);
+  require(
+      fitlet_svm_read(&board.bus, alpha.data(), f.data()) != 0 && board.read(FITLET_SVM_LIMIT) == 2,
+      "the driver waits for a busy core");
 }
 
 void reset_mid_run(Board& board, const Problem& problem, std::minstd_rand& random) {
@@ -131,7 +160,7 @@ struct Totals {
 /// Appends STATUS, the iterations, the bias, and alpha and F of each row.
 void train(Board& board, const Problem& problem, std::uint32_t iterations, Totals& totals,
            Words& result) {
-  board.busy_cycles = board.reload_cycles = board.memory.beats = 0;
+  board.busy_cycles = board.reload_cycles = board.memory.beats = board.packets = 0;
   fitlet_svm_train(&board.bus, &problem.settings);
   result.push_back(finish(board, problem.set, iterations));
   totals.cycles += board.busy_cycles;
@@ -141,8 +170,9 @@ void train(Board& board, const Problem& problem, std::uint32_t iterations, Total
   result.push_back(board.read(FITLET_SVM_BIAS));
   Words alpha(problem.set.rows);
   std::vector<std::int32_t> f(problem.set.rows);
-  require(fitlet_svm_read(&board.bus, alpha.data(), f.data()) != 0 && board.ended_stream(),
-          "the result can be read, and ends with TLAST");
+  require(fitlet_svm_read(&board.bus, alpha.data(), f.data()) != 0 && board.ended_stream() &&
+              board.packets == 1,
+          "the result can be read, and only its last word has TLAST");
   for (std::uint32_t row = 0; row < problem.set.rows; ++row) {
     result.insert(result.end(), {alpha[row], static_cast<std::uint32_t>(f[row])});
   }
@@ -165,6 +195,8 @@ int run(unsigned seed, std::uint64_t waveform_cycles) {
     if (seed != 0) {
       try_bad_sets(board, problem.set);
       try_bad_settings(board, problem);
+      try_unusual_writes(board);
+      try_haste(board, problem);
       for (int round = 0; round < 3; ++round) reset_mid_run(board, problem, random);
     }
     require(load(board, problem.set), "the set loads");
