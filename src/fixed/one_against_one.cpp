@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <numbers>
 #include <utility>
 
@@ -12,50 +11,13 @@
 #include "compute/threads.hpp"
 #include "fitlet/error.hpp"
 #include "svm/inputs.hpp"
+#include "svm/monitor.hpp"
 #include "svm/pairs.hpp"
 
 namespace fitlet::fixed {
 namespace {
 
 using embedded::Status;
-
-/// Passes a fit's progress on from the calling thread, and a cancellation back to all of them.
-class Progress {
- public:
-  Progress(const FixedSvmOptions& options, std::size_t problems)
-      : options_(options), problems_(problems) {}
-
-  void tick(std::size_t member, double gap, std::uint32_t& unreported) {
-    constexpr std::uint32_t batch = 32;
-    if (++unreported < batch) return;
-    iterations_ += std::exchange(unreported, 0);
-    if (stopped_) throw Cancelled();
-    if (member != 0 || !options_.progress || Clock::now() < next_) return;
-    next_ = Clock::now() + period;
-    bool go_on = false;
-    try {
-      go_on = options_.progress({iterations_, done_, problems_, gap});
-    } catch (...) {
-      stopped_ = true;
-      throw;
-    }
-    if (!go_on) stopped_ = true;
-    if (!go_on) throw Cancelled();
-  }
-
-  void finish_problem() { ++done_; }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  static constexpr std::chrono::milliseconds period{50};
-
-  const FixedSvmOptions& options_;
-  std::size_t problems_;
-  std::atomic<std::int64_t> iterations_ = 0;
-  std::atomic<std::size_t> done_ = 0;
-  std::atomic<bool> stopped_ = false;
-  Clock::time_point next_ = Clock::now() + period;
-};
 
 /// The dual objective, since K beta = y - F.
 double objective(const Pair& pair, const Solution<double>& solution) {
@@ -137,13 +99,18 @@ OneAgainstOne::Fitted OneAgainstOne::fit(
   std::atomic<bool> overflowed = false;
 
   const std::size_t threads = std::min(pairs(), compute::available_threads(options.n_jobs));
-  Progress progress(options, pairs());
-  compute::parallel_for(pairs(), threads, [&](std::size_t index, std::size_t member) {
+  svm::Monitor monitor(options.progress, pairs());
+  monitor.run_tasks(pairs(), threads, [&](std::size_t index, std::size_t /*member*/) {
     const Pair two = pair(index);
-    std::uint32_t unreported = 0;
+    const auto tick = [&monitor, count = 0U](double gap) mutable {
+      constexpr unsigned batch = 32;
+      if (++count % batch != 0) return;
+      monitor.add_iterations(batch);
+      monitor.set_violation(gap);
+      monitor.poll();
+    };
     const Solution<double> solution =
-        solve(two, {options.cache_size * 1e6 / static_cast<double>(threads),
-                    [&](double gap) { progress.tick(member, gap, unreported); }});
+        solve(two, {options.cache_size * 1e6 / static_cast<double>(threads), tick});
     const auto [first, second] = class_pairs_[index];
     for (std::size_t i = 0; i < two.rows.size(); ++i) {
       coefficients(two.rows[i], two.signs[i] > 0 ? svm::coef_row(first, second)
@@ -154,7 +121,7 @@ OneAgainstOne::Fitted OneAgainstOne::fit(
                             solution.status == Status::ok && !solution.overflowed};
     if (solution.status == Status::stalled) stalled = true;
     if (solution.overflowed) overflowed = true;
-    progress.finish_problem();
+    monitor.finish_problem();
   });
 
   for (const std::vector<std::size_t>& rows : members_) {
