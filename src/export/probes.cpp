@@ -51,6 +51,21 @@ Matrix probes_of(const RidgeState& state) {
   return probes;
 }
 
+void move_to_means(const Model& model, Matrix& features) {
+  const Inputs inputs(model.schema);
+  if (inputs.plain()) return;
+  Matrix means(1, inputs.count());
+  for (std::size_t i = 0; i < inputs.count(); ++i) {
+    const double unknown = inputs.category_counts[i] == 0 ? 0.0 : -1.0;
+    const bool known = inputs.category_counts[i] == 0 && !std::isnan(inputs.fills[i]);
+    means(0, i) = known ? inputs.fills[i] : unknown;
+  }
+  const Matrix centre = std::get<Matrix>(model.transform(inputs.encode(means)));
+  for (std::size_t row = 0; row < features.rows(); ++row) {
+    for (std::size_t j = 0; j < features.columns(); ++j) features(row, j) += centre(0, j);
+  }
+}
+
 Matrix as_inputs(const Model& model, const Matrix& features) {
   const Inputs inputs(model.schema);
   const Scaler& scaler = model.scaler;

@@ -16,6 +16,10 @@ inline constexpr std::size_t test_vector_count = 6;
 /// Scaled features: points around the means, as far out as the covariance suggests.
 [[nodiscard]] Matrix probes_of(const RidgeState& state);
 
+/// Moves scaled features from around 0 to around the columns' means, where the model has those.
+/// Random features hide the means from the learner.
+void move_to_means(const Model& model, Matrix& features);
+
 /// The inputs that come nearest to these scaled features.
 [[nodiscard]] Matrix as_inputs(const Model& model, const Matrix& features);
 

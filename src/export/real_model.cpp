@@ -170,7 +170,8 @@ void write_self_test(const Model& model, const RealForm& form, CWriter& out) {
 }  // namespace
 
 void write_real_model(const Model& model, CWriter& out, ExportedModel& sizes) {
-  const RealForm form = real_form_of(model.learner, out.single());
+  RealForm form = real_form_of(model.learner, out.single());
+  if (form.map != nullptr) move_to_means(model, form.probes);
   const Inputs inputs(model.schema);
   out.section(code, out.single() ? "float" : "double");
   out.define("SCORES", std::ssize(form.intercepts));

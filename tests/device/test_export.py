@@ -248,6 +248,13 @@ def test_a_ridge_model_goes_on_learning_on_the_device(options, first, precision,
     np.testing.assert_allclose(found, expected, atol=0.05 if precision == "float" else 1e-8)
 
 
+def test_random_features_of_timestamps_are_refused_in_float(cli):
+    cli.write("log.csv", "time,y\n" + "".join(f"{1.7e9 + 60 * k},{k / 7}\n" for k in range(50)))
+    cli.run("ridge", "log.csv", "--random-features", 20, "--gamma", 1e-4, "-o", "m")
+    assert "off by" in cli.error("export", "m", "-o", "m.h", "--precision", "float")
+    cli.run("export", "m", "-o", "m.h")
+
+
 def test_what_cannot_be_exported_is_refused_and_the_old_header_stays(tmp_path):
     header = tmp_path / "m.h"
     header.write_text("old")
