@@ -48,9 +48,10 @@ void declare_fixed_training(Command& command, FixedSvmOptions& options) {
                   options.max_iter, -1, UINT32_MAX);
 }
 
-void check_fixed_options(const FixedSvmOptions& options) {
+void check_fixed_options(const FixedSvmOptions& options, bool with_format) {
   try {
-    static_cast<void>(fixed::settings_for(options));
+    fixed::require_valid_options(options);
+    if (with_format) static_cast<void>(fixed::settings_for(options));
   } catch (const InvalidInput& error) {
     throw UsageError(error.what());
   }

@@ -19,7 +19,7 @@ std::vector<Option> declare_format_details(Command& command, FixedFormat& format
 void declare_fixed_training(Command& command, FixedSvmOptions& options);
 
 /// Throws UsageError for options that no data could suit.
-void check_fixed_options(const FixedSvmOptions& options);
+void check_fixed_options(const FixedSvmOptions& options, bool with_format = true);
 
 /// Throws InvalidInput unless the data has classes.
 void require_classes(const Dataset& data);

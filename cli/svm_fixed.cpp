@@ -35,7 +35,7 @@ void FixedSvmArguments::run(const TrainingArguments& training, const Request& re
                           .tol = request.options.tol,
                           .max_iter = request.options.max_iter,
                           .cache_size = request.options.cache_size};
-  if (!floating_) check_fixed_options(options);
+  check_fixed_options(options, !floating_);
   const Status& status = training.report.status;
   attach(options, training.data, status);
   Dataset data = read_training_data(training.data.path, training.data.options);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <nlohmann/json.hpp>
 
 #include "commands.hpp"
 #include "fitlet/word_lengths.hpp"
@@ -10,6 +11,8 @@
 
 namespace fitlet::cli {
 namespace {
+
+using Json = nlohmann::ordered_json;
 
 struct SweepArguments {
   DataArguments data;
@@ -49,28 +52,33 @@ void print_table(const WordLengthSweep& sweep, std::size_t folds) {
                     sweep.smallest->guard_bits, sweep.smallest->input_frac_bits));
 }
 
-std::string json_members(const FixedFormat& format) {
-  return fmt::format(R"("fixed":"{}","bits":{},"guard_bits":{},"input_frac_bits":{})",
-                     format_name(format), format.word_bits(), format.guard_bits,
-                     format.input_frac_bits);
+Json as_json(const FixedFormat& format) {
+  return {{"fixed", format_name(format)},
+          {"bits", format.word_bits()},
+          {"guard_bits", format.guard_bits},
+          {"input_frac_bits", format.input_frac_bits}};
 }
 
-std::string as_json(const FormatScore& score) {
-  const std::string format = score.format ? json_members(*score.format) + "," : "";
-  if (!score.refusal.empty()) return fmt::format(R"({{{}"refused":true,"safe":false}})", format);
-  const std::string memory =
-      fmt::format(R"("memory_bits":{},"device_bytes":{},)", score.memory_bits, score.device_bytes);
-  return fmt::format(
-      R"({{{}"cv_error":{},"iterations":{},"converged_folds":{},"overflowed_folds":{},{}"safe":{}}})",
-      format, score.error, score.iterations, score.converged, score.overflowed,
-      score.format ? memory : "", score.safe);
+Json as_json(const FormatScore& score) {
+  Json object = score.format ? as_json(*score.format) : Json::object();
+  if (!score.refusal.empty()) {
+    object["refused"] = true;
+  } else {
+    object["cv_error"] = score.error;
+    object["iterations"] = score.iterations;
+    object["converged_folds"] = score.converged;
+    object["overflowed_folds"] = score.overflowed;
+    if (score.format) object["memory_bits"] = score.memory_bits;
+    if (score.format) object["device_bytes"] = score.device_bytes;
+  }
+  object["safe"] = score.safe;
+  return object;
 }
 
-std::string as_json(const std::vector<FormatScore>& scores) {
-  std::vector<std::string> items;
-  items.reserve(scores.size());
-  for (const FormatScore& score : scores) items.push_back(as_json(score));
-  return fmt::format("[{}]", fmt::join(items, ","));
+Json as_json(const std::vector<FormatScore>& scores) {
+  Json list = Json::array();
+  for (const FormatScore& score : scores) list.push_back(as_json(score));
+  return list;
 }
 
 void run(SweepArguments& arguments) {
@@ -84,6 +92,7 @@ void run(SweepArguments& arguments) {
       throw UsageError(fmt::format("each of --widths {}", error.what()));
     }
   }
+  check_fixed_options(options, /*with_format=*/false);
   attach(options, arguments.data, status);
   const Dataset data = read_training_data(arguments.data.path, arguments.data.options);
   say_training_data(status, arguments.data.path, data);
@@ -92,14 +101,15 @@ void run(SweepArguments& arguments) {
   const WordLengthSweep sweep =
       sweep_word_lengths(data.rows.x, data.rows.y.values(), options, folds, arguments.sweep);
   if (!arguments.report.json) return print_table(sweep, folds.size());
-  print(
-      fmt::format(R"({{"rows":{},"features":{},"cv_folds":{},"floating":{},"words":{},"inputs":{},)"
-                  R"("smallest":{},"seconds":{}}})"
-                  "\n",
-                  data.rows.size(), data.schema.features, folds.size(), as_json(sweep.floating),
-                  as_json(sweep.words), as_json(sweep.inputs),
-                  sweep.smallest ? fmt::format("{{{}}}", json_members(*sweep.smallest)) : "null",
-                  status.seconds()));
+  const Json report = {{"rows", data.rows.size()},
+                       {"features", data.schema.features},
+                       {"cv_folds", folds.size()},
+                       {"floating", as_json(sweep.floating)},
+                       {"words", as_json(sweep.words)},
+                       {"inputs", as_json(sweep.inputs)},
+                       {"smallest", sweep.smallest ? as_json(*sweep.smallest) : Json()},
+                       {"seconds", status.seconds()}};
+  print(report.dump() + '\n');
 }
 
 }  // namespace

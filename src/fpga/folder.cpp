@@ -44,7 +44,12 @@ std::string read_text(const fs::path& path) {
 
 void write_text(const fs::path& path, std::string_view text) {
   if (fs::exists(path) && fs::file_size(path) == text.size() && read_text(path) == text) return;
-  fs::create_directories(path.parent_path());
+  std::error_code error;
+  fs::create_directories(path.parent_path(), error);
+  if (error) {
+    throw FileError(
+        fmt::format("cannot make the folder {}: {}", path.parent_path().string(), error.message()));
+  }
   io::write_atomically(path, [&](const io::ByteSink& write) { write(text); });
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compute/threads.hpp"
+#include "fitlet/error.hpp"
 #include "fpga/folder.hpp"
 #include "fpga/steps.hpp"
 #include "fpga/tools.hpp"
@@ -13,6 +14,12 @@ namespace {
 
 /// Returns the test bench's path within the folder.
 std::string build(const std::filesystem::path& folder, bool traced, int n_jobs) {
+  if (const std::string path = std::filesystem::canonical(folder);
+      path.find(' ') != std::string::npos) {
+    throw FileError(fmt::format(
+        "Verilator cannot build in {}, since its path has a space\n  hint: name another build_dir",
+        path));
+  }
   // Verilator starts these two itself, and would not say what is missing.
   for (const char* tool : {"verilator", "make", "g++"}) {
     run_tool({tool, "--version"}, folder, "verilator.log");
