@@ -137,6 +137,7 @@ def train_ridge(
         [ROOT / "bench/firmware/train_ridge.cpp", _samples(folder, rows=(real, rows))],
         *(f"-DROWS={len(rows)}", f"-DFEATURES={rows.shape[1] - 1}", f"-DREAL={real}"),
         *(f"-DFORGETTING={forgetting}", f"-DPLAIN_LOOPS={int(plain_loops)}"),
+        *(["-DFITLET_NO_UNROLL"] if real == "double" else []),
     )
     bits = np.array(done.values["weight"])
     return done, bits.astype(np.uint32).view(np.float32) if real == "float" else bits.view(float)

@@ -52,6 +52,14 @@ def test_ridge_is_exact_small_and_quick(data_dir, tmp_path):
     assert runs["m4"][0].instructions("training") <= plain.instructions("training") / 2
 
 
+def test_double_ridge_is_exact_and_small_on_an_m4(data_dir, tmp_path):
+    rows = dermatology_table(data_dir)[:60, [*range(32), 33]]
+    exact = Ridge().fit(rows[:, :32], rows[:, 32])
+    run, weights = cortex_m.train_ridge("m4", tmp_path, rows, real="double")
+    np.testing.assert_allclose(weights, [*exact.coef_, exact.intercept_], atol=1e-10)
+    assert run.flash <= 8192
+
+
 def test_the_example_builds_by_itself_and_learns(tmp_path):
     subprocess.run(["cmake", "-S", cortex_m.BOARD, "-B", tmp_path, "-GNinja"], check=True)
     done = subprocess.run(["ninja", "-C", tmp_path, "run"], capture_output=True, text=True)
