@@ -4,7 +4,7 @@ Each page's blocks are taken in order, in a folder of its own that has what `mak
 
     ```sh, ```python    are run; a page's Python blocks share their variables
     ```c                is compiled as a file
-    ```cpp              is compiled as the body of main(), less its #include lines, unless it has one
+    ```cpp              is compiled; without a main(), all but its #include lines become one
     ```sh not-run: why  is left alone: an install, a long benchmark, or a file that the page lacks
 """
 
