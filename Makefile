@@ -2,6 +2,7 @@
 #   make demo          train and use both learners on real data
 #   make test          every test and linter
 #   make bench         fitlet beside its peers; ONLY="svm" picks suites
+#   make papers        the two papers' results, into docs/papers.md; ONLY="svm_table_1" picks some
 #   make format        rewrite the sources in the project's style
 #   make wheel         the sdist and a self-contained wheel, in dist/
 #   make package       a .deb and a .tar.gz of the command and the C++ library, in dist/
@@ -35,7 +36,7 @@ TEST_PACKAGES := $(BUILD_PACKAGES) $(DEVICE_PACKAGES) $(LLVM_PACKAGES) $(TEST_LI
 AARCH64_PACKAGES := g++-aarch64-linux-gnu qemu-user $(COMMON_PACKAGES) libeigen3-dev \
   $(addsuffix :arm64,libgomp1 $(LIBRARIES) $(TEST_LIBRARIES))
 
-.PHONY: demo test bench format build test-cpp test-python test-sanitize lint
+.PHONY: demo test bench papers format build test-cpp test-python test-sanitize lint
 .PHONY: build-sanitize test-fuzz test-threads test-aarch64 test-install wheel package
 
 demo: .venv/has-demo
@@ -102,6 +103,11 @@ format: .venv/has-test
 
 bench: .venv/has-bench build
 	PYTHONPATH=python $(BIN)/python bench/run.py $(ONLY)
+
+papers: .venv/has-test
+	cmake --preset dev -DFITLET_BUILD_BENCH=ON
+	cmake --build --preset dev --target fitlet_cli core_in_source one_row
+	PYTHONPATH=python:bench $(BIN)/python -m papers $(ONLY)
 
 wheel: .venv/has-wheel
 	scripts/build_wheel.sh dist

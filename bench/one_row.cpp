@@ -87,9 +87,8 @@ void print_peak_rate(std::size_t threads) {
   for (int round = 0; round < 60; ++round) {
     std::vector<double> counts(threads);
     const auto start = Clock::now();
-    fitlet::compute::run_team(threads, [&](std::size_t member) {
-      counts[member] = spin_multiply_adds(5'000'000);
-    });
+    fitlet::compute::run_team(
+        threads, [&](std::size_t member) { counts[member] = spin_multiply_adds(5'000'000); });
     best = std::max(best, counts[0] * static_cast<double>(threads) / seconds_since(start));
   }
   std::printf("{\"multiply_adds_per_second\": %.6g}\n", best);

@@ -1,13 +1,18 @@
 """The three benchmarks of the reconfigurable SVM paper, encoded to the sizes in its Table 1."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.model_selection import StratifiedKFold
 
 Array = NDArray[Any]
+
+FILES = ("uci/dermatology.data", "uci/wdbc.data", "uci/tic-tac-toe.data")
+#: Options for one FPGA core that holds any of the sets.
+GENERAL_CORE = ("--max-rows", 1024, "--max-features", 132, "--max-words", 8192)
 
 
 @dataclass(frozen=True)
@@ -16,12 +21,17 @@ class PaperSet:
     y: Array
     C: float
     gamma: float
-    #: The hardware's training time in the paper's Table 3.
-    paper_seconds: float
 
-    def write_csv(self, path: Path) -> Path:
+    def first_fold(self) -> "PaperSet":
+        """Return the nine tenths that the first of the paper's ten folds trains on."""
+        rows, _ = next(StratifiedKFold(10).split(self.X, self.y))
+        return replace(self, X=self.X[rows], y=self.y[rows])
+
+    def arguments(self, folder: Path) -> list[object]:
+        """Write the rows into `folder`, and return what makes the command train on them."""
+        path = folder / f"rows-{len(self.X)}x{self.X.shape[1]}.csv"
         np.savetxt(path, np.column_stack([self.X, self.y]), "%.17g", ",")
-        return path
+        return [path, "--scale", "none", "-C", self.C, "--gamma", self.gamma]
 
 
 def _cells(path: Path) -> Array:
@@ -35,20 +45,18 @@ def _one_hot(cells: Array, values: str) -> Array:
 
 def dermatology_table(data: Path) -> Array:
     """Return the complete rows: 33 scores from 0 to 3, the age, and the class from 1 to 6."""
-    return _cells(data / "uci/dermatology.data").astype(float)
+    return _cells(data / FILES[0]).astype(float)
 
 
 def paper_sets(data: Path) -> dict[str, PaperSet]:
-    skin = _cells(data / "uci/dermatology.data")
-    tumours = _cells(data / "uci/wdbc.data")
+    skin, tumours, boards = (_cells(data / name) for name in FILES)
     sizes = tumours[:, 2:].astype(float)
     scaled = (sizes - sizes.min(axis=0)) / np.ptp(sizes, axis=0)
-    boards = _cells(data / "uci/tic-tac-toe.data")
     won = 1 * (boards[:, 9] == "positive")
     return {
         "dermatology": PaperSet(
-            _one_hot(skin[:, :33], "0123"), 1 * (skin[:, 34] == "4"), 10, 0.125, 1.045
+            _one_hot(skin[:, :33], "0123"), 1 * (skin[:, 34] == "4"), 10, 0.125
         ),
-        "wdbc": PaperSet(scaled, 1 * (tumours[:, 1] == "M"), 1, 1, 0.348),
-        "tic-tac-toe": PaperSet(_one_hot(boards[:, :9], "xob"), won, 3, 0.5, 3.761),
+        "wdbc": PaperSet(scaled, 1 * (tumours[:, 1] == "M"), 1, 1),
+        "tic-tac-toe": PaperSet(_one_hot(boards[:, :9], "xob"), won, 3, 0.5),
     }

@@ -1,59 +1,36 @@
-"""The fixed-point SVM against the paper's Table 1, and both learners on Cortex-M."""
+"""The fixed-point SVM's smallest formats and host speed, and both learners on Cortex-M."""
 
 import tempfile
-import warnings
 from pathlib import Path
 from typing import Any
-
-import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import StratifiedKFold
 
 import cortex_m
 from fitlet import FixedPointSVC, sweep_word_lengths
 from harness import DATA, best_time, format_time
 from paper_sets import PaperSet, dermatology_table, paper_sets
+from reports import print_table
+
+RIDGES: dict[str, dict[str, Any]] = {
+    "Plain loops, float": {"plain_loops": True},
+    "float": {},
+    "float, forgetting 0.999": {"forgetting": 0.999},
+    "double": {"real": "double"},
+}
 
 
-def print_header(title: str, *header: str) -> None:
-    print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
-
-
-def print_row(*cells: object) -> None:
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
-
-
-def _ten_folds(case: PaperSet, **options: Any) -> str:
-    results = []
-    for train, test in StratifiedKFold(10).split(case.X, case.y):
-        model = FixedPointSVC(case.C, case.gamma, **options).fit(case.X[train], case.y[train])
-        results.append((1 - model.score(case.X[test], case.y[test]), model.n_iter_, model.stalled_))
-    error, iterations, stalled = np.mean(results, axis=0)
-    return f"{100 * error:.2f} / {iterations:.0f}" + (
-        f", {10 * stalled:.0f} stall" if stalled else ""
+def _smallest_format(case: PaperSet) -> tuple[object, ...]:
+    model = FixedPointSVC(case.C, case.gamma)
+    sweep = sweep_word_lengths(model, case.X, case.y, cv=10, shuffle=False)
+    best = next(score for score in sweep.words + sweep.inputs if score.format == sweep.smallest)
+    usual = next(score for score in sweep.words if score.format["frac_bits"] == 18)
+    word, inputs = f"[6.{best.format['frac_bits']}]", best.format["input_frac_bits"] + 1
+    return (
+        word,
+        inputs,
+        f"{100 * best.error:.2f}",
+        f"{best.memory_bits:,}",
+        f"{usual.memory_bits:,}",
     )
-
-
-def _word_lengths(sets: dict[str, PaperSet]) -> None:
-    formats: dict[str, dict[str, Any]] = {"Floating point": {"frac_bits": None}}
-    formats |= {f"[6.{k}]": {"frac_bits": k, "guard_bits": 0} for k in (14, 18, 26)}
-    formats["[6.14], guard bits"] = {"frac_bits": 14}
-    print_header("Table 1: error % / mean iterations", "Set", *formats)
-    for name, case in sets.items():
-        print_row(name, *(_ten_folds(case, **options) for options in formats.values()))
-
-    print_header(
-        "The smallest safe format", "Set", "Word", "Input bits", "Error %", "Bits", "At [6.18]"
-    )
-    for name, case in sets.items():
-        model = FixedPointSVC(case.C, case.gamma)
-        sweep = sweep_word_lengths(model, case.X, case.y, cv=10, shuffle=False)
-        best = next(score for score in sweep.words + sweep.inputs if score.format == sweep.smallest)
-        usual = next(score for score in sweep.words if score.format["frac_bits"] == 18)
-        word, inputs = f"[6.{best.format['frac_bits']}]", best.format["input_frac_bits"] + 1
-        print_row(
-            name, word, inputs, f"{100 * best.error:.2f}", best.memory_bits, usual.memory_bits
-        )
 
 
 def _host(case: PaperSet) -> tuple[str, ...]:
@@ -62,9 +39,9 @@ def _host(case: PaperSet) -> tuple[str, ...]:
     return format_time(fit), format_time(best_time(lambda: model.predict(case.X), 0.2)[0])
 
 
-def _microcontrollers(sets: dict[str, PaperSet], folder: Path) -> bool:
+def _svm_on_cortex_m(sets: dict[str, PaperSet], folder: Path) -> bool:
     correct = True
-    print_header("The SVM at [6.18]", "Set", "Core", "Flash", "RAM", "Training", "A prediction")
+    rows = []
     for name, inputs in ("wdbc", 18), ("dermatology", 0):
         case = sets[name]
         model = FixedPointSVC(case.C, case.gamma, input_frac_bits=inputs).fit(case.X, case.y)
@@ -73,33 +50,35 @@ def _microcontrollers(sets: dict[str, PaperSet], folder: Path) -> bool:
             decisions = model.pair_decisions(case.X).ravel() * 2**22
             correct &= run.values["decision"] == decisions.tolist()
             training = f"{run.instructions('training') / 1e6:.0f} million"
-            print_row(
-                name, core, run.flash, run.ram, training, f"{run.instructions('prediction'):.0f}"
-            )
-
-    rows = dermatology_table(DATA)[:, [*range(32), 33]]
-    cases: dict[str, dict[str, Any]] = {
-        "plain loops, float": {"plain_loops": True},
-        "float": {},
-        "float, forgetting 0.999": {"forgetting": 0.999},
-        "double": {"real": "double"},
-    }
-    print_header("Ridge with 32 features", "Learner", "Core", "Flash", "RAM", "An update")
-    for core in cortex_m.CORES:
-        for name, options in cases.items():
-            run, _ = cortex_m.train_ridge(core, folder, rows, **options)
-            print_row(
-                name, core, run.flash, run.ram, f"{run.instructions('training') / len(rows):.0f}"
-            )
+            prediction = f"{run.instructions('prediction'):,.0f}"
+            rows.append([name, core.upper(), run.flash, run.ram, training, prediction])
+    print_table("The SVM", ["Set", "Core", "Flash", "RAM", "To train", "To predict a row"], rows)
     return correct
 
 
+def _ridge_on_cortex_m(folder: Path) -> None:
+    samples = dermatology_table(DATA)[:, [*range(32), 33]]
+    rows = []
+    for core in cortex_m.CORES:
+        for name, options in RIDGES.items():
+            run, _ = cortex_m.train_ridge(core, folder, samples, **options)
+            update = run.instructions("training") / len(samples)
+            rows.append([name, core.upper(), run.flash, run.ram, f"{update:,.0f}"])
+    print_table("Ridge with 32 features", ["Learner", "Core", "Flash", "RAM", "An update"], rows)
+
+
 def run() -> bool:
-    warnings.simplefilter("ignore", ConvergenceWarning)
     sets = paper_sets(DATA)
-    print_header("FixedPointSVC on the host, all rows", "Set", "fit", "predict")
-    for name, case in sets.items():
-        print_row(name, *_host(case))
-    _word_lengths(sets)
+    print_table(
+        "FixedPointSVC on the host, all rows",
+        ["Set", "fit", "predict"],
+        ([name, *_host(case)] for name, case in sets.items()),
+    )
+    print_table(
+        "The smallest safe format",
+        ["Set", "Word", "Bits of a stored input", "Error %", "Memory, bits", "At [6.18]"],
+        ([name, *_smallest_format(case)] for name, case in sets.items()),
+    )
     with tempfile.TemporaryDirectory() as folder:
-        return _microcontrollers(sets, Path(folder))
+        _ridge_on_cortex_m(Path(folder))
+        return _svm_on_cortex_m(sets, Path(folder))

@@ -6,13 +6,11 @@ mesh in noc_booksim.csv, where a saturated load has none, and its speed on one Z
 
 import csv
 import itertools
-import json
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from harness import ROOT, Row, report
+from harness import Row, report
+from reports import Report, print_table, report_of
 
 BOOKSIM_CYCLES_PER_SECOND = {"0.01": 399e3, "0.10": 137e3, "0.30": 56e3, "0.50": 35e3}
 
@@ -25,10 +23,9 @@ with Path(__file__).with_name("noc_booksim.csv").open() as file:
     }
 
 
-def traffic(vcs: str, flits: str, pattern: str, *options: str) -> dict[str, Any]:
-    command = [str(ROOT / "build/dev/cli/fitlet"), "noc", "traffic", "--json", "--quiet"]
-    command += ["--vcs", vcs, "--packet-flits", flits, "--pattern", pattern, *options]
-    return json.loads(subprocess.check_output(command))
+def traffic(vcs: str, flits: str, pattern: str, *options: str) -> Report:
+    setting = ("--vcs", vcs, "--packet-flits", flits, "--pattern", pattern)
+    return report_of("noc", "traffic", *setting, *options)
 
 
 def speeds() -> Iterator[Row]:
@@ -48,9 +45,7 @@ def speeds() -> Iterator[Row]:
 
 
 def compare_curves() -> bool:
-    print("\n### Latency curves\n")
-    print("| VCs | Flits | Pattern | Worst latency error up to 80% | Saturates at | BookSim at |")
-    print("|---|---|---|---|---|---|")
+    rows = []
     agree = True
     for setting, points in CURVES.items():
         sweep = traffic(*setting, "--sweep")
@@ -62,8 +57,10 @@ def compare_curves() -> bool:
             if float(point["load"]) <= 0.8 * saturation
         )
         cells = [*setting, f"{error:.1%}", f"{sweep['saturation_load']:.2f}", f"{saturation:.2f}"]
-        print("|", " | ".join(cells), "|", flush=True)
+        rows.append(cells)
         agree &= error < 0.05 and abs(sweep["saturation_load"] - saturation) < 0.0201
+    columns = ["Worst latency error up to 80%", "Saturates at", "BookSim at"]
+    print_table("Latency curves", ["VCs", "Flits", "Pattern", *columns], rows)
     return agree
 
 

@@ -181,7 +181,7 @@ def test_the_sweep_names_the_smallest_safe_format(cli, sets):
     assert (sweep.smallest["frac_bits"], sweep.smallest["input_frac_bits"]) == (14, 0)
     assert sweep.inputs[-1].memory_bits == 358 * (132 + 20 + 24 + 1)
 
-    path = case.write_csv(cli.folder / "skin.csv")
+    path = case.arguments(cli.folder)[0]
     options = ["-C", 10, "--gamma", 0.125, "--widths", "12,20,24", "--cv", 3]
     report = cli.json("sweep", path, *options)
     assert [word["iterations"] for word in report["words"]] == [s.iterations for s in sweep.words]

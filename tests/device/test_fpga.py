@@ -9,8 +9,9 @@ from sklearn.datasets import load_svmlight_file
 
 import fitlet
 from cortex_m import ROOT
+from paper_sets import GENERAL_CORE
+from papers.svm_table_3 import PAPER_HARDWARE
 
-GENERAL_CORE = ["--max-rows", 1024, "--max-features", 132, "--max-words", 8192]
 SMALL_CORE = ["--max-rows", 64, "--max-features", 23, "--max-words", 2048]
 
 
@@ -29,13 +30,13 @@ def random_problem(seed):
 
 
 def test_the_benchmarks_are_bit_exact_in_a_fiftieth_of_the_papers_cycles(cli, sets):
-    for case in sets.values():
+    for name, case in sets.items():
         data = [*write(cli, case.X, case.y), "-C", case.C, "--gamma", case.gamma]
         run = cli.json("fpga", "run", *data, *GENERAL_CORE, "--build-dir", "core", "-o", "model")
         m, d = case.X.shape
         assert run["matches_host"]
         assert run["cycles"] / run["iterations"] <= (m * (9 * d + 18) + 17) / 50
-        assert run["cycles"] / 50e6 <= case.paper_seconds / 10
+        assert run["cycles"] / 50e6 <= PAPER_HARDWARE[name] / 10
 
         host = fitlet.FixedPointSVC(case.C, case.gamma).fit(case.X, case.y)
         assert run["iterations"] == host.n_iter_
@@ -165,5 +166,8 @@ def test_mistakes_are_named(cli, pets):
     assert "apt-get install yosys" in cli.error("fpga", "synth", pets, **bare)
     assert "install nextpnr-ice40" in cli.error("fpga", "synth", pets, "--device", "hx8k", **bare)
     assert "name a new folder" in cli.error("fpga", "generate", pets, "-o", ".")
+    assert "cannot make the folder" in cli.error("fpga", "generate", pets, "-o", "pets.csv/core")
+    assert "has a space" in cli.error("fpga", "run", pets, "--build-dir", "my core")
+    assert "power of two" in cli.error("sweep", pets, "--gamma", 0.3, code=2)
     assert "power of two" in cli.error("fpga", "plan", pets, "--gamma", 0.3, code=2)
     assert "lanes from 1 to 53" in cli.error("fpga", "plan", pets, "--external", "--lanes", 54)
