@@ -1,5 +1,6 @@
 import pickle
 import re
+import signal
 
 import numpy as np
 import pytest
@@ -186,3 +187,19 @@ def test_the_sweep_names_the_smallest_safe_format(cli, sets):
     report = cli.json("sweep", path, *options)
     assert [word["iterations"] for word in report["words"]] == [s.iterations for s in sweep.words]
     assert "smallest safe: 20 bits, --fixed 6.14" in cli.lines("sweep", path, *options)[-1]
+
+
+def test_a_signal_ends_a_long_fit_whichever_thread_has_the_last_pair():
+    # Only the pair of classes 1 and 2 is long.
+    random = np.random.default_rng(0)
+    X, y = random.random((100_000, 8)), random.integers(1, 3, 100_000)
+    y[0] = 0
+    model = FixedPointSVC(30, 0.125)
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.3)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            model.fit(X, y)
+    finally:
+        signal.signal(signal.SIGALRM, before)
+    assert not hasattr(model, "classes_")
