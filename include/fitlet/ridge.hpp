@@ -13,6 +13,7 @@
 namespace fitlet {
 
 namespace ridge {
+class Backlog;
 struct Learner;
 }  // namespace ridge
 
@@ -85,23 +86,26 @@ class OnlineRidge {
   OnlineRidge(std::size_t features, std::size_t outputs, const RidgeOptions& options = {});
   /// Throws InvalidInput if the arrays do not fit together.
   explicit OnlineRidge(const RidgeState& state);
-  explicit OnlineRidge(ridge::Learner learner);
+  explicit OnlineRidge(ridge::Learner fitted);
   OnlineRidge(const OnlineRidge& other);
   OnlineRidge(OnlineRidge&& other) noexcept;
   OnlineRidge& operator=(OnlineRidge other) noexcept;
   ~OnlineRidge();
 
-  /// Learns one row. It does not allocate, except when a window is refitted.
+  /// Learns one row. It allocates only to refit a window, or to finish what fit or partial_fit
+  /// has put off.
   void learn_one(std::span<const double> x, std::span<const double> y, double weight = 1.0);
 
   /// Writes c + W' x to `y`, without allocating.
   void predict_one(std::span<const double> x, std::span<double> y) const;
 
-  /// Learns a block of rows by the fastest route that keeps the answer.
+  /// Learns a block of rows by the fastest route that keeps the answer. In a run of calls with no
+  /// other between them, small blocks are checked and copied, and the next other call learns what
+  /// is left.
   void partial_fit(const Samples& x, const MatrixView& y, std::span<const double> weights = {});
 
-  /// Forgets everything, then learns the block. A block with fewer rows than features is solved
-  /// in the dual form, without an n by n matrix; past 8192 features, that model cannot learn more.
+  /// Forgets everything, then learns the block. Fewer rows than features, or many sparse features,
+  /// are solved without an n by n matrix; past 8192 features, that model cannot learn more.
   void fit(const Samples& x, const MatrixView& y, std::span<const double> weights = {});
 
   /// Learns the block, and returns what was predicted for each row just before it was learned.
@@ -156,7 +160,10 @@ class OnlineRidge {
 
  private:
   friend class OnlineRidgeClassifier;
-  std::unique_ptr<ridge::Learner> learner_;
+  [[nodiscard]] ridge::Learner& learner();
+  [[nodiscard]] const ridge::Learner& learner() const;
+
+  std::unique_ptr<ridge::Backlog> backlog_;
 };
 
 struct RidgeSelection {

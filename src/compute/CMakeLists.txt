@@ -7,12 +7,14 @@ target_sources(fitlet PRIVATE
   fixed_passes.cpp
   kernel_blocks.cpp
   left_out.cpp
+  linear_outputs.cpp
   memory.cpp
   product.cpp
   ridge_kernels.cpp
   rows.cpp
   samples.cpp
   smo_passes.cpp
+  sparse_products.cpp
   targets.cpp
   threads.cpp
   triangular.cpp

@@ -4,6 +4,7 @@
 #include <array>
 #include <numbers>
 
+#include "compute/aligned.hpp"
 #include "compute/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -11,11 +12,11 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "compute/simd-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace fitlet::compute::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
 
 template <class T>
 using Tag = hn::ScalableTag<T>;
@@ -266,6 +267,12 @@ void norms(BlockOf<T> rows, bool absolute, double* out) {
 }
 
 template <class T>
+void transpose_line(BlockOf<T> rows, T* out, std::size_t out_stride) {
+  transpose_rows(rows.values, static_cast<std::ptrdiff_t>(rows.stride), padded<T>(1), rows.columns,
+                 out, out_stride);
+}
+
+template <class T>
 std::size_t compress(const T* row, std::size_t columns, Slot<T>* slots, T* values) {
   const Tag<T> d;
   const hn::RebindToSigned<Tag<T>> index;
@@ -283,8 +290,9 @@ std::size_t compress(const T* row, std::size_t columns, Slot<T>* slots, T* value
 }
 
 template <class T>
-constexpr KernelSteps<T> steps = {dense_sums<T>, sparse_products<T>, exponential<T>, power<T>,
-                                  tanh<T>,       add_dots<T>,        norms<T>,       compress<T>};
+constexpr KernelSteps<T> steps = {
+    dense_sums<T>, sparse_products<T>, exponential<T>,    power<T>,   tanh<T>,
+    add_dots<T>,   norms<T>,           transpose_line<T>, compress<T>};
 
 }  // namespace
 

@@ -60,6 +60,8 @@ struct KernelSteps {
 
   /// Each row's sum of squares, or of absolute values. The room after a row must be zero.
   void (*norms)(BlockOf<T> rows, bool absolute, double* out);
+  /// out[k * out_stride + r] = rows[r, k], for a cache line's worth of rows.
+  void (*transpose)(BlockOf<T> rows, T* out, std::size_t out_stride);
   /// Lists the non-zero values and returns their number. The outputs need a line of spare room.
   std::size_t (*compress)(const T* row, std::size_t columns, Slot<T>* slots, T* values);
 };

@@ -155,9 +155,7 @@ void pack_panel(const double* HWY_RESTRICT from, std::ptrdiff_t row_stride,
       for (std::ptrdiff_t i = 0; i < full; ++i) panel[k * full + i] = from[k * column_stride + i];
     }
   } else if (rows == height && column_stride == 1) {
-    for (std::ptrdiff_t k = 0; k < columns; ++k) {
-      for (std::ptrdiff_t i = 0; i < full; ++i) panel[k * full + i] = from[i * row_stride + k];
-    }
+    transpose_rows(from, row_stride, height, depth, panel, height);
   } else {
     for (std::ptrdiff_t k = 0; k < columns; ++k) {
       for (std::ptrdiff_t i = 0; i < full; ++i) {

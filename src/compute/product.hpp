@@ -86,6 +86,9 @@ class Panels {
   /// Columns are taken this many at a time, so that three panels stay in the first-level cache.
   static constexpr std::size_t run = 192;
 
+  /// Fewer vectors than this are quicker to multiply by a matrix one at a time.
+  static constexpr std::size_t rows_worth_packing = 8;
+
   Panels() = default;
   explicit Panels(const MatrixView& matrix, Shape shape = Shape::full, std::size_t threads = 1) {
     assign(matrix, shape, threads);

@@ -204,7 +204,11 @@ HWY_FLATTEN double observe_row(RidgeArrays& arrays, const double* x, const doubl
   };
   if constexpr (Width == tile_rows && f64_lanes == tile_rows) {
     if (HWY_UNLIKELY(!arrays.transposed)) transpose_tile(arrays);
-    update_by(TileSweep{{}, arrays.upper.data(), seen, f, gain});
+    if (arrays.features <= 4) {
+      update_by(TileSweep<4>{{}, arrays.upper.data(), seen, f, gain});
+    } else {
+      update_by(TileSweep<tile_rows>{{}, arrays.upper.data(), seen, f, gain});
+    }
   } else if constexpr (Width != 0) {
     update_by(UnrolledSweep<Width>{{}, arrays.upper.data(), seen, f, gain});
   } else if (arrays.pending.bounds.empty()) {

@@ -153,29 +153,46 @@ HWY_INLINE void extend_gain(double* gain, std::size_t first) {
 /// For a U of one tile, whose rows are one vector each. The time is then the chain of dependent
 /// steps from one row of data to the next, and it is shortest with the tile transposed: the sums
 /// across lanes move off the chain.
+/// Only the first Used features, 4 or 8, may exist.
+template <std::size_t Used>
 struct TileSweep : VectorSweep {
+  static double running_sums(const double* terms, double start, double* before) {
+    if constexpr (Used == tile_rows) return VectorSweep::running_sums(terms, start, before);
+    const VecF64 vector = hn::Load(f64, terms);
+    hn::Store(
+        (slide_up<1>(vector) + slide_up<2>(vector)) + (slide_up<3>(vector) + hn::Set(f64, start)),
+        f64, before);
+    return start + ((terms[0] + terms[1]) + (terms[2] + terms[3]));
+  }
+
   const double* project(std::size_t /*first*/) {
-    VecF64 sums[4];
+    constexpr std::size_t half = Used / 2;
+    VecF64 sums[half];
     FITLET_UNROLL
-    for (std::size_t i = 0; i < 4; ++i) {
-      sums[i] = hn::MulAdd(hn::Load(f64, tile + (i + 4) * tile_rows), hn::Set(f64, x[i + 4]),
+    for (std::size_t i = 0; i < half; ++i) {
+      sums[i] = hn::MulAdd(hn::Load(f64, tile + (i + half) * tile_rows), hn::Set(f64, x[i + half]),
                            hn::Load(f64, tile + i * tile_rows) * hn::Set(f64, x[i]));
     }
-    hn::Store((sums[0] + sums[1]) + (sums[2] + sums[3]), f64, f);
+    const VecF64 sum = sums[0] + sums[1];
+    hn::Store(half == 2 ? sum : sum + (sums[half - 2] + sums[half - 1]), f64, f);
     return f;
   }
 
   void update(std::size_t /*first*/, const double* v, const double* lambda) const {
     VecF64 parts[tile_rows];
     FITLET_UNROLL
-    for (std::size_t i = 0; i < tile_rows; ++i) {
+    for (std::size_t i = Used; i < tile_rows; ++i) parts[i] = hn::Zero(f64);
+    FITLET_UNROLL
+    for (std::size_t i = 0; i < Used; ++i) {
       const VecF64 old = hn::Load(f64, tile + i * tile_rows);
       parts[i] = old * hn::Load(f64, v);
-      if (i + 1 == tile_rows) break;
-      // The lower rows are zero in their first lanes.
-      const VecF64 g = i < 3   ? sums_below(parts[i], hn::Zero(f64))
-                       : i < 5 ? sums_of_four_below(parts[i])
-                               : slide_up<1>(parts[i]) + slide_up<2>(parts[i]);
+      // A row is zero before its diagonal, so its sums reach back only this far.
+      const std::size_t reach = Used - 1 - i;
+      if (reach == 0) break;
+      const VecF64 g = reach > 4   ? sums_below(parts[i], hn::Zero(f64))
+                       : reach > 2 ? sums_of_four_below(parts[i])
+                       : reach > 1 ? slide_up<1>(parts[i]) + slide_up<2>(parts[i])
+                                   : slide_up<1>(parts[i]);
       hn::Store(hn::MulAdd(hn::Load(f64, lambda), g, old), f64, tile + i * tile_rows);
     }
     store_lane_sums(parts, gain);

@@ -18,7 +18,9 @@ bool load_rows(const MatrixView& x, const double* shift, float* out, std::size_t
 /// Throws the InvalidInput for a value that is NaN or beyond +-largest_value.
 [[noreturn]] void refuse_value(std::string_view place, double value);
 
+[[nodiscard]] bool valid_values(const MatrixView& x);
+
 /// Throws InvalidInput that names the first value that is NaN or beyond +-largest_value, if any.
-void require_valid_values(const MatrixView& x, std::string_view name);
+void require_valid_values(const MatrixView& x, std::string_view name, int n_jobs = 1);
 
 }  // namespace fitlet::compute

@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
-#include <functional>
 
 #include "compute/rows.hpp"
+#include "compute/sparse_products.hpp"
+#include "compute/threads.hpp"
 #include "fitlet/error.hpp"
 
 namespace fitlet::compute {
@@ -17,16 +19,22 @@ void require_columns(const Samples& x, std::size_t columns) {
       fmt::format("X has {} features, but the model expects {}", x.columns(), columns));
 }
 
-void require_valid_samples(const Samples& x, std::string_view name) {
-  if (x.dense() != nullptr) return require_valid_values(*x.dense(), name);
+void require_valid_samples(const Samples& x, std::string_view name, int n_jobs) {
+  if (x.dense() != nullptr) return require_valid_values(*x.dense(), name, n_jobs);
   const SparseView& sparse = *x.sparse();
   if (sparse.rows() == 0) return;
-  if (sparse.row_starts.front() < 0 || !std::ranges::is_sorted(sparse.row_starts) ||
+  if (sparse.row_starts.front() < 0 || !never_falls(sparse.row_starts) ||
       sparse.row_starts.back() > std::ssize(sparse.indices) ||
       sparse.indices.size() != sparse.values.size()) {
     throw InvalidInput(fmt::format("the row starts of {} do not match its entries", name));
   }
-  for (std::size_t row = 0; row < sparse.rows(); ++row) {
+  std::atomic<bool> valid = true;
+  for_each_share(sparse.rows(),
+                 threads_for(12.0 * static_cast<double>(sparse.values.size()), n_jobs),
+                 [&](std::size_t first, std::size_t end, std::size_t /*member*/) {
+                   if (!valid_entries(slice_rows(sparse, first, end))) valid = false;
+                 });
+  for (std::size_t row = 0; !valid && row < sparse.rows(); ++row) {
     const auto [indices, values] = sparse_row(sparse, row);
     std::int64_t previous = -1;
     for (std::size_t at = 0; at < indices.size(); previous = indices[at++]) {
@@ -47,7 +55,7 @@ bool load_samples(const Samples& x, std::size_t first, const double* shift, cons
     return load_rows(x.dense()->slice_rows(first, out.rows), shift, out.data, out.stride);
   }
   for (std::size_t row = 0; row < out.rows; ++row) {
-    std::transform(shift, shift + x.columns(), out.row(row), std::negate<>());
+    std::transform(shift, shift + x.columns(), out.row(row), [](double by) { return 0.0 - by; });
     sparse_row(*x.sparse(), first + row).add_to(out.row(row), 1.0);
   }
   return true;

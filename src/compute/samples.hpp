@@ -41,11 +41,16 @@ inline SparseRow sparse_row(const SparseView& x, std::size_t row) {
   return {x.indices.subspan(first, count), x.values.subspan(first, count)};
 }
 
+inline SparseView slice_rows(SparseView x, std::size_t first, std::size_t end) {
+  x.row_starts = x.row_starts.subspan(first, end - first + 1);
+  return x;
+}
+
 /// Throws InvalidInput unless `x` has the columns that a model expects.
 void require_columns(const Samples& x, std::size_t columns);
 
 /// require_valid_values for either kind; sparse rows must also be well formed.
-void require_valid_samples(const Samples& x, std::string_view name);
+void require_valid_samples(const Samples& x, std::string_view name, int n_jobs = 1);
 
 /// load_rows for either kind, of out.rows rows from `first`. Sparse rows must be valid.
 bool load_samples(const Samples& x, std::size_t first, const double* shift, const Block& out);

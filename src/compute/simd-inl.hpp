@@ -9,7 +9,7 @@
 #include <cstddef>
 
 /// Makes a loop of a fixed, short length keep its arrays in registers.
-#define FITLET_UNROLL _Pragma("GCC unroll 8")
+#define FITLET_UNROLL _Pragma("GCC unroll 16")
 
 HWY_BEFORE_NAMESPACE();
 namespace fitlet::compute::HWY_NAMESPACE {
@@ -30,6 +30,58 @@ HWY_INLINE VecF64 load_first(const double* values, std::size_t count) {
 #else
   return hn::MaskedLoad(hn::FirstN(f64, count), f64, values);
 #endif
+}
+
+/// Loads a vector of float64 or float32 values, as float64.
+HWY_INLINE VecF64 load_wide(const double* values) { return hn::LoadU(f64, values); }
+HWY_INLINE VecF64 load_wide(const float* values) {
+  return hn::PromoteTo(f64, hn::LoadU(hn::Rebind<float, F64>(), values));
+}
+
+/// Transposes a square of as many vectors as each has lanes.
+template <class Tag, std::size_t Lanes>
+HWY_INLINE void transpose([[maybe_unused]] Tag tag,
+                          [[maybe_unused]] hn::Vec<Tag> (&square)[Lanes]) {
+#if HWY_TARGET != HWY_SCALAR
+  FITLET_UNROLL
+  for (std::size_t step = 1; step < Lanes; step *= 2) {
+    hn::Vec<Tag> next[Lanes];
+    FITLET_UNROLL
+    for (std::size_t i = 0; i < Lanes / 2; ++i) {
+      next[i] = hn::ConcatEven(tag, square[2 * i + 1], square[2 * i]);
+      next[Lanes / 2 + i] = hn::ConcatOdd(tag, square[2 * i + 1], square[2 * i]);
+    }
+    FITLET_UNROLL
+    for (std::size_t i = 0; i < Lanes; ++i) square[i] = next[i];
+  }
+#endif
+}
+
+/// to[k * to_stride + i] = from[i * from_stride + k], for `rows` that fill whole vectors.
+template <class T>
+HWY_INLINE void transpose_rows(const T* HWY_RESTRICT from, std::ptrdiff_t from_stride,
+                               std::size_t rows, std::size_t columns, T* HWY_RESTRICT to,
+                               std::size_t to_stride) {
+  constexpr hn::ScalableTag<T> tag;
+  constexpr std::size_t lanes = hn::MaxLanes(tag);
+  const auto row = [&](std::size_t i) {
+    return from + static_cast<std::ptrdiff_t>(i) * from_stride;
+  };
+  std::size_t k = 0;
+  for (; k + lanes <= columns; k += lanes) {
+    for (std::size_t first = 0; first < rows; first += lanes) {
+      hn::Vec<hn::ScalableTag<T>> square[lanes];
+      FITLET_UNROLL
+      for (std::size_t i = 0; i < lanes; ++i) square[i] = hn::LoadU(tag, row(first + i) + k);
+      transpose(tag, square);
+      FITLET_UNROLL
+      for (std::size_t i = 0; i < lanes; ++i)
+        hn::StoreU(square[i], tag, to + (k + i) * to_stride + first);
+    }
+  }
+  for (; k < columns; ++k) {
+    for (std::size_t i = 0; i < rows; ++i) to[k * to_stride + i] = row(i)[k];
+  }
 }
 
 HWY_INLINE double sum_lanes(VecF64 vector) { return hn::GetLane(hn::SumOfLanes(f64, vector)); }

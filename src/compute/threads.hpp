@@ -28,6 +28,14 @@ void run_team(std::size_t members, const Body& body) {
       &body);
 }
 
+/// Splits the indices below `count` into a run for each member, and calls body(first, end, member).
+template <class Body>
+void for_each_share(std::size_t count, std::size_t members, const Body& body) {
+  run_team(members, [&](std::size_t member) {
+    body(count * member / members, count * (member + 1) / members, member);
+  });
+}
+
 /// Calls body(index, member) for each index below `count`, handing indices out as members fall
 /// free. `member` picks scratch space; results must not depend on it.
 template <class Body>

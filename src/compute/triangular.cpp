@@ -84,6 +84,13 @@ class Inverter {
   Panels right_;
 };
 
+/// rows = rows factor'.
+void multiply_packed(PaddedMatrix& rows, const MatrixView& factor, Shape shape,
+                     std::size_t threads) {
+  add_product(rows.block(), Panels(rows.view(), Shape::full, threads),
+              Panels(factor, shape, threads), {.accumulate = false, .threads = threads});
+}
+
 }  // namespace
 
 bool invert_cholesky(const Block& a, std::size_t threads) {
@@ -103,6 +110,21 @@ void multiply_lower_transposed(const PaddedMatrix& lower, double* x) {
     add_scaled(x, x[i], lower.row(i), i);
     x[i] *= lower(i, i);
   }
+}
+
+void multiply_lower(const PaddedMatrix& lower, PaddedMatrix& rows, std::size_t threads) {
+  if (rows.rows() >= Panels::rows_worth_packing)
+    return multiply_packed(rows, lower.view(), Shape::lower, threads);
+  parallel_for(rows.rows(), threads,
+               [&](std::size_t i, std::size_t /*member*/) { multiply_lower(lower, rows.row(i)); });
+}
+
+void multiply_lower_transposed(const PaddedMatrix& lower, PaddedMatrix& rows, std::size_t threads) {
+  if (rows.rows() >= Panels::rows_worth_packing)
+    return multiply_packed(rows, lower.transposed(), Shape::upper, threads);
+  parallel_for(rows.rows(), threads, [&](std::size_t i, std::size_t /*member*/) {
+    multiply_lower_transposed(lower, rows.row(i));
+  });
 }
 
 std::vector<double> column_squares(const PaddedMatrix& lower) {

@@ -20,6 +20,10 @@ void multiply_lower(const PaddedMatrix& lower, double* x);
 /// x = L' x.
 void multiply_lower_transposed(const PaddedMatrix& lower, double* x);
 
+/// The same for each row of `rows`.
+void multiply_lower(const PaddedMatrix& lower, PaddedMatrix& rows, std::size_t threads);
+void multiply_lower_transposed(const PaddedMatrix& lower, PaddedMatrix& rows, std::size_t threads);
+
 /// The diagonal of M'M, for a lower triangular M.
 [[nodiscard]] std::vector<double> column_squares(const PaddedMatrix& lower);
 

@@ -1,6 +1,7 @@
 #include "compute/worker.hpp"
 
 #include <pthread.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <chrono>
@@ -56,7 +57,10 @@ class Contention {
     const Duration used = core_time() - core_start_;
     // Beside shares this long, a lost time slice is small, and half a core is worth having.
     const bool long_shares = shares_ > 0 && used / shares_ > 4ms;
-    const bool contended = awake - used > awake / 4 && !long_shares;
+    // Time also goes to a virtual machine's host, but resting would win none of that back.
+    const long evictions = times_evicted();
+    const bool evicted = std::exchange(evictions_, evictions) != evictions;
+    const bool contended = evicted && awake - used > awake / 4 && !long_shares;
     if (contended) {
       rest_ = calm_ > 20ms ? 1ms : std::min<Duration>(2 * rest_, 128ms);
       calm_ = {};
@@ -76,6 +80,13 @@ class Contention {
     return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
   }
 
+  static long times_evicted() {
+    rusage usage{};
+    ::getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nivcsw;
+  }
+
+  long evictions_ = 0;
   Clock::time_point window_start_ = Clock::now();
   Duration core_start_ = core_time();
   int shares_ = 0;

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <vector>
+
 #include "compute/memory.hpp"
+#include "compute/samples.hpp"
 
 namespace fitlet::features {
 
@@ -11,13 +14,10 @@ Matrix dense_rows(const SparseView& x, std::size_t first, std::size_t count) {
       static_cast<double>(count) * static_cast<double>(x.columns()) * sizeof(double),
       fmt::format("{} dense rows of {} features", count, x.columns()),
       "use fewer features, or a learner and a scaling that keep rows sparse");
-  Matrix dense(count, x.columns());
-  for (std::size_t row = 0; row < count; ++row) {
-    const auto end = static_cast<std::size_t>(x.row_starts[first + row + 1]);
-    for (auto entry = static_cast<std::size_t>(x.row_starts[first + row]); entry < end; ++entry) {
-      dense(row, static_cast<std::size_t>(x.indices[entry])) = x.values[entry];
-    }
-  }
+  Matrix dense = Matrix::unset(count, x.columns());
+  const std::vector<double> no_shift(x.columns());
+  compute::load_samples(x, first, no_shift.data(),
+                        {dense.values().data(), count, x.columns(), x.columns()});
   return dense;
 }
 

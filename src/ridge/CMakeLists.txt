@@ -1,10 +1,12 @@
 target_sources(fitlet PRIVATE
+  backlog.cpp
   batch.cpp
   centred_rows.cpp
   choose_alpha.cpp
   choose_features.cpp
   classifier.cpp
   combine.cpp
+  conjugate_gradients.cpp
   core.cpp
   dual_route.cpp
   gram_route.cpp
@@ -18,6 +20,7 @@ target_sources(fitlet PRIVATE
   predict.cpp
   removal_guard.cpp
   select_from_state.cpp
+  sparse_layouts.cpp
   state.cpp
   widening.cpp
   window.cpp

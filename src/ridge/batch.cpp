@@ -11,8 +11,8 @@
 
 namespace fitlet::ridge {
 
-Inputs::Inputs(const Samples& x, const RandomFeatures* map) : x_(x), map_(map) {
-  if (map != nullptr || x.sparse() != nullptr) compute::require_valid_samples(x, "X");
+Inputs::Inputs(const Samples& x, const RandomFeatures* map, int n_jobs) : x_(x), map_(map) {
+  if (map != nullptr || x.sparse() != nullptr) compute::require_valid_samples(x, "X", n_jobs);
 }
 
 std::size_t Inputs::run() const {
@@ -37,7 +37,7 @@ void Inputs::load(std::size_t first, const double* shift, const compute::Block& 
 }
 
 void Inputs::require_valid() const {
-  if (map_ == nullptr && x_.dense() != nullptr) compute::require_valid_values(*x_.dense(), "X");
+  if (dense() != nullptr) compute::require_valid_values(*dense(), "X");
 }
 
 void require_valid_weight(double weight, std::string_view place) {
@@ -46,7 +46,8 @@ void require_valid_weight(double weight, std::string_view place) {
   }
 }
 
-Batch::Batch(const Inputs& inputs, const MatrixView& targets, std::span<const double> row_weights)
+Batch::Batch(const Inputs& inputs, const MatrixView& targets, std::span<const double> row_weights,
+             int n_jobs)
     : x(inputs), y(targets), weights(row_weights) {
   if (y.rows() != rows()) {
     throw InvalidInput(fmt::format("X has {} rows, but y has {}", rows(), y.rows()));
@@ -55,7 +56,7 @@ Batch::Batch(const Inputs& inputs, const MatrixView& targets, std::span<const do
     throw InvalidInput(
         fmt::format("X has {} rows, but sample_weight has {}", rows(), weights.size()));
   }
-  compute::require_valid_values(y, "y");
+  compute::require_valid_values(y, "y", n_jobs);
   for (std::size_t row = 0; row < weights.size(); ++row) {
     if (weights[row] >= 0.0 && weights[row] <= compute::largest_value) continue;
     require_valid_weight(weights[row], fmt::format("sample_weight[{}]", row));

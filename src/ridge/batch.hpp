@@ -14,7 +14,7 @@ namespace fitlet::ridge {
 class Inputs {
  public:
   /// Sparse or mapped rows are checked here; dense ones as they are loaded, which costs nothing.
-  explicit Inputs(const Samples& x, const RandomFeatures* map = nullptr);
+  explicit Inputs(const Samples& x, const RandomFeatures* map = nullptr, int n_jobs = 1);
 
   [[nodiscard]] std::size_t rows() const { return x_.rows(); }
   [[nodiscard]] std::size_t features() const {
@@ -22,6 +22,8 @@ class Inputs {
   }
   /// Null unless the model sees sparse rows.
   [[nodiscard]] const SparseView* sparse() const { return map_ != nullptr ? nullptr : x_.sparse(); }
+  /// Null unless the model sees the caller's dense rows.
+  [[nodiscard]] const MatrixView* dense() const { return map_ != nullptr ? nullptr : x_.dense(); }
 
   /// How many rows to load at a time; a multiple of 8.
   [[nodiscard]] std::size_t run() const;
@@ -40,7 +42,8 @@ class Inputs {
 
 /// Rows with their targets and weights. The constructor checks all but dense features.
 struct Batch {
-  Batch(const Inputs& inputs, const MatrixView& targets, std::span<const double> row_weights);
+  Batch(const Inputs& inputs, const MatrixView& targets, std::span<const double> row_weights,
+        int n_jobs = 1);
 
   [[nodiscard]] std::size_t rows() const { return x.rows(); }
   [[nodiscard]] double weight(std::size_t row) const {

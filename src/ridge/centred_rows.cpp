@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "compute/memory.hpp"
 #include "compute/samples.hpp"
 #include "compute/threads.hpp"
 #include "compute/vectors.hpp"
 #include "fitlet/embedded/ridge_steps.hpp"
+#include "ridge/sparse_layouts.hpp"
 
 namespace fitlet::ridge {
 
@@ -17,40 +17,13 @@ using compute::PaddedMatrix;
 using compute::Panels;
 using compute::sparse_row;
 
-namespace {
-
-/// Above this share of non-zeros, dense products are the faster.
-constexpr double densest_sparse = 0.15;
-
 const SparseView* sparse_enough(const Inputs& x) {
+  constexpr double densest = 0.15;
   const SparseView* const sparse = x.sparse();
   if (sparse == nullptr) return nullptr;
-  const auto entries = static_cast<double>(sparse->row_starts.back() - sparse->row_starts.front());
-  return entries < densest_sparse * static_cast<double>(x.rows() * x.features()) ? sparse : nullptr;
+  const auto cells = static_cast<double>(x.rows() * x.features());
+  return static_cast<double>(entries_of(*sparse)) < densest * cells ? sparse : nullptr;
 }
-
-SparseMatrix transpose(const SparseView& x) {
-  SparseMatrix columns{std::vector<std::int64_t>(x.columns() + 1), {}, {}, x.rows()};
-  for (std::size_t row = 0; row < x.rows(); ++row) {
-    for (const std::int32_t column : sparse_row(x, row).indices) ++columns.row_starts[column + 1];
-  }
-  std::partial_sum(columns.row_starts.begin(), columns.row_starts.end(),
-                   columns.row_starts.begin());
-  columns.indices.resize(columns.row_starts.back());
-  columns.values.resize(columns.row_starts.back());
-  std::vector<std::int64_t> next = columns.row_starts;
-  for (std::size_t row = 0; row < x.rows(); ++row) {
-    const auto [indices, values] = sparse_row(x, row);
-    for (std::size_t at = 0; at < indices.size(); ++at) {
-      const std::int64_t slot = next[indices[at]]++;
-      columns.indices[slot] = static_cast<std::int32_t>(row);
-      columns.values[slot] = values[at];
-    }
-  }
-  return columns;
-}
-
-}  // namespace
 
 CentredRows::CentredRows(const Batch& batch, bool centre, std::size_t threads)
     : sparse_(sparse_enough(batch.x)),
@@ -86,7 +59,14 @@ CentredRows::CentredRows(const Batch& batch, bool centre, std::size_t threads)
       batch.x.load(heaviest, no_shift.data(), dense_.block().part(0, 0, 1, n));
       std::copy_n(dense_.row(0), n, mean_high_.begin());
     }
-    batch.x.load(0, mean_high_.data(), dense_.block(), threads);
+    compute::for_each_share(compute::divide_up(rows, Panels::height), threads,
+                            [&](std::size_t first, std::size_t end, std::size_t /*member*/) {
+                              const std::size_t top = first * Panels::height;
+                              const std::size_t bottom = std::min(rows, end * Panels::height);
+                              if (top < bottom)
+                                batch.x.load(top, mean_high_.data(),
+                                             dense_.block().part(top, 0, bottom - top, n));
+                            });
     centre_and_scale(dense_.block(), 0, centre);
   }
   for (std::size_t row = 0; sparse_ != nullptr && centre && row < rows; ++row) {
@@ -130,7 +110,7 @@ void CentredRows::centre_and_scale(const compute::Block& rows, std::size_t first
 
 PaddedMatrix CentredRows::sparse_kernel() const {
   const std::size_t rows = roots_.size();
-  const SparseMatrix columns = transpose(*sparse_);
+  const SparseRows columns = transposed(*sparse_);
   // (x_i - mean)'(x_j - mean) = x_i'x_j - offset_i - offset_j.
   const double half_square =
       0.5 * compute::dot(mean_high_.data(), mean_high_.data(), sparse_->columns());
@@ -175,6 +155,11 @@ PaddedMatrix CentredRows::kernel() const {
 }
 
 void CentredRows::add_combination(const PaddedMatrix& a, PaddedMatrix& w) const {
+  if (sparse_ == nullptr && w.rows() >= Panels::rows_worth_packing) {
+    return compute::add_product(w.block(), Panels(a.view(), compute::Shape::full, threads_),
+                                Panels(dense_.transposed(), compute::Shape::full, threads_),
+                                {.threads = threads_});
+  }
   if (sparse_ == nullptr) {
     // A stretch of every output's weights stays in cache while the rows pass.
     constexpr std::size_t run = 512;
@@ -194,13 +179,14 @@ void CentredRows::add_combination(const PaddedMatrix& a, PaddedMatrix& w) const 
   const std::size_t rows = roots_.size();
   partial_sums_.resize(threads_ - 1, std::vector<double>(w.columns()));
   for (std::size_t o = 0; o < w.rows(); ++o) {
-    compute::run_team(threads_, [&](std::size_t member) {
-      if (member > 0) std::ranges::fill(partial_sums_[member - 1], 0.0);
-      double* const sum = member == 0 ? w.row(o) : partial_sums_[member - 1].data();
-      for (std::size_t i = rows * member / threads_; i < rows * (member + 1) / threads_; ++i) {
-        sparse_row(*sparse_, i).add_to(sum, roots_[i] * a(o, i));
-      }
-    });
+    compute::for_each_share(
+        rows, threads_, [&](std::size_t first, std::size_t end, std::size_t member) {
+          if (member > 0) std::ranges::fill(partial_sums_[member - 1], 0.0);
+          double* const sum = member == 0 ? w.row(o) : partial_sums_[member - 1].data();
+          for (std::size_t i = first; i < end; ++i) {
+            sparse_row(*sparse_, i).add_to(sum, roots_[i] * a(o, i));
+          }
+        });
     for (const auto& sum : partial_sums_)
       compute::add_scaled(w.row(o), 1.0, sum.data(), sum.size());
     compute::add_scaled(w.row(o), -compute::dot(a.row(o), roots_.data(), rows), mean_high_.data(),
@@ -212,19 +198,15 @@ void CentredRows::subtract_fitted(const PaddedMatrix& w, PaddedMatrix& r) const 
   const std::size_t rows = roots_.size();
   for (std::size_t o = 0; o < w.rows(); ++o) {
     const double at_mean = compute::dot(w.row(o), mean_high_.data(), w.columns());
-    compute::run_team(threads_, [&](std::size_t member) {
-      for (std::size_t i = rows * member / threads_; i < rows * (member + 1) / threads_; ++i) {
-        r(o, i) -= sparse_ != nullptr
-                       ? roots_[i] * (sparse_row(*sparse_, i).dot(w.row(o)) - at_mean)
-                       : compute::dot(dense_.row(i), w.row(o), w.columns());
-      }
-    });
+    compute::for_each_share(
+        rows, threads_, [&](std::size_t first, std::size_t end, std::size_t /*member*/) {
+          for (std::size_t i = first; i < end; ++i) {
+            r(o, i) -= sparse_ != nullptr
+                           ? roots_[i] * (sparse_row(*sparse_, i).dot(w.row(o)) - at_mean)
+                           : compute::dot(dense_.row(i), w.row(o), w.columns());
+          }
+        });
   }
-}
-
-double CentredRows::entries() const {
-  return static_cast<double>(sparse_ != nullptr ? sparse_->values.size()
-                                                : dense_.rows() * dense_.columns());
 }
 
 }  // namespace fitlet::ridge

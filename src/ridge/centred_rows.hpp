@@ -8,6 +8,9 @@
 
 namespace fitlet::ridge {
 
+/// Null unless the rows are sparse enough for that to be faster than dense products.
+[[nodiscard]] const SparseView* sparse_enough(const Inputs& x);
+
 /// A whole batch, less its weighted means if there is an intercept, each row times the root of its
 /// weight: Z and T in the problem min |T - Z W|^2 + alpha |W|^2. Sparse rows stay sparse.
 class CentredRows {
@@ -30,8 +33,10 @@ class CentredRows {
   void add_combination(const compute::PaddedMatrix& a, compute::PaddedMatrix& w) const;
   void subtract_fitted(const compute::PaddedMatrix& w, compute::PaddedMatrix& r) const;
 
-  /// The multiply-adds that those take for each output.
-  [[nodiscard]] double entries() const;
+  /// The rows as they were given, or null if they are dense or have been made so.
+  [[nodiscard]] const SparseView* sparse() const { return sparse_; }
+  /// The root of each row's weight.
+  [[nodiscard]] const std::vector<double>& roots() const { return roots_; }
 
   /// T', a row for each output.
   [[nodiscard]] const compute::PaddedMatrix& targets() const { return targets_; }

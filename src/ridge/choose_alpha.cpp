@@ -328,7 +328,7 @@ AlphaSearch choose_alpha(const Samples& x, const MatrixView& y, std::span<const 
   const double alpha = alphas[static_cast<std::size_t>(best - errors->begin())];
   if (smallest && m > 3 * n) return {*errors, with_penalty_raised(std::move(*smallest), alpha)};
   Learner learner = with_alpha(blank, alpha);
-  if (!rows || !ridge::is_wide(batch.x, options) ||
+  if (!rows || !ridge::is_wide(batch.x) ||
       !ridge::fit_dual(learner, batch, *rows, std::move(kernel))) {
     ridge::learn_batch(learner.core, batch);
   }

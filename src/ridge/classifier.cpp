@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "compute/rows.hpp"
+#include "compute/threads.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/ridge_classifier.hpp"
 #include "ridge/learner.hpp"
@@ -76,7 +77,7 @@ OnlineRidgeClassifier::OnlineRidgeClassifier(OnlineRidge indicators, std::vector
       std::ranges::adjacent_find(classes_, std::greater_equal<>()) != classes_.end()) {
     throw InvalidInput("a classifier needs one class for each output, in increasing order");
   }
-  indicators_.learner_->indicators = true;
+  indicators_.learner().indicators = true;
 }
 
 void OnlineRidgeClassifier::add_class(int label) {
@@ -124,7 +125,7 @@ void OnlineRidgeClassifier::partial_fit(const Samples& x, std::span<const int> l
 void OnlineRidgeClassifier::fit(const Samples& x, std::span<const int> labels,
                                 std::span<const double> weights) {
   std::vector<int> classes = new_labels({}, labels);
-  const ridge::Learner& old = *indicators_.learner_;
+  const ridge::Learner& old = indicators_.learner();
   OnlineRidge fresh(
       ridge::Learner(ridge::Core(old.core.features(), classes.size(), old.core.options), old.map));
   fresh.fit(x, Indicators(classes, labels).view(), weights);
@@ -191,8 +192,13 @@ OnlineRidgeClassifier OnlineRidgeClassifier::relabelled(std::span<const int> lab
 std::vector<int> OnlineRidgeClassifier::predict(const Samples& x) const {
   const Matrix fits = indicators_.predict(x);
   std::vector<int> predicted(fits.rows());
-  for (std::size_t row = 0; row < fits.rows(); ++row)
-    predicted[row] = winner(classes_, fits.row(row));
+  const std::size_t threads = compute::threads_for(64.0 * static_cast<double>(fits.values().size()),
+                                                   indicators_.options().n_jobs);
+  compute::for_each_share(fits.rows(), threads,
+                          [&](std::size_t first, std::size_t end, std::size_t /*member*/) {
+                            for (std::size_t row = first; row < end; ++row)
+                              predicted[row] = winner(classes_, fits.row(row));
+                          });
   return predicted;
 }
 

@@ -7,14 +7,16 @@
 
 namespace fitlet::ridge {
 
-/// Up to this many features, a wide fit keeps its rows, so that it can go on online.
+/// Up to this many features, a fit without a covariance keeps its rows, so that it can go on
+/// online.
 inline constexpr std::size_t most_features_to_keep_rows = 8192;
 
-/// Whether a fit of this batch should solve for one number a row, not one a feature.
-[[nodiscard]] bool is_wide(const Inputs& x, const RidgeOptions& options);
+/// Whether it is cheaper to solve for one number a row than for one a feature.
+[[nodiscard]] bool is_wide(const Inputs& x);
 
-/// Fits a blank learner by W = Z'(Z Z' + alpha I)^-1 T, the paper's equation 4. Returns false,
-/// having changed nothing, if that would lose the answer and the covariance form can take over.
+/// Fits a blank learner without a covariance: wide rows by W = Z'(Z Z' + alpha I)^-1 T, the paper's
+/// equation 4, and sparse ones by conjugate gradients. Returns false, having changed nothing, if
+/// that would not pay or would lose the answer, and the covariance form can take over.
 [[nodiscard]] bool fit_dual(Learner& learner, const Batch& batch);
 
 /// The same, from what a search has already made of the batch. `kernel` may be empty.

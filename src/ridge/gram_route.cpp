@@ -40,6 +40,10 @@ class GramUpdate {
     plan_penalty();
     if (core_.has_factors()) old_root_ = core_.information_root();
     inverse_root_ = moments_.gather(core_.has_factors() ? weights_.data() : nullptr, true);
+    if (core_.has_factors()) target_squares_ = moments_.target_squares();
+    // Without old weights, the residuals are the targets.
+    for (std::size_t o = target_squares_.size(); o < l_; ++o)
+      target_squares_.push_back(inverse_root_(n_ + o, n_ + o));
     const std::vector<double> magnitudes = add_old_information();
     centre(inverse_root_, 0);
     // Rows that have all but faded away still decide the intercept, and these sums have lost them.
@@ -65,7 +69,6 @@ class GramUpdate {
   }
 
   void commit() {
-    const std::vector<double> squares = moments_.target_squares();
     core_.set_inverse_root(inverse_root_);
     compute::RidgeArrays& arrays = core_.arrays;
     arrays.weights = std::move(weights_);
@@ -76,7 +79,7 @@ class GramUpdate {
       compute::OutputState& output = arrays.outputs[o];
       const double old_mean = output.mean_high - moments_.y_shift()[o] + output.mean_low;
       const double about_shift =
-          decay_ * (output.spread + core_.weight_sum * old_mean * old_mean) + squares[o];
+          decay_ * (output.spread + core_.weight_sum * old_mean * old_mean) + target_squares_[o];
       set_mean(output.mean_high, output.mean_low, moments_.y_shift()[o], means_[n_ + o]);
       output.objective = std::max(0.0, objectives_[o]);
       output.spread =
@@ -187,28 +190,28 @@ class GramUpdate {
   }
 
   void crop_to_features(PaddedMatrix& sums) const {
-    for (std::size_t i = 0; i < sums.rows(); ++i) {
-      std::fill(sums.row(i) + (i < n_ ? n_ : 0), sums.row(i) + sums.stride(), 0.0);
+    for (std::size_t i = 0; i < compute::padded(n_); ++i) {
+      std::fill(sums.row(i) + (i < n_ ? n_ : 0), sums.row(i) + compute::padded(n_), 0.0);
     }
     sums.crop(n_, n_);
   }
 
   /// Takes the Newton step. Returns false if an objective was lost to cancellation.
   bool step(PaddedMatrix& gradients) {
-    std::vector<char> kept(l_);
     const std::size_t threads =
         compute::threads_for(4.0 * static_cast<double>(l_ * n_ * n_), core_.options.n_jobs);
-    compute::parallel_for(l_, threads, [&](std::size_t o, std::size_t /*member*/) {
-      double* const change = gradients.row(o);
-      compute::multiply_lower(inverse_root_, change);
+    compute::multiply_lower(inverse_root_, gradients, threads);
+    bool kept = true;
+    for (std::size_t o = 0; o < l_; ++o) {
       const double before = objectives_[o];
-      objectives_[o] -= compute::dot(change, change, n_);
-      kept[o] = objectives_[o] >= deepest_fall * before ? 1 : 0;
-      compute::multiply_lower_transposed(inverse_root_, change);
-      compute::add_scaled(&weights_[o * core_.arrays.width], 1.0, change, n_);
-    });
+      objectives_[o] -= compute::dot(gradients.row(o), gradients.row(o), n_);
+      kept = kept && objectives_[o] >= deepest_fall * before;
+    }
+    compute::multiply_lower_transposed(inverse_root_, gradients, threads);
+    for (std::size_t o = 0; o < l_; ++o)
+      compute::add_scaled(&weights_[o * core_.arrays.width], 1.0, gradients.row(o), n_);
     stepped_ = true;
-    return std::ranges::find(kept, 0) == kept.end();
+    return kept;
   }
 
   [[nodiscard]] const double* weights(std::size_t output) const {
@@ -227,6 +230,7 @@ class GramUpdate {
   compute::AlignedVector<double> weights_;
   bool stepped_ = false;
   std::vector<double> objectives_;
+  std::vector<double> target_squares_;
   std::vector<double> penalty_;
   /// Relative to the shifts.
   std::vector<double> means_;
@@ -234,19 +238,23 @@ class GramUpdate {
 };
 
 bool gram_route_pays(const Core& core, const Batch& batch) {
-  // In multiply-adds at the rate of a large matrix product.
   const auto n = static_cast<double>(core.features());
   const auto l = static_cast<double>(core.outputs());
   const auto rows = static_cast<double>(batch.rows());
-  const double factoring = (core.has_factors() ? 1.2 : 0.6) * n * n * n + 200.0 * n * n + 1e5;
-  const double gram = factoring + Moments::work(batch.x) + rows * l * (2.0 * n + 0.5 * l);
   const double in_turn = rows * (2.0 * n * n + 150.0 * n + 6.0 * n * l + 1000.0);
   // The sums, the old factor and the room to factor them are several times the state.
   const double bytes = 32.0 * (n + l) * (n + l);
-  return gram < in_turn && (bytes < 1e8 || bytes < 0.5 * compute::memory_limit());
+  return gram_work(core, batch) < in_turn && (bytes < 1e8 || bytes < 0.5 * compute::memory_limit());
 }
 
 }  // namespace
+
+double gram_work(const Core& core, const Batch& batch) {
+  const auto n = static_cast<double>(core.features());
+  const auto l = static_cast<double>(core.outputs());
+  const double factoring = (core.has_factors() ? 1.2 : 0.6) * n * n * n + 200.0 * n * n + 1e5;
+  return factoring + Moments::work(batch.x, core.outputs()) + l * (n * n + 20.0 * l);
+}
 
 void learn_batch(Core& core, const Batch& batch) {
   core.reserve_factors();

@@ -10,4 +10,7 @@ namespace fitlet::ridge {
 /// leaves the batch to learn_in_turn when refinement could not win it back.
 void learn_batch(Core& core, const Batch& batch);
 
+/// The time that the route through X'X would take, in multiply-adds of a large matrix product.
+[[nodiscard]] double gram_work(const Core& core, const Batch& batch);
+
 }  // namespace fitlet::ridge

@@ -28,7 +28,7 @@ void KeptRows::push(const Row& row) {
 }
 
 void KeptRows::insert_output(std::size_t position) {
-  std::vector<double> wider;
+  compute::UnsetVector<double> wider;
   wider.reserve(values_.capacity() / width() * (width() + 1));
   for (std::size_t i = 0; i < values_.size(); ++i) {
     if (i % width() == features_ + position) wider.push_back(0.0);
@@ -40,7 +40,7 @@ void KeptRows::insert_output(std::size_t position) {
 
 Matrix KeptRows::to_matrix() const {
   if (values_.empty()) return {};
-  Matrix rows(size(), width());
+  Matrix rows = Matrix::unset(size(), width());
   std::rotate_copy(values_.begin(),
                    values_.begin() + static_cast<std::ptrdiff_t>(oldest_ * width()), values_.end(),
                    rows.values().begin());

@@ -53,7 +53,7 @@ class KeptRows {
   std::size_t outputs_ = 0;
   std::size_t capacity_ = 0;
   std::size_t oldest_ = 0;
-  std::vector<double> values_;
+  compute::UnsetVector<double> values_;
 };
 
 }  // namespace fitlet::ridge

@@ -2,14 +2,38 @@
 
 #include <fmt/core.h>
 
+#include <mutex>
 #include <utility>
 
 #include "compute/samples.hpp"
+#include "compute/threads.hpp"
 #include "fitlet/error.hpp"
 #include "ridge/dual_route.hpp"
 #include "ridge/gram_route.hpp"
+#include "ridge/pipeline.hpp"
+#include "ridge/sparse_layouts.hpp"
+#include "ridge/window.hpp"
 
 namespace fitlet::ridge {
+
+struct DeferredRows {
+  explicit DeferredRows(const Batch& batch)
+      : x(copy_of(*batch.x.sparse())),
+        y(Matrix::unset(batch.rows(), batch.y.columns())),
+        weights(batch.weights.begin(), batch.weights.end()) {
+    const std::vector<double> no_shift(y.columns());
+    batch.load_targets(0, no_shift.data(), {y.values().data(), y.rows(), y.columns(), y.columns()});
+  }
+
+  [[nodiscard]] Batch batch() const { return {Inputs(SparseView(x)), y, weights}; }
+
+  SparseRows x;
+  Matrix y;
+  std::vector<double> weights;
+  /// Made when first needed, which may be by a const method.
+  std::unique_ptr<Core> online;
+  std::mutex mutex;
+};
 
 Learner::Learner(Core fitted, std::shared_ptr<const RandomFeatures> features)
     : core(std::move(fitted)),
@@ -25,7 +49,7 @@ Learner Learner::blank() const {
 
 Inputs Learner::inputs(const Samples& x) const {
   compute::require_columns(x, input_size());
-  return Inputs(x, map.get());
+  return Inputs(x, map.get(), core.options.n_jobs);
 }
 
 Batch Learner::batch(const Samples& x, const MatrixView& y, std::span<const double> weights) const {
@@ -33,11 +57,24 @@ Batch Learner::batch(const Samples& x, const MatrixView& y, std::span<const doub
     throw InvalidInput(
         fmt::format("y has {} outputs, but the model expects {}", y.columns(), core.outputs()));
   }
-  return {inputs(x), y, weights};
+  return {inputs(x), y, weights, core.options.n_jobs};
+}
+
+void Learner::learn(const Batch& batch, Matrix* predictions) {
+  if (batch.rows() == 0) return;
+  if (lacks_covariance()) batch.x.require_valid();
+  go_online();
+  if (core.options.window != 0) {
+    slide_window(*this, batch, predictions);
+  } else if (predictions != nullptr) {
+    learn_in_turn(core, batch, predictions);
+  } else {
+    learn_batch(core, batch);
+  }
 }
 
 void Learner::require_online() const {
-  if (is_wide() && kept.size() == 0) {
+  if (lacks_covariance() && kept.size() == 0 && !deferred) {
     const auto n = static_cast<double>(core.features());
     throw InvalidInput(fmt::format(
         "this model was fitted in the dual form and has no covariance, which for {} features "
@@ -48,12 +85,60 @@ void Learner::require_online() const {
   }
 }
 
+void Learner::keep(const Batch& batch) {
+  if (batch.x.sparse() == nullptr) return keep_dense(batch);
+  deferred = std::make_shared<DeferredRows>(batch);
+}
+
+void Learner::keep_dense(const Batch& batch) {
+  kept = KeptRows(core.features(), core.outputs(), batch.rows());
+  batch.visit_rows(0, compute::available_threads(core.options.n_jobs),
+                   [&](std::size_t row, const double* x, const double* y) {
+                     kept.push({x, y, batch.weight(row)});
+                   });
+}
+
+const Core& Learner::deferred_core() const {
+  const std::lock_guard lock(deferred->mutex);
+  if (!deferred->online) {
+    Core online(core.features(), core.outputs(), core.options);
+    learn_batch(online, deferred->batch());
+    // The weights and means found before stay, so that predictions do not change by a bit.
+    online.arrays.weights = core.arrays.weights;
+    online.arrays.mean_high = core.arrays.mean_high;
+    online.arrays.mean_low = core.arrays.mean_low;
+    for (std::size_t o = 0; o < core.outputs(); ++o) {
+      online.arrays.outputs[o].mean_high = core.arrays.outputs[o].mean_high;
+      online.arrays.outputs[o].mean_low = core.arrays.outputs[o].mean_low;
+    }
+    deferred->online = std::make_unique<Core>(std::move(online));
+  }
+  return *deferred->online;
+}
+
 void Learner::go_online() {
-  if (!is_wide()) return;
+  if (!lacks_covariance()) return;
   require_online();
   Learner online = blank();
-  kept.visit_batch([&](const Batch& rows) { learn_batch(online.core, rows); });
+  if (deferred) {
+    online.core = deferred_core();
+    online.core.set_n_jobs(core.options.n_jobs);
+  } else {
+    kept.visit_batch([&](const Batch& rows) { learn_batch(online.core, rows); });
+  }
   *this = std::move(online);
+}
+
+Learner Learner::storable() const {
+  Learner copy = *this;
+  if (!deferred) return copy;
+  if (const Batch rows = deferred->batch(); is_wide(rows.x)) {
+    copy.keep_dense(rows);
+    copy.deferred = nullptr;
+  } else {
+    copy.go_online();
+  }
+  return copy;
 }
 
 Learner blank_learner(std::size_t features, std::size_t outputs, const RidgeOptions& options) {

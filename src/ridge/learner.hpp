@@ -13,6 +13,8 @@
 
 namespace fitlet::ridge {
 
+struct DeferredRows;
+
 /// What stands behind an OnlineRidge: the core, and the parts that some options add to it.
 struct Learner {
   explicit Learner(Core fitted, std::shared_ptr<const RandomFeatures> features = nullptr);
@@ -27,17 +29,26 @@ struct Learner {
   [[nodiscard]] Batch batch(const Samples& x, const MatrixView& y,
                             std::span<const double> weights) const;
 
-  /// True after a fit in the dual form, which has weights but no covariance.
-  [[nodiscard]] bool is_wide() const { return core.rows_seen > 0 && !core.has_factors(); }
-  /// Throws InvalidInput for a wide fit that has kept no rows.
+  /// Learns a block by the fastest route; with `predictions`, writes each row's from just before.
+  void learn(const Batch& batch, Matrix* predictions);
+
+  /// True after fit_dual, which leaves only weights and means.
+  [[nodiscard]] bool lacks_covariance() const { return core.rows_seen > 0 && !core.has_factors(); }
+  /// Keeps the rows of such a fit, from which the covariance can be built later.
+  void keep(const Batch& batch);
+  /// Throws InvalidInput if there is neither a covariance nor the rows for one.
   void require_online() const;
-  /// Builds a wide fit's covariance from its kept rows.
+  /// Builds the covariance, if that is lacking.
   void go_online();
+  /// The same model without deferred rows: wide ones are kept dense, and others give the
+  /// covariance.
+  [[nodiscard]] Learner storable() const;
 
   /// Calls visit(core) on a core that has its covariance.
   template <class Visit>
   auto with_covariance(const Visit& visit) const {
-    if (!is_wide()) return visit(core);
+    if (!lacks_covariance()) return visit(core);
+    if (deferred) return visit(deferred_core());
     Learner online = *this;
     online.go_online();
     return visit(std::as_const(online.core));
@@ -54,6 +65,12 @@ struct Learner {
   std::uint64_t removals = 0;
   /// Whether the targets are a classifier's 0/1 indicators.
   bool indicators = false;
+  /// The sparse rows of a fit that lacks its covariance. Copies of the model share them.
+  std::shared_ptr<DeferredRows> deferred;
+
+ private:
+  void keep_dense(const Batch& batch);
+  [[nodiscard]] const Core& deferred_core() const;
 };
 
 /// Checks the sizes and options, and draws the random features.

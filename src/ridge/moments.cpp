@@ -15,26 +15,27 @@ using compute::Panels;
 
 namespace {
 
-double dense_work(const Inputs& x) {
-  return 0.5 * static_cast<double>(x.rows()) * std::pow(static_cast<double>(x.features()), 2);
+double dense_work(const Inputs& x, std::size_t outputs) {
+  const auto n = static_cast<double>(x.features());
+  return static_cast<double>(x.rows()) * n * (0.5 * n + static_cast<double>(outputs));
 }
 
 }  // namespace
 
-double Moments::work(const Inputs& x) {
-  if (x.sparse() == nullptr) return dense_work(x);
+double Moments::work(const Inputs& x, std::size_t outputs) {
+  if (x.sparse() == nullptr) return dense_work(x, outputs);
   constexpr double scattered_cost = 25.0;
   double products = 0.0;
   for (std::size_t row = 0; row < x.rows(); ++row) {
     const auto entries = static_cast<double>(compute::sparse_row(*x.sparse(), row).values.size());
-    products += 0.5 * entries * entries;
+    products += entries * (0.5 * entries + static_cast<double>(outputs));
   }
-  return std::min(dense_work(x), scattered_cost * products);
+  return std::min(dense_work(x, outputs), scattered_cost * products);
 }
 
 Moments::Moments(const Batch& batch, double forgetting, bool centre, int n_jobs)
     : batch_(batch),
-      sparse_(work(batch.x) < dense_work(batch.x)),
+      sparse_(work(batch.x, batch.y.columns()) < dense_work(batch.x, batch.y.columns())),
       n_jobs_(n_jobs),
       x_shift_(compute::padded(batch.x.features())),
       y_shift_(batch.y.columns()) {
@@ -153,6 +154,7 @@ class Moments::Chunk {
 void Moments::add_sparse(std::size_t first, std::size_t end, const double* weights, bool gram,
                          PaddedMatrix& sums) const {
   const std::size_t features = batch_.x.features();
+  const std::size_t last = features + y_shift_.size();
   std::vector<double> tail(y_shift_.size() + 1, 1.0);
   for (std::size_t row = first; row < end; ++row) {
     const compute::SparseRow x = compute::sparse_row(*batch_.x.sparse(), row);
@@ -167,8 +169,8 @@ void Moments::add_sparse(std::size_t first, std::size_t end, const double* weigh
     }
     for (std::size_t o = 0; o < tail.size(); ++o) {
       x.add_to(sums.row(features + o), weight * tail[o]);
-      for (std::size_t p = 0; p <= o; ++p)
-        sums(features + o, features + p) += weight * tail[o] * tail[p];
+      sums(last, features + o) += weight * tail[o];
+      if (features + o < last) sums(features + o, features + o) += weight * tail[o] * tail[o];
     }
   }
 }
@@ -177,36 +179,36 @@ PaddedMatrix Moments::gather(const double* weights, bool gram) const {
   const std::size_t rows = batch_.rows();
   const std::size_t features = batch_.x.features();
   const std::size_t size = features + y_shift_.size() + 1;
-  const std::size_t threads =
-      compute::threads_for(work(batch_.x) + 16.0 * static_cast<double>(rows * size), n_jobs_);
+  const std::size_t threads = compute::threads_for(
+      work(batch_.x, y_shift_.size()) + 16.0 * static_cast<double>(rows * size), n_jobs_);
   // Threads that sum their own rows never meet; but large sums are shared, to save memory.
   constexpr std::size_t largest_private = 1200;
   const std::size_t members = size <= largest_private ? threads : 1;
   const std::size_t sharing = threads / members;
 
   std::vector<PaddedMatrix> parts(members);
-  compute::run_team(members, [&](std::size_t member) {
-    PaddedMatrix& sums = parts[member] = PaddedMatrix(size, size);
-    const std::size_t begin = rows * member / members;
-    const std::size_t end = rows * (member + 1) / members;
-    if (sparse_) return add_sparse(begin, end, weights, gram, sums);
+  compute::for_each_share(
+      rows, members, [&](std::size_t begin, std::size_t end, std::size_t member) {
+        PaddedMatrix& sums = parts[member] = PaddedMatrix(size, size);
+        if (sparse_) return add_sparse(begin, end, weights, gram, sums);
 
-    std::vector<Chunk> chunks(sharing, Chunk(*this, weights));
-    Panels panels;
-    const std::size_t stride = sharing * (size <= 48 ? 64 : Panels::run);
-    for (std::size_t first = begin; first < end; first += stride) {
-      const std::size_t count = std::min(stride, end - first);
-      panels.resize(size, count);
-      compute::run_team(sharing, [&](std::size_t part) {
-        const std::size_t from = count * part / sharing;
-        chunks[part].fill(first + from, count * (part + 1) / sharing - from, panels, from);
+        std::vector<Chunk> chunks(sharing, Chunk(*this, weights));
+        Panels panels;
+        const std::size_t stride = sharing * (size <= 48 ? 64 : Panels::run);
+        for (std::size_t first = begin; first < end; first += stride) {
+          const std::size_t count = std::min(stride, end - first);
+          panels.resize(size, count);
+          compute::for_each_share(count, sharing,
+                                  [&](std::size_t from, std::size_t to, std::size_t part) {
+                                    chunks[part].fill(first + from, to - from, panels, from);
+                                  });
+          compute::add_product(sums.block(), panels, panels,
+                               {.result = compute::Shape::lower,
+                                .first_row = gram ? 0 : features / Panels::height * Panels::height,
+                                .hollow_from = features,
+                                .threads = sharing});
+        }
       });
-      compute::add_product(sums.block(), panels, panels,
-                           {.result = compute::Shape::lower,
-                            .first_row = gram ? 0 : features / Panels::height * Panels::height,
-                            .threads = sharing});
-    }
-  });
   for (std::size_t member = 1; member < members; ++member) {
     for (std::size_t i = gram ? 0 : features; i < size; ++i) {
       compute::add_scaled(parts[0].row(i), 1.0, parts[member].row(i), i + 1);

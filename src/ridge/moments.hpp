@@ -12,7 +12,8 @@ namespace fitlet::ridge {
 ///
 ///     [ z = x - shift (n values),  r = y - shift - W'z (l values),  1 ]
 ///
-/// and the result is the lower triangle of the sum of that vector's outer products.
+/// and the result is the lower triangle of the sum of that vector's outer products. Products
+/// between two different outputs are left undefined.
 class Moments {
  public:
   /// Picks shifts near the batch's means if `centre`, so that centring later cancels little.
@@ -30,7 +31,7 @@ class Moments {
   [[nodiscard]] std::vector<double> target_squares() const;
 
   /// Rough multiply-adds for gather(..., true).
-  [[nodiscard]] static double work(const Inputs& x);
+  [[nodiscard]] static double work(const Inputs& x, std::size_t outputs);
 
  private:
   class Chunk;

@@ -7,11 +7,10 @@
 #include "compute/rows.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/ridge.hpp"
+#include "ridge/backlog.hpp"
 #include "ridge/combine.hpp"
 #include "ridge/dual_route.hpp"
-#include "ridge/gram_route.hpp"
 #include "ridge/learner.hpp"
-#include "ridge/pipeline.hpp"
 #include "ridge/predict.hpp"
 #include "ridge/select_from_state.hpp"
 #include "ridge/state.hpp"
@@ -82,106 +81,95 @@ void require_valid(std::span<const double> values, std::string_view name) {
   learner.core.kernels.predict(learner.core.arrays, mapped.data(), y.data());
 }
 
-void learn_block(Learner& learner, const ridge::Batch& batch, Matrix* predictions) {
-  if (batch.rows() == 0) return;
-  if (learner.is_wide()) batch.x.require_valid();
-  learner.go_online();
-  if (learner.core.options.window != 0) {
-    ridge::slide_window(learner, batch, predictions);
-  } else if (predictions != nullptr) {
-    ridge::learn_in_turn(learner.core, batch, predictions);
-  } else {
-    ridge::learn_batch(learner.core, batch);
-  }
-}
-
 }  // namespace
 
 OnlineRidge::OnlineRidge(std::size_t features, std::size_t outputs, const RidgeOptions& options)
     : OnlineRidge(ridge::blank_learner(features, outputs, options)) {}
 OnlineRidge::OnlineRidge(const RidgeState& state) : OnlineRidge(ridge::learner_from(state)) {}
-OnlineRidge::OnlineRidge(Learner learner)
-    : learner_(std::make_unique<Learner>(std::move(learner))) {}
-OnlineRidge::OnlineRidge(const OnlineRidge& other) : OnlineRidge(*other.learner_) {}
+OnlineRidge::OnlineRidge(Learner fitted)
+    : backlog_(std::make_unique<ridge::Backlog>(std::move(fitted))) {}
+OnlineRidge::OnlineRidge(const OnlineRidge& other) : OnlineRidge(other.learner()) {}
 OnlineRidge::OnlineRidge(OnlineRidge&& other) noexcept = default;
 OnlineRidge::~OnlineRidge() = default;
 
 OnlineRidge& OnlineRidge::operator=(OnlineRidge other) noexcept {
-  learner_.swap(other.learner_);
+  backlog_.swap(other.backlog_);
   return *this;
 }
 
+Learner& OnlineRidge::learner() { return backlog_->current(); }
+const Learner& OnlineRidge::learner() const { return backlog_->current(); }
+
 void OnlineRidge::learn_one(std::span<const double> x, std::span<const double> y, double weight) {
-  Core& core = learner_->core;
+  Core& core = learner().core;
   const bool plain = core.plain && weight == 1.0 && x.size() == core.features() && y.size() == 1;
   if (plain && core.kernels.learn_plain(core.arrays, x.data(), y[0], core.options.fit_intercept,
                                         core.weight_sum)) {
     ++core.rows_seen;
   } else {
-    learn_any_row(*learner_, x, y, weight);
+    learn_any_row(learner(), x, y, weight);
   }
 }
 
 void OnlineRidge::predict_one(std::span<const double> x, std::span<double> y) const {
-  const Core& core = learner_->core;
-  if (learner_->map) return predict_mapped_row(*learner_, x, y);
+  const Learner& model = learner();
+  const Core& core = model.core;
+  if (model.map) return predict_mapped_row(model, x, y);
   if (x.size() != core.features() || y.size() != core.outputs() ||
       !core.kernels.predict(core.arrays, x.data(), y.data())) {
-    refuse_row(*learner_, x, y);
+    refuse_row(learner(), x, y);
   }
 }
 
 void OnlineRidge::partial_fit(const Samples& x, const MatrixView& y,
                               std::span<const double> weights) {
-  learn_block(*learner_, learner_->batch(x, y, weights), nullptr);
+  backlog_->partial_fit(x, y, weights);
 }
 
 void OnlineRidge::fit(const Samples& x, const MatrixView& y, std::span<const double> weights) {
-  const ridge::Batch batch = learner_->batch(x, y, weights);
-  Learner fresh = learner_->blank();
-  if (!ridge::is_wide(batch.x, options()) || !ridge::fit_dual(fresh, batch)) {
-    learn_block(fresh, batch, nullptr);
-  }
-  *learner_ = std::move(fresh);
+  const ridge::Batch batch = learner().batch(x, y, weights);
+  Learner fresh = learner().blank();
+  if (!ridge::fit_dual(fresh, batch)) fresh.learn(batch, nullptr);
+  learner() = std::move(fresh);
 }
 
 Matrix OnlineRidge::prequential(const Samples& x, const MatrixView& y,
                                 std::span<const double> weights) {
-  const ridge::Batch batch = learner_->batch(x, y, weights);
+  const ridge::Batch batch = learner().batch(x, y, weights);
   Matrix predictions(batch.rows(), outputs());
-  learn_block(*learner_, batch, &predictions);
+  learner().learn(batch, &predictions);
   return predictions;
 }
 
 Matrix OnlineRidge::predict(const Samples& x) const {
-  return ridge::predict(learner_->core, learner_->inputs(x));
+  return ridge::predict(learner().core, learner().inputs(x));
 }
 
 Matrix OnlineRidge::predict_std(const Samples& x) const {
-  const ridge::Inputs inputs = learner_->inputs(x);
-  return learner_->with_covariance(
+  const ridge::Inputs inputs = learner().inputs(x);
+  return learner().with_covariance(
       [&](const Core& core) { return ridge::predict_std(core, inputs); });
 }
 
 std::vector<double> OnlineRidge::noise_std() const {
-  return learner_->with_covariance(ridge::noise_std);
+  return learner().with_covariance(ridge::noise_std);
 }
 
 void OnlineRidge::unlearn(const Samples& x, const MatrixView& y, std::span<const double> weights) {
-  ridge::unlearn(*learner_, learner_->batch(x, y, weights));
+  ridge::unlearn(learner(), learner().batch(x, y, weights));
 }
 
-void OnlineRidge::merge(const OnlineRidge& other) { ridge::merge(*learner_, *other.learner_); }
+void OnlineRidge::merge(const OnlineRidge& other) { ridge::merge(learner(), other.learner()); }
 
 OnlineRidge OnlineRidge::rearranged(std::size_t features,
                                     std::span<const std::size_t> places) const {
-  return OnlineRidge(ridge::rearranged(*learner_, features, places));
+  return OnlineRidge(ridge::rearranged(learner(), features, places));
 }
 
 RidgeSelection OnlineRidge::select(std::size_t count) const {
   ridge::require_selectable(options(), features(), count);
-  return learner_->with_covariance([&](const Core& core) {
-    return ridge::select_from_state(core, count, learner_->indicators);
+  return learner().with_covariance([&](const Core& core) {
+    return ridge::select_from_state(core, count, learner().indicators);
   });
 }
 
@@ -189,25 +177,26 @@ void OnlineRidge::insert_output(std::size_t position) {
   if (position > outputs()) {
     throw InvalidInput(fmt::format("position {} is past the {} outputs", position, outputs()));
   }
-  learner_->kept.insert_output(position);
-  learner_->core.insert_output(position);
-  std::vector<double>& peaks = learner_->guard.peaks;
+  if (learner().deferred) learner() = learner().storable();
+  learner().kept.insert_output(position);
+  learner().core.insert_output(position);
+  std::vector<double>& peaks = learner().guard.peaks;
   if (!peaks.empty()) {
-    peaks.insert(peaks.begin() + static_cast<std::ptrdiff_t>(learner_->core.features() + position),
+    peaks.insert(peaks.begin() + static_cast<std::ptrdiff_t>(learner().core.features() + position),
                  0.0);
   }
 }
 
-void OnlineRidge::require_online() const { learner_->require_online(); }
+void OnlineRidge::require_online() const { learner().require_online(); }
 
-std::size_t OnlineRidge::features() const { return learner_->input_size(); }
-std::size_t OnlineRidge::outputs() const { return learner_->core.outputs(); }
-std::uint64_t OnlineRidge::rows_seen() const { return learner_->core.rows_seen; }
-const RidgeOptions& OnlineRidge::options() const { return learner_->core.options; }
-void OnlineRidge::set_n_jobs(int n_jobs) { learner_->core.set_n_jobs(n_jobs); }
+std::size_t OnlineRidge::features() const { return learner().input_size(); }
+std::size_t OnlineRidge::outputs() const { return learner().core.outputs(); }
+std::uint64_t OnlineRidge::rows_seen() const { return learner().core.rows_seen; }
+const RidgeOptions& OnlineRidge::options() const { return learner().core.options; }
+void OnlineRidge::set_n_jobs(int n_jobs) { learner().core.set_n_jobs(n_jobs); }
 
 Matrix OnlineRidge::coef() const {
-  const Core& core = learner_->core;
+  const Core& core = learner().core;
   Matrix weights(core.outputs(), core.features());
   for (std::size_t o = 0; o < core.outputs(); ++o) {
     std::copy_n(core.weights(o), core.features(), weights.row(o).begin());
@@ -215,9 +204,11 @@ Matrix OnlineRidge::coef() const {
   return weights;
 }
 
-std::vector<double> OnlineRidge::intercept() const { return ridge::intercept(learner_->core); }
-std::vector<double> OnlineRidge::penalty() const { return learner_->core.penalty; }
-const RandomFeatures* OnlineRidge::random_features() const { return learner_->map.get(); }
-RidgeState OnlineRidge::state() const { return ridge::state_of(*learner_); }
+std::vector<double> OnlineRidge::intercept() const { return ridge::intercept(learner().core); }
+std::vector<double> OnlineRidge::penalty() const { return learner().core.penalty; }
+const RandomFeatures* OnlineRidge::random_features() const { return learner().map.get(); }
+RidgeState OnlineRidge::state() const {
+  return learner().deferred ? ridge::state_of(learner().storable()) : ridge::state_of(learner());
+}
 
 }  // namespace fitlet

@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 
+#include "compute/kernel_blocks.hpp"
+#include "compute/linear_outputs.hpp"
 #include "compute/samples.hpp"
+#include "compute/sparse_products.hpp"
 #include "compute/threads.hpp"
 #include "compute/triangular.hpp"
 #include "compute/vectors.hpp"
@@ -12,20 +16,67 @@
 namespace fitlet::ridge {
 namespace {
 
-Matrix predict_sparse(const Core& core, const SparseView& x) {
-  Matrix y(x.rows(), core.outputs());
+using compute::Block;
+
+void predict_sparse(const Core& core, const SparseView& x, const Block& y) {
+  const std::size_t n = core.features();
+  const auto entries = static_cast<std::size_t>(x.row_starts.back() - x.row_starts.front());
+  const std::size_t threads =
+      compute::threads_for(24.0 * static_cast<double>(entries * y.columns), core.options.n_jobs);
   const std::vector<double> offsets = intercept(core);
-  const std::size_t threads = compute::threads_for(
-      16.0 * static_cast<double>(x.values.size() * core.outputs()), core.options.n_jobs);
-  compute::run_team(threads, [&](std::size_t member) {
-    for (std::size_t row = x.rows() * member / threads; row < x.rows() * (member + 1) / threads;
-         ++row) {
-      const compute::SparseRow entries = compute::sparse_row(x, row);
-      for (std::size_t o = 0; o < core.outputs(); ++o)
-        y(row, o) = offsets[o] + entries.dot(core.weights(o));
+  // Laying several outputs' weights side by side pays if each is read more than once.
+  const std::size_t lanes = y.columns > 2 && entries > 2 * n ? compute::sparse_lanes : 1;
+  compute::AlignedVector<double> side_by_side(lanes > 1 ? n * lanes : 0);
+  for (std::size_t first = 0; first < y.columns; first += lanes) {
+    const std::size_t count = std::min(lanes, y.columns - first);
+    for (std::size_t k = 0; lanes > 1 && k < count; ++k) {
+      for (std::size_t j = 0; j < n; ++j) side_by_side[j * lanes + k] = core.weights(first + k)[j];
     }
+    const double* const weights = lanes > 1 ? side_by_side.data() : core.weights(first);
+    compute::for_each_share(y.rows, threads, [&](std::size_t begin, std::size_t end, std::size_t) {
+      compute::sparse_outputs(compute::slice_rows(x, begin, end), weights, lanes, &offsets[first],
+                              y.part(begin, first, end - begin, count));
+    });
+  }
+}
+
+/// A few outputs are bound by reading the rows, so those are read in place.
+void predict_few(const Inputs& x, const compute::LinearMap& map, std::size_t threads,
+                 const Block& y) {
+  compute::for_each_share(y.rows, threads, [&](std::size_t begin, std::size_t end, std::size_t) {
+    const MatrixView rows = x.dense()->slice_rows(begin, end - begin);
+    if (!compute::linear_outputs(rows, map, y.part(begin, 0, end - begin, y.columns)))
+      x.require_valid();
   });
-  return y;
+}
+
+/// Many outputs are a matrix product.
+void predict_many(const Core& core, const Inputs& x, const double* offsets, std::size_t threads,
+                  const Block& y) {
+  constexpr std::size_t width = compute::panel_width<double>;
+  constexpr std::size_t most_columns = 8 * width;
+  const std::size_t n = core.features();
+  compute::AlignedVector<double> panels(compute::round_up(y.columns, width) * n);
+  for (std::size_t o = 0; o < y.columns; ++o) {
+    double* const column = &panels[o / width * width * n + o % width];
+    for (std::size_t j = 0; j < n; ++j) column[j * width] = core.weights(o)[j];
+  }
+  const std::size_t run = std::max<std::size_t>(48, x.run() / 48 * 48);
+  std::vector<PaddedMatrix> fitted(threads,
+                                   PaddedMatrix(run, std::min(most_columns, panels.size() / n)));
+  visit_centred_rows(core, x, run, threads,
+                     [&](std::size_t first, const Block& rows, std::size_t member) {
+                       PaddedMatrix& sums = fitted[member];
+                       for (std::size_t left = 0; left < y.columns; left += most_columns) {
+                         const std::size_t count = std::min(most_columns, y.columns - left);
+                         compute::kernel_steps<double>().dense_sums(
+                             compute::PairTerm::product, {rows.data, rows.rows, n, rows.stride},
+                             &panels[left * n], {sums.row(0), rows.rows, count, sums.stride()});
+                         for (std::size_t i = 0; i < rows.rows; ++i)
+                           std::transform(sums.row(i), sums.row(i) + count, offsets + left,
+                                          y.row(first + i) + left, std::plus<>());
+                       }
+                     });
 }
 
 /// Forgetting weighs rows whose noise is all alike, which makes the weights vary less than C says,
@@ -80,40 +131,46 @@ double fit_at_mean_high(const Core& core, std::size_t output) {
 void visit_centred_rows(
     const Core& core, const Inputs& x, std::size_t run, std::size_t threads,
     const std::function<void(std::size_t, const compute::Block&, std::size_t)>& visit) {
-  compute::run_team(threads, [&](std::size_t member) {
-    const std::size_t begin = x.rows() * member / threads;
-    const std::size_t end = x.rows() * (member + 1) / threads;
-    PaddedMatrix buffer(std::min(run, end - begin), core.features());
-    for (std::size_t first = begin; first < end; first += run) {
-      const compute::Block rows =
-          buffer.block().part(0, 0, std::min(run, end - first), core.features());
-      x.load(first, core.arrays.mean_high.data(), rows);
-      visit(first, rows, member);
-    }
-  });
+  compute::for_each_share(
+      x.rows(), threads, [&](std::size_t begin, std::size_t end, std::size_t member) {
+        PaddedMatrix buffer(std::min(run, end - begin), core.features());
+        for (std::size_t first = begin; first < end; first += run) {
+          const compute::Block rows =
+              buffer.block().part(0, 0, std::min(run, end - first), core.features());
+          x.load(first, core.arrays.mean_high.data(), rows);
+          visit(first, rows, member);
+        }
+      });
 }
 
 Matrix predict(const Core& core, const Inputs& x) {
-  if (x.sparse() != nullptr) return predict_sparse(core, *x.sparse());
   const std::size_t n = core.features();
   const std::size_t l = core.outputs();
+  Matrix result = Matrix::unset(x.rows(), l);
+  const Block y{result.values().data(), x.rows(), l, l};
+  if (x.rows() == 0) return result;
+  if (x.sparse() != nullptr) {
+    predict_sparse(core, *x.sparse(), y);
+    return result;
+  }
   std::vector<double> offsets(l);
   for (std::size_t o = 0; o < l; ++o) offsets[o] = fit_at_mean_high(core, o);
-  Matrix y(x.rows(), l);
   const std::size_t threads =
-      compute::threads_for(static_cast<double>(x.rows() * n * (l + 8)), core.options.n_jobs);
-  std::vector<PaddedMatrix> fitted(threads, PaddedMatrix(l, std::min(x.run(), x.rows())));
-  visit_centred_rows(core, x, x.run(), threads,
-                     [&](std::size_t first, const compute::Block& rows, std::size_t member) {
-                       compute::dot_rows(core.arrays.weights.data(), l, core.arrays.width, rows,
-                                         fitted[member].block());
-                       for (std::size_t o = 0; o < l; ++o) {
-                         const double* const values = fitted[member].row(o);
-                         for (std::size_t i = 0; i < rows.rows; ++i)
-                           y(first + i, o) = values[i] + offsets[o];
-                       }
-                     });
-  return y;
+      compute::threads_for(static_cast<double>(x.rows() * (n + 4) * (l + 8)), core.options.n_jobs);
+  compute::LinearMap map{core.arrays.weights.data(), core.arrays.mean_high.data(), offsets.data()};
+  if (l >= 20 && x.rows() >= 64) {
+    predict_many(core, x, offsets.data(), threads, y);
+  } else if (l > 0 && x.dense() != nullptr && compute::reads_in_place(*x.dense())) {
+    predict_few(x, map, threads, y);
+  } else {
+    const compute::AlignedVector<double> no_shift(core.arrays.width);
+    map.shift = no_shift.data();
+    visit_centred_rows(core, x, x.run(), threads,
+                       [&](std::size_t first, const Block& rows, std::size_t) {
+                         compute::linear_outputs(rows.view(), map, y.part(first, 0, rows.rows, l));
+                       });
+  }
+  return result;
 }
 
 std::vector<double> noise_std(const Core& core) { return noise_from(core, core.inverse_root()); }
@@ -127,9 +184,9 @@ Matrix predict_std(const Core& core, const Inputs& x) {
   const double ratio = variance_ratio(core);
   const compute::Panels root(inverse_root.view(), compute::Shape::lower);
 
-  Matrix deviations(x.rows(), core.outputs());
+  Matrix deviations = Matrix::unset(x.rows(), core.outputs());
   const std::size_t threads =
-      compute::threads_for(static_cast<double>(x.rows() * n * n), core.options.n_jobs);
+      compute::threads_for(static_cast<double>(x.rows() * (n * n + 200)), core.options.n_jobs);
   std::vector<compute::Panels> panels(threads);
   visit_centred_rows(core, x, run, threads,
                      [&](std::size_t first, const compute::Block& rows, std::size_t member) {

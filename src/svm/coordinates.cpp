@@ -1,7 +1,6 @@
 #include "svm/coordinates.hpp"
 
 #include <cmath>
-#include <limits>
 #include <numeric>
 
 #include "compute/rows.hpp"
@@ -15,15 +14,21 @@ constexpr std::size_t always_common = 256;
 constexpr double common_density = 1.0 / 24;
 constexpr std::size_t sampled_rows = 15;
 
-// For so few values, counting without branches beats sorting.
-double median_of(std::span<const double> values) {
-  double median = -std::numeric_limits<double>::infinity();
-  for (const double value : values) {
-    std::size_t below = 0;
-    for (const double other : values) below += other < value;
-    median = std::max(median, below <= values.size() / 2 ? value : median);
+// Sorts the first half of every column, without branches, and returns the row of the medians.
+const double* medians_of(const compute::BlockOf<double>& block) {
+  for (std::size_t low = 0; low <= block.rows / 2; ++low) {
+    for (std::size_t high = low + 1; high < block.rows; ++high) {
+      double* const least = block.row(low);
+      double* const other = block.row(high);
+      for (std::size_t k = 0; k < block.columns; ++k) {
+        const double a = least[k];
+        const double b = other[k];
+        least[k] = b < a ? b : a;
+        other[k] = b > a ? b : a;
+      }
+    }
   }
-  return median;
+  return block.row(block.rows / 2);
 }
 
 }  // namespace
@@ -78,13 +83,12 @@ void Coordinates::sample_rows(const Samples& x, bool centred) {
   LoadedRows<double> sample;
   if (!load(x, rows, sample)) compute::require_valid_values(*x.dense(), "X");
   const auto block = sample.common_block();
-  std::vector<double> column(rows.size());
-  for (std::size_t k = 0; k < depth(); ++k) {
-    for (std::size_t i = 0; i < rows.size(); ++i) column[i] = block.row(i)[k];
-    if (centred) centre_[k] = median_of(column);
-    common_entries_ += 1 - static_cast<double>(std::ranges::count(column, centre_[k])) /
-                               static_cast<double>(rows.size());
+  if (centred) std::copy_n(medians_of(block), depth(), centre_.begin());
+  std::size_t entries = 0;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    for (std::size_t k = 0; k < depth(); ++k) entries += block.row(i)[k] != centre_[k] ? 1 : 0;
   }
+  common_entries_ = static_cast<double>(entries) / static_cast<double>(rows.size());
 }
 
 std::size_t Coordinates::place_of(std::int32_t column) const {

@@ -264,7 +264,7 @@ class Fit {
       for (std::size_t i = 0; i < support.size(); ++i)
         model_.dual_coef(r, i) = coef_(r, support[i]);
     }
-    if (matrix_.space()) model_.support_vectors = select_rows(x_, support);
+    if (matrix_.space()) model_.support_vectors = select_rows(x_, support, options_.n_jobs);
   }
 
   // w'(x - c) + b = w'x + (b - w'c). The predictor's own w is used, so that its rounding cancels.

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "compute/rows.hpp"
 #include "compute/samples.hpp"
@@ -52,29 +54,30 @@ void require_column(std::span<const double> values, std::size_t rows, std::strin
   compute::require_valid_values(MatrixView(values.data(), rows, 1), name);
 }
 
+constexpr std::size_t partial_sums = 8;
+
 struct Moments {
   double mean = 0;
   double variance = 0;
 };
 
-// Of a row with `stored` of its values given. Zeros are counted apart, so that a dense row and a
-// sparse one round alike.
-template <class T>
-Moments moments_of(const T* values, std::size_t stored, std::ptrdiff_t stride, double columns) {
-  const auto count = static_cast<std::ptrdiff_t>(stored);
-  double sum = 0;
-  std::int64_t others = 0;
-  for (std::ptrdiff_t i = 0; i < count; ++i) {
-    sum += values[i * stride];
-    others += values[i * stride] != 0;
-  }
-  const double mean = sum / columns;
-  double squares = 0;
-  for (std::ptrdiff_t i = 0; i < count; ++i) {
-    const double deviation = values[i * stride] - mean;
-    squares += static_cast<double>(values[i * stride] != 0) * deviation * deviation;
-  }
-  return {mean, (squares + (columns - static_cast<double>(others)) * mean * mean) / columns};
+// Of a row, whose walk(add) calls add(partial sum, value) for at least the values that are not
+// zero. Zeros are counted apart and a column always joins the same partial sum, so that a dense row
+// and a sparse one round alike.
+template <class Walk>
+Moments moments_of(const Walk& walk, double columns) {
+  const auto sum_of = [&](const auto& term) {
+    std::array<double, partial_sums> sums{};
+    walk([&](std::size_t part, double value) { sums[part] += term(value); });
+    return std::accumulate(sums.begin(), sums.end(), 0.0);
+  };
+  const double mean = sum_of([](double value) { return value; }) / columns;
+  const double others = sum_of([](double value) { return value != 0 ? 1.0 : 0.0; });
+  const double squares = sum_of([&](double value) {
+    const double deviation = value - (value != 0 ? mean : 0.0);
+    return deviation * deviation;
+  });
+  return {mean, (squares + (columns - others) * mean * mean) / columns};
 }
 
 // The variance of all values: that within the rows, plus that of their means.
@@ -84,19 +87,40 @@ double variance(const Samples& x, int n_jobs) {
   const double stored = x.dense() ? rows * columns : static_cast<double>(x.sparse()->values.size());
   std::vector<Moments> moments(x.rows());
   const std::size_t threads = compute::threads_for(32 * stored, n_jobs);
-  compute::run_team(threads, [&](std::size_t member) {
-    const std::size_t last = (member + 1) * x.rows() / threads;
-    for (std::size_t row = member * x.rows() / threads; row < last; ++row) {
-      if (const MatrixView* dense = x.dense()) {
-        moments[row] = dense->visit_row(row, [&](const auto* values) {
-          return moments_of(values, dense->columns(), dense->column_stride(), columns);
-        });
-      } else {
-        const auto values = compute::sparse_row(*x.sparse(), row).values;
-        moments[row] = moments_of(values.data(), values.size(), 1, columns);
-      }
-    }
-  });
+  compute::for_each_share(
+      x.rows(), threads, [&](std::size_t first, std::size_t end, std::size_t /*member*/) {
+        constexpr std::size_t run = 16;
+        const std::vector<double> no_shift(x.dense() ? x.columns() : 0);
+        const std::size_t width = compute::round_up(no_shift.size(), partial_sums);
+        Matrix loaded(std::min(run, end - first), width);
+        for (std::size_t row = first; row < end; ++row) {
+          if (x.sparse()) {
+            const compute::SparseRow entries = compute::sparse_row(*x.sparse(), row);
+            moments[row] = moments_of(
+                [&](const auto& add) {
+                  for (std::size_t at = 0; at < entries.values.size(); ++at)
+                    add(static_cast<std::size_t>(entries.indices[at]) % partial_sums,
+                        entries.values[at]);
+                },
+                columns);
+            continue;
+          }
+          const std::size_t place = (row - first) % run;
+          double* const values = loaded.row(place).data();
+          if (place == 0)
+            compute::load_rows(x.dense()->slice_rows(row, std::min(run, end - row)),
+                               no_shift.data(), values, width);
+          moments[row] = moments_of(
+              [&](const auto& add) {
+                for (std::size_t j = 0; j < width; j += partial_sums) {
+#pragma omp simd
+                  for (std::size_t part = 0; part < partial_sums; ++part)
+                    add(part, values[j + part]);
+                }
+              },
+              columns);
+        }
+      });
   double mean = 0;
   for (const Moments& row : moments) mean += row.mean;
   mean /= rows;

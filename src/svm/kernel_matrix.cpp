@@ -63,7 +63,7 @@ Terms collect_terms(std::span<const Row> rows, std::span<const double> weights) 
 KernelMatrix::KernelMatrix(const Samples& x, const Kernel& kernel, bool centre_linear, int n_jobs)
     : x_(x) {
   if (kernel.type == KernelType::precomputed) {
-    compute::require_valid_values(*x.dense(), "X");
+    compute::require_valid_values(*x.dense(), "X", n_jobs);
     for (Row row = 0; row < x.rows(); ++row) {
       largest_value_ = std::max(largest_value_, std::abs(diagonal(row)));
     }
@@ -123,6 +123,39 @@ RowFiller<T> KernelMatrix::filler(std::span<const Row> rows, Workspace& workspac
     });
     if (work > 1e6) workspace.monitor.poll();
   };
+}
+
+bool KernelMatrix::mirroring_pays() const {
+  return space_ && cost() >= 200 && space_->coordinates().rare_columns() == 0;
+}
+
+template <class T>
+void KernelMatrix::fill_square(std::span<const Row> rows, BlockOf<T> out,
+                               Workspace& workspace) const {
+  const std::size_t blocks = compute::divide_up(rows.size(), block_rows);
+  std::vector<KernelRows<T>> loaded(workspace.threads);
+  compute::parallel_for(blocks, loaded.size(), [&](std::size_t index, std::size_t member) {
+    const std::size_t block = blocks - 1 - index;
+    space_->load(x_, block_of(rows, block), loaded[member]);
+    const std::size_t first = block * block_rows;
+    const std::size_t count = loaded[member].count;
+    space_->evaluate(loaded[member], workspace.points<T>(), 0,
+                     {out.row(first), count, first + count, out.stride});
+    workspace.monitor.poll();
+  });
+  constexpr std::size_t group = compute::padded<T>(1);
+  compute::parallel_for(blocks, loaded.size(), [&](std::size_t block, std::size_t /*member*/) {
+    const std::size_t first = block * block_rows;
+    std::size_t below = first + block_rows;
+    for (; below + group <= rows.size(); below += group) {
+      compute::kernel_steps<T>().transpose({out.row(below) + first, group, block_rows, out.stride},
+                                           out.row(first) + below, out.stride);
+    }
+    for (; below < rows.size(); ++below) {
+      for (std::size_t i = first; i < first + block_rows; ++i)
+        out.row(i)[below] = out.row(below)[i];
+    }
+  });
 }
 
 void KernelMatrix::add_linear_products(std::span<const Row> sources,
@@ -239,6 +272,8 @@ template double KernelMatrix::rounding<float>(std::optional<Row>) const;
 template double KernelMatrix::rounding<double>(std::optional<Row>) const;
 template RowFiller<float> KernelMatrix::filler(Rows, Workspace&) const;
 template RowFiller<double> KernelMatrix::filler(Rows, Workspace&) const;
+template void KernelMatrix::fill_square(Rows, BlockOf<float>, Workspace&) const;
+template void KernelMatrix::fill_square(Rows, BlockOf<double>, Workspace&) const;
 template void KernelMatrix::add_products<float>(Rows, std::span<const double>, Rows,
                                                 std::span<double>, Workspace&) const;
 template void KernelMatrix::add_products<double>(Rows, std::span<const double>, Rows,

@@ -25,6 +25,12 @@ class KernelMatrix {
   template <class T>
   [[nodiscard]] RowFiller<T> filler(std::span<const Row> rows, Workspace& workspace) const;
 
+  /// Whether values are so dear that fill_square takes about half the time of filling every row.
+  [[nodiscard]] bool mirroring_pays() const;
+  /// All the rows of the latest filler, by computing one triangle and mirroring it.
+  template <class T>
+  void fill_square(std::span<const Row> rows, compute::BlockOf<T> out, Workspace& workspace) const;
+
   /// out[i] += sum_j weights[j] K(sources[j], targets[i]), with kernel values of type T.
   template <class T>
   void add_products(std::span<const Row> sources, std::span<const double> weights,

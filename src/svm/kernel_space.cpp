@@ -211,11 +211,8 @@ void KernelSpace::pack(const Samples& x, std::span<const Row> rows, KernelPoints
         write_terms(loaded, &out.terms[first]);
         if (has_lists) append(loaded.rare, rare);
       }
-      const BlockOf<T> block = loaded.common_block();
-      for (std::size_t k = 0; k < depth; ++k) {
-        T* line = values + (panel * depth + k) * panel_width<T> + offset;
-        for (std::size_t i = 0; i < group; ++i) line[i] = block.row(i)[k];
-      }
+      compute::kernel_steps<T>().transpose(
+          loaded.common_block(), values + panel * depth * panel_width<T> + offset, panel_width<T>);
     }
   });
   if (has_lists) transpose(rare, coordinates_.rare_columns(), out.rare);

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
+#include <memory>
+#include <mutex>
 
 #include "compute/samples.hpp"
 #include "compute/threads.hpp"
@@ -14,10 +15,19 @@
 namespace fitlet {
 
 struct SvmPredictor::Prepared {
-  Prepared(SvmModel valid, int n_jobs) : model(std::move(valid)), decisions(model, n_jobs) {}
+  explicit Prepared(SvmModel valid) : model(std::move(valid)) {}
+
+  /// Made at the first prediction, since a model may only be on its way to a file.
+  const svm::Decisions& decisions(int n_jobs) const {
+    std::call_once(made_, [&] { decisions_ = std::make_unique<svm::Decisions>(model, n_jobs); });
+    return *decisions_;
+  }
 
   SvmModel model;
-  svm::Decisions decisions;
+
+ private:
+  mutable std::once_flag made_;
+  mutable std::unique_ptr<svm::Decisions> decisions_;
 };
 
 namespace {
@@ -43,7 +53,7 @@ class Walk {
       throw InvalidInput("X has 2^32 rows or more; predict them in parts");
     }
     // Other rows are checked as they are read.
-    if (given || x.sparse()) compute::require_valid_samples(x, "X");
+    if (given || x.sparse()) compute::require_valid_samples(x, "X", n_jobs);
   }
 
   // Calls use(row, its decision values from float64, tally) for each row.
@@ -149,13 +159,13 @@ class Walk {
 
 SvmPredictor::SvmPredictor(SvmModel model, int n_jobs) : n_jobs_(n_jobs) {
   validate(model);
-  prepared_ = std::make_shared<const Prepared>(std::move(model), n_jobs);
+  prepared_ = std::make_shared<const Prepared>(std::move(model));
 }
 
 const SvmModel& SvmPredictor::model() const { return prepared_->model; }
 
 std::vector<double> SvmPredictor::predict(const Samples& x) const {
-  const Walk walk(model(), prepared_->decisions, x, n_jobs_);
+  const Walk walk(model(), prepared_->decisions(n_jobs_), x, n_jobs_);
   const bool regression = regresses(model().type);
   if (!regression && model().prob_b.empty()) return walk.winners();
   std::vector<double> answers(x.rows());
@@ -173,11 +183,11 @@ std::vector<double> SvmPredictor::predict(const Samples& x) const {
 
 std::vector<double> SvmPredictor::vote(const Samples& x) const {
   if (regresses(model().type)) throw InvalidInput("a regression model has no classes to vote for");
-  return Walk(model(), prepared_->decisions, x, n_jobs_).winners();
+  return Walk(model(), prepared_->decisions(n_jobs_), x, n_jobs_).winners();
 }
 
 Matrix SvmPredictor::decision_function(const Samples& x) const {
-  const Walk walk(model(), prepared_->decisions, x, n_jobs_);
+  const Walk walk(model(), prepared_->decisions(n_jobs_), x, n_jobs_);
   Matrix result(x.rows(), model().intercept.size());
   walk.exact(walk.all_rows(), [&](Row row, std::span<const double> values, Tally&) {
     std::ranges::copy(values, result.row(row).begin());
@@ -189,7 +199,7 @@ Matrix SvmPredictor::predict_proba(const Samples& x) const {
   if (regresses(model().type) || model().prob_a.empty()) {
     throw InvalidInput("the model has no class probabilities; fit it with probability on");
   }
-  const Walk walk(model(), prepared_->decisions, x, n_jobs_);
+  const Walk walk(model(), prepared_->decisions(n_jobs_), x, n_jobs_);
   Matrix result(x.rows(), classifies(model().type) ? model().classes.size() : 2);
   walk.exact(walk.all_rows(), [&](Row row, std::span<const double> values, Tally& tally) {
     svm::probabilities_from(model(), values, result.row(row), tally.numbers);

@@ -44,6 +44,15 @@ class RowCache {
     filled_ += variables.size();
   }
 
+  /// Replaces what has been filled by the whole matrix, which write(block) provides.
+  template <class Write>
+  void fill_all(const Write& write) {
+    const compute::BlockOf<T> block{room_, size(), size(), stride_for(size())};
+    write(block);
+    for (std::size_t i = 0; i < size(); ++i) rows_[i] = block.row(i);
+    filled_ = size();
+  }
+
  private:
   void copy_rows(std::span<const Row> variables, std::span<const Row> wanted,
                  compute::BlockOf<T> out) {

@@ -1,16 +1,23 @@
 #include "svm/select_rows.hpp"
 
 #include "compute/rows.hpp"
+#include "compute/threads.hpp"
 
 namespace fitlet::svm {
 
-SampleMatrix select_rows(const Samples& x, std::span<const Row> rows) {
+SampleMatrix select_rows(const Samples& x, std::span<const Row> rows, int n_jobs) {
   if (const MatrixView* dense = x.dense()) {
-    Matrix copy(rows.size(), x.columns());
+    Matrix copy = Matrix::unset(rows.size(), x.columns());
     const std::vector<double> no_shift(x.columns());
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      compute::load_rows(dense->slice_rows(rows[i], 1), no_shift.data(), copy.row(i).data(), 0);
-    }
+    const std::size_t threads =
+        compute::threads_for(16.0 * static_cast<double>(copy.values().size()), n_jobs);
+    compute::for_each_share(rows.size(), threads,
+                            [&](std::size_t first, std::size_t end, std::size_t /*member*/) {
+                              for (std::size_t i = first; i < end; ++i) {
+                                compute::load_rows(dense->slice_rows(rows[i], 1), no_shift.data(),
+                                                   copy.row(i).data(), 0);
+                              }
+                            });
     return copy;
   }
   const auto& [starts, indices, values, columns] = *x.sparse();

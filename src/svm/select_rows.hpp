@@ -8,6 +8,6 @@
 namespace fitlet::svm {
 
 /// A copy of some rows, dense or sparse as `x` is.
-[[nodiscard]] SampleMatrix select_rows(const Samples& x, std::span<const Row> rows);
+[[nodiscard]] SampleMatrix select_rows(const Samples& x, std::span<const Row> rows, int n_jobs = 1);
 
 }  // namespace fitlet::svm

@@ -57,10 +57,7 @@ class Smo {
     while (true) {
       const bool crawling = effort.iterations > effort.patience;
       const std::size_t steps = crawling ? 64 : size < smallest_to_shrink ? 1000 : 50 + size / 4;
-      read_dual();
-      const bool finished = iterate(tol, steps);
-      for (std::size_t i = 0; i < size; ++i) dual_.slope[i] = slope_[i] + levels_[i >= dual_.split];
-      if (finished) return;
+      if (advance(tol, steps)) return;
       context_.monitor.poll();
       if (crawling) {
         effort.newton_credit += static_cast<double>(8 * steps * (size + 600));
@@ -73,7 +70,31 @@ class Smo {
     }
   }
 
+  // Takes a few steps, and returns whether most variables then still want to move.
+  bool most_rows_wanted(double tol) {
+    const std::size_t size = dual_.size();
+    while (16 * cache_.filled() < size && context_.effort.iterations < context_.effort.patience) {
+      if (advance(tol, 8)) return false;
+    }
+    const std::array level = {multiplier(dual_, 0), dual_.split < size ? multiplier(dual_, 1) : 0};
+    std::size_t wanted = 0;
+    for (Row i = 0; i < size; ++i) {
+      const double middle = level[i >= dual_.split];
+      wanted += !cache_[i] && (dual_.rise(i) > middle || dual_.fall(i) < middle) ? 1 : 0;
+    }
+    return 10 * wanted > 6 * size;
+  }
+
  private:
+  // Takes up to `steps` steps on the dual. Returns whether there is nothing more to do.
+  bool advance(double tol, std::size_t steps) {
+    read_dual();
+    const bool finished = iterate(tol, steps);
+    for (std::size_t i = 0; i < dual_.size(); ++i)
+      dual_.slope[i] = slope_[i] + levels_[i >= dual_.split];
+    return finished;
+  }
+
   // Only differences between a group's slopes matter, so they are kept about zero, where T is most
   // precise. Otherwise each step's rounding can outweigh its gain.
   void read_dual() {
@@ -247,7 +268,11 @@ void run_smo(Dual& dual, const KernelMatrix& matrix, double tol, Effort& effort,
   const SmoContext context{matrix, effort, workspace.monitor, batch};
   RowCache<T> cache(dual.size(), workspace.cache.reserve<T>(room_for<T>(dual.size())),
                     matrix.filler<T>(dual.rows, workspace));
-  Smo<T>(dual, cache, context).solve(tol);
+  Smo<T> smo(dual, cache, context);
+  if (dual.size() >= smallest_to_shrink && matrix.mirroring_pays() && smo.most_rows_wanted(tol)) {
+    cache.fill_all([&](compute::BlockOf<T> all) { matrix.fill_square(dual.rows, all, workspace); });
+  }
+  smo.solve(tol);
 }
 
 template std::size_t smo_capacity<float>(const KernelMatrix&, const Workspace&);

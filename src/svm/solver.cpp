@@ -60,6 +60,8 @@ Solver::Solver(Dual& dual, const KernelMatrix& matrix, std::int64_t max_iter, Wo
 
 bool Solver::float_suffices(double tol) const {
   if (dual_.size() <= too_small_for_float) return false;
+  // Few wide rows tend to be all support vectors, whose slopes are then checked in float64 anyway.
+  if (dual_.size() <= 3 * sample_size && matrix_.depth() > dual_.size()) return false;
   const double bound = std::max(largest_magnitude(dual_.lower), largest_magnitude(dual_.upper));
   // The errors of a slope's terms partly cancel, and rounding() is itself generous.
   const double noise = matrix_.rounding<float>() * bound * std::sqrt(dual_.size());

@@ -1,7 +1,9 @@
 target_sources(fitlet_tests PRIVATE
+  batches_test.cpp
   classifier_test.cpp
   online_ridge_test.cpp
   search_test.cpp
+  sparse_test.cpp
   streams_test.cpp
   wide_test.cpp
 )

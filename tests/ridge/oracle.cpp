@@ -55,10 +55,8 @@ SparseMatrix thin_out(Matrix& x, unsigned one_in) {
   sparse.column_count = x.columns();
   for (std::size_t row = 0; row < x.rows(); ++row) {
     for (std::size_t j = 0; j < x.columns(); ++j) {
-      if (random() % one_in != 0) {
-        x(row, j) = 0.0;
-        continue;
-      }
+      if (random() % one_in != 0) x(row, j) = 0.0;
+      if (x(row, j) == 0.0) continue;
       sparse.indices.push_back(static_cast<std::int32_t>(j));
       sparse.values.push_back(x(row, j));
     }

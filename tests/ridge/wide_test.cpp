@@ -1,4 +1,4 @@
-// Sparse rows, more features than rows, and random features.
+// More features than rows, and random features.
 
 #include <gmock/gmock.h>
 
@@ -15,36 +15,6 @@ namespace {
 using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
-
-TEST(Sparse, RowsGiveTheDenseModel) {
-  for (const unsigned one_in : {2U, 15U}) {
-    for (const std::size_t rows : {60U, 900U}) {
-      Problem problem = weighted(linear_problem(rows, 140, 2, 1));
-      const SparseMatrix sparse = thin_out(problem.x, one_in);
-      const Solution expected = ridge_by_qr(problem, {});
-      OnlineRidge model(140, 2);
-      model.prequential(sparse, problem.y, problem.weights);
-      EXPECT_LT(relative_error(model, expected), 1e-10);
-      model.fit(sparse, problem.y, problem.weights);
-      EXPECT_LT(relative_error(model, expected), 1e-10);
-      EXPECT_LT(relative_error(model.predict(sparse).values(), model.predict(problem.x).values()),
-                1e-13);
-
-      // Every row twice is half the penalty.
-      model.partial_fit(sparse, problem.y, problem.weights);
-      EXPECT_LT(relative_error(model, ridge_by_qr(problem, {.alpha = 0.5})), 1e-10);
-    }
-  }
-}
-
-TEST(Sparse, MalformedRowsAreRefused) {
-  OnlineRidge model(3, 1);
-  const Matrix y(1, 1);
-  EXPECT_THROW(model.fit(SparseMatrix{{0, 1}, {3}, {1.0}, 3}, y), InvalidInput);
-  EXPECT_THROW(model.fit(SparseMatrix{{0, 2}, {1, 1}, {1.0, 1.0}, 3}, y), InvalidInput);
-  EXPECT_THROW(model.fit(SparseMatrix{{0, 2}, {1}, {1.0}, 3}, y), InvalidInput);
-  EXPECT_THROW(model.fit(SparseMatrix{{0, 1}, {1}, {HUGE_VAL}, 3}, y), InvalidInput);
-}
 
 TEST(WideFit, HasNoCovarianceUntilItGoesOnLearning) {
   for (const RidgeOptions& options : {RidgeOptions{}, {.alpha = 1e-6}, {.fit_intercept = false}}) {

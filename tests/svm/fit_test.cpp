@@ -81,6 +81,15 @@ TEST(Svm, MeetsTheStoppingRuleWhenRowsAreFilledInBatches) {
   expect_optimal(fit_svm(data.x, data.y, {.C = 10}), data, {.C = 10});
 }
 
+TEST_P(SvmFit, MeetsTheStoppingRuleWhenTheKernelMatrixIsMirrored) {
+  // Wide rows with labels of pure noise nearly all become support vectors.
+  LabelledRows data = noisy_curve(205, 200, 4);
+  for (std::size_t row = 0; row < data.y.size(); ++row) data.y[row] = row % 2 == 0 ? 1 : -1;
+  for (const SvmOptions& options : {SvmOptions{}, {.tol = 1e-11}}) {
+    expect_optimal(fit_svm(data.x, data.y, options), data, options);
+  }
+}
+
 TEST(Svm, WeightsScaleTheBoundsAndZeroLeavesARowOut) {
   for (const SvmType type : all_types) {
     const LabelledRows data = data_for(type, 90, 6);

@@ -10,9 +10,10 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from fitlet import _core
-from fitlet._inputs import Floats, Rows, fitted_rows, training_rows, whole_number
+from fitlet._parameters import thread_limit, whole_number
 from fitlet._persistence import Contents, Storable
-from fitlet._validation import thread_limit
+from fitlet._rows import Rows, column_names, fitted_rows, remember_features, training_rows
+from fitlet._targets import Floats, as_weights
 from fitlet.ridge import _inputs
 from fitlet.ridge._inputs import Block, Row
 
@@ -100,10 +101,8 @@ class BaseRidge(Storable, BaseEstimator):
 
     def _adopt(self, ridge: Any, names: NDArray[Any] | None, **attributes: object) -> None:
         """Become fitted. Whatever can fail has been done by now."""
-        self.__dict__.pop("feature_names_in_", None)
-        if names is not None:
-            self.feature_names_in_ = names
-        self.__dict__.update(attributes, n_features_in_=ridge.features(), _options_changed=False)
+        remember_features(self, names, ridge.features())
+        self.__dict__.update(attributes, _options_changed=False)
         self._ridge = ridge
         # A model that goes on learning passes its preparation on; a new one has none.
         if attributes.get("_preparation") is None:
@@ -163,7 +162,7 @@ class BaseRidge(Storable, BaseEstimator):
 
     def _learn(self, method: str, X: Rows, y: Any, weights: Any, classes: Any = None) -> Any:
         targets = _inputs.given_targets(y, self)
-        weights = _inputs.as_weights(weights, len(targets))
+        weights = as_weights(weights, len(targets))
         if method == "fit":
             _inputs.require_some_weight(weights)
         with self._lock:
@@ -174,14 +173,14 @@ class BaseRidge(Storable, BaseEstimator):
                 )
             rows, shape = training_rows(X, self)
             block = Block(rows, shape[1], targets, weights, classes)
-            return self._start(method, block, _inputs.column_names(X))
+            return self._start(method, block, column_names(X))
 
     def _learn_as_block(self, x: Row, y: Any, weight: float | None) -> None:
         """Learn a row that needs more than the core's learn_one: the first, or a new class."""
         with self._lock:
             row = self._row(x)
             targets = _inputs.given_targets([y], self)
-            block = Block(row[np.newaxis], len(row), targets, _inputs.as_weights(weight, 1))
+            block = Block(row[np.newaxis], len(row), targets, as_weights(weight, 1))
             if self._ridge is None:
                 self._start("partial_fit", block, _inputs.names_of(x))
             else:

@@ -10,7 +10,8 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
 from fitlet import _core
-from fitlet._inputs import Floats, Rows, as_classes
+from fitlet._rows import Rows
+from fitlet._targets import Floats, as_classes
 from fitlet.ridge import _inputs
 from fitlet.ridge._base import BaseRidge, Self
 from fitlet.ridge._inputs import Block, Row

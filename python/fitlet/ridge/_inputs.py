@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_array, validate_data
+from sklearn.utils.validation import check_array
 
 from fitlet import _core
-from fitlet._inputs import Floats, flag, is_sparse, number, seed_from, whole_number
-from fitlet._validation import thread_limit
+from fitlet._parameters import flag, number, seed_from, thread_limit, whole_number
+from fitlet._rows import is_sparse
+from fitlet._targets import Floats, require_targets
 
 #: One row: a sequence of numbers, or a dict or Series of them by name.
 Row = ArrayLike | Mapping[Any, float]
@@ -28,20 +29,9 @@ class Block(NamedTuple):
     classes: ArrayLike | None = None
 
 
-def column_names(X: object) -> NDArray[Any] | None:
-    """Return what scikit-learn takes for the names of X's features."""
-    if type(X) is np.ndarray:
-        return None
-    blank = BaseEstimator()
-    validate_data(blank, X, reset=True, skip_check_array=True)
-    return getattr(blank, "feature_names_in_", None)
-
-
 def given_targets(y: ArrayLike | None, estimator: BaseEstimator) -> NDArray[Any]:
     """Return y as an array of one or two dimensions."""
-    if y is None:
-        name = type(estimator).__name__
-        raise ValueError(f"{name} requires y to be passed, but the target y is None")
+    require_targets(y, estimator)
     targets = np.asarray(y.toarray() if is_sparse(y) else y)  # type: ignore[union-attr]
     if targets.ndim not in (1, 2) or targets.dtype.kind == "c" or targets.shape[1:] == (0,):
         check_array(targets, ensure_2d=False, dtype=None, input_name="y")
@@ -52,15 +42,6 @@ def given_targets(y: ArrayLike | None, estimator: BaseEstimator) -> NDArray[Any]
 def as_columns(targets: NDArray[Any]) -> Floats:
     columns = np.require(targets, np.float64, "A")
     return columns[:, np.newaxis] if columns.ndim == 1 else columns
-
-
-def as_weights(sample_weight: ArrayLike | None, rows: int) -> Floats | None:
-    if sample_weight is None:
-        return None
-    weights = np.asarray(sample_weight, np.float64)
-    if weights.shape not in ((), (rows,)):
-        raise ValueError(f"X has {rows} rows, but sample_weight has shape {weights.shape}")
-    return np.ascontiguousarray(np.broadcast_to(weights, rows))
 
 
 def require_some_weight(weights: Floats | None) -> None:

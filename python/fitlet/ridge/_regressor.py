@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from fitlet import _core
-from fitlet._inputs import Floats, Rows
 from fitlet._persistence import Contents
+from fitlet._rows import Rows
+from fitlet._targets import Floats
 from fitlet.ridge import _inputs
 from fitlet.ridge._base import BaseRidge, Self
 from fitlet.ridge._inputs import Block, Row

@@ -7,10 +7,12 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from fitlet import _core
-from fitlet._inputs import Floats, Rows, as_classes, training_rows, whole_number
+from fitlet._parameters import whole_number
+from fitlet._rows import Rows, column_names, remember_features, training_rows
+from fitlet._targets import Floats, as_classes
 from fitlet.ridge import _inputs
 
 _TASKS = ("auto", "classify", "regress")
@@ -96,7 +98,7 @@ class ForwardSelector(SelectorMixin, BaseEstimator):
         )
         options = _inputs.options_of(self, self.alpha)
         selected, errors = _core.choose_features(rows, self._targets(y), max(count, 0), options)
-        validate_data(self, X, reset=True, skip_check_array=True)
+        remember_features(self, column_names(X), shape[1])
         self.selected_ = np.array(selected, np.intp)
         self.loo_errors_ = errors
         return self

@@ -12,12 +12,19 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import Tags
-from sklearn.utils.validation import validate_data
 
-from fitlet import _core, _inputs
-from fitlet._inputs import Floats, Rows
+from fitlet import _core
+from fitlet._parameters import flag, gamma_option, number, thread_limit, whole_number
 from fitlet._persistence import Contents, Storable
-from fitlet._validation import thread_limit
+from fitlet._rows import (
+    Rows,
+    column_names,
+    fitted_rows,
+    is_sparse,
+    remember_features,
+    training_rows,
+)
+from fitlet._targets import Floats, as_weights
 
 KernelOption = str | Callable[[Any, Any], Any]
 
@@ -26,13 +33,19 @@ def _row_count(X: Rows) -> int:
     return X.shape[0] if hasattr(X, "shape") else len(X)
 
 
-def _gram(kernel: Callable[[Any, Any], Any], X: Rows, training_rows: Rows) -> Floats:
-    values = kernel(X, training_rows)
-    gram = np.asarray(values.toarray() if _inputs.is_sparse(values) else values, np.float64)
-    expected = (_row_count(X), _row_count(training_rows))
+def _gram(kernel: Callable[[Any, Any], Any], X: Rows, known_rows: Rows) -> Floats:
+    values = kernel(X, known_rows)
+    gram = np.asarray(values.toarray() if is_sparse(values) else values, np.float64)
+    expected = (_row_count(X), _row_count(known_rows))
     if gram.shape != expected:
         raise ValueError(f"the kernel function returned shape {gram.shape}, expected {expected}")
     return np.require(gram, requirements="A")
+
+
+def svm_weights(sample_weight: ArrayLike | None, rows: int) -> Floats | None:
+    """As in scikit-learn's SVMs, a negative weight leaves its row out."""
+    weights = as_weights(sample_weight, rows)
+    return None if weights is None else np.maximum(weights, 0.0)
 
 
 def as_csr(*parts: object, shape: tuple[int, ...]) -> Any:
@@ -71,22 +84,22 @@ class BaseSVM(Storable, BaseEstimator):
         kernel = "precomputed" if callable(self.kernel) else self.kernel
         if not isinstance(kernel, str):
             raise ValueError(f"kernel must be a name or a function, got {kernel!r}")
-        _inputs.flag("shrinking", self.shrinking)
+        flag("shrinking", self.shrinking)
         return _core.svm_options(
             self._type,
             kernel,
-            _inputs.gamma_option(self.gamma),
-            _inputs.whole_number("degree", self.degree, 31),
-            _inputs.number("coef0", self.coef0),
-            _inputs.number("C", getattr(self, "C", 1.0)),
-            _inputs.number("nu", getattr(self, "nu", 0.5)),
-            _inputs.number("epsilon", getattr(self, "epsilon", 0.0)),
+            gamma_option(self.gamma),
+            whole_number("degree", self.degree, 31),
+            number("coef0", self.coef0),
+            number("C", getattr(self, "C", 1.0)),
+            number("nu", getattr(self, "nu", 0.5)),
+            number("epsilon", getattr(self, "epsilon", 0.0)),
             class_weight or {},
             seed is not None,
             seed or 0,
-            _inputs.number("tol", self.tol),
-            _inputs.whole_number("max_iter", self.max_iter, 63),
-            _inputs.number("cache_size", self.cache_size),
+            number("tol", self.tol),
+            whole_number("max_iter", self.max_iter, 63),
+            number("cache_size", self.cache_size),
             thread_limit(self.n_jobs),
         )
 
@@ -99,24 +112,21 @@ class BaseSVM(Storable, BaseEstimator):
         **attributes: object,
     ) -> None:
         """Fit, then set the fitted attributes, these among them. A failure sets none."""
-        if self.kernel == "precomputed" and _inputs.is_sparse(X):
+        if self.kernel == "precomputed" and is_sparse(X):
             raise TypeError("Sparse precomputed kernels are not supported; pass X.toarray()")
         given = _gram(self.kernel, X, X) if callable(self.kernel) else X
-        rows, shape = _inputs.training_rows(given, self)
-        weights = _inputs.as_weights(sample_weight, shape[0])
-        earlier = self.__dict__.get("_svm") if _inputs.flag("warm_start", self.warm_start) else None
+        rows, shape = training_rows(given, self)
+        weights = svm_weights(sample_weight, shape[0])
+        earlier = self.__dict__.get("_svm") if flag("warm_start", self.warm_start) else None
         svm = _core.fit_svm(rows, y, options, weights, earlier)
         if svm.warning:
             warnings.warn(svm.warning[0].upper() + svm.warning[1:], ConvergenceWarning, 3)
 
-        if type(X) is np.ndarray and not callable(self.kernel):
-            self.__dict__.pop("feature_names_in_", None)
-            self.n_features_in_ = shape[1]
-        elif callable(self.kernel):
+        if callable(self.kernel):
             self.__dict__.pop("feature_names_in_", None)
             self.__dict__.pop("n_features_in_", None)
         else:
-            validate_data(self, X, reset=True, skip_check_array=True)
+            remember_features(self, column_names(X), shape[1])
         self._svm = svm
         self.__dict__.pop("_preparation", None)
         self._kernel_rows = (self.kernel, X) if callable(self.kernel) else None
@@ -167,11 +177,11 @@ class BaseSVM(Storable, BaseEstimator):
     def _rows(self, X: Rows) -> object:
         """Return X as the fitted model takes it."""
         if self._svm.open_width:
-            return _inputs.training_rows(X, self)[0]
+            return training_rows(X, self)[0]
         if self._kernel_rows is None:
-            return _inputs.fitted_rows(X, self)
-        kernel, training_rows = self._kernel_rows
-        return _gram(kernel, X, training_rows)
+            return fitted_rows(X, self)
+        kernel, known_rows = self._kernel_rows
+        return _gram(kernel, X, known_rows)
 
     def _decisions(self, X: Rows) -> Floats:
         return self._fitted().decision_function(self._rows(X), thread_limit(self.n_jobs))
@@ -211,7 +221,7 @@ class BaseSVM(Storable, BaseEstimator):
     def dual_coef_(self) -> Any:
         """The support vectors' coefficients; sparse if the training rows were."""
         coef = self._sign * self._fitted().dual_coef()
-        if not _inputs.is_sparse(self.support_vectors_):
+        if not is_sparse(self.support_vectors_):
             return coef
         rows, columns = coef.shape
         parts = (coef.ravel(), np.tile(np.arange(columns), rows), np.arange(rows + 1) * columns)
@@ -234,9 +244,9 @@ class BaseSVM(Storable, BaseEstimator):
             raise AttributeError("coef_ is only available when using a linear kernel")
         vectors = self.support_vectors_
         weights = self._coef_by_function() @ vectors
-        if _inputs.is_sparse(vectors):
+        if is_sparse(vectors):
             weights = as_csr(weights, shape=weights.shape)
-        (weights.data if _inputs.is_sparse(vectors) else weights).flags.writeable = False
+        (weights.data if is_sparse(vectors) else weights).flags.writeable = False
         return weights
 
     def _coef_by_function(self) -> Any:

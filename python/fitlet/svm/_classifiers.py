@@ -11,10 +11,11 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 
-from fitlet import _core, _inputs
-from fitlet._inputs import Floats, Rows
+from fitlet import _core
+from fitlet._parameters import flag, seed_from, thread_limit
 from fitlet._persistence import Contents
-from fitlet._validation import thread_limit
+from fitlet._rows import Rows
+from fitlet._targets import Floats, as_classes
 from fitlet.svm._base import BaseSVM, KernelOption
 
 Self = TypeVar("Self", bound="BaseSVC")
@@ -54,10 +55,10 @@ class BaseSVC(ClassifierMixin, BaseSVM):
                 "decision_function_shape must be 'ovr' or 'ovo', "
                 f"got {self.decision_function_shape!r}"
             )
-        _inputs.flag("break_ties", self.break_ties)
-        classes, codes = _inputs.as_classes(y, self)
+        flag("break_ties", self.break_ties)
+        classes, codes = as_classes(y, self)
         weights = self._class_weights(classes, codes)
-        seed = _inputs.seed_from(self.random_state) if self._wants_probability() else None
+        seed = seed_from(self.random_state) if self._wants_probability() else None
         options = self._options(dict(enumerate(weights.tolist())), seed)
         self._fit(X, codes, sample_weight, options, classes_=classes, class_weight_=weights)
         self.__dict__.pop("_as_stored", None)
@@ -89,7 +90,7 @@ class BaseSVC(ClassifierMixin, BaseSVM):
     def _wants_probability(self) -> bool:
         # scikit-learn's get_params() gives "deprecated" for the default.
         given: object = self.probability
-        return given != "deprecated" and _inputs.flag("probability", given)
+        return given != "deprecated" and flag("probability", given)
 
     def decision_function(self, X: Rows) -> Floats:
         """Return a value for each row, positive for classes_[1].

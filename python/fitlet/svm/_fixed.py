@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import Tags
-from sklearn.utils.validation import validate_data
 
-from fitlet import _core, _inputs
-from fitlet._inputs import Floats, Rows
+from fitlet import _core
+from fitlet._parameters import flag, number, seed_from, thread_limit, whole_number
 from fitlet._persistence import Contents, Storable
-from fitlet._validation import thread_limit
+from fitlet._rows import Rows, column_names, fitted_rows, remember_features, training_rows
+from fitlet._targets import Floats, as_classes
 from fitlet.svm._classifiers import _one_against_rest
 
 _FORMAT = ("int_bits", "frac_bits", "guard_bits", "input_frac_bits", "input_int_bits")
@@ -25,7 +25,7 @@ _AUTOMATIC = -1
 def _bits(name: str, value: object) -> int:
     if name in ("guard_bits", "input_frac_bits") and isinstance(value, str) and value == "auto":
         return _AUTOMATIC
-    bits = _inputs.whole_number(name, value, 16)
+    bits = whole_number(name, value, 16)
     if bits < 0:
         raise ValueError(f"{name} must not be negative, got {bits}")
     return bits
@@ -86,21 +86,21 @@ class FixedPointSVC(ClassifierMixin, Storable, BaseEstimator):
         if self.frac_bits is None:
             given["frac_bits"] = 1
         return _core.fixed_svm_options(
-            _inputs.number("C", self.C),
-            _inputs.number("gamma", self.gamma),
+            number("C", self.C),
+            number("gamma", self.gamma),
             _core.FixedFormat(*(_bits(name, value) for name, value in given.items())),
-            _inputs.number("tol", self.tol),
-            _inputs.whole_number("max_iter", self.max_iter, 63),
+            number("tol", self.tol),
+            whole_number("max_iter", self.max_iter, 63),
             thread_limit(self.n_jobs),
         )
 
     def fit(self, X: Rows, y: ArrayLike) -> "FixedPointSVC":
         """Learn the classes `y`, one against one."""
-        classes, codes = _inputs.as_classes(y, self)
-        rows, _ = _inputs.training_rows(X, self)
+        classes, codes = as_classes(y, self)
+        rows, shape = training_rows(X, self)
         fit = _core.fit_floating_svm if self.frac_bits is None else _core.fit_fixed_svm
         model = fit(rows, codes, self._options())
-        validate_data(self, X, reset=True, skip_check_array=True)
+        remember_features(self, column_names(X), shape[1])
         self._model = model
         self.classes_ = classes
         self.__dict__.pop("_preparation", None)
@@ -118,12 +118,12 @@ class FixedPointSVC(ClassifierMixin, Storable, BaseEstimator):
     def pair_decisions(self, X: Rows) -> Floats:
         """Return the device's exact value for each pair of classes, positive for the first."""
         model = self._fitted()
-        return model.decision_function(_inputs.fitted_rows(X, self), thread_limit(self.n_jobs))
+        return model.decision_function(fitted_rows(X, self), thread_limit(self.n_jobs))
 
     def predict(self, X: Rows) -> NDArray[Any]:
         """Return the class that wins most pairs, and the first such."""
         model = self._fitted()
-        labels = model.predict(_inputs.fitted_rows(X, self), thread_limit(self.n_jobs))
+        labels = model.predict(fitted_rows(X, self), thread_limit(self.n_jobs))
         known = self._svm.classes()
         order = known.argsort()
         return self.classes_.take(order[known.searchsorted(labels, sorter=order)])
@@ -131,7 +131,7 @@ class FixedPointSVC(ClassifierMixin, Storable, BaseEstimator):
     def count_clamped(self, X: Rows) -> int:
         """Return how many values of X lie outside the inputs' range, and are clamped to it."""
         model = self._fitted()
-        rows = _inputs.fitted_rows(X, self)
+        rows = fitted_rows(X, self)
         return model.count_clamped(rows) if isinstance(model, _core.FixedSvm) else 0
 
     def _fitted(self) -> _core.FixedSvm | _core.Svm:
@@ -259,14 +259,14 @@ def sweep_word_lengths(
     `widths` defaults to every second one up to 32.
     """
     ((floating,), words, inputs), smallest = _core.sweep_word_lengths(
-        _inputs.training_rows(X, estimator)[0],
-        _inputs.as_classes(y, estimator)[1],
+        training_rows(X, estimator)[0],
+        as_classes(y, estimator)[1],
         estimator._options(),
         [_bits("each width", width) for width in widths],
-        _inputs.number("margin", margin),
-        max(_inputs.whole_number("cv", cv, 31), 0),
-        _inputs.flag("shuffle", shuffle),
-        _inputs.seed_from(random_state),
+        number("margin", margin),
+        max(whole_number("cv", cv, 31), 0),
+        flag("shuffle", shuffle),
+        seed_from(random_state),
     )
     return WordLengthSweep(
         _score(floating),

@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OutlierMixin
 
-from fitlet._inputs import Floats, Rows
-from fitlet._validation import thread_limit
+from fitlet._parameters import thread_limit
+from fitlet._rows import Rows
+from fitlet._targets import Floats
 from fitlet.svm._base import BaseSVM, KernelOption
 
 

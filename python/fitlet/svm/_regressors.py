@@ -5,8 +5,9 @@ from typing import TypeVar
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
-from fitlet._inputs import Floats, Rows, as_targets
-from fitlet._validation import thread_limit
+from fitlet._parameters import thread_limit
+from fitlet._rows import Rows
+from fitlet._targets import Floats, as_targets
 from fitlet.svm._base import BaseSVM, KernelOption
 
 Self = TypeVar("Self", bound="BaseSVR")

@@ -14,20 +14,22 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from fitlet import _core, _inputs
-from fitlet._inputs import Floats, Rows
+from fitlet import _core
+from fitlet._parameters import number
+from fitlet._rows import Rows, is_sparse, training_rows
+from fitlet._targets import Floats, as_classes, as_targets
 from fitlet.svm._classifiers import SVC, BaseSVC
 from fitlet.svm._regressors import BaseSVR
 
 
 def _dense(X: Rows) -> Rows:
-    return X.toarray() if _inputs.is_sparse(X) else X
+    return X.toarray() if is_sparse(X) else X
 
 
 def _values(name: str, given: ArrayLike | None) -> list[float]:
     if given is None:
         return []
-    values = [_inputs.number(f"each {name}", value) for value in np.ravel(given).tolist()]
+    values = [number(f"each {name}", value) for value in np.ravel(given).tolist()]
     if not values:
         raise ValueError(f"{name} has no values; pass None for the default ones")
     return values
@@ -94,13 +96,13 @@ class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
             )
         if self.scale not in ("standard", "minmax", "none"):
             raise ValueError(f"scale must be 'standard', 'minmax' or 'none', got {self.scale!r}")
-        rows, shape = _inputs.training_rows(X, self)
+        rows, shape = training_rows(X, self)
         class_weight: dict[float, float] = {}
         if isinstance(model, BaseSVC):
-            classes, targets = _inputs.as_classes(y, self)
+            classes, targets = as_classes(y, self)
             class_weight = dict(enumerate(model._class_weights(classes, targets).tolist()))
         else:
-            targets = _inputs.as_targets(y, self)
+            targets = as_targets(y, self)
         splitter = check_cv(self.cv, targets, classifier=is_classifier(model))
         splits = splitter.split(np.empty((shape[0], 0)), targets, groups)
         numbers = np.arange(shape[0], dtype=np.uint32)
@@ -142,7 +144,7 @@ class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
         if self.scale == "none" or model.kernel == "precomputed":
             return []
         if self.scale == "standard":
-            return [("scale", StandardScaler(with_mean=not _inputs.is_sparse(X)))]
+            return [("scale", StandardScaler(with_mean=not is_sparse(X)))]
         return [("dense", FunctionTransformer(_dense)), ("scale", MinMaxScaler())]
 
     def _best(self) -> Pipeline:
