@@ -146,8 +146,7 @@ bool Coordinates::load(const Samples& x, std::span<const Row> rows, LoadedRows<T
   for (std::size_t i = 0, run = 1; i < rows.size(); i += run) {
     T* common = out.common.data() + i * stride;
     if (dense && slots_.empty() && dense->columns() == depth()) {
-      run = 1;
-      while (i + run < rows.size() && rows[i + run] == rows[i] + run) ++run;
+      run = run_length(rows.subspan(i));
       valid &= compute::load_rows(dense->slice_rows(rows[i], run), centre_.data(), common, stride);
       continue;
     }

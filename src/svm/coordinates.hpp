@@ -89,6 +89,13 @@ class Coordinates {
 /// The numbers from `first` up to `last`.
 [[nodiscard]] std::vector<Row> row_range(std::size_t first, std::size_t last);
 
+/// How many of the first rows are consecutive.
+inline std::size_t run_length(std::span<const Row> rows) {
+  std::size_t run = 1;
+  while (run < rows.size() && rows[run] == rows.front() + run) ++run;
+  return run;
+}
+
 /// The part of `all` that is block number `index`, for blocks of `size`.
 template <class T>
 std::span<T> block_of(std::span<T> all, std::size_t index, std::size_t size = block_rows) {

@@ -276,7 +276,7 @@ class Fit {
     for (std::size_t i = 0; i < shift.columns(); ++i) model_.intercept[i] -= shift(0, i);
   }
 
-  const Samples& x_;
+  Samples x_;
   const SvmOptions& options_;
   Groups groups_;
   Kernel kernel_;
@@ -301,7 +301,14 @@ SvmModel fit_svm(const Samples& x, std::span<const double> y, const SvmOptions& 
   compute::require_memory(
       2 * sizeof(double) * classes * static_cast<double>(x.rows()) + 64 * classes * classes,
       "the coefficients for this many classes and rows", "use fewer of either");
-  svm::Fit fit(x, y, options, std::move(groups));
+  // The solver reads single rows, in any order and many times, which is slow down long columns.
+  const auto bytes = static_cast<double>(sizeof(double) * x.rows() * x.columns());
+  const bool scattered = x.dense() && x.dense()->column_stride() != 1 && x.columns() > 8 &&
+                         options.kernel != KernelType::precomputed &&
+                         (bytes < 1e8 || 4 * bytes < compute::memory_limit());
+  const SampleMatrix copy =
+      scattered ? svm::select_rows(x, svm::row_range(0, x.rows()), options.n_jobs) : SampleMatrix();
+  svm::Fit fit(scattered ? Samples(copy) : x, y, options, std::move(groups));
   if (warm_start) fit.start_from(*warm_start);
   return fit.run();
 }

@@ -13,9 +13,10 @@ SampleMatrix select_rows(const Samples& x, std::span<const Row> rows, int n_jobs
         compute::threads_for(16.0 * static_cast<double>(copy.values().size()), n_jobs);
     compute::for_each_share(rows.size(), threads,
                             [&](std::size_t first, std::size_t end, std::size_t /*member*/) {
-                              for (std::size_t i = first; i < end; ++i) {
-                                compute::load_rows(dense->slice_rows(rows[i], 1), no_shift.data(),
-                                                   copy.row(i).data(), 0);
+                              for (std::size_t i = first, run = 0; i < end; i += run) {
+                                run = run_length(rows.subspan(i, end - i));
+                                compute::load_rows(dense->slice_rows(rows[i], run), no_shift.data(),
+                                                   copy.row(i).data(), x.columns());
                               }
                             });
     return copy;
