@@ -17,13 +17,34 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
+#: What holds each contender to AVX2.
+AVX2_ONLY = {
+    "FITLET_SIMD": "avx2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+    "OPENBLAS_CORETYPE": "Haswell",
+}
+
+
+def held_to_avx2() -> bool:
+    return AVX2_ONLY.items() <= os.environ.items()
+
+
+def free_openblas() -> None:
+    """Let OpenBLAS pick its best kernels by itself."""
+    for name in [name for name in os.environ if name.startswith("OPENBLAS_")]:
+        if not (held_to_avx2() and name in AVX2_ONLY):
+            del os.environ[name]
+
+
 def isolated(
     function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
 ) -> Result:
     """Call a module-level function in a new process, so that no thread pools compete."""
-    for name in [name for name in os.environ if name.startswith("OPENBLAS_")]:
-        del os.environ[name]  # OpenBLAS picks its best kernels by itself.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    free_openblas()
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["pandas", "sklearn.datasets", "sklearn.svm"])
+    with ProcessPoolExecutor(1, context) as pool:
         return pool.submit(function, *args, **kwargs).result()
 
 

@@ -1,6 +1,6 @@
 // Times one contender at "predict, then learn one row", and prints JSON for suite_ridge_row.py.
 //
-//     one_row CONTENDER FEATURES OUTPUTS THREADS [FORGETTING]
+//     one_row CONTENDER FEATURES OUTPUTS THREADS [FORGETTING [ROWS_TIMED_SINGLY]]
 //
 // OpenBLAS takes its threads from OPENBLAS_NUM_THREADS.
 
@@ -11,6 +11,7 @@
 #include <cstdio>
 #include <random>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "compute/threads.hpp"
@@ -45,9 +46,10 @@ struct Fitlet {
   }
 };
 
-/// Prints the predictions for the last row of the first lap, and the best time a row in any lap.
+/// Prints the predictions for the last row of the first lap, the best time a row in any lap, and
+/// percentiles of single rows' times, which include one reading of the clock.
 template <class Contender>
-void race(Contender contender, std::size_t features, std::size_t outputs) {
+void race(Contender contender, std::size_t features, std::size_t outputs, std::size_t timed_rows) {
   const std::size_t rows = std::clamp<std::size_t>(30'000'000 / (features * features), 50, 1000);
   const Matrix x = normal_matrix(rows, features, 1);
   const Matrix y = normal_matrix(rows, outputs, 2);
@@ -62,7 +64,16 @@ void race(Contender contender, std::size_t features, std::size_t outputs) {
     best = std::min(best, seconds_since(lap) / static_cast<double>(rows));
     if (std::isnan(check)) check = predicted.back();
   }
-  std::printf("{\"seconds\": %.6g, \"prediction\": %.17g}\n", best, check);
+  std::vector<double> times(timed_rows);
+  auto before = Clock::now();
+  for (std::size_t i = 0; i < times.size(); ++i) {
+    contender.predict_and_learn(x.row(i % rows).data(), y.row(i % rows).data(), predicted.data());
+    const auto after = Clock::now();
+    times[i] = std::chrono::duration<double>(after - std::exchange(before, after)).count();
+  }
+  std::ranges::sort(times);
+  std::printf("{\"seconds\": %.6g, \"prediction\": %.17g, \"p50\": %.6g, \"p99.9\": %.6g}\n", best,
+              check, times[times.size() / 2], times[times.size() * 999 / 1000]);
 }
 
 /// Runs multiply-adds from registers alone, and returns how many.
@@ -102,20 +113,21 @@ int main(int count, char** arguments) {  // NOLINT(bugprone-exception-escape)
   const std::size_t n = std::stoul(words.at(1));
   const std::size_t l = std::stoul(words.at(2));
   const int threads = std::stoi(words.at(3));
+  const double forgetting = words.size() > 4 ? std::stod(words[4]) : 1.0;
+  const std::size_t timed_rows = words.size() > 5 ? std::stoul(words[5]) : 1;
   if (name == "peak") {
     print_peak_rate(fitlet::compute::available_threads(threads));
   } else if (name == "paper") {
-    race(bench::PaperLoops(n, l, threads), n, l);
+    race(bench::PaperLoops(n, l, threads), n, l, timed_rows);
   } else if (name == "eigen") {
-    race(bench::EigenUpdate(n, l), n, l);
+    race(bench::EigenUpdate(n, l), n, l, timed_rows);
   } else if (name == "openblas") {
-    race(bench::BlasUpdate(n, l), n, l);
+    race(bench::BlasUpdate(n, l), n, l, timed_rows);
   } else if (name == "dlib") {
-    race(bench::DlibRls(n), n, l);
+    race(bench::DlibRls(n), n, l, timed_rows);
   } else {
-    const fitlet::RidgeOptions options{.fit_intercept = name == "fitlet-intercept",
-                                       .forgetting = words.size() > 4 ? std::stod(words[4]) : 1.0,
-                                       .n_jobs = threads};
-    race(Fitlet{{n, l, options}}, n, l);
+    const fitlet::RidgeOptions options{
+        .fit_intercept = name == "fitlet-intercept", .forgetting = forgetting, .n_jobs = threads};
+    race(Fitlet{{n, l, options}}, n, l, timed_rows);
   }
 }

@@ -3,11 +3,13 @@
 import json
 import os
 import subprocess
+from typing import Any
 
 import numpy as np
+import pandas
 from numpy.typing import NDArray
 
-from harness import ROOT
+from harness import ROOT, free_openblas, held_to_avx2
 
 Floats = NDArray[np.float64]
 
@@ -20,6 +22,14 @@ def linear_data(rows: int, features: int, outputs: int) -> tuple[Floats, Floats]
     return X, y[:, 0].copy() if outputs == 1 else y
 
 
+def in_form(X: Floats, form: str) -> Any:
+    """Return the same rows as another kind of input."""
+    if form == "frame":
+        return pandas.DataFrame(X, columns=[f"x{j}" for j in range(X.shape[1])])
+    dtype = np.float32 if form == "float32" else np.float64
+    return np.asarray(X, dtype, "F" if form == "Fortran" else "C")
+
+
 def difference(found: Floats, expected: Floats) -> float:
     return float(np.abs(np.ravel(found) - np.ravel(expected)).max() / np.abs(expected).max())
 
@@ -28,7 +38,9 @@ def native(
     contender: str, features: int, outputs: int, threads: int, *more: object
 ) -> dict[str, float]:
     """Run bench/one_row.cpp."""
-    environment = {key: value for key, value in os.environ.items() if "OPENBLAS" not in key}
-    environment["OPENBLAS_NUM_THREADS"] = str(threads if contender in ("openblas", "dlib") else 1)
-    command = [ROOT / "build/dev/bench/one_row", contender, features, outputs, threads, *more]
+    free_openblas()
+    blas_threads = threads if contender in ("openblas", "dlib") else 1
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": str(blas_threads)}
+    program = ROOT / "build/dev/bench" / ("one_row_avx2" if held_to_avx2() else "one_row")
+    command = [program, contender, features, outputs, threads, *more]
     return json.loads(subprocess.check_output(list(map(str, command)), env=environment))

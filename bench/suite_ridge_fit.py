@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse
 
 from harness import Row, best_time, isolated, report
-from ridge_cases import Floats, difference, linear_data, native
+from ridge_cases import Floats, difference, in_form, linear_data, native
 from svm_cases import mnist
 
 PEERS = {"scikit-learn": "sklearn", "intelex": "sklearnex"}
@@ -28,24 +28,28 @@ class Case(NamedTuple):
     def load(self) -> tuple[Any, Floats]:
         if self.form == "sparse":
             shape = (self.rows, self.features)
-            sparse = scipy.sparse.random_array(shape, density=0.002, rng=0, format="csr")
-            return sparse, np.random.default_rng(0).normal(size=self.rows)
-        X, y = linear_data(self.rows, self.features, self.outputs)
-        return np.asarray(
-            X,
-            np.float32 if self.form == "float32" else np.float64,
-            "F" if self.form == "Fortran" else "C",
-        ), y
+            X = scipy.sparse.random_array(shape, density=0.003, rng=0, format="csr")
+            y = np.random.default_rng(0).normal(size=(self.rows, self.outputs))
+            return X, y.squeeze()
+        dense, y = linear_data(self.rows, self.features, self.outputs)
+        return in_form(dense, self.form), y
 
 
 MAIN = (Case(1_000_000, 32), Case(100_000, 32), Case(60_000, 784, 10), Case(10_000, 784, 10))
 OTHER = (
     Case(500, 10),
+    Case(500, 10, form="frame"),
     Case(1_000_000, 3),
-    Case(20_000, 300, 100),
     Case(100_000, 50, form="Fortran"),
-    Case(100_000, 128, form="float32"),
+    Case(100_000, 50, form="frame"),
+    Case(100_000, 50, form="float32"),
+    Case(20_000, 300, 100),
+    Case(3000, 300, 1000),
+    Case(8000, 1001),
+    Case(8000, 1001, form="float32"),
     Case(500, 5000),
+    Case(30_000, 5000, form="sparse"),
+    Case(30_000, 5000, 10, "sparse"),
     Case(5000, 50_000, form="sparse"),
 )
 ALPHAS = np.logspace(-3, 3, 13)
@@ -57,25 +61,59 @@ def estimator_of(package: str, ours: str, theirs: str) -> Any:
     return getattr(importlib.import_module(f"{package}.linear_model"), theirs, None)
 
 
+def exact(package: str, case: Case) -> dict[str, float]:
+    """The peers' solver for sparse rows is iterative, and by default stops at four digits."""
+    return {"tol": 1e-10} if case.form == "sparse" and package != "fitlet" else {}
+
+
 def fit(package: str, case: Case) -> tuple[float, Floats]:
     X, y = case.load()
     make = estimator_of(package, "OnlineRidge", "Ridge")
-    # The peers' solver for sparse rows is iterative, and by default stops at four digits.
-    options = {"tol": 1e-10} if case.form == "sparse" and package != "fitlet" else {}
-    seconds, model = best_time(lambda: make(**options).fit(X, y), budget=1)
+    seconds, model = best_time(lambda: make(**exact(package, case)).fit(X, y), budget=0.6)
     return seconds, model.coef_
 
 
 def predict(package: str, case: Case) -> tuple[float, Floats]:
     X, y = case.load()
-    model = estimator_of(package, "OnlineRidge", "Ridge")().fit(X[:5000], y[:5000])
-    return best_time(lambda: model.predict(X), budget=0.3)
+    model = estimator_of(package, "OnlineRidge", "Ridge")(**exact(package, case))
+    model.fit(X[:2000], y[:2000])
+    return best_time(lambda: model.predict(X), budget=0.2)
+
+
+def predict_std(package: str, case: Case) -> tuple[float, Floats]:
+    X, y = case.load()
+    model = estimator_of(package, "OnlineRidge", "BayesianRidge")().fit(X, y)
+    seconds, (_, std) = best_time(lambda: model.predict(X, return_std=True), budget=0.2)
+    return seconds, std
+
+
+def stream_blocks(package: str, case: Case, size: int) -> tuple[float, Floats]:
+    X, y = case.load()
+    make = estimator_of(package, "OnlineRidge", "IncrementalRidge")
+
+    def stream() -> Floats:
+        model = make()
+        for first in range(0, len(X), size):
+            model.partial_fit(X[first : first + size], y[first : first + size])
+        return model.coef_
+
+    return best_time(stream, budget=0.6)
+
+
+def block_rows() -> Iterator[Row]:
+    cases = [(Case(50_000, 50), 100), (Case(20_000, 300), 1000), (MAIN[3], 100), (MAIN[2], 1000)]
+    for case, size in cases if importlib.util.find_spec("sklearnex") else []:
+        seconds, found = isolated(stream_blocks, "fitlet", case, size)
+        peer, expected = isolated(stream_blocks, "sklearnex", case, size)
+        error = difference(found, expected)
+        name = f"{case}, {size} rows a call"
+        yield Row(name, seconds, {"intelex": peer}, error < 1e-7, f"agree to {error:.0e}")
 
 
 def choose_alpha(package: str, case: Case) -> tuple[float, Floats]:
     X, y = case.load()
     make = estimator_of(package, "OnlineRidgeCV", "RidgeCV")
-    seconds, model = best_time(lambda: make(ALPHAS).fit(X, y), budget=1)
+    seconds, model = best_time(lambda: make(ALPHAS).fit(X, y), budget=0.6)
     return seconds, np.r_[model.best_score_, model.coef_.ravel()]
 
 
@@ -91,7 +129,7 @@ def select(package: str, case: Case) -> tuple[float, Floats]:
         if package == "fitlet"
         else [SequentialFeatureSelector(make(), n_features_to_select=5, n_jobs=n) for n in (1, -1)]
     )
-    runs = [best_time(partial(selector.fit, X, y), budget=1) for selector in selectors]
+    runs = [best_time(partial(selector.fit, X, y), budget=0.6) for selector in selectors]
     get_reusable_executor().shutdown()  # Idle workers would keep this process for minutes.
     seconds, fitted = min(runs, key=lambda run: run[0])
     return seconds, fitted.get_support().astype(float)
@@ -140,20 +178,23 @@ def compare(
         if work is fit and case in MAIN:
             needed = case.rows * case.features * ((case.features + 1) / 2 + case.outputs)
             check += f"; {needed / seconds / peak:.0%} of peak FMA rate"
-        # Given float32, the peers also compute in it.
-        correct = error < (1e-3 if case.form == "float32" else 1e-7)
+        # Given float32, the peers also compute in it; and BayesianRidge picks its own alpha.
+        correct = error < (0.01 if case.form == "float32" or work is predict_std else 1e-7)
         yield Row(str(case), seconds, {name: run[0] for name, run in runs.items()}, correct, check)
 
 
 def run() -> bool:
     alone = {"scikit-learn": "sklearn"}
     searches = (Case(442, 10), Case(100_000, 32), Case(10_000, 784, 10), Case(500, 5000))
+    deviations = (Case(100_000, 3), Case(50_000, 50), Case(10_000, 300))
     selections = (Case(500, 20), Case(5000, 60))
     return all(
         [
             report("Ridge fit (rows x features x outputs)", compare(fit, MAIN, PEERS)),
             report("Ridge fit, other shapes", compare(fit, OTHER, PEERS)),
-            report("Ridge predict", compare(predict, (OTHER[0], MAIN[0], MAIN[2]), PEERS)),
+            report("Ridge predict", compare(predict, (MAIN[0], MAIN[2], *OTHER), PEERS)),
+            report("partial_fit, then the weights", block_rows()),
+            report("predict with return_std", compare(predict_std, deviations, alone)),
             report("Alpha by leave-one-out, 13 values", compare(choose_alpha, searches, alone)),
             report("Forward selection of 5 features", compare(select, selections, alone)),
             report("MNIST on 4096 random features, by input type", random_feature_rows()),

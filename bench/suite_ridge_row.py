@@ -9,7 +9,7 @@ import numpy as np
 from harness import Row, best_time, format_time, isolated, report
 from ridge_cases import Floats, difference, linear_data, native
 
-SIZES = (8, 16, 32, 64, 128, 256, 512, 784, 1024, 2048)
+SIZES = (3, 8, 16, 32, 50, 128, 300, 512, 784, 1001, 2048)
 CORES = len(os.sched_getaffinity(0))
 
 
@@ -21,8 +21,8 @@ def name_of(features: int) -> str:
     return f"{features} x {outputs_for(features)}"
 
 
-def native_rows() -> Iterator[Row]:
-    for n in SIZES:
+def native_rows(sizes: tuple[int, ...]) -> Iterator[Row]:
+    for n in sizes:
         size = (n, outputs_for(n))
         ours = native("fitlet", *size, 0)
         peers = {"Eigen": native("eigen", *size, 1)}
@@ -30,10 +30,8 @@ def native_rows() -> Iterator[Row]:
             runs = [native(contender, *size, threads) for threads in {1, CORES}]
             peers[name] = min(runs, key=lambda run: run["seconds"])
         error = max(abs(peer["prediction"] - ours["prediction"]) for peer in peers.values())
-        with_intercept = format_time(native("fitlet-intercept", *size, 0)["seconds"])
-        check = f"agree to {error:.0e}; {with_intercept} with an intercept"
         times = {name: peer["seconds"] for name, peer in peers.items()}
-        yield Row(name_of(n), ours["seconds"], times, error < 1e-9, check)
+        yield Row(name_of(n), ours["seconds"], times, error < 1e-9, f"agree to {error:.0e}")
 
 
 # Each of these returns a function that predicts and learns every row, and returns the predictions.
@@ -160,28 +158,26 @@ def library_rows() -> Iterator[Row]:
         yield Row(f"{n}, Python", seconds, times, error < 1e-8, f"agree to {error:.0e}")
 
 
-def print_forgetting_cost() -> None:
-    print("\n### The cost of forgetting at n (1 - b) = 0.5\n")
-    print("| Case | Plain | Forgetting | Ratio |\n|---|---|---|---|")
-    for n in (8, 32, 128, 784):
-        plain, forgetting = (
-            native("fitlet-intercept", n, outputs_for(n), 0, b)["seconds"] for b in (1, 1 - 0.5 / n)
-        )
-        cells = [
-            name_of(n),
-            format_time(plain),
-            format_time(forgetting),
-            f"{forgetting / plain:.1f}x",
-        ]
-        print("|", " | ".join(cells), "|", flush=True)
+def print_latencies() -> None:
+    """The forgetting is such that n (1 - b) = 0.5."""
+    print("\n### One predict and update with an intercept, C++: p50 / p99.9\n")
+    print("| Case | Default threads | One thread | With forgetting | OpenBLAS, one thread |")
+    print("|---|---|---|---|---|")
+    for n in (8, 32, 128, 300, 784):
+        ours = "fitlet-intercept"
+        settings = ((ours, 0, 1.0), (ours, 1, 1.0), (ours, 0, 1 - 0.5 / n), ("openblas", 1, 1.0))
+        rows = 20_000 if n > 300 else 100_000
+        runs = [native(name, n, outputs_for(n), jobs, b, rows) for name, jobs, b in settings]
+        cells = [f"{format_time(run['p50'])} / {format_time(run['p99.9'])}" for run in runs]
+        print("|", " | ".join([name_of(n), *cells]), "|", flush=True)
 
 
 def run() -> bool:
     correct = [
-        report("Predict and learn one row, C++ (features x outputs)", native_rows()),
+        report("Predict and learn one row, C++ (features x outputs)", native_rows(SIZES)),
         report("Predict and learn one row, Python", python_rows(fitlet_loop, SIZES)),
-        report("prequential, time a row", python_rows(fitlet_block, SIZES[4:])),
+        report("prequential, time a row", python_rows(fitlet_block, SIZES[5:])),
         report("Online learning libraries", library_rows()),
     ]
-    print_forgetting_cost()
+    print_latencies()
     return all(correct)

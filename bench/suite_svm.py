@@ -2,12 +2,13 @@
 
 import importlib
 import importlib.util
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 from harness import Row, best_time, isolated, report
 from svm_cases import CASES, DESIGN_CASES, OTHER_CASES
 
+ONE_ROW = ("WDBC", "3000 x 50 frame", "abalone SVR", "letter", "4000 x 784", "w8a sparse")
 PEERS = {"scikit-learn": "sklearn", "intelex": "sklearnex"}
 
 
@@ -25,7 +26,7 @@ def measure(package: str, name: str) -> Timing | None:
     if estimator is None:
         return None
     X, test_X, y, test_y = case.load()
-    fit, model = best_time(lambda: estimator(**case.parameters).fit(X, y), budget=1)
+    fit, model = best_time(lambda: estimator(**case.parameters).fit(X, y), budget=0.6)
     predict, predicted = best_time(lambda: model.predict(test_X), budget=0.3)
     row = test_X[:1]
     one_row, _ = best_time(lambda: model.predict(row), budget=0.05)
@@ -37,7 +38,9 @@ def measure(package: str, name: str) -> Timing | None:
 
 
 class Comparison:
-    def __init__(self) -> None:
+    def __init__(self, without_libsvm: Container[str] = ()) -> None:
+        """Cases can leave out scikit-learn, where it takes minutes and is not the faster peer."""
+        self._without_libsvm = without_libsvm
         self._timings: dict[str, dict[str, Timing]] = {}
 
     def _of(self, name: str) -> dict[str, Timing]:
@@ -46,6 +49,7 @@ class Comparison:
                 contender: isolated(measure, package, name)
                 for contender, package in ({"fitlet": "fitlet"} | PEERS).items()
                 if importlib.util.find_spec(package)
+                and not (package == "sklearn" and name in self._without_libsvm)
             }
             self._timings[name] = {key: timing for key, timing in found.items() if timing}
         return self._timings[name]
@@ -54,8 +58,9 @@ class Comparison:
         for name in names:
             timings = self._of(name)
             times = {contender: getattr(timing, step) for contender, timing in timings.items()}
-            ours, expected = timings["fitlet"].score, timings["scikit-learn"].score
-            check = f"score {ours:.4f}, scikit-learn {expected:.4f}"
+            peer = next(contender for contender in PEERS if contender in timings)
+            ours, expected = timings["fitlet"].score, timings[peer].score
+            check = f"score {ours:.4f}, {peer} {expected:.4f}"
             yield Row(name, times.pop("fitlet"), times, abs(ours - expected) <= 0.002, check)
 
 
@@ -66,4 +71,4 @@ def run() -> bool:
         for title, cases in (("main sets", DESIGN_CASES), ("other shapes", OTHER_CASES))
         for step in ("fit", "predict")
     ]
-    return report("SVM predict, one row", comparison.rows(CASES, "one_row")) and all(correct)
+    return report("SVM predict, one row", comparison.rows(ONE_ROW, "one_row")) and all(correct)

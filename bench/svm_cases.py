@@ -14,6 +14,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
 from harness import DATA
+from ridge_cases import in_form
 
 #: Training rows, test rows, training targets, test targets.
 Split = list[Any]
@@ -69,12 +70,13 @@ def digits() -> Split:
     return split(*load_digits(return_X_y=True))
 
 
-def generated(rows: int, features: int) -> Split:
+def generated(rows: int, features: int, form: str = "") -> Split:
     informative = min(features, 20)
     X, y = make_classification(
         rows, features, n_informative=informative, n_redundant=0, flip_y=0.05, random_state=0
     )
-    return standardised(split(X, y))
+    X, test_X, y, test_y = standardised(split(X, y))
+    return [in_form(X, form), in_form(test_X, form), y, test_y]
 
 
 def hundred_classes() -> Split:
@@ -109,6 +111,11 @@ OTHER_CASES = {
     "digits": Case(digits),
     "20000 x 4": Case(partial(generated, 25_000, 4)),
     "4000 x 784": Case(partial(generated, 5_000, 784)),
+    "3000 x 50 frame": Case(partial(generated, 3750, 50, "frame")),
+    "2500 x 300 Fortran": Case(partial(generated, 3125, 300, "Fortran")),
+    "2000 x 1001 float32": Case(partial(generated, 2500, 1001, "float32")),
+    "2000 x 1001 SVR": Case(partial(generated, 2500, 1001), {}, "SVR"),
+    "200 x 5000": Case(partial(generated, 250, 5000)),
     "100 classes": Case(hundred_classes),
     "satimage poly": Case(partial(scaled_libsvm, "satimage"), {"kernel": "poly", "coef0": 1}),
     "a1a linear": Case(partial(libsvm, "a1a"), {"kernel": "linear"}),

@@ -198,22 +198,23 @@ HWY_FLATTEN double observe_row(RidgeArrays& arrays, const double* x, const doubl
   // The second half of the scratch row is zeros, with which the sweep only forgets.
   const double* const seen = observation.informative ? row : arrays.scratch_row.data() + width;
   double total = 0.0;
-  const auto update_by = [&](auto sweep) HWY_ATTR {
-    total = embedded::update_factors(sweep, width, arrays.diagonal.data(), observation.variance,
+  const auto update_by = [&](auto sweep, std::size_t columns) HWY_ATTR {
+    total = embedded::update_factors(sweep, columns, arrays.diagonal.data(), observation.variance,
                                      observation.growth);
   };
+  double* const upper = arrays.upper.data();
+  const bool one_strip = Width == tile_rows && arrays.features <= strip_columns;
   if constexpr (Width == tile_rows && f64_lanes == tile_rows) {
     if (HWY_UNLIKELY(!arrays.transposed)) transpose_tile(arrays);
-    if (arrays.features <= 4) {
-      update_by(TileSweep<4>{{}, arrays.upper.data(), seen, f, gain});
-    } else {
-      update_by(TileSweep<tile_rows>{{}, arrays.upper.data(), seen, f, gain});
-    }
+    one_strip ? update_by(TileSweep<strip_columns>{{}, upper, seen, f, gain}, width)
+              : update_by(TileSweep<tile_rows>{{}, upper, seen, f, gain}, width);
   } else if constexpr (Width != 0) {
-    update_by(UnrolledSweep<Width>{{}, arrays.upper.data(), seen, f, gain});
+    constexpr std::size_t strip = VectorSweep::width;
+    one_strip ? update_by(UnrolledSweep<strip>{{}, upper, seen, f, gain}, strip)
+              : update_by(UnrolledSweep<Width>{{}, upper, seen, f, gain}, width);
   } else if (arrays.pending.bounds.empty()) {
-    update_by(DirectSweep{
-        {}, arrays.upper.data(), seen, f, gain, width, arrays.scratch_coefficients.data()});
+    update_by(DirectSweep{{}, upper, seen, f, gain, width, arrays.scratch_coefficients.data()},
+              width);
   } else {
     total = deferred_sweep(arrays, seen, observation.variance, observation.growth, gain);
   }

@@ -20,8 +20,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace fitlet::compute::HWY_NAMESPACE {
 
-/// a b + c. On AMD cores a fused multiply-add takes a register port that stores need, so in a long
-/// loop that also stores, a multiply and an add are a quarter faster.
+/// a b + c. On AMD cores a fused multiply-add takes a register port that stores need, so in
+/// a long loop that also stores, a multiply and an add are a quarter faster.
 template <bool StoreBound>
 HWY_INLINE VecF64 multiply_add(VecF64 a, VecF64 b, VecF64 c) {
   return StoreBound && HWY_ARCH_X86 ? a * b + c : hn::MulAdd(a, b, c);
@@ -67,22 +67,22 @@ class ColumnGroup {
       lambdas[j] = hn::Set(f64, lambda[j]);
       sums[j] = hn::Zero(f64);
     }
-    for (std::size_t row = 0; row < rows_; row += f64_lanes) {
+    for_each_vector(0, [&](std::size_t row, std::size_t place) HWY_ATTR {
       VecF64 g = hn::Load(f64, gain + row);
       const VecF64 xs = Next != Then::stop ? hn::Load(f64, x + row) : g;
       FITLET_UNROLL
       for (std::size_t j = 0; j < width; ++j) {
-        const VecF64 old = hn::Load(f64, at(row, j));
+        const VecF64 old = hn::Load(f64, at(place, j));
         const VecF64 u = multiply_add<StoreBound>(lambdas[j], g, old);
         g = multiply_add<StoreBound>(vs[j], old, g);
-        hn::Store(u, f64, at(row, j));
+        hn::Store(u, f64, at(place, j));
         if constexpr (Next != Then::stop) {
-          const VecF64 seen = Next == Then::project_these ? u : hn::Load(f64, later.at(row, j));
+          const VecF64 seen = Next == Then::project_these ? u : hn::Load(f64, later.at(place, j));
           sums[j] = hn::MulAdd(seen, xs, sums[j]);
         }
       }
       hn::Store(g, f64, gain + row);
-    }
+    });
     if constexpr (Next == Then::project_later) later.add_products(x, rows_, sums);
     if constexpr (Next != Then::stop) store_lane_sums(sums, f);
   }
@@ -91,8 +91,13 @@ class ColumnGroup {
   HWY_INLINE void project(const double* x, double* f) const {
     VecF64 sums[width];
     FITLET_UNROLL
-    for (std::size_t j = 0; j < width; ++j) sums[j] = hn::Load(f64, at(0, j)) * hn::Load(f64, x);
-    add_products(x, f64_lanes, sums);
+    for (std::size_t j = 0; j < width; ++j) {
+      sums[j] = hn::Load(f64, at(0, j)) * hn::Load(f64, x);
+      FITLET_UNROLL
+      for (std::size_t row = f64_lanes; row < tile_rows; row += f64_lanes)
+        sums[j] = hn::MulAdd(hn::Load(f64, at(row, j)), hn::Load(f64, x + row), sums[j]);
+    }
+    add_products(x, tile_rows, sums);
     store_lane_sums(sums, f);
   }
 
@@ -102,32 +107,45 @@ class ColumnGroup {
     FITLET_UNROLL
     for (std::size_t j = 0; j < width; ++j) vs[j] = hn::Set(f64, v[j]);
     // Upwards, from the rows that the update left in the nearest cache.
-    for (std::size_t row = rows_; row > 0;) {
-      row -= f64_lanes;
-      VecF64 halves[2] = {hn::Load(f64, gain + row), hn::Zero(f64)};
-      FITLET_UNROLL
-      for (std::size_t j = 0; j < width; ++j) {
-        halves[j % 2] = hn::MulAdd(vs[j], hn::Load(f64, at(row, j)), halves[j % 2]);
-      }
-      hn::Store(halves[0] + halves[1], f64, gain + row);
+    for (std::size_t top = rows_; top > 0;) {
+      top -= tile_rows;
+      for_tile(top, [&](std::size_t row, std::size_t place) HWY_ATTR {
+        VecF64 halves[2] = {hn::Load(f64, gain + row), hn::Zero(f64)};
+        FITLET_UNROLL
+        for (std::size_t j = 0; j < width; ++j) {
+          halves[j % 2] = hn::MulAdd(vs[j], hn::Load(f64, at(place, j)), halves[j % 2]);
+        }
+        hn::Store(halves[0] + halves[1], f64, gain + row);
+      });
     }
   }
 
  private:
-  HWY_INLINE void add_products(const double* x, std::size_t first_row,
-                               VecF64 (&sums)[width]) const {
-    for (std::size_t row = first_row; row < rows_; row += f64_lanes) {
-      FITLET_UNROLL
-      for (std::size_t j = 0; j < width; ++j) {
-        sums[j] = hn::MulAdd(hn::Load(f64, at(row, j)), hn::Load(f64, x + row), sums[j]);
-      }
-    }
+  /// Calls visit(row, its place in a column) for each vector of the tile from row `top`.
+  template <class Visit>
+  HWY_INLINE static void for_tile(std::size_t top, const Visit& visit) {
+    FITLET_UNROLL
+    for (std::size_t i = 0; i < tile_rows; i += f64_lanes) visit(top + i, top * strip_columns + i);
   }
 
-  [[nodiscard]] HWY_INLINE double* at(std::size_t row, std::size_t j) const {
+  template <class Visit>
+  HWY_INLINE void for_each_vector(std::size_t first_row, const Visit& visit) const {
+    for (std::size_t top = first_row; top < rows_; top += tile_rows) for_tile(top, visit);
+  }
+
+  HWY_INLINE void add_products(const double* x, std::size_t first_row,
+                               VecF64 (&sums)[width]) const {
+    for_each_vector(first_row, [&](std::size_t row, std::size_t place) HWY_ATTR {
+      FITLET_UNROLL
+      for (std::size_t j = 0; j < width; ++j) {
+        sums[j] = hn::MulAdd(hn::Load(f64, at(place, j)), hn::Load(f64, x + row), sums[j]);
+      }
+    });
+  }
+
+  [[nodiscard]] HWY_INLINE double* at(std::size_t place, std::size_t j) const {
     return start_ + j / strip_columns * rows_ * strip_columns + j % strip_columns * tile_rows +
-           (f64_lanes == tile_rows ? row * strip_columns
-                                   : row / tile_rows * tile_size + row % tile_rows);
+           place;
   }
 
   std::size_t rows_;

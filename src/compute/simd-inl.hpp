@@ -24,9 +24,14 @@ inline constexpr std::size_t f64_lanes = hn::MaxLanes(f64);
 /// Loads the first `count` values, at most a vector, and zeros after them.
 HWY_INLINE VecF64 load_first(const double* values, std::size_t count) {
 #if HWY_MEM_OPS_MIGHT_FAULT
-  HWY_ALIGN double copy[f64_lanes] = {};
-  for (std::size_t lane = 0; lane < count; ++lane) copy[lane] = values[lane];
-  return hn::Load(f64, copy);
+  // Blended in registers: a vector load of values just stored one by one would stall.
+  VecF64 vector = hn::Zero(f64);
+  FITLET_UNROLL
+  for (std::size_t lane = f64_lanes; lane-- > 0;) {
+    if (lane < count)
+      vector = hn::IfThenElse(hn::FirstN(f64, lane + 1), hn::Set(f64, values[lane]), vector);
+  }
+  return vector;
 #else
   return hn::MaskedLoad(hn::FirstN(f64, count), f64, values);
 #endif
