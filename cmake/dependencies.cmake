@@ -47,6 +47,12 @@ fitlet_dependency(fmt VERSION 9 DEBIAN libfmt-dev GITHUB fmtlib/fmt TAG 10.2.1)
 fitlet_dependency(hwy DEBIAN libhwy-dev GITHUB google/highway TAG 1.2.0 HEADERS .)
 fitlet_dependency(nlohmann_json VERSION 3.10 DEBIAN nlohmann-json3-dev
                   GITHUB nlohmann/json TAG v3.11.3 HEADERS include)
+find_library(UTF8PROC_LIBRARY utf8proc)
+find_path(UTF8PROC_INCLUDE_DIR utf8proc.h)
+if(NOT (UTF8PROC_LIBRARY AND UTF8PROC_INCLUDE_DIR))
+  enable_language(C)
+  fitlet_dependency(utf8proc DEBIAN libutf8proc-dev GITHUB JuliaStrings/utf8proc TAG v2.9.0 HEADERS .)
+endif()
 if(FITLET_BUILD_CLI)
   fitlet_dependency(CLI11 VERSION 2.1 DEBIAN libcli11-dev
                     GITHUB CLIUtils/CLI11 TAG v2.4.2 HEADERS include)
