@@ -7,12 +7,15 @@
 #include <chrono>
 #include <numeric>
 #include <string>
+#include <tuple>
 
 #include "fitlet/data.hpp"
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   using Clock = std::chrono::steady_clock;
   if (argc != 3) return 2;
+  // A first run may mostly wait for a virtual machine to get its memory.
+  std::ignore = fitlet::read_training_data(argv[1]);
   const auto deadline = Clock::now() + std::chrono::duration<double>(std::stod(argv[2]));
   auto best = Clock::duration::max();
   while (true) {

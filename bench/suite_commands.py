@@ -20,7 +20,7 @@ import file_cases
 from harness import DATA, ROOT, Row, best_time, format_time, isolated, report
 
 FITLET = ROOT / "build/dev/cli/fitlet"
-BUDGET = 0.3
+BUDGET = 0.4
 
 
 def timed(*command: object) -> tuple[float, bytes]:
@@ -203,7 +203,7 @@ def converse(command: list[Any], table: Path, flood: int) -> tuple[Any, float, A
                 answers += [b""] * min(flood_left, stream.stdout.read1().count(b"\n"))
         seconds = (time.perf_counter() - start) / flood
         stream.stdin.close()
-    return np.array(trips[1:]), seconds, np.array(answers[: len(rows)], float)
+    return np.array(trips[1:]), seconds, answers[: len(rows)]
 
 
 def streams(folder: Path) -> Iterator[Row]:
@@ -213,11 +213,12 @@ def streams(folder: Path) -> Iterator[Row]:
     trips, seconds, found = converse([FITLET, "stream", folder / "live"], table, 200_000)
     peer = [sys.executable, "-c", STREAM_SCRIPT, first]
     their_trips, theirs, expected = converse(peer, table, 30_000)
-    same = np.allclose(found, expected)
+    same = np.allclose(np.array(found, float), np.array(expected, float))
     yield Row(
         "`stream`: a row of many, 20 numbers", seconds, {"script": theirs}, same, "predicts alike"
     )
-    tail = f"predicts alike; p99 {format_time(np.quantile(trips, 0.99))}"
+    echo = np.median(converse(["cat"], table, 1)[0])
+    tail = f"predicts alike; p99 {format_time(np.quantile(trips, 0.99))}; cat {format_time(echo)}"
     times = {"script": float(np.median(their_trips))}
     yield Row("`stream`: median round trip of a row", float(np.median(trips)), times, same, tail)
 

@@ -110,7 +110,7 @@ def predict_frames(table: Path, model_file: Path | None) -> list[tuple[float, An
         model = make_pipeline(columns, Ridge()).fit(X, y)
 
     def predict(rows: Any) -> tuple[float, Any]:
-        return best_time(lambda: model.predict(rows), BUDGET)
+        return best_time(lambda: model.predict(rows), 3 * BUDGET)
 
     return [predict(X.head(rows)) for rows in FRAME_ROWS]
 
@@ -131,6 +131,7 @@ def frames(folder: Path) -> Iterator[Row]:
 def fit_blocks(ours: bool, rows: int, features: int) -> tuple[float, Any]:
     import dask
     import dask.array as da
+    from threadpoolctl import threadpool_limits
 
     import fitlet.dask
 
@@ -147,7 +148,8 @@ def fit_blocks(ours: bool, rows: int, features: int) -> tuple[float, Any]:
     def merged() -> Any:
         return fitlet.dask.fit(fitlet.OnlineRidge(), X, y).coef_
 
-    return best_time(merged if ours else normal_equations, 2 * BUDGET)
+    with threadpool_limits(1, "blas"):  # Dask has a thread for each core already.
+        return best_time(merged if ours else normal_equations, 3 * BUDGET)
 
 
 def blocks() -> Iterator[Row]:

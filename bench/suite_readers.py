@@ -24,6 +24,12 @@ Peers = dict[str, Callable[[Path], Timing]]
 BUDGET = 0.3
 
 
+def warm_time(read: Callable[[], Any]) -> tuple[float, Any]:
+    """A first run may mostly wait for a virtual machine to get its memory, so there is a second."""
+    read()
+    return best_time(read, BUDGET)
+
+
 def delimiter(path: Path) -> str:
     return "\t" if ".tsv" in path.suffixes else ","
 
@@ -31,8 +37,8 @@ def delimiter(path: Path) -> str:
 def with_polars(path: Path) -> Timing:
     import polars as pl
 
-    seconds, frame = best_time(
-        lambda: pl.read_csv(path, has_header=False, separator=delimiter(path)), BUDGET
+    seconds, frame = warm_time(
+        lambda: pl.read_csv(path, has_header=False, separator=delimiter(path))
     )
     return seconds, len(frame), None
 
@@ -48,7 +54,7 @@ def with_polars_to_matrix(path: Path) -> Timing:
             frame = frame.with_columns(filled).to_dummies(string())
         return frame.to_numpy().astype(np.float64, copy=False)
 
-    seconds, X = best_time(read, BUDGET)
+    seconds, X = warm_time(read)
     return seconds, len(X), X.sum()
 
 
@@ -59,14 +65,14 @@ def with_pyarrow(path: Path) -> Timing:
         csv.ReadOptions(autogenerate_column_names=True),
         csv.ParseOptions(delimiter=delimiter(path)),
     )
-    seconds, table = best_time(lambda: csv.read_csv(path, *options), BUDGET)
+    seconds, table = warm_time(lambda: csv.read_csv(path, *options))
     return seconds, len(table), None
 
 
 def with_pandas(path: Path) -> Timing:
     import pandas as pd
 
-    seconds, frame = best_time(lambda: pd.read_csv(path, header=None, sep=delimiter(path)), BUDGET)
+    seconds, frame = warm_time(lambda: pd.read_csv(path, header=None, sep=delimiter(path)))
     return seconds, len(frame), None
 
 
@@ -83,7 +89,7 @@ def with_numpy(path: Path) -> Timing:
             return np.load(path).astype(np.float64, order="C", copy=False)[:, :-1]
         return np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8, offset=16) / 255
 
-    seconds, X = best_time(read, BUDGET)
+    seconds, X = warm_time(read)
     return seconds, len(X) if X.ndim == 2 else len(X) // 784, X.sum()
 
 
@@ -133,7 +139,7 @@ def tables(folder: Path) -> Iterator[Row]:
 
 def sparse(folder: Path) -> Iterator[Row]:
     lines = {"14 ones a row": file_cases.binary_pairs, "70 reals a row": file_cases.real_pairs}
-    files = text_files(folder, lines, 50) | {"Gzip, ijcnn1": DATA / "libsvm/ijcnn1.gz"}
+    files = text_files(folder, lines, 30) | {"Gzip, ijcnn1": DATA / "libsvm/ijcnn1.gz"}
     return compare(files, {"scikit-learn": with_scikit_learn})
 
 

@@ -28,6 +28,8 @@ using Texts = std::vector<nb::bytes>;
 struct Preparation {
   Schema schema;
   Scaler scaler;
+  /// It names the column of weights, for one.
+  io::Metadata metadata;
 };
 
 std::string_view view_of(const nb::bytes& text) { return {text.c_str(), text.size()}; }
@@ -103,12 +105,14 @@ nb::bytes to_state(const Preparation& self) {
   io::Archive archive;
   io::write_schema(self.schema, archive);
   io::write_scaler(self.scaler, archive);
+  io::write_metadata(self.metadata, archive);
   return to_python(archive.to_bytes());
 }
 
 void from_state(Preparation& unmade, const nb::bytes& state) {
   const io::Archive archive = io::Archive::parse(view_of(state));
-  new (&unmade) Preparation{io::read_schema(archive), io::read_scaler(archive)};
+  new (&unmade)
+      Preparation{io::read_schema(archive), io::read_scaler(archive), io::read_metadata(archive)};
 }
 
 void prepare_for_saving(Model& model, const Preparation* preparation, const Texts& names,
@@ -116,6 +120,7 @@ void prepare_for_saving(Model& model, const Preparation* preparation, const Text
   if (preparation != nullptr) {
     model.schema = preparation->schema;
     model.scaler = preparation->scaler;
+    model.metadata = preparation->metadata;
   } else {
     for (std::string& name : from_python(names)) {
       model.schema.columns.push_back({.name = std::move(name), .fill = features::no_number});
@@ -157,7 +162,8 @@ void bind_model(nb::module_& module) {
       .def("save", &Model::save, "path"_a, nb::call_guard<nb::gil_scoped_release>())
       .def("prepare_for_saving", prepare_for_saving, "preparation"_a.none(), "names"_a,
            "labels"_a.none(), "settings"_a)
-      .def("preparation", [](const Model& self) { return Preparation{self.schema, self.scaler}; })
+      .def("preparation",
+           [](const Model& self) { return Preparation{self.schema, self.scaler, self.metadata}; })
       .def_static("of_core", [](nb::handle core) { return Model(learner_of(core)); })
       .def("core", core_of)
       .def("classes",

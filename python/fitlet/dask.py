@@ -32,7 +32,7 @@ def _learn_block(blank: Estimator, X: Any, y: Any, weights: Any = None) -> Estim
 
 def _merged(first: Estimator, second: Estimator | None = None) -> Estimator:
     # Dask may use an input again when it has to redo the work of a lost worker.
-    return first if second is None else copy.deepcopy(first).merge(second)
+    return first if second is None else copy.copy(first).merge(second)
 
 
 def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Estimator:

@@ -68,8 +68,8 @@ void Feed::map_ahead(std::size_t bytes) {
 }
 
 Feed::Stop Feed::fill(Rows& block, std::size_t most) {
-  // Rows that are mostly the zeros of categories would outgrow the cache, and then the memory.
-  constexpr std::size_t most_values = std::size_t{1} << 22;
+  // Rows that are mostly the zeros of categories would outgrow the cache, so they come in steps.
+  constexpr std::size_t most_values = std::size_t{1} << 17;
   const bool dense = std::holds_alternative<Matrix>(block.x);
   const std::size_t row_values = (dense ? encoder_.schema().features : 0) + block.y.columns();
   const std::size_t step = std::min(most, 1 + most_values / row_values);

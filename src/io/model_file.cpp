@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "fitlet/error.hpp"
@@ -31,9 +30,7 @@ Archive to_archive(const Model& model) {
   io::write_scaler(model.scaler, archive);
   archive.put_text("learner", io::learner_names.at(model.learner.index()));
   std::visit([&](const auto& kind) { io::write_record(kind, archive); }, model.learner);
-  std::vector<std::string> metadata;
-  for (const auto& [key, value] : model.metadata) metadata.insert(metadata.end(), {key, value});
-  archive.put_texts("metadata", std::move(metadata));
+  io::write_metadata(model.metadata, archive);
   return archive;
 }
 
@@ -65,11 +62,7 @@ Model Model::from_bytes(std::string_view bytes) {
   const Archive archive = Archive::parse(bytes);
   Model model(io::read_schema(archive), io::read_scaler(archive),
               read_learner(archive.choice("learner", io::learner_names), archive));
-  const std::vector<std::string>& metadata = archive.texts("metadata");
-  if (metadata.size() % 2 != 0) io::refuse_entry("metadata");
-  for (std::size_t index = 0; index < metadata.size(); index += 2) {
-    model.metadata[metadata[index]] = metadata[index + 1];
-  }
+  model.metadata = io::read_metadata(archive);
   return model;
 }
 

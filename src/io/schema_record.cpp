@@ -97,4 +97,19 @@ Scaler read_scaler(const Archive& archive) {
           archive.numbers("scaler.offset"), archive.numbers("scaler.scale")};
 }
 
+void write_metadata(const Metadata& metadata, Archive& archive) {
+  std::vector<std::string> texts;
+  for (const auto& [key, value] : metadata) texts.insert(texts.end(), {key, value});
+  archive.put_texts("metadata", std::move(texts));
+}
+
+Metadata read_metadata(const Archive& archive) {
+  const std::vector<std::string>& texts = archive.texts("metadata");
+  if (texts.size() % 2 != 0) refuse_entry("metadata");
+  Metadata metadata;
+  for (std::size_t index = 0; index < texts.size(); index += 2)
+    metadata[texts[index]] = texts[index + 1];
+  return metadata;
+}
+
 }  // namespace fitlet::io

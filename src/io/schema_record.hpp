@@ -1,10 +1,13 @@
 #pragma once
 
+#include <map>
+#include <string>
+
 #include "fitlet/scaler.hpp"
 #include "fitlet/schema.hpp"
 #include "io/archive.hpp"
 
-// The parts of a model file that come before the learner. Reading does not validate them.
+// The parts of a model file beside the learner. Reading does not validate them.
 namespace fitlet::io {
 
 void write_schema(const Schema& schema, Archive& archive);
@@ -12,5 +15,9 @@ void write_schema(const Schema& schema, Archive& archive);
 
 void write_scaler(const Scaler& scaler, Archive& archive);
 [[nodiscard]] Scaler read_scaler(const Archive& archive);
+
+using Metadata = std::map<std::string, std::string>;
+void write_metadata(const Metadata& metadata, Archive& archive);
+[[nodiscard]] Metadata read_metadata(const Archive& archive);
 
 }  // namespace fitlet::io

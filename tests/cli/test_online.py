@@ -64,6 +64,7 @@ def test_rows_are_weighted_in_learning_and_unlearning(cli):
             name, csv(X[rows, :2], weights[rows], X[rows, 2:], Y[rows], header="a,b,w,c,d,e,y")
         )
     assert cli.json("ridge", "1.csv", "--weight", "w", "-o", "m")["features"] == 5
+    fitlet.load(cli.folder / "m").save(cli.folder / "m")
     cli.run("ridge", "2.csv", "--resume", "m", "-o", "m")
     cli.run("stream", "m", "--weight", "w", input=(cli.folder / "3.csv").read_text())
     assert_predicts_as(cli, "m", Ridge().fit(X, Y, weights))
