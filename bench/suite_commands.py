@@ -4,6 +4,7 @@ Except on the smallest files, a script's time leaves out starting Python and its
 """
 
 import gzip
+import os
 import pickle
 import subprocess
 import sys
@@ -200,7 +201,9 @@ def converse(command: list[Any], table: Path, flood: int) -> tuple[Any, float, A
         start = time.perf_counter()
         with subprocess.Popen(["head", f"-n{flood}", table], stdout=stream.stdin):
             while flood_left := flood - (len(answers) - len(rows)):
-                answers += [b""] * min(flood_left, stream.stdout.read1().count(b"\n"))
+                answers += [b""] * min(
+                    flood_left, os.read(stream.stdout.fileno(), 1 << 16).count(b"\n")
+                )
         seconds = (time.perf_counter() - start) / flood
         stream.stdin.close()
     return np.array(trips[1:]), seconds, answers[: len(rows)]

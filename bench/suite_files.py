@@ -1,5 +1,6 @@
 """Models to and from files and bytes, and data frames and Dask through the estimators."""
 
+import importlib
 import pickle
 import subprocess
 import tempfile
@@ -118,7 +119,14 @@ def predict_frames(table: Path, model_file: Path | None) -> list[tuple[float, An
 def frames(folder: Path) -> Iterator[Row]:
     table = file_cases.write(folder / "sales.tsv", file_cases.log_of_sales, 17)
     table.write_text("\t".join(["shop", "day", *"abcdef", "y"]) + "\n" + table.read_text())
-    command = [ROOT / "build/dev/cli/fitlet", "ridge", table, "-q", "-o", folder / "model"]
+    command: list[Any] = [
+        ROOT / "build/dev/cli/fitlet",
+        "ridge",
+        table,
+        "-q",
+        "-o",
+        folder / "model",
+    ]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     ours = isolated(predict_frames, table, folder / "model")
     theirs = isolated(predict_frames, table, None)
@@ -129,14 +137,14 @@ def frames(folder: Path) -> Iterator[Row]:
 
 
 def fit_blocks(ours: bool, rows: int, features: int) -> tuple[float, Any]:
-    import dask
-    import dask.array as da
     from threadpoolctl import threadpool_limits
 
     import fitlet.dask
 
-    X, y = dask.persist(
-        *(da.from_array(part, (rows // 16, -1)[: part.ndim]) for part in problem(rows, features))
+    dask: Any = importlib.import_module("dask")  # Its functions have no types.
+    X, y = (
+        dask.array.from_array(part, (rows // 16, -1)[: part.ndim]).persist()
+        for part in problem(rows, features)
     )
 
     def normal_equations() -> Any:

@@ -146,12 +146,13 @@ def sparse(folder: Path) -> Iterator[Row]:
 def arrays(folder: Path) -> Iterator[Row]:
     files = {"IDX, gzip, MNIST": DATA / "mnist/train-images-idx3-ubyte.gz"}
     values = file_cases.random.normal(size=(250_000, 51))
-    for name, array in {
+    shapes: dict[str, Any] = {
         "float64, 1 MB": values[:2500],
         "float64, 100 MB": values,
         "float32, 50 MB": values.astype(np.float32),
         "Fortran order, 100 MB": np.asfortranarray(values),
-    }.items():
+    }
+    for name, array in shapes.items():
         files[f".npy, {name}"] = folder / f"{len(files)}.npy"
         np.save(files[f".npy, {name}"], array)
     return compare(files, {"NumPy": with_numpy})

@@ -154,7 +154,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     settings = json.loads(model.settings() or '{"items": []}', object_hook=_from_json)
 
     plainest = _ESTIMATORS[_PLAINEST[core.type if model.learner == "svm" else model.learner]]
-    kind = _ESTIMATORS.get(settings.get("class"), plainest)
+    kind: Any = _ESTIMATORS.get(settings.get("class"), plainest)
     parameters = kind._parameters_in(core) | settings.get("parameters", {})
     estimator = kind(
         **{name: parameters[name] for name in parameters.keys() & _parameter_names(kind)}

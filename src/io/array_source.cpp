@@ -85,12 +85,14 @@ Converter converter_for(const ArrayHeader& header) {
       .at(static_cast<std::size_t>(std::countr_zero(header.item_bytes)));
 }
 
-/// It may say no for numbers near the limit.
+/// Sizes compare as their bits do, NaN above all others, and the compiler can vectorise that.
 bool all_within_limit(std::span<const double> numbers) {
-  double sum = 0.0;
-#pragma omp simd reduction(+ : sum)
-  for (std::size_t i = 0; i < numbers.size(); ++i) sum += std::fabs(numbers[i]);
-  return sum <= compute::largest_value;
+  std::uint64_t borrows = 0;
+  for (const double number : numbers) {
+    borrows |= std::bit_cast<std::uint64_t>(compute::largest_value) -
+               std::bit_cast<std::uint64_t>(std::fabs(number));
+  }
+  return borrows >> 63 == 0;
 }
 
 class ArraySource final : public Source {

@@ -21,10 +21,10 @@ Inflater::Status Inflater::inflate(std::span<char>& packed, std::span<char>& roo
   state_->avail_in = static_cast<std::uint32_t>(packed.size());
   state_->next_out = reinterpret_cast<std::uint8_t*>(room.data());
   state_->avail_out = static_cast<std::uint32_t>(room.size());
-  const int result = isal_inflate(state_.get());
+  // After an error its counts mean nothing.
+  if (isal_inflate(state_.get()) < ISAL_DECOMP_OK) return Status::damaged;
   packed = packed.last(state_->avail_in);
   room = room.last(state_->avail_out);
-  if (result < ISAL_DECOMP_OK) return Status::damaged;
   return state_->block_state == ISAL_BLOCK_FINISH ? Status::ended : Status::going;
 }
 
