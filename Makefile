@@ -28,9 +28,10 @@ CPP_PACKAGES := g++ $(COMMON_PACKAGES) $(LIBRARIES) libisal-dev
 BUILD_PACKAGES := $(CPP_PACKAGES) ca-certificates python3-venv python3-dev
 DEVICE_PACKAGES := gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev \
   qemu-system-arm verilator yosys nextpnr-ice40
-LLVM_PACKAGES := 'clang-22|clang-19|clang' 'clang-format-22|clang-format-19|clang-format' \
-  'clang-tidy-22|clang-tidy-19|clang-tidy' 'libomp-22-dev|libomp-19-dev|libomp-dev' \
-  'libclang-rt-22-dev|libclang-rt-19-dev|libclang-rt-dev'
+# By version, since a plain `clang` may be too old for libstdc++'s ranges.
+LLVM_PACKAGES := 'clang-22|clang-19' 'clang-format-22|clang-format-19' \
+  'clang-tidy-22|clang-tidy-19' 'libomp-22-dev|libomp-19-dev' \
+  'libclang-rt-22-dev|libclang-rt-19-dev'
 TEST_PACKAGES := $(BUILD_PACKAGES) $(DEVICE_PACKAGES) $(LLVM_PACKAGES) $(TEST_LIBRARIES) \
   libeigen3-dev libdlib-dev libsvm-dev libsvm-tools
 AARCH64_PACKAGES := g++-aarch64-linux-gnu qemu-user $(COMMON_PACKAGES) libeigen3-dev \
