@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import dask.array
 from dask.base import is_dask_collection
 from dask.delayed import delayed
+from dask.utils import key_split
 from sklearn.base import clone
 
 from fitlet.ridge import OnlineRidge, OnlineRidgeClassifier
@@ -15,17 +16,33 @@ Estimator = TypeVar("Estimator", OnlineRidge, OnlineRidgeClassifier)
 
 def _blocks(collection: Any, row_chunks: Any = None) -> list[Any]:
     """Return a delayed value for each run of whole rows."""
-    if not hasattr(collection, "chunks"):
-        return collection.to_delayed()
+    if not isinstance(collection, dask.array.Array):
+        # Optimised apart, X and y would each get their own shuffles and partitions.
+        return collection.to_delayed(optimize_graph=False)
     chunks = {axis: -1 for axis in range(1, collection.ndim)}
     if row_chunks is not None and row_chunks != collection.chunks[0]:
         chunks[0] = row_chunks
     return list((collection.rechunk(chunks) if chunks else collection).to_delayed().ravel())
 
 
+def _require_one_shuffle(given: list[Any]) -> None:
+    """A frame's shuffle gives rows in no fixed order, and each array made of it repeats it."""
+    shuffles = {
+        frozenset(key for key in part.dask if key_split(key) == "diskshuffle")
+        for part in given
+        if isinstance(part, dask.array.Array)
+    }
+    if len(shuffles) > 1 or (any(shuffles) and len({type(part) for part in given}) > 1):
+        raise ValueError(
+            "X and y are arrays from a joined, sorted or shuffled frame, so their rows would not "
+            "match; pass them as frames, or persist() the frame first"
+        )
+
+
 def _learn_block(blank: Estimator, X: Any, y: Any, weights: Any = None) -> Estimator:
     model = clone(blank)
-    if hasattr(X, "iloc") and hasattr(y, "iloc") and not X.index.equals(y.index):
+    indexes = [part.index for part in (X, y, weights) if hasattr(part, "iloc")]
+    if not all(index.equals(indexes[0]) for index in indexes):
         raise ValueError("X and y must be partitioned alike, but a partition's indexes differ")
     return model.partial_fit(X, y, sample_weight=weights) if X.shape[0] or len(y) else model
 
@@ -48,6 +65,7 @@ def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Esti
     given = [X, y] if sample_weight is None else [X, y, sample_weight]
     if not all(is_dask_collection(part) for part in given):
         raise ValueError("X, y and sample_weight must be Dask arrays, frames or series")
+    _require_one_shuffle(given)
 
     # The lengths of a frame's partitions are not known, and show as NaN.
     sized = all(isinstance(part, dask.array.Array) and part.shape[0] >= 0 for part in given)

@@ -4,6 +4,7 @@ import signal
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
@@ -42,6 +43,27 @@ def test_frames_whose_partitions_are_empty_or_hold_one_class():
     expected = RidgeClassifier().fit(digits.drop(columns="target"), digits["target"])
     assert_array_equal(model.feature_names_in_, expected.feature_names_in_)
     assert_allclose(model.coef_, expected.coef_, atol=1e-10)
+
+
+@pytest.mark.parametrize("step", ["join", "index", "parquet"])
+def test_rows_keep_their_targets_through_dasks_optimiser(step, tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(2000, 5)), columns=["a", "chunks", "c", "d", "e"])
+    table = table.assign(y=2 * table["a"] - table["chunks"], key=rng.integers(200, size=2000))
+    frame = dd.from_pandas(table, npartitions=8)
+    if step == "join":
+        frame = frame.merge(dd.from_pandas(pd.DataFrame({"key": range(200)}), npartitions=8))
+    elif step == "index":
+        frame = frame.set_index("key")
+    else:
+        frame.to_parquet(tmp_path)
+        frame = dd.read_parquet(tmp_path)
+    X, y = frame[["a", "chunks", "c", "d", "e"]], frame["y"]
+    assert_allclose(fitlet.dask.fit(OnlineRidge(1e-9), X, y).coef_, [2, -1, 0, 0, 0], atol=1e-9)
+    if step != "parquet":
+        for targets in (y, y.values):
+            with pytest.raises(ValueError, match="would not match"):
+                fitlet.dask.fit(OnlineRidge(), X.values, targets)
 
 
 def test_what_cannot_be_merged_is_refused():
