@@ -96,7 +96,7 @@ class OnlineRidge {
   /// has put off.
   void learn_one(std::span<const double> x, std::span<const double> y, double weight = 1.0);
 
-  /// Writes c + W' x to `y`, without allocating.
+  /// Writes c + W' x to `y`. It allocates only to finish a run of partial_fit.
   void predict_one(std::span<const double> x, std::span<double> y) const;
 
   /// Learns a block of rows by the fastest route that keeps the answer. In a run of calls with no

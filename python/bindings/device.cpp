@@ -13,6 +13,7 @@
 #include "fitlet/export.hpp"
 #include "fitlet/word_lengths.hpp"
 #include "io/file.hpp"
+#include "model.hpp"
 #include "svm.hpp"
 
 namespace fitlet::python {
@@ -58,15 +59,10 @@ void bind_fixed_svm(nb::module_& module) {
 
   using Self = const FixedPointSvm&;
   nb::class_<FixedPointSvm>(module, "FixedSvm")
-      .def("__getstate__",
-           [](Self self) {
-             const std::string bytes = Model(self).to_bytes();
-             return nb::bytes(bytes.data(), bytes.size());
-           })
+      .def("__getstate__", [](Self self) { return state_of(self); })
       .def("__setstate__",
            [](FixedPointSvm& unmade, const nb::bytes& state) {
-             new (&unmade) FixedPointSvm(
-                 std::get<FixedPointSvm>(Model::from_bytes({state.c_str(), state.size()}).learner));
+             new (&unmade) FixedPointSvm(std::get<FixedPointSvm>(learner_in(state)));
            })
       .def("predict", on_rows<&FixedPointSvm::predict>)
       .def("decision_function", on_rows<&FixedPointSvm::decision_function>)

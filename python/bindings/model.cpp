@@ -12,6 +12,7 @@
 #include "features/frame.hpp"
 #include "features/text.hpp"
 #include "fitlet/model.hpp"
+#include "io/model_file.hpp"
 #include "io/records.hpp"
 #include "io/schema_record.hpp"
 #include "ridge.hpp"
@@ -41,6 +42,12 @@ std::vector<std::string> from_python(const Texts& texts) {
 }
 
 nb::bytes to_python(const std::string& text) { return nb::bytes(text.data(), text.size()); }
+
+nb::bytes to_python(const io::Archive& archive) {
+  nb::bytes bytes(nullptr, archive.size());
+  archive.write(PyBytes_AsString(bytes.ptr()));
+  return bytes;
+}
 
 Texts to_python(const std::vector<std::string>& strings) {
   Texts texts;
@@ -106,7 +113,7 @@ nb::bytes to_state(const Preparation& self) {
   io::write_schema(self.schema, archive);
   io::write_scaler(self.scaler, archive);
   io::write_metadata(self.metadata, archive);
-  return to_python(archive.to_bytes());
+  return to_python(archive);
 }
 
 void from_state(Preparation& unmade, const nb::bytes& state) {
@@ -136,6 +143,10 @@ std::optional<std::string> settings_of(const Model& model) {
 }
 
 }  // namespace
+
+nb::bytes state_of(Learner learner) { return to_python(io::to_archive(Model(std::move(learner)))); }
+
+Learner learner_in(const nb::bytes& state) { return Model::from_bytes(view_of(state)).learner; }
 
 void bind_model(nb::module_& module) {
   using Self = const Preparation&;

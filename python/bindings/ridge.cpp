@@ -8,8 +8,8 @@
 #include <optional>
 
 #include "arrays.hpp"
-#include "fitlet/model.hpp"
 #include "fitlet/ridge_search.hpp"
+#include "model.hpp"
 #include "ridge/kinds.hpp"
 
 namespace fitlet::python {
@@ -146,14 +146,9 @@ nb::class_<Shared<Learner>> bind_learner(nb::module_& module, const char* name) 
       .def("outputs", reading<Learner>(
                           [](const Learner& learner) { return regression_of(learner).outputs(); }))
       .def("copy", [](const Self& self) { return self; })
-      .def("__getstate__",
-           [](const Self& self) {
-             const std::string bytes = Model(self.copy()).to_bytes();
-             return nb::bytes(bytes.data(), bytes.size());
-           })
-      .def("__setstate__", [](Self& self, const nb::bytes& bytes) {
-        new (&self)
-            Self(std::get<Learner>(Model::from_bytes({bytes.c_str(), bytes.size()}).learner));
+      .def("__getstate__", [](const Self& self) { return state_of(self.copy()); })
+      .def("__setstate__", [](Self& self, const nb::bytes& state) {
+        new (&self) Self(std::get<Learner>(learner_in(state)));
       });
 }
 
@@ -211,9 +206,10 @@ void bind_regression(nb::module_& module) {
       .def("predict_std", on_rows<OnlineRidge>([](const OnlineRidge& learner, const Samples& x) {
              return learner.predict_std(x);
            }))
-      .def("noise_std", reading<OnlineRidge>([](const OnlineRidge& learner) {
-             return to_numpy(learner.noise_std());
-           }));
+      .def("noise_std", [](const Shared<OnlineRidge>& self) {
+        return to_numpy(
+            without_gil([&] { return self.read(std::mem_fn(&OnlineRidge::noise_std)); }));
+      });
 }
 
 void bind_classifiers(nb::module_& module) {

@@ -15,8 +15,8 @@
 
 #include "arrays.hpp"
 #include "fitlet/libsvm.hpp"
-#include "fitlet/model.hpp"
 #include "fitlet/svm_tuning.hpp"
+#include "model.hpp"
 
 namespace fitlet::python {
 namespace {
@@ -139,16 +139,6 @@ nb::object support_vectors(const SvmPredictor& predictor) {
                         to_numpy(sparse.row_starts));
 }
 
-nb::bytes to_state(const SvmPredictor& predictor) {
-  const std::string bytes = Model(predictor).to_bytes();
-  return nb::bytes(bytes.data(), bytes.size());
-}
-
-void from_state(SvmPredictor& unmade, const nb::bytes& state) {
-  Model model = Model::from_bytes({state.c_str(), state.size()});
-  new (&unmade) SvmPredictor(std::get<SvmPredictor>(std::move(model.learner)));
-}
-
 }  // namespace
 
 bool check_signals(const SvmProgress& /*progress*/) {
@@ -161,8 +151,11 @@ void bind_svm(nb::module_& module) {
   const nb::class_<SvmOptions> options(module, "SvmOptions");
   using Self = const SvmPredictor&;
   nb::class_<SvmPredictor>(module, "Svm")
-      .def("__getstate__", to_state)
-      .def("__setstate__", from_state)
+      .def("__getstate__", [](Self self) { return state_of(self); })
+      .def("__setstate__",
+           [](SvmPredictor& unmade, const nb::bytes& state) {
+             new (&unmade) SvmPredictor(std::get<SvmPredictor>(learner_in(state)));
+           })
       .def("predict", on_rows<&SvmPredictor::predict>, "x"_a, "n_jobs"_a)
       .def("classify", classify, "x"_a, "n_jobs"_a)
       .def("decision_function", on_rows<&SvmPredictor::decision_function>, "x"_a, "n_jobs"_a)

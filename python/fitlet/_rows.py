@@ -52,6 +52,8 @@ def _table(X: Rows, estimator: BaseEstimator) -> NDArray[Any]:
         types = set(X.dtypes.tolist())
         if all(isinstance(each, np.dtype) and each.kind in "biuf" for each in types):
             table = X.to_numpy(None if len(types) == 1 else np.float64)
+        elif all(isinstance(each, sys.modules["pandas"].SparseDtype) for each in types):
+            table = X.to_numpy()
     if type(table) is np.ndarray and table.ndim == 2 and table.size and table.dtype.kind in "biuf":
         table = table if table.dtype in _IN_PLACE else table.astype(np.float64)
     else:

@@ -192,6 +192,11 @@ void refuse_value(std::string_view place, double value) {
 
 bool valid_values(const MatrixView& x) { return FITLET_DISPATCH(all_valid)(x); }
 
+bool all_finite(std::span<const double> values) {
+  return valid_values({values.data(), 1, values.size()}) ||
+         std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
+}
+
 void require_valid_values(const MatrixView& x, std::string_view name, int n_jobs) {
   const std::size_t threads =
       threads_for(8.0 * static_cast<double>(x.rows() * x.columns()), n_jobs);

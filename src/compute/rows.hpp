@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string_view>
 
 #include "fitlet/matrix.hpp"
@@ -19,6 +20,7 @@ bool load_rows(const MatrixView& x, const double* shift, float* out, std::size_t
 [[noreturn]] void refuse_value(std::string_view place, double value);
 
 [[nodiscard]] bool valid_values(const MatrixView& x);
+[[nodiscard]] bool all_finite(std::span<const double> values);
 
 /// Throws InvalidInput that names the first value that is NaN or beyond +-largest_value, if any.
 void require_valid_values(const MatrixView& x, std::string_view name, int n_jobs = 1);

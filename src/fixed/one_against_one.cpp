@@ -52,7 +52,7 @@ OneAgainstOne::OneAgainstOne(const Samples& x, std::span<const double> y)
     : rows_(x.rows()), features_(x.columns()), classes_(y.begin(), y.end()) {
   svm::require_valid_training_set(x, y, {}, {});
   std::ranges::sort(classes_);
-  classes_.erase(std::ranges::unique(classes_).begin(), classes_.end());
+  classes_.erase(std::unique(classes_.begin(), classes_.end()), classes_.end());
   if (classes_.size() < 2 || classes_.size() > svm_class_limit) {
     throw InvalidInput(fmt::format("the rows have {} class{}, expected 2 to {}", classes_.size(),
                                    classes_.size() == 1 ? "" : "es", svm_class_limit));

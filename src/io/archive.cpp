@@ -167,7 +167,8 @@ Matrix Archive::matrix(const std::string& name) const {
       shape[0] * shape[1] != std::ssize(values) / 8) {
     refuse_entry(name);
   }
-  Matrix matrix(static_cast<std::size_t>(shape[0]), static_cast<std::size_t>(shape[1]));
+  Matrix matrix =
+      Matrix::unset(static_cast<std::size_t>(shape[0]), static_cast<std::size_t>(shape[1]));
   copy_values(values, matrix.values());
   return matrix;
 }
@@ -214,12 +215,23 @@ void Archive::write(const ByteSink& sink) const {
   put_size(checksum);
 }
 
+void Archive::write(char* bytes) const {
+  write([&](std::string_view more) { bytes = std::ranges::copy(more, bytes).out; });
+}
+
+std::size_t Archive::size() const {
+  constexpr std::size_t count = sizeof(std::uint64_t);
+  std::size_t total = archive_magic.size() + 3 * count;
+  for (const auto& [name, entry] : entries_) {
+    total += 3 * count + name.size() + entry.bytes.size();
+    for (const std::string& text : entry.texts) total += count + text.size();
+  }
+  return total;
+}
+
 std::string Archive::to_bytes() const {
-  std::size_t numbers = 0;
-  for (const auto& named : entries_) numbers += named.second.bytes.size();
-  std::string bytes;
-  bytes.reserve(numbers + numbers / 8 + 4096);
-  write([&](std::string_view more) { bytes += more; });
+  std::string bytes(size(), '\0');
+  write(bytes.data());
   return bytes;
 }
 

@@ -60,6 +60,9 @@ class Archive {
   [[nodiscard]] SampleMatrix samples(const std::string& name) const;
 
   void write(const ByteSink& sink) const;
+  /// Fills `bytes`, which must have room for size() of them.
+  void write(char* bytes) const;
+  [[nodiscard]] std::size_t size() const;
   [[nodiscard]] std::string to_bytes() const;
   /// Throws InvalidInput unless `bytes` are exactly one archive, undamaged.
   [[nodiscard]] static Archive parse(std::string_view bytes);

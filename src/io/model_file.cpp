@@ -1,10 +1,10 @@
+#include "io/model_file.hpp"
+
 #include <fmt/core.h>
 
 #include <utility>
 
 #include "fitlet/error.hpp"
-#include "fitlet/model.hpp"
-#include "io/archive.hpp"
 #include "io/input.hpp"
 #include "io/libsvm_model.hpp"
 #include "io/records.hpp"
@@ -23,7 +23,9 @@ Learner read_learner(std::size_t kind, const Archive& archive) {
   return io::read_record(std::type_identity<std::variant_alternative_t<index, Learner>>(), archive);
 }
 
-Archive to_archive(const Model& model) {
+}  // namespace
+
+Archive io::to_archive(const Model& model) {
   validate(model);
   Archive archive;
   io::write_schema(model.schema, archive);
@@ -34,14 +36,12 @@ Archive to_archive(const Model& model) {
   return archive;
 }
 
-}  // namespace
-
 void Model::save(const std::filesystem::path& path) const {
-  const Archive archive = to_archive(*this);
+  const Archive archive = io::to_archive(*this);
   io::write_atomically(path, [&](const io::ByteSink& sink) { archive.write(sink); });
 }
 
-std::string Model::to_bytes() const { return to_archive(*this).to_bytes(); }
+std::string Model::to_bytes() const { return io::to_archive(*this).to_bytes(); }
 
 Model Model::load(const std::filesystem::path& path) {
   io::InputFile file(path);

@@ -8,6 +8,7 @@ namespace fitlet::ridge {
 
 void Backlog::partial_fit(const Samples& x, const MatrixView& y, std::span<const double> weights) {
   const Batch batch = learner_.batch(x, y, weights);
+  if (batch.rows() == 0) return;
   const bool gathers = in_run_ && x.dense() != nullptr && learner_.core.has_factors() &&
                        learner_.core.options.window == 0 && batch.rows() <= capacity() / 2;
   if (!gathers || weights_.size() + batch.rows() > capacity()) learn_gathered();
@@ -21,7 +22,7 @@ void Backlog::partial_fit(const Samples& x, const MatrixView& y, std::span<const
 
 std::size_t Backlog::capacity() const {
   // Enough rows to outweigh a block's O(n^3), unless they would take much more than the model.
-  constexpr std::size_t small = std::size_t{1} << 17U;
+  constexpr std::size_t small = std::size_t{1} << 13U;
   const std::size_t n = learner_.core.features();
   const std::size_t large = std::max(std::size_t{1} << 23U, n * n);
   const std::size_t row = learner_.input_size() + learner_.core.outputs() + 1;

@@ -212,8 +212,11 @@ class Solver {
     });
     for (std::size_t k = 0; k < Lanes; ++k) {
       const double bound = error * std::sqrt(weights[k]);
-      if (!(system_.sensitivity() * std::sqrt(left[k]) <= bound && std::isfinite(bound)))
-        return false;
+      // Where squares underflow, the sum of the sizes still bounds the norm.
+      const double norm = std::isnormal(left[k]) || k >= count_
+                              ? std::sqrt(left[k])
+                              : sum([&](auto, auto at) { return std::fabs(residual[at]); })[k];
+      if (!(system_.sensitivity() * norm <= bound && std::isfinite(bound))) return false;
     }
     return true;
   }

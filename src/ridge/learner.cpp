@@ -77,9 +77,9 @@ void Learner::require_online() const {
   if (lacks_covariance() && kept.size() == 0 && !deferred) {
     const auto n = static_cast<double>(core.features());
     throw InvalidInput(fmt::format(
-        "this model was fitted in the dual form and has no covariance, which for {} features "
-        "would need {:.3g} GB; fit again on all the rows, or learn online on fewer features (at "
-        "most {} after fit, {} with partial_fit from the start) or on random features",
+        "this model was fitted without its covariance, which for {} features would need {:.3g} GB; "
+        "fit a new one on the old and the new rows together, or learn online on random features "
+        "or on fewer (at most {} after one fit, or {} in a stream or with partial_fit throughout)",
         core.features(), n * n * 4e-9, most_features_to_keep_rows,
         OnlineRidge::most_online_features));
   }

@@ -15,9 +15,7 @@ void require(bool holds, std::string_view part) {
   if (!holds) throw InvalidInput(fmt::format("the stored ridge model has invalid {}", part));
 }
 
-bool all_finite(std::span<const double> values) {
-  return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
-}
+using compute::all_finite;
 
 bool all_positive(std::span<const double> values) {
   return all_finite(values) &&
@@ -26,6 +24,17 @@ bool all_positive(std::span<const double> values) {
 
 bool is_finite(const Matrix& matrix, std::size_t rows, std::size_t columns) {
   return matrix.rows() == rows && matrix.columns() == columns && all_finite(matrix.values());
+}
+
+/// Calls visit(place in the tiles, place in the packed triangle, count) for each run of U.
+template <class Visit>
+void visit_upper(std::size_t n, const Visit& visit) {
+  constexpr std::integral_constant<std::size_t, compute::tile_rows> whole;
+  for (std::size_t j = 1, packed = 0; j < n; packed += j++) {
+    std::size_t i = 0;
+    for (; i + whole <= j; i += whole) visit(compute::upper_offset(i, j), packed + i, whole);
+    if (i < j) visit(compute::upper_offset(i, j), packed + i, j - i);
+  }
 }
 
 void require_consistent(const RidgeState& state) {
@@ -82,11 +91,10 @@ RidgeState state_of(const Learner& learner) {
     compute::RidgeArrays settled = core.arrays;
     compute::settle(settled);
     state.diagonal.assign(settled.diagonal.data(), settled.diagonal.data() + n);
-    state.upper.reserve(n * (n - 1) / 2);
-    for (std::size_t j = 0; j < n; ++j) {
-      for (std::size_t i = 0; i < j; ++i)
-        state.upper.push_back(settled.upper[compute::upper_offset(i, j)]);
-    }
+    state.upper.resize(n * (n - 1) / 2);
+    visit_upper(n, [&](std::size_t tiled, std::size_t packed, auto count) {
+      std::copy_n(&settled.upper[tiled], std::size_t{count}, &state.upper[packed]);
+    });
   }
   if (learner.map) {
     state.frequencies = learner.map->frequencies();
@@ -118,10 +126,9 @@ Learner learner_from(const RidgeState& state) {
   if (!state.diagonal.empty()) {
     core.start_factors();
     std::ranges::copy(state.diagonal, core.arrays.diagonal.begin());
-    auto value = state.upper.begin();
-    for (std::size_t j = 0; j < n; ++j) {
-      for (std::size_t i = 0; i < j; ++i) core.arrays.upper[compute::upper_offset(i, j)] = *value++;
-    }
+    visit_upper(n, [&](std::size_t tiled, std::size_t packed, auto count) {
+      std::copy_n(&state.upper[packed], std::size_t{count}, &core.arrays.upper[tiled]);
+    });
   }
   learner.guard.peaks = state.peaks;
   learner.removals = state.removals;

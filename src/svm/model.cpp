@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "compute/rows.hpp"
 #include "compute/samples.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/svm.hpp"
@@ -19,9 +20,7 @@ void require(bool holds, std::string_view problem) {
   if (!holds) throw InvalidInput(fmt::format("the SVM model is not valid: {}", problem));
 }
 
-bool all_finite(std::span<const double> values) {
-  return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
-}
+using compute::all_finite;
 
 bool all_below(std::span<const std::int64_t> values, std::size_t limit) {
   return std::ranges::all_of(

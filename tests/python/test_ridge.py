@@ -312,8 +312,27 @@ def test_a_wide_sparse_fit_solves_the_normal_equations():
     residuals = y - model.predict(X)
     assert_allclose(X.T @ residuals, 0.5 * model.coef_, atol=1e-12)
     assert abs(residuals.sum()) < 1e-10
-    with pytest.raises(ValueError, match=r"10 GB.*fit again"):
+    with pytest.raises(ValueError, match=r"10 GB.*fit a new one"):
         pickle.loads(pickle.dumps(model)).partial_fit(X, y)
+
+
+def test_a_notebook_can_show_a_model_that_has_no_covariance():
+    X = np.random.default_rng(0).normal(size=(20, 9000))
+    assert "OnlineRidge" in OnlineRidge().fit(X, X[:, 0])._repr_html_()
+
+
+def test_a_frame_of_sparse_columns_keeps_its_fill_value():
+    X = np.random.default_rng(0).integers(3, size=(50, 4)).astype(float)
+    frame = pd.DataFrame(X).astype(pd.SparseDtype(float, 1.0))
+    assert_allclose(OnlineRidge().fit(frame, X[:, 0]).coef_, Ridge().fit(X, X[:, 0]).coef_)
+
+
+@pytest.mark.parametrize("shape", [(4000, 3000), (3000, 5000)])
+def test_targets_whose_squares_underflow_still_give_their_weights(shape):
+    X = scipy.sparse.random_array(shape, density=0.001, rng=0, format="csr")
+    y = np.random.default_rng(0).normal(size=shape[0])
+    tiny = OnlineRidge().fit(X, y * 1e-170).coef_
+    assert_allclose(tiny * 1e170, OnlineRidge().fit(X, y).coef_, atol=1e-8)
 
 
 def test_rivers_adapter_runs_both_under_progressive_validation():

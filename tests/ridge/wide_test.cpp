@@ -64,7 +64,7 @@ TEST(WideFit, PastTheLimitRefusesToGoOnWithTheMemoryAndTheRemedy) {
   model.fit(x, y);
   EXPECT_NEAR(model.coef()(0, 49999), 2.0 * 3.0 / (4.0 + 1.0), 1e-14);
   EXPECT_THAT([&] { model.partial_fit(x, y); },
-              ThrowsMessage<InvalidInput>(AllOf(HasSubstr("10 GB"), HasSubstr("fit again"))));
+              ThrowsMessage<InvalidInput>(AllOf(HasSubstr("10 GB"), HasSubstr("fit a new one"))));
 }
 
 FITLET_TEST_EACH_TARGET(FourierFeatures);

@@ -98,6 +98,10 @@ class _RidgeRegressor(MultiOutputMixin, RegressorMixin, BaseRidge):
         noise = self._fitted().noise_std()
         return noise if self._target_shape else noise[0]
 
+    def __dir__(self) -> list[str]:
+        """A notebook shows every attribute listed here, and this one takes O(n^3) time."""
+        return [name for name in super().__dir__() if name != "noise_std_"]
+
 
 class OnlineRidge(_RidgeRegressor):
     """Ridge regression that is exact after every row, in memory that does not grow.
