@@ -42,6 +42,8 @@ def isolated(
 ) -> Result:
     """Call a module-level function in a new process, so that no thread pools compete."""
     free_openblas()
+    # joblib's tracker lists the folders that it tidies after such a process.
+    os.environ["PYTHONWARNINGS"] = "ignore:resource_tracker"
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["pandas", "sklearn.datasets", "sklearn.svm"])
     with ProcessPoolExecutor(1, context) as pool:

@@ -1,6 +1,7 @@
 """Models to and from files and bytes, and data frames and Dask through the estimators."""
 
 import importlib
+import os
 import pickle
 import subprocess
 import tempfile
@@ -18,8 +19,8 @@ BUDGET = 0.2
 MODELS = {
     "SVC, 300 x 30": ("SVC", "SVC", 300, 30),
     "SVC, 3000 x 400": ("SVC", "SVC", 3000, 400),
-    "Ridge, 30 features": ("OnlineRidge", "Ridge", 300, 30),
-    "Ridge, 400 features": ("OnlineRidge", "Ridge", 3000, 400),
+    "Online ridge, 30 features": ("OnlineRidge", "FilterRLS", 300, 30),
+    "Online ridge, 400 features": ("OnlineRidge", "FilterRLS", 3000, 400),
 }
 Times = dict[str, float]
 
@@ -43,7 +44,7 @@ def store_ours(path: Path) -> list[tuple[Times, Times, bool]]:
         X, y = problem(rows, features)
         model = getattr(fitlet, name)().fit(X, y)
         to_file, first = round_trip(lambda: model.save(path), lambda _: fitlet.load(path))
-        to_bytes, second = round_trip(lambda: pickle.dumps(model), pickle.loads)
+        to_bytes, second = round_trip(lambda: pickle.dumps(model, 5), pickle.loads)
         same = all((copy.predict(X) == model.predict(X)).all() for copy in (first, second))
         return to_file, to_bytes, same
 
@@ -53,15 +54,31 @@ def store_ours(path: Path) -> list[tuple[Times, Times, bool]]:
 def store_theirs(path: Path) -> list[tuple[dict[str, Times], Times]]:
     import joblib
     from libsvm import svmutil
-    from sklearn.linear_model import Ridge
+    from padasip.filters import FilterRLS
     from sklearn.svm import SVC
+
+    def write_safely(data: bytes) -> None:
+        """As fitlet does: on the disk first, and then under its name."""
+        draft = path.with_suffix(".draft")
+        with draft.open("wb", buffering=0) as file:
+            file.write(data)
+            os.fsync(file.fileno())
+        draft.replace(path)
+        folder = os.open(path.parent, os.O_RDONLY)
+        os.fsync(folder)
+        os.close(folder)
 
     def store(_: str, name: str, rows: int, features: int) -> tuple[dict[str, Times], Times]:
         X, y = problem(rows, features)
-        model = (SVC() if name == "SVC" else Ridge()).fit(X, y)
+        # scikit-learn's Ridge keeps only weights, and so cannot go on learning.
+        model = SVC().fit(X, y) if name == "SVC" else FilterRLS(features)
         ways: dict[str, Any] = {
             "pickle": (
                 lambda: path.write_bytes(pickle.dumps(model, 5)),
+                lambda _: pickle.loads(path.read_bytes()),
+            ),
+            "pickle with fsync": (
+                lambda: write_safely(pickle.dumps(model, 5)),
                 lambda _: pickle.loads(path.read_bytes()),
             ),
             "joblib": (lambda: joblib.dump(model, path), lambda _: joblib.load(path)),
@@ -83,6 +100,8 @@ def models(folder: Path) -> Iterator[Row]:
     for case, (to_file, to_bytes, same), (peers, peer) in zip(MODELS, ours, theirs, strict=True):
         for step in ("save", "load"):
             times = {way: timing[step] for way, timing in peers.items()}
+            if step == "load":
+                del times["pickle with fsync"]
             yield Row(f"{case}: {step}", to_file[step], times, same, "predicts alike")
         times = {"pickle": sum(peer.values())}
         yield Row(f"{case}: pickle and back", sum(to_bytes.values()), times, same, "predicts alike")

@@ -22,7 +22,8 @@ def _blocks(collection: Any, row_chunks: Any = None) -> list[Any]:
     chunks = {axis: -1 for axis in range(1, collection.ndim)}
     if row_chunks is not None and row_chunks != collection.chunks[0]:
         chunks[0] = row_chunks
-    return list((collection.rechunk(chunks) if chunks else collection).to_delayed().ravel())
+    whole: Any = collection
+    return list((whole.rechunk(chunks) if chunks else whole).to_delayed().ravel())
 
 
 def _require_one_shuffle(given: list[Any]) -> None:

@@ -99,8 +99,10 @@ class _RidgeRegressor(MultiOutputMixin, RegressorMixin, BaseRidge):
         return noise if self._target_shape else noise[0]
 
     def __dir__(self) -> list[str]:
-        """A notebook shows every attribute listed here, and this one takes O(n^3) time."""
-        return [name for name in super().__dir__() if name != "noise_std_"]
+        """A notebook's view computes every attribute listed here, and noise_std_ takes O(n^3)."""
+        return [
+            name for name in object.__dir__(self) if name != "noise_std_" and hasattr(self, name)
+        ]
 
 
 class OnlineRidge(_RidgeRegressor):
