@@ -2,6 +2,7 @@ add_executable(fitlet_cli
   command.cpp
   console.cpp
   data_arguments.cpp
+  data_summary.cpp
   evaluation.cpp
   export.cpp
   fixed_arguments.cpp
@@ -15,6 +16,7 @@ add_executable(fitlet_cli
   noc_report.cpp
   noc_ridge.cpp
   noc_traffic.cpp
+  outputs.cpp
   predict.cpp
   report.cpp
   ridge.cpp

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "data_summary.hpp"
 #include "features/text.hpp"
 #include "fitlet/error.hpp"
 

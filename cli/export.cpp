@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "commands.hpp"
-#include "data_arguments.hpp"
 #include "io/file.hpp"
+#include "outputs.hpp"
 #include "report.hpp"
 
 namespace fitlet::cli {
@@ -20,6 +20,7 @@ struct ExportArguments {
 void run(ExportArguments& arguments) {
   if (arguments.output == "-") throw UsageError("--output must be a file; stdout has the report");
   protect(arguments.model, arguments.output);
+  claim_output(arguments.output);
   ExportOptions& options = arguments.options;
   if (options.name.empty()) options.name = export_name_for(arguments.output);
   const ExportedModel exported = export_c(Model::load(arguments.model), options);

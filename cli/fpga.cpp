@@ -3,8 +3,9 @@
 #include <memory>
 
 #include "commands.hpp"
+#include "data_summary.hpp"
 #include "fixed_arguments.hpp"
-#include "io/file.hpp"
+#include "outputs.hpp"
 #include "training.hpp"
 
 namespace fitlet::cli {
@@ -51,12 +52,8 @@ void print_report(const FpgaArguments& arguments, const Dataset& data, Facts fac
 void run(FpgaArguments& arguments) {
   const TrainingArguments& training = arguments.training;
   training.check_paths();
-  if (const std::filesystem::path& waveform = arguments.run.waveform; !waveform.empty()) {
-    training.data.protect_from(waveform);
-    protect(training.test, waveform);
-    if (waveform == training.output) throw UsageError("--waveform and --output are the same file");
-    io::require_writable(waveform);
-  }
+  training.data.protect_from(arguments.run.waveform);
+  claim_extra_output(arguments.run.waveform, training.output, {training.test});
   const auto [data, scaler, design] = prepare(arguments);
   training.report.status.say("building the core with Verilator, and simulating it");
   const FpgaRun result = design.run(arguments.run);

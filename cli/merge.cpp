@@ -1,9 +1,9 @@
 #include <memory>
 
 #include "commands.hpp"
-#include "data_arguments.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/online_model.hpp"
+#include "outputs.hpp"
 #include "report.hpp"
 
 namespace fitlet::cli {

@@ -9,6 +9,7 @@
 
 #include "compute/threads.hpp"
 #include "data_arguments.hpp"
+#include "data_summary.hpp"
 #include "features/dense.hpp"
 #include "features/text.hpp"
 #include "noc.hpp"

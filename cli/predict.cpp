@@ -4,9 +4,11 @@
 
 #include "commands.hpp"
 #include "data_arguments.hpp"
+#include "data_summary.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/online_model.hpp"
 #include "io/file.hpp"
+#include "outputs.hpp"
 #include "report.hpp"
 
 namespace fitlet::cli {
@@ -78,6 +80,7 @@ void run(const PredictArguments& arguments) {
   model.set_n_jobs(arguments.data.options.n_jobs);
   if (arguments.output.empty() || arguments.output == "-")
     return write_predictions(arguments, model, print);
+  claim_output(arguments.output);
   io::write_atomically(
       arguments.output,
       [&](const io::ByteSink& write) { write_predictions(arguments, model, write); },

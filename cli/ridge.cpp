@@ -5,11 +5,12 @@
 #include <optional>
 
 #include "commands.hpp"
+#include "data_summary.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/online_model.hpp"
 #include "fitlet/ridge_search.hpp"
-#include "io/file.hpp"
 #include "learning_curve.hpp"
+#include "outputs.hpp"
 #include "ridge/dual_route.hpp"
 #include "ridge_arguments.hpp"
 #include "row_weights.hpp"
@@ -147,13 +148,9 @@ void search(RidgeArguments& arguments) {
 void run(RidgeArguments& arguments) {
   const TrainingArguments& training = arguments.training;
   training.check_paths();
-  if (!arguments.curve.empty()) {
-    training.data.protect_from(arguments.curve);
-    for (const auto& other : {training.test, training.test_labels, arguments.resume})
-      protect(other, arguments.curve);
-    require_distinct(arguments.curve, training.output);
-    io::require_writable(arguments.curve);
-  }
+  training.data.protect_from(arguments.curve);
+  claim_extra_output(arguments.curve, training.output,
+                     {training.test, training.test_labels, arguments.resume});
   arguments.options.n_jobs = training.data.options.n_jobs;
   if (!arguments.resume.empty()) return resume(arguments);
   if (!arguments.alphas.empty() || arguments.select != 0) return search(arguments);
@@ -187,7 +184,9 @@ void declare_ridge(Command& command) {
               [&all = *arguments](const std::string& text) { set_alpha(all, text); })
       .shown_as("1")
       .excludes(resumed);
-  for (Option option : declare_ridge_options(command, options)) option.excludes(resumed);
+  for (RidgeSetting setting : declare_ridge_options(command, options)) {
+    setting.option.excludes(resumed);
+  }
   const Option weighted = arguments->weights.declare(command);
   const Option mapped =
       command

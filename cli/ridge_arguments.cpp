@@ -2,7 +2,7 @@
 
 namespace fitlet::cli {
 
-std::vector<Option> declare_ridge_options(Command& command, RidgeOptions& options) {
+std::vector<RidgeSetting> declare_ridge_options(Command& command, RidgeOptions& options) {
   constexpr Range decay = {[](double value) { return value >= 1e-6 && value <= 1; },
                            "from 1e-6 to 1"};
   const Option intercept = command.flag("--no-intercept", "Learn no intercept",
@@ -13,7 +13,9 @@ std::vector<Option> declare_ridge_options(Command& command, RidgeOptions& option
   const Option window =
       command.integer("--window", "Be the model of just the latest N rows", options.window, 1)
           .excludes(forgetting);
-  return {intercept, forgetting, window};
+  return {setting_of<&RidgeOptions::fit_intercept>(intercept),
+          setting_of<&RidgeOptions::forgetting>(forgetting),
+          setting_of<&RidgeOptions::window>(window)};
 }
 
 }  // namespace fitlet::cli

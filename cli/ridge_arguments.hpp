@@ -10,7 +10,19 @@ namespace fitlet::cli {
 inline constexpr Range penalty_range = {
     [](double value) { return value >= 1e-100 && value <= 1e100; }, "from 1e-100 to 1e100"};
 
+/// An option that a model keeps for life.
+struct RidgeSetting {
+  Option option;
+  bool (*same)(const RidgeOptions&, const RidgeOptions&);
+};
+
+template <auto field>
+RidgeSetting setting_of(Option option) {
+  return {option,
+          [](const RidgeOptions& a, const RidgeOptions& b) { return a.*field == b.*field; }};
+}
+
 /// Declares --no-intercept, --forgetting and --window, and returns them.
-std::vector<Option> declare_ridge_options(Command& command, RidgeOptions& options);
+std::vector<RidgeSetting> declare_ridge_options(Command& command, RidgeOptions& options);
 
 }  // namespace fitlet::cli

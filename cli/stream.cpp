@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 #include <pthread.h>
 
-#include <array>
 #include <chrono>
 #include <csignal>
 #include <cstdlib>
@@ -11,8 +10,9 @@
 
 #include "commands.hpp"
 #include "data_arguments.hpp"
+#include "data_summary.hpp"
 #include "fitlet/online_model.hpp"
-#include "io/file.hpp"
+#include "outputs.hpp"
 #include "ridge_arguments.hpp"
 #include "stream_session.hpp"
 
@@ -28,8 +28,7 @@ struct StreamArguments : SessionArguments {
   /// For a new model.
   std::size_t start_lines = 100;
   RidgeOptions options;
-  /// --alpha, and then those of declare_ridge_options().
-  std::vector<Option> settings;
+  std::vector<RidgeSetting> settings;
 };
 
 /// Checkpoints by the clock, and ends the process on a signal, even while no input comes.
@@ -51,25 +50,16 @@ void check_paths(StreamArguments& arguments) {
   if (arguments.output.empty()) arguments.output = arguments.model;
   arguments.data.protect_from(arguments.output);
   claim_output(arguments.output);
-  if (arguments.curve.empty()) return;
   arguments.data.protect_from(arguments.curve);
-  protect(arguments.model, arguments.curve);
-  require_distinct(arguments.curve, arguments.output);
-  io::require_writable(arguments.curve);
+  claim_extra_output(arguments.curve, arguments.output, {arguments.model});
 }
 
 /// The same command line may start a model and later go on with it, but not change it.
 Model load(const StreamArguments& arguments) {
   Model model = Model::load(arguments.model);
   require_online(model);
-  const RidgeOptions& given = arguments.options;
-  const RidgeOptions& built = ridge_options_of(model);
-  const std::array same = {given.alpha == built.alpha, given.fit_intercept == built.fit_intercept,
-                           given.forgetting == built.forgetting, given.window == built.window};
-  for (std::size_t index = 0; index < same.size(); ++index) {
-    if (same[index] || !arguments.settings[index].given()) continue;
-    throw UsageError(fmt::format("{} is for a new model, and {} has learned with another setting",
-                                 arguments.settings[index].name(), arguments.model.string()));
+  for (const auto& [option, same] : arguments.settings) {
+    require_kept(option, same(arguments.options, ridge_options_of(model)), arguments.model);
   }
   model.set_n_jobs(arguments.data.options.n_jobs);
   return model;
@@ -163,11 +153,10 @@ void declare_stream(Command& command) {
       .integer("--start-lines", "Lines to wait for, which settle the columns and the task",
                arguments->start_lines, 1, 1'000'000)
       .shown_as("100");
-  arguments->settings = {
-      command.number("--alpha", "Penalty on the weights", arguments->options.alpha, penalty_range)};
-  for (const Option option : declare_ridge_options(command, arguments->options)) {
-    arguments->settings.push_back(option);
-  }
+  const Option alpha =
+      command.number("--alpha", "Penalty on the weights", arguments->options.alpha, penalty_range);
+  arguments->settings = declare_ridge_options(command, arguments->options);
+  arguments->settings.push_back(setting_of<&RidgeOptions::alpha>(alpha));
   arguments->data.declare_options(command, arguments->report.status, true);
   arguments->report.declare(command);
   command.examples(

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "commands.hpp"
+#include "data_summary.hpp"
 #include "features/text.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/svm_tuning.hpp"

@@ -1,5 +1,6 @@
 #include "svm_fixed.hpp"
 
+#include "data_summary.hpp"
 #include "fitlet/word_lengths.hpp"
 #include "fixed_arguments.hpp"
 

@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
 #include "console.hpp"
-#include "data_arguments.hpp"
 #include "fitlet/error.hpp"
 #include "io/libsvm_model.hpp"
 #include "io/libsvm_rows.hpp"
 #include "libsvm_commands.hpp"
+#include "outputs.hpp"
 
 namespace fitlet::cli {
 namespace {
@@ -73,6 +73,8 @@ void run(LibsvmArguments& given) {
   const std::string& output = files[2];
   protect(files[0], output);
   protect(files[1], output);
+  const bool to_stdout = output == "-" || output == "/dev/stdout";
+  if (!to_stdout) claim_output(output);
   const auto say = [quiet](const std::string& text) { print(quiet ? "" : text); };
 
   SvmModel loaded = load(files[1]);
@@ -93,7 +95,7 @@ void run(LibsvmArguments& given) {
   const auto predicted = probability || regression ? predictor.predict(x) : predictor.vote(x);
   const Matrix chances = probability && !regression ? predictor.predict_proba(x) : Matrix();
   const std::string text = output_text(model, predicted, chances);
-  if (output == "-" || output == "/dev/stdout") {
+  if (to_stdout) {
     print(text);
   } else {
     io::write_atomically(

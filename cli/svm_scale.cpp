@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
 #include "console.hpp"
-#include "data_arguments.hpp"
 #include "io/libsvm_ranges.hpp"
 #include "libsvm_commands.hpp"
+#include "outputs.hpp"
 
 namespace fitlet::cli {
 namespace {
@@ -43,6 +43,7 @@ void run(LibsvmArguments& given) {
   if (!save.empty() && !restore.empty()) throw UsageError("cannot use -r and -s simultaneously");
   const std::string data = given.files(1, 1)[0];
   protect(data, save);
+  if (!save.empty()) claim_output(save);
 
   const io::LibsvmRows rows = io::read_libsvm_rows(data);
   ranges.measure(rows);

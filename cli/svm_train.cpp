@@ -7,13 +7,13 @@
 #include <numeric>
 
 #include "console.hpp"
-#include "data_arguments.hpp"
 #include "features/text.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/svm_tuning.hpp"
 #include "io/libsvm_model.hpp"
 #include "io/libsvm_rows.hpp"
 #include "libsvm_commands.hpp"
+#include "outputs.hpp"
 #include "svm/pairs.hpp"
 
 namespace fitlet::cli {
@@ -211,7 +211,7 @@ void run(LibsvmArguments& given) {
   SvmOptions& options = arguments.options;
   if (arguments.folds == 0) {
     protect(arguments.data, arguments.model);
-    io::require_writable(arguments.model);
+    claim_output(arguments.model);
   }
   io::LibsvmRows rows = io::read_libsvm_rows(arguments.data);
   if (options.gamma.value == 0 && rows.x.columns() > 1) {

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "commands.hpp"
+#include "data_summary.hpp"
 #include "fitlet/word_lengths.hpp"
 #include "fixed_arguments.hpp"
 #include "report.hpp"

@@ -7,6 +7,7 @@
 
 #include "evaluation.hpp"
 #include "fitlet/error.hpp"
+#include "outputs.hpp"
 
 namespace fitlet::cli {
 

@@ -2,8 +2,10 @@
 
 #include "commands.hpp"
 #include "data_arguments.hpp"
+#include "data_summary.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/online_model.hpp"
+#include "outputs.hpp"
 #include "report.hpp"
 #include "row_weights.hpp"
 

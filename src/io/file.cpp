@@ -184,7 +184,7 @@ OutputLock::OutputLock(const fs::path& path) {
   if (::fcntl(::fileno(folder_.get()), F_OFD_GETLK, &range) != 0 || range.l_type == F_UNLCK) return;
   throw FileError(
       fmt::format("another fitlet command is updating {}, and one would undo the other\n"
-                  "  hint: stop that one, or save to another file with -o",
+                  "  hint: stop that one, or choose another path for the output",
                   path.native()));
 }
 

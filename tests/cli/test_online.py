@@ -298,9 +298,18 @@ def test_no_other_command_saves_over_the_model_of_a_running_stream(cli):
         stream.stdin.write("1,2,3,4,5,6\n")
         stream.stdin.flush()
         stream.stdout.readline()
-        for rival in (["stream", "link"], ["ridge", "d.csv", "--resume", "m", "-o", "m"]):
-            assert "another fitlet command is updating" in cli.error(*rival, input="")
         cli.run("ridge", "d.csv", "--resume", "m", "-o", "copy")
+        for rival in (
+            "stream link",
+            "ridge d.csv --resume m -o m",
+            "ridge d.csv --curve m",
+            "predict copy d.csv -o m",
+            "export copy -o m",
+            "svm-train - m",
+            "svm-predict - copy m",
+            "svm-scale -s m -",
+        ):
+            assert "another fitlet command is updating" in cli.error(*rival.split(), input="")
         stream.kill()
     cli.run("stream", "m", input="")
 

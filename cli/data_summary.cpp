@@ -1,0 +1,77 @@
+#include "data_summary.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "features/text.hpp"
+
+namespace fitlet::cli {
+namespace {
+
+using features::counted;
+
+std::string describe_task(const Schema& schema) {
+  std::vector<std::string> titles;
+  titles.reserve(schema.targets.size());
+  for (const std::size_t target : schema.targets) {
+    titles.push_back(features::column_title(target, schema.columns[target].name));
+  }
+  const std::string target = titles.empty()       ? "the label"
+                             : titles.size() <= 3 ? fmt::format("{}", fmt::join(titles, ", "))
+                                                  : counted(titles.size(), "column");
+  switch (schema.task) {
+    case Task::classify:
+      return fmt::format("classifying {} into {}: {}", target,
+                         counted(schema.labels.size(), "class"),
+                         features::quote_some(schema.labels));
+    case Task::multilabel:
+      return fmt::format("classifying by {}, multi-label, from {}",
+                         counted(schema.outputs, "label"), target);
+    case Task::regress:
+      return "regressing " + target;
+    case Task::outliers:
+      break;
+  }
+  return "detecting outliers";
+}
+
+}  // namespace
+
+void say_training_data(const Status& status, const std::filesystem::path& path,
+                       const Dataset& data) {
+  say_data(status, path, data.summary);
+  say_schema(status, data.schema);
+}
+
+void say_schema(const Status& status, const Schema& schema) {
+  const auto categorical = static_cast<std::size_t>(
+      std::ranges::count(schema.columns, ColumnRole::category, &Column::role));
+  status.say(fmt::format("{}{}{}; {}", counted(schema.features, "feature"),
+                         categorical > 0 ? fmt::format(", with {} encoded one-hot",
+                                                       counted(categorical, "categorical column"))
+                                         : "",
+                         schema.first_index == 0 ? ", from index 0" : "", describe_task(schema)));
+}
+
+void say_clamped(const Status& status, std::uint64_t clamped) {
+  if (clamped == 0) return;
+  status.say(fmt::format("clamped {} to the range of the fixed-point inputs",
+                         features::counted(clamped, "value")));
+}
+
+void say_data(const Status& status, const std::filesystem::path& path, const DataSummary& summary) {
+  status.say(fmt::format("{}: {}; {}", path == "-" ? "standard input" : path.string(),
+                         summary.layout, counted(summary.rows, "row")));
+  for (const std::string& note : summary.notes) status.say(note);
+  const auto say_count = [&](std::uint64_t count, std::string_view noun, std::string_view what) {
+    if (count > 0) status.say(fmt::format("{} {}", counted(count, noun), what));
+  };
+  say_count(summary.rows_without_target, "row", "without a target, left out");
+  say_count(summary.missing_cells, "missing cell",
+            "filled: a number with its column's training mean, a category with none");
+  say_count(summary.unseen_categories, "unseen value", "read as none of the known categories");
+  say_count(summary.unseen_entries, "value", "left out, at indices that training did not have");
+}
+
+}  // namespace fitlet::cli

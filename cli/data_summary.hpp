@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+#include "console.hpp"
+#include "fitlet/data.hpp"
+
+namespace fitlet::cli {
+
+/// Says what a training file was taken to be.
+void say_training_data(const Status& status, const std::filesystem::path& path,
+                       const Dataset& data);
+void say_schema(const Status& status, const Schema& schema);
+/// Says how many inputs a fixed-point model clamped, if any.
+void say_clamped(const Status& status, std::uint64_t clamped);
+/// Says how a file was read, and what had to be filled in or left out.
+void say_data(const Status& status, const std::filesystem::path& path, const DataSummary& summary);
+
+}  // namespace fitlet::cli
