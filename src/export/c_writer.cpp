@@ -14,8 +14,9 @@
 namespace fitlet::c_export {
 namespace {
 
-bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
-bool is_word(char c) { return is_letter(c) || (c >= '0' && c <= '9') || c == '_'; }
+using features::is_letter;
+
+bool is_word(char c) { return is_letter(c) || features::is_digit(c) || c == '_'; }
 
 std::string_view template_named(std::string_view file) {
   return std::ranges::find(io::export_templates(), file, &io::EmbeddedFile::name)->text;

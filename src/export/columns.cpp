@@ -8,10 +8,6 @@
 namespace fitlet::c_export {
 namespace {
 
-bool is_input(const Column& column) {
-  return column.role == ColumnRole::number || column.role == ColumnRole::category;
-}
-
 std::vector<std::string> labels_of(const Model& model) {
   const Schema& schema = model.schema;
   std::vector<std::string> labels;
@@ -33,7 +29,7 @@ std::vector<std::string> labels_of(const Model& model) {
 
 Inputs::Inputs(const Schema& schema) : features(schema.features) {
   for (const Column& column : schema.columns) {
-    if (!is_input(column)) continue;
+    if (!column.gives_features()) continue;
     category_counts.push_back(std::ssize(column.categories));
     fills.push_back(column.fill);
   }
@@ -74,7 +70,7 @@ void write_columns(const Model& model, bool with_counts, CWriter& out, ExportedM
   std::vector<std::string> categories;
   for (std::size_t index = 0; index < model.schema.columns.size(); ++index) {
     const Column& column = model.schema.columns[index];
-    if (!is_input(column)) continue;
+    if (!column.gives_features()) continue;
     names.push_back(column.name.empty() ? std::to_string(index + 1) : column.name);
     categories.insert(categories.end(), column.categories.begin(), column.categories.end());
   }

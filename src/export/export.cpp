@@ -40,10 +40,9 @@ ExportedModel export_c(const Model& model, const ExportOptions& options) {
 
 std::string export_name_for(const std::filesystem::path& path) {
   std::string name = features::lowered(path.stem().string());
-  const auto is_letter = [](char c) { return c >= 'a' && c <= 'z'; };
-  for (char& c : name) c = is_letter(c) || (c >= '0' && c <= '9') ? c : '_';
+  for (char& c : name) c = features::is_letter(c) || features::is_digit(c) ? c : '_';
   if (name.find_first_not_of('_') == std::string::npos) return "model";
-  return is_letter(name[0]) ? name : "model_" + name;
+  return features::is_letter(name[0]) ? name : "model_" + name;
 }
 
 Facts describe(const ExportedModel& exported) {

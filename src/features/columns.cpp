@@ -158,7 +158,7 @@ ColumnMatch own_columns(const Schema& schema, const Heading& heading) {
 }
 
 ColumnMatch match_columns(const Schema& schema, const Heading& heading,
-                          const DataOptions& options) {
+                          const ColumnOptions& options) {
   std::vector<std::size_t> targets = find_columns(heading, options.target, "--target");
   if (heading.sparse) {
     for (const Column& column : schema.columns) {

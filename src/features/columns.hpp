@@ -1,16 +1,26 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "features/cells.hpp"
-#include "fitlet/data.hpp"
 #include "fitlet/schema.hpp"
 
 // Which column of a source is which.
 namespace fitlet::features {
+
+/// What the user has said of the columns. DataOptions describes the fields.
+struct ColumnOptions {
+  std::vector<std::string> target;
+  std::vector<std::string> ignore;
+  std::vector<std::string> categorical;
+  std::optional<Task> task;
+  LetterCase letter_case;
+  bool zero_based;
+};
 
 /// The columns that the user's names or 1-based numbers stand for. `option` is for messages.
 [[nodiscard]] std::vector<std::size_t> find_columns(const Heading& heading,
@@ -30,7 +40,7 @@ struct ColumnMatch {
 
 /// For any source: by name if both sides have names, and otherwise by position.
 [[nodiscard]] ColumnMatch match_columns(const Schema& schema, const Heading& heading,
-                                        const DataOptions& options);
+                                        const ColumnOptions& options);
 
 /// The widths that match_columns() takes by position: with targets, without, and features only.
 [[nodiscard]] std::vector<std::size_t> positional_widths(const Schema& schema);

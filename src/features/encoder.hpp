@@ -9,7 +9,7 @@
 #include "features/cells.hpp"
 #include "features/columns.hpp"
 #include "features/vocabulary.hpp"
-#include "fitlet/data.hpp"
+#include "fitlet/rows.hpp"
 #include "fitlet/schema.hpp"
 
 namespace fitlet::features {

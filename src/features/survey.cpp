@@ -8,14 +8,13 @@
 #include <utility>
 
 #include "compute/cell_kernels.hpp"
-#include "features/columns.hpp"
 #include "features/limits.hpp"
 #include "features/text.hpp"
 #include "fitlet/error.hpp"
 
 namespace fitlet::features {
 
-Survey::Survey(Heading heading, const DataOptions& options)
+Survey::Survey(Heading heading, const ColumnOptions& options)
     : found_{std::move(heading), options.task, options.letter_case},
       uses_(found_.heading.columns(), CellUse::number) {
   found_.sums.resize(uses_.size());
@@ -46,7 +45,7 @@ Survey::Survey(Heading heading, const DataOptions& options)
   }
 }
 
-void Survey::choose_targets(const DataOptions& options) {
+void Survey::choose_targets(const ColumnOptions& options) {
   found_.targets = find_columns(found_.heading, options.target, "--target");
   for (std::size_t count = found_.targets.empty() ? found_.heading.label_columns : 0; count > 0;
        --count) {

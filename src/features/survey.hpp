@@ -6,15 +6,15 @@
 #include <vector>
 
 #include "features/cells.hpp"
+#include "features/columns.hpp"
 #include "features/findings.hpp"
-#include "fitlet/data.hpp"
 
 namespace fitlet::features {
 
 /// Watches the rows of a training source, in memory that does not grow with their number.
 class Survey {
  public:
-  Survey(Heading heading, const DataOptions& options);
+  Survey(Heading heading, const ColumnOptions& options);
 
   /// What the source has to keep of each column. It lessens as columns prove to have many values.
   [[nodiscard]] const std::vector<CellUse>& uses() const { return uses_; }
@@ -25,7 +25,7 @@ class Survey {
   [[nodiscard]] const Findings& findings() const { return found_; }
 
  private:
-  void choose_targets(const DataOptions& options);
+  void choose_targets(const ColumnOptions& options);
   void observe_words(const Cells& cells, std::span<const std::size_t> starts);
   void observe_value(std::size_t column, Cell cell, std::uint64_t line, std::uint64_t count);
   void observe_entries(const SparseMatrix& entries);

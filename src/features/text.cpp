@@ -23,7 +23,6 @@ bool is_one_of(std::string_view text, std::initializer_list<std::string_view> wo
 
 /// The text in lower case, with each run of digits as one 9 and each month's name as M.
 std::string shape_of(std::string_view text) {
-  const auto is_letter = [](char c) { return lower(c) >= 'a' && lower(c) <= 'z'; };
   std::string shape;
   for (std::size_t i = 0; i < text.size();) {
     if (is_digit(text[i])) {

@@ -14,6 +14,7 @@ namespace fitlet::features {
 inline constexpr double no_number = std::numeric_limits<double>::quiet_NaN();
 
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
 
 /// scan_number() for any number of digits and any exponent; `first` is past the sign.

@@ -9,7 +9,7 @@
 
 #include "features/text.hpp"
 #include "fitlet/error.hpp"
-#include "io/inflater.hpp"
+#include "io/crc32.hpp"
 
 namespace fitlet::io {
 namespace {

@@ -51,6 +51,15 @@ void DataFile::open(SourceRequest request) {
   if (labels_) source_ = join_labels(std::move(source_), open_source(*labels_, {.labels = true}));
 }
 
+features::ColumnOptions DataFile::column_options() const {
+  return {.target = options_.target,
+          .ignore = options_.ignore,
+          .categorical = options_.categorical,
+          .task = options_.task,
+          .letter_case = options_.letter_case,
+          .zero_based = options_.zero_based};
+}
+
 bool DataFile::rewind() { return data_.rewind() && (!labels_ || labels_->rewind()); }
 
 /// The threads' work on a bounded number of pieces.

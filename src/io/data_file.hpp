@@ -49,6 +49,7 @@ class DataFile {
   [[nodiscard]] Source& source() { return *source_; }
   [[nodiscard]] const Layout& layout() const { return source_->layout(); }
   [[nodiscard]] const DataOptions& options() const { return options_; }
+  [[nodiscard]] features::ColumnOptions column_options() const;
 
   /// From now on `survey` sees each piece once, and says what to keep of each column.
   void watch(features::Survey& survey) { survey_ = &survey; }

@@ -16,7 +16,8 @@ features::Encoder open_for(io::DataFile& file, Schema schema, Reading reading) {
   if (file.options().zero_based && !schema.first_index) schema.first_index = 0;
   file.open({.schema = &schema, .live = reading == Reading::live});
   const features::Heading& heading = file.layout().heading;
-  const features::ColumnMatch match = features::match_columns(schema, heading, file.options());
+  const features::ColumnMatch match =
+      features::match_columns(schema, heading, file.column_options());
   if (reading == Reading::labelled && match.targets.empty()) {
     throw InvalidInput(heading.source +
                        ": found no target\n  hint: name it with --target, or give --labels");
@@ -33,7 +34,7 @@ features::Encoder open_for(io::DataFile& file, Schema schema, Reading reading) {
 Schema survey_top(io::DataFile& file, std::size_t lines, std::vector<std::string>& notes) {
   file.prepare_to_rewind();
   file.open({.first_lines = lines});
-  features::Survey survey(file.layout().heading, file.options());
+  features::Survey survey(file.layout().heading, file.column_options());
   file.watch(survey);
   file.skip_rest();
   Schema schema = features::infer_schema(survey.findings(), notes);

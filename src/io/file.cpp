@@ -10,7 +10,7 @@
 #include <system_error>
 
 #include "fitlet/error.hpp"
-#include "io/inflater.hpp"
+#include "io/crc32.hpp"
 
 namespace fitlet::io {
 namespace {

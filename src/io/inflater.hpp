@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <memory>
 #include <span>
-#include <string_view>
 
 // What fitlet needs of a compression library. The build picks ISA-L or zlib to supply it.
 namespace fitlet::io {
@@ -25,8 +24,5 @@ class Inflater {
   struct State;
   std::unique_ptr<State> state_;
 };
-
-/// Continues the CRC-32 of gzip, which starts at 0.
-[[nodiscard]] std::uint32_t add_to_crc32(std::uint32_t crc, std::string_view bytes);
 
 }  // namespace fitlet::io

@@ -1,6 +1,7 @@
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 
+#include "io/crc32.hpp"
 #include "io/inflater.hpp"
 
 namespace fitlet::io {

@@ -2,6 +2,7 @@
 
 #include <new>
 
+#include "io/crc32.hpp"
 #include "io/inflater.hpp"
 
 namespace fitlet::io {

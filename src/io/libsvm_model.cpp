@@ -220,7 +220,7 @@ void append_vector(const SvmModel& model, std::size_t vector, int first_index,
 }  // namespace
 
 bool is_libsvm_model(std::string_view head) {
-  return head.starts_with("svm_type") || head.starts_with("\xef\xbb\xbfsvm_type");
+  return without_byte_order_mark(head).starts_with("svm_type");
 }
 
 SvmModel read_libsvm_model(Input& input) { return ModelReader(input).read(); }

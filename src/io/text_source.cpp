@@ -26,8 +26,7 @@ std::string_view take_line(std::string_view& text) {
 
 TextInput::TextInput(Input input, const SourceRequest& request)
     : input_(std::move(input)), live_(request.live) {
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  if (input_.buffered().starts_with(byte_order_mark)) input_.consume(byte_order_mark.size());
+  input_.consume(input_.buffered().size() - without_byte_order_mark(input_.buffered()).size());
   if (request.first_lines > 0) end_after_lines(request.options.skip_rows + request.first_lines);
   while (lines_ < request.options.skip_rows) {
     const std::string_view text = peek_lines(1);

@@ -18,6 +18,11 @@ constexpr const char* past_line_end(const char* next, const char* last) {
   return next + (next[0] == '\r' && next + 1 != last && next[1] == '\n' ? 2 : 1);
 }
 
+constexpr std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view mark = "\xef\xbb\xbf";
+  return text.substr(text.starts_with(mark) ? mark.size() : 0);
+}
+
 /// The length of the longest run of whole lines at the start of `text`.
 [[nodiscard]] std::size_t whole_lines(std::string_view text);
 

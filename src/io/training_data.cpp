@@ -37,7 +37,7 @@ class TrainingScan {
       : file_(file),
         sink_(sink),
         heading_(file.layout().heading),
-        survey_(heading_, file.options()) {
+        survey_(heading_, file.column_options()) {
     file.watch(survey_);
   }
 

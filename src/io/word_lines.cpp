@@ -10,8 +10,8 @@
 
 namespace fitlet::io {
 
-WordLines::WordLines(Input& input) : name_(input.name()), text_(input.peek_all()) {
-  if (text_.starts_with("\xef\xbb\xbf")) text_.remove_prefix(3);
+WordLines::WordLines(Input& input)
+    : name_(input.name()), text_(without_byte_order_mark(input.peek_all())) {
   if (text_.empty()) throw InvalidInput(name_ + ": the file is empty");
   if (!is_line_end(text_.back())) {
     throw InvalidInput(name_ + ": the last line has no end, so the file seems to be cut off");

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "fitlet/matrix.hpp"
+#include "fitlet/samples.hpp"
+
+namespace fitlet {
+
+enum class Reading : std::uint8_t {
+  labelled,  ///< Rows that have a target, to score or to learn.
+  features,  ///< Every row, to predict. Targets are not looked at.
+  live,      ///< Every row as soon as it arrives, with its target if it has one.
+};
+
+/// A row that could not be read.
+struct BadRow {
+  /// How many rows of the block come before it.
+  std::size_t position = 0;
+  std::string message;
+};
+
+/// A block of encoded rows.
+struct Rows {
+  /// Sparse for a LIBSVM file, and otherwise dense.
+  SampleMatrix x;
+  /// Rows by outputs. A class is its place in Schema::labels. NaN where a row has no target.
+  Matrix y;
+  /// Only for Reading::live; otherwise a bad row throws.
+  std::vector<BadRow> bad_rows;
+
+  [[nodiscard]] std::size_t size() const { return y.rows(); }
+};
+
+struct DataSummary {
+  /// Such as "comma-separated table with a header".
+  std::string layout;
+  /// The rows that were handed on.
+  std::uint64_t rows = 0;
+  /// Left out, unless the rows are read for prediction.
+  std::uint64_t rows_without_target = 0;
+  std::uint64_t missing_cells = 0;
+  std::uint64_t unseen_categories = 0;
+  /// LIBSVM entries whose index lies outside the schema. They are left out.
+  std::uint64_t unseen_entries = 0;
+  /// A live pipe closed in the middle of its last row, which was read as one without a target.
+  bool cut_off = false;
+  /// What else the user should know, such as which columns were left out and why.
+  std::vector<std::string> notes;
+};
+
+}  // namespace fitlet
