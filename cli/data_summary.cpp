@@ -67,6 +67,7 @@ void say_data(const Status& status, const std::filesystem::path& path, const Dat
   const auto say_count = [&](std::uint64_t count, std::string_view noun, std::string_view what) {
     if (count > 0) status.say(fmt::format("{} {}", counted(count, noun), what));
   };
+  say_count(summary.comment_lines, "comment line", "skipped");
   say_count(summary.rows_without_target, "row", "without a target, left out");
   say_count(summary.missing_cells, "missing cell",
             "filled: a number with its column's training mean, a category with none");

@@ -42,6 +42,8 @@ struct DataSummary {
   std::uint64_t rows = 0;
   /// Left out, unless the rows are read for prediction.
   std::uint64_t rows_without_target = 0;
+  /// In a table, among its rows.
+  std::uint64_t comment_lines = 0;
   std::uint64_t missing_cells = 0;
   std::uint64_t unseen_categories = 0;
   /// LIBSVM entries whose index lies outside the schema. They are left out.

@@ -59,6 +59,7 @@ struct Cells {
   /// For LIBSVM, whose only column is the label: each row's entries, with the file's own indices.
   SparseMatrix entries;
   std::vector<Fault> faults;
+  std::uint64_t comment_lines = 0;
   /// The last row may lack its end, so that its target cannot be trusted.
   bool cut_off = false;
 
@@ -72,6 +73,7 @@ struct Cells {
     entries.indices.clear();
     entries.values.clear();
     faults.clear();
+    comment_lines = 0;
     cut_off = false;
   }
 

@@ -13,8 +13,6 @@
 namespace fitlet::features {
 namespace {
 
-constexpr auto nowhere = static_cast<std::size_t>(-1);
-
 bool has_names(const Heading& heading) {
   return std::ranges::any_of(
       heading.names.begin(),
@@ -47,28 +45,6 @@ std::size_t find_column(const Heading& heading, std::string_view wanted, std::st
                                quote_some(heading.names))
                  : fmt::format("is no column; there is no header, so give a number from 1 to {}",
                                heading.columns()));
-}
-
-/// The source's column for each of the schema's, or `nowhere`. Equal names pair off in order.
-std::vector<std::size_t> places_by_name(const Schema& schema, const Heading& heading) {
-  std::vector<std::size_t> places(schema.columns.size(), nowhere);
-  std::vector<bool> taken(heading.columns());
-  for (const bool exact : {true, false}) {
-    const auto key = [&](const std::string& name) { return exact ? name : lowered(name); };
-    std::multimap<std::string, std::size_t> free;
-    for (std::size_t column = 0; column < heading.columns(); ++column) {
-      if (!taken[column]) free.emplace(key(heading.names[column]), column);
-    }
-    for (std::size_t index = 0; index < places.size(); ++index) {
-      const std::string name = key(schema.columns[index].name);
-      const auto found = free.lower_bound(name);
-      if (places[index] != nowhere || found == free.end() || found->first != name) continue;
-      places[index] = found->second;
-      taken[found->second] = true;
-      free.erase(found);
-    }
-  }
-  return places;
 }
 
 ColumnMatch match_places(const Schema& schema, const Heading& heading,
@@ -152,6 +128,33 @@ std::vector<std::size_t> find_columns(const Heading& heading,
   return columns;
 }
 
+std::vector<std::size_t> places_by_name(const Schema& schema, std::span<const std::string> names) {
+  std::vector<std::size_t> places(schema.columns.size(), nowhere);
+  std::vector<bool> taken(names.size());
+  for (const bool exact : {true, false}) {
+    const auto key = [&](const std::string& name) { return exact ? name : lowered(name); };
+    std::multimap<std::string, std::size_t> free;
+    for (std::size_t column = 0; column < names.size(); ++column) {
+      if (!taken[column]) free.emplace(key(names[column]), column);
+    }
+    for (std::size_t index = 0; index < places.size(); ++index) {
+      const std::string name = key(schema.columns[index].name);
+      const auto found = free.lower_bound(name);
+      if (places[index] != nowhere || found == free.end() || found->first != name) continue;
+      places[index] = found->second;
+      taken[found->second] = true;
+      free.erase(found);
+    }
+  }
+  return places;
+}
+
+Heading heading_of(const Schema& schema) {
+  Heading heading{.source = "the training table"};
+  for (const Column& column : schema.columns) heading.names.push_back(column.name);
+  return heading;
+}
+
 ColumnMatch own_columns(const Schema& schema, const Heading& heading) {
   if (heading.sparse) return {{}, {0}};
   return match_places(schema, heading, first_columns(heading.columns()));
@@ -179,7 +182,7 @@ ColumnMatch match_columns(const Schema& schema, const Heading& heading,
 
   ColumnMatch match;
   if (schema.has_names() && has_names(heading)) {
-    match = match_places(schema, heading, places_by_name(schema, heading));
+    match = match_places(schema, heading, places_by_name(schema, heading.names));
     // A model from a data frame does not know its target's name, but one spare column is it.
     if (schema.targets.empty() &&
         heading.columns() - heading.row_names == match.features.size() + schema.outputs) {
@@ -191,8 +194,14 @@ ColumnMatch match_columns(const Schema& schema, const Heading& heading,
   } else {
     std::vector<std::size_t> free = first_columns(heading.columns());
     for (const std::size_t column : targets) std::erase(free, column);
-    for (const std::size_t column : find_columns(heading, options.ignore, "--ignore")) {
-      std::erase(free, column);
+    const std::vector<std::size_t> ignored = find_columns(heading, options.ignore, "--ignore");
+    const auto is_unused = [&](std::size_t column) {
+      return column < schema.columns.size() && schema.columns[column].role == ColumnRole::unused;
+    };
+    // The --ignore of training, given again, names columns that the schema already passes over.
+    if (heading.columns() != positional_widths(schema).front() ||
+        !std::ranges::all_of(ignored, is_unused)) {
+      for (const std::size_t column : ignored) std::erase(free, column);
     }
     match = match_by_position(schema, heading, std::move(free), !targets.empty());
   }

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,6 +27,16 @@ struct ColumnOptions {
 [[nodiscard]] std::vector<std::size_t> find_columns(const Heading& heading,
                                                     const std::vector<std::string>& wanted,
                                                     std::string_view option);
+
+inline constexpr auto nowhere = static_cast<std::size_t>(-1);
+
+/// The place in `names` of each of the schema's columns, or `nowhere`. Exact names pair off first,
+/// in order, and then those that differ in letter case or Unicode form.
+[[nodiscard]] std::vector<std::size_t> places_by_name(const Schema& schema,
+                                                      std::span<const std::string> names);
+
+/// That of the table which `schema` was found from.
+[[nodiscard]] Heading heading_of(const Schema& schema);
 
 /// Where a source keeps what a schema needs.
 struct ColumnMatch {

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "compute/samples.hpp"
-#include "features/cells.hpp"
+#include "features/columns.hpp"
 #include "features/text.hpp"
 #include "features/vocabulary.hpp"
 #include "fitlet/error.hpp"
@@ -43,30 +43,33 @@ std::vector<std::size_t> unite_values(std::vector<std::string>& ours,
 
 /// The column of `first` that each of `second`'s is: by name, or by position if they have none.
 std::vector<std::size_t> pair_columns(const Schema& first, const Schema& second) {
-  std::vector<std::size_t> pairs;
+  std::vector<std::size_t> pairs(second.columns.size());
+  std::iota(pairs.begin(), pairs.end(), 0);
+  if (first.has_names() && second.has_names())
+    pairs = places_by_name(second, heading_of(first).names);
+  const auto refuse_lone = [](std::size_t index, const Column& column) {
+    refuse(column_title(index, column.name) + ": only one has it");
+  };
   std::vector<bool> taken(first.columns.size());
-  const bool by_name = first.has_names() && second.has_names();
   for (std::size_t index = 0; index < second.columns.size(); ++index) {
     const Column& theirs = second.columns[index];
-    std::size_t at = by_name ? 0 : index;
-    while (by_name && at < taken.size() && (taken[at] || first.columns[at].name != theirs.name))
-      ++at;
+    const std::size_t at = pairs[index];
     const ColumnRole role = at < taken.size() ? first.columns[at].role : ColumnRole::unused;
     // A model from a data frame does not know its target's column.
     const bool excused =
         theirs.role == ColumnRole::target && first.targets.empty() && role == ColumnRole::unused;
     if (role != theirs.role && !excused) {
+      if (at >= taken.size()) refuse_lone(index, theirs);
       refuse(fmt::format("{}: it is {} in one and {} in the other",
                          column_title(index, theirs.name),
                          role_names.at(static_cast<std::size_t>(role)),
                          role_names.at(static_cast<std::size_t>(theirs.role))));
     }
     if (at < taken.size()) taken[at] = true;
-    pairs.push_back(at);
   }
   for (std::size_t index = 0; index < taken.size(); ++index) {
     if (!taken[index] && first.columns[index].gives_features()) {
-      refuse(column_title(index, first.columns[index].name) + ": only one has it");
+      refuse_lone(index, first.columns[index]);
     }
   }
   for (std::size_t k = 0; !first.targets.empty() && k < second.targets.size(); ++k) {

@@ -42,7 +42,7 @@ void DataFile::prepare_to_rewind() {
 }
 
 void DataFile::open(SourceRequest request) {
-  rows_ = 0;
+  rows_ = comment_lines_ = 0;
   live_ = request.live;
   ended_ = false;
   survey_ = nullptr;
@@ -135,6 +135,7 @@ class DataFile::Round {
   void place(Parcel& parcel) {
     file_.source_->place(parcel);
     file_.rows_ += parcel.cells.rows();
+    file_.comment_lines_ += parcel.cells.comment_lines;
     if (file_.survey_ != nullptr) file_.survey_->observe(parcel.cells);
   }
 

@@ -64,6 +64,7 @@ class DataFile {
   /// Makes these the next to be delivered.
   void put_back(std::deque<Parcel> parcels);
 
+  [[nodiscard]] std::uint64_t comment_lines() const { return comment_lines_; }
   /// How many rows the whole file is likely to have; for a pipe, those read so far.
   [[nodiscard]] double likely_rows() const;
 
@@ -79,6 +80,7 @@ class DataFile {
   bool live_ = false;
   bool ended_ = false;
   std::uint64_t rows_ = 0;
+  std::uint64_t comment_lines_ = 0;
   /// Those that each thread has in hand, which keep their memory.
   std::vector<Parcel> in_hand_;
   std::deque<Parcel> waiting_;

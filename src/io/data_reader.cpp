@@ -95,6 +95,7 @@ DataSummary DataReader::summary() const {
   const io::Layout& layout = impl_->file.layout();
   DataSummary summary = impl_->feed.tally();
   summary.layout = layout.description;
+  summary.comment_lines = impl_->file.comment_lines();
   summary.notes.insert(summary.notes.begin(), layout.notes.begin(), layout.notes.end());
   summary.notes.insert(summary.notes.begin(), impl_->notes.begin(), impl_->notes.end());
   return summary;

@@ -16,7 +16,8 @@ std::size_t Unzip::read(std::span<char> bytes) {
   const std::size_t wanted = std::min(bytes.size(), std::size_t{1} << 30);
   std::span<char> room = bytes.first(wanted);
   while (true) {
-    // A file may be several gzip members, one after another.
+    // A file may be several gzip members, one after another, and padded to a block with zeros.
+    while (between_members_ && !packed_.empty() && packed_[0] == 0) packed_ = packed_.subspan(1);
     if (between_members_ && !packed_.empty()) inflater_.restart();
     if (!between_members_ || !packed_.empty()) {
       const Inflater::Status status = inflater_.inflate(packed_, room);

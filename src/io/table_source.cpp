@@ -62,7 +62,10 @@ class TableSource final : public TextSource {
       }
       const bool fits =
           !record.broken && record.filled <= width && (record.cells >= width || shortened);
-      if (record.filled == 0 || is_remark({start, cursor.position()}, fits)) continue;
+      if (record.filled == 0 || is_remark({start, cursor.position()}, fits)) {
+        cells.comment_lines += *start == '#' ? 1 : 0;
+        continue;
+      }
       if (fits) {
         cells.end_row(line);
       } else {
@@ -73,8 +76,8 @@ class TableSource final : public TextSource {
   }
 
   /// A comment, or the fence that a table from a web page comes in. A row too may start with #.
-  [[nodiscard]] bool is_remark(std::string_view line, bool fits) const {
-    if (fits) return line.starts_with("# ") && uses_.front() == CellUse::number;
+  [[nodiscard]] static bool is_remark(std::string_view line, bool fits) {
+    if (fits) return line.starts_with("# ");
     return line.starts_with('#') || line.starts_with("```");
   }
 

@@ -58,6 +58,7 @@ class TrainingScan {
     if (block_.size() > 0) sink_.take(block_);
     result.summary = feed_->tally();
     result.summary.layout = file_.layout().description;
+    result.summary.comment_lines = file_.comment_lines();
     result.summary.notes = std::move(notes);
     return result;
   }

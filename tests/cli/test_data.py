@@ -1,0 +1,41 @@
+"""Files that could be read in a wrong way give the right model, or a question."""
+
+import gzip
+
+import numpy as np
+import pytest
+
+X = np.random.default_rng(0).normal(3, 1, size=(40, 2)).round(2)
+ROWS = [f"{a},{b},{2 * a + b:.2f}\n" for a, b in X]
+PLAIN = "a,b,y\n" + "".join(ROWS)
+DATED = "day,a,b,y\n" + "".join(f"2024-01-{1 + n % 28:02},{row}" for n, row in enumerate(ROWS))
+
+
+def test_the_ignore_of_training_may_be_given_again_without_a_header(cli):
+    data = cli.write("d.csv", "".join(f"{n},{row}" for n, row in enumerate(ROWS)))
+    cli.run("ridge", data, "--ignore", 1, "-o", "m")
+    assert cli.lines("predict", "m", data, "--ignore", 1) == cli.lines("predict", "m", data)
+    assert cli.json("score", "m", data, "--ignore", 1)["test_rows"] == 40
+    assert cli.json("ridge", data, "--ignore", 1, "--resume", "m")["rows"] == 40
+
+
+@pytest.mark.parametrize("flags", [[], ["--ignore", 1]])
+def test_a_row_that_is_commented_out_is_skipped_and_counted(cli, flags):
+    done = cli.run("ridge", "-", *flags, input=DATED + "# 2024-01-05,1,2,9999\n")
+    assert "; 40 rows" in done.stderr
+    assert "1 comment line skipped" in done.stderr
+
+
+def test_zeros_after_a_gzip_member_are_padding(cli):
+    packed = gzip.compress(PLAIN.encode()) + bytes(70_000)
+    (cli.folder / "d.gz").write_bytes(packed)
+    assert cli.json("ridge", "d.gz")["rows"] == 40
+    (cli.folder / "d.gz").write_bytes(packed + b"neither zeros nor a member")
+    assert "damaged" in cli.error("ridge", "d.gz")
+
+
+def test_merge_matches_names_as_predict_does(cli):
+    for name, header in {"1": "caf\u00e9,b,y", "2": "cafe\u0301,B,Y", "3": "tea,b,y"}.items():
+        cli.run("ridge", "-", "-o", name, input=f"{header}\n{''.join(ROWS)}")
+    assert cli.json("merge", "1", "2", "-o", "m")["rows"] == 80
+    assert '("tea"): only one has it' in cli.error("merge", "1", "3", "-o", "m")
