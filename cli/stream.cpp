@@ -73,8 +73,8 @@ Model start(StreamArguments& arguments, const DataReader& reader) {
   return model;
 }
 
-void start_watching(const std::shared_ptr<StreamArguments>& arguments,
-                    const std::shared_ptr<StreamSession>& session) {
+/// Returns the signals that end a run, which from now on wait to be taken.
+sigset_t hold_signals() {
   sigset_t signals;
   ::sigemptyset(&signals);
   ::sigaddset(&signals, SIGINT);
@@ -86,6 +86,11 @@ void start_watching(const std::shared_ptr<StreamArguments>& arguments,
   ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   // A closed pipe is then an error to report, after saving.
   std::signal(SIGPIPE, SIG_IGN);
+  return signals;
+}
+
+void start_watching(const std::shared_ptr<StreamArguments>& arguments,
+                    const std::shared_ptr<StreamSession>& session, const sigset_t& signals) {
   // It lasts as long as the process, and so keeps what it uses alive.
   std::thread([arguments, session, signals] {
     watch(*session, signals, arguments->checkpoint_seconds);
@@ -98,9 +103,13 @@ void run(const std::shared_ptr<StreamArguments>& arguments) {
   DataOptions options = arguments->data.options;
   options.progress = nullptr;
   std::shared_ptr<StreamSession> session;
-  std::vector<std::string> banners;
-  options.skipped = [&](const std::string& message) {
-    session ? session->take_bad_row(message) : banners.push_back(message);
+  options.skipped = [&](const std::string& message) { session->take_bad_row(message); };
+  const sigset_t signals = hold_signals();
+  bool signalled = false;
+  options.stop_waiting = [&] {
+    const timespec at_once{};
+    signalled = ::sigtimedwait(&signals, nullptr, &at_once) > 0;
+    return signalled;
   };
   std::optional<DataReader> reader;
   if (exists(arguments->model)) {
@@ -114,9 +123,9 @@ void run(const std::shared_ptr<StreamArguments>& arguments) {
     reader.emplace("-", arguments->start_lines, options);
     session = std::make_shared<StreamSession>(*arguments, start(*arguments, *reader), false);
   }
-  start_watching(arguments, session);
+  // After a signal the reader gives the lines that had come, and ends.
+  if (!signalled) start_watching(arguments, session, signals);
   try {
-    for (const std::string& banner : banners) session->take_bad_row(banner);
     if (!reader)
       reader = arguments->weights.open_for_learning(session->model(), "-", Reading::live, options);
     for (Rows rows; reader->read(rows, most_rows);) session->take(rows, *reader);

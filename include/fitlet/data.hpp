@@ -59,6 +59,8 @@ struct DataOptions {
   std::function<void(std::uint64_t rows, double share)> progress{};
   /// For Reading::live: told at once of each line above the first row that is no row or header.
   std::function<void(const std::string& message)> skipped{};
+  /// Asked now and then while a DataReader waits for its first lines. True ends the input there.
+  std::function<bool()> stop_waiting{};
 };
 
 struct Dataset {

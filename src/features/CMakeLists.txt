@@ -9,6 +9,7 @@ target_sources(fitlet PRIVATE
   reshaping.cpp
   scaler.cpp
   schema.cpp
+  slips.cpp
   survey.cpp
   text.cpp
   vocabulary.cpp

@@ -14,9 +14,6 @@
 
 namespace fitlet::features {
 
-/// In place of a decimal mark: a point or a comma.
-inline constexpr char either_decimal = '\n';
-
 /// What a reader has to keep of a column.
 enum class CellUse : std::uint8_t {
   number,  ///< The text only if it is no number.
@@ -95,7 +92,6 @@ struct Cells {
   [[gnu::noinline]] double store(std::string_view text, std::size_t column, CellUse use,
                                  char decimal) {
     if (use == CellUse::skip) return no_number;
-    if (decimal == either_decimal) decimal = text.find(',') == std::string_view::npos ? '.' : ',';
     const double number = to_number(text, decimal);
     const bool is_word = std::isnan(number) ? !features::is_missing(text) : use == CellUse::text;
     return is_word ? add_word(column, text, number) : number;

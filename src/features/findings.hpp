@@ -56,6 +56,8 @@ struct Findings {
   LetterCase letter_case;
   std::vector<std::size_t> targets{};
   bool target_guessed = false;
+  /// The rows are the first of a stream, whose others cannot change the schema.
+  bool only_top = false;
 
   std::uint64_t rows_seen = 0;
   /// Those that have a target. The others count for nothing below.

@@ -9,6 +9,7 @@
 
 #include "compute/cell_kernels.hpp"
 #include "features/limits.hpp"
+#include "features/slips.hpp"
 #include "features/text.hpp"
 #include "fitlet/error.hpp"
 
@@ -91,6 +92,12 @@ void Survey::observe(const Cells& cells) {
   for (const std::size_t column : found_.targets) {
     if (found_.profiles[column].distinct.overflowed()) uses_[column] = CellUse::number;
   }
+}
+
+void Survey::observe_top(std::span<Cells> top) {
+  found_.only_top = true;
+  if (!found_.targets.empty()) hide_slips(top, found_);
+  for (const Cells& cells : top) observe(cells);
 }
 
 // Words are first counted, and then each is looked at once.

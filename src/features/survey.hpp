@@ -22,6 +22,9 @@ class Survey {
   /// Throws InvalidInput for the first fault in `cells`.
   void observe(const Cells& cells);
 
+  /// In place of observe(), for the first rows of a stream. It passes over a few bad ones.
+  void observe_top(std::span<Cells> top);
+
   [[nodiscard]] const Findings& findings() const { return found_; }
 
  private:

@@ -35,9 +35,9 @@ DataFile::DataFile(const std::filesystem::path& path, DataOptions options, bool 
   if (with_labels && !labels.empty()) labels_.emplace(labels);
 }
 
-void DataFile::prepare_to_rewind() {
+void DataFile::prepare_to_rewind(const std::function<bool()>& stop) {
   constexpr std::uint64_t most = std::uint64_t{1} << 30;
-  data_.keep_copy(most);
+  data_.keep_copy(most, stop);
   if (labels_) labels_->keep_copy(most);
 }
 
@@ -48,7 +48,9 @@ void DataFile::open(SourceRequest request) {
   survey_ = nullptr;
   request.options = options_;
   source_ = open_source(data_, request);
-  if (labels_) source_ = join_labels(std::move(source_), open_source(*labels_, {.labels = true}));
+  if (!labels_) return;
+  source_ = join_labels(std::move(source_), open_source(*labels_, {.labels = true}),
+                        request.first_lines == 0);
 }
 
 features::ColumnOptions DataFile::column_options() const {

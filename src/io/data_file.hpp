@@ -38,7 +38,8 @@ class DataFile {
   DataFile(const std::filesystem::path& path, DataOptions options, bool with_labels);
 
   /// Makes rewind() work on pipes of up to a gigabyte. Call it before open().
-  void prepare_to_rewind();
+  /// InputFile::keep_copy() describes `stop`.
+  void prepare_to_rewind(const std::function<bool()>& stop = {});
   /// The request's options are those of this file.
   void open(SourceRequest request = {});
   /// Lets open() start again from the first row, unwatched. Returns false if it cannot.

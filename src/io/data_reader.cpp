@@ -11,6 +11,18 @@
 namespace fitlet {
 namespace {
 
+features::Encoder encoder_for(io::DataFile& file, Schema schema, const features::ColumnMatch& match,
+                              Reading reading) {
+  // One wild index must not make every later row slow.
+  const std::size_t most_features =
+      file.options().grow ? std::max<std::size_t>(2 * schema.features, 2048) : 0;
+  features::Encoder encoder(std::move(schema), file.layout().heading, match, reading,
+                            most_features);
+  file.source().select(encoder.uses(),
+                       reading == Reading::live ? match.targets : std::vector<std::size_t>());
+  return encoder;
+}
+
 features::Encoder open_for(io::DataFile& file, Schema schema, Reading reading) {
   validate(schema);
   if (file.options().zero_based && !schema.first_index) schema.first_index = 0;
@@ -22,24 +34,28 @@ features::Encoder open_for(io::DataFile& file, Schema schema, Reading reading) {
     throw InvalidInput(heading.source +
                        ": found no target\n  hint: name it with --target, or give --labels");
   }
-  // One wild index must not make every later row slow.
-  const std::size_t most_features =
-      file.options().grow ? std::max<std::size_t>(2 * schema.features, 2048) : 0;
-  features::Encoder encoder(std::move(schema), heading, match, reading, most_features);
-  file.source().select(encoder.uses(),
-                       reading == Reading::live ? match.targets : std::vector<std::size_t>());
-  return encoder;
+  return encoder_for(file, std::move(schema), match, reading);
 }
 
 Schema survey_top(io::DataFile& file, std::size_t lines, std::vector<std::string>& notes) {
-  file.prepare_to_rewind();
+  file.prepare_to_rewind(file.options().stop_waiting);
   file.open({.first_lines = lines});
   features::Survey survey(file.layout().heading, file.column_options());
-  file.watch(survey);
-  file.skip_rest();
-  Schema schema = features::infer_schema(survey.findings(), notes);
+  file.source().select(survey.uses(), {});
+  std::vector<io::Cells> top;
+  file.deliver([&](const io::Parcel& parcel) {
+    top.push_back(parcel.cells);
+    return io::Verdict::go_on;
+  });
+  survey.observe_top(top);
+  return features::infer_schema(survey.findings(), notes);
+}
+
+features::Encoder reopen_live(io::DataFile& file, Schema schema) {
   if (!file.rewind()) throw FileError("cannot keep a copy of " + file.layout().heading.source);
-  return schema;
+  file.open({.schema = &schema, .live = true, .surveyed = &file.source()});
+  const features::ColumnMatch match = features::own_columns(schema, file.layout().heading);
+  return encoder_for(file, std::move(schema), match, Reading::live);
 }
 
 }  // namespace
@@ -52,7 +68,7 @@ struct DataReader::Impl {
 
   Impl(const std::filesystem::path& path, std::size_t first_lines, const DataOptions& options)
       : file(path, options, true),
-        feed(file, open_for(file, survey_top(file, first_lines, notes), Reading::live)) {}
+        feed(file, reopen_live(file, survey_top(file, first_lines, notes))) {}
 
   /// Of the schema, if it was found here.
   std::vector<std::string> notes;

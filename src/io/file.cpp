@@ -2,12 +2,14 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <limits>
 #include <system_error>
+#include <utility>
 
 #include "fitlet/error.hpp"
 #include "io/crc32.hpp"
@@ -76,6 +78,15 @@ InputFile::InputFile(const fs::path& path)
 
 InputFile::~InputFile() { ::close(descriptor_); }
 
+bool InputFile::await_bytes() {
+  constexpr int pause_ms = 50;
+  pollfd input{.fd = descriptor_, .events = POLLIN};
+  for (int wait = 0; stop_ && !stopped_ && ::poll(&input, 1, wait) <= 0; wait = pause_ms) {
+    stopped_ = stop_();
+  }
+  return !stopped_;
+}
+
 std::size_t InputFile::read(std::span<char> bytes) {
   if (replaying_) {
     const std::size_t count = std::fread(bytes.data(), 1, bytes.size(), copy_.get());
@@ -84,6 +95,7 @@ std::size_t InputFile::read(std::span<char> bytes) {
     replaying_ = false;
     copy_.reset();
   }
+  if (!await_bytes()) return 0;
   ssize_t count = 0;
   while ((count = ::read(descriptor_, bytes.data(), bytes.size())) < 0) {
     if (errno != EINTR) fail("read", name_);
@@ -103,8 +115,9 @@ void InputFile::read_at(std::uint64_t offset, std::span<char> bytes) const {
   if (count != static_cast<ssize_t>(bytes.size())) fail("read", name_, count < 0 ? errno : EIO);
 }
 
-void InputFile::keep_copy(std::uint64_t most) {
+void InputFile::keep_copy(std::uint64_t most, std::function<bool()> stop) {
   if (size_) return;
+  stop_ = std::move(stop);
   copy_.reset(std::tmpfile());
   copy_limit_ = most;
 }
@@ -114,6 +127,7 @@ bool InputFile::rewind() {
     position_ = 0;
     return ::lseek(descriptor_, static_cast<off_t>(start_), SEEK_SET) >= 0;
   }
+  stop_ = nullptr;
   replaying_ = copy_ && std::fseek(copy_.get(), 0, SEEK_SET) == 0;
   return replaying_;
 }

@@ -31,7 +31,8 @@ class InputFile {
   void read_at(std::uint64_t offset, std::span<char> bytes) const;
 
   /// Makes a pipe rewindable, by copying up to `most` bytes of it to a temporary file.
-  void keep_copy(std::uint64_t most);
+  /// Until it is rewound, a wait for bytes asks `stop` now and then whether to end the file.
+  void keep_copy(std::uint64_t most, std::function<bool()> stop = {});
   /// Returns false if this is a pipe of which there is no whole copy.
   [[nodiscard]] bool rewind();
 
@@ -42,6 +43,9 @@ class InputFile {
   [[nodiscard]] double share_read() const;
 
  private:
+  /// Returns false once stop_ has ended the file.
+  bool await_bytes();
+
   std::string name_;
   int descriptor_ = -1;
   /// Standard input may begin in the middle of a file.
@@ -51,6 +55,8 @@ class InputFile {
   std::unique_ptr<std::FILE, StreamCloser> copy_;
   std::uint64_t copy_limit_ = 0;
   bool replaying_ = false;
+  std::function<bool()> stop_;
+  bool stopped_ = false;
 };
 
 using ByteSink = std::function<void(std::string_view)>;

@@ -13,8 +13,8 @@ namespace {
 
 class JoinedSource final : public Source {
  public:
-  JoinedSource(std::unique_ptr<Source> data, std::unique_ptr<Source> labels)
-      : data_(std::move(data)), labels_(std::move(labels)) {
+  JoinedSource(std::unique_ptr<Source> data, std::unique_ptr<Source> labels, bool whole)
+      : data_(std::move(data)), labels_(std::move(labels)), whole_(whole) {
     layout_ = data_->layout();
     layout_.needs_labels = false;
     features::Heading& heading = layout_.heading;
@@ -34,6 +34,8 @@ class JoinedSource final : public Source {
     heading.has_classes = added.has_classes;
     layout_.description += ", labels from " + added.source;
   }
+
+  [[nodiscard]] const TableLayout* table() const override { return data_->table(); }
 
   void select(std::vector<CellUse> uses, const std::vector<std::size_t>& /*optional*/) override {
     std::vector<CellUse> label_uses(first_label_, CellUse::skip);
@@ -63,7 +65,7 @@ class JoinedSource final : public Source {
             text.empty() ? number : cells.add_word(column, text, number);
       }
     }
-    if (piece.last && have_label()) refuse_count(false);
+    if (piece.last && whole_ && have_label()) refuse_count(false);
   }
 
   [[nodiscard]] double share_read() const override { return data_->share_read(); }
@@ -91,6 +93,7 @@ class JoinedSource final : public Source {
 
   std::unique_ptr<Source> data_;
   std::unique_ptr<Source> labels_;
+  bool whole_;
   std::size_t first_label_ = 0;
   Piece label_piece_;
   std::size_t next_label_ = 0;
@@ -98,8 +101,9 @@ class JoinedSource final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> join_labels(std::unique_ptr<Source> data, std::unique_ptr<Source> labels) {
-  return std::make_unique<JoinedSource>(std::move(data), std::move(labels));
+std::unique_ptr<Source> join_labels(std::unique_ptr<Source> data, std::unique_ptr<Source> labels,
+                                    bool whole) {
+  return std::make_unique<JoinedSource>(std::move(data), std::move(labels), whole);
 }
 
 }  // namespace fitlet::io

@@ -60,6 +60,20 @@ void refuse_foreign(std::string_view head, const std::string& name) {
   refuse("a binary file of an unknown kind", "use CSV, TSV, LIBSVM, IDX or .npy");
 }
 
+void skip_banner(TextInput& text, const DataOptions& options) {
+  const std::string_view banner = text.sample();
+  std::string_view line;
+  std::uint64_t lines = 0;
+  for (std::string_view rest = banner; !rest.empty(); ++lines) line = take_line(rest);
+  if (line.starts_with('#')) {
+    text.count_comment();
+  } else if (options.skipped && line.find_first_not_of(",;| \t") != std::string_view::npos) {
+    options.skipped(fmt::format("{}:{}: {} is no row or header of this model, and was skipped",
+                                text.name(), text.lines() + lines, features::quote(line)));
+  }
+  text.consume(banner.size(), lines);
+}
+
 }  // namespace
 
 std::unique_ptr<Source> open_source(InputFile& file, const SourceRequest& request) {
@@ -80,20 +94,13 @@ std::unique_ptr<Source> open_source(InputFile& file, const SourceRequest& reques
 
   TextInput text(std::move(input), request);
   const auto is_libsvm = [&] {
+    if (request.surveyed != nullptr) return request.surveyed->table() == nullptr;
     return format ? format == DataFormat::libsvm
                   : !request.labels && looks_like_libsvm(text.sample(), request.schema);
   };
-  while (request.live && !request.labels && !is_libsvm() && is_banner(text.sample(), request)) {
-    const std::string_view banner = text.sample();
-    std::string_view line;
-    std::uint64_t lines = 0;
-    for (std::string_view rest = banner; !rest.empty(); ++lines) line = take_line(rest);
-    if (request.options.skipped) {
-      request.options.skipped(
-          fmt::format("{}:{}: {} is no row or header of this model, and was skipped", text.name(),
-                      text.lines() + lines, features::quote(line)));
-    }
-    text.consume(banner.size(), lines);
+  while (request.live && request.surveyed == nullptr && !is_libsvm() &&
+         is_banner(text.sample(), request)) {
+    skip_banner(text, request.options);
   }
   return is_libsvm() ? open_libsvm(std::move(text)) : open_table(std::move(text), request);
 }

@@ -48,6 +48,9 @@ struct Layout {
   bool needs_labels = false;
 };
 
+class Source;
+struct TableLayout;
+
 /// What the caller knows and wants of a file that it opens.
 struct SourceRequest {
   /// Of the model that the rows are for, if there is one.
@@ -58,6 +61,8 @@ struct SourceRequest {
   bool labels = false;
   /// If not 0, text is taken to end after this many lines.
   std::size_t first_lines = 0;
+  /// An earlier source of the same file, whose layout holds.
+  const Source* surveyed = nullptr;
   DataOptions options{};
 };
 
@@ -68,6 +73,8 @@ class Source {
   virtual ~Source() = default;
 
   [[nodiscard]] const Layout& layout() const { return layout_; }
+  /// Null unless the rows are those of a text table.
+  [[nodiscard]] virtual const TableLayout* table() const { return nullptr; }
 
   /// Says, before the first piece and maybe between later ones, what to keep of each column. A row
   /// may leave out the columns in `optional`, all together.
@@ -90,8 +97,9 @@ class Source {
 /// Recognises the format by the file's content.
 [[nodiscard]] std::unique_ptr<Source> open_source(InputFile& file, const SourceRequest& request);
 
-/// The rows of `data`, with those of `labels` as further columns.
+/// The rows of `data`, with those of `labels` as further columns. Unless `data` is `whole`, labels
+/// may be left over.
 [[nodiscard]] std::unique_ptr<Source> join_labels(std::unique_ptr<Source> data,
-                                                  std::unique_ptr<Source> labels);
+                                                  std::unique_ptr<Source> labels, bool whole);
 
 }  // namespace fitlet::io

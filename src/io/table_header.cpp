@@ -14,6 +14,54 @@ namespace {
 using Kind = SampleCell::Kind;
 using features::lowered;
 
+std::size_t count_of(Kind kind, const SampleRecord& record) {
+  return static_cast<std::size_t>(std::ranges::count(record.cells, kind, &SampleCell::kind));
+}
+
+std::size_t number_columns(const Schema& schema) {
+  if (schema.columns.empty()) return schema.features;
+  return static_cast<std::size_t>(
+      std::ranges::count(schema.columns, ColumnRole::number, &Column::role));
+}
+
+bool is_category(const SampleCell& cell, const Schema& schema) {
+  return std::ranges::any_of(schema.columns, [&](const Column& column) {
+    return std::ranges::count(column.categories, cell.text) > 0;
+  });
+}
+
+/// Whether the model could take the record by position, beside the columns that options name.
+bool has_model_width(const SampleRecord& record, const SourceRequest& request) {
+  const std::size_t ignored = request.options.ignore.size();
+  const std::size_t targets = request.options.target.size();
+  return std::ranges::any_of(features::positional_widths(*request.schema), [&](std::size_t width) {
+    return record.fits(width) || record.fits(width + ignored) || record.fits(width + targets) ||
+           record.fits(width + ignored + targets);
+  });
+}
+
+/// Whether a lone record is a header, though it may lack names that the model needs.
+bool is_like_model_header(const TableSample& sample, const SourceRequest& request) {
+  const SampleRecord& record = sample.records.front();
+  const Schema& schema = *request.schema;
+  const std::vector<std::string> names = features::heading_of(schema).names;
+  if (names.size() > 2 && std::ranges::equal(record.cells, names, {}, &SampleCell::text))
+    return true;
+  const bool like_row =
+      count_of(Kind::number, record) >= std::max<std::size_t>(1, number_columns(schema));
+  if (like_row || !has_model_width(record, request)) return false;
+  std::set<std::string> known;
+  for (const std::string& name : names) known.insert(lowered(name));
+  for (const std::string& label : schema.labels) known.erase(lowered(label));
+  const auto is_name = [&](const SampleCell& cell) {
+    return cell.kind == Kind::text && known.contains(lowered(cell.text)) &&
+           !is_category(cell, schema);
+  };
+  // A comment in words may hold one by chance.
+  const bool prose = record.comment && sample.syntax.delimiter == ' ';
+  return std::ranges::count_if(record.cells, is_name) > (prose ? 1 : 0);
+}
+
 class TopFinder {
  public:
   TopFinder(const TableSample& sample, const SourceRequest& request)
@@ -152,7 +200,13 @@ class TopFinder {
     if (first_row > 0) {
       const SampleRecord& above = records_[first_row - 1];
       const bool like_names = touches_next(first_row - 1) || 2 * above.filled() > width_;
-      if (!above.comment && above.filled() > 1 && like_names) return {first_row - 1, true};
+      // A stream may be joined in the middle of a row.
+      const bool part_of_row =
+          request_.first_lines > 0 && std::ranges::any_of(above.cells, [](const SampleCell& cell) {
+            return cell.kind == Kind::number && !cell.quoted;
+          });
+      if (!above.comment && above.filled() > 1 && like_names && !part_of_row)
+        return {first_row - 1, true};
     }
     return {first_row, false};
   }
@@ -171,10 +225,8 @@ class TopFinder {
       return {first, features::is_target_name(record.cells.back().text) || records_.size() > 20};
     }
     if (request_.schema != nullptr) {
-      for (const Column& column : request_.schema->columns) {
-        for (const SampleCell& cell : record.cells) {
-          if (std::ranges::count(column.categories, cell.text) > 0) return {first, false};
-        }
+      for (const SampleCell& cell : record.cells) {
+        if (is_category(cell, *request_.schema)) return {first, false};
       }
     }
     return {first, 2 * recurring_texts(first) < record.filled()};
@@ -190,26 +242,22 @@ class TopFinder {
 
 bool is_banner(std::string_view line, const SourceRequest& request) {
   const TableSample sample = divide_sample(line, request.options.delimiter, false);
-  if (sample.records.empty() || request.options.header || find_table_top(sample, request).header)
-    return false;
+  if (sample.records.empty()) return !line.empty();
+  if (find_table_top(sample, request).header) return false;
+  const SampleRecord& record = sample.records.front();
+  if (record.comment || !has_model_width(record, request)) return true;
   const Schema& schema = *request.schema;
-  const std::vector<SampleCell>& cells = sample.records.front().cells;
-  std::size_t expected = schema.columns.empty() ? schema.features : 0;
-  for (const Column& column : schema.columns) {
-    expected += column.role == ColumnRole::number ? 1 : 0;
-    for (const SampleCell& cell : cells) {
-      if (std::ranges::count(column.categories, cell.text) > 0) return false;
-    }
-  }
-  const auto numbers =
-      static_cast<std::size_t>(std::ranges::count(cells, Kind::number, &SampleCell::kind));
-  const bool has_text = std::ranges::count(cells, Kind::text, &SampleCell::kind) > 0;
-  const bool too_narrow = cells.size() < features::positional_widths(schema).back();
-  return has_text && (too_narrow || 2 * numbers < expected);
+  return count_of(Kind::text, record) > 0 &&
+         2 * count_of(Kind::number, record) < number_columns(schema) &&
+         std::ranges::none_of(
+             record.cells, [&](const SampleCell& cell) { return is_category(cell, schema); });
 }
 
 TableTop find_table_top(const TableSample& sample, const SourceRequest& request) {
-  return sample.records.empty() ? TableTop{} : TopFinder(sample, request).find();
+  if (sample.records.empty()) return {};
+  if (request.live && !request.options.header && is_like_model_header(sample, request))
+    return {0, true};
+  return TopFinder(sample, request).find();
 }
 
 }  // namespace fitlet::io

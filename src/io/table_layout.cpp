@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <set>
 #include <span>
 
@@ -27,30 +28,35 @@ bool may_group_thousands(std::string_view number) {
   return comma >= 1 && comma <= 3 && number.size() == comma + 4 && number[0] != '0';
 }
 
-char find_decimal(Records rows, char delimiter, const features::Heading& heading,
-                  std::uint64_t lines_before) {
+/// Nothing if no number has a mark, or each could be a thousands separator.
+std::optional<char> find_decimal(Records rows, char delimiter) {
   std::size_t points = 0;
   std::size_t commas = 0;
-  std::string doubt;
   bool sure = delimiter == ';';
   for (const SampleRecord& row : rows) {
     for (const SampleCell& cell : row.cells) {
-      if (cell.kind != Kind::number) continue;
+      if (row.comment || cell.kind != Kind::number) continue;
       if (cell.text.find('.') != std::string::npos) ++points;
       if (cell.text.find(',') == std::string::npos) continue;
       sure = sure || !may_group_thousands(cell.text);
-      if (commas++ > 0) continue;
-      doubt = fmt::format("{}: {}", heading.place(lines_before + row.first_line + 1),
-                          features::quote(cell.text));
+      ++commas;
     }
   }
-  if (commas <= points) return '.';
-  if (sure) return ',';
-  if (points > 0) return '.';
-  throw InvalidInput(
-      doubt +
-      " may have a decimal comma or a thousands separator\n"
-      "  hint: use --decimal ',' for the first, and remove the separators for the second");
+  if (commas > points && sure) return ',';
+  return points > 0 ? std::optional('.') : std::nullopt;
+}
+
+void refuse_commas(Records rows, const features::Heading& heading, std::uint64_t lines_before) {
+  for (const SampleRecord& row : rows) {
+    for (const SampleCell& cell : row.cells) {
+      if (row.comment || cell.kind != Kind::number || cell.text.find(',') == std::string::npos)
+        continue;
+      throw InvalidInput(fmt::format(
+          "{}: {} may have a decimal comma or a thousands separator\n"
+          "  hint: use --decimal ',' for the first, and remove the separators for the second",
+          heading.place(lines_before + row.first_line + 1), features::quote(cell.text)));
+    }
+  }
 }
 
 /// R leaves the column of row names out of the header. They are distinct, which tells them from the
@@ -150,19 +156,37 @@ TableLayout find_table_layout(std::string_view text, const std::string& name,
     };
     if (std::ranges::any_of(rows, has_text)) heading.text_columns.push_back(column);
   }
-  table.decimal = options.decimal
-                      ? *options.decimal
-                      : find_decimal(rows, sample.syntax.delimiter, heading, lines_before);
-  // A stream's first line may be a header, or all whole numbers.
-  const auto has_mark = [](const SampleCell& cell) {
-    return cell.kind == Kind::number && cell.text.find_first_of(".,") != std::string::npos;
-  };
-  if (request.live && !options.decimal && sample.syntax.delimiter == ';' &&
-      (rows.empty() || std::ranges::none_of(rows.back().cells, has_mark))) {
-    table.decimal = features::either_decimal;
-  }
+  const std::optional<char> decimal =
+      options.decimal ? options.decimal : find_decimal(rows, sample.syntax.delimiter);
+  if (!decimal && !request.live) refuse_commas(rows, heading, lines_before);
+  table.decimal = decimal.value_or('.');
+  table.decimal_open = !decimal && sample.syntax.delimiter != ',';
+  table.spans_lines = std::ranges::any_of(rows, [](const SampleRecord& row) {
+    return !row.broken && !row.comment && row.end_line > row.first_line + 1;
+  });
   table.layout.description = describe(table, header);
   return table;
+}
+
+void settle_decimal(TableLayout& table, std::string_view rows) {
+  if (rows.find('.') == std::string_view::npos && rows.find(',') == std::string_view::npos) return;
+  const auto [delimiter, multiline] = table.syntax;
+  const auto decimal = find_decimal(divide_sample(rows, delimiter, multiline).records, delimiter);
+  table.decimal = decimal.value_or('.');
+  table.decimal_open = !decimal;
+}
+
+bool may_lack_row_names(const TableLayout& table, const Schema& schema) {
+  return table.top_lines > 0 && table.layout.heading.columns() + 1 == schema.columns.size() &&
+         schema.has_names() && schema.columns.front().name.empty();
+}
+
+void settle_row_names(TableLayout& table, std::string_view first_row) {
+  features::Heading& heading = table.layout.heading;
+  if (divide_sample(first_row, table.syntax.delimiter, false).width != heading.columns() + 1)
+    return;
+  heading.names.emplace(heading.names.begin());
+  heading.row_names = true;
 }
 
 }  // namespace fitlet::io

@@ -31,6 +31,7 @@ std::vector<SampleRecord> divide(std::string_view text, TableSyntax syntax) {
     CellCursor cursor(text.substr(byte + (record.comment ? 2 : 0)), syntax);
     do {
       const std::string_view cell = cursor.take_cell();
+      record.broken = record.broken || cursor.was_broken();
       // One past the limit is enough to refuse the table.
       if (++record.all_cells > features::max_columns + 1 || cell.empty()) continue;
       record.cells.resize(record.all_cells - 1);

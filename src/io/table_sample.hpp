@@ -33,6 +33,8 @@ struct SampleRecord {
   std::uint64_t end_line = 0;
   /// It starts with "# ", which is not part of its cells.
   bool comment = false;
+  /// A quote is not closed where it should be.
+  bool broken = false;
 
   [[nodiscard]] bool fits(std::size_t width) const {
     return cells.size() <= width && width <= all_cells;

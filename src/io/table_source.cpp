@@ -17,11 +17,29 @@ using features::no_number;
 
 class TableSource final : public TextSource {
  public:
-  TableSource(TextInput text, const SourceRequest& request) : TextSource(std::move(text)) {
-    const std::string_view sample = text_.sample();
-    table_ = find_table_layout(sample, text_.name(), text_.lines(), request);
+  TableSource(TextInput text, const SourceRequest& request)
+      : TextSource(std::move(text)), live_(request.live) {
+    if (request.surveyed != nullptr) {
+      table_ = *request.surveyed->table();
+      // Otherwise a stray quote would hold back the rows after it.
+      table_.syntax.multiline = table_.spans_lines;
+      text_.skip_lines(table_.top_lines);
+    } else {
+      const std::string_view sample = text_.sample();
+      table_ = find_table_layout(sample, text_.name(), text_.lines(), request);
+      text_.consume(table_.top_bytes, table_.top_lines);
+      if (live_ && may_lack_row_names(table_, *request.schema))
+        settle_row_names(table_, text_.sample());
+    }
     layout_ = table_.layout;
-    text_.consume(table_.top_bytes, table_.top_lines);
+  }
+
+  [[nodiscard]] const TableLayout* table() const override { return &table_; }
+
+  void cut(Piece& piece) override {
+    TextSource::cut(piece);
+    // A live table has one piece in hand at a time.
+    if (live_ && table_.decimal_open) settle_decimal(table_, piece.bytes);
   }
 
   void select(std::vector<CellUse> uses, const std::vector<std::size_t>& optional) override {
@@ -108,6 +126,7 @@ class TableSource final : public TextSource {
                                          : "a cell with the delimiter in it needs quotes");
   }
 
+  bool live_;
   TableLayout table_;
   std::vector<CellUse> uses_;
   std::vector<std::size_t> all_columns_;

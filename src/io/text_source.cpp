@@ -28,7 +28,11 @@ TextInput::TextInput(Input input, const SourceRequest& request)
     : input_(std::move(input)), live_(request.live) {
   input_.consume(input_.buffered().size() - without_byte_order_mark(input_.buffered()).size());
   if (request.first_lines > 0) end_after_lines(request.options.skip_rows + request.first_lines);
-  while (lines_ < request.options.skip_rows) {
+  skip_lines(request.options.skip_rows);
+}
+
+void TextInput::skip_lines(std::uint64_t count) {
+  for (; count > 0; --count) {
     const std::string_view text = peek_lines(1);
     if (text.empty()) break;
     std::string_view rest = text;
@@ -99,6 +103,7 @@ void TextInput::place(Piece& piece) {
   cells.cut_off = cells.cut_off && cells.rows() > 0 && cells.lines.back() == piece.lines;
   for (std::uint64_t& line : cells.lines) line += lines_;
   for (Cells::Fault& fault : cells.faults) fault.line += lines_;
+  cells.comment_lines += std::exchange(comment_lines_, 0);
   lines_ += piece.lines;
 }
 

@@ -48,6 +48,9 @@ class TextInput {
   void place(Piece& piece);
 
   void consume(std::size_t bytes, std::uint64_t lines);
+  void skip_lines(std::uint64_t count);
+  /// Counts, with the next piece, a comment that no piece holds.
+  void count_comment() { ++comment_lines_; }
   [[nodiscard]] const Input& input() const { return input_; }
 
   /// The number of lines consumed.
@@ -64,6 +67,7 @@ class TextInput {
   Input input_;
   bool live_;
   std::uint64_t lines_ = 0;
+  std::uint64_t comment_lines_ = 0;
   bool after_carriage_return_ = false;
   /// A live pipe has closed in the middle of a line.
   bool cut_off_ = false;
@@ -72,7 +76,7 @@ class TextInput {
 /// What the formats of text share.
 class TextSource : public Source {
  public:
-  void cut(Piece& piece) final {
+  void cut(Piece& piece) override {
     text_.cut(piece, [this](std::string_view text) { return whole_records(text); });
   }
   void place(Piece& piece) final { text_.place(piece); }
