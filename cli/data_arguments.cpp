@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "features/columns.hpp"
 #include "features/text.hpp"
 #include "outputs.hpp"
 
@@ -44,8 +45,8 @@ void DataArguments::declare_options(Command& command, const Status& status, bool
   if (training) {
     command.list("--categorical", "A,B", "Columns to encode one-hot, whatever they hold",
                  options.categorical);
-    command.choice("--case", "Whether letter case tells values apart", options.letter_case,
-                   letter_case_names);
+    case_option = command.choice("--case", "Whether letter case tells values apart",
+                                 options.letter_case, letter_case_names);
     command.choice("--task", "Overrides what the target suggests", options.task,
                    std::span(task_names).first(3));
   }
@@ -75,12 +76,24 @@ void DataArguments::protect_from(const std::filesystem::path& output) const {
   protect(labels_file(path, options), output);
 }
 
-void require_kept(Option option, bool same, const std::filesystem::path& model) {
-  if (same || !option.given()) return;
+void DataArguments::require_schema(const Schema& schema, const std::filesystem::path& model) const {
+  const bool several_classes = options.task == Task::classify && schema.task == Task::multilabel;
+  if (options.task && options.task != schema.task && !several_classes)
+    refuse_change("--task", model);
+  if (case_option && case_option->given() && options.letter_case != schema.letter_case)
+    refuse_change("--case", model);
+  if (schema.columns.empty() && !options.categorical.empty()) refuse_change("--categorical", model);
+  for (const std::size_t column :
+       features::find_columns(features::heading_of(schema), options.categorical, "--categorical")) {
+    if (schema.columns[column].role == ColumnRole::number) refuse_change("--categorical", model);
+  }
+}
+
+void refuse_change(std::string_view option, const std::filesystem::path& model) {
   throw UsageError(
       fmt::format("{} is for a new model, and {} has learned with another setting\n"
                   "  hint: leave the option out, or start another model",
-                  option.name(), model.string()));
+                  option, model.string()));
 }
 
 std::size_t rows_per_block(const Schema& schema) {

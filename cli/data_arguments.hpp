@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <optional>
 #include <span>
+#include <string_view>
 
 #include "command.hpp"
 #include "console.hpp"
@@ -14,6 +16,8 @@ namespace fitlet::cli {
 struct DataArguments {
   std::filesystem::path path;
   DataOptions options;
+  /// --case, whose value does not show whether it was given.
+  std::optional<Option> case_option{};
 
   /// Declares the positional DATA, and then declare_options().
   void declare(Command& command, const Status& status, bool training);
@@ -22,10 +26,12 @@ struct DataArguments {
 
   /// Throws UsageError if `output` is the data or its labels, under any name.
   void protect_from(const std::filesystem::path& output) const;
+  /// Throws UsageError if --task, --categorical or --case asks for another schema than `model` has.
+  void require_schema(const Schema& schema, const std::filesystem::path& model) const;
 };
 
-/// Throws UsageError if `option` is given, and is not the `same` as what `model` was built with.
-void require_kept(Option option, bool same, const std::filesystem::path& model);
+/// Throws the UsageError for an option that differs from what `model` was built with.
+[[noreturn]] void refuse_change(std::string_view option, const std::filesystem::path& model);
 
 /// The rows of a block that is large enough to be quick and small enough not to matter.
 [[nodiscard]] std::size_t rows_per_block(const Schema& schema);

@@ -12,14 +12,7 @@ namespace {
 using features::counted;
 
 std::string describe_task(const Schema& schema) {
-  std::vector<std::string> titles;
-  titles.reserve(schema.targets.size());
-  for (const std::size_t target : schema.targets) {
-    titles.push_back(features::column_title(target, schema.columns[target].name));
-  }
-  const std::string target = titles.empty()       ? "the label"
-                             : titles.size() <= 3 ? fmt::format("{}", fmt::join(titles, ", "))
-                                                  : counted(titles.size(), "column");
+  const std::string target = describe_target(schema);
   switch (schema.task) {
     case Task::classify:
       return fmt::format("classifying {} into {}: {}", target,
@@ -37,6 +30,17 @@ std::string describe_task(const Schema& schema) {
 }
 
 }  // namespace
+
+std::string describe_target(const Schema& schema) {
+  if (schema.targets.empty()) return "the label";
+  if (schema.targets.size() > 3) return counted(schema.targets.size(), "column");
+  std::vector<std::string> titles;
+  titles.reserve(schema.targets.size());
+  for (const std::size_t target : schema.targets) {
+    titles.push_back(features::column_title(target, schema.columns[target].name));
+  }
+  return fmt::format("{}", fmt::join(titles, ", "));
+}
 
 void say_training_data(const Status& status, const std::filesystem::path& path,
                        const Dataset& data) {
@@ -61,9 +65,19 @@ void say_clamped(const Status& status, std::uint64_t clamped) {
 }
 
 void say_data(const Status& status, const std::filesystem::path& path, const DataSummary& summary) {
-  status.say(fmt::format("{}: {}; {}", path == "-" ? "standard input" : path.string(),
-                         summary.layout, counted(summary.rows, "row")));
+  say_layout(status, path, summary, "; " + counted(summary.rows, "row"));
+  if (!summary.first_dropped.empty()) status.say(summary.first_dropped);
+  say_counts(status, summary);
+}
+
+void say_layout(const Status& status, const std::filesystem::path& path, const DataSummary& summary,
+                std::string_view more) {
+  status.say(fmt::format("{}: {}{}", path == "-" ? "standard input" : path.string(), summary.layout,
+                         more));
   for (const std::string& note : summary.notes) status.say(note);
+}
+
+void say_counts(const Status& status, const DataSummary& summary) {
   const auto say_count = [&](std::uint64_t count, std::string_view noun, std::string_view what) {
     if (count > 0) status.say(fmt::format("{} {}", counted(count, noun), what));
   };

@@ -112,6 +112,7 @@ void resume(RidgeArguments& arguments) {
   BlockLearner learner(arguments, Model::load(arguments.resume), false);
   Model& model = learner.model();
   require_online(model);
+  data.require_schema(model.schema, arguments.resume);
   model.set_n_jobs(data.options.n_jobs);
   DataReader reader =
       arguments.weights.open_for_learning(model, data.path, Reading::labelled, data.options);
@@ -153,6 +154,7 @@ void run(RidgeArguments& arguments) {
                      {training.test, training.test_labels, arguments.resume});
   arguments.options.n_jobs = training.data.options.n_jobs;
   if (!arguments.resume.empty()) return resume(arguments);
+  arguments.training.data.options.weight = arguments.weights.column();
   if (!arguments.alphas.empty() || arguments.select != 0) return search(arguments);
   train(arguments);
 }

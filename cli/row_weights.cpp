@@ -1,8 +1,7 @@
 #include "row_weights.hpp"
 
-#include <algorithm>
-#include <limits>
 #include <numeric>
+#include <utility>
 
 #include "features/columns.hpp"
 #include "features/reshaping.hpp"
@@ -15,8 +14,6 @@ namespace fitlet::cli {
 namespace {
 
 constexpr const char* metadata_key = "weight_column";
-// Stands in for a missing weight, which only a row that is learned needs.
-constexpr double absent = std::numeric_limits<double>::lowest();
 
 }  // namespace
 
@@ -35,8 +32,7 @@ void RowWeights::remember_in(Model& model) const {
 
 Column& RowWeights::find(Schema& schema) const {
   if (schema.columns.empty() || schema.first_index) throw InvalidInput("--weight needs a table");
-  features::Heading heading{.source = "the training table"};
-  for (const Column& column : schema.columns) heading.names.push_back(column.name);
+  const features::Heading heading = features::heading_of(schema);
   return schema.columns[features::find_columns(heading, {column_}, "--weight").front()];
 }
 
@@ -70,16 +66,22 @@ Schema RowWeights::for_reading(const Model& model) {
                        " is a feature or a target of the model");
   }
   weight.role = ColumnRole::number;
-  weight.fill = absent;
   ++schema.features;
   std::ignore = for_model(schema);
   return schema;
 }
 
+DataReader RowWeights::open(const Model& model, const std::filesystem::path& path, Reading reading,
+                            DataOptions options) {
+  const Schema schema = for_reading(model);
+  options.weight = column_;
+  return {path, schema, reading, options};
+}
+
 DataReader RowWeights::open_for_learning(const Model& model, const std::filesystem::path& path,
                                          Reading reading, DataOptions options) {
   options.grow = ridge_options_of(model).random_features == 0;
-  return {path, for_reading(model), reading, options};
+  return open(model, path, reading, std::move(options));
 }
 
 void RowWeights::follow(const DataReader& reader, Model& model) {
@@ -95,7 +97,6 @@ std::vector<double> RowWeights::take(Rows& rows) const {
   if (column_.empty()) return {};
   Matrix weights = features::keep_columns(rows.x, {&feature_, 1});
   rows.x = features::keep_columns(rows.x, kept_);
-  std::ranges::replace(weights.values(), absent, features::no_number);
   return {weights.values().begin(), weights.values().end()};
 }
 

@@ -14,14 +14,17 @@ namespace fitlet::cli {
 class RowWeights {
  public:
   Option declare(Command& command);
+  /// For DataOptions::weight.
+  [[nodiscard]] const std::string& column() const { return column_; }
 
   /// From the schema that was found in a training file, returns the model's.
   [[nodiscard]] Schema for_model(const Schema& found);
   /// Makes later runs on this model use the same column.
   void remember_in(Model& model) const;
-  /// Returns the schema to read a model's further rows with. A missing weight is then NaN.
-  [[nodiscard]] Schema for_reading(const Model& model);
 
+  /// A reader of further rows for `model`.
+  [[nodiscard]] DataReader open(const Model& model, const std::filesystem::path& path,
+                                Reading reading, DataOptions options);
   /// A reader of rows that `model` will learn, which may bring it new features.
   [[nodiscard]] DataReader open_for_learning(const Model& model, const std::filesystem::path& path,
                                              Reading reading, DataOptions options);
@@ -32,6 +35,7 @@ class RowWeights {
   [[nodiscard]] std::vector<double> take(Rows& rows) const;
 
  private:
+  [[nodiscard]] Schema for_reading(const Model& model);
   [[nodiscard]] Column& find(Schema& schema) const;
 
   std::string column_;

@@ -59,8 +59,10 @@ Model load(const StreamArguments& arguments) {
   Model model = Model::load(arguments.model);
   require_online(model);
   for (const auto& [option, same] : arguments.settings) {
-    require_kept(option, same(arguments.options, ridge_options_of(model)), arguments.model);
+    if (option.given() && !same(arguments.options, ridge_options_of(model)))
+      refuse_change(option.name(), arguments.model);
   }
+  arguments.data.require_schema(model.schema, arguments.model);
   model.set_n_jobs(arguments.data.options.n_jobs);
   return model;
 }
@@ -120,6 +122,7 @@ void run(const std::shared_ptr<StreamArguments>& arguments) {
         "there is no {} yet, so the first {} lines will settle the columns of a new model",
         arguments->model.string(), arguments->start_lines));
     options.grow = true;
+    options.weight = arguments->weights.column();
     reader.emplace("-", arguments->start_lines, options);
     session = std::make_shared<StreamSession>(*arguments, start(*arguments, *reader), false);
   }
@@ -128,15 +131,11 @@ void run(const std::shared_ptr<StreamArguments>& arguments) {
   try {
     if (!reader)
       reader = arguments->weights.open_for_learning(session->model(), "-", Reading::live, options);
+    say_layout(arguments->report.status, "-", reader->summary());
     for (Rows rows; reader->read(rows, most_rows);) session->take(rows, *reader);
-    say_data(arguments->report.status, "-", reader->summary());
-    if (reader->summary().cut_off) {
-      warn(
-          "the pipe closed in the middle of a line, so that row was not learned\n  hint: end every "
-          "row with a line break");
-    }
+    session->end_input(*reader);
   } catch (...) {
-    session->checkpoint();
+    session->abandon();
     throw;
   }
   session->finish();

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "data_summary.hpp"
 #include "features/dense.hpp"
 #include "features/text.hpp"
 #include "fitlet/error.hpp"
@@ -24,6 +25,7 @@ StreamSession::StreamSession(SessionArguments& arguments, Model model, bool save
 
 void StreamSession::take(Rows& rows, const DataReader& reader) {
   std::unique_lock state(state_);
+  keep_counts(reader);
   arguments_.weights.follow(reader, model_);
   const std::vector<double> weights = arguments_.weights.take(rows);
   const Matrix& x = features::make_dense(rows.x);
@@ -54,6 +56,15 @@ void StreamSession::take_bad_row(const std::string& message) {
   flush_output();
 }
 
+void StreamSession::end_input(const DataReader& reader) {
+  const std::lock_guard state(state_);
+  keep_counts(reader);
+  if (!counts_.cut_off) return;
+  warn(
+      "the pipe closed in the middle of a line, so that row was not learned\n"
+      "  hint: end every row with a line break");
+}
+
 void StreamSession::checkpoint() {
   const std::lock_guard state(state_);
   if (unsaved_ == 0) return;
@@ -61,8 +72,17 @@ void StreamSession::checkpoint() {
   arguments_.report.status.say(summary());
 }
 
+void StreamSession::abandon() {
+  {
+    const std::lock_guard state(state_);
+    say_counts(arguments_.report.status, counts_);
+  }
+  checkpoint();
+}
+
 void StreamSession::finish() {
   state_.lock();
+  say_counts(arguments_.report.status, counts_);
   if (unsaved_ > 0 || !saved_) save();
   arguments_.report.status.say(summary());
   // Waits for the last predictions to get out.
@@ -95,6 +115,13 @@ void StreamSession::skip(std::string_view message, std::string& text) {
   text += '\n';
   ++rows_;
   ++bad_rows_;
+}
+
+void StreamSession::keep_counts(const DataReader& reader) {
+  const bool warned = !counts_.first_dropped.empty();
+  counts_ = reader.summary();
+  if (warned || counts_.first_dropped.empty()) return;
+  warn(counts_.first_dropped + "; such values are left out, and counted at the end");
 }
 
 void StreamSession::save() {

@@ -37,7 +37,12 @@ class StreamSession {
   void take(Rows& rows, const DataReader& reader);
   void take_bad_row(const std::string& message);
 
+  /// Takes what the reader has counted since its last rows.
+  void end_input(const DataReader& reader);
+
   void checkpoint();
+  /// For a run that fails: reports, and saves what was learned.
+  void abandon();
   /// Saves and reports. Nothing is learned after it.
   void finish();
 
@@ -45,6 +50,7 @@ class StreamSession {
   void take_row(std::span<const double> x, std::span<const double> y, double weight,
                 std::string& text);
   void skip(std::string_view message, std::string& text);
+  void keep_counts(const DataReader& reader);
   void save();
   [[nodiscard]] std::string summary() const;
 
@@ -54,6 +60,7 @@ class StreamSession {
   Model model_;
   bool saved_;
   LearningCurve curve_;
+  DataSummary counts_;
   std::vector<double> predicted_;
   std::uint64_t rows_ = 0;
   std::uint64_t bad_rows_ = 0;

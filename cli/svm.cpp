@@ -143,6 +143,11 @@ void run(SvmArguments& arguments) {
   if (data.schema.outputs > 1) {
     throw InvalidInput("an SVM predicts one target\n  hint: `fitlet ridge` takes several");
   }
+  if (data.schema.labels.size() == 1) {
+    throw InvalidInput(fmt::format(
+        "{} holds only {}, and an SVM needs two classes\n  hint: name another with --target",
+        describe_target(data.schema), features::quote(data.schema.labels[0])));
+  }
 
   SvmOptions& options = arguments.options;
   options.type = type_for(data.schema.task, arguments.uses_nu);

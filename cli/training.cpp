@@ -26,6 +26,7 @@ DataArguments TrainingArguments::test_data() const {
   // The model knows its columns by now, wherever the test file has them.
   result.options.target.clear();
   result.options.ignore.clear();
+  result.options.weight.clear();
   result.options.labels = test_labels;
   return result;
 }

@@ -27,9 +27,15 @@ void run(UnlearnArguments& arguments) {
   Model model = Model::load(arguments.model);
   require_online(model);
   model.set_n_jobs(data.options.n_jobs);
-  DataReader reader(data.path, arguments.weights.for_reading(model), Reading::labelled,
-                    data.options);
+  DataReader reader = arguments.weights.open(model, data.path, Reading::labelled, data.options);
   for (Rows rows; reader.read(rows, rows_per_block(model.schema));) {
+    // A selection drops categories that the model did learn.
+    if (const std::string unseen = reader.summary().first_dropped;
+        !unseen.empty() && !model.schema.narrowed) {
+      throw InvalidInput(unseen +
+                         ", so it cannot unlearn this row\n"
+                         "  hint: if it learned the row without that value, leave the value out");
+    }
     const std::vector<double> weights = arguments.weights.take(rows);
     unlearn(model, rows, weights);
   }

@@ -31,6 +31,9 @@ struct DataOptions {
   std::vector<std::string> ignore{};
   /// Columns to encode one-hot, whatever they hold.
   std::vector<std::string> categorical{};
+  /// A column of numbers of the training table that must be 0 or more in each row with a target.
+  /// It is handed on as a feature.
+  std::string weight{};
   /// Task::classify with several targets means Task::multilabel.
   std::optional<Task> task{};
   /// Whether texts that differ only in letter case are different categories or classes.

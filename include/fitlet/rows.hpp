@@ -48,6 +48,8 @@ struct DataSummary {
   std::uint64_t unseen_categories = 0;
   /// LIBSVM entries whose index lies outside the schema. They are left out.
   std::uint64_t unseen_entries = 0;
+  /// Describes, with its place, the first of those unseen values.
+  std::string first_dropped;
   /// A live pipe closed in the middle of its last row, which was read as one without a target.
   bool cut_off = false;
   /// What else the user should know, such as which columns were left out and why.

@@ -105,6 +105,16 @@ ColumnMatch match_by_position(const Schema& schema, const Heading& heading,
   return match;
 }
 
+ColumnMatch with_weight(ColumnMatch match, const Schema& schema, const ColumnOptions& options) {
+  if (options.weight.empty() || schema.columns.empty()) return match;
+  const std::size_t place = find_column(heading_of(schema), trimmed(options.weight), "--weight");
+  if (schema.columns[place].role != ColumnRole::number) return match;
+  const auto before =
+      std::ranges::count_if(std::span(schema.columns).first(place), &Column::gives_features);
+  match.weight = match.features[static_cast<std::size_t>(before)];
+  return match;
+}
+
 std::vector<std::size_t> first_columns(std::size_t count) {
   std::vector<std::size_t> columns(count);
   std::iota(columns.begin(), columns.end(), 0);
@@ -155,9 +165,11 @@ Heading heading_of(const Schema& schema) {
   return heading;
 }
 
-ColumnMatch own_columns(const Schema& schema, const Heading& heading) {
+ColumnMatch own_columns(const Schema& schema, const Heading& heading,
+                        const ColumnOptions& options) {
   if (heading.sparse) return {{}, {0}};
-  return match_places(schema, heading, first_columns(heading.columns()));
+  return with_weight(match_places(schema, heading, first_columns(heading.columns())), schema,
+                     options);
 }
 
 ColumnMatch match_columns(const Schema& schema, const Heading& heading,
@@ -206,7 +218,7 @@ ColumnMatch match_columns(const Schema& schema, const Heading& heading,
     match = match_by_position(schema, heading, std::move(free), !targets.empty());
   }
   if (!targets.empty()) match.targets = std::move(targets);
-  return match;
+  return with_weight(std::move(match), schema, options);
 }
 
 std::vector<std::size_t> positional_widths(const Schema& schema) {

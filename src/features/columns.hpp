@@ -18,6 +18,7 @@ struct ColumnOptions {
   std::vector<std::string> target;
   std::vector<std::string> ignore;
   std::vector<std::string> categorical;
+  std::string weight;
   std::optional<Task> task;
   LetterCase letter_case;
   bool zero_based;
@@ -44,10 +45,12 @@ struct ColumnMatch {
   std::vector<std::size_t> features;
   /// The source's column for each target; empty if it has none.
   std::vector<std::size_t> targets;
+  std::size_t weight = nowhere;
 };
 
 /// For the source that `schema` was found from.
-[[nodiscard]] ColumnMatch own_columns(const Schema& schema, const Heading& heading);
+[[nodiscard]] ColumnMatch own_columns(const Schema& schema, const Heading& heading,
+                                      const ColumnOptions& options);
 
 /// For any source: by name if both sides have names, and otherwise by position.
 [[nodiscard]] ColumnMatch match_columns(const Schema& schema, const Heading& heading,

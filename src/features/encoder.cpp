@@ -45,6 +45,7 @@ class Encoder::Pass {
         schema_(encoder.schema_),
         heading_(encoder.heading_),
         targets_(encoder.match_.targets),
+        weight_(encoder.match_.weight),
         cells_(cells),
         result_(result),
         tally_(result.tally),
@@ -105,6 +106,7 @@ class Encoder::Pass {
   void encode_row() {
     const double* const values = cells_.values_of(row_);
     if (auto* const dense = std::get_if<Matrix>(&result_.rows.x)) {
+      if (weight_ != nowhere && labelled_) require_weight(cells_.cell(values[weight_]));
       encode_numbers(values, dense->row(at_).data());
       encode_categories(values, dense->row(at_).data());
     } else {
@@ -163,13 +165,30 @@ class Encoder::Pass {
     if (cell.missing()) {
       ++tally_.missing_cells;
     } else if (column.categories.size() < max_categories && may_grow_to(schema_.features + 1)) {
+      refuse_twin(cell, column.categories, column.column);
       result_.novelty = {Novelty::Kind::category, column.place, std::string(cell.text),
                          cell.number};
     } else if (tally_.unseen_categories++ == 0) {
-      tally_.notes.push_back(fmt::format(
-          "{}: {} is {}, which the model does not know", heading_.place(cells_.lines[row_]),
-          heading_.title(column.column), quote(spelling_of(cell.text, cell.number))));
+      note_dropped(heading_.title(column.column) + " is " +
+                   quote(spelling_of(cell.text, cell.number)));
     }
+  }
+
+  [[gnu::noinline]] void note_dropped(const std::string& what) {
+    if (!tally_.first_dropped.empty()) return;
+    tally_.first_dropped = fmt::format("{}: {}, which the model does not know",
+                                       heading_.place(cells_.lines[row_]), what);
+  }
+
+  void refuse_twin(Cell cell, const Vocabulary& known, std::size_t column) const {
+    if (schema_.letter_case != LetterCase::by_column || !std::isnan(cell.number)) return;
+    if (known.ignores_case()) return;
+    const auto twin = std::ranges::find(known.spellings(), lowered(cell.text), lowered);
+    if (twin == known.spellings().end()) return;
+    throw InvalidInput(
+        fmt::format("{} is {} and the model has {}, which could be one value or two\n"
+                    "  hint: spell them alike, or start a model with --case ignore or --case keep",
+                    heading_.title(column), quote(cell.text), quote(*twin)));
   }
 
   [[nodiscard]] bool may_grow_to(std::size_t features) const {
@@ -208,7 +227,12 @@ class Encoder::Pass {
         result_.novelty = {Novelty::Kind::index, feature, {}, no_number};
       }
     }
-    tally_.unseen_entries += static_cast<std::uint64_t>(stored - (last - first));
+    if (last - first < stored) [[unlikely]] {
+      const bool at_end = last < entries.row_starts[row_ + 1];
+      if (tally_.unseen_entries == 0)
+        note_dropped(fmt::format("found index {}", at_end ? indices[last] : 0));
+      tally_.unseen_entries += static_cast<std::uint64_t>(stored - (last - first));
+    }
 
     const std::size_t start = x.indices.size();
     x.indices.insert(x.indices.end(), indices + first, indices + last);
@@ -245,8 +269,8 @@ class Encoder::Pass {
       const std::size_t place = encoder_.labels_.find(text, number);
       if (place != Vocabulary::absent) {
         y[place] = 1.0;
-      } else {
-        ++tally_.unseen_categories;
+      } else if (tally_.unseen_categories++ == 0) {
+        note_dropped("found the label " + quote(spelling_of(text, number)));
       }
     });
   }
@@ -257,11 +281,30 @@ class Encoder::Pass {
       throw InvalidInput(
           fmt::format("{} has more than {} classes", heading_.title(column), max_classes));
     }
+    // A text among labels that are all numbers is a slip and no new class, and so is a fraction
+    // among whole numbers.
+    const std::vector<double>& known = encoder_.labels_.numbers();
     const auto is_text = [](double number) { return std::isnan(number); };
-    // Among labels that are all numbers, a text is a slip and no new class.
-    const bool numbered = std::ranges::none_of(encoder_.labels_.numbers(), is_text);
-    result_.novelty = {Novelty::Kind::label, 0, std::string(cell.text),
-                       numbered ? number_in(cell, column) : cell.number};
+    const auto is_whole = [](double number) { return number == std::floor(number); };
+    const double number =
+        std::ranges::none_of(known, is_text) ? number_in(cell, column) : cell.number;
+    if (!is_whole(number) && std::ranges::all_of(known, is_whole)) {
+      throw InvalidInput(
+          fmt::format("{} is {}, but the model's classes are whole numbers\n"
+                      "  hint: correct it; to predict amounts, start a model with --task regress",
+                      heading_.title(column), number));
+    }
+    refuse_twin(cell, encoder_.labels_, column);
+    result_.novelty = {Novelty::Kind::label, 0, std::string(cell.text), number};
+  }
+
+  [[gnu::noinline]] void require_weight(Cell cell) const {
+    if (cell.number >= 0) return;
+    throw InvalidInput(
+        fmt::format("the weight, {}, is {}, expected 0 or more\n  hint: give each row that has a "
+                    "target a weight",
+                    heading_.title(weight_),
+                    cell.missing() ? "missing" : quote(spelling_of(cell.text, cell.number))));
   }
 
   [[nodiscard]] double number_in(Cell cell, std::size_t column) const {
@@ -273,6 +316,7 @@ class Encoder::Pass {
   const Schema& schema_;
   const Heading& heading_;
   const std::span<const std::size_t> targets_;
+  const std::size_t weight_;
   const Cells& cells_;
   Encoded& result_;
   DataSummary& tally_;
@@ -378,6 +422,10 @@ void Encoder::admit(const Novelty& novelty) {
   if (novelty.kind == Novelty::Kind::label) {
     labels_.add(novelty.text, novelty.number);
     schema_.labels.push_back(labels_.spellings().back());
+    // The first word among codes changes how all are compared, as it would after a restart.
+    if (labels_.ignores_case() != ignores_case(schema_.labels, schema_.letter_case)) {
+      labels_ = Vocabulary(schema_.labels, schema_.letter_case);
+    }
   } else if (novelty.kind == Novelty::Kind::category) {
     schema_.columns[novelty.place].categories.push_back(spelling_of(novelty.text, novelty.number));
     ++schema_.features;

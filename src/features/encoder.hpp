@@ -33,7 +33,6 @@ struct Encoded {
   std::size_t end = 0;
   /// What stopped the encoding, if that was not the number of rows.
   std::optional<Novelty> novelty;
-  /// Its one note, if any, is of the first unseen category.
   DataSummary tally;
   /// The places, row-major, of the numbers that were filled in.
   std::vector<std::size_t> filled;

@@ -47,6 +47,7 @@ struct ColumnProfile {
   /// What the user has said of it.
   bool categorical = false;
   bool ignored = false;
+  bool weight = false;
 };
 
 /// What the user has said and a Survey has seen of a training source.

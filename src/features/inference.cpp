@@ -169,17 +169,25 @@ Task infer_task(const Findings& found) {
         "  hint: choose another with --target, or take each as a class with --task classify",
         found.heading.source, found.heading.title(found.targets[0]), quote(target.first_text)));
   }
+  const auto ask = [&](const std::string& what) {
+    return InvalidInput(
+        fmt::format("{}: the target, {}, has {} in {}, which could be classes or amounts\n"
+                    "  hint: choose with --task classify or --task regress",
+                    found.heading.source, found.heading.title(found.targets[0]), what,
+                    counted(found.rows, "row")));
+  };
+  // A reading that is flat at first would make a class of every later amount.
+  if (found.only_top && !found.task && target.texts == 0 && !found.heading.has_classes &&
+      (values == 1 || (values == 2 && target.has_fraction))) {
+    throw ask("only " + quote_some(target.distinct.values.spellings()));
+  }
   if (found.task || target.texts > 0 || values == 2 || found.heading.has_classes)
     return Task::classify;
   if (target.has_fraction || values > surely_amounts) return Task::regress;
   if (values <= surely_classes && std::ranges::min(target.distinct.counts) > 1) {
     return Task::classify;
   }
-  throw InvalidInput(
-      fmt::format("{}: the target, {}, has {} in {}, which could be classes or amounts\n"
-                  "  hint: choose with --task classify or --task regress",
-                  found.heading.source, found.heading.title(found.targets[0]),
-                  counted(values, "different whole number"), counted(found.rows, "row")));
+  throw ask(counted(values, "different whole number"));
 }
 
 std::vector<std::string> infer_labels(const Findings& found, Task task,
@@ -229,6 +237,14 @@ Schema infer_schema(const Findings& found, std::vector<std::string>& notes) {
   if (found.target_guessed) require_plain_target(found, schema);
   schema.task = infer_task(found);
   schema.labels = infer_labels(found, schema.task, notes);
+  // A stream's other classes may be yet to come.
+  if (found.target_guessed && !found.only_top && schema.labels.size() == 1 &&
+      !is_target_name(found.heading.names[found.targets[0]])) {
+    throw InvalidInput(fmt::format(
+        "{}: the last, {}, holds only {}, so it is no likely target\n"
+        "  hint: name the target with --target",
+        found.heading.source, found.heading.title(found.targets[0]), quote(schema.labels[0])));
+  }
   schema.outputs = schema.task == Task::multilabel && found.heading.sparse
                        ? schema.labels.size()
                        : std::max<std::size_t>(1, found.targets.size());

@@ -41,7 +41,8 @@ void hide_slips(std::span<Cells> top, const Findings& asked) {
     for (std::size_t at = 0; at < cells.rows() * cells.columns; ++at) {
       const Cell cell = cells.cell(cells.values[at]);
       const std::size_t column = at % cells.columns;
-      const bool slip = is_stray(cell, column, asked) && columns[column].few_are_bad();
+      const bool slip = (is_stray(cell, column, asked) && columns[column].few_are_bad()) ||
+                        (asked.profiles[column].weight && (cell.missing() || cell.number < 0));
       // A row without a target counts for nothing.
       if (slip) cells.values[at - column + asked.targets.front()] = no_number;
     }

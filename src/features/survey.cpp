@@ -32,6 +32,10 @@ Survey::Survey(Heading heading, const ColumnOptions& options)
     uses_[column] = CellUse::skip;
     found_.profiles[column].ignored = true;
   }
+  if (!options.weight.empty()) {
+    found_.profiles[find_columns(found_.heading, {options.weight}, "--weight").front()].weight =
+        true;
+  }
   choose_targets(options);
   for (std::size_t column = 0; column < found_.heading.columns(); ++column) {
     found_.profiles[column].distinct.limit =

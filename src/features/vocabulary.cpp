@@ -24,7 +24,7 @@ bool ignores_case(std::span<const std::string> spellings, LetterCase letter_case
 }
 
 Vocabulary::Vocabulary(std::span<const std::string> spellings, LetterCase letter_case)
-    : ignores_case_(ignores_case(spellings, letter_case)) {
+    : ignores_case_(features::ignores_case(spellings, letter_case)) {
   for (const std::string& spelling : spellings) add(spelling, to_number(spelling));
   // The file that is read may have another decimal mark than the one that gave the spellings.
   for (std::size_t place = 0; place < size(); ++place) {

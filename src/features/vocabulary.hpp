@@ -33,6 +33,7 @@ class Vocabulary {
   /// Adds a value that is absent, and returns its place.
   std::size_t add(std::string_view text, double number);
 
+  [[nodiscard]] bool ignores_case() const { return ignores_case_; }
   [[nodiscard]] std::size_t size() const { return spellings_.size(); }
   [[nodiscard]] const std::vector<std::string>& spellings() const { return spellings_; }
   /// NaN for a value that is no number.

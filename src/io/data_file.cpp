@@ -57,6 +57,7 @@ features::ColumnOptions DataFile::column_options() const {
   return {.target = options_.target,
           .ignore = options_.ignore,
           .categorical = options_.categorical,
+          .weight = options_.weight,
           .task = options_.task,
           .letter_case = options_.letter_case,
           .zero_based = options_.zero_based};

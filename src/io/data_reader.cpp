@@ -54,7 +54,8 @@ Schema survey_top(io::DataFile& file, std::size_t lines, std::vector<std::string
 features::Encoder reopen_live(io::DataFile& file, Schema schema) {
   if (!file.rewind()) throw FileError("cannot keep a copy of " + file.layout().heading.source);
   file.open({.schema = &schema, .live = true, .surveyed = &file.source()});
-  const features::ColumnMatch match = features::own_columns(schema, file.layout().heading);
+  const features::ColumnMatch match =
+      features::own_columns(schema, file.layout().heading, file.column_options());
   return encoder_for(file, std::move(schema), match, Reading::live);
 }
 
@@ -112,8 +113,8 @@ DataSummary DataReader::summary() const {
   DataSummary summary = impl_->feed.tally();
   summary.layout = layout.description;
   summary.comment_lines = impl_->file.comment_lines();
-  summary.notes.insert(summary.notes.begin(), layout.notes.begin(), layout.notes.end());
-  summary.notes.insert(summary.notes.begin(), impl_->notes.begin(), impl_->notes.end());
+  summary.notes = impl_->notes;
+  summary.notes.insert(summary.notes.end(), layout.notes.begin(), layout.notes.end());
   return summary;
 }
 

@@ -120,7 +120,7 @@ void Feed::append(const features::Encoded& encoded, Rows& block) {
   tally_.unseen_categories += more.unseen_categories;
   tally_.unseen_entries += more.unseen_entries;
   tally_.cut_off = tally_.cut_off || more.cut_off;
-  if (tally_.notes.empty()) tally_.notes = more.notes;
+  if (tally_.first_dropped.empty()) tally_.first_dropped = more.first_dropped;
 }
 
 }  // namespace fitlet::io

@@ -143,7 +143,8 @@ class TrainingScan {
     block_ = {};
     block_rows_ = std::max<std::size_t>(1, sink_.start(schema));
     feed_.emplace(file_, features::Encoder(
-                             schema, heading_, features::own_columns(schema, heading_),
+                             schema, heading_,
+                             features::own_columns(schema, heading_, file_.column_options()),
                              schema.task == Task::outliers ? Reading::features : Reading::labelled,
                              rough ? unlimited : 0));
     const auto most = static_cast<double>(block_rows_);

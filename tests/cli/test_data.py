@@ -39,3 +39,18 @@ def test_merge_matches_names_as_predict_does(cli):
         cli.run("ridge", "-", "-o", name, input=f"{header}\n{''.join(ROWS)}")
     assert cli.json("merge", "1", "2", "-o", "m")["rows"] == 80
     assert '("tea"): only one has it' in cli.error("merge", "1", "3", "-o", "m")
+
+
+def test_a_last_column_with_one_value_is_not_guessed_to_be_the_target(cli):
+    data = cli.write("d.csv", "a,b,price,Remarks\n" + "".join(ROWS).replace("\n", ",checked\n"))
+    for learner in ("ridge", "svm"):
+        assert "--target" in cli.error(learner, data)
+    cli.run("ridge", data, "--target", 4)
+    assert '("Remarks") holds only "checked"' in cli.error("svm", data, "--target", 4)
+
+
+def test_unlearn_refuses_a_category_that_was_never_learned(cli, pets):
+    cli.run("ridge", pets, "-o", "m")
+    message = cli.error("unlearn", "m", "-", "-o", "out", input="4,curly,cat\n")
+    assert 'standard input:1: column 2 is "curly"' in message
+    assert not (cli.folder / "out").exists()

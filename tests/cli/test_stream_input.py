@@ -126,3 +126,81 @@ def test_a_first_line_that_is_no_row_does_not_settle_the_delimiter(cli, line, ba
     messages = cli.run("stream", "m", input=f"{line}\n1 2 3\n1 2 3\n").stderr
     assert f"2 learned, {bad} bad" in messages
     assert ("1 comment line" in messages) == line.startswith("#")
+
+
+@pytest.mark.parametrize("values", [["0"], ["20.5", "21.5"]])
+def test_a_target_that_is_flat_at_first_is_asked_about(cli, values):
+    text = "".join(f"{n},{values[n % len(values)]}\n" for n in range(110)) + "1,7.37\n"
+    assert "--task regress" in cli.error("stream", "m", input=text)
+    assert "111 learned" in cli.run("stream", "m", "--task", "regress", input=text).stderr
+
+
+def test_a_fraction_is_no_new_class_among_whole_numbers(cli):
+    cli.run("ridge", "-", "-o", "m", input="-1 1:1\n+1 1:2\n")
+    assert "1 learned, 1 bad" in cli.run("stream", "m", input=".25 1:1\n2 1:3\n").stderr
+    assert cli.json("info", "m")["classes"] == ["-1", "+1", "2"]
+
+
+def test_a_stream_that_is_stopped_has_said_what_it_left_out(cli):
+    text = "day,a,b,y\n" + "".join(f"2024-01-01,{row}" for row in ROWS) + "2024-01-02,,1,2\n"
+    with cli.start("stream", "m", **PIPES) as stream:
+        stream.stdin.write(text)
+        stream.stdin.flush()
+        assert all(stream.stdout.readline() for _ in range(151))
+        stream.terminate()
+        messages = stream.stderr.read()
+    for part in ("comma-separated", 'left out column 1 ("day")', "1 missing cell"):
+        assert part in messages
+
+
+@pytest.mark.parametrize(
+    ("row", "part"),
+    [("1 0:1", "index 0"), ("1 1:1 5000:1", "index 5000"), ("3 1:1", 'the label "3"')],
+)
+def test_the_first_value_that_is_dropped_gets_a_warning(cli, row, part):
+    cli.run("ridge", "-", "-o", "m", input="1,2 1:1\n1 1:2\n")
+    [warning] = cli.run("stream", "m", "-q", input=2 * f"{row}\n").stderr.splitlines()
+    assert f"standard input:1: found {part}" in warning
+
+
+def test_letter_case_does_not_depend_on_restarts(cli):
+    first = "x,y\n" + "".join(f"{n},ok\n" for n in range(120)) + "200,fault\n"
+    rest = "201,Fault\n202,OK\n"
+    for name, text in (("unbroken", first + rest), ("m", first), ("m", rest)):
+        cli.run("stream", name, input=text)
+    assert cli.json("info", "m")["classes"] == ["ok", "fault"]
+    assert (cli.folder / "m").read_bytes() == (cli.folder / "unbroken").read_bytes()
+
+
+@pytest.mark.parametrize("row", ["M,1,a", "m,1,A"])
+def test_a_late_code_in_another_case_is_a_bad_row(cli, row):
+    for case, counts in (("auto", "0 learned, 1 bad"), ("keep", "1 learned, 0 bad")):
+        cli.run("ridge", "-", "--case", case, "-o", "m", input="c,x,y\nm,1,a\nf,2,b\n")
+        messages = cli.run("stream", "m", input=f"{row}\n").stderr
+        assert counts in messages
+        assert ("--case" in messages) == (case == "auto")
+
+
+@pytest.mark.parametrize("weight", ["", "-1"])
+def test_a_row_without_a_weight_is_bad_in_every_command(cli, weight):
+    good = "a,c,w,y\n" + 2 * "1,red,1,cat\n2,blue,2,dog\n"
+    text = f"{good}3,green,{weight},bird\n"
+    place = 'standard input:6: the weight, column 3 ("w")'
+    assert place in cli.error("ridge", "-", "--weight", "w", input=text)
+    for _ in range(2):
+        messages = cli.run("stream", "m", "--weight", "w", input=text).stderr
+        assert place in messages
+        assert "4 learned, 1 bad" in messages
+    model = cli.json("info", "m")
+    assert (model["features"], model["classes"]) == (3, ["cat", "dog"])
+    assert place in cli.error("ridge", "-", "--resume", "m", input=text)
+    assert place in cli.error("unlearn", "m", "-", "-o", "m", input=text)
+    assert cli.lines("stream", "m", input="1,red,,\n") == ["cat"]
+
+
+@pytest.mark.usefixtures("model")
+@pytest.mark.parametrize("command", [["stream", "m"], ["ridge", "-", "--resume", "m"]])
+def test_options_that_would_give_other_columns_are_refused(cli, command):
+    for flags in (["--task", "classify"], ["--categorical", "a"], ["--case", "keep"]):
+        assert f"{flags[0]} is for a new" in cli.error(*command, *flags, input=PLAIN, code=2)
+    cli.run(*command, "--task", "regress", "--case", "auto", input=PLAIN)
