@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstddef>
@@ -101,6 +102,14 @@ struct Cells {
     entries.indices.resize(static_cast<std::size_t>(entries.row_starts.back()));
     entries.values.resize(entries.indices.size());
     faults.push_back({rows(), line, std::move(message)});
+  }
+  /// For a table: makes a fault of the last row.
+  void take_back_row(std::string message) {
+    const auto later = std::ranges::lower_bound(faults, rows(), {}, &Fault::position);
+    std::for_each(later, faults.end(), [](Fault& fault) { --fault.position; });
+    faults.insert(later, {rows() - 1, lines.back(), std::move(message)});
+    lines.pop_back();
+    cut_off = false;
   }
 
   [[nodiscard]] const double* values_of(std::size_t row) const {

@@ -8,6 +8,7 @@
 
 #include "compute/threads.hpp"
 #include "compute/turnstile.hpp"
+#include "fitlet/error.hpp"
 
 namespace fitlet {
 
@@ -44,8 +45,10 @@ void DataFile::prepare_to_rewind(const std::function<bool()>& stop) {
 void DataFile::open(SourceRequest request) {
   rows_ = comment_lines_ = 0;
   live_ = request.live;
+  stream_ = request.live || request.first_lines > 0;
   ended_ = false;
   survey_ = nullptr;
+  total_.reset();
   request.options = options_;
   source_ = open_source(data_, request);
   if (!labels_) return;
@@ -64,6 +67,21 @@ features::ColumnOptions DataFile::column_options() const {
 }
 
 bool DataFile::rewind() { return data_.rewind() && (!labels_ || labels_->rewind()); }
+
+void DataFile::watch_for_total(const std::vector<std::size_t>& targets) {
+  if (source_->table() != nullptr && !targets.empty()) total_.emplace(targets);
+}
+
+void DataFile::check_total(Parcel& parcel) {
+  Cells& cells = parcel.cells;
+  total_->observe(cells);
+  const std::optional<std::uint64_t> line = total_->line();
+  if (!line) return;
+  const std::string fault(features::TotalRow::fault);
+  if (!stream_ && parcel.last) throw InvalidInput(layout().heading.place(*line) + ": " + fault);
+  // A stream cannot wait to see whether a row is the last.
+  if (stream_ && cells.rows() > 0 && cells.lines.back() == line) cells.take_back_row(fault);
+}
 
 /// The threads' work on a bounded number of pieces.
 class DataFile::Round {
@@ -137,6 +155,7 @@ class DataFile::Round {
 
   void place(Parcel& parcel) {
     file_.source_->place(parcel);
+    if (file_.total_) file_.check_total(parcel);
     file_.rows_ += parcel.cells.rows();
     file_.comment_lines_ += parcel.cells.comment_lines;
     if (file_.survey_ != nullptr) file_.survey_->observe(parcel.cells);

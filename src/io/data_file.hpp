@@ -12,6 +12,7 @@
 #include "compute/aligned.hpp"
 #include "features/encoder.hpp"
 #include "features/survey.hpp"
+#include "features/total_row.hpp"
 #include "io/source.hpp"
 
 namespace fitlet::io {
@@ -54,6 +55,8 @@ class DataFile {
 
   /// From now on `survey` sees each piece once, and says what to keep of each column.
   void watch(features::Survey& survey) { survey_ = &survey; }
+  /// Until the next open(), a table's row of totals is an error, or in a stream a bad row.
+  void watch_for_total(const std::vector<std::size_t>& targets);
 
   /// Calls `prepare`, for several parcels at once, and then `take`, in the file's order. Either may
   /// run on another thread. Returns false at the end of the file, and true if `take` stopped it;
@@ -71,6 +74,7 @@ class DataFile {
 
  private:
   class Round;
+  void check_total(Parcel& parcel);
   [[nodiscard]] std::size_t useful_threads() const;
 
   DataOptions options_;
@@ -78,7 +82,10 @@ class DataFile {
   std::optional<InputFile> labels_;
   std::unique_ptr<Source> source_;
   features::Survey* survey_ = nullptr;
+  std::optional<features::TotalRow> total_;
   bool live_ = false;
+  /// The rows are those of a stream, or its first lines.
+  bool stream_ = false;
   bool ended_ = false;
   std::uint64_t rows_ = 0;
   std::uint64_t comment_lines_ = 0;

@@ -20,6 +20,7 @@ features::Encoder encoder_for(io::DataFile& file, Schema schema, const features:
                             most_features);
   file.source().select(encoder.uses(),
                        reading == Reading::live ? match.targets : std::vector<std::size_t>());
+  if (reading != Reading::features) file.watch_for_total(match.targets);
   return encoder;
 }
 
@@ -42,6 +43,7 @@ Schema survey_top(io::DataFile& file, std::size_t lines, std::vector<std::string
   file.open({.first_lines = lines});
   features::Survey survey(file.layout().heading, file.column_options());
   file.source().select(survey.uses(), {});
+  file.watch_for_total(survey.findings().targets);
   std::vector<io::Cells> top;
   file.deliver([&](const io::Parcel& parcel) {
     top.push_back(parcel.cells);

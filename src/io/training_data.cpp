@@ -39,6 +39,7 @@ class TrainingScan {
         heading_(file.layout().heading),
         survey_(heading_, file.column_options()) {
     file.watch(survey_);
+    file.watch_for_total(survey_.findings().targets);
   }
 
   /// Reads the file once if its cells take up to `held_bytes` or its top shows its schema.

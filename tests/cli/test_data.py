@@ -54,3 +54,39 @@ def test_unlearn_refuses_a_category_that_was_never_learned(cli, pets):
     message = cli.error("unlearn", "m", "-", "-o", "out", input="4,curly,cat\n")
     assert 'standard input:1: column 2 is "curly"' in message
     assert not (cli.folder / "out").exists()
+
+
+@pytest.mark.parametrize("total", ["Total,{0:.1f},{1:.1f},{2:.1f}", ",{0},3.1,{2}", "Total,,,{2}"])
+def test_a_row_of_totals_is_not_learned(cli, total):
+    text = DATED + total.format(*X.sum(axis=0), X.sum(axis=0) @ [2, 1]) + "\n"
+    cause = "standard input:42: this row holds the sums"
+    assert cause in cli.error("ridge", "-", input=text + "Source: a survey,,,\n")
+    for _ in range(2):
+        messages = cli.run("stream", "m", input=text).stderr
+        assert cause in messages
+        assert "40 learned, 1 bad" in messages
+    for command in ("svm -", "ridge - --resume m", "score m -"):
+        assert cause in cli.error(*command.split(), input=text)
+    assert len(cli.lines("predict", "m", "-", input=text)) == 41
+
+
+def test_a_row_of_totals_is_found_at_the_end_of_a_long_file(cli):
+    text = "a,y\n" + 200_000 * "1.5,2.5\n0.5,1.5\n1,0.5\n" + "600000,900000\n"
+    assert ":600002: this row holds the sums" in cli.error("ridge", cli.write("d.csv", text))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        20 * ["0,0"],
+        ["1,2", "2,4", "3,6", "4,8", "10,20"],
+        [f"{2**n},{3 * 2**n}" for n in range(20)],
+        [*10 * ["1,-1", "-1,1"], "1,1", "1,1"],
+        [*20 * ["1,2"], "20,40", "1,2"],
+        [*20 * ["1,2"], "1,40"],
+    ],
+    ids=["zeros", "tiny", "doubling", "signs", "not last", "one outlier"],
+)
+def test_a_row_that_equals_a_sum_by_chance_is_learned(cli, rows):
+    text = "\n".join(["x,y", *rows, ""])
+    assert cli.json("ridge", "-", "--task", "regress", input=text)["rows"] == len(rows)
