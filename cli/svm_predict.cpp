@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "console.hpp"
 #include "fitlet/error.hpp"
 #include "io/libsvm_model.hpp"
@@ -78,7 +80,8 @@ void run(LibsvmArguments& given) {
   const auto say = [quiet](const std::string& text) { print(quiet ? "" : text); };
 
   SvmModel loaded = load(files[1]);
-  if (probability && loaded.prob_a.empty()) {
+  const bool certain = classifies(loaded.type) && loaded.classes.size() == 1;
+  if (probability && loaded.prob_a.empty() && !certain) {
     throw InvalidInput("the model has no probability estimates; train it with -b 1");
   }
   io::LibsvmRows rows = io::read_libsvm_rows(files[0]);
@@ -92,8 +95,13 @@ void run(LibsvmArguments& given) {
   if (probability && regression)
     say(fmt::format("{}sigma={:g}\n", laplace_preamble, model.prob_a[0]));
 
-  const auto predicted = probability || regression ? predictor.predict(x) : predictor.vote(x);
-  const Matrix chances = probability && !regression ? predictor.predict_proba(x) : Matrix();
+  const bool estimated = probability && !certain;
+  const auto predicted = estimated || regression ? predictor.predict(x) : predictor.vote(x);
+  Matrix chances = estimated && !regression ? predictor.predict_proba(x) : Matrix();
+  if (probability && certain) {
+    chances = Matrix(predicted.size(), 1);
+    std::ranges::fill(chances.values(), 1.0);
+  }
   const std::string text = output_text(model, predicted, chances);
   if (to_stdout) {
     print(text);

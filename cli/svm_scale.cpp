@@ -47,6 +47,10 @@ void run(LibsvmArguments& given) {
 
   const io::LibsvmRows rows = io::read_libsvm_rows(data);
   ranges.measure(rows);
+  if (ranges.features.contains(0)) {
+    libsvm_warning(
+        "indices should start from 1; index 0 is scaled like any other, unlike in LIBSVM");
+  }
   if (!save.empty()) ranges.save(save);
   if (!restore.empty()) {
     const auto varying = ranges.features;

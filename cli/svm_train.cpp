@@ -184,9 +184,14 @@ void cross_validate(const Samples& x, std::span<const double> labels,
   const std::vector<Fold> folds = make_folds(
       labels,
       {.count = std::min(arguments.folds, labels.size()), .stratify = classifies(options.type)});
-  const SvmValidation result = cross_validate_svm(x, labels, options, folds, Scaling::none);
-  if (!result.warning.empty()) libsvm_warning(result.warning);
-  const LibsvmScore score(result.predicted, labels);
+  // A single class is always predicted, as constant_model() does.
+  std::vector<double> predicted(labels.size());
+  if (!classifies(options.type) || std::ranges::max(labels) > 0) {
+    SvmValidation result = cross_validate_svm(x, labels, options, folds, Scaling::none);
+    if (!result.warning.empty()) libsvm_warning(result.warning);
+    predicted = std::move(result.predicted);
+  }
+  const LibsvmScore score(predicted, labels);
   print(regresses(options.type)
             ? fmt::format("Cross Validation Mean squared error = {:g}\n"
                           "Cross Validation Squared correlation coefficient = {:g}\n",

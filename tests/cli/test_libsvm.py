@@ -174,6 +174,16 @@ def test_one_class_only_gives_libsvms_model_and_a_warning(ours):
     assert Path("a").read_text() == Path("b").read_text()
     ours("svm-predict test b out")
     assert_array_equal(np.loadtxt("out"), 4)
+    assert ours("svm-train -q -v 2 one").stdout == run("svm-train -q -v 2 one").stdout
+    run("svm-train -b 1 one b")
+    assert ours("svm-predict -b 1 one b out").stdout == run("svm-predict -b 1 one b theirs").stdout
+    assert Path("out").read_text() == Path("theirs").read_text()
+
+
+def test_scaling_index_0_warns_that_libsvm_differs(ours):
+    done = ours("svm-scale -", input="1 0:1 1:2\n2 0:4 1:5\n1 1:2\n")
+    assert done.stdout.split() == "1 0:-0.5 1:-1 2 0:1 1:1 1 0:-1 1:-1".split()
+    assert "index 0" in done.stderr
 
 
 @pytest.mark.parametrize(
