@@ -237,8 +237,8 @@ Schema infer_schema(const Findings& found, std::vector<std::string>& notes) {
   if (found.target_guessed) require_plain_target(found, schema);
   schema.task = infer_task(found);
   schema.labels = infer_labels(found, schema.task, notes);
-  // A stream's other classes may be yet to come.
-  if (found.target_guessed && !found.only_top && schema.labels.size() == 1 &&
+  // With --task, a stream's other classes are taken to be yet to come.
+  if (found.target_guessed && !(found.only_top && found.task) && schema.labels.size() == 1 &&
       !is_target_name(found.heading.names[found.targets[0]])) {
     throw InvalidInput(fmt::format(
         "{}: the last, {}, holds only {}, so it is no likely target\n"

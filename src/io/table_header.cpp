@@ -45,8 +45,7 @@ bool is_like_model_header(const TableSample& sample, const SourceRequest& reques
   const SampleRecord& record = sample.records.front();
   const Schema& schema = *request.schema;
   const std::vector<std::string> names = features::heading_of(schema).names;
-  if (names.size() > 2 && std::ranges::equal(record.cells, names, {}, &SampleCell::text))
-    return true;
+  if (std::ranges::equal(record.cells, names, {}, &SampleCell::text)) return true;
   const bool like_row =
       count_of(Kind::number, record) >= std::max<std::size_t>(1, number_columns(schema));
   if (like_row || !has_model_width(record, request)) return false;

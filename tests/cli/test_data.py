@@ -45,6 +45,7 @@ def test_a_last_column_with_one_value_is_not_guessed_to_be_the_target(cli):
     data = cli.write("d.csv", "a,b,price,Remarks\n" + "".join(ROWS).replace("\n", ",checked\n"))
     for learner in ("ridge", "svm"):
         assert "--target" in cli.error(learner, data)
+    assert "--target" in cli.error("stream", "m", input=data.read_text())
     cli.run("ridge", data, "--target", 4)
     assert '("Remarks") holds only "checked"' in cli.error("svm", data, "--target", 4)
 

@@ -182,7 +182,7 @@ def test_one_class_only_gives_libsvms_model_and_a_warning(ours):
 
 def test_scaling_index_0_warns_that_libsvm_differs(ours):
     done = ours("svm-scale -", input="1 0:1 1:2\n2 0:4 1:5\n1 1:2\n")
-    assert done.stdout.split() == "1 0:-0.5 1:-1 2 0:1 1:1 1 0:-1 1:-1".split()
+    assert done.stdout == "1 0:-0.5 1:-1 \n2 0:1 1:1 \n1 0:-1 1:-1 \n"
     assert "index 0" in done.stderr
 
 

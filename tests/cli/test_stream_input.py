@@ -14,6 +14,7 @@ PLAIN = "a,b,y\n" + BODY
 PIPES = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE) | {"text": True}
 LAYOUTS = {
     "pandas": "0,1,2\n" + BODY,
+    "pandas narrow": "0,1\n" + "".join(row.split(",", 1)[1] for row in ROWS),
     "tabs": PLAIN.translate(str.maketrans(",.", "\t,")),
     "bars": PLAIN.translate(str.maketrans(",.", "|,")),
     "r": '"a","b","y"\n' + "".join(f'"{n}",{row}' for n, row in enumerate(ROWS)),
