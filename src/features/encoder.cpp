@@ -227,18 +227,22 @@ class Encoder::Pass {
         result_.novelty = {Novelty::Kind::index, feature, {}, no_number};
       }
     }
-    if (last - first < stored) [[unlikely]] {
-      const bool at_end = last < entries.row_starts[row_ + 1];
-      if (tally_.unseen_entries == 0)
-        note_dropped(fmt::format("found index {}", at_end ? indices[last] : 0));
-      tally_.unseen_entries += static_cast<std::uint64_t>(stored - (last - first));
-    }
+    if (last - first < stored) drop_entries(stored - (last - first), last);
 
     const std::size_t start = x.indices.size();
     x.indices.insert(x.indices.end(), indices + first, indices + last);
     for (std::int32_t& index : std::span(x.indices).subspan(start)) index -= first_index;
     x.values.insert(x.values.end(), entries.values.begin() + first, entries.values.begin() + last);
     x.row_starts.push_back(std::ssize(x.indices));
+  }
+
+  /// The entries that are kept end at `last`; only index 0 can come before them.
+  [[gnu::noinline]] void drop_entries(std::int64_t count, std::int64_t last) {
+    if (tally_.unseen_entries == 0) {
+      const bool at_end = last < cells_.entries.row_starts[row_ + 1];
+      note_dropped(fmt::format("found index {}", at_end ? cells_.entries.indices[last] : 0));
+    }
+    tally_.unseen_entries += static_cast<std::uint64_t>(count);
   }
 
   void encode_targets(const double* values, std::span<double> y) {

@@ -1,16 +1,20 @@
 #include "features/total_row.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <span>
 
 namespace fitlet::features {
 namespace {
 
+constexpr std::size_t most_columns = 4;
+
 /// 0 for a cell that has none.
 double amount_in(const Cells& cells, std::size_t row, std::size_t column) {
   const double value = cells.values_of(row)[column];
-  if (!std::isnan(value)) return value;
+  if (!std::isnan(value)) [[likely]]
+    return value;
   const double number = cells.cell(value).number;
   return std::isnan(number) ? 0.0 : number;
 }
@@ -31,7 +35,6 @@ void TotalRow::observe(const Cells& cells) {
 }
 
 void TotalRow::choose_columns(const Cells& cells) {
-  constexpr std::size_t most_columns = 4;
   const std::size_t rows = std::min<std::size_t>(cells.rows(), 16);
   const auto consider = [&](std::size_t column) {
     for (std::size_t row = 0; row < rows && sums_.size() < most_columns; ++row) {
@@ -46,13 +49,19 @@ void TotalRow::choose_columns(const Cells& cells) {
 }
 
 void TotalRow::add(const Cells& cells, std::size_t first, std::size_t last) {
+  // A local array of a fixed size stays in registers.
+  std::array<Sum, most_columns> sums{};
+  sums.fill({targets_.front()});
+  std::ranges::copy(sums_, sums.begin());
   for (std::size_t row = first; row < last; ++row) {
-    for (auto& [column, sum, largest] : sums_) {
+#pragma GCC unroll 4
+    for (auto& [column, sum, largest] : sums) {
       const double amount = amount_in(cells, row, column);
       sum += amount;
       largest = std::max(largest, std::abs(amount));
     }
   }
+  std::copy_n(sums.begin(), sums_.size(), sums_.begin());
   rows_ += last - first;
 }
 
