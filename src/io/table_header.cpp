@@ -246,8 +246,13 @@ bool is_banner(std::string_view line, const SourceRequest& request) {
   const SampleRecord& record = sample.records.front();
   if (record.comment || !has_model_width(record, request)) return true;
   const Schema& schema = *request.schema;
-  return count_of(Kind::text, record) > 0 &&
-         2 * count_of(Kind::number, record) < number_columns(schema) &&
+  const std::size_t texts = count_of(Kind::text, record);
+  const auto text_columns = static_cast<std::size_t>(std::ranges::count_if(
+      schema.columns, [](const Column& column) { return column.role != ColumnRole::number; }));
+  const bool only_numbers = schema.task == Task::regress && text_columns == schema.targets.size() &&
+                            request.options.ignore.empty();
+  if (texts > 0 && only_numbers) return true;
+  return texts > 0 && 2 * count_of(Kind::number, record) < number_columns(schema) &&
          std::ranges::none_of(
              record.cells, [&](const SampleCell& cell) { return is_category(cell, schema); });
 }

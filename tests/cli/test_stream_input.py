@@ -121,7 +121,7 @@ def test_a_label_that_is_also_a_name_does_not_make_a_header(cli):
 @pytest.mark.usefixtures("model")
 @pytest.mark.parametrize(
     ("line", "bad"),
-    [(".25", 1), ("1,2,3,4,5", 1), ("# a quick test", 0), ("# 1,2,3", 0), (",,", 0)],
+    [(".25", 1), (",5;3,5", 1), ("1,2,3,4,5", 1), ("# a quick test", 0), ("# 1,2,3", 0), (",,", 0)],
 )
 def test_a_first_line_that_is_no_row_does_not_settle_the_delimiter(cli, line, bad):
     messages = cli.run("stream", "m", input=f"{line}\n1 2 3\n1 2 3\n").stderr
