@@ -9,6 +9,8 @@ namespace fitlet::features {
 namespace {
 
 constexpr std::size_t most_columns = 4;
+/// Excel and Calc hold no more.
+constexpr std::uint64_t most_rows = 1 << 20;
 
 /// 0 for a cell that has none.
 double amount_in(const Cells& cells, std::size_t row, std::size_t column) {
@@ -22,6 +24,7 @@ double amount_in(const Cells& cells, std::size_t row, std::size_t column) {
 }  // namespace
 
 void TotalRow::observe(const Cells& cells) {
+  if (rows_ > most_rows) return line_.reset();
   if (sums_.empty()) choose_columns(cells);
   std::size_t end = cells.rows();
   const auto is_missing = [&](std::size_t column) {

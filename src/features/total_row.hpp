@@ -11,8 +11,8 @@
 
 namespace fitlet::features {
 
-/// Tells whether a table ends with a spreadsheet's row of totals. It sums only a few columns, so
-/// that reading is no slower.
+/// Tells whether a table ends with a spreadsheet's row of totals. To be cheap, it sums only a few
+/// columns, and no more rows than a sheet holds.
 class TotalRow {
  public:
   static constexpr std::string_view fault =
