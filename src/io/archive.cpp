@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <utility>
 
 #include "features/text.hpp"
@@ -25,7 +24,7 @@ std::string_view bytes_of(std::span<const T> values) {
 
 template <class T>
 void copy_values(std::string_view bytes, std::span<T> values) {
-  if (!values.empty()) std::memcpy(values.data(), bytes.data(), values.size_bytes());
+  bytes.copy(reinterpret_cast<char*>(values.data()), values.size_bytes());
 }
 
 template <class T>
