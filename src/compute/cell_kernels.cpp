@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <limits>
+#include <memory>
 
 #include "compute/targets.hpp"
 
@@ -191,9 +192,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace fitlet::compute {
 
-void read_short_numbers(const char* text, std::span<const std::uint32_t> ends, char decimal,
+void read_short_numbers(std::string_view text, std::span<const std::uint32_t> ends, char decimal,
                         double* values) {
-  FITLET_DISPATCH(read_short)(text, ends, decimal, values);
+  FITLET_DISPATCH(read_short)(std::to_address(text.begin()), ends, decimal, values);
 }
 
 void add_columns(const double* values, std::span<const std::size_t> starts, std::span<double> sums,

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string_view>
 
 // Passes over the cells of a table.
 namespace fitlet::compute {
@@ -11,7 +12,7 @@ namespace fitlet::compute {
 /// with maybe a minus sign and a decimal mark, in up to 15 characters, values[k] is the nearest
 /// double, and otherwise NaN. Any cell may be passed over as NaN: all are, where vectors are too
 /// narrow to help.
-void read_short_numbers(const char* text, std::span<const std::uint32_t> ends, char decimal,
+void read_short_numbers(std::string_view text, std::span<const std::uint32_t> ends, char decimal,
                         double* values);
 
 /// For each column of the rows that begin at values + starts[k]: adds those values that are not NaN

@@ -88,6 +88,7 @@ void single_outputs(const SparseView& x, const double* dense, double offset, con
       auto left = static_cast<double>(starts[row + 1] - starts[row]);
       if (left > 4 * step) break;
       VecF64 sum = hn::Zero(f64);
+      // NOLINTNEXTLINE(bugprone-float-loop-counter): a whole number, which the lanes compare with.
       for (; left > 0; left -= step, terms += step) {
         FITLET_UNROLL
         for (std::size_t i = 0; i < step; i += f64_lanes) {

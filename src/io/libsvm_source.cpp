@@ -140,7 +140,7 @@ class LibsvmSource final : public TextSource {
   static void parse_row(const char*& next, const char* last, std::uint64_t line,
                         RecentCells& labels, Cells& cells) {
     std::string_view label = word_at(next);
-    if (label.find(':') != std::string_view::npos) label = {next, 0};
+    if (label.find(':') != std::string_view::npos) label = label.substr(0, 0);
     next += label.size();
     *cells.begin_row() = labels.store(label, 0, CellUse::text, '.', cells);
     std::string fault = read_pairs(next, last, cells.entries);

@@ -27,7 +27,7 @@ PlainRows::PlainRows(std::string_view piece, TableSyntax syntax, char decimal,
       numbers_(std::make_unique_for_overwrite<double[]>(cell_ends_.count)) {
   constexpr std::size_t mostly_long = 17;
   if (piece.size() < mostly_long * cell_ends_.count) {
-    compute::read_short_numbers(piece.data(), {cell_ends_.all.get(), cell_ends_.count}, decimal,
+    compute::read_short_numbers(piece, {cell_ends_.all.get(), cell_ends_.count}, decimal,
                                 numbers_.get());
   } else {
     std::fill_n(numbers_.get(), cell_ends_.count, features::no_number);

@@ -98,6 +98,10 @@ void fuzz_data(std::string_view bytes) {
     }
     read_by(path, data.schema, reading, options);
   });
+  attempt([&] {
+    DataReader new_stream(path, /*first_lines=*/5, options);
+    for (Rows rows; new_stream.read(rows, 3);) check_rows(rows, new_stream.schema(), false);
+  });
 }
 
 void fuzz_table(std::string_view bytes) {
