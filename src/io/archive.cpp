@@ -215,7 +215,7 @@ void Archive::write(const ByteSink& sink) const {
 }
 
 void Archive::write(char* bytes) const {
-  write([&](std::string_view more) { bytes = std::ranges::copy(more, bytes).out; });
+  write([&](std::string_view more) { bytes += more.copy(bytes, more.size()); });
 }
 
 std::size_t Archive::size() const {
