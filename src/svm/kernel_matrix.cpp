@@ -132,6 +132,7 @@ bool KernelMatrix::mirroring_pays() const {
 template <class T>
 void KernelMatrix::fill_square(std::span<const Row> rows, BlockOf<T> out,
                                Workspace& workspace) const {
+  space_->pack(x_, rows, workspace.points<T>(), workspace.n_jobs());
   const std::size_t blocks = compute::divide_up(rows.size(), block_rows);
   std::vector<KernelRows<T>> loaded(workspace.threads);
   compute::parallel_for(blocks, loaded.size(), [&](std::size_t index, std::size_t member) {

@@ -27,7 +27,7 @@ class KernelMatrix {
 
   /// Whether values are so dear that fill_square takes about half the time of filling every row.
   [[nodiscard]] bool mirroring_pays() const;
-  /// All the rows of the latest filler, by computing one triangle and mirroring it.
+  /// The values among `rows`, from one triangle and its mirror image. It ends any earlier filler.
   template <class T>
   void fill_square(std::span<const Row> rows, compute::BlockOf<T> out, Workspace& workspace) const;
 

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "compute/threads.hpp"
 #include "svm/kernel_matrix.hpp"
 
 namespace fitlet::svm {
@@ -37,23 +39,48 @@ class RowCache {
 
   /// None of `variables` has a row yet.
   void fill(std::span<const Row> variables) {
-    const std::size_t stride = stride_for(size());
-    const compute::BlockOf<T> block{room_ + filled_ * stride, variables.size(), size(), stride};
+    const compute::BlockOf<T> block = next_block(variables.size());
     filler_(variables, block);
+    record(variables, block);
+  }
+
+  /// Fills every row that is missing. write_square(rest, block) provides their values with each
+  /// other, and the remaining ones are mirrored from the rows already filled.
+  template <class Write>
+  void fill_rest(std::size_t threads, const Write& write_square) {
+    std::vector<Row> known;
+    std::vector<Row> rest;
+    for (Row i = 0; i < size(); ++i) (rows_[i] ? known : rest).push_back(i);
+    const compute::BlockOf<T> block = next_block(rest.size());
+    write_square(rest, compute::BlockOf<T>{block.row(0), rest.size(), rest.size(), block.stride});
+    constexpr std::size_t group = 16;
+    compute::parallel_for(compute::divide_up(rest.size(), group), threads,
+                          [&](std::size_t index, std::size_t /*member*/) {
+                            const std::size_t first = index * group;
+                            const std::size_t last = std::min(first + group, rest.size());
+                            for (std::size_t i = first; i < last; ++i) {
+                              T* row = block.row(i);
+                              for (std::size_t j = rest.size(); j-- > 0;) row[rest[j]] = row[j];
+                            }
+                            for (const Row column : known) {
+                              for (std::size_t i = first; i < last; ++i)
+                                block.row(i)[column] = rows_[column][rest[i]];
+                            }
+                          });
+    record(rest, block);
+  }
+
+ private:
+  [[nodiscard]] compute::BlockOf<T> next_block(std::size_t rows) const {
+    const std::size_t stride = stride_for(size());
+    return {room_ + filled_ * stride, rows, size(), stride};
+  }
+
+  void record(std::span<const Row> variables, compute::BlockOf<T> block) {
     for (std::size_t i = 0; i < variables.size(); ++i) rows_[variables[i]] = block.row(i);
     filled_ += variables.size();
   }
 
-  /// Replaces what has been filled by the whole matrix, which write(block) provides.
-  template <class Write>
-  void fill_all(const Write& write) {
-    const compute::BlockOf<T> block{room_, size(), size(), stride_for(size())};
-    write(block);
-    for (std::size_t i = 0; i < size(); ++i) rows_[i] = block.row(i);
-    filled_ = size();
-  }
-
- private:
   void copy_rows(std::span<const Row> variables, std::span<const Row> wanted,
                  compute::BlockOf<T> out) {
     missing_.clear();

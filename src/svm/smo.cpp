@@ -70,11 +70,12 @@ class Smo {
     }
   }
 
-  // Takes a few steps, and returns whether most variables then still want to move.
+  // Steps until a quarter of the rows are filled, and returns whether that came soon and nearly all
+  // the others still want to move. Any earlier, easy problems look the same as hard ones.
   bool most_rows_wanted(double tol) {
     const std::size_t size = dual_.size();
-    while (16 * cache_.filled() < size && context_.effort.iterations < context_.effort.patience) {
-      if (advance(tol, 8)) return false;
+    for (std::size_t steps = 0; 4 * cache_.filled() < size; steps += 4) {
+      if (16 * steps > size || advance(tol, 4)) return false;
     }
     const std::array level = {multiplier(dual_, 0), dual_.split < size ? multiplier(dual_, 1) : 0};
     std::size_t wanted = 0;
@@ -82,7 +83,7 @@ class Smo {
       const double middle = level[i >= dual_.split];
       wanted += !cache_[i] && (dual_.rise(i) > middle || dual_.fall(i) < middle) ? 1 : 0;
     }
-    return 10 * wanted > 6 * size;
+    return 10 * wanted > 9 * (size - cache_.filled());
   }
 
  private:
@@ -270,7 +271,9 @@ void run_smo(Dual& dual, const KernelMatrix& matrix, double tol, Effort& effort,
                     matrix.filler<T>(dual.rows, workspace));
   Smo<T> smo(dual, cache, context);
   if (dual.size() >= smallest_to_shrink && matrix.mirroring_pays() && smo.most_rows_wanted(tol)) {
-    cache.fill_all([&](compute::BlockOf<T> all) { matrix.fill_square(dual.rows, all, workspace); });
+    cache.fill_rest(workspace.threads, [&](std::span<const Row> rest, compute::BlockOf<T> square) {
+      matrix.fill_square(dual.subset(rest).rows, square, workspace);
+    });
   }
   smo.solve(tol);
 }
