@@ -25,10 +25,12 @@ def leads(page: str, heading: str, column: str) -> list[float]:
     section = page.split(f"# {heading}\n")[1].split("\n#")[0]
     found = []
     for table in re.findall(r"(?:^\|.*\n)+", section, re.MULTILINE):
-        header, _, *rows = (line.strip("| ").split(" | ") for line in table.splitlines())
+        header, _, *rows = (
+            [cell.strip() for cell in line.split("|")] for line in table.splitlines()
+        )
         if column in header:
-            cells = [row[header.index(column)] for row in rows if not row[0].startswith("**")]
-            found += [float(cell.removesuffix("x")) for cell in cells]
+            cells = [row[header.index(column)] for row in rows if not row[1].startswith("**")]
+            found += [float(cell.removesuffix("x")) for cell in cells if cell]
     return found
 
 

@@ -192,12 +192,18 @@ def converse(command: list[Any], table: Path, flood: int) -> tuple[Any, float, A
         assert stream.stdin
         assert stream.stdout
         trips, answers = [], []
+        # Waking another core takes longer than a row does, and the scheduler's choice varies.
+        cores = os.sched_getaffinity(0)
+        for process in (stream.pid, 0):
+            os.sched_setaffinity(process, {min(cores)})
         for row in rows:
             start = time.perf_counter()
             stream.stdin.write(row)
             stream.stdin.flush()
             answers.append(stream.stdout.readline())
             trips.append(time.perf_counter() - start)
+        for process in (stream.pid, 0):
+            os.sched_setaffinity(process, cores)
         start = time.perf_counter()
         with subprocess.Popen(["head", f"-n{flood}", table], stdout=stream.stdin):
             while flood_left := flood - (len(answers) - len(rows)):
