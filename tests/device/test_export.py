@@ -271,7 +271,7 @@ def test_what_cannot_be_exported_is_refused_and_the_old_header_stays(tmp_path):
         (make_pipeline(PCA(2), SVC()).fit(WINE, GRAPE), {}, "PCA"),
         (make_pipeline(MinMaxScaler(clip=True), SVC()).fit(WINE, GRAPE), {}, "clip"),
         (SVC(break_ties=True).fit(WINE, GRAPE), {}, "break_ties"),
-        (OnlineRidge().fit(np.eye(3, 9000), [1, 2, 3]), {"state": True}, "no covariance"),
+        (OnlineRidge().fit(np.eye(3, 9000), [1, 2, 3]), {"state": True}, "its covariance"),
         (SVC(), {}, "not fitted"),
     ]:
         with pytest.raises(ValueError, match=message):
