@@ -151,7 +151,7 @@ def frames(folder: Path) -> Iterator[Row]:
     theirs = isolated(predict_frames, table, None)
     for rows, (seconds, found), (peer, expected) in zip(FRAME_ROWS, ours, theirs, strict=True):
         same = np.allclose(found, expected, rtol=1e-6, atol=1e-4)
-        case = f"Predict a frame with text, {rows} rows"
+        case = f"Predict a {rows}-row frame with text"
         yield Row(case, seconds, {"ColumnTransformer": peer}, same, "same predictions")
 
 
