@@ -1,12 +1,12 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include "compute/threads.hpp"
+#include "svm/coordinates.hpp"
 #include "svm/kernel_matrix.hpp"
 
 namespace fitlet::svm {
@@ -53,21 +53,11 @@ class RowCache {
     for (Row i = 0; i < size(); ++i) (rows_[i] ? known : rest).push_back(i);
     const compute::BlockOf<T> block = next_block(rest.size());
     write_square(rest, compute::BlockOf<T>{block.row(0), rest.size(), rest.size(), block.stride});
-    constexpr std::size_t group = 16;
-    compute::parallel_for(compute::divide_up(rest.size(), group), threads,
-                          [&](std::size_t index, std::size_t /*member*/) {
-                            const std::size_t first = index * group;
-                            const std::size_t last = std::min(first + group, rest.size());
-                            for (std::size_t i = first; i < last; ++i) {
-                              T* row = block.row(i);
-                              for (std::size_t j = rest.size(); j-- > 0;) row[rest[j]] = row[j];
-                            }
-                            for (const Row column : known) {
-                              for (std::size_t i = first; i < last; ++i)
-                                block.row(i)[column] = rows_[column][rest[i]];
-                            }
-                          });
     record(rest, block);
+    compute::parallel_for(compute::divide_up(rest.size(), block_rows), threads,
+                          [&](std::size_t index, std::size_t /*member*/) {
+                            complete_rows(block_of(std::span<const Row>(rest), index), rest, known);
+                          });
   }
 
  private:
@@ -79,6 +69,19 @@ class RowCache {
   void record(std::span<const Row> variables, compute::BlockOf<T> block) {
     for (std::size_t i = 0; i < variables.size(); ++i) rows_[variables[i]] = block.row(i);
     filled_ += variables.size();
+  }
+
+  /// The rows of `variables` start with their values at `rest`. Moves those to their columns, from
+  /// the back so that none is overwritten, and mirrors the `known` rows into the gaps.
+  void complete_rows(std::span<const Row> variables, std::span<const Row> rest,
+                     std::span<const Row> known) {
+    for (const Row variable : variables) {
+      T* row = rows_[variable];
+      for (std::size_t j = rest.size(); j-- > 0;) row[rest[j]] = row[j];
+    }
+    for (const Row column : known) {
+      for (const Row variable : variables) rows_[variable][column] = rows_[column][variable];
+    }
   }
 
   void copy_rows(std::span<const Row> variables, std::span<const Row> wanted,
@@ -94,7 +97,7 @@ class RowCache {
     }
   }
 
-  std::vector<const T*> rows_;
+  std::vector<T*> rows_;
   std::vector<Row> missing_;
   std::size_t filled_ = 0;
   T* room_;
