@@ -63,6 +63,12 @@ def best_time(work: Callable[[], Result], budget: float = 1.5) -> tuple[float, R
             return best, result
 
 
+def warm_time(work: Callable[[], Result], budget: float) -> tuple[float, Result]:
+    """A first run may mostly wait for a virtual machine to get its memory, so there is a second."""
+    work()
+    return best_time(work, budget)
+
+
 def format_time(seconds: float) -> str:
     for unit, size in (("s", 1.0), ("ms", 1e-3), ("us", 1e-6)):
         if seconds >= size:

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 import file_cases
-from harness import DATA, ROOT, Row, best_time, format_time, isolated, report
+from harness import DATA, ROOT, Row, best_time, format_time, isolated, report, warm_time
 
 FITLET = ROOT / "build/dev/cli/fitlet"
 BUDGET = 0.4
@@ -74,7 +74,7 @@ def script(table: Path, learner: str) -> tuple[dict[str, float], Any]:
         pl.DataFrame(predicted).write_csv(table.with_suffix(".out"), include_header=False)
         return predicted
 
-    times = {learner: best_time(train, BUDGET)[0]}
+    times = {learner: warm_time(train, BUDGET)[0]}
     times["predict"], predicted = best_time(predict, BUDGET)
     times["score"] = best_time(lambda: load().score(*read()), BUDGET)[0]
     return times, predicted

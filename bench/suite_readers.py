@@ -16,18 +16,12 @@ from typing import Any
 import numpy as np
 
 import file_cases
-from harness import DATA, ROOT, Row, best_time, isolated, report
+from harness import DATA, ROOT, Row, best_time, isolated, report, warm_time
 
 #: The seconds, the rows, and the sum of the features if the peer is the one to check against.
 Timing = tuple[float, int, float | None]
 Peers = dict[str, Callable[[Path], Timing]]
 BUDGET = 0.3
-
-
-def warm_time(read: Callable[[], Any]) -> tuple[float, Any]:
-    """A first run may mostly wait for a virtual machine to get its memory, so there is a second."""
-    read()
-    return best_time(read, BUDGET)
 
 
 def delimiter(path: Path) -> str:
@@ -38,7 +32,7 @@ def with_polars(path: Path) -> Timing:
     import polars as pl
 
     seconds, frame = warm_time(
-        lambda: pl.read_csv(path, has_header=False, separator=delimiter(path))
+        lambda: pl.read_csv(path, has_header=False, separator=delimiter(path)), BUDGET
     )
     return seconds, len(frame), None
 
@@ -54,7 +48,7 @@ def with_polars_to_matrix(path: Path) -> Timing:
             frame = frame.with_columns(filled).to_dummies(string())
         return frame.to_numpy().astype(np.float64, copy=False)
 
-    seconds, X = warm_time(read)
+    seconds, X = warm_time(read, BUDGET)
     return seconds, len(X), X.sum()
 
 
@@ -65,14 +59,14 @@ def with_pyarrow(path: Path) -> Timing:
         csv.ReadOptions(autogenerate_column_names=True),
         csv.ParseOptions(delimiter=delimiter(path)),
     )
-    seconds, table = warm_time(lambda: csv.read_csv(path, *options))
+    seconds, table = warm_time(lambda: csv.read_csv(path, *options), BUDGET)
     return seconds, len(table), None
 
 
 def with_pandas(path: Path) -> Timing:
     import pandas as pd
 
-    seconds, frame = warm_time(lambda: pd.read_csv(path, header=None, sep=delimiter(path)))
+    seconds, frame = warm_time(lambda: pd.read_csv(path, header=None, sep=delimiter(path)), BUDGET)
     return seconds, len(frame), None
 
 
@@ -89,7 +83,7 @@ def with_numpy(path: Path) -> Timing:
             return np.load(path).astype(np.float64, order="C", copy=False)[:, :-1]
         return np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8, offset=16) / 255
 
-    seconds, X = warm_time(read)
+    seconds, X = warm_time(read, BUDGET)
     return seconds, len(X) if X.ndim == 2 else len(X) // 784, X.sum()
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
-from harness import Row, best_time, isolated, report
+from harness import Row, isolated, report, warm_time
 from ridge_cases import Floats, difference, in_form, linear_data, native
 from svm_cases import mnist
 
@@ -69,7 +69,7 @@ def exact(package: str, case: Case) -> dict[str, float]:
 def fit(package: str, case: Case) -> tuple[float, Floats]:
     X, y = case.load()
     make = estimator_of(package, "OnlineRidge", "Ridge")
-    seconds, model = best_time(lambda: make(**exact(package, case)).fit(X, y), budget=0.6)
+    seconds, model = warm_time(lambda: make(**exact(package, case)).fit(X, y), budget=0.6)
     return seconds, model.coef_
 
 
@@ -77,13 +77,13 @@ def predict(package: str, case: Case) -> tuple[float, Floats]:
     X, y = case.load()
     model = estimator_of(package, "OnlineRidge", "Ridge")(**exact(package, case))
     model.fit(X[:2000], y[:2000])
-    return best_time(lambda: model.predict(X), budget=0.2)
+    return warm_time(lambda: model.predict(X), budget=0.2)
 
 
 def predict_std(package: str, case: Case) -> tuple[float, Floats]:
     X, y = case.load()
     model = estimator_of(package, "OnlineRidge", "BayesianRidge")().fit(X, y)
-    seconds, (_, std) = best_time(lambda: model.predict(X, return_std=True), budget=0.2)
+    seconds, (_, std) = warm_time(lambda: model.predict(X, return_std=True), budget=0.2)
     return seconds, std
 
 
@@ -97,7 +97,7 @@ def stream_blocks(package: str, case: Case, size: int) -> tuple[float, Floats]:
             model.partial_fit(X[first : first + size], y[first : first + size])
         return model.coef_
 
-    return best_time(stream, budget=0.6)
+    return warm_time(stream, budget=0.6)
 
 
 def block_rows() -> Iterator[Row]:
@@ -113,7 +113,7 @@ def block_rows() -> Iterator[Row]:
 def choose_alpha(package: str, case: Case) -> tuple[float, Floats]:
     X, y = case.load()
     make = estimator_of(package, "OnlineRidgeCV", "RidgeCV")
-    seconds, model = best_time(lambda: make(ALPHAS).fit(X, y), budget=0.6)
+    seconds, model = warm_time(lambda: make(ALPHAS).fit(X, y), budget=0.6)
     return seconds, np.r_[model.best_score_, model.coef_.ravel()]
 
 
@@ -129,7 +129,7 @@ def select(package: str, case: Case) -> tuple[float, Floats]:
         if package == "fitlet"
         else [SequentialFeatureSelector(make(), n_features_to_select=5, n_jobs=n) for n in (1, -1)]
     )
-    runs = [best_time(partial(selector.fit, X, y), budget=0.6) for selector in selectors]
+    runs = [warm_time(partial(selector.fit, X, y), budget=0.6) for selector in selectors]
     get_reusable_executor().shutdown()  # Idle workers would keep this process for minutes.
     seconds, fitted = min(runs, key=lambda run: run[0])
     return seconds, fitted.get_support().astype(float)
@@ -148,7 +148,7 @@ def on_random_features(package: str, dtype: type) -> tuple[float, float]:
     else:
         sampler = RBFSampler(gamma=0.012, n_components=4096, random_state=0)
         model = make_pipeline(sampler, make(0.02, copy_X=False))
-    seconds, _ = best_time(lambda: model.fit(X, y), budget=0)
+    seconds, _ = warm_time(lambda: model.fit(X, y), budget=0)
     return seconds, 1 - model.score(test_X, test_y)
 
 

@@ -1,6 +1,8 @@
 """Whole SVM tasks: a grid search, svm-train from file to model, and all of MNIST."""
 
 import gzip
+import importlib
+import importlib.util
 import os
 import re
 import resource
@@ -12,13 +14,13 @@ from typing import Any
 
 import numpy as np
 from joblib.externals.loky import get_reusable_executor
-from sklearn import svm
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import fitlet
-from harness import DATA, ROOT, Row, best_time, isolated, report
+from harness import DATA, ROOT, Row, best_time, isolated, report, warm_time
+from suite_svm import PEERS
 from svm_cases import CASES, mnist
 
 COMMAND = os.environ.get("FITLET_COMMAND", str(ROOT / "build/dev/cli/fitlet"))
@@ -26,30 +28,34 @@ COMMAND = os.environ.get("FITLET_COMMAND", str(ROOT / "build/dev/cli/fitlet"))
 SEARCHES = {"WDBC": 455, "digits": 1437, "a9a": 2000, "abalone SVR": 1500}
 
 
-def search(ours: bool, name: str) -> tuple[float, Any]:
+def search(package: str, name: str) -> tuple[float, Any]:
     X, _, y, _ = CASES[name].load()
     X, y = X[: SEARCHES[name]], y[: SEARCHES[name]]
     C, gamma = [0.1, 1.0, 10.0, 100.0], [factor / X.shape[1] for factor in (0.01, 0.1, 1, 10)]
     kind = CASES[name].estimator
-    if ours:
+    if package == "fitlet":
         tuner = fitlet.SVMSearchCV(getattr(fitlet, kind)(), C=C, gamma=gamma)
     else:
         grid = {f"{kind.lower()}__C": C, f"{kind.lower()}__gamma": gamma}
+        svm = importlib.import_module(f"{package}.svm")
         tuner = GridSearchCV(make_pipeline(StandardScaler(), getattr(svm, kind)()), grid, n_jobs=2)
     # The first run starts the workers.
-    seconds = min(best_time(lambda: tuner.fit(X, y), budget=0)[0] for _ in range(2))
+    seconds = warm_time(lambda: tuner.fit(X, y), budget=0)[0]
     get_reusable_executor().shutdown()  # Idle workers would keep this process from ending.
     return seconds, tuner.cv_results_["mean_test_score"]
 
 
 def search_row(name: str) -> Row:
-    seconds, scores = isolated(search, True, name)
-    peer_seconds, expected = isolated(search, False, name)
-    gap = float(np.abs(scores - expected).max())
+    seconds, scores = isolated(search, "fitlet", name)
+    runs = {
+        peer: isolated(search, package, name)
+        for peer, package in PEERS.items()
+        if importlib.util.find_spec(package)
+    }
+    gap = float(np.abs(scores - runs["scikit-learn"][1]).max())
+    times = {peer: run[0] for peer, run in runs.items()}
     case = f"{name}, {SEARCHES[name]} rows"
-    return Row(
-        case, seconds, {"GridSearchCV": peer_seconds}, gap <= 0.002, f"scores within {gap:.4f}"
-    )
+    return Row(case, seconds, times, gap <= 0.002, f"scores within {gap:.4f}")
 
 
 def train_row() -> Row:
