@@ -14,9 +14,9 @@
 #include <utility>
 #include <vector>
 
-#include "compute/threads.hpp"
 #include "fitlet/ridge.hpp"
 #include "one_row_peers.hpp"
+#include "runtime/threads.hpp"
 
 namespace {
 
@@ -98,7 +98,7 @@ void print_peak_rate(std::size_t threads) {
   for (int round = 0; round < 60; ++round) {
     std::vector<double> counts(threads);
     const auto start = Clock::now();
-    fitlet::compute::run_team(
+    fitlet::runtime::run_team(
         threads, [&](std::size_t member) { counts[member] = spin_multiply_adds(5'000'000); });
     best = std::max(best, counts[0] * static_cast<double>(threads) / seconds_since(start));
   }
@@ -116,7 +116,7 @@ int main(int count, char** arguments) {  // NOLINT(bugprone-exception-escape)
   const double forgetting = words.size() > 4 ? std::stod(words[4]) : 1.0;
   const std::size_t timed_rows = words.size() > 5 ? std::stoul(words[5]) : 1;
   if (name == "peak") {
-    print_peak_rate(fitlet::compute::available_threads(threads));
+    print_peak_rate(fitlet::runtime::available_threads(threads));
   } else if (name == "paper") {
     race(bench::PaperLoops(n, l, threads), n, l, timed_rows);
   } else if (name == "eigen") {

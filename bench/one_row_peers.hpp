@@ -16,7 +16,7 @@
 
 #include <vector>
 
-#include "noc/paper_update.hpp"
+#include "hardware/noc/paper_update.hpp"
 
 extern "C" {
 void cblas_dsymv(int order, int triangle, int n, double alpha, const double* a, int stride,

@@ -8,7 +8,7 @@
 #include <cmath>
 
 #include "console.hpp"
-#include "features/text.hpp"
+#include "data/text.hpp"
 
 namespace fitlet::cli {
 
@@ -24,10 +24,10 @@ Option Option::shown_as(const std::string& value) {
 }
 
 double parse_number(const std::string& text, Range range) {
-  const double value = features::to_number(text);
+  const double value = data::to_number(text);
   if (std::isnan(value) || (range.contains != nullptr && !range.contains(value))) {
     throw UsageError(fmt::format("must be a number{}{}, got {}", range.words.empty() ? "" : " ",
-                                 range.words, features::quote(text)));
+                                 range.words, data::quote(text)));
   }
   return value;
 }
@@ -47,7 +47,7 @@ std::int64_t parse_integer(const std::string& text, std::int64_t least, std::int
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc() || end != text.data() + text.size() || value < least || value > most) {
     throw UsageError(fmt::format("must be a whole number from {} to {}, got {}", least, most,
-                                 features::quote(text)));
+                                 data::quote(text)));
   }
   return value;
 }
@@ -122,9 +122,9 @@ Option Command::pick(const std::string& names, const std::string& help,
                      const std::function<void(std::size_t)>& set) {
   const std::string listed = fmt::format("{}", fmt::join(choices, ", "));
   return option(names, "NAME", fmt::format("{}: {}", help, listed), [=](const std::string& text) {
-    const auto found = std::ranges::find(choices, features::lowered(text));
+    const auto found = std::ranges::find(choices, data::lowered(text));
     if (found == choices.end()) {
-      throw UsageError(fmt::format("must be one of {}; got {}", listed, features::quote(text)));
+      throw UsageError(fmt::format("must be one of {}; got {}", listed, data::quote(text)));
     }
     set(static_cast<std::size_t>(found - choices.begin()));
   });
@@ -146,7 +146,7 @@ void dispatch(std::span<const CommandEntry> commands, int argc, const char* cons
   }
   if (argc < 2) throw UsageError("expected a command\n\n" + app.help());
   if (argv[1][0] != '-' && std::ranges::count(names, argv[1]) == 0) {
-    throw UsageError(fmt::format("{} is no command; choose from {}", features::quote(argv[1]),
+    throw UsageError(fmt::format("{} is no command; choose from {}", data::quote(argv[1]),
                                  fmt::join(names, ", ")));
   }
   try {

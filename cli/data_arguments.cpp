@@ -4,27 +4,27 @@
 
 #include <algorithm>
 
-#include "features/columns.hpp"
-#include "features/text.hpp"
+#include "data/columns.hpp"
+#include "data/text.hpp"
 #include "outputs.hpp"
 
 namespace fitlet::cli {
 namespace {
 
-using features::counted;
+using data::counted;
 
 char parse_delimiter(const std::string& text) {
   if (text == "tab" || text == "\\t") return '\t';
   if (text == "space") return ' ';
   if (text.size() == 1 && std::string_view(",;|\t :^~").find(text[0]) != std::string_view::npos)
     return text[0];
-  throw UsageError("must be tab, space or one of , ; | : ^ ~; got " + features::quote(text));
+  throw UsageError("must be tab, space or one of , ; | : ^ ~; got " + data::quote(text));
 }
 
 char parse_decimal(const std::string& text) {
   if (text == "." || text == "point") return '.';
   if (text == "," || text == "comma") return ',';
-  throw UsageError("must be '.' or ',', got " + features::quote(text));
+  throw UsageError("must be '.' or ',', got " + data::quote(text));
 }
 
 }  // namespace
@@ -84,7 +84,7 @@ void DataArguments::require_schema(const Schema& schema, const std::filesystem::
     refuse_change("--case", model);
   if (schema.columns.empty() && !options.categorical.empty()) refuse_change("--categorical", model);
   for (const std::size_t column :
-       features::find_columns(features::heading_of(schema), options.categorical, "--categorical")) {
+       data::find_columns(data::heading_of(schema), options.categorical, "--categorical")) {
     if (schema.columns[column].role == ColumnRole::number) refuse_change("--categorical", model);
   }
 }

@@ -4,20 +4,19 @@
 
 #include <algorithm>
 
-#include "features/text.hpp"
+#include "data/text.hpp"
 
 namespace fitlet::cli {
 namespace {
 
-using features::counted;
+using data::counted;
 
 std::string describe_task(const Schema& schema) {
   const std::string target = describe_target(schema);
   switch (schema.task) {
     case Task::classify:
       return fmt::format("classifying {} into {}: {}", target,
-                         counted(schema.labels.size(), "class"),
-                         features::quote_some(schema.labels));
+                         counted(schema.labels.size(), "class"), data::quote_some(schema.labels));
     case Task::multilabel:
       return fmt::format("classifying by {}, multi-label, from {}",
                          counted(schema.outputs, "label"), target);
@@ -37,7 +36,7 @@ std::string describe_target(const Schema& schema) {
   std::vector<std::string> titles;
   titles.reserve(schema.targets.size());
   for (const std::size_t target : schema.targets) {
-    titles.push_back(features::column_title(target, schema.columns[target].name));
+    titles.push_back(data::column_title(target, schema.columns[target].name));
   }
   return fmt::format("{}", fmt::join(titles, ", "));
 }
@@ -61,7 +60,7 @@ void say_schema(const Status& status, const Schema& schema) {
 void say_clamped(const Status& status, std::uint64_t clamped) {
   if (clamped == 0) return;
   status.say(fmt::format("clamped {} to the range of the fixed-point inputs",
-                         features::counted(clamped, "value")));
+                         data::counted(clamped, "value")));
 }
 
 void say_data(const Status& status, const std::filesystem::path& path, const DataSummary& summary) {

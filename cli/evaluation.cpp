@@ -4,8 +4,8 @@
 
 #include <cmath>
 
+#include "data/text.hpp"
 #include "data_summary.hpp"
-#include "features/text.hpp"
 #include "fitlet/error.hpp"
 
 namespace fitlet::cli {
@@ -66,7 +66,7 @@ std::uint64_t evaluate(const Model& model, const DataArguments& data, const Stat
   if (const auto unseen = std::span(reader.labels()).subspan(schema.labels.size());
       !unseen.empty()) {
     warn(fmt::format("the model does not know {}, so those rows count as errors: {}",
-                     features::counted(unseen.size(), "class"), features::quote_some(unseen)));
+                     data::counted(unseen.size(), "class"), data::quote_some(unseen)));
   }
   tally.add_facts("test", facts);
   say_clamped(status, clamped);

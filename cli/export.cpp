@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "commands.hpp"
-#include "io/file.hpp"
 #include "outputs.hpp"
+#include "platform/file.hpp"
 #include "report.hpp"
 
 namespace fitlet::cli {
@@ -24,8 +24,8 @@ void run(ExportArguments& arguments) {
   ExportOptions& options = arguments.options;
   if (options.name.empty()) options.name = export_name_for(arguments.output);
   const ExportedModel exported = export_c(Model::load(arguments.model), options);
-  io::write_atomically(arguments.output,
-                       [&](const io::ByteSink& write) { write(exported.header); });
+  platform::write_atomically(arguments.output,
+                             [&](const platform::ByteSink& write) { write(exported.header); });
   arguments.report.status.say("saved " + arguments.output.string());
   Facts facts = describe(exported);
   facts.emplace(facts.begin(), "name", options.name);

@@ -4,9 +4,9 @@
 
 #include <cmath>
 
-#include "features/text.hpp"
+#include "data/text.hpp"
 #include "fitlet/error.hpp"
-#include "fixed/inputs.hpp"
+#include "learners/fixed/inputs.hpp"
 
 namespace fitlet::cli {
 
@@ -20,7 +20,7 @@ void parse_format(const std::string& text, FixedFormat& format) {
     throw UsageError(
         fmt::format("must be such as 6.18: at least 2 integer bits with the sign, and at least 1 "
                     "fraction bit, 32 at most in all; got {}",
-                    features::quote(text)));
+                    data::quote(text)));
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "io/file.hpp"
+#include "platform/file.hpp"
 
 namespace fitlet::cli {
 
@@ -24,7 +24,7 @@ void LearningCurve::save(const std::filesystem::path& path) const {
     text +=
         fmt::format("{},{},{}\n", point.rows(), point.error(), point.error_since(points_[index]));
   }
-  io::write_atomically(path, [&](const io::ByteSink& write) { write(text); });
+  platform::write_atomically(path, [&](const platform::ByteSink& write) { write(text); });
 }
 
 }  // namespace fitlet::cli

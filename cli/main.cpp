@@ -4,9 +4,9 @@
 #include <new>
 
 #include "commands.hpp"
-#include "compute/memory.hpp"
 #include "console.hpp"
 #include "libsvm_commands.hpp"
+#include "platform/memory.hpp"
 
 namespace fitlet::cli {
 namespace {
@@ -43,7 +43,7 @@ int run(int argc, const char* const* argv) {
     warn(error.what());
     return 2;
   } catch (const std::bad_alloc&) {
-    warn("out of memory: this process may use " + compute::format_bytes(compute::memory_limit()) +
+    warn("out of memory: this process may use " + platform::format_bytes(platform::memory_limit()) +
          "\n  hint: raise the limit, or use fewer rows or features; `fitlet ridge` holds no rows");
   } catch (const std::exception& error) {
     warn(error.what());

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "commands.hpp"
-#include "features/text.hpp"
+#include "data/text.hpp"
 #include "fitlet/error.hpp"
 
 namespace fitlet::cli {
@@ -11,13 +11,13 @@ namespace fitlet::cli {
 noc::Mesh parse_mesh(const std::string& text) {
   const std::size_t cross = text.find_first_of("xX");
   if (cross == std::string::npos) {
-    throw UsageError("must be WIDTHxHEIGHT, such as 4x4; got " + features::quote(text));
+    throw UsageError("must be WIDTHxHEIGHT, such as 4x4; got " + data::quote(text));
   }
   try {
     return {static_cast<int>(parse_integer(text.substr(0, cross), 1, noc::Mesh::longest_side)),
             static_cast<int>(parse_integer(text.substr(cross + 1), 1, noc::Mesh::longest_side))};
   } catch (const UsageError& error) {
-    throw UsageError(features::quote(text) + ": each side " + error.what());
+    throw UsageError(data::quote(text) + ": each side " + error.what());
   }
 }
 
@@ -25,7 +25,7 @@ std::vector<std::string> split_at_commas(const std::string& text) {
   std::vector<std::string> parts;
   for (std::size_t first = 0; first <= text.size();) {
     const std::size_t end = std::min(text.find(',', first), text.size());
-    parts.emplace_back(features::trimmed(std::string_view(text).substr(first, end - first)));
+    parts.emplace_back(data::trimmed(std::string_view(text).substr(first, end - first)));
     first = end + 1;
   }
   return parts;

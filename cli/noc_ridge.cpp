@@ -7,12 +7,12 @@
 #include <mutex>
 #include <numeric>
 
-#include "compute/threads.hpp"
+#include "data/text.hpp"
 #include "data_arguments.hpp"
 #include "data_summary.hpp"
-#include "features/dense.hpp"
-#include "features/text.hpp"
+#include "linalg/dense.hpp"
 #include "noc.hpp"
+#include "runtime/threads.hpp"
 
 namespace fitlet::cli {
 namespace {
@@ -43,16 +43,16 @@ struct Problem {
 
 /// Bytes, or a number of KB, MB or GB, which are powers of 1024.
 std::int64_t parse_size(const std::string& text) {
-  const std::string lower = features::lowered(text);
+  const std::string lower = data::lowered(text);
   const std::size_t split = std::min(lower.find_first_of("bkmg"), lower.size());
-  const double count = features::to_number(features::trimmed(lower.substr(0, split)));
+  const double count = data::to_number(data::trimmed(lower.substr(0, split)));
   const std::string unit = lower.substr(split);
   const std::size_t power = unit.empty() ? 0 : std::string_view("bkmg").find(unit[0]);
   const bool is_unit =
       unit.size() <= 1 || (power > 0 && (unit.substr(1) == "b" || unit.substr(1) == "ib"));
   const double bytes = std::ldexp(count, static_cast<int>(10 * power));
   if (!is_unit || !(bytes >= 1 && bytes < 1e18) || bytes != std::floor(bytes)) {
-    throw UsageError("must be a size such as 512KB or 16MB, got " + features::quote(text));
+    throw UsageError("must be a size such as 512KB or 16MB, got " + data::quote(text));
   }
   return static_cast<std::int64_t>(bytes);
 }
@@ -64,9 +64,9 @@ std::string size_text(std::int64_t bytes) {
 }
 
 noc::Algorithm parse_algorithm(const std::string& text) {
-  const auto* const found = std::ranges::find(noc::algorithm_names, features::lowered(text));
+  const auto* const found = std::ranges::find(noc::algorithm_names, data::lowered(text));
   if (found == noc::algorithm_names.end()) {
-    throw UsageError("must be paper or fitlet, got " + features::quote(text));
+    throw UsageError("must be paper or fitlet, got " + data::quote(text));
   }
   return static_cast<noc::Algorithm>(found - noc::algorithm_names.begin());
 }
@@ -118,7 +118,7 @@ Problem read_problem(const ChipArguments& arguments, const std::vector<Experimen
     if (count == 0) return;
     require_room(kept + count, read.x.columns(), read.y.columns());
     if (const auto* const sparse = std::get_if<SparseMatrix>(&block.x)) {
-      block.x = features::dense_rows(*sparse, 0, count);
+      block.x = linalg::dense_rows(*sparse, 0, count);
     }
     const auto append = [&](const Matrix& from, Matrix& to) {
       to.resize_rows(kept + count);
@@ -143,8 +143,8 @@ void simulate(const ChipArguments& arguments, const Problem& problem,
               std::vector<Experiment>& experiments) {
   std::vector<double> shares(experiments.size());
   std::mutex bar;
-  const std::size_t threads = compute::available_threads(arguments.data.options.n_jobs);
-  compute::parallel_for(experiments.size(), threads, [&](std::size_t index, std::size_t) {
+  const std::size_t threads = runtime::available_threads(arguments.data.options.n_jobs);
+  runtime::parallel_for(experiments.size(), threads, [&](std::size_t index, std::size_t) {
     const auto show = [&](double share) {
       const std::scoped_lock lock(bar);
       shares[index] = share / static_cast<double>(shares.size());
@@ -205,7 +205,7 @@ void check_weights(const noc::RidgeResult& result) {
 void run(const ChipArguments& arguments) {
   std::vector<Experiment> experiments = plan_experiments(arguments);
   const Problem problem = read_problem(arguments, experiments);
-  arguments.report.status.say("simulating " + features::counted(problem.x.rows(), "row") +
+  arguments.report.status.say("simulating " + data::counted(problem.x.rows(), "row") +
                               ", without an intercept");
   simulate(arguments, problem, experiments);
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "command.hpp"
-#include "io/file.hpp"
+#include "platform/file.hpp"
 
 namespace fitlet::cli {
 
@@ -21,8 +21,8 @@ void protect(const std::filesystem::path& input, const std::filesystem::path& ou
 }
 
 void claim_output(const std::filesystem::path& output) {
-  static std::vector<io::OutputLock> locks;
-  io::require_writable(output);
+  static std::vector<platform::OutputLock> locks;
+  platform::require_writable(output);
   locks.emplace_back(output);
 }
 

@@ -7,8 +7,8 @@
 #include "data_summary.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/online_model.hpp"
-#include "io/file.hpp"
 #include "outputs.hpp"
+#include "platform/file.hpp"
 #include "report.hpp"
 
 namespace fitlet::cli {
@@ -34,7 +34,7 @@ Matrix probabilities(const Model& model, const SampleMatrix& x) {
 }
 
 void write_predictions(const PredictArguments& arguments, const Model& model,
-                       const io::ByteSink& write) {
+                       const platform::ByteSink& write) {
   const Schema& schema = model.schema;
   const bool json = arguments.report.json;
   DataReader reader(arguments.data.path, schema, Reading::features, arguments.data.options);
@@ -81,10 +81,10 @@ void run(const PredictArguments& arguments) {
   if (arguments.output.empty() || arguments.output == "-")
     return write_predictions(arguments, model, print);
   claim_output(arguments.output);
-  io::write_atomically(
+  platform::write_atomically(
       arguments.output,
-      [&](const io::ByteSink& write) { write_predictions(arguments, model, write); },
-      io::Durability::in_cache);
+      [&](const platform::ByteSink& write) { write_predictions(arguments, model, write); },
+      platform::Durability::in_cache);
 }
 
 }  // namespace

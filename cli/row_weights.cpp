@@ -3,9 +3,9 @@
 #include <numeric>
 #include <utility>
 
-#include "features/columns.hpp"
-#include "features/reshaping.hpp"
-#include "features/text.hpp"
+#include "data/columns.hpp"
+#include "data/reshaping.hpp"
+#include "data/text.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/online_model.hpp"
 
@@ -32,8 +32,8 @@ void RowWeights::remember_in(Model& model) const {
 
 Column& RowWeights::find(Schema& schema) const {
   if (schema.columns.empty() || schema.first_index) throw InvalidInput("--weight needs a table");
-  const features::Heading heading = features::heading_of(schema);
-  return schema.columns[features::find_columns(heading, {column_}, "--weight").front()];
+  const data::Heading heading = data::heading_of(schema);
+  return schema.columns[data::find_columns(heading, {column_}, "--weight").front()];
 }
 
 Schema RowWeights::for_model(const Schema& found) {
@@ -41,7 +41,7 @@ Schema RowWeights::for_model(const Schema& found) {
   Schema schema = found;
   const Column& weight = find(schema);
   if (weight.role != ColumnRole::number || schema.features == 1) {
-    throw InvalidInput("--weight " + features::quote(column_) +
+    throw InvalidInput("--weight " + data::quote(column_) +
                        " must be a column of numbers, beside the features and the target");
   }
   feature_ = 0;
@@ -51,7 +51,7 @@ Schema RowWeights::for_model(const Schema& found) {
   kept_.resize(schema.features);
   std::iota(kept_.begin(), kept_.end(), 0);
   std::erase(kept_, feature_);
-  return features::keep_features(schema, kept_);
+  return data::keep_features(schema, kept_);
 }
 
 Schema RowWeights::for_reading(const Model& model) {
@@ -62,7 +62,7 @@ Schema RowWeights::for_reading(const Model& model) {
   if (column_.empty()) return schema;
   Column& weight = find(schema);
   if (weight.role != ColumnRole::unused) {
-    throw InvalidInput("--weight " + features::quote(column_) +
+    throw InvalidInput("--weight " + data::quote(column_) +
                        " is a feature or a target of the model");
   }
   weight.role = ColumnRole::number;
@@ -95,8 +95,8 @@ void RowWeights::follow(const DataReader& reader, Model& model) {
 
 std::vector<double> RowWeights::take(Rows& rows) const {
   if (column_.empty()) return {};
-  Matrix weights = features::keep_columns(rows.x, {&feature_, 1});
-  rows.x = features::keep_columns(rows.x, kept_);
+  Matrix weights = data::keep_columns(rows.x, {&feature_, 1});
+  rows.x = data::keep_columns(rows.x, kept_);
   return {weights.values().begin(), weights.values().end()};
 }
 

@@ -6,11 +6,11 @@
 #include <cmath>
 #include <utility>
 
+#include "data/text.hpp"
 #include "data_summary.hpp"
-#include "features/dense.hpp"
-#include "features/text.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/online_model.hpp"
+#include "linalg/dense.hpp"
 
 namespace fitlet::cli {
 
@@ -28,7 +28,7 @@ void StreamSession::take(Rows& rows, const DataReader& reader) {
   keep_counts(reader);
   arguments_.weights.follow(reader, model_);
   const std::vector<double> weights = arguments_.weights.take(rows);
-  const Matrix& x = features::make_dense(rows.x);
+  const Matrix& x = linalg::make_dense(rows.x);
   std::string text;
   auto bad = rows.bad_rows.begin();
   for (std::size_t row = 0; row <= rows.size(); ++row) {
@@ -132,8 +132,8 @@ void StreamSession::save() {
 
 std::string StreamSession::summary() const {
   const ErrorTally& tally = curve_.tally();
-  std::string counts = fmt::format("{}: {} learned, {} bad", features::counted(rows_, "row"),
-                                   tally.rows(), bad_rows_);
+  std::string counts =
+      fmt::format("{}: {} learned, {} bad", data::counted(rows_, "row"), tally.rows(), bad_rows_);
   if (tally.rows() == 0) return counts;
   return fmt::format("{}; running {} {:.4g}; saved {}", counts, curve_.measure(), tally.error(),
                      arguments_.output.string());

@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "commands.hpp"
+#include "data/text.hpp"
 #include "data_summary.hpp"
-#include "features/text.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/svm_tuning.hpp"
 #include "svm_fixed.hpp"
@@ -58,13 +58,13 @@ std::map<double, double> class_weights(const std::vector<std::string>& given, co
     const std::size_t equals = item.rfind('=');
     const std::string name = item.substr(0, equals);
     const auto label = std::ranges::find_if(labels, [&](const std::string& known) {
-      return known == name || features::to_number(known) == features::to_number(name);
+      return known == name || data::to_number(known) == data::to_number(name);
     });
-    const double weight = features::to_number(item.substr(equals + 1));
+    const double weight = data::to_number(item.substr(equals + 1));
     if (equals == std::string::npos || label == labels.end() || !(weight >= 0)) {
       throw UsageError(
           fmt::format("--class-weight has {}, expected balanced, or LABEL=WEIGHT for some of {}",
-                      features::quote(item), features::quote_some(labels)));
+                      data::quote(item), data::quote_some(labels)));
     }
     weights[static_cast<double>(label - labels.begin())] = weight;
   }
@@ -146,7 +146,7 @@ void run(SvmArguments& arguments) {
   if (data.schema.labels.size() == 1) {
     throw InvalidInput(fmt::format(
         "{} holds only {}, and an SVM needs two classes\n  hint: name another with --target",
-        describe_target(data.schema), features::quote(data.schema.labels[0])));
+        describe_target(data.schema), data::quote(data.schema.labels[0])));
   }
 
   SvmOptions& options = arguments.options;

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "console.hpp"
+#include "data/readers/libsvm_rows.hpp"
 #include "fitlet/error.hpp"
-#include "io/libsvm_model.hpp"
-#include "io/libsvm_rows.hpp"
 #include "libsvm_commands.hpp"
+#include "model/libsvm_model.hpp"
 #include "outputs.hpp"
 
 namespace fitlet::cli {
@@ -20,18 +20,18 @@ The data may be gzipped or piped; - is standard input, or standard output.
 )";
 
 SvmModel load(const std::string& path) {
-  io::InputFile file(path);
-  io::Input input(file);
-  if (!io::is_libsvm_model(input.peek(16))) {
+  platform::InputFile file(path);
+  data::Input input(file);
+  if (!model::is_libsvm_model(input.peek(16))) {
     throw InvalidInput(file.name() +
                        ": this is no LIBSVM model, or it is cut off\n"
                        "  hint: `fitlet predict` takes fitlet's own models too");
   }
-  return io::read_libsvm_model(input);
+  return model::read_libsvm_model(input);
 }
 
 // Keeps just the support vectors' columns of a precomputed kernel, and numbers them so.
-SampleMatrix rows_for(SvmModel& model, io::LibsvmRows& rows) {
+SampleMatrix rows_for(SvmModel& model, data::LibsvmRows& rows) {
   if (model.kernel.type != KernelType::precomputed) return std::move(rows.x);
   std::vector<std::int64_t> serials;
   for (std::int64_t& row : model.support) {
@@ -39,7 +39,7 @@ SampleMatrix rows_for(SvmModel& model, io::LibsvmRows& rows) {
     row = std::ssize(serials) - 1;
   }
   model.features = serials.size();
-  return io::kernel_values(rows, serials);
+  return data::kernel_values(rows, serials);
 }
 
 std::string output_text(const SvmModel& model, std::span<const double> predicted,
@@ -84,7 +84,7 @@ void run(LibsvmArguments& given) {
   if (probability && loaded.prob_a.empty() && !certain) {
     throw InvalidInput("the model has no probability estimates; train it with -b 1");
   }
-  io::LibsvmRows rows = io::read_libsvm_rows(files[0]);
+  data::LibsvmRows rows = data::read_libsvm_rows(files[0]);
   const SampleMatrix x = rows_for(loaded, rows);
   const SvmPredictor predictor(std::move(loaded));
   const SvmModel& model = predictor.model();
@@ -106,8 +106,9 @@ void run(LibsvmArguments& given) {
   if (to_stdout) {
     print(text);
   } else {
-    io::write_atomically(
-        output, [&](const io::ByteSink& write) { write(text); }, io::Durability::in_cache);
+    platform::write_atomically(
+        output, [&](const platform::ByteSink& write) { write(text); },
+        platform::Durability::in_cache);
   }
 
   const LibsvmScore score(predicted, rows.labels);

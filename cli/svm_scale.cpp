@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
 #include "console.hpp"
-#include "io/libsvm_ranges.hpp"
 #include "libsvm_commands.hpp"
+#include "model/libsvm_ranges.hpp"
 #include "outputs.hpp"
 
 namespace fitlet::cli {
@@ -19,7 +19,7 @@ The data may be gzipped or piped; - is standard input.
 )";
 
 void run(LibsvmArguments& given) {
-  io::LibsvmRanges ranges;
+  model::LibsvmRanges ranges;
   std::string save;
   std::string restore;
   for (std::string flag; !(flag = given.next_flag()).empty();) {
@@ -28,7 +28,7 @@ void run(LibsvmArguments& given) {
     } else if (flag == "-u") {
       ranges.limits.high = given.number();
     } else if (flag == "-y") {
-      ranges.label_limits = io::Interval{given.number(), given.number()};
+      ranges.label_limits = model::Interval{given.number(), given.number()};
     } else if (flag == "-s") {
       save = given.text();
     } else if (flag == "-r") {
@@ -37,7 +37,8 @@ void run(LibsvmArguments& given) {
       given.refuse_flag();
     }
   }
-  for (const io::Interval limits : {ranges.limits, ranges.label_limits.value_or(ranges.limits)}) {
+  for (const model::Interval limits :
+       {ranges.limits, ranges.label_limits.value_or(ranges.limits)}) {
     if (limits.low >= limits.high) throw UsageError("inconsistent lower/upper specification");
   }
   if (!save.empty() && !restore.empty()) throw UsageError("cannot use -r and -s simultaneously");
@@ -45,7 +46,7 @@ void run(LibsvmArguments& given) {
   protect(data, save);
   if (!save.empty()) claim_output(save);
 
-  const io::LibsvmRows rows = io::read_libsvm_rows(data);
+  const data::LibsvmRows rows = data::read_libsvm_rows(data);
   ranges.measure(rows);
   if (ranges.features.contains(0)) {
     libsvm_warning(

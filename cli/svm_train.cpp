@@ -7,14 +7,14 @@
 #include <numeric>
 
 #include "console.hpp"
-#include "features/text.hpp"
+#include "data/readers/libsvm_rows.hpp"
+#include "data/text.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/svm_tuning.hpp"
-#include "io/libsvm_model.hpp"
-#include "io/libsvm_rows.hpp"
+#include "learners/common/pairs.hpp"
 #include "libsvm_commands.hpp"
+#include "model/libsvm_model.hpp"
 #include "outputs.hpp"
-#include "svm/pairs.hpp"
 
 namespace fitlet::cli {
 namespace {
@@ -73,7 +73,7 @@ void read_flag(const std::string& flag, LibsvmArguments& given, TrainArguments& 
     case 'q': arguments.quiet = true; break;
     // clang-format on
     case 'w': {
-      const double label = features::to_number(std::string_view(flag).substr(2));
+      const double label = data::to_number(std::string_view(flag).substr(2));
       if (label != std::floor(label)) throw UsageError(flag + " must name a class, as -w1 does");
       arguments.label_weights.try_emplace(label, 1.0).first->second *= given.number(not_negative);
       break;
@@ -95,7 +95,7 @@ TrainArguments parse(LibsvmArguments& given) {
 
 // Replaces each label by its place in LIBSVM's order of classes, and returns that: the order of
 // first appearance, except that +1 goes before -1 if there are no others.
-std::vector<double> number_classes(io::LibsvmRows& rows) {
+std::vector<double> number_classes(data::LibsvmRows& rows) {
   std::vector<double> classes;
   std::map<double, double> places;
   for (std::size_t row = 0; row < rows.labels.size(); ++row) {
@@ -122,7 +122,7 @@ std::string summary_of(const SvmModel& model, const SvmOptions& options,
   using enum SvmType;
   const bool classifier = classifies(model.type);
   const std::size_t function =
-      classifier ? svm::pair_index(sides[0], sides[1], model.classes.size()) : 0;
+      classifier ? learners::pair_index(sides[0], sides[1], model.classes.size()) : 0;
   const SvmSolveReport& report = model.reports[function];
   std::array<double, 2> bounds{};
   std::size_t rows = classifier ? 0 : labels.size();
@@ -135,7 +135,7 @@ std::string summary_of(const SvmModel& model, const SvmOptions& options,
     std::span<const double> coefs = model.dual_coef.row(0);
     if (classifier) {
       const auto counts = std::span(model.n_support).first(own);
-      coefs = model.dual_coef.row(svm::coef_row(own, sides[1 - side]))
+      coefs = model.dual_coef.row(learners::coef_row(own, sides[1 - side]))
                   .subspan(std::accumulate(counts.begin(), counts.end(), std::int64_t{0}),
                            model.n_support[own]);
       rows += std::ranges::count(labels, own);
@@ -218,7 +218,7 @@ void run(LibsvmArguments& given) {
     protect(arguments.data, arguments.model);
     claim_output(arguments.model);
   }
-  io::LibsvmRows rows = io::read_libsvm_rows(arguments.data);
+  data::LibsvmRows rows = data::read_libsvm_rows(arguments.data);
   if (options.gamma.value == 0 && rows.x.columns() > 1) {
     options.gamma = 1 / static_cast<double>(rows.x.columns() - 1);
   }
@@ -233,8 +233,8 @@ void run(LibsvmArguments& given) {
     }
   }
   const bool precomputed = options.kernel == KernelType::precomputed;
-  const auto serials = precomputed ? io::serial_numbers(rows) : std::vector<std::int64_t>();
-  const Matrix gram = io::kernel_values(rows, serials);
+  const auto serials = precomputed ? data::serial_numbers(rows) : std::vector<std::int64_t>();
+  const Matrix gram = data::kernel_values(rows, serials);
   const Samples x = precomputed ? Samples(gram) : Samples(rows.x);
   if (arguments.folds > 0) return cross_validate(x, rows.labels, arguments);
 
@@ -250,7 +250,7 @@ void run(LibsvmArguments& given) {
     model.features = static_cast<std::size_t>(std::ranges::max(serials));
   }
   flush_output();
-  io::write_libsvm_model(model, 0, arguments.model);
+  model::write_libsvm_model(model, 0, arguments.model);
 }
 
 }  // namespace

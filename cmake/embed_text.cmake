@@ -1,5 +1,5 @@
 # Compiles text files into the library, so that an installed fitlet needs no data folder.
-# It defines `std::span<const io::EmbeddedFile> fitlet::io::<function>()`.
+# It defines `std::span<const platform::EmbeddedFile> fitlet::platform::<function>()`.
 function(fitlet_embed_text function)
   set(entries "")
   foreach(path IN LISTS ARGN)
@@ -10,8 +10,8 @@ function(fitlet_embed_text function)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   endforeach()
   set(source ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
-  file(WRITE ${source}.new "#include \"io/embedded_files.hpp\"
-std::span<const fitlet::io::EmbeddedFile> fitlet::io::${function}() {
+  file(WRITE ${source}.new "#include \"platform/embedded_files.hpp\"
+std::span<const fitlet::platform::EmbeddedFile> fitlet::platform::${function}() {
   static constexpr EmbeddedFile files[] = {\n${entries}  };
   return files;
 }\n")

@@ -1,20 +1,22 @@
-"""Stores a model of each kind in tests/io/models/VERSION, which all later releases must open.
+"""Stores a file and a pickle of each kind of model, which all later releases must open.
 
-Run it once for a release, after `make build`:
+They go in tests/model/stored/VERSION. Run it once for a release, after `make build`:
 
     PYTHONPATH=python .venv/bin/python scripts/store_models.py build/dev/cli/fitlet
 """
 
+import pickle
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import scipy.sparse
 
 import fitlet
 
-FOLDER = Path(__file__).resolve().parent.parent / "tests/io/models" / fitlet.__version__
+FOLDER = Path(__file__).resolve().parent.parent / "tests/model/stored" / fitlet.__version__
 
 
 def run(*arguments: object) -> str:
@@ -24,6 +26,19 @@ def run(*arguments: object) -> str:
 
 def record_predictions(name: str, data: str) -> None:
     (FOLDER / f"{name}.txt").write_text(f"{data}\n" + run("predict", f"{name}.fitlet", data))
+
+
+def store_pickle(name: str, estimator: Any, X: Any) -> None:
+    """The pickle holds the estimator, its parameters, some rows, and its answers for them."""
+    methods = ("predict", "decision_function", "predict_proba", "transform")
+    stored = {"estimator": pickle.dumps(estimator), "X": X}
+    stored["parameters"] = {
+        key: repr(value) for key, value in estimator.get_params(deep=False).items()
+    }
+    stored["answers"] = {
+        method: getattr(estimator, method)(X) for method in methods if hasattr(estimator, method)
+    }
+    (FOLDER / f"{name}.pickle").write_bytes(pickle.dumps(stored))
 
 
 def store_from_python() -> None:
@@ -50,6 +65,15 @@ def store_from_python() -> None:
     }.items():
         estimator.save(FOLDER / f"{name}.fitlet")
         record_predictions(name, "numbers.csv")
+        store_pickle(name, estimator, X)
+
+    for name, estimator in {
+        "ridge_classifier": fitlet.OnlineRidgeClassifier().fit(X, classes),
+        "ridge_partial": fitlet.OnlineRidge().partial_fit(X[:9], y[:9]).partial_fit(X[9:], y[9:]),
+        "selector": fitlet.ForwardSelector(2).fit(X, y),
+        "search": fitlet.SVMSearchCV(C=[1, 10], gamma=[0.1, 1], cv=2).fit(X, classes),
+    }.items():
+        store_pickle(name, estimator, X)
 
 
 def store_from_command() -> None:
@@ -61,6 +85,8 @@ def store_from_command() -> None:
             name = f"{learner}_{Path(data).stem}"
             run(learner, data, "-o", f"{name}.fitlet")
             record_predictions(name, data)
+        loaded = fitlet.load(FOLDER / f"{learner}_table.fitlet")
+        store_pickle(f"{learner}_table", loaded, [[4, "short"], [None, "long"], [28, "long"]])
 
 
 if __name__ == "__main__":

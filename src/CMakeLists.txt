@@ -14,11 +14,17 @@ target_link_libraries(fitlet PRIVATE
 target_include_directories(fitlet SYSTEM PRIVATE
   $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)
 
-foreach(folder compute features ridge svm fixed io export fpga noc)
+foreach(folder platform runtime linalg kernel data data/readers transform
+               learners/common learners/ridge learners/svm learners/fixed
+               model pipeline export/c hardware/fpga hardware/noc)
   add_subdirectory(${folder})
 endforeach()
 
 # With a precompiled header, g++ -O0 picks the optimiser's intrinsics, which then do not compile.
-get_target_property(kernels fitlet SOURCES)
-list(FILTER kernels INCLUDE REGEX "/src/compute/")
-set_source_files_properties(${kernels} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+get_target_property(sources fitlet SOURCES)
+foreach(source IN LISTS sources)
+  file(STRINGS ${source} is_simd REGEX "hwy/foreach_target.h")
+  if(is_simd)
+    set_source_files_properties(${source} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+  endif()
+endforeach()

@@ -8,7 +8,7 @@ target_compile_options(fitlet_tests PRIVATE -O0)
 target_link_libraries(fitlet_tests PRIVATE
   fitlet fmt::fmt Eigen3::Eigen GTest::gmock GTest::gtest_main rapidcheck)
 
-foreach(folder compute features ridge svm fixed io noc)
+foreach(folder platform runtime linalg data transform ridge svm fixed model noc)
   add_subdirectory(${folder})
 endforeach()
 

@@ -11,10 +11,10 @@
 
 namespace fitlet {
 
-namespace compute {
+namespace linalg {
 struct Block;
 class Panels;
-}  // namespace compute
+}  // namespace linalg
 
 /// Random Fourier features z_k(x) = sqrt(2 / D) cos(w_k' x + p_k), for which z(a)' z(b) estimates
 /// exp(-gamma |a - b|^2). Each w is normal with variance 2 gamma, and each p uniform in [0, 2 pi).
@@ -31,7 +31,7 @@ class RandomFeatures {
   // These two expect valid values of the right size.
   void transform_one(std::span<const double> x, std::span<double> z) const;
   /// Transforms out.rows rows, from `first`.
-  void transform_rows(const Samples& x, std::size_t first, const compute::Block& out,
+  void transform_rows(const Samples& x, std::size_t first, const linalg::Block& out,
                       std::size_t threads) const;
 
   [[nodiscard]] std::size_t inputs() const { return frequencies_.columns(); }
@@ -45,7 +45,7 @@ class RandomFeatures {
 
   Matrix frequencies_;
   std::vector<double> phases_;
-  std::shared_ptr<const compute::Panels> panels_;
+  std::shared_ptr<const linalg::Panels> panels_;
 };
 
 }  // namespace fitlet

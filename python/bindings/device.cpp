@@ -12,8 +12,8 @@
 #include "arrays.hpp"
 #include "fitlet/export.hpp"
 #include "fitlet/word_lengths.hpp"
-#include "io/file.hpp"
 #include "model.hpp"
+#include "platform/file.hpp"
 #include "svm.hpp"
 
 namespace fitlet::python {
@@ -120,7 +120,8 @@ nb::dict export_header(Model model, std::vector<double> offset, std::vector<doub
     const ExportedModel exported =
         export_c(model, {name.value_or(export_name_for(path)),
                          single ? Precision::float32 : Precision::float64, state});
-    io::write_atomically(path, [&](const io::ByteSink& write) { write(exported.header); });
+    platform::write_atomically(path,
+                               [&](const platform::ByteSink& write) { write(exported.header); });
     return describe(exported);
   });
   nb::dict sizes;

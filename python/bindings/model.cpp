@@ -8,15 +8,15 @@
 #include <nanobind/stl/vector.h>
 
 #include "arrays.hpp"
-#include "features/columns.hpp"
-#include "features/frame.hpp"
-#include "features/text.hpp"
+#include "data/columns.hpp"
+#include "data/frame.hpp"
+#include "data/text.hpp"
 #include "fitlet/model.hpp"
-#include "io/model_file.hpp"
-#include "io/records.hpp"
-#include "io/schema_record.hpp"
+#include "learners/ridge/kinds.hpp"
+#include "model/model_file.hpp"
+#include "model/records.hpp"
+#include "model/schema_record.hpp"
 #include "ridge.hpp"
-#include "ridge/kinds.hpp"
 
 namespace fitlet::python {
 namespace {
@@ -30,7 +30,7 @@ struct Preparation {
   Schema schema;
   Scaler scaler;
   /// It names the column of weights, for one.
-  io::Metadata metadata;
+  model::Metadata metadata;
 };
 
 std::string_view view_of(const nb::bytes& text) { return {text.c_str(), text.size()}; }
@@ -43,7 +43,7 @@ std::vector<std::string> from_python(const Texts& texts) {
 
 nb::bytes to_python(const std::string& text) { return nb::bytes(text.data(), text.size()); }
 
-nb::bytes to_python(const io::Archive& archive) {
+nb::bytes to_python(const model::Archive& archive) {
   nb::bytes bytes(nullptr, archive.size());
   archive.write(PyBytes_AsString(bytes.ptr()));
   return bytes;
@@ -67,7 +67,7 @@ auto inputs_of(const Preparation& self) {
 
 /// Where a table with these column names, which may be empty, has each input.
 std::vector<std::size_t> places_in(const Preparation& self, const Texts& names) {
-  return features::match_columns(self.schema, {.source = "X", .names = from_python(names)}, {})
+  return data::match_columns(self.schema, {.source = "X", .names = from_python(names)}, {})
       .features;
 }
 
@@ -76,13 +76,13 @@ using GivenPart = std::pair<TableArray, std::optional<Texts>>;
 using Features = nb::ndarray<double, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 
 void prepare(const Preparation& self, const std::vector<GivenPart>& parts, const Features& out) {
-  features::Frame frame;
+  data::Frame frame;
   for (const auto& [values, texts] : parts) {
     frame.push_back({python::view_of(values)});
     if (texts) frame.back().texts = from_python(*texts);
   }
   without_gil(
-      [&] { features::encode_frame(frame, self.schema, self.scaler, {out.data(), out.size()}); });
+      [&] { data::encode_frame(frame, self.schema, self.scaler, {out.data(), out.size()}); });
 }
 
 /// A copy of the learner that a core of any class holds.
@@ -109,17 +109,17 @@ nb::object core_of(const Model& model) {
 }
 
 nb::bytes to_state(const Preparation& self) {
-  io::Archive archive;
-  io::write_schema(self.schema, archive);
-  io::write_scaler(self.scaler, archive);
-  io::write_metadata(self.metadata, archive);
+  model::Archive archive;
+  model::write_schema(self.schema, archive);
+  model::write_scaler(self.scaler, archive);
+  model::write_metadata(self.metadata, archive);
   return to_python(archive);
 }
 
 void from_state(Preparation& unmade, const nb::bytes& state) {
-  const io::Archive archive = io::Archive::parse(view_of(state));
-  new (&unmade)
-      Preparation{io::read_schema(archive), io::read_scaler(archive), io::read_metadata(archive)};
+  const model::Archive archive = model::Archive::parse(view_of(state));
+  new (&unmade) Preparation{model::read_schema(archive), model::read_scaler(archive),
+                            model::read_metadata(archive)};
 }
 
 void prepare_for_saving(Model& model, const Preparation* preparation, const Texts& names,
@@ -130,7 +130,7 @@ void prepare_for_saving(Model& model, const Preparation* preparation, const Text
     model.metadata = preparation->metadata;
   } else {
     for (std::string& name : from_python(names)) {
-      model.schema.columns.push_back({.name = std::move(name), .fill = features::no_number});
+      model.schema.columns.push_back({.name = std::move(name), .fill = data::no_number});
     }
   }
   if (labels) model.schema.labels = from_python(*labels);
@@ -144,7 +144,9 @@ std::optional<std::string> settings_of(const Model& model) {
 
 }  // namespace
 
-nb::bytes state_of(Learner learner) { return to_python(io::to_archive(Model(std::move(learner)))); }
+nb::bytes state_of(Learner learner) {
+  return to_python(model::to_archive(Model(std::move(learner))));
+}
 
 Learner learner_in(const nb::bytes& state) { return Model::from_bytes(view_of(state)).learner; }
 
@@ -164,7 +166,7 @@ void bind_model(nb::module_& module) {
 
   module.def("to_numbers", [](const Texts& texts) {
     std::vector<double> numbers;
-    for (const nb::bytes& text : texts) numbers.push_back(features::to_number(view_of(text)));
+    for (const nb::bytes& text : texts) numbers.push_back(data::to_number(view_of(text)));
     return to_numpy(std::move(numbers));
   });
 
@@ -179,12 +181,12 @@ void bind_model(nb::module_& module) {
       .def("core", core_of)
       .def("classes",
            [](const Model& self) {
-             return to_numpy(std::visit([](const auto& kind) { return io::shape_of(kind).classes; },
-                                        self.learner));
+             return to_numpy(std::visit(
+                 [](const auto& kind) { return model::shape_of(kind).classes; }, self.learner));
            })
       .def("settings", settings_of)
       .def_prop_ro("learner", [](const Model& self) {
-        return std::string(io::learner_names.at(self.learner.index()));
+        return std::string(model::learner_names.at(self.learner.index()));
       });
 }
 

@@ -9,8 +9,8 @@
 
 #include "arrays.hpp"
 #include "fitlet/ridge_search.hpp"
+#include "learners/ridge/kinds.hpp"
 #include "model.hpp"
-#include "ridge/kinds.hpp"
 
 namespace fitlet::python {
 namespace {

@@ -6,7 +6,7 @@ else()
   target_link_options(fitlet_fuzz PRIVATE -fsanitize=fuzzer)
   # Tracing the learners' loops too would slow their tests several times over.
   get_target_property(parsers fitlet SOURCES)
-  list(FILTER parsers INCLUDE REGEX "/src/(io|features)/")
+  list(FILTER parsers INCLUDE REGEX "/src/(data|model)/")
   set_property(SOURCE ${parsers} TARGET_DIRECTORY fitlet
                APPEND PROPERTY COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
   set_property(SOURCE ${parsers} TARGET_DIRECTORY fitlet PROPERTY SKIP_PRECOMPILE_HEADERS ON)

@@ -12,11 +12,11 @@
 #include <string>
 #include <string_view>
 
+#include "data/plain_rows_oracle.hpp"
 #include "fitlet/data.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/model.hpp"
-#include "io/libsvm_ranges.hpp"
-#include "io/plain_rows_oracle.hpp"
+#include "model/libsvm_ranges.hpp"
 
 namespace fitlet {
 namespace {
@@ -105,7 +105,7 @@ void fuzz_data(std::string_view bytes) {
 }
 
 void fuzz_table(std::string_view bytes) {
-  using enum io::CellUse;
+  using enum data::CellUse;
   fuzz_data<DataFormat::table>(bytes);
   // The short numbers are read only in batches, which takes many cells.
   std::string table(bytes);
@@ -140,11 +140,11 @@ void fuzz_libsvm_model(std::string_view bytes) {
 
 void fuzz_libsvm_ranges(std::string_view bytes) {
   attempt([&] {
-    io::LibsvmRanges ranges;
+    model::LibsvmRanges ranges;
     ranges.load(file_with(bytes));
-    ranges.write_scaled(io::read_libsvm_rows(file_with("2 1:1 3:-2\n")), [](std::string_view text) {
-      check(text.find("nan") == std::string_view::npos);
-    });
+    ranges.write_scaled(
+        data::read_libsvm_rows(file_with("2 1:1 3:-2\n")),
+        [](std::string_view text) { check(text.find("nan") == std::string_view::npos); });
   });
 }
 

@@ -1,4 +1,4 @@
-#include "noc/chip.hpp"
+#include "hardware/noc/chip.hpp"
 
 #include <gtest/gtest.h>
 

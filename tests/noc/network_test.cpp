@@ -1,4 +1,4 @@
-#include "noc/network.hpp"
+#include "hardware/noc/network.hpp"
 
 #include <gtest/gtest.h>
 

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "fitlet/error.hpp"
-#include "ridge/conjugate_gradients.hpp"
+#include "learners/ridge/conjugate_gradients.hpp"
 #include "ridge/oracle.hpp"
 #include "support/each_target.hpp"
 

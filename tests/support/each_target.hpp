@@ -2,15 +2,15 @@
 
 #include <gtest/gtest.h>
 
-#include "compute/targets.hpp"
+#include "linalg/targets.hpp"
 
 namespace fitlet::testing {
 
 /// A fixture whose TEST_P cases run once for each instruction set that this processor has.
-class EachTarget : public ::testing::TestWithParam<compute::Target> {
+class EachTarget : public ::testing::TestWithParam<linalg::Target> {
  protected:
-  void SetUp() override { usual_ = compute::force_target(GetParam().id); }
-  void TearDown() override { compute::force_target(usual_); }
+  void SetUp() override { usual_ = linalg::force_target(GetParam().id); }
+  void TearDown() override { linalg::force_target(usual_); }
 
  private:
   std::size_t usual_ = 0;
@@ -18,7 +18,7 @@ class EachTarget : public ::testing::TestWithParam<compute::Target> {
 
 }  // namespace fitlet::testing
 
-#define FITLET_TEST_EACH_TARGET(Suite)                                                          \
-  using Suite = ::fitlet::testing::EachTarget; /* NOLINT(bugprone-macro-parentheses) */         \
-  INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(::fitlet::compute::runnable_targets()), \
+#define FITLET_TEST_EACH_TARGET(Suite)                                                         \
+  using Suite = ::fitlet::testing::EachTarget; /* NOLINT(bugprone-macro-parentheses) */        \
+  INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(::fitlet::linalg::runnable_targets()), \
                            [](const auto& each) { return each.param.name; })

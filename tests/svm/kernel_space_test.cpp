@@ -1,4 +1,4 @@
-#include "svm/kernel_space.hpp"
+#include "learners/svm/kernel_space.hpp"
 
 #include <gtest/gtest.h>
 
@@ -28,11 +28,11 @@ void expect_plain_values(const Kernel& kernel, const Matrix& values, const Sampl
   const std::vector<svm::Row> some = {0, 1, 2, 3, 7, 5, 11, 13};
   svm::KernelPoints<T> packed;
   svm::KernelRows<T> loaded;
-  compute::AlignedVector<T> scratch;
+  runtime::AlignedVector<T> scratch;
   space.pack(points, std::span(all), packed);
   ASSERT_TRUE(space.load(rows, std::span(some), loaded));
   std::size_t seen = 0;
-  space.for_each_chunk(loaded, packed, scratch, [&](std::size_t first, compute::BlockOf<T> block) {
+  space.for_each_chunk(loaded, packed, scratch, [&](std::size_t first, kernel::BlockOf<T> block) {
     for (std::size_t r = 0; r < block.rows; ++r) {
       const double bound = space.rounding<T>(space.norm(some[r]));
       ASSERT_LT(bound, (sizeof(T) == 4 ? 0.1 : 1e-9) * space.largest_value());

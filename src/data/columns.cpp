@@ -1,0 +1,233 @@
+#include "data/columns.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "data/text.hpp"
+#include "fitlet/error.hpp"
+
+namespace fitlet::data {
+namespace {
+
+bool has_names(const Heading& heading) {
+  return std::ranges::any_of(
+      heading.names.begin(),
+      heading.names.end() - static_cast<std::ptrdiff_t>(heading.label_columns),
+      [](const std::string& name) { return !name.empty(); });
+}
+
+std::size_t find_column(const Heading& heading, std::string_view wanted, std::string_view option) {
+  const auto fail = [&](const std::string& why) {
+    return InvalidInput(fmt::format("{}: {} {} {}", heading.source, option, quote(wanted), why));
+  };
+  for (const bool exact : {true, false}) {
+    const auto matches = [&](const std::string& name) {
+      return !name.empty() && (exact ? name == wanted : lowered(name) == lowered(wanted));
+    };
+    const auto count = std::ranges::count_if(heading.names, matches);
+    if (count > 1) throw fail(fmt::format("names {} columns; give a number instead", count));
+    if (count == 1) {
+      return static_cast<std::size_t>(std::ranges::find_if(heading.names, matches) -
+                                      heading.names.begin());
+    }
+  }
+  const double number = to_number(wanted);
+  if (number >= 1 && number <= static_cast<double>(heading.columns()) &&
+      number == std::floor(number)) {
+    return static_cast<std::size_t>(number) - 1;
+  }
+  throw fail(has_names(heading)
+                 ? fmt::format("is no column; the {} are {}", counted(heading.columns(), "column"),
+                               quote_some(heading.names))
+                 : fmt::format("is no column; there is no header, so give a number from 1 to {}",
+                               heading.columns()));
+}
+
+ColumnMatch match_places(const Schema& schema, const Heading& heading,
+                         const std::vector<std::size_t>& places) {
+  ColumnMatch match;
+  std::vector<std::string> absent;
+  for (std::size_t index = 0; index < places.size(); ++index) {
+    if (!schema.columns[index].gives_features()) continue;
+    match.features.push_back(places[index]);
+    if (places[index] == nowhere) absent.push_back(schema.columns[index].name);
+  }
+  if (!absent.empty()) {
+    throw InvalidInput(fmt::format("{}: the model needs {} {}, but the columns are {}",
+                                   heading.source, absent.size() == 1 ? "column" : "columns",
+                                   quote_some(absent), quote_some(heading.names)));
+  }
+  for (const std::size_t target : schema.targets) match.targets.push_back(places[target]);
+  if (std::ranges::count(match.targets, nowhere) > 0) match.targets.clear();
+  return match;
+}
+
+/// `free` lists the source's columns that the user has not spoken for.
+ColumnMatch match_by_position(const Schema& schema, const Heading& heading,
+                              std::vector<std::size_t> free, bool targets_given) {
+  const std::vector<std::size_t> widths = positional_widths(schema);
+  const auto fits = [&] {
+    return std::ranges::find(widths.begin() + targets_given, widths.end(), free.size());
+  };
+  const bool trained_with_row_names =
+      !schema.columns.empty() && schema.columns.front().role == ColumnRole::unused;
+  if (heading.row_names && !(trained_with_row_names && fits() != widths.end())) std::erase(free, 0);
+  const auto form = fits() - widths.begin();
+  if (fits() == widths.end()) {
+    throw InvalidInput(
+        fmt::format("{}: found {}, but the model takes {}, or {} with {}\n"
+                    "  hint: leave columns out with --ignore",
+                    heading.source, counted(free.size(), "column"), widths[1], widths[0],
+                    schema.outputs == 1 ? "the target" : "the targets"));
+  }
+
+  ColumnMatch match;
+  if (schema.columns.empty()) {
+    match.features = free;
+    match.features.resize(schema.features);
+  } else {
+    std::vector<std::size_t> places;
+    auto next = free.begin();
+    for (const Column& column : schema.columns) {
+      const bool present =
+          column.gives_features() || form == 0 || (form == 1 && column.role == ColumnRole::unused);
+      places.push_back(present ? *next++ : nowhere);
+    }
+    match = match_places(schema, heading, places);
+  }
+  if (form == 0 && schema.targets.empty()) {
+    match.targets.assign(free.end() - static_cast<std::ptrdiff_t>(schema.outputs), free.end());
+  }
+  return match;
+}
+
+ColumnMatch with_weight(ColumnMatch match, const Schema& schema, const ColumnOptions& options) {
+  if (options.weight.empty() || schema.columns.empty()) return match;
+  const std::size_t place = find_column(heading_of(schema), trimmed(options.weight), "--weight");
+  if (schema.columns[place].role != ColumnRole::number) return match;
+  const auto before =
+      std::ranges::count_if(std::span(schema.columns).first(place), &Column::gives_features);
+  match.weight = match.features[static_cast<std::size_t>(before)];
+  return match;
+}
+
+std::vector<std::size_t> first_columns(std::size_t count) {
+  std::vector<std::size_t> columns(count);
+  std::iota(columns.begin(), columns.end(), 0);
+  return columns;
+}
+
+}  // namespace
+
+std::vector<std::size_t> find_columns(const Heading& heading,
+                                      const std::vector<std::string>& wanted,
+                                      std::string_view option) {
+  if (heading.sparse && !wanted.empty()) {
+    throw InvalidInput(
+        fmt::format("{}: {} is for tables, and this is a LIBSVM file", heading.source, option));
+  }
+  std::vector<std::size_t> columns;
+  for (const std::string& name : wanted) {
+    const std::size_t column = find_column(heading, trimmed(name), option);
+    if (std::ranges::count(columns, column) == 0) columns.push_back(column);
+  }
+  return columns;
+}
+
+std::vector<std::size_t> places_by_name(const Schema& schema, std::span<const std::string> names) {
+  std::vector<std::size_t> places(schema.columns.size(), nowhere);
+  std::vector<bool> taken(names.size());
+  for (const bool exact : {true, false}) {
+    const auto key = [&](const std::string& name) { return exact ? name : lowered(name); };
+    std::multimap<std::string, std::size_t> free;
+    for (std::size_t column = 0; column < names.size(); ++column) {
+      if (!taken[column]) free.emplace(key(names[column]), column);
+    }
+    for (std::size_t index = 0; index < places.size(); ++index) {
+      const std::string name = key(schema.columns[index].name);
+      const auto found = free.lower_bound(name);
+      if (places[index] != nowhere || found == free.end() || found->first != name) continue;
+      places[index] = found->second;
+      taken[found->second] = true;
+      free.erase(found);
+    }
+  }
+  return places;
+}
+
+Heading heading_of(const Schema& schema) {
+  Heading heading{.source = "the training table"};
+  for (const Column& column : schema.columns) heading.names.push_back(column.name);
+  return heading;
+}
+
+ColumnMatch own_columns(const Schema& schema, const Heading& heading,
+                        const ColumnOptions& options) {
+  if (heading.sparse) return {{}, {0}};
+  return with_weight(match_places(schema, heading, first_columns(heading.columns())), schema,
+                     options);
+}
+
+ColumnMatch match_columns(const Schema& schema, const Heading& heading,
+                          const ColumnOptions& options) {
+  std::vector<std::size_t> targets = find_columns(heading, options.target, "--target");
+  if (heading.sparse) {
+    for (const Column& column : schema.columns) {
+      if (column.role != ColumnRole::category) continue;
+      throw InvalidInput(
+          fmt::format("{}: this is a LIBSVM file, but the model takes a table with categories",
+                      heading.source));
+    }
+    return {{}, {0}};
+  }
+  for (std::size_t count = options.target.empty() ? heading.label_columns : 0; count > 0; --count) {
+    targets.push_back(heading.columns() - count);
+  }
+  if (!targets.empty() && targets.size() != schema.outputs) {
+    throw InvalidInput(fmt::format("{}: found {}, but the model has {}", heading.source,
+                                   counted(targets.size(), "target"), schema.outputs));
+  }
+
+  ColumnMatch match;
+  if (schema.has_names() && has_names(heading)) {
+    match = match_places(schema, heading, places_by_name(schema, heading.names));
+    // A model from a data frame does not know its target's name, but one spare column is it.
+    if (schema.targets.empty() &&
+        heading.columns() - heading.row_names == match.features.size() + schema.outputs) {
+      match.targets = first_columns(heading.columns());
+      if (heading.row_names) std::erase(match.targets, 0);
+      for (const std::size_t column : match.features) std::erase(match.targets, column);
+      match.targets.resize(schema.outputs);
+    }
+  } else {
+    std::vector<std::size_t> free = first_columns(heading.columns());
+    for (const std::size_t column : targets) std::erase(free, column);
+    const std::vector<std::size_t> ignored = find_columns(heading, options.ignore, "--ignore");
+    const auto is_unused = [&](std::size_t column) {
+      return column < schema.columns.size() && schema.columns[column].role == ColumnRole::unused;
+    };
+    // The --ignore of training, given again, names columns that the schema already passes over.
+    if (heading.columns() != positional_widths(schema).front() ||
+        !std::ranges::all_of(ignored, is_unused)) {
+      for (const std::size_t column : ignored) std::erase(free, column);
+    }
+    match = match_by_position(schema, heading, std::move(free), !targets.empty());
+  }
+  if (!targets.empty()) match.targets = std::move(targets);
+  return with_weight(std::move(match), schema, options);
+}
+
+std::vector<std::size_t> positional_widths(const Schema& schema) {
+  if (schema.columns.empty()) {
+    return {schema.features + schema.outputs, schema.features, schema.features};
+  }
+  const std::size_t others = schema.columns.size() - schema.targets.size();
+  return {others + schema.outputs, others,
+          static_cast<std::size_t>(std::ranges::count_if(schema.columns, &Column::gives_features))};
+}
+
+}  // namespace fitlet::data

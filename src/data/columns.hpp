@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "data/cells.hpp"
+#include "fitlet/schema.hpp"
+
+// Which column of a source is which.
+namespace fitlet::data {
+
+/// What the user has said of the columns. DataOptions describes the fields.
+struct ColumnOptions {
+  std::vector<std::string> target;
+  std::vector<std::string> ignore;
+  std::vector<std::string> categorical;
+  std::string weight;
+  std::optional<Task> task;
+  LetterCase letter_case;
+  bool zero_based;
+};
+
+/// The columns that the user's names or 1-based numbers stand for. `option` is for messages.
+[[nodiscard]] std::vector<std::size_t> find_columns(const Heading& heading,
+                                                    const std::vector<std::string>& wanted,
+                                                    std::string_view option);
+
+inline constexpr auto nowhere = static_cast<std::size_t>(-1);
+
+/// The place in `names` of each of the schema's columns, or `nowhere`. Exact names pair off first,
+/// in order, and then those that differ in letter case or Unicode form.
+[[nodiscard]] std::vector<std::size_t> places_by_name(const Schema& schema,
+                                                      std::span<const std::string> names);
+
+/// That of the table which `schema` was found from.
+[[nodiscard]] Heading heading_of(const Schema& schema);
+
+/// Where a source keeps what a schema needs.
+struct ColumnMatch {
+  /// The source's column for each of the schema's feature columns, or for each numbered feature.
+  std::vector<std::size_t> features;
+  /// The source's column for each target; empty if it has none.
+  std::vector<std::size_t> targets;
+  std::size_t weight = nowhere;
+};
+
+/// For the source that `schema` was found from.
+[[nodiscard]] ColumnMatch own_columns(const Schema& schema, const Heading& heading,
+                                      const ColumnOptions& options);
+
+/// For any source: by name if both sides have names, and otherwise by position.
+[[nodiscard]] ColumnMatch match_columns(const Schema& schema, const Heading& heading,
+                                        const ColumnOptions& options);
+
+/// The widths that match_columns() takes by position: with targets, without, and features only.
+[[nodiscard]] std::vector<std::size_t> positional_widths(const Schema& schema);
+
+}  // namespace fitlet::data

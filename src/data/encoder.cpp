@@ -1,0 +1,442 @@
+#include "data/encoder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <utility>
+
+#include "data/limits.hpp"
+#include "data/text.hpp"
+#include "fitlet/error.hpp"
+
+namespace fitlet::data {
+namespace {
+
+/// Sparse rows are not made ahead, so they can only be dropped.
+void resize(Rows& rows, std::size_t count) {
+  rows.y.resize_rows(count);
+  if (auto* const dense = std::get_if<Matrix>(&rows.x)) return dense->resize_rows(count);
+  auto& sparse = std::get<SparseMatrix>(rows.x);
+  sparse.row_starts.resize(std::min(sparse.row_starts.size(), count + 1));
+  sparse.indices.resize(static_cast<std::size_t>(sparse.row_starts.back()));
+  sparse.values.resize(sparse.indices.size());
+}
+
+/// Returns whether all are finite. Only an exponent of all ones carries into the sign bit.
+bool copy_numbers(const double* __restrict values, std::size_t count, double* __restrict features) {
+  constexpr std::uint64_t unit = std::uint64_t{1} << 52;
+  std::uint64_t carries = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    features[i] = values[i];
+    carries |= (std::bit_cast<std::uint64_t>(values[i]) & 0x7ff * unit) + unit;
+  }
+  return carries >> 63 == 0;
+}
+
+}  // namespace
+
+/// One call of encode().
+class Encoder::Pass {
+ public:
+  Pass(const Encoder& encoder, const Cells& cells, Encoded& result)
+      : encoder_(encoder),
+        schema_(encoder.schema_),
+        heading_(encoder.heading_),
+        targets_(encoder.match_.targets),
+        weight_(encoder.match_.weight),
+        cells_(cells),
+        result_(result),
+        tally_(result.tally),
+        word_places_(cells.words.size(), Vocabulary::absent) {}
+
+  void run(std::size_t first, std::size_t most) {
+    Rows& rows = result_.rows;
+    const Reading reading = encoder_.reading_;
+    const std::size_t room = std::min(most, cells_.rows() - first);
+    resize(rows, room);
+    auto fault = std::ranges::lower_bound(cells_.faults, first, {}, &Cells::Fault::position);
+    const auto going = [&] { return reading == Reading::live || rows.bad_rows.empty(); };
+    const auto reject_faults = [&] {
+      for (; fault != cells_.faults.end() && fault->position == row_; ++fault) {
+        reject(fault->line, fault->message);
+      }
+    };
+    for (row_ = first; row_ < cells_.rows() && at_ < room && going(); ++row_) {
+      reject_faults();
+      labelled_ = has_target();
+      if (!labelled_ && reading != Reading::features) ++tally_.rows_without_target;
+      if (!labelled_ && reading == Reading::labelled) continue;
+      try {
+        encode_row();
+        if (result_.novelty) return;
+        ++at_;
+      } catch (const InvalidInput& error) {
+        result_.novelty.reset();
+        resize(rows, at_);
+        reject(cells_.lines[row_], error.what());
+        resize(rows, room);
+      }
+    }
+    resize(rows, at_);
+    if (row_ == cells_.rows()) reject_faults();
+    tally_.rows = at_;
+    tally_.cut_off = cells_.cut_off && row_ == cells_.rows();
+    result_.end = row_;
+  }
+
+  [[nodiscard]] std::size_t rows_done() const { return at_; }
+
+ private:
+  void reject(std::uint64_t line, std::string_view message) {
+    result_.rows.bad_rows.push_back({at_, fmt::format("{}: {}", heading_.place(line), message)});
+  }
+
+  [[nodiscard]] bool has_target() const {
+    if (targets_.empty() || (cells_.cut_off && row_ + 1 == cells_.rows())) return false;
+    // In a list of labels, nothing is the empty list.
+    if (heading_.sparse && schema_.task == Task::multilabel) return true;
+    for (const std::size_t column : targets_) {
+      if (cells_.is_missing(cells_.values_of(row_)[column])) return false;
+    }
+    return true;
+  }
+
+  void encode_row() {
+    const double* const values = cells_.values_of(row_);
+    if (auto* const dense = std::get_if<Matrix>(&result_.rows.x)) {
+      if (weight_ != nowhere && labelled_) require_weight(cells_.cell(values[weight_]));
+      encode_numbers(values, dense->row(at_).data());
+      encode_categories(values, dense->row(at_).data());
+    } else {
+      encode_entries(std::get<SparseMatrix>(result_.rows.x));
+    }
+    const std::span<double> y = result_.rows.y.row(at_);
+    labelled_ ? encode_targets(values, y) : void(std::ranges::fill(y, no_number));
+  }
+
+  std::size_t place_of(const Vocabulary& vocabulary, double value) {
+    const std::uint64_t word = Cells::word_of(value);
+    if (word >= word_places_.size()) {
+      return std::isnan(value) ? Vocabulary::absent : vocabulary.find({}, value);
+    }
+    if (word_places_[word] == Vocabulary::absent) [[unlikely]] {
+      const Cell cell = cells_.cell(value);
+      word_places_[word] = vocabulary.find(cell.text, cell.number);
+    }
+    return word_places_[word];
+  }
+
+  void encode_numbers(const double* values, double* features) {
+    for (const auto [column, feature, count] : encoder_.runs_) {
+      if (count >= 8 && copy_numbers(values + column, count, features + feature)) continue;
+      for (std::size_t i = 0; i < count; ++i) {
+        const double value = values[column + i];
+        features[feature + i] =
+            std::isnan(value) ? stand_in(cells_.cell(value), column + i, feature + i) : value;
+      }
+    }
+  }
+
+  [[gnu::noinline]] double stand_in(Cell cell, std::size_t column, std::size_t feature) {
+    if (!cell.missing()) return number_in(cell, column);
+    if (std::isnan(encoder_.fills_[feature])) {
+      throw InvalidInput(heading_.title(column) +
+                         " is missing, and the model has no value to fill it with");
+    }
+    ++tally_.missing_cells;
+    result_.filled.push_back(at_ * schema_.features + feature);
+    return encoder_.fills_[feature];
+  }
+
+  void encode_categories(const double* values, double* features) {
+    for (const CategoryColumn& column : encoder_.category_columns_) {
+      const std::size_t place = place_of(column.categories, values[column.column]);
+      if (place != Vocabulary::absent) {
+        features[column.feature + place] = 1.0;
+      } else {
+        pass_over(cells_.cell(values[column.column]), column);
+      }
+    }
+  }
+
+  [[gnu::noinline]] void pass_over(Cell cell, const CategoryColumn& column) {
+    if (cell.missing()) {
+      ++tally_.missing_cells;
+    } else if (column.categories.size() < max_categories && may_grow_to(schema_.features + 1)) {
+      refuse_twin(cell, column.categories, column.column);
+      result_.novelty = {Novelty::Kind::category, column.place, std::string(cell.text),
+                         cell.number};
+    } else if (tally_.unseen_categories++ == 0) {
+      note_dropped(heading_.title(column.column) + " is " +
+                   quote(spelling_of(cell.text, cell.number)));
+    }
+  }
+
+  [[gnu::noinline]] void note_dropped(const std::string& what) {
+    if (!tally_.first_dropped.empty()) return;
+    tally_.first_dropped = fmt::format("{}: {}, which the model does not know",
+                                       heading_.place(cells_.lines[row_]), what);
+  }
+
+  void refuse_twin(Cell cell, const Vocabulary& known, std::size_t column) const {
+    if (schema_.letter_case != LetterCase::by_column || !std::isnan(cell.number)) return;
+    if (known.ignores_case()) return;
+    const auto twin = std::ranges::find(known.spellings(), lowered(cell.text), lowered);
+    if (twin == known.spellings().end()) return;
+    throw InvalidInput(
+        fmt::format("{} is {} and the model has {}, which could be one value or two\n"
+                    "  hint: spell them alike, or start a model with --case ignore or --case keep",
+                    heading_.title(column), quote(cell.text), quote(*twin)));
+  }
+
+  [[nodiscard]] bool may_grow_to(std::size_t features) const {
+    return labelled_ && !schema_.narrowed && features <= encoder_.most_features_;
+  }
+
+  void encode_entries(SparseMatrix& x) {
+    const SparseMatrix& entries = cells_.entries;
+    const std::int32_t first_index = schema_.first_index.value_or(1);
+    const std::int32_t* const indices = entries.indices.data();
+    std::int64_t first = entries.row_starts[row_];
+    std::int64_t last = entries.row_starts[row_ + 1];
+    const std::int64_t stored = last - first;
+    if (first < last && indices[first] < first_index) {
+      if (!schema_.first_index) {
+        throw InvalidInput(
+            "found index 0, but indices start at 1\n  hint: if they start at 0, use --zero-based");
+      }
+      ++first;
+    }
+    if (const auto& feature_at = encoder_.feature_at_; !feature_at.empty()) {
+      for (; first < last && indices[first] - first_index < std::ssize(feature_at); ++first) {
+        const std::int32_t feature = feature_at[indices[first] - first_index];
+        if (feature < 0) continue;
+        x.indices.push_back(feature);
+        x.values.push_back(entries.values[first]);
+      }
+      return x.row_starts.push_back(std::ssize(x.indices));
+    }
+    for (; first < last; --last) {
+      const auto feature = static_cast<std::size_t>(indices[last - 1] - first_index);
+      if (schema_.open_width) x.column_count = std::max(x.column_count, feature + 1);
+      if (feature < x.columns()) break;
+      if (schema_.columns.empty() && schema_.first_index && !result_.novelty &&
+          may_grow_to(feature + 1)) {
+        result_.novelty = {Novelty::Kind::index, feature, {}, no_number};
+      }
+    }
+    if (last - first < stored) drop_entries(stored - (last - first), last);
+
+    const std::size_t start = x.indices.size();
+    x.indices.insert(x.indices.end(), indices + first, indices + last);
+    for (std::int32_t& index : std::span(x.indices).subspan(start)) index -= first_index;
+    x.values.insert(x.values.end(), entries.values.begin() + first, entries.values.begin() + last);
+    x.row_starts.push_back(std::ssize(x.indices));
+  }
+
+  /// The entries that are kept end at `last`; only index 0 can come before them.
+  [[gnu::noinline]] void drop_entries(std::int64_t count, std::int64_t last) {
+    if (tally_.unseen_entries == 0) {
+      const bool at_end = last < cells_.entries.row_starts[row_ + 1];
+      note_dropped(fmt::format("found index {}", at_end ? cells_.entries.indices[last] : 0));
+    }
+    tally_.unseen_entries += static_cast<std::uint64_t>(count);
+  }
+
+  void encode_targets(const double* values, std::span<double> y) {
+    if (!schema_.labels.empty()) {
+      const double value = values[targets_[0]];
+      if (schema_.task == Task::classify) {
+        const std::size_t place = place_of(encoder_.labels_, value);
+        y[0] = static_cast<double>(static_cast<std::int64_t>(place));
+        return place == Vocabulary::absent ? meet_class(cells_.cell(value)) : void();
+      }
+      if (heading_.sparse) return encode_label_list(cells_.cell(value), y);
+    }
+    for (std::size_t output = 0; output < y.size(); ++output) {
+      const std::size_t column = targets_[output];
+      const double value = values[column];
+      y[output] = std::isnan(value) ? number_in(cells_.cell(value), column) : value;
+      if (schema_.task == Task::multilabel && y[output] != 0.0 && y[output] != 1.0) {
+        throw InvalidInput(
+            fmt::format("{} is {}, expected 0 or 1 in each of several targets\n"
+                        "  hint: to predict them as numbers, use --task regress",
+                        heading_.title(column), y[output]));
+      }
+    }
+  }
+
+  void encode_label_list(Cell list, std::span<double> y) {
+    for_each_label(list.text, list.number, [&](std::string_view text, double number) {
+      const std::size_t place = encoder_.labels_.find(text, number);
+      if (place != Vocabulary::absent) {
+        y[place] = 1.0;
+      } else if (tally_.unseen_categories++ == 0) {
+        note_dropped("found the label " + quote(spelling_of(text, number)));
+      }
+    });
+  }
+
+  [[gnu::noinline]] void meet_class(Cell cell) {
+    const std::size_t column = targets_[0];
+    if (encoder_.labels_.size() >= max_classes) {
+      throw InvalidInput(
+          fmt::format("{} has more than {} classes", heading_.title(column), max_classes));
+    }
+    // A text among labels that are all numbers is a slip and no new class, and so is a fraction
+    // among whole numbers.
+    const std::vector<double>& known = encoder_.labels_.numbers();
+    const auto is_text = [](double number) { return std::isnan(number); };
+    const auto is_whole = [](double number) { return number == std::floor(number); };
+    const double number =
+        std::ranges::none_of(known, is_text) ? number_in(cell, column) : cell.number;
+    if (!is_whole(number) && std::ranges::all_of(known, is_whole)) {
+      throw InvalidInput(
+          fmt::format("{} is {}, but the model's classes are whole numbers\n"
+                      "  hint: correct it; to predict amounts, start a model with --task regress",
+                      heading_.title(column), number));
+    }
+    refuse_twin(cell, encoder_.labels_, column);
+    result_.novelty = {Novelty::Kind::label, 0, std::string(cell.text), number};
+  }
+
+  [[gnu::noinline]] void require_weight(Cell cell) const {
+    if (cell.number >= 0) return;
+    throw InvalidInput(
+        fmt::format("the weight, {}, is {}, expected 0 or more\n  hint: give each row that has a "
+                    "target a weight",
+                    heading_.title(weight_),
+                    cell.missing() ? "missing" : quote(spelling_of(cell.text, cell.number))));
+  }
+
+  [[nodiscard]] double number_in(Cell cell, std::size_t column) const {
+    if (!std::isnan(cell.number)) return cell.number;
+    throw InvalidInput(fmt::format("{} {}", heading_.title(column), not_a_number(cell.text)));
+  }
+
+  const Encoder& encoder_;
+  const Schema& schema_;
+  const Heading& heading_;
+  const std::span<const std::size_t> targets_;
+  const std::size_t weight_;
+  const Cells& cells_;
+  Encoded& result_;
+  DataSummary& tally_;
+  /// Where each word has been found in its vocabulary.
+  std::vector<std::size_t> word_places_;
+  /// The present row, in the cells and in the result.
+  std::size_t row_ = 0;
+  std::size_t at_ = 0;
+  bool labelled_ = false;
+};
+
+Encoder::Encoder(Schema schema, Heading heading, ColumnMatch match, Reading reading,
+                 std::size_t most_features)
+    : schema_(std::move(schema)),
+      heading_(std::move(heading)),
+      match_(std::move(match)),
+      reading_(reading),
+      most_features_(most_features),
+      labels_(schema_.labels, schema_.letter_case) {
+  if (reading == Reading::features) match_.targets.clear();
+  if (!heading_.sparse) {
+    lay_out_features();
+    return;
+  }
+  if (schema_.targets.empty() && schema_.columns.size() > schema_.features) {
+    std::int32_t feature = 0;
+    for (const Column& column : schema_.columns) {
+      feature_at_.push_back(column.gives_features() ? feature++ : -1);
+    }
+  }
+  if (match_.targets.empty() || schema_.outputs == 1 || !schema_.labels.empty()) return;
+  throw InvalidInput(
+      fmt::format("{}: the model's {} targets are columns of a table, and this is a LIBSVM file",
+                  heading_.source, schema_.outputs));
+}
+
+void Encoder::lay_out_features() {
+  runs_.clear();
+  category_columns_.clear();
+  fills_.clear();
+  if (schema_.columns.empty()) {
+    for (const std::size_t column : match_.features) add_number(column, no_number);
+  }
+  auto source = match_.features.begin();
+  for (std::size_t place = 0; place < schema_.columns.size(); ++place) {
+    const Column& column = schema_.columns[place];
+    if (column.role == ColumnRole::number) add_number(*source++, column.fill);
+    if (column.role != ColumnRole::category) continue;
+    category_columns_.push_back(
+        {*source++, fills_.size(), place, Vocabulary(column.categories, schema_.letter_case)});
+    fills_.resize(fills_.size() + column.width());
+  }
+}
+
+void Encoder::add_number(std::size_t column, double fill) {
+  if (runs_.empty() || runs_.back().column + runs_.back().count != column ||
+      runs_.back().feature + runs_.back().count != fills_.size()) {
+    runs_.push_back({column, fills_.size(), 0});
+  }
+  ++runs_.back().count;
+  fills_.push_back(fill);
+}
+
+std::vector<CellUse> Encoder::uses() const {
+  std::vector<CellUse> uses(heading_.columns(), CellUse::skip);
+  for (const NumberRun& run : runs_) std::fill_n(&uses[run.column], run.count, CellUse::number);
+  for (const CategoryColumn& column : category_columns_) uses[column.column] = CellUse::text;
+  for (const std::size_t column : match_.targets) {
+    uses[column] = schema_.task == Task::classify ? CellUse::text : CellUse::number;
+  }
+  return uses;
+}
+
+void Encoder::clear(Rows& rows) const {
+  // The caller may have moved the rows out.
+  if (auto* const sparse = std::get_if<SparseMatrix>(&rows.x)) sparse->row_starts.assign(1, 0);
+  const Samples x(rows.x);
+  if (x.columns() != schema_.features || (x.sparse() != nullptr) != heading_.sparse) {
+    rows.x = Matrix(0, schema_.features);
+    if (heading_.sparse) rows.x.emplace<SparseMatrix>().column_count = schema_.features;
+  }
+  if (rows.y.columns() != schema_.outputs) rows.y = Matrix(0, schema_.outputs);
+  resize(rows, 0);
+  rows.bad_rows.clear();
+}
+
+void Encoder::encode(const Cells& cells, std::size_t first, std::size_t most,
+                     Encoded& result) const {
+  clear(result.rows);
+  result.novelty.reset();
+  result.tally = {};
+  result.filled.clear();
+  Pass pass(*this, cells, result);
+  pass.run(first, most);
+  if (!result.novelty) return;
+  // Going over the rows before it again leaves no trace of the row that has it.
+  Novelty novelty = std::move(*result.novelty);
+  encode(cells, first, pass.rows_done(), result);
+  result.novelty = std::move(novelty);
+}
+
+void Encoder::admit(const Novelty& novelty) {
+  if (novelty.kind == Novelty::Kind::label) {
+    labels_.add(novelty.text, novelty.number);
+    schema_.labels.push_back(labels_.spellings().back());
+    // The first word among codes changes how all are compared, as it would after a restart.
+    if (labels_.ignores_case() != ignores_case(schema_.labels, schema_.letter_case)) {
+      labels_ = Vocabulary(schema_.labels, schema_.letter_case);
+    }
+  } else if (novelty.kind == Novelty::Kind::category) {
+    schema_.columns[novelty.place].categories.push_back(spelling_of(novelty.text, novelty.number));
+    ++schema_.features;
+    lay_out_features();
+  } else {
+    schema_.features = novelty.place + 1;
+  }
+}
+
+}  // namespace fitlet::data

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/cells.hpp"
+#include "data/columns.hpp"
+#include "data/vocabulary.hpp"
+#include "fitlet/rows.hpp"
+#include "fitlet/schema.hpp"
+
+namespace fitlet::data {
+
+/// A value that the schema must take in before its row can be encoded.
+struct Novelty {
+  enum class Kind : std::uint8_t { label, category, index };
+
+  Kind kind;
+  /// A category's place in Schema::columns, or the feature of a LIBSVM index.
+  std::size_t place;
+  std::string text;
+  double number;
+};
+
+/// Some rows of a run of cells.
+struct Encoded {
+  /// Unless the reading is live, they end at the first bad row.
+  Rows rows;
+  /// The first row of the cells that is left.
+  std::size_t end = 0;
+  /// What stopped the encoding, if that was not the number of rows.
+  std::optional<Novelty> novelty;
+  DataSummary tally;
+  /// The places, row-major, of the numbers that were filled in.
+  std::vector<std::size_t> filled;
+};
+
+/// Turns the cells of one source into features and targets, by a schema.
+class Encoder {
+ public:
+  /// A new class is a Novelty. So is a new category or index in a row with a target, while that
+  /// leaves at most `most_features`.
+  Encoder(Schema schema, Heading heading, ColumnMatch match, Reading reading,
+          std::size_t most_features = 0);
+
+  [[nodiscard]] const Schema& schema() const { return schema_; }
+  [[nodiscard]] Reading reading() const { return reading_; }
+  /// What the source has to keep of each column.
+  [[nodiscard]] std::vector<CellUse> uses() const;
+
+  /// Makes `rows` an empty block of the right kind and width, keeping its memory if it is one.
+  void clear(Rows& rows) const;
+
+  /// Replaces `result` with up to `most` rows of `cells`, from `first` on. Several threads may call
+  /// it at once.
+  void encode(const Cells& cells, std::size_t first, std::size_t most, Encoded& result) const;
+
+  void admit(const Novelty& novelty);
+
+ private:
+  class Pass;
+
+  /// Number columns that are neighbours both in the source and as features.
+  struct NumberRun {
+    std::size_t column;
+    std::size_t feature;
+    std::size_t count;
+  };
+  struct CategoryColumn {
+    std::size_t column;
+    std::size_t feature;
+    /// In Schema::columns.
+    std::size_t place;
+    Vocabulary categories;
+  };
+
+  void lay_out_features();
+  void add_number(std::size_t column, double fill);
+
+  Schema schema_;
+  Heading heading_;
+  ColumnMatch match_;
+  Reading reading_;
+  std::size_t most_features_;
+  std::vector<NumberRun> runs_;
+  std::vector<CategoryColumn> category_columns_;
+  /// By feature.
+  std::vector<double> fills_;
+  /// For sparse rows of which only some indices were selected: each one's feature, or -1.
+  std::vector<std::int32_t> feature_at_;
+  Vocabulary labels_;
+};
+
+}  // namespace fitlet::data

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "data/cells.hpp"
+#include "data/vocabulary.hpp"
+#include "fitlet/schema.hpp"
+
+namespace fitlet::data {
+
+/// The distinct values of a column, up to a limit, and how often each occurs.
+struct ValueCounts {
+  /// One more than this is kept, to show that there are too many.
+  std::size_t limit = 0;
+  Vocabulary values;
+  std::vector<std::uint64_t> counts{};
+  std::vector<std::uint64_t> first_lines{};
+
+  void add(std::string_view text, double number, std::uint64_t line, std::uint64_t count) {
+    if (overflowed()) return;
+    if (const std::size_t place = values.find(text, number); place != Vocabulary::absent) {
+      counts[place] += count;
+      return;
+    }
+    values.add(text, number);
+    counts.push_back(count);
+    first_lines.push_back(line);
+  }
+  [[nodiscard]] bool overflowed() const { return values.size() > limit; }
+};
+
+/// What has been seen of a column, beside its sum.
+struct ColumnProfile {
+  /// Cells that are neither numbers nor missing.
+  std::uint64_t texts = 0;
+  std::string first_text;
+  std::uint64_t first_text_line = 0;
+  /// The texts' values, and the numbers' too if `listed`.
+  ValueCounts distinct;
+  bool listed = false;
+  bool has_fraction = false;
+  /// What the user has said of it.
+  bool categorical = false;
+  bool ignored = false;
+  bool weight = false;
+};
+
+/// What the user has said and a Survey has seen of a training source.
+struct Findings {
+  Heading heading;
+  std::optional<Task> task;
+  LetterCase letter_case;
+  std::vector<std::size_t> targets{};
+  bool target_guessed = false;
+  /// The rows are the first of a stream, whose others cannot change the schema.
+  bool only_top = false;
+
+  std::uint64_t rows_seen = 0;
+  /// Those that have a target. The others count for nothing below.
+  std::uint64_t rows = 0;
+  std::uint64_t first_line = 0;
+  /// By column: the sum and the count of its numbers, and the rest.
+  std::vector<double> sums{};
+  std::vector<double> numbers{};
+  std::vector<ColumnProfile> profiles{};
+
+  // Only for LIBSVM.
+  int first_index = 1;
+  std::int64_t last_index = -1;
+  bool has_label_lists = false;
+};
+
+}  // namespace fitlet::data

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstddef>
+
+// docs/data.md states these.
+namespace fitlet::data {
+
+inline constexpr std::size_t max_line_bytes = std::size_t{64} << 20;
+inline constexpr std::size_t max_columns = 1'000'000;
+/// Also the most categories of a column that the user calls categorical.
+inline constexpr std::size_t max_classes = 10'000;
+/// A text column with more values is left out, unless the user calls it categorical.
+inline constexpr std::size_t max_categories = 500;
+
+}  // namespace fitlet::data

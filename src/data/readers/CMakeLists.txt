@@ -1,0 +1,22 @@
+target_sources(fitlet PRIVATE
+  array_header.cpp
+  array_source.cpp
+  bytes.cpp
+  data_file.cpp
+  data_reader.cpp
+  feed.cpp
+  gzip.cpp
+  input.cpp
+  joined_source.cpp
+  libsvm_rows.cpp
+  libsvm_source.cpp
+  plain_rows.cpp
+  source.cpp
+  table_header.cpp
+  table_layout.cpp
+  table_sample.cpp
+  table_source.cpp
+  table_syntax.cpp
+  text_source.cpp
+  training_data.cpp
+)

@@ -1,0 +1,225 @@
+#include "data/readers/data_file.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <iterator>
+#include <string>
+#include <utility>
+
+#include "fitlet/error.hpp"
+#include "runtime/threads.hpp"
+#include "runtime/turnstile.hpp"
+
+namespace fitlet {
+
+std::filesystem::path labels_file(const std::filesystem::path& path, const DataOptions& options) {
+  if (!options.labels.empty()) return options.labels;
+  std::string name = path.filename().string();
+  for (const auto& [from, to] : {std::pair{"images", "labels"}, {"idx3", "idx1"}}) {
+    const std::size_t at = name.rfind(from);
+    if (at == std::string::npos) return {};
+    name.replace(at, std::string_view(from).size(), to);
+  }
+  const std::string other = name.ends_with(".gz") ? name.substr(0, name.size() - 3) : name + ".gz";
+  for (const std::string& candidate : {name, other}) {
+    std::error_code error;
+    if (exists(path.parent_path() / candidate, error)) return path.parent_path() / candidate;
+  }
+  return {};
+}
+
+namespace data {
+
+DataFile::DataFile(const std::filesystem::path& path, DataOptions options, bool with_labels)
+    : options_(std::move(options)), data_(path) {
+  const std::filesystem::path labels = labels_file(path, options_);
+  if (with_labels && !labels.empty()) labels_.emplace(labels);
+}
+
+void DataFile::prepare_to_rewind(const std::function<bool()>& stop) {
+  constexpr std::uint64_t most = std::uint64_t{1} << 30;
+  data_.keep_copy(most, stop);
+  if (labels_) labels_->keep_copy(most);
+}
+
+void DataFile::open(SourceRequest request) {
+  rows_ = comment_lines_ = 0;
+  live_ = request.live;
+  stream_ = request.live || request.first_lines > 0;
+  ended_ = false;
+  survey_ = nullptr;
+  total_.reset();
+  request.options = options_;
+  source_ = open_source(data_, request);
+  if (!labels_) return;
+  source_ = join_labels(std::move(source_), open_source(*labels_, {.labels = true}),
+                        request.first_lines == 0);
+}
+
+data::ColumnOptions DataFile::column_options() const {
+  return {.target = options_.target,
+          .ignore = options_.ignore,
+          .categorical = options_.categorical,
+          .weight = options_.weight,
+          .task = options_.task,
+          .letter_case = options_.letter_case,
+          .zero_based = options_.zero_based};
+}
+
+bool DataFile::rewind() { return data_.rewind() && (!labels_ || labels_->rewind()); }
+
+void DataFile::watch_for_total(const std::vector<std::size_t>& targets) {
+  if (source_->table() != nullptr && !targets.empty()) total_.emplace(targets);
+}
+
+void DataFile::check_total(Parcel& parcel) {
+  Cells& cells = parcel.cells;
+  total_->observe(cells);
+  const std::optional<std::uint64_t> line = total_->line();
+  if (!line) return;
+  const std::string fault(data::TotalRow::fault);
+  if (!stream_ && parcel.last) throw InvalidInput(layout().heading.place(*line) + ": " + fault);
+  // A stream cannot wait to see whether a row is the last.
+  if (stream_ && cells.rows() > 0 && cells.lines.back() == line) cells.take_back_row(fault);
+}
+
+/// The threads' work on a bounded number of pieces.
+class DataFile::Round {
+ public:
+  Round(DataFile& file, const std::function<Verdict(Parcel&)>& take,
+        const std::function<void(Parcel&)>& prepare)
+      : file_(file), take_(take), prepare_(prepare) {}
+
+  /// Returns whether the taker wants more.
+  bool run(std::size_t threads) {
+    file_.in_hand_.resize(std::max(file_.in_hand_.size(), threads));
+    runtime::run_team(threads, [&](std::size_t member) {
+      // Beside other work one thread does better alone, until the next round.
+      while (!closed_ && (member == 0 || !crowded_)) {
+        if (!carry(file_.in_hand_[member])) crowded_ = true;
+      }
+    });
+    if (error_) std::rethrow_exception(error_);
+    file_.put_back(std::move(kept_));
+    return !stopped_;
+  }
+
+ private:
+  enum class Origin : std::uint8_t { none, waiting, source };
+
+  template <class Step>
+  static void attempt(Parcel& parcel, const Step& step) {
+    try {
+      if (!parcel.error) step();
+    } catch (...) {
+      parcel.error = std::current_exception();
+    }
+  }
+
+  /// Takes one piece through every step. Returns false if a turn was long in coming.
+  bool carry(Parcel& parcel) {
+    const std::uint32_t ticket = tickets_++;
+    Origin origin = Origin::none;
+    bool prompt = fetching_.pass(ticket, [&] {
+      if (ticket < file_.round_pieces_ && !closed_) origin = fetch(parcel);
+      if (origin == Origin::none) closed_ = true;
+    });
+    if (origin == Origin::source) attempt(parcel, [&] { file_.source_->parse(parcel); });
+    prompt &= placing_.pass(ticket, [&] {
+      if (origin == Origin::source) attempt(parcel, [&] { place(parcel); });
+    });
+    if (origin != Origin::none && prepare_ && !stopped_) attempt(parcel, [&] { prepare_(parcel); });
+    prompt &= taking_.pass(ticket, [&] {
+      if (origin != Origin::none) hand_over(parcel);
+    });
+    return prompt;
+  }
+
+  Origin fetch(Parcel& parcel) {
+    if (!file_.waiting_.empty()) {
+      parcel = std::move(file_.waiting_.front());
+      file_.waiting_.pop_front();
+      return Origin::waiting;
+    }
+    if (file_.ended_) return Origin::none;
+    parcel.next_row = 0;
+    parcel.error = nullptr;
+    parcel.cells.reset(file_.layout().heading.columns());
+    file_.ended_ = true;
+    attempt(parcel, [&] {
+      file_.source_->cut(parcel);
+      file_.ended_ = parcel.last;
+    });
+    return Origin::source;
+  }
+
+  void place(Parcel& parcel) {
+    file_.source_->place(parcel);
+    if (file_.total_) file_.check_total(parcel);
+    file_.rows_ += parcel.cells.rows();
+    file_.comment_lines_ += parcel.cells.comment_lines;
+    if (file_.survey_ != nullptr) file_.survey_->observe(parcel.cells);
+  }
+
+  void hand_over(Parcel& parcel) {
+    try {
+      if (parcel.error && !stopped_) std::rethrow_exception(parcel.error);
+      const Verdict verdict = stopped_ ? Verdict::stop_and_keep : take_(parcel);
+      if (verdict == Verdict::go_on) return;
+      if (verdict == Verdict::stop_and_keep) kept_.push_back(std::exchange(parcel, {}));
+    } catch (...) {
+      error_ = std::current_exception();
+    }
+    stopped_ = closed_ = true;
+  }
+
+  DataFile& file_;
+  const std::function<Verdict(Parcel&)>& take_;
+  const std::function<void(Parcel&)>& prepare_;
+  std::atomic<std::uint32_t> tickets_ = 0;
+  /// No more pieces are fetched; and none taken; and other threads are of no help.
+  std::atomic<bool> closed_ = false;
+  std::atomic<bool> stopped_ = false;
+  std::atomic<bool> crowded_ = false;
+  std::deque<Parcel> kept_;
+  std::exception_ptr error_;
+  runtime::Turnstile fetching_;
+  runtime::Turnstile placing_;
+  runtime::Turnstile taking_;
+};
+
+bool DataFile::deliver(const std::function<Verdict(Parcel&)>& take,
+                       const std::function<void(Parcel&)>& prepare) {
+  while (!ended_ || !waiting_.empty()) {
+    // The first rounds are short, since they show most of what need not be kept.
+    round_pieces_ = std::clamp(2 * round_pieces_, 4U, 128U);
+    if (survey_ != nullptr) source_->select(survey_->uses(), {});
+    const bool wants_more = Round(*this, take, prepare).run(useful_threads());
+    if (options_.progress) options_.progress(rows_, source_->share_read());
+    if (!wants_more) return true;
+  }
+  return false;
+}
+
+void DataFile::skip_rest() {
+  deliver([](Parcel& /*parcel*/) { return Verdict::go_on; });
+}
+
+void DataFile::put_back(std::deque<Parcel> parcels) {
+  std::ranges::move(waiting_, std::back_inserter(parcels));
+  waiting_ = std::move(parcels);
+}
+
+std::size_t DataFile::useful_threads() const {
+  constexpr std::size_t most_threads = 8;
+  if (live_ || data_.size().value_or(UINT64_MAX) < 2 * piece_bytes) return 1;
+  return std::min(most_threads, runtime::available_threads(options_.n_jobs));
+}
+
+double DataFile::likely_rows() const {
+  const double share = ended_ ? 1.0 : source_->share_read();
+  return static_cast<double>(rows_) / (share > 0 ? share : 1.0);
+}
+
+}  // namespace data
+}  // namespace fitlet

@@ -1,0 +1,109 @@
+#include <fmt/core.h>
+
+#include <cstddef>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "data/readers/source.hpp"
+#include "fitlet/error.hpp"
+
+namespace fitlet::data {
+namespace {
+
+class JoinedSource final : public Source {
+ public:
+  JoinedSource(std::unique_ptr<Source> data, std::unique_ptr<Source> labels, bool whole)
+      : data_(std::move(data)), labels_(std::move(labels)), whole_(whole) {
+    layout_ = data_->layout();
+    layout_.needs_labels = false;
+    Heading& heading = layout_.heading;
+    const Heading& added = labels_->layout().heading;
+    if (heading.sparse) {
+      throw InvalidInput(heading.source + ": a LIBSVM file has its own labels; drop --labels");
+    }
+    if (layout_.rows && labels_->layout().rows && layout_.rows != labels_->layout().rows) {
+      refuse_count(*labels_->layout().rows < *layout_.rows);
+    }
+    const bool named = !heading.names.back().empty();
+    first_label_ = added.row_names ? 1 : 0;
+    heading.label_columns = added.columns() - first_label_;
+    for (std::size_t column = first_label_; column < added.columns(); ++column) {
+      heading.names.push_back(named ? added.names[column] : "");
+    }
+    heading.has_classes = added.has_classes;
+    layout_.description += ", labels from " + added.source;
+  }
+
+  [[nodiscard]] const TableLayout* table() const override { return data_->table(); }
+
+  void select(std::vector<CellUse> uses, const std::vector<std::size_t>& /*optional*/) override {
+    std::vector<CellUse> label_uses(first_label_, CellUse::skip);
+    const std::size_t own = data_->layout().heading.columns();
+    label_uses.insert(label_uses.end(), uses.begin() + static_cast<std::ptrdiff_t>(own),
+                      uses.end());
+    uses.resize(own);
+    data_->select(std::move(uses), {});
+    labels_->select(std::move(label_uses), {});
+  }
+
+  void cut(Piece& piece) override { data_->cut(piece); }
+  void parse(Piece& piece) const override { data_->parse(piece); }
+
+  void place(Piece& piece) override {
+    data_->place(piece);
+    Cells& cells = piece.cells;
+    layout_.heading.require_no_fault(cells);
+    const std::size_t own = data_->layout().heading.columns();
+    const Cells& labels = label_piece_.cells;
+    for (std::size_t row = 0; row < cells.rows(); ++row, ++next_label_) {
+      if (!have_label()) refuse_count(true);
+      for (std::size_t column = own; column < cells.columns; ++column) {
+        const auto [text, number] =
+            labels.cell(labels.values_of(next_label_)[column - own + first_label_]);
+        cells.values[row * cells.columns + column] =
+            text.empty() ? number : cells.add_word(column, text, number);
+      }
+    }
+    if (piece.last && whole_ && have_label()) refuse_count(false);
+  }
+
+  [[nodiscard]] double share_read() const override { return data_->share_read(); }
+
+ private:
+  bool have_label() {
+    const Heading& heading = labels_->layout().heading;
+    while (next_label_ == label_piece_.cells.rows()) {
+      if (label_piece_.last) return false;
+      next_label_ = 0;
+      label_piece_.cells.reset(heading.columns());
+      labels_->cut(label_piece_);
+      labels_->parse(label_piece_);
+      labels_->place(label_piece_);
+      heading.require_no_fault(label_piece_.cells);
+    }
+    return true;
+  }
+
+  [[noreturn]] void refuse_count(bool too_few) const {
+    throw InvalidInput(fmt::format("{}: there are {} labels than {} has rows",
+                                   labels_->layout().heading.source, too_few ? "fewer" : "more",
+                                   layout_.heading.source));
+  }
+
+  std::unique_ptr<Source> data_;
+  std::unique_ptr<Source> labels_;
+  bool whole_;
+  std::size_t first_label_ = 0;
+  Piece label_piece_;
+  std::size_t next_label_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> join_labels(std::unique_ptr<Source> data, std::unique_ptr<Source> labels,
+                                    bool whole) {
+  return std::make_unique<JoinedSource>(std::move(data), std::move(labels), whole);
+}
+
+}  // namespace fitlet::data

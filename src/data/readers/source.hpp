@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "data/cells.hpp"
+#include "data/readers/input.hpp"
+#include "fitlet/data.hpp"
+
+namespace fitlet::data {
+
+using data::Cells;
+using data::CellUse;
+
+/// A piece of this size, its cells and its rows fit in the L2 cache.
+inline constexpr std::size_t piece_bytes = std::size_t{1} << 16;
+
+/// Some whole records of a file, first as bytes and then as cells. There may be none.
+struct Piece {
+  std::vector<char> storage;
+  /// In `storage`, with Input::padding bytes after it.
+  std::string_view bytes;
+  /// The lines of text, or the rows of an array.
+  std::uint64_t lines = 0;
+  /// For an array, the rows before it.
+  std::uint64_t first_row = 0;
+  /// A line that passes the limit comes next.
+  bool overlong = false;
+  /// The file ends with this piece.
+  bool last = false;
+  Cells cells;
+};
+
+/// How a file is laid out.
+struct Layout {
+  Heading heading;
+  /// Such as "comma-separated table with a header".
+  std::string description;
+  std::vector<std::string> notes;
+  /// If the format states it. It may be false; only a rough size can be taken from it.
+  std::optional<std::uint64_t> rows;
+  /// The last column is no likely target, as in images.
+  bool needs_labels = false;
+};
+
+class Source;
+struct TableLayout;
+
+/// What the caller knows and wants of a file that it opens.
+struct SourceRequest {
+  /// Of the model that the rows are for, if there is one.
+  const Schema* schema = nullptr;
+  /// Never wait for more than one line.
+  bool live = false;
+  /// The file holds the targets of another.
+  bool labels = false;
+  /// If not 0, text is taken to end after this many lines.
+  std::size_t first_lines = 0;
+  /// An earlier source of the same file, whose layout holds.
+  const Source* surveyed = nullptr;
+  DataOptions options{};
+};
+
+/// The rows of a file of some format, as cells. Each piece is cut, parsed and placed. The first and
+/// the last step take the pieces in order; different steps may run at the same time.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  [[nodiscard]] const Layout& layout() const { return layout_; }
+  /// Null unless the rows are those of a text table.
+  [[nodiscard]] virtual const TableLayout* table() const { return nullptr; }
+
+  /// Says, before the first piece and maybe between later ones, what to keep of each column. A row
+  /// may leave out the columns in `optional`, all together.
+  virtual void select(std::vector<CellUse> uses, const std::vector<std::size_t>& optional) = 0;
+
+  /// Takes the next bytes.
+  virtual void cut(Piece& piece) = 0;
+  /// Adds the rows to the cells, which are empty and may have further columns.
+  virtual void parse(Piece& piece) const = 0;
+  /// Does what needs the pieces before.
+  virtual void place(Piece& piece) = 0;
+
+  /// About how much of the file has been read; NaN if that is not known.
+  [[nodiscard]] virtual double share_read() const = 0;
+
+ protected:
+  Layout layout_;
+};
+
+/// Recognises the format by the file's content.
+[[nodiscard]] std::unique_ptr<Source> open_source(platform::InputFile& file,
+                                                  const SourceRequest& request);
+
+/// The rows of `data`, with those of `labels` as further columns. Unless `data` is `whole`, labels
+/// may be left over.
+[[nodiscard]] std::unique_ptr<Source> join_labels(std::unique_ptr<Source> data,
+                                                  std::unique_ptr<Source> labels, bool whole);
+
+}  // namespace fitlet::data

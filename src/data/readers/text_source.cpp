@@ -1,0 +1,143 @@
+#include "data/readers/text_source.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "data/limits.hpp"
+#include "data/text.hpp"
+#include "fitlet/error.hpp"
+
+namespace fitlet::data {
+
+std::size_t whole_lines(std::string_view text) {
+  const auto last = std::find_if(text.rbegin(), text.rend(), is_line_end);
+  return static_cast<std::size_t>(text.rend() - last);
+}
+
+std::string_view take_line(std::string_view& text) {
+  const char* const first = text.data();
+  const char* const last = first + text.size();
+  const char* const end = std::find_if(first, last, is_line_end);
+  const std::string_view line(first, end);
+  text = {end == last ? last : past_line_end(end, last), last};
+  return line;
+}
+
+TextInput::TextInput(Input input, const SourceRequest& request)
+    : input_(std::move(input)), live_(request.live) {
+  input_.consume(input_.buffered().size() - without_byte_order_mark(input_.buffered()).size());
+  if (request.first_lines > 0) end_after_lines(request.options.skip_rows + request.first_lines);
+  skip_lines(request.options.skip_rows);
+}
+
+void TextInput::skip_lines(std::uint64_t count) {
+  for (; count > 0; --count) {
+    const std::string_view text = peek_lines(1);
+    if (text.empty()) break;
+    std::string_view rest = text;
+    take_line(rest);
+    consume(text.size() - rest.size(), 1);
+  }
+}
+
+void TextInput::end_after_lines(std::size_t count) {
+  std::size_t size = 0;
+  for (char before = 0; count > 0 && size < input_.peek(size + 1).size(); ++size) {
+    const char byte = input_.buffered()[size];
+    if (byte == '\r' || (byte == '\n' && before != '\r')) --count;
+    before = byte;
+  }
+  const std::string_view text = input_.buffered().substr(0, size);
+  // A pipe's last line may be cut off.
+  input_.end_after(input_.file().size() ? size : whole_lines(text));
+}
+
+std::string_view TextInput::peek(std::size_t wanted, const Cutter& cut) {
+  if (after_carriage_return_ && input_.peek(1).starts_with('\n')) input_.consume(1);
+  after_carriage_return_ = false;
+  for (std::string_view text = input_.peek(live_ ? 1 : wanted); !text.empty();) {
+    if (input_.ended()) {
+      if (!is_line_end(text.back())) {
+        cut_off_ = live_ && !input_.file().size();
+        input_.append('\n');
+      }
+      return input_.buffered();
+    }
+    if (const std::size_t size = cut(text); size > 0) return text.substr(0, size);
+    if (text.size() > max_line_bytes) break;
+    const bool impatient = live_ && text.size() < 8 * piece_bytes;
+    text = input_.peek(impatient ? text.size() + 1 : std::min(2 * text.size(), max_line_bytes + 1));
+  }
+  return {};
+}
+
+std::string_view TextInput::peek_lines(std::size_t wanted) {
+  const std::string_view text = peek(wanted, whole_lines);
+  if (text.empty() && !input_.ended()) refuse_long_line();
+  return text;
+}
+
+void TextInput::refuse_long_line() const {
+  throw InvalidInput(
+      fmt::format("{}:{}: the line is longer than the limit of {} MB\n"
+                  "  hint: each row must end with a line break, and each quote must be closed",
+                  name(), lines_ + 1, max_line_bytes >> 20U));
+}
+
+void TextInput::cut(Piece& piece, const Cutter& cutter) {
+  input_.exchange(piece.storage);
+  piece.bytes = peek(piece_bytes, cutter);
+  piece.overlong = piece.bytes.empty() && !input_.ended();
+  piece.last = piece.overlong || input_.ended();
+  piece.cells.cut_off = cut_off_;
+  after_carriage_return_ = piece.bytes.ends_with('\r');
+  input_.consume(piece.bytes.size());
+  input_.exchange(piece.storage);
+}
+
+void TextInput::place(Piece& piece) {
+  if (piece.overlong) refuse_long_line();
+  Cells& cells = piece.cells;
+  cells.cut_off = cells.cut_off && cells.rows() > 0 && cells.lines.back() == piece.lines;
+  for (std::uint64_t& line : cells.lines) line += lines_;
+  for (Cells::Fault& fault : cells.faults) fault.line += lines_;
+  cells.comment_lines += std::exchange(comment_lines_, 0);
+  lines_ += piece.lines;
+}
+
+void TextInput::consume(std::size_t bytes, std::uint64_t lines) {
+  // The LF of a CRLF may not have come yet.
+  if (bytes > 0) after_carriage_return_ = input_.buffered()[bytes - 1] == '\r';
+  input_.consume(bytes);
+  lines_ += lines;
+}
+
+std::string_view TextInput::sample() {
+  constexpr std::size_t enough_bytes = std::size_t{1} << 15;
+  constexpr std::size_t enough_lines = 20;
+  constexpr std::size_t most_lines = 200;
+  constexpr std::size_t most_bytes = std::size_t{1} << 21;
+  for (std::size_t wanted = enough_bytes;; wanted *= 2) {
+    const std::string_view text = peek_lines(wanted);
+    std::string_view rest = text;
+    std::size_t lines = 0;
+    const auto taken = [&] { return text.size() - rest.size(); };
+    const auto enough = [&] {
+      return lines >= (live_                     ? 1
+                       : taken() >= most_bytes   ? 3
+                       : taken() >= enough_bytes ? enough_lines
+                                                 : most_lines);
+    };
+    while (!rest.empty() && !enough()) lines += trimmed(take_line(rest)).empty() ? 0 : 1;
+    if (enough() || input_.ended() || wanted > max_line_bytes) return text.substr(0, taken());
+    if (lines == 0) {
+      std::uint64_t blank = 0;
+      for (rest = text; !rest.empty(); take_line(rest)) ++blank;
+      consume(text.size(), blank);
+      wanted = enough_bytes;
+    }
+  }
+}
+
+}  // namespace fitlet::data

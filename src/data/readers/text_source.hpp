@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "data/readers/source.hpp"
+
+namespace fitlet::data {
+
+constexpr bool is_line_end(char c) { return c == '\n' || c == '\r'; }
+
+/// Steps over the LF, CRLF or CR at `next`.
+constexpr const char* past_line_end(const char* next, const char* last) {
+  return next + (next[0] == '\r' && next + 1 != last && next[1] == '\n' ? 2 : 1);
+}
+
+constexpr std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view mark = "\xef\xbb\xbf";
+  return text.substr(text.starts_with(mark) ? mark.size() : 0);
+}
+
+/// The length of the longest run of whole lines at the start of `text`.
+[[nodiscard]] std::size_t whole_lines(std::string_view text);
+
+/// Takes the first line off `text`, and returns it without its end.
+std::string_view take_line(std::string_view& text);
+
+/// Text that is handed out in whole lines, each with its line end.
+class TextInput {
+ public:
+  /// Like whole_lines(), for a format whose records may span lines.
+  using Cutter = std::function<std::size_t(std::string_view)>;
+
+  /// Skips a byte-order mark, and the lines that the options say to.
+  TextInput(Input input, const SourceRequest& request);
+
+  /// The first lines, from which to tell the layout. When live, those up to the first that is not
+  /// blank.
+  [[nodiscard]] std::string_view sample();
+
+  /// Takes about piece_bytes of whole records, or when live those that have come.
+  void cut(Piece& piece, const Cutter& cutter);
+  /// Numbers the piece's lines as the file does.
+  void place(Piece& piece);
+
+  void consume(std::size_t bytes, std::uint64_t lines);
+  void skip_lines(std::uint64_t count);
+  /// Counts, with the next piece, a comment that no piece holds.
+  void count_comment() { ++comment_lines_; }
+  [[nodiscard]] const Input& input() const { return input_; }
+
+  /// The number of lines consumed.
+  [[nodiscard]] std::uint64_t lines() const { return lines_; }
+  [[nodiscard]] const std::string& name() const { return input_.name(); }
+
+ private:
+  /// Whole records; none at the end of the file, and before a line that passes the limit.
+  [[nodiscard]] std::string_view peek(std::size_t wanted, const Cutter& cut);
+  [[nodiscard]] std::string_view peek_lines(std::size_t wanted);
+  void end_after_lines(std::size_t count);
+  [[noreturn]] void refuse_long_line() const;
+
+  Input input_;
+  bool live_;
+  std::uint64_t lines_ = 0;
+  std::uint64_t comment_lines_ = 0;
+  bool after_carriage_return_ = false;
+  /// A live pipe has closed in the middle of a line.
+  bool cut_off_ = false;
+};
+
+/// What the formats of text share.
+class TextSource : public Source {
+ public:
+  void cut(Piece& piece) override {
+    text_.cut(piece, [this](std::string_view text) { return whole_records(text); });
+  }
+  void place(Piece& piece) final { text_.place(piece); }
+  [[nodiscard]] double share_read() const final { return text_.input().share_consumed(); }
+
+ protected:
+  explicit TextSource(TextInput text) : text_(std::move(text)) {}
+
+  /// The length of the longest run of whole records at the start of `text`.
+  [[nodiscard]] virtual std::size_t whole_records(std::string_view text) const = 0;
+
+  TextInput text_;
+};
+
+}  // namespace fitlet::data

@@ -1,0 +1,60 @@
+#include "fitlet/export.hpp"
+
+#include <fmt/core.h>
+
+#include "data/text.hpp"
+#include "export/c/parts.hpp"
+#include "export/c/real_form.hpp"
+#include "fitlet/error.hpp"
+
+namespace fitlet {
+
+ExportedModel export_c(const Model& model, const ExportOptions& options) {
+  constexpr std::size_t code_allowance = 1536;
+  constexpr std::size_t frame_allowance = 256;
+  validate(model);
+  const OnlineRidge* const ridge = c_export::ridge_in(model.learner);
+  if (options.state && ridge == nullptr) {
+    throw InvalidInput("only a ridge model has a state to go on learning from");
+  }
+  ExportedModel exported;
+  c_export::CWriter out(options);
+  out.section("columns.in", "begin");
+  if (std::holds_alternative<FixedPointSvm>(model.learner)) {
+    c_export::write_fixed_model(model, out, exported);
+  } else {
+    c_export::write_real_model(model, out, exported);
+  }
+  if (options.state) c_export::write_ridge_state(*ridge, out, exported);
+  out.section("columns.in", "end");
+
+  exported.flash_bytes += code_allowance;
+  exported.ram_bytes += frame_allowance;
+  exported.header = fmt::format(
+      "/* A model exported by fitlet {0}. Call {1}_predict(); {1}_self_test() checks a build.\n"
+      " * Prediction takes about {2} bytes of flash, beside libm, and {3} of stack. */\n{4}",
+      FITLET_VERSION, data::lowered(options.name), exported.flash_bytes, exported.ram_bytes,
+      out.take_text());
+  return exported;
+}
+
+std::string export_name_for(const std::filesystem::path& path) {
+  std::string name = data::lowered(path.stem().string());
+  for (char& c : name) c = data::is_letter(c) || data::is_digit(c) ? c : '_';
+  if (name.find_first_not_of('_') == std::string::npos) return "model";
+  return data::is_letter(name[0]) ? name : "model_" + name;
+}
+
+Facts describe(const ExportedModel& exported) {
+  Facts facts;
+  for (const auto& [name, bytes] :
+       {std::pair("flash_bytes", exported.flash_bytes), std::pair("ram_bytes", exported.ram_bytes),
+        std::pair("text_bytes", exported.text_bytes),
+        std::pair("self_test_bytes", exported.self_test_bytes),
+        std::pair("state_bytes", exported.state_bytes)}) {
+    if (bytes > 0) facts.emplace_back(name, static_cast<std::int64_t>(bytes));
+  }
+  return facts;
+}
+
+}  // namespace fitlet

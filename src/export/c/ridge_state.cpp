@@ -1,0 +1,86 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "export/c/parts.hpp"
+#include "fitlet/embedded/online_ridge.hpp"
+#include "fitlet/error.hpp"
+
+namespace fitlet::c_export {
+namespace {
+
+/// A model that has learned nothing, or only a wide block, has its rows in place of factors.
+RidgeState with_factors(RidgeState state) {
+  if (!state.diagonal.empty()) return state;
+  const std::size_t n = state.coef.columns();
+  const std::size_t l = state.coef.rows();
+  state.options.random_features = 0;
+  OnlineRidge replayed(n, l, state.options);
+  for (std::size_t index = 0; index < state.kept_rows.rows(); ++index) {
+    const std::span<const double> row = state.kept_rows.row(index);
+    replayed.learn_one(row.first(n), row.subspan(n, l), row.back());
+  }
+  state = replayed.state();
+  state.upper.resize(n * (n - 1) / 2);
+  state.diagonal.resize(n, 1 / state.options.alpha);
+  return state;
+}
+
+/// Splits each mean again, into the part that a float holds and the rest.
+void split_means_for_float(Matrix& means) {
+  for (std::size_t j = 0; j < means.columns(); ++j) {
+    if (std::fabs(means(0, j)) > embedded::largest_ridge_value<float>) {
+      refuse_precision(true, fmt::format("one of its means is {}", means(0, j)));
+    }
+    const double high = static_cast<float>(means(0, j));
+    means(1, j) += means(0, j) - high;
+    means(0, j) = high;
+  }
+}
+
+void require_float_holds(const RidgeState& state) {
+  const RidgeOptions& options = state.options;
+  const auto forgetting = static_cast<float>(options.forgetting);
+  if (options.alpha > 1e38 ||
+      !embedded::RidgeSettings<float>{static_cast<float>(options.alpha)}.valid()) {
+    refuse_precision(true, fmt::format("alpha is {}", options.alpha));
+  }
+  if (std::fabs(forgetting - options.forgetting) > 0.01 * (1 - options.forgetting)) {
+    refuse_precision(true, fmt::format("forgetting is {}, too near to 1", options.forgetting));
+  }
+  if (const double least = std::ranges::min(state.diagonal);
+      least < std::numeric_limits<float>::min()) {
+    refuse_precision(true, fmt::format("one of its variances is {}", least));
+  }
+}
+
+}  // namespace
+
+void write_ridge_state(const OnlineRidge& ridge, CWriter& out, ExportedModel& sizes) {
+  if (ridge.options().window > 0) {
+    throw InvalidInput(
+        "a model with a window cannot go on learning on a device\n"
+        "  hint: use forgetting, or export it without its state");
+  }
+  ridge.require_online();
+  RidgeState state = with_factors(ridge.state());
+  if (out.single()) {
+    require_float_holds(state);
+    split_means_for_float(state.means);
+  }
+  out.define_real("ALPHA", state.options.alpha);
+  out.define("FIT_INTERCEPT", state.options.fit_intercept ? 1 : 0);
+  out.define_real("FORGETTING", state.options.forgetting);
+  out.define("ROWS_SEEN", static_cast<std::int64_t>(state.rows_seen));
+  out.define_real("WEIGHT_SUM", state.weight_sum);
+  out.reals("state_weights", state.coef.values());
+  out.reals("state_means", state.means.values());
+  out.reals("state_upper", state.upper);
+  out.reals("state_diagonal", state.diagonal);
+  out.reals("state_penalty", state.penalty);
+  out.section("real.in", "restore");
+  sizes.state_bytes = out.take_bytes();
+}
+
+}  // namespace fitlet::c_export

@@ -1,0 +1,82 @@
+#include "hardware/fpga/folder.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <limits>
+#include <utility>
+
+#include "data/readers/input.hpp"
+#include "fitlet/error.hpp"
+#include "hardware/fpga/steps.hpp"
+#include "platform/embedded_files.hpp"
+#include "platform/file.hpp"
+
+namespace fitlet::fpga {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view top_file = "fitlet_svm.sv";
+
+fs::path place_of(std::string_view name) {
+  if (name.ends_with(".sv")) return fs::path("rtl") / name;
+  if (name.ends_with(".h")) return fs::path("driver") / name;
+  return name.ends_with("pp") ? fs::path("sim") / name : name;
+}
+
+/// The top module, with the core's parameters as its defaults.
+std::string configured(std::string top, const Core& core) {
+  for (const auto& [name, value] : core.parameters()) {
+    const std::size_t first = top.find(fmt::format(" {:<14} = ", name)) + 18;
+    top.replace(first, top.find(',', first) - first, std::to_string(value));
+  }
+  return top;
+}
+
+}  // namespace
+
+std::string read_text(const fs::path& path) {
+  platform::InputFile file(path);
+  data::Input input(file);
+  return std::string(input.peek(std::numeric_limits<std::size_t>::max()));
+}
+
+void write_text(const fs::path& path, std::string_view text) {
+  if (fs::exists(path) && fs::file_size(path) == text.size() && read_text(path) == text) return;
+  std::error_code error;
+  fs::create_directories(path.parent_path(), error);
+  if (error) {
+    throw FileError(
+        fmt::format("cannot make the folder {}: {}", path.parent_path().string(), error.message()));
+  }
+  platform::write_atomically(path, [&](const platform::ByteSink& write) { write(text); });
+}
+
+DesignFolder::DesignFolder(fs::path path) : path_(std::move(path)), temporary_(path_.empty()) {
+  if (temporary_) {
+    std::string name = fs::temp_directory_path() / "fitlet-XXXXXX";
+    if (::mkdtemp(name.data()) == nullptr) throw FileError("cannot make the folder " + name);
+    path_ = name;
+  } else if (fs::exists(path_) && !(fs::is_directory(path_) && fs::is_empty(path_)) &&
+             !(fs::exists(path_ / "verilator.f") && fs::exists(path_ / place_of(top_file)))) {
+    throw FileError(
+        fmt::format("{} exists, and is no design that fitlet wrote\n  hint: name a new folder",
+                    path_.string()));
+  }
+}
+
+DesignFolder::DesignFolder(const Core& core, fs::path path) : DesignFolder(std::move(path)) {
+  for (const auto& [name, text] : platform::rtl_files()) {
+    write_text(path_ / place_of(name),
+               name == top_file ? configured(std::string(text), core) : std::string(text));
+  }
+  write_text(path_ / "synth.ys", synthesis_script(core));
+}
+
+DesignFolder::~DesignFolder() {
+  std::error_code ignored;
+  if (temporary_) fs::remove_all(path_, ignored);
+}
+
+}  // namespace fitlet::fpga

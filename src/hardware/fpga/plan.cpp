@@ -1,0 +1,141 @@
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "../../../rtl/sim/memory_timing.hpp"
+#include "hardware/fpga/steps.hpp"
+
+namespace fitlet::fpga {
+namespace {
+
+std::int64_t whole(double value) { return std::llround(value); }
+
+/// The lanes add up in groups of three.
+std::size_t groups_of(const Core& core) { return (core.options.lanes + 2) / 3; }
+
+/// Of a static core: the words of the pair and of all rows, and then the pipeline's length.
+double iteration_cycles(const Core& core, double rows, std::size_t features) {
+  const auto chunks = static_cast<double>(core.chunks(features));
+  const double words = (rows + 2) * chunks;
+  const double pipeline =
+      core.format.frac_bits + 28 + static_cast<double>(std::bit_width(groups_of(core) - 1));
+  if (!core.options.external) return words + pipeline;
+
+  using Timing = MemoryTiming;
+  constexpr double burst = 16;
+  constexpr double gap = double{Timing::row_miss_cycles} / Timing::bursts_per_row_miss;
+  constexpr double open = 1 - double{Timing::refresh_cycles} / Timing::refresh_period;
+  // Bursts end in order, so a pass waits for the slowest of its first few.
+  constexpr double latency = (Timing::least_latency + 3.0 * Timing::most_latency) / 4 + 1;
+  const double bursts = words / burst + 2;
+  return (words + gap * (bursts - 1)) / open + latency + pipeline;
+}
+
+/// Fitted to what Yosys gives. Block RAM is counted.
+Resources estimated_area(const Core& core) {
+  const FpgaOptions& options = core.options;
+  const FixedFormat& format = core.format;
+  const Device& device = core.device;
+  const std::size_t word = core.word_bits();
+  const std::size_t pivot_depth = std::bit_ceil(core.chunks(options.max_features));
+  const bool block_pivots = options.lanes <= 16;
+  const double bits = static_cast<double>(word);
+  const double sums = static_cast<double>(groups_of(core)) *
+                      (format.input_bits() + std::log2(static_cast<double>(options.max_features)));
+  const double steps = std::pow(format.frac_bits + 3, 2);
+
+  double luts = 4 * bits + sums + 1.55 * steps + 28.0 * format.f_bits() + 730;
+  if (!block_pivots) luts += 2 * bits * std::ceil(static_cast<double>(pivot_depth) / 16);
+  if (options.external) luts += 100;
+  if (device.is_ice40()) luts += 2.6 * format.word_bits() * format.frac_bits + 2 * bits;
+  // Pivots of two words are kept in flip-flops.
+  const double word_copies = block_pivots ? 4 : pivot_depth == 2 ? 10 : 6;
+  const double flip_flops = word_copies * bits + 2.0 * static_cast<double>(options.lanes) +
+                            5 * sums + 1.5 * steps + 24.0 * format.f_bits() + 340;
+  // A DSP multiplies 17 bits, unsigned.
+  const std::int64_t dsps = device.is_ice40() ? 0 : 1 + 2 * ((format.word_bits() + 15) / 17);
+
+  std::int64_t blocks = options.external ? 0 : device.blocks_for(options.max_words, word);
+  if (block_pivots) blocks += 2 * device.blocks_for(pivot_depth, word);
+  for (const int width : {1, format.word_bits() - 1, format.f_bits()}) {
+    blocks += device.blocks_for(options.max_rows, static_cast<std::size_t>(width));
+  }
+  return {whole(luts), whole(flip_flops), dsps, blocks};
+}
+
+/// Sharing a region saves the optimiser's LUTs, less the isolation switches and the timer.
+double luts_saved(const FixedFormat& format) {
+  const double alpha_bits = format.word_bits() - 1;
+  return 7.3 * alpha_bits - (2 * alpha_bits + format.frac_bits + 20);
+}
+
+}  // namespace
+
+Facts plan(const Core& core, const fixed::Fit& fit, const Solutions& host) {
+  const FpgaOptions& options = core.options;
+  const FixedFormat& format = core.format;
+  const auto d = static_cast<double>(fit.features);
+  const double hertz = options.clock_mhz * 1e6;
+  const auto reload = static_cast<double>(core.reload_cycles());
+  double most_rows = 0;
+  double iterations = 0;
+  double static_cycles = 0;
+  double paper_cycles = 0;
+  double paper_reconfigured = 0;
+  for (std::size_t index = 0; index < host.size(); ++index) {
+    const auto m = static_cast<double>(fit.problems.pair(index).rows.size());
+    const double count = host[index].iterations;
+    most_rows = std::max(most_rows, m);
+    iterations += count;
+    static_cycles += 2 * m + 6 + count * iteration_cycles(core, m, fit.features);
+    paper_cycles += count * (m * (9 * d + 18) + 17);
+    paper_reconfigured += count * (m * (9 * d + 13) + 17 + 2 * reload);
+  }
+  // The optimiser's load hides one cycle of judging.
+  const double reconfigured_cycles = static_cycles + iterations * (2 * reload - 1);
+  const double cycles = options.reconfigure ? reconfigured_cycles : static_cycles;
+  const double counted = std::max(iterations, 1.0);
+
+  Resources area = estimated_area(core);
+  const double saving = luts_saved(format) / static_cast<double>(area.luts);
+  const double penalty = reconfigured_cycles / static_cycles - 1;
+  Resources shared = area;
+  shared.luts -= whole(luts_saved(format));
+  const bool only_shared_fits =
+      core.device.shortage(shared).empty() && !core.device.shortage(area).empty();
+  if (options.reconfigure) area = shared;
+  const std::string shortage = core.device.shortage(area);
+  const auto row_bits = [&](std::size_t word) {
+    return most_rows * static_cast<double>(core.chunks(fit.features) * word);
+  };
+  const double w = format.word_bits();
+
+  Facts facts = core.describe();
+  facts.emplace_back("fits", shortage.empty());
+  if (!shortage.empty()) facts.emplace_back("needs", shortage);
+  add_facts(area, "estimated_", facts);
+  facts.emplace_back("memory_bits", whole(most_rows * (w + format.f_bits()) +
+                                          (options.external ? 0 : row_bits(core.word_bits()))));
+  if (options.external) facts.emplace_back("external_bits", whole(row_bits(core.beat_bits())));
+  const Facts rest = {
+      {"paper_memory_bits", whole(most_rows * (2 * w + d * format.frac_bits))},
+      {"iterations", whole(iterations)},
+      {"cycles", whole(cycles)},
+      {"cycles_per_iteration", cycles / counted},
+      {"paper_cycles_per_iteration", paper_cycles / counted},
+      {"fpga_seconds", cycles / hertz},
+      {"paper_seconds", paper_cycles / hertz},
+      {"paper_reconfigured_seconds", paper_reconfigured / hertz},
+      {"speedup", (options.reconfigure ? paper_reconfigured : paper_cycles) / cycles},
+      {"reload_seconds", reload / hertz},
+      {"time_penalty", penalty},
+      {"paper_time_penalty", iterations > 0 ? paper_reconfigured / paper_cycles - 1 : 0.0},
+      {"estimated_area_saving", saving},
+      {"paper_area_saving", 0.2238},
+      // It pays if it lowers area times time, or if nothing else fits.
+      {"reconfiguration_pays", (1 - saving) * (1 + penalty) < 1 || only_shared_fits}};
+  facts.insert(facts.end(), rest.begin(), rest.end());
+  return facts;
+}
+
+}  // namespace fitlet::fpga

@@ -1,0 +1,79 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "fitlet/error.hpp"
+#include "hardware/fpga/folder.hpp"
+#include "hardware/fpga/steps.hpp"
+#include "hardware/fpga/tools.hpp"
+#include "platform/file.hpp"
+#include "runtime/threads.hpp"
+
+namespace fitlet::fpga {
+namespace {
+
+/// Returns the test bench's path within the folder.
+std::string build(const std::filesystem::path& folder, bool traced, int n_jobs) {
+  if (const std::string path = std::filesystem::canonical(folder);
+      path.find(' ') != std::string::npos) {
+    throw FileError(fmt::format(
+        "Verilator cannot build in {}, since its path has a space\n  hint: name another build_dir",
+        path));
+  }
+  // Verilator starts these two itself, and would not say what is missing.
+  for (const char* tool : {"verilator", "make", "g++"}) {
+    run_tool({tool, "--version"}, folder, "verilator.log");
+  }
+  std::vector<std::string> command = {"verilator", "-f", "verilator.f", "-j",
+                                      std::to_string(runtime::available_threads(n_jobs))};
+  if (traced) command.insert(command.end(), {"--trace", "--Mdir", "traced"});
+  run_tool(command, folder, "verilator.log");
+  return traced ? "traced/testbench" : "build/testbench";
+}
+
+}  // namespace
+
+FpgaRun simulate(const Core& core, const fixed::Fit& fit, const Solutions& host,
+                 const std::filesystem::path& folder, const FpgaRunOptions& options) {
+  const bool traced = !options.waveform.empty();
+  const ToolResult bench = try_tool(
+      {build(folder, traced, fit.options.n_jobs), fmt::format("+stress={}", options.stress),
+       fmt::format("+waveform={}", traced ? options.waveform_cycles : 0)},
+      folder, "testbench.log");
+  // With 1, the core has finished, and differs from the host.
+  if (bench.code > 1) report_failure("the test bench", bench);
+  if (traced) {
+    const std::string waves = read_text(folder / "waveform.vcd");
+    platform::write_atomically(options.waveform,
+                               [&](const platform::ByteSink& write) { write(waves); });
+  }
+
+  const Solutions found = read_result(fit, folder / "result.hex");
+  const double cycles = number_after(bench.log, "training_cycles");
+  FpgaRun run{fit.run([&](const fixed::Pair& pair, const auto&) { return found[pair.index]; }),
+              bench.code == 0 && found == host, static_cast<std::uint64_t>(cycles),
+              core.describe()};
+  const std::int64_t iterations = run.model.model().iterations();
+  Facts& facts = run.facts;
+  facts.emplace_back("iterations", iterations);
+  facts.emplace_back("cycles", static_cast<std::int64_t>(run.cycles));
+  facts.emplace_back("cycles_per_iteration",
+                     cycles / static_cast<double>(std::max<std::int64_t>(iterations, 1)));
+  facts.emplace_back("fpga_seconds", cycles / (core.options.clock_mhz * 1e6));
+  if (core.options.reconfigure) {
+    facts.emplace_back("reload_share", number_after(bench.log, "reload_cycles") / cycles);
+  }
+  if (core.options.external) {
+    const double busy = number_after(bench.log, "beats") / cycles;
+    const auto inputs = static_cast<double>(fit.features) * core.format.input_bits();
+    facts.emplace_back("port_bits", static_cast<std::int64_t>(core.beat_bits()));
+    facts.emplace_back("port_utilisation", busy);
+    facts.emplace_back(
+        "port_payload_share",
+        busy * inputs / static_cast<double>(core.chunks(fit.features) * core.beat_bits()));
+  }
+  facts.emplace_back("matches_host", run.matches_host);
+  return run;
+}
+
+}  // namespace fitlet::fpga

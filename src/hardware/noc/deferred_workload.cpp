@@ -1,0 +1,93 @@
+#include "hardware/noc/deferred_workload.hpp"
+
+#include <utility>
+
+namespace fitlet::noc {
+
+std::vector<DeferredWorkload::Group> DeferredWorkload::split_segment(std::size_t begin,
+                                                                     std::size_t end) {
+  const std::size_t count = (end - begin + widest_group - 1) / widest_group;
+  std::vector<Group> groups;
+  for (std::size_t group = 0; group < count; ++group) {
+    const std::size_t first = begin + (end - begin) * group / count;
+    groups.push_back({first, begin + (end - begin) * (group + 1) / count - first});
+  }
+  return groups;
+}
+
+/// The bounds of the segments for which the slowest thread is quickest.
+std::vector<std::size_t> DeferredWorkload::balance_segments(std::size_t features,
+                                                            std::size_t members) {
+  // In cycles of the default chip: for an element of U, a row of a group, and a column.
+  const auto cost = [](std::size_t begin, std::size_t end) {
+    std::size_t cycles = 0;
+    for (const Group& group : split_segment(begin, end)) {
+      cycles += group.rows() * (17 * group.width + 15) + 80 * group.width;
+    }
+    return cycles;
+  };
+  // The least value in [low, high] that passes a test, which `high` is taken to pass.
+  const auto least = [](std::size_t low, std::size_t high, const auto& passes) {
+    while (low < high) {
+      const std::size_t middle = (low + high) / 2;
+      if (passes(middle)) {
+        high = middle;
+      } else {
+        low = middle + 1;
+      }
+    }
+    return low;
+  };
+  const auto bounds_within = [&](std::size_t limit) {
+    std::vector<std::size_t> bounds(members + 1, features);
+    for (std::size_t thread = members; thread-- > 0;) {
+      const std::size_t end = bounds[thread + 1];
+      bounds[thread] = least(0, end, [&](std::size_t begin) { return cost(begin, end) <= limit; });
+    }
+    return bounds;
+  };
+  return bounds_within(
+      least(0, cost(0, features), [&](std::size_t limit) { return bounds_within(limit)[0] == 0; }));
+}
+
+DeferredWorkload::DeferredWorkload(const Shape& shape, Layout& layout)
+    : shape_(shape),
+      weights_stride_(layout.whole_lines(shape.features)),
+      weights_(layout.take(shape.outputs * weights_stride_)) {
+  const std::size_t tiles = (shape.features + tile_rows - 1) / tile_rows;
+  // Every member hears from every other, so a large team needs a tile of features each to pay.
+  constexpr std::size_t small_team = 16;
+  const std::size_t members =
+      std::min({shape.threads, shape.features, std::max(tiles, small_team)});
+  const std::vector<std::size_t> bounds = balance_segments(shape.features, members);
+  const auto slice_bound = [&](std::size_t thread) {
+    return std::min(shape.features, tiles * thread / members * tile_rows);
+  };
+  for (std::size_t thread = 0; thread < members; ++thread) {
+    Member member{.begin = bounds[thread],
+                  .end = bounds[thread + 1],
+                  .groups = split_segment(bounds[thread], bounds[thread + 1]),
+                  .slice_begin = slice_bound(thread),
+                  .slice_end = slice_bound(thread + 1)};
+    for (Group& group : member.groups) group.upper = layout.take(group.rows() * group.width);
+    member.diagonal = layout.take(2 * (member.end - member.begin));
+    for (std::size_t& share : member.shares) share = layout.take(member.end);
+    member.sums = layout.take(1 + shape.outputs);
+    member.steps = layout.take(1 + shape.outputs);
+    member.gain = layout.take(member.slice_end - member.slice_begin);
+    members_.push_back(std::move(member));
+  }
+}
+
+void DeferredWorkload::initialise(double* memory, double alpha) const {
+  for (const Member& member : members_) {
+    for (const Group& group : member.groups) {
+      for (std::size_t j = 0; j < group.width; ++j) {
+        memory[group.upper + (group.first + j) * group.width + j] = 1.0;
+        memory[member.diagonal + 2 * (group.first + j - member.begin)] = 1.0 / alpha;
+      }
+    }
+  }
+}
+
+}  // namespace fitlet::noc

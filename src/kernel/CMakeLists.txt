@@ -1,0 +1,3 @@
+target_sources(fitlet PRIVATE
+  kernel_blocks.cpp
+)

@@ -1,0 +1,321 @@
+#include "kernel/kernel_blocks.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numbers>
+
+#include "linalg/targets.hpp"
+#include "runtime/aligned.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernel/kernel_blocks.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "linalg/simd-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace fitlet::kernel::HWY_NAMESPACE {
+
+using namespace linalg::HWY_NAMESPACE;
+namespace {
+
+template <class T>
+using Tag = hn::ScalableTag<T>;
+template <class T>
+using Vec = hn::Vec<Tag<T>>;
+template <class T>
+constexpr std::size_t lanes = hn::MaxLanes(Tag<T>());
+
+// A tile's sums stay in registers: 24 of 32, or 12 of AVX2's 16.
+constexpr std::size_t tile_rows = 6;
+constexpr std::size_t tile_vectors = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SCALAR ? 2 : 4;
+
+// So many coordinates of a panel stay in the core's own cache while the rows pass.
+constexpr std::size_t slice_depth = 512;
+
+template <PairTerm term, class V>
+HWY_INLINE V add_term(V sum, V a, V b) {
+  if constexpr (term == PairTerm::product) return hn::MulAdd(a, b, sum);
+  const V difference = hn::Sub(a, b);
+  if constexpr (term == PairTerm::absolute_difference) return hn::Add(sum, hn::Abs(difference));
+  return hn::MulAdd(difference, difference, sum);
+}
+
+template <PairTerm term, std::size_t rows, std::size_t vectors, class T>
+HWY_INLINE void dense_tile(const T* a, std::size_t a_stride, std::size_t depth, const T* points,
+                           T* out, std::size_t out_stride, bool resume) {
+  const Tag<T> d;
+  Vec<T> sums[rows * vectors];
+#pragma GCC unroll 24
+  for (auto& sum : sums) sum = hn::Zero(d);
+  for (std::size_t k = 0; k < depth; ++k, points += panel_width<T>) {
+#pragma GCC unroll 6
+    for (std::size_t r = 0; r < rows; ++r) {
+      const auto value = hn::Set(d, a[r * a_stride + k]);
+#pragma GCC unroll 4
+      for (std::size_t v = 0; v < vectors; ++v) {
+        auto& sum = sums[r * vectors + v];
+        sum = add_term<term>(sum, value, hn::Load(d, points + v * lanes<T>));
+      }
+    }
+  }
+#pragma GCC unroll 24
+  for (std::size_t i = 0; i < rows * vectors; ++i) {
+    T* const place = out + i / vectors * out_stride + i % vectors * lanes<T>;
+    hn::Store(resume ? hn::Add(sums[i], hn::Load(d, place)) : sums[i], d, place);
+  }
+}
+
+// Adds the coordinates from `skip` up to `skip + count`.
+template <PairTerm term, class T>
+HWY_NOINLINE void dense_slice(BlockOf<T> rows, const T* panels, BlockOf<T> out, std::size_t skip,
+                              std::size_t count) {
+  for (std::size_t first = 0; first < out.columns; first += panel_width<T>) {
+    const T* panel = panels + first * rows.columns + skip * panel_width<T>;
+    std::size_t r = 0;
+    for (; r + tile_rows <= rows.rows; r += tile_rows) {
+      for (std::size_t p = 0; p < panel_width<T>; p += tile_vectors * lanes<T>) {
+        dense_tile<term, tile_rows, tile_vectors>(rows.row(r) + skip, rows.stride, count, panel + p,
+                                                  out.row(r) + first + p, out.stride, skip > 0);
+      }
+    }
+    for (; r < rows.rows; ++r) {
+      for (std::size_t p = 0; p < panel_width<T>; p += 4 * lanes<T>) {
+        dense_tile<term, 1, 4>(rows.row(r) + skip, 0, count, panel + p, out.row(r) + first + p, 0,
+                               skip > 0);
+      }
+    }
+  }
+}
+
+template <class T>
+void dense_sums(PairTerm term, BlockOf<T> rows, const T* panels, BlockOf<T> out) {
+  using enum PairTerm;
+  const auto slice = term == product               ? dense_slice<product, T>
+                     : term == absolute_difference ? dense_slice<absolute_difference, T>
+                                                   : dense_slice<squared_difference, T>;
+  for (std::size_t skip = 0; skip == 0 || skip < rows.columns; skip += slice_depth) {
+    slice(rows, panels, out, skip, std::min(slice_depth, rows.columns - skip));
+  }
+}
+
+template <class T>
+void sparse_products(SparseBlock<T> rows, const T* panels, std::size_t depth, BlockOf<T> out) {
+  const Tag<T> d;
+  for (std::size_t first = 0; first < out.columns; first += 4 * lanes<T>) {
+    const std::size_t offset = first % panel_width<T>;
+    const T* panel = panels + (first - offset) * depth + offset;
+    for (std::size_t r = 0; r < out.rows; ++r) {
+      // Odd and even entries have their own sums, to hide the latency of a multiply-add.
+      Vec<T> sums[8];
+#pragma GCC unroll 8
+      for (auto& sum : sums) sum = hn::Zero(d);
+      const std::size_t end = rows.starts[r + 1];
+      for (std::size_t entry = rows.starts[r]; entry < end; entry += 2) {
+#pragma GCC unroll 2
+        for (std::size_t half = 0; half < 2; ++half) {
+          if (half == 1 && entry + 1 == end) break;
+          const auto value = hn::Set(d, rows.values[entry + half]);
+          const T* points = panel + rows.slots[entry + half] * panel_width<T>;
+#pragma GCC unroll 4
+          for (std::size_t v = 0; v < 4; ++v) {
+            auto& sum = sums[half * 4 + v];
+            sum = hn::MulAdd(value, hn::Load(d, points + v * lanes<T>), sum);
+          }
+        }
+      }
+#pragma GCC unroll 4
+      for (std::size_t v = 0; v < 4; ++v) {
+        hn::Store(hn::Add(sums[v], sums[4 + v]), d, out.row(r) + first + v * lanes<T>);
+      }
+    }
+  }
+}
+
+// (2^f - 1) / f on [-1/2, 1/2], interpolated at Chebyshev nodes; highest power first.
+constexpr std::array float_exp2_series = {1.5453163e-4F, 1.3390863e-3F, 9.6180826e-3F,
+                                          5.5503571e-2F, 0.24022651F,   0.69314719F};
+constexpr std::array double_exp2_series = {
+    4.4549605981865186e-10, 7.072585949269223e-09, 1.0178062445845774e-07, 1.321544258792169e-06,
+    1.525273382983612e-05,  1.540353044173605e-04, 1.3333558146416936e-03, 9.618129107606888e-03,
+    5.55041086648216e-02,   0.24022650695910097,   0.6931471805599453};
+
+template <class T>
+constexpr const auto& exp2_series() {
+  if constexpr (sizeof(T) == 4) {
+    return float_exp2_series;
+  } else {
+    return double_exp2_series;
+  }
+}
+
+// 2^min(x, 0). The floor keeps results, and their products with coefficients, clear of the slow
+// subnormal numbers.
+template <class T>
+HWY_INLINE Vec<T> exp2_of_negative(Vec<T> x) {
+  const Tag<T> d;
+  const hn::RebindToSigned<Tag<T>> bits;
+  constexpr int mantissa_bits = sizeof(T) == 4 ? 23 : 52;
+  x = hn::Max(hn::Min(x, hn::Zero(d)), hn::Set(d, sizeof(T) == 4 ? -80 : -900));
+  // Adding 1.5 * 2^mantissa_bits leaves round(x) in the low bits.
+  const auto shifter = hn::Set(d, static_cast<T>(3ULL << (mantissa_bits - 1)));
+  const auto shifted = hn::Add(x, shifter);
+  const auto fraction = hn::Sub(x, hn::Sub(shifted, shifter));
+  const auto& series = exp2_series<T>();
+  auto sum = hn::Set(d, series[0]);
+#pragma GCC unroll 11
+  for (std::size_t i = 1; i < series.size(); ++i) {
+    sum = hn::MulAdd(sum, fraction, hn::Set(d, series[i]));
+  }
+  sum = hn::MulAdd(sum, fraction, hn::Set(d, 1));
+  const auto exponent = hn::ShiftLeft<mantissa_bits>(hn::BitCast(bits, shifted));
+  return hn::BitCast(d, hn::Add(hn::BitCast(bits, sum), exponent));
+}
+
+template <class T>
+void exponential(BlockOf<T> v, T scale, const T* row_terms, const T* point_terms) {
+  const Tag<T> d;
+  for (std::size_t r = 0; r < v.rows; ++r) {
+    T* row = v.row(r);
+    const auto row_term = hn::Set(d, row_terms[r]);
+    for (std::size_t p = 0; p < v.columns; p += lanes<T>) {
+      const auto terms = hn::Add(row_term, hn::Load(d, point_terms + p));
+      const auto exponent = hn::MulAdd(hn::Load(d, row + p), hn::Set(d, scale), terms);
+      hn::Store(exp2_of_negative<T>(exponent), d, row + p);
+    }
+  }
+}
+
+template <class T>
+void power(BlockOf<T> v, T gamma, T coef0, int degree) {
+  const Tag<T> d;
+  for (std::size_t r = 0; r < v.rows; ++r) {
+    T* row = v.row(r);
+    for (std::size_t p = 0; p < v.columns; p += lanes<T>) {
+      auto base = hn::MulAdd(hn::Load(d, row + p), hn::Set(d, gamma), hn::Set(d, coef0));
+      auto result = hn::Set(d, 1);
+      for (int rest = degree; rest > 0; rest /= 2, base = hn::Mul(base, base)) {
+        if (rest % 2 == 1) result = hn::Mul(result, base);
+      }
+      hn::Store(result, d, row + p);
+    }
+  }
+}
+
+template <class T>
+void tanh(BlockOf<T> v, T gamma, T coef0) {
+  const Tag<T> d;
+  const auto one = hn::Set(d, 1);
+  const auto scale = hn::Set(d, -2 * std::numbers::log2e_v<T>);
+  for (std::size_t r = 0; r < v.rows; ++r) {
+    T* row = v.row(r);
+    for (std::size_t p = 0; p < v.columns; p += lanes<T>) {
+      const auto x = hn::MulAdd(hn::Load(d, row + p), hn::Set(d, gamma), hn::Set(d, coef0));
+      const auto decay = exp2_of_negative<T>(hn::Mul(hn::Abs(x), scale));
+      hn::Store(hn::CopySign(hn::Div(hn::Sub(one, decay), hn::Add(one, decay)), x), d, row + p);
+    }
+  }
+}
+
+template <std::size_t rows, class T>
+HWY_INLINE void add_dots_tile(const T* v, std::size_t stride, std::size_t columns, const T* weights,
+                              double* out, std::size_t out_stride) {
+  const Tag<T> d;
+  Vec<T> sums[rows];
+  const std::size_t whole = columns / lanes<T> * lanes<T>;
+  const auto tail = hn::FirstN(d, columns - whole);
+  const auto tail_weight = hn::IfThenElseZero(tail, hn::LoadU(d, weights + whole));
+#pragma GCC unroll 6
+  for (std::size_t r = 0; r < rows; ++r) {
+    sums[r] = hn::Mul(tail_weight, hn::IfThenElseZero(tail, hn::LoadU(d, v + r * stride + whole)));
+  }
+  for (std::size_t p = 0; p < whole; p += lanes<T>) {
+    const auto weight = hn::LoadU(d, weights + p);
+#pragma GCC unroll 6
+    for (std::size_t r = 0; r < rows; ++r) {
+      sums[r] = hn::MulAdd(weight, hn::LoadU(d, v + r * stride + p), sums[r]);
+    }
+  }
+#pragma GCC unroll 6
+  for (std::size_t r = 0; r < rows; ++r) {
+    out[r * out_stride] += hn::GetLane(hn::SumOfLanes(d, sums[r]));
+  }
+}
+
+template <class T>
+void add_dots(BlockOf<T> v, const T* weights, double* out, std::size_t out_stride) {
+  std::size_t r = 0;
+  for (; r + tile_rows <= v.rows; r += tile_rows) {
+    add_dots_tile<tile_rows>(v.row(r), v.stride, v.columns, weights, out + r * out_stride,
+                             out_stride);
+  }
+  for (; r < v.rows; ++r) {
+    add_dots_tile<1>(v.row(r), 0, v.columns, weights, out + r * out_stride, 0);
+  }
+}
+
+template <class T>
+void norms(BlockOf<T> rows, bool absolute, double* out) {
+  const Tag<T> d;
+  for (std::size_t r = 0; r < rows.rows; ++r) {
+    auto sum = hn::Zero(d);
+    for (std::size_t k = 0; k < rows.columns; k += lanes<T>) {
+      const auto value = hn::Load(d, rows.row(r) + k);
+      sum = absolute ? hn::Add(sum, hn::Abs(value)) : hn::MulAdd(value, value, sum);
+    }
+    out[r] = hn::GetLane(hn::SumOfLanes(d, sum));
+  }
+}
+
+template <class T>
+void transpose_line(BlockOf<T> rows, T* out, std::size_t out_stride) {
+  transpose_rows(rows.values, static_cast<std::ptrdiff_t>(rows.stride), runtime::padded<T>(1),
+                 rows.columns, out, out_stride);
+}
+
+template <class T>
+std::size_t compress(const T* row, std::size_t columns, Slot<T>* slots, T* values) {
+  const Tag<T> d;
+  const hn::RebindToSigned<Tag<T>> index;
+  auto positions = hn::Iota(index, 0);
+  std::size_t count = 0;
+  for (std::size_t k = 0; k < columns; k += lanes<T>) {
+    const auto value = hn::Load(d, row + k);
+    const auto keep = hn::Not(hn::Eq(value, hn::Zero(d)));
+    hn::StoreU(hn::Compress(value, keep), d, values + count);
+    hn::StoreU(hn::Compress(positions, hn::RebindMask(index, keep)), index, slots + count);
+    count += hn::CountTrue(d, keep);
+    positions = hn::Add(positions, hn::Set(index, lanes<T>));
+  }
+  return count;
+}
+
+template <class T>
+constexpr KernelSteps<T> steps = {
+    dense_sums<T>, sparse_products<T>, exponential<T>,    power<T>,   tanh<T>,
+    add_dots<T>,   norms<T>,           transpose_line<T>, compress<T>};
+
+}  // namespace
+
+const KernelSteps<float>* float_kernel_steps() { return &steps<float>; }
+const KernelSteps<double>* double_kernel_steps() { return &steps<double>; }
+
+}  // namespace fitlet::kernel::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace fitlet::kernel {
+
+template <>
+const KernelSteps<float>& kernel_steps() {
+  return *FITLET_DISPATCH(float_kernel_steps)();
+}
+
+template <>
+const KernelSteps<double>& kernel_steps() {
+  return *FITLET_DISPATCH(double_kernel_steps)();
+}
+
+}  // namespace fitlet::kernel
+#endif

@@ -1,0 +1,67 @@
+#include "learners/fixed/fit.hpp"
+
+#include <cmath>
+#include <utility>
+
+#include "learners/fixed/cached_smo.hpp"
+#include "learners/fixed/fixed_passes.hpp"
+#include "learners/fixed/inputs.hpp"
+
+namespace fitlet::fixed {
+
+Fit::Fit(const Samples& x, std::span<const double> y, FixedSvmOptions chosen)
+    : options(std::move(chosen)),
+      settings(settings_for(options)),
+      problems(x, y),
+      features(x.columns()),
+      inputs(training_inputs(x, settings.format)) {}
+
+Solution<std::int32_t> Fit::solve(const Pair& pair, const PairContext& context) const {
+  FixedPanels panels(pair.rows.size(), features);
+  for (std::size_t i = 0; i < pair.rows.size(); ++i) panels.set_row(i, row(pair.rows[i]));
+  return solve_with_cache<embedded::FixedArithmetic>(
+      {embedded::FixedArithmetic(settings.format), static_cast<std::int32_t>(settings.c),
+       settings.tolerance, settings.iteration_limit},
+      pair, context, panels.padded_rows(),
+      [&](std::size_t i, std::int32_t* values) {
+        fixed_kernel_row(panels, row(pair.rows[i]), settings, values);
+      },
+      iterate);
+}
+
+FixedPointSvm Fit::run(const Solver& solver) const {
+  const FixedFormat& format = settings.format;
+  const auto to_real = [](const std::vector<std::int32_t>& values, int fraction) {
+    std::vector<double> real(values.begin(), values.end());
+    for (double& value : real) value /= static_cast<double>(1U << fraction);
+    return real;
+  };
+  const double input_unit = std::ldexp(1.0, -format.input_frac_bits);
+  auto [model, faults] = problems.fit(
+      options,
+      [&](const Pair& pair, const PairContext& context) {
+        const Solution<std::int32_t> bits = solver(pair, context);
+        return Solution<double>{to_real(bits.beta, format.frac_bits),
+                                to_real(bits.f, format.f_frac_bits()),
+                                std::ldexp(bits.bias, -format.f_frac_bits()),
+                                bits.iterations,
+                                bits.status,
+                                bits.overflowed};
+      },
+      [&](std::size_t index, std::size_t feature) { return row(index)[feature] * input_unit; });
+  FixedPointSvm fitted(std::move(model), format, settings.gamma_log2, faults);
+  fitted.set_n_jobs(options.n_jobs);
+  return fitted;
+}
+
+}  // namespace fitlet::fixed
+
+namespace fitlet {
+
+FixedPointSvm fit_fixed_svm(const Samples& x, std::span<const double> y,
+                            const FixedSvmOptions& options) {
+  const fixed::Fit fit(x, y, options);
+  return fit.run(std::bind_front(&fixed::Fit::solve, &fit));
+}
+
+}  // namespace fitlet

@@ -1,0 +1,63 @@
+#include <cmath>
+
+#include "fitlet/fixed_svm.hpp"
+#include "learners/fixed/cached_smo.hpp"
+#include "learners/fixed/inputs.hpp"
+#include "platform/memory.hpp"
+
+namespace fitlet {
+namespace {
+
+struct FloatingArithmetic {
+  using Value = double;
+  using Wide = double;
+  static constexpr double noise = 0x1p-40;
+
+  [[nodiscard]] static double one() { return 1.0; }
+  [[nodiscard]] static double step_for(double gap) { return gap / 2; }
+  [[nodiscard]] static double half(double sum) { return sum / 2; }
+  [[nodiscard]] static double product(double coefficient, double kernel) {
+    return coefficient * kernel;
+  }
+  [[nodiscard]] static double saturate(double f) { return f; }
+};
+
+fixed::Solution<double> solve(const Matrix& x, const FixedSvmOptions& options,
+                              const fixed::Pair& pair, const fixed::PairContext& context) {
+  const std::size_t rows = pair.rows.size();
+  Matrix columns(x.columns(), rows);
+  for (std::size_t i = 0; i < rows; ++i) {
+    for (std::size_t j = 0; j < x.columns(); ++j) columns(j, i) = x(pair.rows[i], j);
+  }
+  const auto fill = [&](std::size_t pivot, double* __restrict values) {
+    std::fill_n(values, rows, 0.0);
+    for (std::size_t j = 0; j < columns.rows(); ++j) {
+      const std::span<const double> column = columns.row(j);
+      for (std::size_t i = 0; i < rows; ++i) values[i] += std::fabs(column[i] - column[pivot]);
+    }
+    for (std::size_t i = 0; i < rows; ++i) values[i] = std::exp2(-options.gamma * values[i]);
+  };
+  return fixed::solve_with_cache<FloatingArithmetic>(
+      {{},
+       options.C,
+       options.tol,
+       static_cast<std::uint32_t>(std::max<std::int64_t>(options.max_iter, 0))},
+      pair, context, rows, fill, [](auto& smo, auto& kernel) { smo.iterate(kernel); });
+}
+
+}  // namespace
+
+SvmModel fit_floating_svm(const Samples& x, std::span<const double> y,
+                          const FixedSvmOptions& options) {
+  fixed::require_valid_options(options);
+  const fixed::OneAgainstOne problems(x, y);
+  platform::require_memory(16.0 * static_cast<double>(x.rows()) * static_cast<double>(x.columns()),
+                           "the dense rows", "use fewer rows or features");
+  Matrix dense(x.rows(), x.columns());
+  for (std::size_t row = 0; row < x.rows(); ++row) fixed::read_row(x, row, dense.row(row));
+  return problems
+      .fit(options, std::bind_front(solve, std::cref(dense), std::cref(options)), std::cref(dense))
+      .model;
+}
+
+}  // namespace fitlet

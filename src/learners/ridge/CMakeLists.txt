@@ -1,0 +1,33 @@
+target_sources(fitlet PRIVATE
+  backlog.cpp
+  batch.cpp
+  centred_rows.cpp
+  choose_alpha.cpp
+  choose_features.cpp
+  classifier.cpp
+  combine.cpp
+  conjugate_gradients.cpp
+  core.cpp
+  dual_route.cpp
+  gram_route.cpp
+  kept_rows.cpp
+  learner.cpp
+  left_out.cpp
+  moments.cpp
+  multi_label.cpp
+  online_ridge.cpp
+  options.cpp
+  pipeline.cpp
+  predict.cpp
+  removal_guard.cpp
+  ridge_kernels.cpp
+  select_from_state.cpp
+  sparse_layouts.cpp
+  state.cpp
+  widening.cpp
+  window.cpp
+)
+
+# The sweeps choose for themselves where to fuse a multiply and an add.
+set_source_files_properties(ridge_kernels.cpp TARGET_DIRECTORY fitlet
+                            PROPERTIES COMPILE_OPTIONS -ffp-contract=off)

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <vector>
+
+#include "learners/ridge/learner.hpp"
+
+namespace fitlet::ridge {
+
+/// A learner, and the rows of a run of partial fits that it has not yet learned.
+///
+/// A large block is several times cheaper a row than a small one. So while nothing looks at the
+/// model, small blocks are checked and gathered, and learned together.
+class Backlog {
+ public:
+  explicit Backlog(Learner learner) : learner_(std::move(learner)) {}
+
+  /// The learner, with every row learned. Several threads may call this at once.
+  Learner& current() {
+    if (in_run_.load(std::memory_order_acquire)) [[unlikely]]
+      end_run();
+    return learner_;
+  }
+
+  void partial_fit(const Samples& x, const MatrixView& y, std::span<const double> weights);
+
+ private:
+  [[nodiscard]] std::size_t capacity() const;
+  void gather(const MatrixView& x, const Batch& batch);
+  void learn_gathered();
+  void end_run();
+
+  /// Whether the last call was partial_fit.
+  std::atomic<bool> in_run_ = false;
+  Learner learner_;
+  Matrix x_;
+  Matrix y_;
+  /// One for each gathered row.
+  std::vector<double> weights_;
+  std::mutex mutex_;
+};
+
+}  // namespace fitlet::ridge

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "fitlet/random_features.hpp"
+#include "fitlet/samples.hpp"
+#include "linalg/product.hpp"
+
+namespace fitlet::ridge {
+
+/// The caller's rows as the model sees them: through its random features, if it has any.
+class Inputs {
+ public:
+  /// Sparse or mapped rows are checked here; dense ones as they are loaded, which costs nothing.
+  explicit Inputs(const Samples& x, const RandomFeatures* map = nullptr, int n_jobs = 1);
+
+  [[nodiscard]] std::size_t rows() const { return x_.rows(); }
+  [[nodiscard]] std::size_t features() const {
+    return map_ != nullptr ? map_->count() : x_.columns();
+  }
+  /// Null unless the model sees sparse rows.
+  [[nodiscard]] const SparseView* sparse() const { return map_ != nullptr ? nullptr : x_.sparse(); }
+  /// Null unless the model sees the caller's dense rows.
+  [[nodiscard]] const MatrixView* dense() const { return map_ != nullptr ? nullptr : x_.dense(); }
+
+  /// How many rows to load at a time; a multiple of 8.
+  [[nodiscard]] std::size_t run() const;
+
+  /// Writes out.rows rows from `first`, less `shift`, to the start of a PaddedMatrix, whose
+  /// padding it may zero. Throws InvalidInput on an invalid value.
+  void load(std::size_t first, const double* shift, const linalg::Block& out,
+            std::size_t threads = 1) const;
+
+  void require_valid() const;
+
+ private:
+  Samples x_;
+  const RandomFeatures* map_;
+};
+
+/// Rows with their targets and weights. The constructor checks all but dense features.
+struct Batch {
+  Batch(const Inputs& inputs, const MatrixView& targets, std::span<const double> row_weights,
+        int n_jobs = 1);
+
+  [[nodiscard]] std::size_t rows() const { return x.rows(); }
+  [[nodiscard]] double weight(std::size_t row) const {
+    return weights.empty() ? 1.0 : weights[row];
+  }
+
+  /// Calls visit(row, x, y) for each row from `first`, with plain float64 pointers.
+  template <class Visit>
+  void visit_rows(std::size_t first, std::size_t threads, const Visit& visit) const {
+    const std::size_t run = std::min(x.run(), rows() - first);
+    const std::vector<double> no_shift(std::max(x.features(), y.columns()));
+    linalg::PaddedMatrix features(run, x.features());
+    linalg::PaddedMatrix targets(run, y.columns());
+    for (; first < rows(); first += run) {
+      const std::size_t count = std::min(run, rows() - first);
+      x.load(first, no_shift.data(), features.block().part(0, 0, count, x.features()), threads);
+      load_targets(first, no_shift.data(), targets.block().part(0, 0, count, y.columns()));
+      for (std::size_t i = 0; i < count; ++i) visit(first + i, features.row(i), targets.row(i));
+    }
+  }
+
+  void load_targets(std::size_t first, const double* shift, const linalg::Block& out) const;
+
+  Inputs x;
+  MatrixView y;
+  std::span<const double> weights;
+};
+
+/// Throws InvalidInput unless two rows have weight, and there is a target.
+void require_rows_to_leave_out(const Batch& batch);
+
+/// Throws InvalidInput unless `weight` can weigh a row.
+void require_valid_weight(double weight, std::string_view place);
+
+}  // namespace fitlet::ridge

@@ -1,0 +1,235 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+#include <utility>
+
+#include "fitlet/error.hpp"
+#include "fitlet/ridge_classifier.hpp"
+#include "learners/ridge/learner.hpp"
+#include "linalg/rows.hpp"
+#include "runtime/threads.hpp"
+
+namespace fitlet {
+namespace {
+
+std::size_t position_of(const std::vector<int>& classes, int label) {
+  return static_cast<std::size_t>(std::ranges::lower_bound(classes, label) - classes.begin());
+}
+
+/// The labels that are not among `classes`, in increasing order.
+std::vector<int> new_labels(const std::vector<int>& classes, std::span<const int> labels) {
+  std::vector<int> added;
+  for (const int label : labels) {
+    if (std::ranges::binary_search(classes, label) || std::ranges::binary_search(added, label))
+      continue;
+    if (label == OnlineRidgeClassifier::no_class) {
+      throw InvalidInput(fmt::format("the label {} is reserved for \"no class\"", label));
+    }
+    if (classes.size() + added.size() == OnlineRidgeClassifier::most_classes) {
+      throw InvalidInput(fmt::format("there are more than {} classes; is this a regression?",
+                                     OnlineRidgeClassifier::most_classes));
+    }
+    added.insert(std::ranges::lower_bound(added, label), label);
+  }
+  return added;
+}
+
+/// 0/1 indicators, a byte each.
+class Indicators {
+ public:
+  Indicators(const std::vector<int>& classes, std::span<const int> labels)
+      : values_(labels.size() * classes.size()),
+        view_(values_.data(), labels.size(), classes.size()) {
+    for (std::size_t row = 0; row < labels.size(); ++row) {
+      values_[row * classes.size() + position_of(classes, labels[row])] = 1;
+    }
+  }
+  [[nodiscard]] const MatrixView& view() const { return view_; }
+
+ private:
+  std::vector<std::uint8_t> values_;
+  MatrixView view_;
+};
+
+/// Ridge is linear in its targets and the indicators sum to 1, so the fit to 2 y - 1 is twice an
+/// indicator's fit less the sum of them all. An unseen class is then simply an output of zeros.
+void to_signed_scores(double* fits, std::size_t classes, std::size_t stride) {
+  double sum = 0.0;
+  for (std::size_t k = 0; k < classes; ++k) sum += fits[k * stride];
+  for (std::size_t k = 0; k < classes; ++k) fits[k * stride] = 2.0 * fits[k * stride] - sum;
+}
+
+int winner(const std::vector<int>& classes, std::span<const double> fits) {
+  if (classes.empty()) return OnlineRidgeClassifier::no_class;
+  return classes[static_cast<std::size_t>(std::ranges::max_element(fits) - fits.begin())];
+}
+
+}  // namespace
+
+OnlineRidgeClassifier::OnlineRidgeClassifier(std::size_t features, const RidgeOptions& options)
+    : OnlineRidgeClassifier(OnlineRidge(features, 0, options), {}) {}
+
+OnlineRidgeClassifier::OnlineRidgeClassifier(OnlineRidge indicators, std::vector<int> classes)
+    : indicators_(std::move(indicators)), classes_(std::move(classes)), target_(classes_.size()) {
+  if (classes_.size() != indicators_.outputs() || classes_.size() > most_classes ||
+      std::ranges::adjacent_find(classes_, std::greater_equal<>()) != classes_.end()) {
+    throw InvalidInput("a classifier needs one class for each output, in increasing order");
+  }
+  indicators_.learner().indicators = true;
+}
+
+void OnlineRidgeClassifier::add_class(int label) {
+  if (new_labels(classes_, {&label, 1}).empty()) return;
+  const std::size_t position = position_of(classes_, label);
+  indicators_.insert_output(position);
+  classes_.insert(classes_.begin() + static_cast<std::ptrdiff_t>(position), label);
+  target_.push_back(0.0);
+}
+
+template <class Change>
+void OnlineRidgeClassifier::with_classes(std::span<const int> labels, const Change& change) {
+  const std::vector<int> added = new_labels(classes_, labels);
+  if (added.empty()) return change(*this);
+  // A refusal must not leave the new classes behind.
+  OnlineRidgeClassifier grown = *this;
+  for (const int label : added) grown.add_class(label);
+  change(grown);
+  *this = std::move(grown);
+}
+
+void OnlineRidgeClassifier::learn_one(std::span<const double> x, int label, double weight) {
+  with_classes({&label, 1}, [&](OnlineRidgeClassifier& model) {
+    std::ranges::fill(model.target_, 0.0);
+    model.target_[position_of(model.classes_, label)] = 1.0;
+    model.indicators_.learn_one(x, model.target_, weight);
+  });
+}
+
+int OnlineRidgeClassifier::predict_one(std::span<const double> x) const {
+  thread_local std::vector<double> fits;
+  fits.resize(classes_.size());
+  if (classes_.empty()) linalg::require_valid_values({x.data(), 1, x.size()}, "x");
+  indicators_.predict_one(x, fits);
+  return winner(classes_, fits);
+}
+
+void OnlineRidgeClassifier::partial_fit(const Samples& x, std::span<const int> labels,
+                                        std::span<const double> weights) {
+  with_classes(labels, [&](OnlineRidgeClassifier& model) {
+    model.indicators_.partial_fit(x, Indicators(model.classes_, labels).view(), weights);
+  });
+}
+
+void OnlineRidgeClassifier::fit(const Samples& x, std::span<const int> labels,
+                                std::span<const double> weights) {
+  std::vector<int> classes = new_labels({}, labels);
+  const ridge::Learner& old = indicators_.learner();
+  OnlineRidge fresh(
+      ridge::Learner(ridge::Core(old.core.features(), classes.size(), old.core.options), old.map));
+  fresh.fit(x, Indicators(classes, labels).view(), weights);
+  *this = {std::move(fresh), std::move(classes)};
+}
+
+std::vector<int> OnlineRidgeClassifier::prequential(const Samples& x, std::span<const int> labels,
+                                                    std::span<const double> weights) {
+  const std::vector<int> earlier = classes_;
+  Matrix fits;
+  with_classes(labels, [&](OnlineRidgeClassifier& model) {
+    fits = model.indicators_.prequential(x, Indicators(model.classes_, labels).view(), weights);
+  });
+  std::vector<double> handicaps(classes_.size(), HUGE_VAL);
+  for (const int label : earlier) handicaps[position_of(classes_, label)] = 0.0;
+  std::vector<int> predicted(labels.size());
+  for (std::size_t row = 0; row < labels.size(); ++row) {
+    std::ranges::transform(fits.row(row), handicaps, fits.row(row).begin(), std::minus<>());
+    predicted[row] = row == 0 && earlier.empty() ? no_class : winner(classes_, fits.row(row));
+    handicaps[position_of(classes_, labels[row])] = 0.0;
+  }
+  return predicted;
+}
+
+void OnlineRidgeClassifier::unlearn(const Samples& x, std::span<const int> labels,
+                                    std::span<const double> weights) {
+  if (!new_labels(classes_, labels).empty()) {
+    throw InvalidInput("cannot unlearn rows of a class that the model has not seen");
+  }
+  indicators_.unlearn(x, Indicators(classes_, labels).view(), weights);
+}
+
+void OnlineRidgeClassifier::merge(const OnlineRidgeClassifier& other) {
+  OnlineRidgeClassifier theirs = other;
+  for (const int label : classes_) theirs.add_class(label);
+  with_classes(theirs.classes_,
+               [&](OnlineRidgeClassifier& model) { model.indicators_.merge(theirs.indicators_); });
+}
+
+OnlineRidgeClassifier OnlineRidgeClassifier::relabelled(std::span<const int> labels) const {
+  if (labels.size() != classes_.size()) {
+    throw InvalidInput(
+        fmt::format("{} labels cannot name {} classes", labels.size(), classes_.size()));
+  }
+  const std::vector<int> classes = new_labels({}, labels);
+  const RidgeState old = indicators_.state();
+  RidgeState state = old;
+  const std::size_t n = old.coef.columns();
+  const auto move_column = [](const Matrix& from, std::size_t source, Matrix& to,
+                              std::size_t target) {
+    for (std::size_t row = 0; row < from.rows(); ++row) to(row, target) = from(row, source);
+  };
+  for (std::size_t from = 0; from < labels.size(); ++from) {
+    const std::size_t to = position_of(classes, labels[from]);
+    std::ranges::copy(old.coef.row(from), state.coef.row(to).begin());
+    move_column(old.means, n + from, state.means, n + to);
+    move_column(old.kept_rows, n + from, state.kept_rows, n + to);
+    move_column(old.sums, from, state.sums, to);
+    if (!old.peaks.empty()) state.peaks[n + to] = old.peaks[n + from];
+  }
+  return {OnlineRidge(state), classes};
+}
+
+std::vector<int> OnlineRidgeClassifier::predict(const Samples& x) const {
+  const Matrix fits = indicators_.predict(x);
+  std::vector<int> predicted(fits.rows());
+  const std::size_t threads = runtime::threads_for(64.0 * static_cast<double>(fits.values().size()),
+                                                   indicators_.options().n_jobs);
+  runtime::for_each_share(fits.rows(), threads,
+                          [&](std::size_t first, std::size_t end, std::size_t /*member*/) {
+                            for (std::size_t row = first; row < end; ++row)
+                              predicted[row] = winner(classes_, fits.row(row));
+                          });
+  return predicted;
+}
+
+Matrix OnlineRidgeClassifier::decision_function(const Samples& x) const {
+  Matrix scores = indicators_.predict(x);
+  for (std::size_t row = 0; row < scores.rows(); ++row) {
+    to_signed_scores(scores.row(row).data(), classes_.size(), 1);
+  }
+  return scores;
+}
+
+Matrix OnlineRidgeClassifier::coef() const {
+  Matrix weights = indicators_.coef();
+  for (std::size_t j = 0; !classes_.empty() && j < weights.columns(); ++j) {
+    to_signed_scores(&weights(0, j), classes_.size(), weights.columns());
+  }
+  return weights;
+}
+
+std::vector<double> OnlineRidgeClassifier::intercept() const {
+  std::vector<double> offsets = indicators_.intercept();
+  to_signed_scores(offsets.data(), offsets.size(), 1);
+  return offsets;
+}
+
+Matrix signed_class_targets(std::span<const int> labels) {
+  const std::vector<int> classes = new_labels({}, labels);
+  Matrix targets(labels.size(), classes.size(), -1.0);
+  for (std::size_t row = 0; row < labels.size(); ++row)
+    targets(row, position_of(classes, labels[row])) = 1.0;
+  return targets;
+}
+
+}  // namespace fitlet

@@ -1,0 +1,177 @@
+#include "learners/ridge/core.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <tuple>
+#include <utility>
+
+#include "fitlet/error.hpp"
+#include "linalg/triangular.hpp"
+#include "platform/memory.hpp"
+#include "runtime/threads.hpp"
+
+namespace fitlet::ridge {
+
+using ridge::column_offset;
+using ridge::upper_offset;
+
+Core::Core(std::size_t features, std::size_t outputs, const RidgeOptions& chosen)
+    : options(chosen) {
+  platform::require_memory(
+      8.0 * static_cast<double>(features) * (4.0 + static_cast<double>(outputs)),
+      fmt::format("the weights of {} features", features),
+      "number the features without gaps, or use fewer");
+  penalty.assign(features, chosen.alpha);
+  unit_row.resize(features);
+  arrays.features = features;
+  arrays.width = runtime::padded(features);
+  arrays.weights.resize(outputs * arrays.width);
+  arrays.mean_high.resize(arrays.width);
+  arrays.mean_low.resize(arrays.width);
+  arrays.outputs.resize(outputs);
+  choose_kernels();
+  seek_schedule();
+}
+
+void Core::choose_kernels() {
+  kernels = row_kernels(arrays);
+  plain = kernels.learn_plain != nullptr && has_factors() && options.forgetting == 1.0 &&
+          options.window == 0 && options.random_features == 0;
+}
+
+void Core::reserve_factors() {
+  if (!arrays.diagonal.empty() && arrays.upper.capacity() >= column_offset(arrays.width)) return;
+  const auto size = static_cast<double>(arrays.width);
+  const double bytes = size * size * 4;
+  const std::string what =
+      fmt::format("the covariance for learning {} features online", features());
+  const std::string_view remedy =
+      "fit all the rows at once if there are fewer of them than features, or use fewer features or "
+      "random features";
+  if (features() > OnlineRidge::most_online_features) {
+    throw InvalidInput(fmt::format("{} would take {}, and the limit is {} features\n  hint: {}",
+                                   what, platform::format_bytes(bytes),
+                                   OnlineRidge::most_online_features, remedy));
+  }
+  platform::require_memory(bytes, what, remedy);
+  arrays.upper.reserve(column_offset(arrays.width));
+  arrays.diagonal.resize(arrays.width);
+  plan_sweeps(arrays, options.n_jobs);
+}
+
+void Core::start_factors() {
+  if (has_factors()) return;
+  reserve_factors();
+  arrays.upper.resize(column_offset(arrays.width));
+  for (std::size_t j = 0; j < features(); ++j) {
+    arrays.upper[upper_offset(j, j)] = 1.0;
+    arrays.diagonal[j] = 1.0 / options.alpha;
+  }
+  choose_kernels();
+}
+
+PaddedMatrix Core::inverse_root() const {
+  PaddedMatrix root(features(), features());
+  if (!has_factors()) {
+    for (std::size_t j = 0; j < features(); ++j) root(j, j) = 1.0 / std::sqrt(options.alpha);
+    return root;
+  }
+  RidgeArrays settled = arrays;
+  settle(settled);
+  for (std::size_t j = 0; j < features(); ++j) {
+    const double scale = std::sqrt(settled.diagonal[j]);
+    for (std::size_t i = 0; i <= j; i += tile_rows) {
+      const double* const run = &settled.upper[upper_offset(i, j)];
+      for (std::size_t k = 0; k < tile_rows; ++k) root(j, i + k) = scale * run[k];
+    }
+  }
+  return root;
+}
+
+void Core::set_inverse_root(const PaddedMatrix& inverse_root) {
+  start_factors();
+  plan_sweeps(arrays, options.n_jobs);
+  for (std::size_t j = 0; j < features(); ++j) {
+    const double* const row = inverse_root.row(j);
+    const double scale = 1.0 / row[j];
+    for (std::size_t i = 0; i < j; i += tile_rows) {
+      double* const run = &arrays.upper[upper_offset(i, j)];
+      const std::size_t count = std::min(tile_rows, j - i);
+      for (std::size_t k = 0; k < count; ++k) run[k] = scale * row[i + k];
+    }
+    arrays.diagonal[j] = row[j] * row[j];
+  }
+}
+
+PaddedMatrix Core::information_root() const {
+  PaddedMatrix root = inverse_root();
+  linalg::invert_lower(root.block(), runtime::available_threads(options.n_jobs));
+  return root;
+}
+
+double Core::observe_by_rotations(const double* x, const double* y, Observation observation,
+                                  double* predicted) {
+  const std::size_t n = features();
+  const double scale = std::sqrt(observation.decay / observation.variance);
+  std::vector<double> row(n);
+  std::vector<double> residuals(outputs());
+  for (std::size_t j = 0; j < n; ++j)
+    row[j] = scale * (x[j] - arrays.mean_high[j] - arrays.mean_low[j]);
+  for (std::size_t o = 0; o < outputs(); ++o) {
+    residuals[o] = scale * (y[o] - arrays.outputs[o].mean_high - arrays.outputs[o].mean_low);
+  }
+  // This forgets and moves the means, and leaves the rest to be done here.
+  observation.informative = false;
+  kernels.observe(arrays, x, y, observation, predicted);
+
+  PaddedMatrix root = information_root();
+  for (std::size_t o = 0; o < outputs(); ++o) linalg::multiply_lower_transposed(root, weights(o));
+  double total = observation.variance;
+  for (std::size_t j = 0; j < n; ++j) {
+    const double length = std::hypot(root(j, j), row[j]);
+    const double cosine = root(j, j) / length;
+    const double sine = row[j] / length;
+    const auto rotate = [&](double& kept, double& passing) {
+      std::tie(kept, passing) =
+          std::pair(cosine * kept + sine * passing, cosine * passing - sine * kept);
+    };
+    for (std::size_t i = j; i < n; ++i) rotate(root(i, j), row[i]);
+    for (std::size_t o = 0; o < outputs(); ++o) rotate(weights(o)[j], residuals[o]);
+    total /= cosine * cosine;
+  }
+  linalg::invert_lower(root.block(), runtime::available_threads(options.n_jobs));
+  set_inverse_root(root);
+  for (std::size_t o = 0; o < outputs(); ++o) {
+    linalg::multiply_lower_transposed(root, weights(o));
+    arrays.outputs[o].objective += residuals[o] * residuals[o];
+  }
+  return total;
+}
+
+void Core::insert_output(std::size_t position) {
+  const auto at = static_cast<std::ptrdiff_t>(position);
+  arrays.outputs.reserve(outputs() + 1);
+  arrays.weights.insert(arrays.weights.begin() + at * static_cast<std::ptrdiff_t>(arrays.width),
+                        arrays.width, 0.0);
+  arrays.outputs.emplace(arrays.outputs.begin() + at);
+  choose_kernels();
+}
+
+void Core::set_n_jobs(int n_jobs) {
+  if (n_jobs == options.n_jobs) return;
+  options.n_jobs = n_jobs;
+  if (arrays.diagonal.empty()) return;
+  if (has_factors()) settle(arrays);
+  plan_sweeps(arrays, n_jobs);
+}
+
+void Core::seek_schedule() {
+  if (options.forgetting < 1.0) {
+    schedule = {static_cast<std::uint32_t>(features()), options.forgetting, rows_seen};
+  }
+}
+
+}  // namespace fitlet::ridge

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+
+#include "learners/ridge/centred_rows.hpp"
+#include "learners/ridge/learner.hpp"
+
+namespace fitlet::ridge {
+
+/// Up to this many features, a fit without a covariance keeps its rows, so that it can go on
+/// online.
+inline constexpr std::size_t most_features_to_keep_rows = 8192;
+
+/// Whether it is cheaper to solve for one number a row than for one a feature.
+[[nodiscard]] bool is_wide(const Inputs& x);
+
+/// Fits a blank learner without a covariance: wide rows by W = Z'(Z Z' + alpha I)^-1 T, the paper's
+/// equation 4, and sparse ones by conjugate gradients. Returns false, having changed nothing, if
+/// that would not pay or would lose the answer, and the covariance form can take over.
+[[nodiscard]] bool fit_dual(Learner& learner, const Batch& batch);
+
+/// The same, from what a search has already made of the batch. `kernel` may be empty.
+[[nodiscard]] bool fit_dual(Learner& learner, const Batch& batch, const CentredRows& rows,
+                            PaddedMatrix kernel);
+
+}  // namespace fitlet::ridge

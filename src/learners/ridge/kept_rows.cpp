@@ -1,0 +1,50 @@
+#include "learners/ridge/kept_rows.hpp"
+
+#include <utility>
+
+namespace fitlet::ridge {
+
+KeptRows::KeptRows(std::size_t features, std::size_t outputs, std::size_t capacity)
+    : features_(features), outputs_(outputs), capacity_(capacity) {
+  // A window far longer than the stream should cost only what the stream fills.
+  constexpr std::size_t most_reserved = std::size_t{1} << 24U;
+  values_.reserve(std::min(capacity, most_reserved / width()) * width());
+}
+
+KeptRows::Row KeptRows::oldest() const {
+  const double* const start = &values_[oldest_ * width()];
+  return {start, start + features_, start[width() - 1]};
+}
+
+void KeptRows::push(const Row& row) {
+  std::size_t slot = size();
+  if (full()) {
+    slot = std::exchange(oldest_, (oldest_ + 1) % capacity_);
+  } else {
+    values_.resize(values_.size() + width());
+  }
+  double* const targets = std::copy_n(row.x, features_, &values_[slot * width()]);
+  *std::copy_n(row.y, outputs_, targets) = row.weight;
+}
+
+void KeptRows::insert_output(std::size_t position) {
+  runtime::UnsetVector<double> wider;
+  wider.reserve(values_.capacity() / width() * (width() + 1));
+  for (std::size_t i = 0; i < values_.size(); ++i) {
+    if (i % width() == features_ + position) wider.push_back(0.0);
+    wider.push_back(values_[i]);
+  }
+  values_ = std::move(wider);
+  ++outputs_;
+}
+
+Matrix KeptRows::to_matrix() const {
+  if (values_.empty()) return {};
+  Matrix rows = Matrix::unset(size(), width());
+  std::rotate_copy(values_.begin(),
+                   values_.begin() + static_cast<std::ptrdiff_t>(oldest_ * width()), values_.end(),
+                   rows.values().begin());
+  return rows;
+}
+
+}  // namespace fitlet::ridge

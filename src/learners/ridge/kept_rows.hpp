@@ -1,0 +1,59 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "fitlet/matrix.hpp"
+#include "learners/ridge/batch.hpp"
+
+namespace fitlet::ridge {
+
+/// The latest rows, up to a capacity. Each is stored as its features, targets and weight.
+class KeptRows {
+ public:
+  KeptRows() = default;
+  KeptRows(std::size_t features, std::size_t outputs, std::size_t capacity);
+
+  [[nodiscard]] std::size_t size() const { return values_.size() / width(); }
+  [[nodiscard]] bool full() const { return size() == capacity_; }
+
+  struct Row {
+    const double* x;
+    const double* y;
+    double weight;
+  };
+  [[nodiscard]] Row oldest() const;
+
+  /// When full, this replaces the oldest row.
+  void push(const Row& row);
+  void insert_output(std::size_t position);
+
+  /// Oldest first.
+  [[nodiscard]] Matrix to_matrix() const;
+
+  /// Calls visit(batch) with all the rows, oldest first.
+  template <class Visit>
+  void visit_batch(const Visit& visit) {
+    std::rotate(values_.begin(), values_.begin() + static_cast<std::ptrdiff_t>(oldest_ * width()),
+                values_.end());
+    oldest_ = 0;
+    std::vector<double> weights(size());
+    for (std::size_t row = 0; row < size(); ++row) weights[row] = values_[(row + 1) * width() - 1];
+    const auto stride = static_cast<std::ptrdiff_t>(width());
+    visit(Batch(Inputs(MatrixView(values_.data(), size(), features_, stride, 1)),
+                MatrixView(values_.data() + features_, size(), outputs_, stride, 1), weights));
+  }
+
+ private:
+  [[nodiscard]] std::size_t width() const { return features_ + outputs_ + 1; }
+
+  std::size_t features_ = 0;
+  std::size_t outputs_ = 0;
+  std::size_t capacity_ = 0;
+  std::size_t oldest_ = 0;
+  runtime::UnsetVector<double> values_;
+};
+
+}  // namespace fitlet::ridge

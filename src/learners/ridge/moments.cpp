@@ -1,0 +1,220 @@
+#include "learners/ridge/moments.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "linalg/samples.hpp"
+#include "linalg/vectors.hpp"
+#include "runtime/threads.hpp"
+
+namespace fitlet::ridge {
+
+using linalg::Block;
+using linalg::PaddedMatrix;
+using linalg::Panels;
+
+namespace {
+
+double dense_work(const Inputs& x, std::size_t outputs) {
+  const auto n = static_cast<double>(x.features());
+  return static_cast<double>(x.rows()) * n * (0.5 * n + static_cast<double>(outputs));
+}
+
+}  // namespace
+
+double Moments::work(const Inputs& x, std::size_t outputs) {
+  if (x.sparse() == nullptr) return dense_work(x, outputs);
+  constexpr double scattered_cost = 25.0;
+  double products = 0.0;
+  for (std::size_t row = 0; row < x.rows(); ++row) {
+    const auto entries = static_cast<double>(linalg::sparse_row(*x.sparse(), row).values.size());
+    products += entries * (0.5 * entries + static_cast<double>(outputs));
+  }
+  return std::min(dense_work(x, outputs), scattered_cost * products);
+}
+
+Moments::Moments(const Batch& batch, double forgetting, bool centre, int n_jobs)
+    : batch_(batch),
+      sparse_(work(batch.x, batch.y.columns()) < dense_work(batch.x, batch.y.columns())),
+      n_jobs_(n_jobs),
+      x_shift_(runtime::padded(batch.x.features())),
+      y_shift_(batch.y.columns()) {
+  if (forgetting < 1.0) {
+    // Older rows than this weigh nothing, rather than slow everything down as subnormals.
+    constexpr double faintest = 1e-280;
+    decays_.resize(batch.rows());
+    double decay = 1.0;
+    for (std::size_t row = batch.rows(); row-- > 0 && decay > faintest;) {
+      decays_[row] = decay;
+      decay *= forgetting;
+    }
+  }
+  if (centre) choose_shifts();
+}
+
+double Moments::row_weight(std::size_t row) const {
+  return batch_.weight(row) * (decays_.empty() ? 1.0 : decays_[row]);
+}
+
+void Moments::choose_shifts() {
+  constexpr std::size_t most_samples = 16;
+  // Spread over the rows that still count.
+  const auto faded = std::ranges::lower_bound(decays_, 0.1) - decays_.begin();
+  const std::size_t recent = batch_.rows() - static_cast<std::size_t>(faded);
+  const std::size_t samples = std::min(most_samples, recent);
+  const std::size_t features = batch_.x.features();
+  PaddedMatrix difference(1, features);
+  double weight_sum = 0.0;
+  for (std::size_t k = 0; k < samples; ++k) {
+    const std::size_t row = batch_.rows() - 1 - (2 * k + 1) * recent / (2 * samples);
+    if (row_weight(row) == 0.0) continue;
+    weight_sum += row_weight(row);
+    const double step = row_weight(row) / weight_sum;
+    for (std::size_t o = 0; o < y_shift_.size(); ++o) {
+      y_shift_[o] += step * (batch_.y(row, o) - y_shift_[o]);
+    }
+    if (sparse_) continue;
+    batch_.x.load(row, x_shift_.data(), difference.block());
+    linalg::add_scaled(x_shift_.data(), step, difference.row(0), features);
+  }
+}
+
+std::vector<double> Moments::target_squares() const {
+  constexpr std::size_t run = 256;
+  std::vector<double> sums(y_shift_.size());
+  const MatrixView& y = batch_.y;
+  const bool plain = batch_.weights.empty() && decays_.empty();
+  for (std::size_t first = 0; first < y.rows(); first += run) {
+    const std::size_t count = std::min(run, y.rows() - first);
+    y.visit_row(first, [&](const auto* column) {
+      for (std::size_t o = 0; o < sums.size(); ++o) {
+        double sum = 0.0;
+        for (std::size_t i = 0; i < count; ++i) {
+          const double target =
+              column[static_cast<std::ptrdiff_t>(i) * y.row_stride()] - y_shift_[o];
+          sum += plain ? target * target : row_weight(first + i) * target * target;
+        }
+        sums[o] += sum;
+        column += y.column_stride();
+      }
+    });
+  }
+  return sums;
+}
+
+/// Turns runs of dense rows into panels of [z, r, 1], each row times the root of its weight.
+class Moments::Chunk {
+ public:
+  Chunk(const Moments& moments, const double* weights)
+      : moments_(moments),
+        weights_(weights),
+        features_(moments.batch_.x.features()),
+        outputs_(moments.y_shift_.size()),
+        rows_(moments.batch_.x.run(), features_ + outputs_ + 1),
+        fitted_(weights != nullptr ? outputs_ : 0, rows_.rows()) {}
+
+  /// Writes rows [first, first + count) to the panels' columns from `column`.
+  void fill(std::size_t first, std::size_t count, Panels& panels, std::size_t column) {
+    for (std::size_t done = 0; done < count; done += rows_.rows()) {
+      const Block run =
+          rows_.block().part(0, 0, std::min(rows_.rows(), count - done), rows_.columns());
+      load(first + done, run);
+      panels.set_columns(column + done, run);
+    }
+  }
+
+ private:
+  void load(std::size_t first, const Block& run) {
+    const Batch& batch = moments_.batch_;
+    const Block z = run.part(0, 0, run.rows, features_);
+    const Block r = run.part(0, features_, run.rows, outputs_);
+    batch.x.load(first, moments_.x_shift_.data(), z);
+    batch.load_targets(first, moments_.y_shift_.data(), r);
+    for (std::size_t i = 0; i < run.rows; ++i) run(i, features_ + outputs_) = 1.0;
+    if (weights_ != nullptr) {
+      linalg::dot_rows(weights_, outputs_, runtime::padded(features_), z, fitted_.block());
+      for (std::size_t o = 0; o < outputs_; ++o) {
+        for (std::size_t i = 0; i < run.rows; ++i) r(i, o) -= fitted_(o, i);
+      }
+    }
+    if (batch.weights.empty() && moments_.decays_.empty()) return;
+    for (std::size_t i = 0; i < run.rows; ++i) {
+      linalg::scale_vector(run.row(i), std::sqrt(moments_.row_weight(first + i)), run.columns);
+    }
+  }
+
+  const Moments& moments_;
+  const double* weights_;
+  std::size_t features_;
+  std::size_t outputs_;
+  PaddedMatrix rows_;
+  PaddedMatrix fitted_;
+};
+
+void Moments::add_sparse(std::size_t first, std::size_t end, const double* weights, bool gram,
+                         PaddedMatrix& sums) const {
+  const std::size_t features = batch_.x.features();
+  const std::size_t last = features + y_shift_.size();
+  std::vector<double> tail(y_shift_.size() + 1, 1.0);
+  for (std::size_t row = first; row < end; ++row) {
+    const linalg::SparseRow x = linalg::sparse_row(*batch_.x.sparse(), row);
+    const double weight = row_weight(row);
+    for (std::size_t at = 0; gram && at < x.indices.size(); ++at) {
+      x.first(at + 1).add_to(sums.row(static_cast<std::size_t>(x.indices[at])),
+                             weight * x.values[at]);
+    }
+    for (std::size_t o = 0; o < y_shift_.size(); ++o) {
+      tail[o] = batch_.y(row, o) - y_shift_[o];
+      if (weights != nullptr) tail[o] -= x.dot(weights + o * x_shift_.size());
+    }
+    for (std::size_t o = 0; o < tail.size(); ++o) {
+      x.add_to(sums.row(features + o), weight * tail[o]);
+      sums(last, features + o) += weight * tail[o];
+      if (features + o < last) sums(features + o, features + o) += weight * tail[o] * tail[o];
+    }
+  }
+}
+
+PaddedMatrix Moments::gather(const double* weights, bool gram) const {
+  const std::size_t rows = batch_.rows();
+  const std::size_t features = batch_.x.features();
+  const std::size_t size = features + y_shift_.size() + 1;
+  const std::size_t threads = runtime::threads_for(
+      work(batch_.x, y_shift_.size()) + 16.0 * static_cast<double>(rows * size), n_jobs_);
+  // Threads that sum their own rows never meet; but large sums are shared, to save memory.
+  constexpr std::size_t largest_private = 1200;
+  const std::size_t members = size <= largest_private ? threads : 1;
+  const std::size_t sharing = threads / members;
+
+  std::vector<PaddedMatrix> parts(members);
+  runtime::for_each_share(
+      rows, members, [&](std::size_t begin, std::size_t end, std::size_t member) {
+        PaddedMatrix& sums = parts[member] = PaddedMatrix(size, size);
+        if (sparse_) return add_sparse(begin, end, weights, gram, sums);
+
+        std::vector<Chunk> chunks(sharing, Chunk(*this, weights));
+        Panels panels;
+        const std::size_t stride = sharing * (size <= 48 ? 64 : Panels::run);
+        for (std::size_t first = begin; first < end; first += stride) {
+          const std::size_t count = std::min(stride, end - first);
+          panels.resize(size, count);
+          runtime::for_each_share(count, sharing,
+                                  [&](std::size_t from, std::size_t to, std::size_t part) {
+                                    chunks[part].fill(first + from, to - from, panels, from);
+                                  });
+          linalg::add_product(sums.block(), panels, panels,
+                              {.result = linalg::Shape::lower,
+                               .first_row = gram ? 0 : features / Panels::height * Panels::height,
+                               .hollow_from = features,
+                               .threads = sharing});
+        }
+      });
+  for (std::size_t member = 1; member < members; ++member) {
+    for (std::size_t i = gram ? 0 : features; i < size; ++i) {
+      linalg::add_scaled(parts[0].row(i), 1.0, parts[member].row(i), i + 1);
+    }
+  }
+  return std::move(parts[0]);
+}
+
+}  // namespace fitlet::ridge

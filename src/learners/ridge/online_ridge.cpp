@@ -1,0 +1,214 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "fitlet/error.hpp"
+#include "fitlet/ridge.hpp"
+#include "learners/ridge/backlog.hpp"
+#include "learners/ridge/combine.hpp"
+#include "learners/ridge/dual_route.hpp"
+#include "learners/ridge/learner.hpp"
+#include "learners/ridge/predict.hpp"
+#include "learners/ridge/select_from_state.hpp"
+#include "learners/ridge/state.hpp"
+#include "learners/ridge/window.hpp"
+#include "linalg/rows.hpp"
+
+namespace fitlet {
+namespace {
+
+using ridge::Core;
+using ridge::Learner;
+
+void require_sizes(const Learner& learner, std::span<const double> x, std::span<const double> y) {
+  if (x.size() != learner.input_size()) {
+    throw InvalidInput(
+        fmt::format("x has {} features, but the model expects {}", x.size(), learner.input_size()));
+  }
+  if (y.size() != learner.core.outputs()) {
+    throw InvalidInput(fmt::format("y has {} outputs, but the model expects {}", y.size(),
+                                   learner.core.outputs()));
+  }
+}
+
+void require_valid(std::span<const double> values, std::string_view name) {
+  linalg::require_valid_values({values.data(), 1, values.size()}, name);
+}
+
+/// Says what is wrong with a row that was refused.
+[[noreturn]] void refuse_row(const Learner& learner, std::span<const double> x,
+                             std::span<const double> y) {
+  require_sizes(learner, x, y);
+  require_valid(x, "x");
+  require_valid(y, "y");
+  throw InvalidInput("the row overflows the model; rescale the data");
+}
+
+// These two stay out of line, so that the short paths around them need no stack frame.
+
+[[gnu::noinline]] void learn_any_row(Learner& learner, std::span<const double> x,
+                                     std::span<const double> y, double weight) {
+  Core& core = learner.core;
+  if (x.size() != learner.input_size() || y.size() != core.outputs()) refuse_row(learner, x, y);
+  if (weight != 1.0) ridge::require_valid_weight(weight, "sample_weight");
+  if (!core.has_factors()) {
+    require_valid(x, "x");
+    require_valid(y, "y");
+    learner.go_online();
+    core.start_factors();
+  }
+  const double* row = x.data();
+  if (learner.map) {
+    require_valid(x, "x");
+    learner.map->transform_one(x, learner.mapped_row);
+    row = learner.mapped_row.data();
+  }
+  const bool learned = core.options.window != 0
+                           ? ridge::slide_window(learner, row, y.data(), weight, nullptr)
+                           : !std::isnan(core.learn_row(core, row, y.data(), weight, nullptr));
+  if (!learned) refuse_row(learner, x, y);
+}
+
+[[gnu::noinline]] void predict_mapped_row(const Learner& learner, std::span<const double> x,
+                                          std::span<double> y) {
+  require_sizes(learner, x, y);
+  require_valid(x, "x");
+  thread_local std::vector<double> mapped;
+  mapped.resize(learner.map->count());
+  learner.map->transform_one(x, mapped);
+  learner.core.kernels.predict(learner.core.arrays, mapped.data(), y.data());
+}
+
+}  // namespace
+
+OnlineRidge::OnlineRidge(std::size_t features, std::size_t outputs, const RidgeOptions& options)
+    : OnlineRidge(ridge::blank_learner(features, outputs, options)) {}
+OnlineRidge::OnlineRidge(const RidgeState& state) : OnlineRidge(ridge::learner_from(state)) {}
+OnlineRidge::OnlineRidge(Learner fitted)
+    : backlog_(std::make_unique<ridge::Backlog>(std::move(fitted))) {}
+OnlineRidge::OnlineRidge(const OnlineRidge& other) : OnlineRidge(other.learner()) {}
+OnlineRidge::OnlineRidge(OnlineRidge&& other) noexcept = default;
+OnlineRidge::~OnlineRidge() = default;
+
+OnlineRidge& OnlineRidge::operator=(OnlineRidge other) noexcept {
+  backlog_.swap(other.backlog_);
+  return *this;
+}
+
+Learner& OnlineRidge::learner() { return backlog_->current(); }
+const Learner& OnlineRidge::learner() const { return backlog_->current(); }
+
+void OnlineRidge::learn_one(std::span<const double> x, std::span<const double> y, double weight) {
+  Core& core = learner().core;
+  const bool plain = core.plain && weight == 1.0 && x.size() == core.features() && y.size() == 1;
+  if (plain && core.kernels.learn_plain(core.arrays, x.data(), y[0], core.options.fit_intercept,
+                                        core.weight_sum)) {
+    ++core.rows_seen;
+  } else {
+    learn_any_row(learner(), x, y, weight);
+  }
+}
+
+void OnlineRidge::predict_one(std::span<const double> x, std::span<double> y) const {
+  const Learner& model = learner();
+  const Core& core = model.core;
+  if (model.map) return predict_mapped_row(model, x, y);
+  if (x.size() != core.features() || y.size() != core.outputs() ||
+      !core.kernels.predict(core.arrays, x.data(), y.data())) {
+    refuse_row(learner(), x, y);
+  }
+}
+
+void OnlineRidge::partial_fit(const Samples& x, const MatrixView& y,
+                              std::span<const double> weights) {
+  backlog_->partial_fit(x, y, weights);
+}
+
+void OnlineRidge::fit(const Samples& x, const MatrixView& y, std::span<const double> weights) {
+  const ridge::Batch batch = learner().batch(x, y, weights);
+  Learner fresh = learner().blank();
+  if (!ridge::fit_dual(fresh, batch)) fresh.learn(batch, nullptr);
+  learner() = std::move(fresh);
+}
+
+Matrix OnlineRidge::prequential(const Samples& x, const MatrixView& y,
+                                std::span<const double> weights) {
+  const ridge::Batch batch = learner().batch(x, y, weights);
+  Matrix predictions(batch.rows(), outputs());
+  learner().learn(batch, &predictions);
+  return predictions;
+}
+
+Matrix OnlineRidge::predict(const Samples& x) const {
+  return ridge::predict(learner().core, learner().inputs(x));
+}
+
+Matrix OnlineRidge::predict_std(const Samples& x) const {
+  const ridge::Inputs inputs = learner().inputs(x);
+  return learner().with_covariance(
+      [&](const Core& core) { return ridge::predict_std(core, inputs); });
+}
+
+std::vector<double> OnlineRidge::noise_std() const {
+  return learner().with_covariance(ridge::noise_std);
+}
+
+void OnlineRidge::unlearn(const Samples& x, const MatrixView& y, std::span<const double> weights) {
+  ridge::unlearn(learner(), learner().batch(x, y, weights));
+}
+
+void OnlineRidge::merge(const OnlineRidge& other) { ridge::merge(learner(), other.learner()); }
+
+OnlineRidge OnlineRidge::rearranged(std::size_t features,
+                                    std::span<const std::size_t> places) const {
+  return OnlineRidge(ridge::rearranged(learner(), features, places));
+}
+
+RidgeSelection OnlineRidge::select(std::size_t count) const {
+  ridge::require_selectable(options(), features(), count);
+  return learner().with_covariance([&](const Core& core) {
+    return ridge::select_from_state(core, count, learner().indicators);
+  });
+}
+
+void OnlineRidge::insert_output(std::size_t position) {
+  if (position > outputs()) {
+    throw InvalidInput(fmt::format("position {} is past the {} outputs", position, outputs()));
+  }
+  if (learner().deferred) learner() = learner().storable();
+  learner().kept.insert_output(position);
+  learner().core.insert_output(position);
+  std::vector<double>& peaks = learner().guard.peaks;
+  if (!peaks.empty()) {
+    peaks.insert(peaks.begin() + static_cast<std::ptrdiff_t>(learner().core.features() + position),
+                 0.0);
+  }
+}
+
+void OnlineRidge::require_online() const { learner().require_online(); }
+
+std::size_t OnlineRidge::features() const { return learner().input_size(); }
+std::size_t OnlineRidge::outputs() const { return learner().core.outputs(); }
+std::uint64_t OnlineRidge::rows_seen() const { return learner().core.rows_seen; }
+const RidgeOptions& OnlineRidge::options() const { return learner().core.options; }
+void OnlineRidge::set_n_jobs(int n_jobs) { learner().core.set_n_jobs(n_jobs); }
+
+Matrix OnlineRidge::coef() const {
+  const Core& core = learner().core;
+  Matrix weights(core.outputs(), core.features());
+  for (std::size_t o = 0; o < core.outputs(); ++o) {
+    std::copy_n(core.weights(o), core.features(), weights.row(o).begin());
+  }
+  return weights;
+}
+
+std::vector<double> OnlineRidge::intercept() const { return ridge::intercept(learner().core); }
+std::vector<double> OnlineRidge::penalty() const { return learner().core.penalty; }
+const RandomFeatures* OnlineRidge::random_features() const { return learner().map.get(); }
+RidgeState OnlineRidge::state() const {
+  return learner().deferred ? ridge::state_of(learner().storable()) : ridge::state_of(learner());
+}
+
+}  // namespace fitlet

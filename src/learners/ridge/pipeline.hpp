@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "learners/ridge/batch.hpp"
+#include "learners/ridge/core.hpp"
+
+namespace fitlet::ridge {
+
+/// Takes observations that are known ahead through a Core, with the arithmetic of one at a time.
+///
+/// They travel in blocks, so that U is read once a block. Each thread owns a range of U's columns
+/// and hands the block on to the next, since no gain depends on the weights.
+class Pipeline {
+ public:
+  Pipeline(Core& core, std::size_t expected_observations);
+
+  /// As Core::observe, for valid values; but nothing is certain to have happened before finish().
+  double observe(const double* x, const double* y, const Observation& observation,
+                 double* predicted);
+  void finish();
+
+  /// False if it passes each observation straight on.
+  [[nodiscard]] bool has_blocks() const { return !blocks_.empty(); }
+
+ private:
+  void step();
+
+  Core& core_;
+  std::size_t block_size_ = 0;
+  /// Member h has the columns from bounds_[h] to bounds_[h + 1], and works on blocks_[h].
+  std::vector<std::size_t> bounds_;
+  std::vector<RowBlock> blocks_;
+};
+
+/// The stable route for a block: every row in turn. `sign` is -1 to take the rows out.
+void learn_in_turn(Core& core, const Batch& batch, Matrix* predictions, double sign = 1.0);
+
+}  // namespace fitlet::ridge

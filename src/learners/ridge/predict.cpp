@@ -1,0 +1,205 @@
+#include "learners/ridge/predict.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <limits>
+
+#include "kernel/kernel_blocks.hpp"
+#include "linalg/linear_outputs.hpp"
+#include "linalg/samples.hpp"
+#include "linalg/sparse_products.hpp"
+#include "linalg/triangular.hpp"
+#include "linalg/vectors.hpp"
+#include "runtime/threads.hpp"
+
+namespace fitlet::ridge {
+namespace {
+
+using linalg::Block;
+
+void predict_sparse(const Core& core, const SparseView& x, const Block& y) {
+  const std::size_t n = core.features();
+  const auto entries = static_cast<std::size_t>(x.row_starts.back() - x.row_starts.front());
+  const std::size_t threads =
+      runtime::threads_for(24.0 * static_cast<double>(entries * y.columns), core.options.n_jobs);
+  const std::vector<double> offsets = intercept(core);
+  // Laying several outputs' weights side by side pays if each is read more than once.
+  const std::size_t lanes = y.columns > 2 && entries > 2 * n ? linalg::sparse_lanes : 1;
+  runtime::AlignedVector<double> side_by_side(lanes > 1 ? n * lanes : 0);
+  for (std::size_t first = 0; first < y.columns; first += lanes) {
+    const std::size_t count = std::min(lanes, y.columns - first);
+    for (std::size_t k = 0; lanes > 1 && k < count; ++k) {
+      for (std::size_t j = 0; j < n; ++j) side_by_side[j * lanes + k] = core.weights(first + k)[j];
+    }
+    const double* const weights = lanes > 1 ? side_by_side.data() : core.weights(first);
+    runtime::for_each_share(y.rows, threads, [&](std::size_t begin, std::size_t end, std::size_t) {
+      linalg::sparse_outputs(linalg::slice_rows(x, begin, end), weights, lanes, &offsets[first],
+                             y.part(begin, first, end - begin, count));
+    });
+  }
+}
+
+/// A few outputs are bound by reading the rows, so those are read in place.
+void predict_few(const Inputs& x, const linalg::LinearMap& map, std::size_t threads,
+                 const Block& y) {
+  runtime::for_each_share(y.rows, threads, [&](std::size_t begin, std::size_t end, std::size_t) {
+    const MatrixView rows = x.dense()->slice_rows(begin, end - begin);
+    if (!linalg::linear_outputs(rows, map, y.part(begin, 0, end - begin, y.columns)))
+      x.require_valid();
+  });
+}
+
+/// Many outputs are a matrix product.
+void predict_many(const Core& core, const Inputs& x, const double* offsets, std::size_t threads,
+                  const Block& y) {
+  constexpr std::size_t width = kernel::panel_width<double>;
+  constexpr std::size_t most_columns = 8 * width;
+  const std::size_t n = core.features();
+  runtime::AlignedVector<double> panels(runtime::round_up(y.columns, width) * n);
+  for (std::size_t o = 0; o < y.columns; ++o) {
+    double* const column = &panels[o / width * width * n + o % width];
+    for (std::size_t j = 0; j < n; ++j) column[j * width] = core.weights(o)[j];
+  }
+  const std::size_t run = std::max<std::size_t>(48, x.run() / 48 * 48);
+  std::vector<PaddedMatrix> fitted(threads,
+                                   PaddedMatrix(run, std::min(most_columns, panels.size() / n)));
+  visit_centred_rows(core, x, run, threads,
+                     [&](std::size_t first, const Block& rows, std::size_t member) {
+                       PaddedMatrix& sums = fitted[member];
+                       for (std::size_t left = 0; left < y.columns; left += most_columns) {
+                         const std::size_t count = std::min(most_columns, y.columns - left);
+                         kernel::kernel_steps<double>().dense_sums(
+                             kernel::PairTerm::product, {rows.data, rows.rows, n, rows.stride},
+                             &panels[left * n], {sums.row(0), rows.rows, count, sums.stride()});
+                         for (std::size_t i = 0; i < rows.rows; ++i)
+                           std::transform(sums.row(i), sums.row(i) + count, offsets + left,
+                                          y.row(first + i) + left, std::plus<>());
+                       }
+                     });
+}
+
+/// Forgetting weighs rows whose noise is all alike, which makes the weights vary less than C says,
+/// by the sum of the squared factors over the sum of the factors.
+double variance_ratio(const Core& core) {
+  const double b = core.options.forgetting;
+  return (1.0 + std::pow(b, static_cast<double>(core.rows_seen))) / (1.0 + b);
+}
+
+std::vector<double> noise_from(const Core& core, const PaddedMatrix& inverse_root) {
+  const std::vector<double> variances = linalg::column_squares(inverse_root);
+  // The trace of the hat matrix.
+  double used = core.options.fit_intercept ? 1.0 : 0.0;
+  for (std::size_t j = 0; j < core.features(); ++j) used += 1.0 - core.penalty[j] * variances[j];
+  const double freedom = core.weight_sum - variance_ratio(core) * used;
+
+  std::vector<double> noise(core.outputs(), std::numeric_limits<double>::infinity());
+  for (std::size_t o = 0; freedom >= 1.0 && o < core.outputs(); ++o) {
+    double residual = core.arrays.outputs[o].objective;
+    for (std::size_t j = 0; j < core.features(); ++j) {
+      residual -= core.penalty[j] * core.weights(o)[j] * core.weights(o)[j];
+    }
+    noise[o] = std::sqrt(std::max(0.0, residual) / freedom);
+  }
+  return noise;
+}
+
+}  // namespace
+
+std::vector<double> intercept(const Core& core) {
+  std::vector<double> offsets;
+  for (std::size_t o = 0; o < core.outputs(); ++o) {
+    // The terms may nearly cancel.
+    long double sum = core.arrays.outputs[o].mean_high;
+    sum += core.arrays.outputs[o].mean_low;
+    for (std::size_t j = 0; j < core.features(); ++j) {
+      const long double high = core.arrays.mean_high[j];
+      sum -= core.weights(o)[j] * (high + core.arrays.mean_low[j]);
+    }
+    offsets.push_back(static_cast<double>(sum));
+  }
+  return offsets;
+}
+
+double fit_at_mean_high(const Core& core, std::size_t output) {
+  const OutputState& state = core.arrays.outputs[output];
+  return state.mean_low -
+         linalg::dot(core.weights(output), core.arrays.mean_low.data(), core.features()) +
+         state.mean_high;
+}
+
+void visit_centred_rows(
+    const Core& core, const Inputs& x, std::size_t run, std::size_t threads,
+    const std::function<void(std::size_t, const linalg::Block&, std::size_t)>& visit) {
+  runtime::for_each_share(
+      x.rows(), threads, [&](std::size_t begin, std::size_t end, std::size_t member) {
+        PaddedMatrix buffer(std::min(run, end - begin), core.features());
+        for (std::size_t first = begin; first < end; first += run) {
+          const linalg::Block rows =
+              buffer.block().part(0, 0, std::min(run, end - first), core.features());
+          x.load(first, core.arrays.mean_high.data(), rows);
+          visit(first, rows, member);
+        }
+      });
+}
+
+Matrix predict(const Core& core, const Inputs& x) {
+  const std::size_t n = core.features();
+  const std::size_t l = core.outputs();
+  Matrix result = Matrix::unset(x.rows(), l);
+  const Block y{result.values().data(), x.rows(), l, l};
+  if (x.rows() == 0) return result;
+  if (x.sparse() != nullptr) {
+    predict_sparse(core, *x.sparse(), y);
+    return result;
+  }
+  std::vector<double> offsets(l);
+  for (std::size_t o = 0; o < l; ++o) offsets[o] = fit_at_mean_high(core, o);
+  const std::size_t threads =
+      runtime::threads_for(static_cast<double>(x.rows() * (n + 4) * (l + 8)), core.options.n_jobs);
+  linalg::LinearMap map{core.arrays.weights.data(), core.arrays.mean_high.data(), offsets.data()};
+  if (l >= 20 && x.rows() >= 64) {
+    predict_many(core, x, offsets.data(), threads, y);
+  } else if (l > 0 && x.dense() != nullptr && linalg::reads_in_place(*x.dense())) {
+    predict_few(x, map, threads, y);
+  } else {
+    const runtime::AlignedVector<double> no_shift(core.arrays.width);
+    map.shift = no_shift.data();
+    visit_centred_rows(core, x, x.run(), threads,
+                       [&](std::size_t first, const Block& rows, std::size_t) {
+                         linalg::linear_outputs(rows.view(), map, y.part(first, 0, rows.rows, l));
+                       });
+  }
+  return result;
+}
+
+std::vector<double> noise_std(const Core& core) { return noise_from(core, core.inverse_root()); }
+
+Matrix predict_std(const Core& core, const Inputs& x) {
+  constexpr std::size_t run = 96;
+  const std::size_t n = core.features();
+  const PaddedMatrix inverse_root = core.inverse_root();
+  const std::vector<double> noise = noise_from(core, inverse_root);
+  const double of_intercept = core.options.fit_intercept ? 1.0 / core.weight_sum : 0.0;
+  const double ratio = variance_ratio(core);
+  const linalg::Panels root(inverse_root.view(), linalg::Shape::lower);
+
+  Matrix deviations = Matrix::unset(x.rows(), core.outputs());
+  const std::size_t threads =
+      runtime::threads_for(static_cast<double>(x.rows() * (n * n + 200)), core.options.n_jobs);
+  std::vector<linalg::Panels> panels(threads);
+  visit_centred_rows(
+      core, x, run, threads, [&](std::size_t first, const linalg::Block& rows, std::size_t member) {
+        panels[member].assign(rows.view());
+        linalg::add_product(rows, panels[member], root, {.accumulate = false});
+        for (std::size_t i = 0; i < rows.rows; ++i) {
+          const double leverage = of_intercept + linalg::dot(rows.row(i), rows.row(i), n);
+          for (std::size_t o = 0; o < core.outputs(); ++o) {
+            deviations(first + i, o) = noise[o] * std::sqrt(1.0 + ratio * leverage);
+          }
+        }
+      });
+  return deviations;
+}
+
+}  // namespace fitlet::ridge

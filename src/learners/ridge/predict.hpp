@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "learners/ridge/batch.hpp"
+#include "learners/ridge/core.hpp"
+
+namespace fitlet::ridge {
+
+[[nodiscard]] std::vector<double> intercept(const Core& core);
+[[nodiscard]] Matrix predict(const Core& core, const Inputs& x);
+
+// See OnlineRidge. These need the covariance.
+[[nodiscard]] std::vector<double> noise_std(const Core& core);
+[[nodiscard]] Matrix predict_std(const Core& core, const Inputs& x);
+
+/// The prediction for the high part of the means.
+[[nodiscard]] double fit_at_mean_high(const Core& core, std::size_t output);
+
+/// Calls visit(first, rows, member) for runs of at most `run` rows of x, less the high part
+/// of the core's means.
+/// Different members, below `threads`, run at once.
+void visit_centred_rows(
+    const Core& core, const Inputs& x, std::size_t run, std::size_t threads,
+    const std::function<void(std::size_t, const linalg::Block&, std::size_t)>& visit);
+
+}  // namespace fitlet::ridge

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "learners/ridge/core.hpp"
+
+namespace fitlet::ridge {
+
+/// Tells how much accuracy taking rows out has cost.
+///
+/// A removal subtracts, so the state keeps the rounding errors of the largest sums that it ever
+/// held. The guard remembers those peaks: of each feature's information 1 / d_j, of each output's
+/// objective, and of the rows' weight.
+struct RemovalGuard {
+  /// Call before rows are taken out.
+  void note_peaks(const Core& core);
+
+  /// The largest ratio of a peak to its present value, which multiplies the rounding error.
+  /// Infinite if the state is no longer that of any data. With `indicators`, the targets are 0 or
+  /// 1, and an output may lose all its ones.
+  [[nodiscard]] double amplification(const Core& core, bool indicators) const;
+
+  /// Features, then outputs, then the weight; or empty.
+  std::vector<double> peaks;
+};
+
+}  // namespace fitlet::ridge

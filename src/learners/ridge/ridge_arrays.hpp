@@ -1,0 +1,83 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <vector>
+
+#include "fitlet/embedded/ridge_steps.hpp"
+#include "runtime/aligned.hpp"
+
+namespace fitlet::ridge {
+
+using Observation = embedded::Observation<double>;
+
+// U is stored in strips of four columns. A strip is a run of tiles, eight rows each, down to the
+// end of its diagonal block. The ones on the diagonal and the zeros below it are stored too: the
+// update keeps them as they are, so no kernel treats the diagonal apart.
+inline constexpr std::size_t tile_rows = 8;
+inline constexpr std::size_t strip_columns = 4;
+inline constexpr std::size_t tile_size = tile_rows * strip_columns;
+
+/// Where `column` starts. Its rows lie in runs of tile_rows, tile_size apart.
+constexpr std::size_t column_offset(std::size_t column) {
+  const std::size_t panel = column / tile_rows;
+  const std::size_t strip = column % tile_rows / strip_columns;
+  return (panel + strip) * (panel + 1) * tile_size + column % strip_columns * tile_rows;
+}
+
+constexpr std::size_t upper_offset(std::size_t row, std::size_t column) {
+  return column_offset(column) + row / tile_rows * tile_size + row % tile_rows;
+}
+
+struct OutputState {
+  double mean_high = 0.0;
+  double mean_low = 0.0;
+  /// The minimum of the regularised objective.
+  double objective = 0.0;
+  /// The weighted sum of the targets' squared distances from their mean.
+  double spread = 0.0;
+};
+
+/// An update of U and D that the next sweep will apply as it passes. Each segment of columns can
+/// then work alone, and a row costs one pass over memory and one meeting of the threads.
+struct PendingUpdate {
+  /// Segment s has the columns from bounds[s] to bounds[s + 1]. Empty if nothing is ever deferred.
+  std::vector<std::size_t> bounds;
+  /// A member of the team has this many segments in a run.
+  std::size_t segments_each = 1;
+  /// For the pending row and the next, by turns. Each segment has a line that starts with its share
+  /// of x'Cx, then its share of the gain; both include those of its member's earlier segments.
+  std::array<runtime::AlignedVector<double>, 2> shares;
+  /// These change with every row, so they keep off the line that the other threads only read.
+  alignas(runtime::line_bytes) std::size_t turn = 0;
+  double variance = 1.0;
+  double growth = 1.0;
+};
+
+/// The numbers of an online ridge model, laid out for the kernels. Vectors over the features are
+/// padded with zeros to `width`.
+struct RidgeArrays {
+  std::size_t features = 0;
+  std::size_t width = 0;
+  runtime::AlignedVector<double> upper;
+  runtime::AlignedVector<double> diagonal;
+  /// One row of `width` for each output.
+  runtime::AlignedVector<double> weights;
+  runtime::AlignedVector<double> mean_high;
+  runtime::AlignedVector<double> mean_low;
+  std::vector<OutputState> outputs;
+
+  /// f = U'x of the latest row.
+  runtime::AlignedVector<double> projection;
+  PendingUpdate pending;
+  /// Whether `upper`, of one tile, is stored by rows for now.
+  bool transposed = false;
+  /// Set when a block turns out to have had a steep row; see RowKernels::observe.
+  bool met_steep_row = false;
+
+  alignas(runtime::line_bytes) runtime::AlignedVector<double> scratch_row;
+  runtime::AlignedVector<double> scratch_coefficients;
+  runtime::AlignedVector<double> scratch_gain;
+};
+
+}  // namespace fitlet::ridge

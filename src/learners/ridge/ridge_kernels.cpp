@@ -1,0 +1,363 @@
+#include "learners/ridge/ridge_kernels.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "linalg/rows.hpp"
+#include "linalg/targets.hpp"
+#include "runtime/threads.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "learners/ridge/ridge_kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "learners/ridge/ridge_sweeps-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace fitlet::ridge::HWY_NAMESPACE {
+
+/// Calls visit(offset, vector) along x, padded with zeros to `width`. Returns whether every value
+/// is valid.
+template <class Visit>
+HWY_INLINE bool visit_row(const double* x, std::size_t features, std::size_t width,
+                          const Visit& visit) {
+  const VecF64 limit = hn::Set(f64, linalg::largest_value);
+  auto valid = hn::FirstN(f64, f64_lanes);
+  const auto check_and_visit = [&](std::size_t i, VecF64 values) HWY_ATTR {
+    valid = hn::And(valid, hn::Abs(values) <= limit);
+    visit(i, values);
+  };
+  for (std::size_t i = 0; i + tile_rows < width; i += f64_lanes) {
+    check_and_visit(i, hn::LoadU(f64, x + i));
+  }
+  FITLET_UNROLL
+  for (std::size_t i = width - tile_rows; i < width; i += f64_lanes) {
+    const std::size_t start = f64_lanes == tile_rows ? i : std::min(i, features);
+    const std::size_t count = std::min(f64_lanes, features - start);
+    check_and_visit(i,
+                    count == f64_lanes ? hn::LoadU(f64, x + start) : load_first(x + start, count));
+  }
+  return hn::AllTrue(f64, valid);
+}
+
+HWY_INLINE VecF64 centre(VecF64 values, const double* high, const double* low) {
+  return values - hn::Load(f64, high) - hn::Load(f64, low);
+}
+
+HWY_INLINE void move_means(double* high, double* low, const double* centred, double step,
+                           std::size_t width) {
+  for (std::size_t i = 0; i < width; i += f64_lanes) {
+    // Through local arrays, which the compiler knows to be apart, and so vectorises.
+    HWY_ALIGN double lanes[3][f64_lanes];
+    hn::Store(hn::Load(f64, high + i), f64, lanes[0]);
+    hn::Store(hn::Load(f64, low + i), f64, lanes[1]);
+    hn::Store(hn::Load(f64, centred + i) * hn::Set(f64, step), f64, lanes[2]);
+#pragma omp simd
+    for (std::size_t j = 0; j < f64_lanes; ++j)
+      embedded::move_mean(lanes[0][j], lanes[1][j], lanes[2][j]);
+    hn::Store(hn::Load(f64, lanes[0]), f64, high + i);
+    hn::Store(hn::Load(f64, lanes[1]), f64, low + i);
+  }
+}
+
+/// Calls visit(first, std::integral_constant of the count) over the outputs, several at a time so
+/// that their dot products overlap.
+template <class Visit>
+HWY_INLINE void visit_outputs(std::size_t outputs, const Visit& visit) {
+  std::size_t first = 0;
+  for (; first + 4 <= outputs; first += 4) visit(first, std::integral_constant<std::size_t, 4>{});
+  if (first + 2 <= outputs) visit(first, std::integral_constant<std::size_t, 2>{});
+  if (outputs % 2 == 1) visit(outputs - 1, std::integral_constant<std::size_t, 1>{});
+}
+
+/// The square of the most that a row may move the first output's prediction, and not be steep.
+HWY_INLINE double steepest(const RidgeArrays& arrays, const Observation& observation) {
+  const bool matters = observation.mean_step > 0.0 && observation.informative;
+  return matters ? 1e13 * arrays.outputs[0].spread : std::numeric_limits<double>::infinity();
+}
+
+/// Predicts each output from a centred row, and moves its weights along the gain.
+template <std::size_t Count, bool WatchSteepness = false>
+HWY_INLINE void correct_outputs(RidgeArrays& arrays, std::size_t width, std::size_t first,
+                                const double* row, const double* gain, double total,
+                                const double* y, const Observation& observation,
+                                double* predicted) {
+  double* const weights = arrays.weights.data() + first * width;
+  VecF64 sums[Count];
+  FITLET_UNROLL
+  for (std::size_t k = 0; k < Count; ++k)
+    sums[k] = hn::Load(f64, weights + k * width) * hn::Load(f64, row);
+  for (std::size_t i = f64_lanes; i < width; i += f64_lanes) {
+    FITLET_UNROLL
+    for (std::size_t k = 0; k < Count; ++k) {
+      sums[k] = hn::MulAdd(hn::Load(f64, weights + k * width + i), hn::Load(f64, row + i), sums[k]);
+    }
+  }
+  const double scale = observation.informative ? 1.0 / total : 0.0;
+  VecF64 steps[Count];
+  FITLET_UNROLL
+  for (std::size_t k = 0; k < Count; ++k) {
+    OutputState& output = arrays.outputs[first + k];
+    const double target = y != nullptr ? y[first + k] : 0.0;
+    const double centred =
+        observation.centred ? target - output.mean_high - output.mean_low : target;
+    const double fitted = sum_lanes(sums[k]);
+    const double error = centred - fitted;
+    if (WatchSteepness && first + k == 0 && fitted * fitted > steepest(arrays, observation))
+      arrays.met_steep_row = true;
+    if (predicted != nullptr) predicted[first + k] = fitted + output.mean_low + output.mean_high;
+    steps[k] = hn::Set(f64, error * scale);
+    output.objective = observation.decay * (output.objective + error * (error * scale));
+    output.spread = observation.decay * output.spread +
+                    observation.weight * (1.0 - observation.mean_step) * centred * centred;
+    embedded::move_mean(output.mean_high, output.mean_low, observation.mean_step * centred);
+  }
+  for (std::size_t i = 0; i < width; i += f64_lanes) {
+    const VecF64 gains = hn::Load(f64, gain + i);
+    FITLET_UNROLL
+    for (std::size_t k = 0; k < Count; ++k) {
+      double* const at = weights + k * width + i;
+      hn::Store(hn::MulAdd(steps[k], gains, hn::Load(f64, at)), f64, at);
+    }
+  }
+}
+
+HWY_NOINLINE HWY_FLATTEN void correct_all_outputs(RidgeArrays& arrays, const double* row,
+                                                  const double* gain, double total, const double* y,
+                                                  const Observation& observation,
+                                                  double* predicted) {
+  visit_outputs(arrays.outputs.size(), [&](std::size_t first, auto count) HWY_ATTR {
+    correct_outputs<count>(arrays, arrays.width, first, row, gain, total, y, observation,
+                           predicted);
+  });
+}
+
+// A Width other than 0 is the arrays' width, and for predict_row also means one output. It lets
+// the compiler unroll the narrowest models, where loop overhead would be most of the time.
+
+template <std::size_t Width>
+HWY_FLATTEN bool predict_row(const RidgeArrays& arrays, const double* x, double* y) {
+  const std::size_t width = Width != 0 ? Width : arrays.width;
+  const double* const high = arrays.mean_high.data();
+  const double* const low = arrays.mean_low.data();
+  bool valid = true;
+  visit_outputs(Width != 0 ? 1 : arrays.outputs.size(), [&](std::size_t first, auto size) HWY_ATTR {
+    constexpr std::size_t count = decltype(size)::value;
+    const double* const weights = arrays.weights.data() + first * width;
+    VecF64 sums[count];
+    FITLET_UNROLL
+    for (std::size_t k = 0; k < count; ++k) sums[k] = hn::Zero(f64);
+    valid = visit_row(x, arrays.features, width, [&](std::size_t i, VecF64 values) HWY_ATTR {
+      const VecF64 centred = centre(values, high + i, low + i);
+      FITLET_UNROLL
+      for (std::size_t k = 0; k < count; ++k) {
+        sums[k] = hn::MulAdd(hn::Load(f64, weights + k * width + i), centred, sums[k]);
+      }
+    });
+    FITLET_UNROLL
+    for (std::size_t k = 0; k < count; ++k) {
+      const OutputState& output = arrays.outputs[first + k];
+      y[first + k] = sum_lanes(sums[k]) + output.mean_low + output.mean_high;
+    }
+  });
+  return valid;
+}
+
+template <std::size_t Width, bool OneOutput = false>
+HWY_FLATTEN double observe_row(RidgeArrays& arrays, const double* x, const double* y,
+                               const Observation& observation, double* predicted) {
+  const std::size_t width = Width != 0 ? Width : arrays.width;
+  const std::size_t outputs = OneOutput ? 1 : arrays.outputs.size();
+  alignas(runtime::line_bytes) double local[3][Width != 0 ? Width : 1];
+  double* const row = Width != 0 ? local[0] : arrays.scratch_row.data();
+  double* const gain = Width != 0 ? local[1] : arrays.scratch_gain.data();
+  double* const f = Width != 0 ? local[2] : arrays.projection.data();
+  double* const high = arrays.mean_high.data();
+  double* const low = arrays.mean_low.data();
+
+  const bool watched = observation.mean_step > 0.0 && outputs > 0;
+  VecF64 largest_term = hn::Zero(f64);
+  bool valid = visit_row(x, arrays.features, width, [&](std::size_t i, VecF64 values) HWY_ATTR {
+    if (observation.centred) values = centre(values, high + i, low + i);
+    hn::Store(values, f64, row + i);
+    if (watched)
+      largest_term = hn::Max(largest_term, hn::Abs(values * hn::Load(f64, &arrays.weights[i])));
+  });
+  for (std::size_t k = 0; y != nullptr && k < outputs; ++k) {
+    valid = valid && std::fabs(y[k]) <= linalg::largest_value;
+  }
+  if (HWY_UNLIKELY(!valid)) return std::numeric_limits<double>::quiet_NaN();
+
+  if (watched) {
+    const auto steep = largest_term * largest_term > hn::Set(f64, steepest(arrays, observation));
+    if (HWY_UNLIKELY(!hn::AllFalse(f64, steep))) return 0.0;
+  }
+
+  // The second half of the scratch row is zeros, with which the sweep only forgets.
+  const double* const seen = observation.informative ? row : arrays.scratch_row.data() + width;
+  double total = 0.0;
+  const auto update_by = [&](auto sweep, std::size_t columns) HWY_ATTR {
+    total = embedded::update_factors(sweep, columns, arrays.diagonal.data(), observation.variance,
+                                     observation.growth);
+  };
+  double* const upper = arrays.upper.data();
+  const bool one_strip = Width == tile_rows && arrays.features <= strip_columns;
+  if constexpr (Width == tile_rows && f64_lanes == tile_rows) {
+    if (HWY_UNLIKELY(!arrays.transposed)) transpose_tile(arrays);
+    one_strip ? update_by(TileSweep<strip_columns>{{}, upper, seen, f, gain}, width)
+              : update_by(TileSweep<tile_rows>{{}, upper, seen, f, gain}, width);
+  } else if constexpr (Width != 0) {
+    constexpr std::size_t strip = VectorSweep::width;
+    one_strip ? update_by(UnrolledSweep<strip>{{}, upper, seen, f, gain}, strip)
+              : update_by(UnrolledSweep<Width>{{}, upper, seen, f, gain}, width);
+  } else if (arrays.pending.bounds.empty()) {
+    update_by(DirectSweep{{}, upper, seen, f, gain, width, arrays.scratch_coefficients.data()},
+              width);
+  } else {
+    total = deferred_sweep(arrays, seen, observation.variance, observation.growth, gain);
+  }
+  if (outputs == 1) {
+    correct_outputs<1>(arrays, width, 0, row, gain, total, y, observation, predicted);
+  } else {
+    correct_all_outputs(arrays, row, gain, total, y, observation, predicted);
+  }
+  if (observation.mean_step != 0.0) move_means(high, low, row, observation.mean_step, width);
+  return total;
+}
+
+/// observe_row with every branch and factor that the commonest case does not need folded away.
+template <std::size_t Width>
+HWY_FLATTEN bool learn_plain_row(RidgeArrays& arrays, const double* x, double y, bool fit_intercept,
+                                 double& weight_sum) {
+  double new_sum = weight_sum;
+  Observation observation = embedded::observe_row(new_sum, 1.0, 1.0, fit_intercept);
+  if (!observation.informative) return false;
+  observation.informative = true;
+  if (!(observe_row<Width, true>(arrays, x, &y, observation, nullptr) > 0.0)) return false;
+  weight_sum = new_sum;
+  return true;
+}
+
+template <std::size_t Width = tile_rows>
+RowKernels kernels_from(const RidgeArrays& arrays) {
+  if constexpr (Width > 4 * f64_lanes) {
+    return {predict_row<0>, observe_row<0>, nullptr};
+  } else if (arrays.width == Width) {
+    if (arrays.outputs.size() != 1) return {predict_row<0>, observe_row<Width>, nullptr};
+    return {predict_row<Width>, observe_row<Width>, learn_plain_row<Width>};
+  } else {
+    return kernels_from<Width + tile_rows>(arrays);
+  }
+}
+
+RowKernels choose_kernels(const RidgeArrays& arrays) { return kernels_from(arrays); }
+
+void settle_pending(RidgeArrays& arrays) {
+  // A row of zeros leaves an update that changes nothing.
+  deferred_sweep(arrays, arrays.scratch_row.data() + arrays.width, 1.0, 1.0,
+                 arrays.scratch_gain.data());
+}
+
+HWY_FLATTEN void centre_rows(RidgeArrays& arrays, RowBlock& block) {
+  double* const high = arrays.mean_high.data();
+  double* const low = arrays.mean_low.data();
+  double* row = block.rows.data();
+  for (const RowBlock::Entry& entry : block.entries) {
+    if (entry.observation.centred) {
+      for (std::size_t i = 0; i < arrays.width; i += f64_lanes) {
+        hn::Store(centre(hn::Load(f64, row + i), high + i, low + i), f64, row + i);
+      }
+      move_means(high, low, row, entry.observation.mean_step, arrays.width);
+    }
+    row += arrays.width;
+  }
+}
+
+HWY_FLATTEN void finish_rows(RidgeArrays& arrays, const RowBlock& block) {
+  const std::size_t width = arrays.width;
+  const std::size_t outputs = arrays.outputs.size();
+  visit_outputs(outputs, [&](std::size_t first, auto count) HWY_ATTR {
+    for (std::size_t row = 0; row < block.entries.size(); ++row) {
+      const RowBlock::Entry& entry = block.entries[row];
+      correct_outputs<count, true>(
+          arrays, width, first, &block.rows[row * width], &block.gains[row * width], entry.total,
+          &block.targets[row * outputs], entry.observation, entry.predicted);
+    }
+  });
+}
+
+}  // namespace fitlet::ridge::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace fitlet::ridge {
+
+void plan_sweeps(RidgeArrays& arrays, int n_jobs) {
+  // Measured crossovers, in elements of U.
+  constexpr std::size_t least_per_member = 14'000;
+  constexpr std::size_t most_for_direct = 100'000;
+  constexpr std::size_t most_per_segment = 64'000;
+  constexpr std::size_t most_segments_each = 4;
+
+  const std::size_t width = arrays.width;
+  const std::size_t elements = column_offset(width);
+  if (arrays.transposed) transpose_tile(arrays);
+  PendingUpdate plan;
+  // The sweep shrinks as n^2 / members, while summing the shares grows as n members. The simulated
+  // mesh puts the best team for 784 features at 16.
+  const auto balanced = static_cast<std::size_t>(0.6 * std::sqrt(static_cast<double>(width)));
+  const std::size_t most_members = std::min(elements / least_per_member, balanced);
+  const std::size_t members =
+      most_members < 2 ? 1 : std::min(most_members, runtime::available_threads(n_jobs));
+  if (members > 1 || elements > most_for_direct) {
+    plan.segments_each =
+        std::min(most_segments_each, runtime::divide_up(elements / members, most_per_segment));
+    const std::size_t segments = members * plan.segments_each;
+    for (std::size_t segment = 0; segment <= segments; ++segment) {
+      // The work up to column j grows as j^2.
+      const double share = std::sqrt(static_cast<double>(segment) / static_cast<double>(segments));
+      const double panels = share * static_cast<double>(width) / tile_rows;
+      plan.bounds.push_back(static_cast<std::size_t>(std::lround(panels)) * tile_rows);
+    }
+    for (auto& shares : plan.shares) shares.assign(segments * share_stride(arrays), 0.0);
+  }
+  arrays.scratch_gain.assign((members + 1) * width, 0.0);
+  arrays.scratch_coefficients.assign(2 * width, 0.0);
+  arrays.scratch_row.assign(2 * width, 0.0);
+  arrays.projection.assign(width, 0.0);
+  arrays.pending = std::move(plan);
+}
+
+RowKernels row_kernels(const RidgeArrays& arrays) {
+  return FITLET_DISPATCH(choose_kernels)(arrays);
+}
+
+void transpose_tile(RidgeArrays& arrays) {
+  for (std::size_t j = 0; j < tile_rows; ++j) {
+    for (std::size_t i = 0; i < j; ++i)
+      std::swap(arrays.upper[upper_offset(i, j)], arrays.upper[upper_offset(j, i)]);
+  }
+  arrays.transposed = !arrays.transposed;
+}
+
+void settle(RidgeArrays& arrays) {
+  if (arrays.transposed) transpose_tile(arrays);
+  if (!arrays.pending.bounds.empty()) FITLET_DISPATCH(settle_pending)(arrays);
+}
+
+void centre_block(RidgeArrays& arrays, RowBlock& block) {
+  FITLET_DISPATCH(centre_rows)(arrays, block);
+}
+
+void sweep_block_columns(RidgeArrays& arrays, std::size_t first, std::size_t end, RowBlock& block) {
+  FITLET_DISPATCH(sweep_block)(arrays, first, end, block);
+}
+
+void finish_block(RidgeArrays& arrays, const RowBlock& block) {
+  FITLET_DISPATCH(finish_rows)(arrays, block);
+}
+
+}  // namespace fitlet::ridge
+#endif

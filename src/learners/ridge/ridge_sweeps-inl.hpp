@@ -1,0 +1,419 @@
+// The passes over U that the recurrence in embedded/udu.hpp needs, in the order that suits its
+// size.
+#if defined(FITLET_RIDGE_SWEEPS_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef FITLET_RIDGE_SWEEPS_INL
+#undef FITLET_RIDGE_SWEEPS_INL
+#else
+#define FITLET_RIDGE_SWEEPS_INL
+#endif
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+
+#include "fitlet/embedded/udu.hpp"
+#include "learners/ridge/ridge_arrays.hpp"
+#include "learners/ridge/ridge_kernels.hpp"
+#include "linalg/simd-inl.hpp"
+#include "runtime/threads.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace fitlet::ridge::HWY_NAMESPACE {
+
+using namespace linalg::HWY_NAMESPACE;
+
+/// a b + c. On AMD cores a fused multiply-add takes a register port that stores need, so in
+/// a long loop that also stores, a multiply and an add are a quarter faster.
+template <bool StoreBound>
+HWY_INLINE VecF64 multiply_add(VecF64 a, VecF64 b, VecF64 c) {
+  return StoreBound && HWY_ARCH_X86 ? a * b + c : hn::MulAdd(a, b, c);
+}
+
+/// What every sweep has in common.
+struct VectorSweep {
+  using Real = double;
+  static constexpr std::size_t width = std::max(f64_lanes, strip_columns);
+
+  static double running_sums(const double* terms, double start, double* before) {
+    FITLET_UNROLL
+    for (std::size_t j = 0; j < width; j += f64_lanes) {
+      const VecF64 vector = hn::Load(f64, terms + j);
+      hn::Store(sums_below(vector, hn::Set(f64, start)), f64, before + j);
+      start += sum_lanes(vector);
+    }
+    return start;
+  }
+};
+
+/// The columns of U that one pass holds in registers.
+class ColumnGroup {
+ public:
+  static constexpr std::size_t width = VectorSweep::width;
+
+  HWY_INLINE ColumnGroup(double* upper, std::size_t first)
+      : rows_((first / tile_rows + 1) * tile_rows), start_(upper + column_offset(first)) {}
+
+  enum class Then : std::uint8_t { stop, project_these, project_later };
+
+  /// U_j += lambda_j g and g += v_j U_j; and in the same pass f = U'x, for these columns once they
+  /// are updated or for a `later` group.
+  template <Then Next, bool StoreBound = true>
+  HWY_INLINE void update(const double* v, const double* lambda, double* HWY_RESTRICT gain,
+                         const double* x, double* f, const ColumnGroup& later) const {
+    VecF64 vs[width];
+    VecF64 lambdas[width];
+    VecF64 sums[width];
+    FITLET_UNROLL
+    for (std::size_t j = 0; j < width; ++j) {
+      vs[j] = hn::Set(f64, v[j]);
+      lambdas[j] = hn::Set(f64, lambda[j]);
+      sums[j] = hn::Zero(f64);
+    }
+    for_each_vector(0, [&](std::size_t row, std::size_t place) HWY_ATTR {
+      VecF64 g = hn::Load(f64, gain + row);
+      const VecF64 xs = Next != Then::stop ? hn::Load(f64, x + row) : g;
+      FITLET_UNROLL
+      for (std::size_t j = 0; j < width; ++j) {
+        const VecF64 old = hn::Load(f64, at(place, j));
+        const VecF64 u = multiply_add<StoreBound>(lambdas[j], g, old);
+        g = multiply_add<StoreBound>(vs[j], old, g);
+        hn::Store(u, f64, at(place, j));
+        if constexpr (Next != Then::stop) {
+          const VecF64 seen = Next == Then::project_these ? u : hn::Load(f64, later.at(place, j));
+          sums[j] = hn::MulAdd(seen, xs, sums[j]);
+        }
+      }
+      hn::Store(g, f64, gain + row);
+    });
+    if constexpr (Next == Then::project_later) later.add_products(x, rows_, sums);
+    if constexpr (Next != Then::stop) store_lane_sums(sums, f);
+  }
+
+  /// f = U'x.
+  HWY_INLINE void project(const double* x, double* f) const {
+    VecF64 sums[width];
+    FITLET_UNROLL
+    for (std::size_t j = 0; j < width; ++j) {
+      sums[j] = hn::Load(f64, at(0, j)) * hn::Load(f64, x);
+      FITLET_UNROLL
+      for (std::size_t row = f64_lanes; row < tile_rows; row += f64_lanes)
+        sums[j] = hn::MulAdd(hn::Load(f64, at(row, j)), hn::Load(f64, x + row), sums[j]);
+    }
+    add_products(x, tile_rows, sums);
+    store_lane_sums(sums, f);
+  }
+
+  /// g += v_j U_j, leaving U as it is.
+  HWY_INLINE void add_gain(const double* v, double* HWY_RESTRICT gain) const {
+    VecF64 vs[width];
+    FITLET_UNROLL
+    for (std::size_t j = 0; j < width; ++j) vs[j] = hn::Set(f64, v[j]);
+    // Upwards, from the rows that the update left in the nearest cache.
+    for (std::size_t top = rows_; top > 0;) {
+      top -= tile_rows;
+      for_tile(top, [&](std::size_t row, std::size_t place) HWY_ATTR {
+        VecF64 halves[2] = {hn::Load(f64, gain + row), hn::Zero(f64)};
+        FITLET_UNROLL
+        for (std::size_t j = 0; j < width; ++j) {
+          halves[j % 2] = hn::MulAdd(vs[j], hn::Load(f64, at(place, j)), halves[j % 2]);
+        }
+        hn::Store(halves[0] + halves[1], f64, gain + row);
+      });
+    }
+  }
+
+ private:
+  /// Calls visit(row, its place in a column) for each vector of the tile from row `top`.
+  template <class Visit>
+  HWY_INLINE static void for_tile(std::size_t top, const Visit& visit) {
+    FITLET_UNROLL
+    for (std::size_t i = 0; i < tile_rows; i += f64_lanes) visit(top + i, top * strip_columns + i);
+  }
+
+  template <class Visit>
+  HWY_INLINE void for_each_vector(std::size_t first_row, const Visit& visit) const {
+    for (std::size_t top = first_row; top < rows_; top += tile_rows) for_tile(top, visit);
+  }
+
+  HWY_INLINE void add_products(const double* x, std::size_t first_row,
+                               VecF64 (&sums)[width]) const {
+    for_each_vector(first_row, [&](std::size_t row, std::size_t place) HWY_ATTR {
+      FITLET_UNROLL
+      for (std::size_t j = 0; j < width; ++j) {
+        sums[j] = hn::MulAdd(hn::Load(f64, at(place, j)), hn::Load(f64, x + row), sums[j]);
+      }
+    });
+  }
+
+  [[nodiscard]] HWY_INLINE double* at(std::size_t place, std::size_t j) const {
+    return start_ + j / strip_columns * rows_ * strip_columns + j % strip_columns * tile_rows +
+           place;
+  }
+
+  std::size_t rows_;
+  double* start_;
+};
+
+using Then = ColumnGroup::Then;
+
+HWY_INLINE void copy_group(const double* from, double* to) {
+  FITLET_UNROLL
+  for (std::size_t j = 0; j < ColumnGroup::width; j += f64_lanes)
+    hn::Store(hn::Load(f64, from + j), f64, to + j);
+}
+
+/// A group's gain reaches one tile further down than the group's before.
+HWY_INLINE void extend_gain(double* gain, std::size_t first) {
+  if (first % tile_rows != 0) return;
+  FITLET_UNROLL
+  for (std::size_t i = 0; i < tile_rows; i += f64_lanes)
+    hn::Store(hn::Zero(f64), f64, gain + first + i);
+}
+
+/// For a U of one tile, whose rows are one vector each. The time is then the chain of dependent
+/// steps from one row of data to the next, and it is shortest with the tile transposed: the sums
+/// across lanes move off the chain.
+/// Only the first Used features, 4 or 8, may exist.
+template <std::size_t Used>
+struct TileSweep : VectorSweep {
+  static double running_sums(const double* terms, double start, double* before) {
+    if constexpr (Used == tile_rows) return VectorSweep::running_sums(terms, start, before);
+    const VecF64 vector = hn::Load(f64, terms);
+    hn::Store(
+        (slide_up<1>(vector) + slide_up<2>(vector)) + (slide_up<3>(vector) + hn::Set(f64, start)),
+        f64, before);
+    return start + ((terms[0] + terms[1]) + (terms[2] + terms[3]));
+  }
+
+  const double* project(std::size_t /*first*/) {
+    constexpr std::size_t half = Used / 2;
+    VecF64 sums[half];
+    FITLET_UNROLL
+    for (std::size_t i = 0; i < half; ++i) {
+      sums[i] = hn::MulAdd(hn::Load(f64, tile + (i + half) * tile_rows), hn::Set(f64, x[i + half]),
+                           hn::Load(f64, tile + i * tile_rows) * hn::Set(f64, x[i]));
+    }
+    const VecF64 sum = sums[0] + sums[1];
+    hn::Store(half == 2 ? sum : sum + (sums[half - 2] + sums[half - 1]), f64, f);
+    return f;
+  }
+
+  void update(std::size_t /*first*/, const double* v, const double* lambda) const {
+    VecF64 parts[tile_rows];
+    FITLET_UNROLL
+    for (std::size_t i = Used; i < tile_rows; ++i) parts[i] = hn::Zero(f64);
+    FITLET_UNROLL
+    for (std::size_t i = 0; i < Used; ++i) {
+      const VecF64 old = hn::Load(f64, tile + i * tile_rows);
+      parts[i] = old * hn::Load(f64, v);
+      // A row is zero before its diagonal, so its sums reach back only this far.
+      const std::size_t reach = Used - 1 - i;
+      if (reach == 0) break;
+      const VecF64 g = reach > 4   ? sums_below(parts[i], hn::Zero(f64))
+                       : reach > 2 ? sums_of_four_below(parts[i])
+                       : reach > 1 ? slide_up<1>(parts[i]) + slide_up<2>(parts[i])
+                                   : slide_up<1>(parts[i]);
+      hn::Store(hn::MulAdd(hn::Load(f64, lambda), g, old), f64, tile + i * tile_rows);
+    }
+    store_lane_sums(parts, gain);
+  }
+
+  void finish() const {}
+
+  double* tile;
+  const double* x;
+  double* f;
+  double* gain;
+};
+
+/// For a U so small that the compiler unrolls everything: project, then update.
+template <std::size_t Columns>
+struct UnrolledSweep : VectorSweep {
+  [[nodiscard]] const double* project(std::size_t first) const {
+    FITLET_UNROLL
+    for (std::size_t j = 0; j < Columns; j += width) {
+      if (first == 0) ColumnGroup(upper, j).project(x, f + j);
+    }
+    return f + first;
+  }
+
+  void update(std::size_t first, const double* v, const double* lambda) const {
+    extend_gain(gain, first);
+    const ColumnGroup group(upper, first);
+    group.update<Then::stop, false>(v, lambda, gain, {}, {}, group);
+  }
+
+  void finish() const {}
+
+  double* upper;
+  const double* x;
+  double* f;
+  double* gain;
+};
+
+/// For a U that stays in one core's cache. A single pass updates the group before the one that the
+/// recurrence is at and projects a group after it, so that neither waits for the divisions.
+struct DirectSweep : VectorSweep {
+  [[nodiscard]] const double* project(std::size_t first) const {
+    for (std::size_t j = 0; first == 0 && j < std::min(columns, lead()); j += width) {
+      ColumnGroup(upper, j).project(x, f + j);
+    }
+    return f + first;
+  }
+
+  void update(std::size_t first, const double* v, const double* lambda) const {
+    copy_group(v, coefficients + 2 * first);
+    copy_group(lambda, coefficients + 2 * first + width);
+    // Broadcasts from memory are free, and the compiler would rather shuffle registers.
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (first == 0) return;
+    if (first - width + lead() < columns) {
+      apply<Then::project_later>(first - width, first - width + lead());
+    } else {
+      apply<Then::stop>(first - width, 0);
+    }
+  }
+
+  void finish() const { apply<Then::stop>(columns - width, 0); }
+
+  /// How far projection runs ahead: far enough to hide its latency, yet within the nearest cache.
+  [[nodiscard]] std::size_t lead() const {
+    return width * (columns <= 96 ? 4 : columns <= 160 ? 3 : 2);
+  }
+
+  template <Then Next>
+  void apply(std::size_t first, std::size_t later) const {
+    const double* const v = coefficients + 2 * first;
+    extend_gain(gain, first);
+    ColumnGroup(upper, first)
+        .update<Next>(v, v + width, gain, x, f + later, ColumnGroup(upper, later));
+  }
+
+  double* upper;
+  const double* x;
+  double* f;
+  double* gain;
+  std::size_t columns;
+  /// Two for each column.
+  double* coefficients;
+};
+
+/// Adds up what the columns before `segment` gave: the gain to `gain`, which is cleared up to
+/// `columns`, and x'Cx to the value returned.
+HWY_INLINE double sum_shares(const RidgeArrays& arrays, const double* shares, std::size_t segment,
+                             std::size_t columns, double* HWY_RESTRICT gain) {
+  const std::size_t each = arrays.pending.segments_each;
+  std::fill_n(gain, columns, 0.0);
+  double total = 0.0;
+  for (std::size_t first = 0; first < segment; first += each) {
+    const std::size_t last = std::min(first + each, segment) - 1;
+    const double* const share = shares + last * share_stride(arrays);
+    for (std::size_t i = 0; i < arrays.pending.bounds[last + 1]; i += f64_lanes) {
+      hn::Store(hn::Load(f64, gain + i) + hn::Load(f64, share + tile_rows + i), f64, gain + i);
+    }
+    total += share[0];
+  }
+  return total;
+}
+
+/// Applies the pending update to one segment and, in the same pass, finds its share for x.
+HWY_FLATTEN inline void sweep_segment(RidgeArrays& arrays, std::size_t segment, const double* x,
+                                      double* HWY_RESTRICT old_gain) {
+  constexpr std::size_t width = ColumnGroup::width;
+  PendingUpdate& pending = arrays.pending;
+  const std::size_t begin = pending.bounds[segment];
+  const std::size_t end = pending.bounds[segment + 1];
+  double* const share = pending.shares[1 - pending.turn].data() + segment * share_stride(arrays);
+  double* const f = arrays.projection.data();
+  double* const d = arrays.diagonal.data();
+  double* const coefficients = arrays.scratch_coefficients.data();
+
+  double total = pending.variance +
+                 sum_shares(arrays, pending.shares[pending.turn].data(), segment, end, old_gain);
+  for (std::size_t j = begin; j < end; j += width) {
+    double* const v = coefficients + 2 * j;
+    total =
+        embedded::advance_columns<VectorSweep>(f + j, d + j, total, pending.growth, v, v + width);
+  }
+  std::fill_n(share + tile_rows, end, 0.0);
+  VecF64 quadratic = hn::Zero(f64);
+  for (std::size_t first = begin; first < end; first += width) {
+    double* const v = coefficients + 2 * first;
+    const ColumnGroup group(arrays.upper.data(), first);
+    group.update<Then::project_these>(v, v + width, old_gain, x, f + first, group);
+    FITLET_UNROLL
+    for (std::size_t j = 0; j < width; j += f64_lanes) {
+      const VecF64 scaled = hn::Load(f64, d + first + j) * hn::Load(f64, f + first + j);
+      quadratic = hn::MulAdd(scaled, hn::Load(f64, f + first + j), quadratic);
+      hn::Store(scaled, f64, v + j);
+    }
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    group.add_gain(v, share + tile_rows);
+  }
+  share[0] = sum_lanes(quadratic);
+}
+
+/// For a larger U: see PendingUpdate. Writes C x to `gain` and returns variance + x'Cx.
+HWY_NOINLINE inline double deferred_sweep(RidgeArrays& arrays, const double* x, double variance,
+                                          double growth, double* gain) {
+  PendingUpdate& pending = arrays.pending;
+  const std::size_t each = pending.segments_each;
+  const std::size_t segments = pending.bounds.size() - 1;
+  runtime::run_team(segments / each, [&arrays, x](std::size_t member) HWY_ATTR {
+    PendingUpdate& plan = arrays.pending;
+    const std::size_t first = member * plan.segments_each;
+    const std::size_t last = first + plan.segments_each - 1;
+    double* const old_gain = arrays.scratch_gain.data() + (member + 1) * arrays.width;
+    // Going backwards on every other row starts on the segments that are still in cache.
+    for (std::size_t k = 0; k < plan.segments_each; ++k) {
+      sweep_segment(arrays, plan.turn == 0 ? first + k : last - k, x, old_gain);
+    }
+    for (std::size_t segment = first; segment < last; ++segment) {
+      double* const share = plan.shares[1 - plan.turn].data() + segment * share_stride(arrays);
+      double* const next = share + share_stride(arrays);
+      for (std::size_t i = 0; i < tile_rows + plan.bounds[segment + 1]; i += f64_lanes) {
+        hn::Store(hn::Load(f64, share + i) + hn::Load(f64, next + i), f64, next + i);
+      }
+    }
+  });
+  pending.turn = 1 - pending.turn;
+  pending.variance = variance;
+  pending.growth = growth;
+  return variance +
+         sum_shares(arrays, pending.shares[pending.turn].data(), segments, arrays.width, gain);
+}
+
+/// For rows known ahead: takes every row of the block through one group of columns while that is
+/// in cache. The arithmetic is that of one row at a time.
+HWY_FLATTEN inline void sweep_block(RidgeArrays& arrays, std::size_t first_column,
+                                    std::size_t end_column, RowBlock& block) {
+  constexpr std::size_t width = ColumnGroup::width;
+  const std::size_t stride = arrays.width;
+  const std::size_t count = block.entries.size();
+  for (std::size_t first = first_column; first < end_column; first += width) {
+    const ColumnGroup group(arrays.upper.data(), first);
+    alignas(runtime::line_bytes) double f[width];
+    alignas(runtime::line_bytes) double v[width];
+    alignas(runtime::line_bytes) double lambda[width];
+    group.project(block.rows.data(), f);
+    for (std::size_t row = 0; row < count; ++row) {
+      RowBlock::Entry& entry = block.entries[row];
+      double* const gain = block.gains.data() + row * stride;
+      extend_gain(gain, first);
+      if (!entry.observation.informative) std::fill_n(f, width, 0.0);
+      entry.total = embedded::advance_columns<VectorSweep>(
+          f, arrays.diagonal.data() + first, entry.total, entry.observation.growth, v, lambda);
+      if (row + 1 < count) {
+        group.update<Then::project_these>(v, lambda, gain, block.rows.data() + (row + 1) * stride,
+                                          f, group);
+      } else {
+        group.update<Then::stop>(v, lambda, gain, {}, {}, group);
+      }
+    }
+  }
+}
+
+}  // namespace fitlet::ridge::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstddef>
+
+#include "learners/ridge/core.hpp"
+
+namespace fitlet::ridge {
+
+/// See OnlineRidge::select. With `indicators`, features are judged on the targets 2 y - 1.
+[[nodiscard]] RidgeSelection select_from_state(const Core& core, std::size_t count,
+                                               bool indicators);
+
+}  // namespace fitlet::ridge

@@ -1,0 +1,23 @@
+target_sources(fitlet PRIVATE
+  coordinates.cpp
+  decisions.cpp
+  dual.cpp
+  fit.cpp
+  formulations.cpp
+  inputs.cpp
+  kernel_matrix.cpp
+  kernel_space.cpp
+  linear_weights.cpp
+  model.cpp
+  monitor.cpp
+  newton.cpp
+  predictor.cpp
+  probability.cpp
+  select_rows.cpp
+  shared_distances.cpp
+  smo.cpp
+  smo_passes.cpp
+  solver.cpp
+  tuning.cpp
+  working_sets.cpp
+)

@@ -1,0 +1,101 @@
+#include "learners/svm/dual.hpp"
+
+#include <cmath>
+
+namespace fitlet::svm {
+namespace {
+
+template <class T>
+std::vector<T> picked(const std::vector<T>& values, std::span<const Row> places) {
+  std::vector<T> result(places.size());
+  for (std::size_t i = 0; i < places.size(); ++i) result[i] = values[places[i]];
+  return result;
+}
+
+}  // namespace
+
+void Dual::add(Row row, double target, double least, double most) {
+  if (split == size()) ++split;
+  rows.push_back(row);
+  beta.push_back(0);
+  lower.push_back(least);
+  upper.push_back(most);
+  slope.push_back(target);
+}
+
+Dual Dual::subset(std::span<const Row> variables) const {
+  const auto first_group = std::ranges::lower_bound(variables, split) - variables.begin();
+  return {picked(rows, variables),
+          picked(beta, variables),
+          picked(lower, variables),
+          picked(upper, variables),
+          picked(slope, variables),
+          static_cast<std::size_t>(first_group),
+          epsilon};
+}
+
+GroupExtremes extremes_of(const Dual& dual) {
+  GroupExtremes groups;
+  for (std::size_t group = 0; group < 2; ++group) {
+    auto [best_rise, least_fall] = groups[group];
+    for (std::size_t i = dual.group_begin(group); i < dual.group_end(group); ++i) {
+      best_rise = std::max(best_rise, dual.rise(i));
+      least_fall = std::min(least_fall, dual.fall(i));
+    }
+    groups[group] = {best_rise, least_fall};
+  }
+  return groups;
+}
+
+std::vector<Row> unsettled(const Dual& dual, const GroupExtremes& groups) {
+  std::vector<Row> variables(dual.size());
+  std::size_t count = 0;
+  for (Row i = 0; i < dual.size(); ++i) {
+    const Extremes& group = groups[i >= dual.split];
+    variables[count] = i;
+    count += dual.rise(i) >= group.least_fall || dual.fall(i) <= group.best_rise;
+  }
+  variables.resize(count);
+  return variables;
+}
+
+double multiplier(const Dual& dual, std::size_t group) {
+  double sum = 0;
+  double free = 0;
+  for (std::size_t i = dual.group_begin(group); i < dual.group_end(group); ++i) {
+    if (!dual.is_free(i)) continue;
+    sum += dual.rise(i);
+    ++free;
+  }
+  if (free > 0) return sum / free;
+  const auto [best_rise, least_fall] = extremes_of(dual)[group];
+  if (best_rise == -infinity) return least_fall;
+  if (least_fall == infinity) return best_rise;
+  return (best_rise + least_fall) / 2;
+}
+
+void make_feasible(Dual& dual, std::size_t group, double total) {
+  const std::size_t first = dual.group_begin(group);
+  const std::size_t last = dual.group_end(group);
+  double missing = total;
+  double mass = std::abs(total);
+  for (std::size_t i = first; i < last; ++i) {
+    // A value that rescaling has left a rounding short of its bound goes back onto it.
+    const double nudged = dual.beta[i] * (1 + 1e-12);
+    const double clipped = std::clamp(nudged, dual.lower[i], dual.upper[i]);
+    if (clipped != nudged) dual.beta[i] = clipped;
+    missing -= dual.beta[i];
+    mass += std::abs(dual.beta[i]);
+  }
+  // Free variables go first: moving them disturbs a solution least.
+  for (const bool only_free : {true, false}) {
+    for (std::size_t i = first; i < last && std::abs(missing) > 1e-14 * mass; ++i) {
+      if (only_free && !dual.is_free(i)) continue;
+      const double moved = std::clamp(dual.beta[i] + missing, dual.lower[i], dual.upper[i]);
+      missing -= moved - dual.beta[i];
+      dual.beta[i] = moved;
+    }
+  }
+}
+
+}  // namespace fitlet::svm

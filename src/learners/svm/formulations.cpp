@@ -1,0 +1,262 @@
+#include "learners/svm/formulations.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace fitlet::svm {
+namespace {
+
+double weight_of(const TrainingSet& set, std::span<const Row> rows) {
+  double sum = 0;
+  for (const Row row : rows) sum += set.weights[row];
+  return sum;
+}
+
+// The targets are centred, which the intercept makes up for, so that they keep their digits.
+double typical_target(const TrainingSet& set, const Problem& problem) {
+  double sum = 0;
+  for (const Row row : problem.rows) sum += set.y[row];
+  return sum / static_cast<double>(problem.rows.size());
+}
+
+// Starts a group from multiples of `start` that sum to `total`.
+void seed_group(Dual& dual, std::size_t group, std::span<const double> start, double total) {
+  double sum = 0;
+  for (const double value : start) sum += value * total > 0 ? value : 0;
+  for (std::size_t i = 0; i < start.size(); ++i) {
+    if (start[i] * total > 0) dual.beta[dual.group_begin(group) + i] = start[i] / sum * total;
+  }
+  make_feasible(dual, group, total);
+}
+
+Solution solution_of(Dual& dual, const Solver& solver, Outcome outcome, double intercept) {
+  const SvmSolveReport report{solver.iterations(), solver.objective(),
+                              outcome == Outcome::converged};
+  return {std::move(dual.beta), intercept, report, outcome};
+}
+
+// Solves a nu problem, whose decision values are on the scale margin() rather than 1. Where that
+// is near the tolerance the rule says nothing, so it is tightened, for a bounded further effort.
+template <class Margin>
+Outcome solve_to_margin(Dual& dual, Solver& solver, double tol, const Margin& margin) {
+  const Outcome outcome = solver.solve(tol);
+  if (outcome != Outcome::converged) return outcome;
+  solver.allow_only(std::max<std::int64_t>(200'000, 2 * solver.iterations()));
+  for (int round = 0; round < 4 && margin() < 4 * tol; ++round) {
+    Dual before = dual;
+    if (solver.solve(tol / 16) != Outcome::converged) {
+      dual = std::move(before);
+      break;
+    }
+    tol /= 16;
+  }
+  return margin() < tol ? Outcome::no_margin : outcome;
+}
+
+// The float64 rounding of a decision value whose coefficients are all of size 1.
+double rounding_per_coefficient(const TrainingSet& set, const Problem& problem) {
+  double sum = 0;
+  for (const Row row : problem.rows) sum += std::abs(set.matrix.diagonal(row));
+  return sum / std::sqrt(problem.rows.size()) * std::numeric_limits<double>::epsilon();
+}
+
+// With coefficients beyond this, rounding would be more than a thousandth of the targets.
+double largest_safe_coefficient(const TrainingSet& set, const Problem& problem, double centre) {
+  double scale = 1;
+  for (const Row row : problem.rows) {
+    if (regresses(set.options.type)) scale = std::max(scale, std::abs(set.y[row] - centre) / 100);
+  }
+  return std::min(1e100, 1e-3 * scale / rounding_per_coefficient(set, problem));
+}
+
+// Keeps the betas within `safe` at first. If that turns out to hold some back, the true bounds get
+// a try; where float64 cannot solve that, the first solution is of more use than noise.
+Outcome solve_within(Dual& dual, Solver& solver, double tol, double safe) {
+  const auto beyond = [safe](double value) { return std::abs(value) >= safe; };
+  if (std::ranges::none_of(dual.upper, beyond) && std::ranges::none_of(dual.lower, beyond)) {
+    return solver.solve(tol);
+  }
+  const Dual posed = dual;
+  for (double& bound : dual.lower) bound = std::max(bound, -safe);
+  for (double& bound : dual.upper) bound = std::min(bound, safe);
+  make_feasible(dual, 0, 0);
+  const Outcome outcome = solver.solve(tol);
+  if (outcome != Outcome::converged || std::ranges::none_of(dual.beta, beyond)) return outcome;
+
+  Dual held_back = dual;
+  dual.lower = posed.lower;
+  dual.upper = posed.upper;
+  solver.allow_only(std::max<std::int64_t>(100'000, solver.iterations()));
+  if (solver.solve(tol) == Outcome::converged) return Outcome::converged;
+  dual = std::move(held_back);
+  return Outcome::lowered_c;
+}
+
+// beta = y alpha for c_svc, and alpha - alpha* for epsilon_svr.
+Solution solve_with_c(const TrainingSet& set, const Problem& problem, std::span<const double> start,
+                      Workspace& workspace) {
+  const SvmOptions& options = set.options;
+  const bool regression = regresses(options.type);
+  const double centre = regression ? typical_target(set, problem) : 0;
+  Dual dual;
+  dual.epsilon = regression ? options.epsilon : 0;
+  for (const Row row : problem.rows) {
+    const double bound = options.C * set.weights[row];
+    if (regression) {
+      dual.add(row, set.y[row] - centre, -bound, bound);
+    } else if (dual.size() < problem.positives) {
+      dual.add(row, 1, 0, bound);
+    } else {
+      dual.add(row, -1, -bound, 0);
+    }
+  }
+  if (!start.empty()) {
+    std::ranges::copy(start, dual.beta.begin());
+    make_feasible(dual, 0, 0);
+  }
+  Solver solver(dual, set.matrix, options.max_iter, workspace);
+  const Outcome outcome =
+      solve_within(dual, solver, options.tol, largest_safe_coefficient(set, problem, centre));
+  return solution_of(dual, solver, outcome, centre + multiplier(dual, 0));
+}
+
+// nu_svc and one_class are the same problem for any multiple of the kernel. For a huge one, the
+// tolerance is raised to what float64 can resolve.
+double reachable_tol(const TrainingSet& set, const Problem& problem) {
+  return std::max(set.options.tol, 16 * rounding_per_coefficient(set, problem));
+}
+
+// The tolerance is absolute, so a problem whose betas sum to less than 1 is scaled up to that.
+double unit_for(double total) { return std::min(1.0, total); }
+
+// A bound in that unit. One beyond the total is never met, and is cut to keep rounding estimates
+// tight.
+double bound_for(double weight, double total) {
+  return std::min(weight, 2 * total) / unit_for(total);
+}
+
+void rescale(Solution& solution, double factor) {
+  for (double& coef : solution.coef) coef *= factor;
+  solution.intercept *= factor;
+  solution.report.objective *= factor * factor;
+}
+
+// Each class is a group, and the solution is divided by its margin to put that at +-1.
+Solution solve_nu_svc(const TrainingSet& set, const Problem& problem, std::span<const double> start,
+                      Workspace& workspace) {
+  const std::span rows(problem.rows);
+  const double positive = weight_of(set, rows.first(problem.positives));
+  const double negative = weight_of(set, rows.subspan(problem.positives));
+  // The whole set is known to be feasible; a fold of it may just miss.
+  const double total = std::min({set.options.nu * (positive + negative) / 2, positive, negative});
+  Dual dual;
+  for (const Row row : rows) {
+    const double bound = bound_for(set.weights[row], total);
+    const bool is_positive = dual.size() < problem.positives;
+    dual.add(row, 0, is_positive ? 0 : -bound, is_positive ? bound : 0);
+  }
+  dual.split = problem.positives;
+  const std::size_t cut = start.empty() ? 0 : problem.positives;
+  seed_group(dual, 0, start.first(cut), total / unit_for(total));
+  seed_group(dual, 1, start.subspan(cut), -total / unit_for(total));
+
+  Solver solver(dual, set.matrix, set.options.max_iter, workspace);
+  const auto margin = [&] { return (multiplier(dual, 1) - multiplier(dual, 0)) / 2; };
+  const double tol = reachable_tol(set, problem);
+  const Outcome outcome = solve_to_margin(dual, solver, tol, margin);
+  const double scale = outcome == Outcome::converged ? margin()  //
+                                                     : std::max(margin(), tol);
+  Solution solution =
+      solution_of(dual, solver, outcome, (multiplier(dual, 0) + multiplier(dual, 1)) / 2);
+  rescale(solution, 1 / scale);
+  solution.report.implied = 1 / (scale * unit_for(total));
+  return solution;
+}
+
+Solution solve_one_class(const TrainingSet& set, const Problem& problem,
+                         std::span<const double> start, Workspace& workspace) {
+  const SvmOptions& options = set.options;
+  const double total = options.nu * weight_of(set, problem.rows);
+  Dual dual;
+  for (const Row row : problem.rows) dual.add(row, 0, 0, bound_for(set.weights[row], total));
+  seed_group(dual, 0, start, total / unit_for(total));
+
+  Solver solver(dual, set.matrix, options.max_iter, workspace);
+  // Only a kernel with positive values is sure to keep the rows away from the origin.
+  const bool positive = depends_on_distance(options.kernel);
+  Outcome outcome = solve_to_margin(dual, solver, reachable_tol(set, problem),
+                                    [&] { return positive ? -multiplier(dual, 0) : infinity; });
+  if (outcome == Outcome::no_margin) outcome = Outcome::converged;
+
+  double intercept = multiplier(dual, 0);
+  if (std::ranges::all_of(problem.rows, [&](Row row) { return set.weights[row] > total; })) {
+    // nu allows not one outlier, so the boundary goes just outside the rows that lie on it.
+    const double outermost = extremes_of(dual)[0].best_rise;
+    intercept = outermost + options.tol / 16 * std::min(1.0, std::abs(outermost));
+  }
+  Solution solution = solution_of(dual, solver, outcome, intercept);
+  rescale(solution, unit_for(total));
+  return solution;
+}
+
+// alpha and -alpha* are the two groups, so each row has two variables.
+Solution solve_nu_svr(const TrainingSet& set, const Problem& problem, std::span<const double> start,
+                      Workspace& workspace) {
+  const SvmOptions& options = set.options;
+  const double centre = typical_target(set, problem);
+  const std::size_t size = problem.rows.size();
+  // Here the betas always sum to a multiple of C, so one that is too large cannot go unused.
+  const double weight = weight_of(set, problem.rows);
+  const double c = std::min(options.C, 16 * largest_safe_coefficient(set, problem, centre) *
+                                           static_cast<double>(size) / weight);
+  Dual dual;
+  for (const Row row : problem.rows) {
+    dual.add(row, set.y[row] - centre, 0, c * set.weights[row]);
+  }
+  for (const Row row : problem.rows) {
+    dual.add(row, set.y[row] - centre, -c * set.weights[row], 0);
+  }
+  dual.split = size;
+  const double total = c * options.nu * weight / 2;
+  seed_group(dual, 0, start, total);
+  seed_group(dual, 1, start, -total);
+
+  Solver solver(dual, set.matrix, options.max_iter, workspace);
+  const Outcome outcome =
+      std::max(solver.solve(options.tol), c < options.C ? Outcome::lowered_c : Outcome::converged);
+  const double above = multiplier(dual, 0);
+  const double below = multiplier(dual, 1);
+  Solution solution = solution_of(dual, solver, outcome, centre + (above + below) / 2);
+  for (std::size_t i = 0; i < size; ++i) solution.coef[i] += solution.coef[size + i];
+  solution.coef.resize(size);
+  solution.report.implied = (above - below) / 2;
+  return solution;
+}
+
+}  // namespace
+
+Solution solve_problem(const TrainingSet& set, const Problem& problem,
+                       std::span<const double> start, Workspace& workspace) {
+  const SvmType type = set.options.type;
+  const std::size_t size = problem.rows.size();
+  if (classifies(type) && (problem.positives == 0 || problem.positives == size)) {
+    // A class without rows loses to one that has some.
+    return {std::vector<double>(size), problem.positives > 0 ? 1.0 : -1.0, {}, Outcome::converged};
+  }
+  workspace.monitor.poll();
+  if (type == SvmType::nu_svc) return solve_nu_svc(set, problem, start, workspace);
+  if (type == SvmType::one_class) return solve_one_class(set, problem, start, workspace);
+  if (type == SvmType::nu_svr) return solve_nu_svr(set, problem, start, workspace);
+  return solve_with_c(set, problem, start, workspace);
+}
+
+std::vector<double> decisions_at(const TrainingSet& set, const Problem& problem,
+                                 const Solution& solution, std::span<const Row> rows,
+                                 Workspace& workspace) {
+  std::vector<double> decisions(rows.size(), solution.intercept);
+  set.matrix.add_products<double>(problem.rows, solution.coef, rows, decisions, workspace);
+  return decisions;
+}
+
+}  // namespace fitlet::svm

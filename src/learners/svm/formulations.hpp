@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "fitlet/svm.hpp"
+#include "learners/svm/solver.hpp"
+
+namespace fitlet::svm {
+
+/// What all problems of a fit share.
+struct TrainingSet {
+  const KernelMatrix& matrix;
+  const SvmOptions& options;
+  std::span<const double> y;
+  /// Each row's sample weight times its class weight.
+  std::span<const double> weights;
+};
+
+/// The rows, all of positive weight, that one decision function is fitted on.
+struct Problem {
+  std::vector<Row> rows;
+  /// For a classifier, the first so many rows are the positive class.
+  std::size_t positives = 0;
+};
+
+/// f(x) = sum_i coef[i] K(rows[i], x) + intercept
+struct Solution {
+  std::vector<double> coef;
+  double intercept = 0;
+  SvmSolveReport report;
+  Outcome outcome = Outcome::converged;
+};
+
+/// Poses the options' formulation as a Dual and solves it. `start` is empty, or the coefficients
+/// of an earlier solution, which need not be feasible.
+[[nodiscard]] Solution solve_problem(const TrainingSet& set, const Problem& problem,
+                                     std::span<const double> start, Workspace& workspace);
+
+/// The solution's f at some training rows.
+[[nodiscard]] std::vector<double> decisions_at(const TrainingSet& set, const Problem& problem,
+                                               const Solution& solution, std::span<const Row> rows,
+                                               Workspace& workspace);
+
+}  // namespace fitlet::svm

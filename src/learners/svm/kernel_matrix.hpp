@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <span>
+
+#include "learners/svm/kernel_space.hpp"
+#include "learners/svm/workspace.hpp"
+
+namespace fitlet::svm {
+
+/// Writes the kernel rows of some variables, against all variables, to a block.
+template <class T>
+using RowFiller = std::function<void(std::span<const Row> variables, kernel::BlockOf<T> out)>;
+
+/// The kernel matrix of the training rows, computed on demand or given by the caller. It is all
+/// that the solver knows of the data.
+class KernelMatrix {
+ public:
+  /// Throws InvalidInput if a value is not valid or the kernel could overflow.
+  KernelMatrix(const Samples& x, const Kernel& kernel, bool centre_linear, int n_jobs);
+
+  /// For variables that stand for `rows`. It holds on to `rows` and to the workspace's points.
+  template <class T>
+  [[nodiscard]] RowFiller<T> filler(std::span<const Row> rows, Workspace& workspace) const;
+
+  /// Whether values are so dear that fill_square takes about half the time of filling every row.
+  [[nodiscard]] bool mirroring_pays() const;
+  /// The values among `rows`, from one triangle and its mirror image. It ends any earlier filler.
+  template <class T>
+  void fill_square(std::span<const Row> rows, kernel::BlockOf<T> out, Workspace& workspace) const;
+
+  /// out[i] += sum_j weights[j] K(sources[j], targets[i]), with kernel values of type T.
+  template <class T>
+  void add_products(std::span<const Row> sources, std::span<const double> weights,
+                    std::span<const Row> targets, std::span<double> out,
+                    Workspace& workspace) const;
+
+  [[nodiscard]] double diagonal(Row row) const;
+  [[nodiscard]] double largest_value() const { return largest_value_; }
+
+  /// A generous estimate of the rounding error in one value of a row, or of a typical row.
+  template <class T>
+  [[nodiscard]] double rounding(std::optional<Row> row = {}) const;
+
+  /// The time that one value takes, in multiply-adds.
+  [[nodiscard]] double cost() const { return space_ ? space_->cost() : 16; }
+  /// The values that one packed row takes.
+  [[nodiscard]] std::size_t depth() const { return space_ ? space_->coordinates().depth() : 0; }
+
+  /// Empty for a precomputed kernel.
+  [[nodiscard]] const std::optional<KernelSpace>& space() const { return space_; }
+
+ private:
+  void add_linear_products(std::span<const Row> sources, std::span<const double> weights,
+                           std::span<const Row> targets, std::span<double> out,
+                           Workspace& workspace) const;
+  template <class T>
+  void add_by_packed_sources(std::span<const Row> sources, std::span<const double> weights,
+                             std::span<const Row> targets, std::span<double> out,
+                             Workspace& workspace) const;
+  template <class T>
+  void add_by_packed_targets(std::span<const Row> sources, std::span<const double> weights,
+                             std::span<const Row> targets, std::span<double> out,
+                             Workspace& workspace) const;
+
+  Samples x_;
+  std::optional<KernelSpace> space_;
+  double largest_value_ = 0;
+};
+
+}  // namespace fitlet::svm

@@ -1,0 +1,298 @@
+#include "learners/svm/kernel_space.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "linalg/rows.hpp"
+#include "runtime/threads.hpp"
+
+namespace fitlet::svm {
+namespace {
+
+using kernel::BlockOf;
+using kernel::PairTerm;
+using kernel::panel_width;
+
+// A sparse row's multiply-add takes about this many times as long as one in the dense tile.
+constexpr double sparse_penalty = 3;
+
+// out[r, p] += term(a, b) for each rare column in which row r has a and point p has b.
+template <class T, class Term>
+void add_rare_terms(const Lists<T>& rows, const Lists<T>& points, BlockOf<T> out,
+                    const Term& term) {
+  for (std::size_t r = 0; r < out.rows; ++r) {
+    T* sums = out.row(r);
+    for (std::size_t entry = rows.starts[r]; entry < rows.starts[r + 1]; ++entry) {
+      const auto column = static_cast<std::size_t>(rows.slots[entry]);
+      const T value = rows.values[entry];
+      const std::size_t end = points.starts[column + 1];
+      for (std::size_t at = points.starts[column]; at < end; ++at) {
+        sums[points.slots[at]] += term(value, points.values[at]);
+      }
+    }
+  }
+}
+
+template <class T>
+void append(const Lists<T>& more, Lists<T>& all) {
+  for (std::size_t i = 1; i < more.starts.size(); ++i) {
+    all.starts.push_back(all.slots.size() + more.starts[i]);
+  }
+  all.slots.insert(all.slots.end(), more.slots.begin(), more.slots.end());
+  all.values.insert(all.values.end(), more.values.begin(), more.values.end());
+}
+
+// Turns lists by row into lists by column.
+template <class T>
+void transpose(const Lists<T>& by_row, std::size_t columns, Lists<T>& by_column) {
+  by_column.starts.assign(columns + 2, 0);
+  for (const auto column : by_row.slots) ++by_column.starts[column + 2];
+  std::partial_sum(by_column.starts.begin(), by_column.starts.end(), by_column.starts.begin());
+  by_column.slots.resize(by_row.slots.size());
+  by_column.values.resize(by_row.slots.size());
+  for (std::size_t row = 0; row + 1 < by_row.starts.size(); ++row) {
+    for (std::size_t entry = by_row.starts[row]; entry < by_row.starts[row + 1]; ++entry) {
+      const std::size_t at = by_column.starts[by_row.slots[entry] + 1]++;
+      by_column.slots[at] = static_cast<kernel::Slot<T>>(row);
+      by_column.values[at] = by_row.values[entry];
+    }
+  }
+}
+
+}  // namespace
+
+KernelSpace::KernelSpace(const Samples& x, const Kernel& kernel, bool centre_linear, int n_jobs)
+    : kernel_(kernel),
+      coordinates_(x, exponential() || (centre_linear && kernel.type == KernelType::linear),
+                   kernel.type == KernelType::laplacian) {
+  const std::vector<Row> rows = row_range(0, x.rows());
+  norms_.resize(rows.size());
+  std::vector<LoadedRows<double>> loaded(threads_to_load(rows.size(), n_jobs));
+  constexpr std::size_t size = 16;
+  runtime::parallel_for(
+      runtime::divide_up(rows.size(), size), loaded.size(),
+      [&](std::size_t block, std::size_t member) {
+        if (!coordinates_.load(x, block_of(std::span(rows), block, size), loaded[member])) {
+          linalg::require_valid_values(*x.dense(), "X");
+        }
+        std::ranges::copy(loaded[member].norms, &norms_[block * size]);
+      });
+  for (const double norm : norms_) {
+    largest_norm_ = std::max(largest_norm_, norm);
+    mean_norm_ += norm / static_cast<double>(norms_.size());
+  }
+}
+
+std::size_t KernelSpace::threads_to_load(std::size_t rows, int n_jobs) const {
+  const auto values = static_cast<double>(rows * (coordinates_.depth() + 16));
+  return n_jobs == 1 ? 1 : runtime::threads_for(16 * values, n_jobs);
+}
+
+bool KernelSpace::exponential() const { return depends_on_distance(kernel_.type); }
+
+// |a|^2 + |b|^2 - 2 a'b takes half the work of (a - b)^2, but loses gamma |a|^2 roundings.
+template <class T>
+PairTerm KernelSpace::term() const {
+  if (kernel_.type == KernelType::laplacian) return PairTerm::absolute_difference;
+  if (kernel_.type != KernelType::rbf) return PairTerm::product;
+  const bool cancels = kernel_.gamma * largest_norm_ > 1e4 ||  //
+                       (sizeof(T) == 4 && kernel_.gamma * mean_norm_ > 32);
+  return cancels ? PairTerm::squared_difference : PairTerm::product;
+}
+
+template <class T>
+bool KernelSpace::skips_zeros() const {
+  return term<T>() == PairTerm::product &&
+         sparse_penalty * coordinates_.common_entries() < static_cast<double>(coordinates_.depth());
+}
+
+double KernelSpace::cost() const {
+  const auto depth = static_cast<double>(coordinates_.depth());
+  const double common = skips_zeros<float>() ? sparse_penalty * coordinates_.common_entries()
+                        : term<float>() == PairTerm::product ? depth
+                                                             : 1.5 * depth;
+  return 16 + common + coordinates_.rare_entries();
+}
+
+double KernelSpace::diagonal(Row row) const {
+  if (exponential()) return 1;
+  if (kernel_.type == KernelType::linear) return norms_[row];
+  const double inner = kernel_.gamma * norms_[row] + kernel_.coef0;
+  return kernel_.type == KernelType::poly ? std::pow(inner, kernel_.degree) : std::tanh(inner);
+}
+
+double KernelSpace::magnitude(double norm) const {
+  const double product = std::sqrt(norm) * std::sqrt(largest_norm_);
+  if (kernel_.type == KernelType::linear) return product;
+  if (kernel_.type != KernelType::poly) return 1;
+  return std::pow(kernel_.gamma * product + std::abs(kernel_.coef0), kernel_.degree);
+}
+
+template <class T>
+double KernelSpace::rounding(double norm) const {
+  constexpr double unit = std::numeric_limits<T>::epsilon() / 2;
+  const double size = magnitude(norm);
+  if constexpr (sizeof(T) == 4) {
+    const auto moderate = [](double value) { return value > 1e-12 && value < 1e12; };
+    if (!(norm < 1e12 && size < 1e12 && moderate(largest_norm_) && moderate(largest_value()) &&
+          (kernel_.type == KernelType::linear || moderate(kernel_.gamma)))) {
+      return std::numeric_limits<double>::infinity();
+    }
+  }
+  // Roundings in a sum of n terms add up like a random walk.
+  const double sum = 2 + std::sqrt(coordinates_.common_entries() + coordinates_.rare_entries());
+  const double scaled = kernel_.gamma * norm;
+  if (exponential()) {
+    // A value is only large where the other row is near, and so has about the same norm.
+    const bool expands = term<T>() == PairTerm::product || coordinates_.rare_columns() > 0;
+    const double position = kernel_.type == KernelType::rbf ? std::sqrt(scaled) : scaled;
+    return unit * (16 + sum + 4 * (expands ? sum * scaled : position));
+  }
+  if (kernel_.type == KernelType::sigmoid) {
+    const double inner = kernel_.gamma * std::sqrt(norm) * std::sqrt(largest_norm_);
+    return unit * (16 + sum * inner + 2 * std::abs(kernel_.coef0));
+  }
+  return unit * size * (16 + sum * (kernel_.type == KernelType::poly ? kernel_.degree : 1));
+}
+
+template <class T>
+void KernelSpace::write_terms(const LoadedRows<T>& rows, T* terms) const {
+  if (!exponential()) return;
+  const auto& norms = term<T>() == PairTerm::product ? rows.norms : rows.rare_norms;
+  for (std::size_t i = 0; i < rows.count; ++i) {
+    terms[i] = static_cast<T>(-kernel_.gamma * std::numbers::log2e * norms[i]);
+  }
+}
+
+template <class T>
+bool KernelSpace::load(const Samples& x, std::span<const Row> rows, KernelRows<T>& out) const {
+  const bool valid = coordinates_.load<T>(x, rows, out);
+  out.terms.resize(rows.size());
+  write_terms<T>(out, out.terms.data());
+  if (!skips_zeros<T>()) return valid;
+
+  const auto compress = kernel::kernel_steps<T>().compress;
+  const BlockOf<T> block = out.common_block();
+  Lists<T>& lists = out.compressed;
+  lists.starts.assign(rows.size() + 1, 0);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const std::size_t start = lists.starts[i];
+    const std::size_t room = start + block.stride + runtime::padded<T>(1);
+    lists.slots.resize(std::max(lists.slots.size(), room));
+    lists.values.resize(lists.slots.size());
+    lists.starts[i + 1] =
+        start + compress(block.row(i), block.columns, &lists.slots[start], &lists.values[start]);
+  }
+  return valid;
+}
+
+template <class T>
+void KernelSpace::pack(const Samples& x, std::span<const Row> rows, KernelPoints<T>& out,
+                       int n_jobs) const {
+  // A line's worth of rows at a time, so that each line of a panel is written once.
+  constexpr std::size_t group = runtime::padded<T>(1);
+  const std::size_t depth = coordinates_.depth();
+  const std::size_t panels = runtime::divide_up(rows.size(), panel_width<T>);
+  T* const values = out.panels.template reserve<T>(panels * panel_width<T> * depth);
+  out.count = rows.size();
+  out.terms.resize(panels * panel_width<T>);
+  const bool has_lists = coordinates_.rare_columns() > 0;
+  Lists<T> rare{.starts = {0}, .slots = {}, .values = {}};
+  std::vector<LoadedRows<T>> scratch(has_lists ? 1 : threads_to_load(rows.size(), n_jobs));
+  runtime::parallel_for(panels, scratch.size(), [&](std::size_t panel, std::size_t member) {
+    LoadedRows<T>& loaded = scratch[member];
+    loaded.common.resize((group + 1) * runtime::padded<T>(depth));
+    for (std::size_t offset = 0; offset < panel_width<T>; offset += group) {
+      // Past the last point, the previous rows serve as padding.
+      if (const std::size_t first = panel * panel_width<T> + offset; first < rows.size()) {
+        coordinates_.load(x, block_of(rows, first / group, group), loaded);
+        write_terms(loaded, &out.terms[first]);
+        if (has_lists) append(loaded.rare, rare);
+      }
+      kernel::kernel_steps<T>().transpose(
+          loaded.common_block(), values + panel * depth * panel_width<T> + offset, panel_width<T>);
+    }
+  });
+  if (has_lists) transpose(rare, coordinates_.rare_columns(), out.rare);
+}
+
+template <class T>
+void KernelSpace::sum_terms(KernelRows<T>& rows, const KernelPoints<T>& points, std::size_t first,
+                            BlockOf<T> out) const {
+  const auto& steps = kernel::kernel_steps<T>();
+  const PairTerm summed = term<T>();
+  const T* panels = points.panels.template data<T>() + first * coordinates_.depth();
+  if (skips_zeros<T>()) {
+    const Lists<T>& lists = rows.compressed;
+    steps.sparse_products({lists.starts.data(), lists.slots.data(), lists.values.data()}, panels,
+                          coordinates_.depth(), out);
+  } else {
+    steps.dense_sums(summed, rows.common_block(), panels, out);
+  }
+
+  // Rare columns enter a distance through the norms, corrected here where both sides have one.
+  if (coordinates_.rare_columns() > 0 && summed == PairTerm::absolute_difference) {
+    add_rare_terms(rows.rare, points.rare, out,
+                   [](T a, T b) { return std::abs(a - b) - std::abs(a) - std::abs(b); });
+  } else if (coordinates_.rare_columns() > 0) {
+    const T factor = summed == PairTerm::product ? 1 : -2;
+    add_rare_terms(rows.rare, points.rare, out, [factor](T a, T b) { return factor * a * b; });
+  }
+}
+
+template <class T>
+double KernelSpace::exponent_scale() const {
+  return kernel_.gamma * std::numbers::log2e * (term<T>() == PairTerm::product ? 2 : -1);
+}
+
+template <class T>
+void apply_kernel(const Kernel& kernel, BlockOf<T> sums, double scale, const T* row_terms,
+                  const T* point_terms) {
+  const auto& steps = kernel::kernel_steps<T>();
+  const auto gamma = static_cast<T>(kernel.gamma);
+  const auto coef0 = static_cast<T>(kernel.coef0);
+  if (kernel.type == KernelType::poly) {
+    steps.power(sums, gamma, coef0, kernel.degree);
+  } else if (kernel.type == KernelType::sigmoid) {
+    steps.tanh(sums, gamma, coef0);
+  } else if (kernel.type != KernelType::linear) {
+    steps.exponential(sums, static_cast<T>(scale), row_terms, point_terms);
+  }
+}
+
+template <class T>
+void KernelSpace::evaluate(KernelRows<T>& rows, const KernelPoints<T>& points, std::size_t first,
+                           BlockOf<T> out) const {
+  sum_terms(rows, points, first, out);
+  apply_kernel(kernel_, out, exponent_scale<T>(), rows.terms.data(), &points.terms[first]);
+}
+
+void KernelSpace::evaluate_inner(KernelRows<double>& rows, const KernelPoints<double>& points,
+                                 BlockOf<double> out) const {
+  sum_terms(rows, points, 0, out);
+  if (!exponential()) return;
+  const double scale = exponent_scale<double>();
+  for (std::size_t r = 0; r < out.rows; ++r) {
+    for (std::size_t p = 0; p < out.columns; ++p) {
+      out.row(r)[p] = scale * out.row(r)[p] + (rows.terms[r] + points.terms[p]);
+    }
+  }
+}
+
+template void apply_kernel(const Kernel&, BlockOf<double>, double, const double*, const double*);
+
+using Rows = std::span<const Row>;
+template bool KernelSpace::load(const Samples&, Rows, KernelRows<float>&) const;
+template bool KernelSpace::load(const Samples&, Rows, KernelRows<double>&) const;
+template void KernelSpace::pack(const Samples&, Rows, KernelPoints<float>&, int) const;
+template void KernelSpace::pack(const Samples&, Rows, KernelPoints<double>&, int) const;
+template void KernelSpace::evaluate(KernelRows<float>&, const KernelPoints<float>&, std::size_t,
+                                    BlockOf<float>) const;
+template void KernelSpace::evaluate(KernelRows<double>&, const KernelPoints<double>&, std::size_t,
+                                    BlockOf<double>) const;
+template double KernelSpace::rounding<float>(double) const;
+template double KernelSpace::rounding<double>(double) const;
+
+}  // namespace fitlet::svm

@@ -1,0 +1,127 @@
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "fitlet/svm.hpp"
+#include "learners/svm/coordinates.hpp"
+#include "learners/svm/room.hpp"
+
+namespace fitlet::svm {
+
+/// The side of a kernel block that is read a few rows at a time, straight from the caller's data.
+template <class T>
+struct KernelRows : LoadedRows<T> {
+  /// The non-zero values of `common`, on the sparse route.
+  Lists<T> compressed;
+  /// Each row's share of an exponential kernel's exponent.
+  std::vector<T> terms;
+};
+
+/// The side of a kernel block that is packed once and met by many rows.
+template <class T>
+struct KernelPoints {
+  std::size_t count = 0;
+  Room panels;
+  /// For each rare column, the points that have it.
+  Lists<T> rare;
+  runtime::AlignedVector<T> terms;
+};
+
+/// Turns sums over coordinates into kernel values, in place. The last three arguments are those of
+/// KernelSteps::exponential, for the kernels that use it.
+template <class T>
+void apply_kernel(const Kernel& kernel, kernel::BlockOf<T> sums, double scale, const T* row_terms,
+                  const T* point_terms);
+
+/// Computes blocks of a kernel's values, in float32 or float64, by the route that suits some data.
+class KernelSpace {
+ public:
+  /// Throws InvalidInput if a value of dense `x` is not valid. The linear kernel is centred only
+  /// on request, as that changes its values.
+  KernelSpace(const Samples& x, const Kernel& kernel, bool centre_linear, int n_jobs = 1);
+
+  /// Returns false if a dense value is not valid.
+  template <class T>
+  bool load(const Samples& x, std::span<const Row> rows, KernelRows<T>& out) const;
+  template <class T>
+  void pack(const Samples& x, std::span<const Row> rows, KernelPoints<T>& out,
+            int n_jobs = 1) const;
+
+  /// Fills `out` with the values of `rows` against the points from `first`, which starts a
+  /// panel. If chunk() is all the points, so must `out` be.
+  template <class T>
+  void evaluate(KernelRows<T>& rows, const KernelPoints<T>& points, std::size_t first,
+                kernel::BlockOf<T> out) const;
+
+  /// Like evaluate() for all the points, but leaves the kernel's argument: the product, or for an
+  /// exponential kernel the exponent to base 2.
+  void evaluate_inner(KernelRows<double>& rows, const KernelPoints<double>& points,
+                      kernel::BlockOf<double> out) const;
+
+  /// Calls use(first point, values) for successive chunks of the points.
+  template <class T, class Use>
+  void for_each_chunk(KernelRows<T>& rows, const KernelPoints<T>& points,
+                      runtime::AlignedVector<T>& scratch, const Use& use) const {
+    const std::size_t size = chunk<T>(points.count);
+    const std::size_t stride = size + runtime::padded<T>(1);
+    scratch.resize(std::max(scratch.size(), rows.count * stride));
+    for (std::size_t first = 0; first < points.count; first += size) {
+      const kernel::BlockOf<T> block{scratch.data(), rows.count,
+                                     std::min(size, points.count - first), stride};
+      evaluate(rows, points, first, block);
+      use(first, block);
+    }
+  }
+
+  /// How many of `count` points to evaluate at once. Lists are not split, so with them it is all.
+  template <class T>
+  [[nodiscard]] std::size_t chunk(std::size_t count) const {
+    const std::size_t all = runtime::round_up(count, kernel::panel_width<T>);
+    return coordinates_.rare_columns() > 0 ? all : std::min(all, 4 * kernel::panel_width<T>);
+  }
+
+  /// The kernel's value for a row of the data with itself.
+  [[nodiscard]] double diagonal(Row row) const;
+  /// No value among the data's rows is larger in magnitude.
+  [[nodiscard]] double largest_value() const { return magnitude(largest_norm_); }
+
+  /// A generous estimate of the rounding error in a value between a row with this norm and any
+  /// row of the data. Infinite where T lacks the range.
+  template <class T>
+  [[nodiscard]] double rounding(double norm) const;
+  [[nodiscard]] double norm(Row row) const { return norms_[row]; }
+  [[nodiscard]] double mean_norm() const { return mean_norm_; }
+
+  /// The time that one value takes, in multiply-adds.
+  [[nodiscard]] double cost() const;
+
+  [[nodiscard]] const Kernel& kernel() const { return kernel_; }
+  [[nodiscard]] const Coordinates& coordinates() const { return coordinates_; }
+
+ private:
+  [[nodiscard]] std::size_t threads_to_load(std::size_t rows, int n_jobs) const;
+  [[nodiscard]] bool exponential() const;
+  [[nodiscard]] double magnitude(double norm) const;
+  template <class T>
+  [[nodiscard]] kernel::PairTerm term() const;
+  template <class T>
+  [[nodiscard]] bool skips_zeros() const;
+  template <class T>
+  [[nodiscard]] double exponent_scale() const;
+  template <class T>
+  void sum_terms(KernelRows<T>& rows, const KernelPoints<T>& points, std::size_t first,
+                 kernel::BlockOf<T> out) const;
+  template <class T>
+  void write_terms(const LoadedRows<T>& rows, T* terms) const;
+
+  Kernel kernel_;
+  Coordinates coordinates_;
+  std::vector<double> norms_;
+  double largest_norm_ = 0;
+  double mean_norm_ = 0;
+};
+
+}  // namespace fitlet::svm

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+
+#include "learners/svm/coordinates.hpp"
+
+namespace fitlet::svm {
+
+/// A weighted sum of rows. Under the linear kernel it stands in for the rows themselves.
+class LinearWeights {
+ public:
+  explicit LinearWeights(const Coordinates& coordinates);
+
+  /// Adds `weight` times row `index` of `rows`.
+  void add(LoadedRows<double>& rows, std::size_t index, double weight);
+
+  /// out[r * stride] += the product with row r.
+  void add_products(LoadedRows<double>& rows, double* out, std::size_t stride) const;
+
+  [[nodiscard]] double squared_norm() const;
+
+ private:
+  std::vector<double> common_;
+  std::vector<double> rare_;
+};
+
+}  // namespace fitlet::svm

@@ -1,0 +1,198 @@
+#include "learners/svm/probability.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "learners/common/shuffle.hpp"
+
+namespace fitlet::svm {
+namespace {
+
+// The decision value of each row from a fit that did not see it. Folds keep the classes' shares.
+std::vector<double> held_out_decisions(const TrainingSet& set, const Problem& problem,
+                                       std::uint64_t seed, Workspace& workspace) {
+  const std::size_t size = problem.rows.size();
+  std::vector<std::size_t> fold_of(size);
+  for (std::size_t i = 0; i < size; ++i) fold_of[i] = i % probability_folds;
+  std::mt19937_64 random(seed);
+  learners::shuffle(std::span(fold_of).first(problem.positives), random);
+  learners::shuffle(std::span(fold_of).subspan(problem.positives), random);
+
+  std::vector<double> decisions(size);
+  for (std::size_t fold = 0; fold < probability_folds; ++fold) {
+    Problem rest;
+    std::vector<Row> held_out;
+    for (std::size_t i = 0; i < size; ++i) {
+      (fold_of[i] == fold ? held_out : rest.rows).push_back(problem.rows[i]);
+      if (fold_of[i] != fold && i < problem.positives) ++rest.positives;
+    }
+    const Solution solution = solve_problem(set, rest, {}, workspace);
+    const std::vector<double> values = decisions_at(set, rest, solution, held_out, workspace);
+    for (std::size_t i = 0, next = 0; i < size; ++i) {
+      if (fold_of[i] == fold) decisions[i] = values[next++];
+    }
+    workspace.monitor.finish_problem();
+  }
+  return decisions;
+}
+
+double logistic(double z) { return 1 / (1 + std::exp(z)); }
+
+// Minimises the cross-entropy against Platt's smoothed targets by Newton's method.
+// Reference: Lin, Lin and Weng, "A Note on Platt's Probabilistic Outputs", 2007.
+Sigmoid newton_sigmoid(std::span<const double> decisions, std::size_t positives) {
+  const auto positive = static_cast<double>(positives);
+  const auto negative = static_cast<double>(decisions.size() - positives);
+  struct Local {
+    double loss = 0, da = 0, db = 0, daa = 1e-12, dab = 0, dbb = 1e-12;
+  };
+  const auto expand = [&](Sigmoid at) {
+    Local sum;
+    for (std::size_t i = 0; i < decisions.size(); ++i) {
+      const double f = decisions[i];
+      const double target = i < positives ? (positive + 1) / (positive + 2) : 1 / (negative + 2);
+      const double z = at.a * f + at.b;
+      const double tail = std::exp(-std::abs(z));
+      const double p = (z > 0 ? tail : 1) / (1 + tail);
+      sum.loss += std::max(z, 0.0) + std::log1p(tail) - (1 - target) * z;
+      sum.da += f * (target - p);
+      sum.db += target - p;
+      sum.daa += f * f * p * (1 - p);
+      sum.dab += f * p * (1 - p);
+      sum.dbb += p * (1 - p);
+    }
+    return sum;
+  };
+
+  Sigmoid best{0, std::log((negative + 1) / (positive + 1))};
+  Local here = expand(best);
+  for (int step = 0; step < 100 && std::max(std::abs(here.da), std::abs(here.db)) > 1e-5; ++step) {
+    const double determinant = here.daa * here.dbb - here.dab * here.dab;
+    const double move_a = (here.dab * here.db - here.dbb * here.da) / determinant;
+    const double move_b = (here.dab * here.da - here.daa * here.db) / determinant;
+    const double descent = here.da * move_a + here.db * move_b;
+    for (int halvings = 0;; ++halvings) {
+      if (halvings == 34) return best;
+      const double length = std::ldexp(1.0, -halvings);
+      const Sigmoid trial{best.a + length * move_a, best.b + length * move_b};
+      const Local there = expand(trial);
+      if (!(there.loss < here.loss + 1e-4 * length * descent)) continue;
+      best = trial;
+      here = there;
+      break;
+    }
+  }
+  return best;
+}
+
+// Finds p that minimises sum (r_ji p_i - r_ij p_j)^2 on the simplex, a coordinate at a time, to
+// LIBSVM's tolerance. `q` is that sum's matrix.
+// Reference: Wu, Lin and Weng, "Probability Estimates for Multi-class Classification by Pairwise
+// Coupling", 2004, second approach.
+void couple(std::span<const double> q, std::span<double> q_times_p, std::span<double> p) {
+  const std::size_t k = p.size();
+  std::ranges::fill(p, 1 / static_cast<double>(k));
+  for (std::size_t sweep = 0; sweep < std::max<std::size_t>(100, k); ++sweep) {
+    for (std::size_t i = 0; i < k; ++i) {
+      q_times_p[i] = std::inner_product(p.begin(), p.end(), &q[i * k], 0.0);
+    }
+    double value = std::inner_product(p.begin(), p.end(), q_times_p.begin(), 0.0);
+    const auto [least, most] = std::ranges::minmax(q_times_p);
+    if (std::max(most - value, value - least) < 0.005 / static_cast<double>(k)) return;
+    for (std::size_t i = 0; i < k; ++i) {
+      const double change = (value - q_times_p[i]) / q[i * k + i];
+      const double shrink = 1 / (1 + change);
+      value = (value + change * (change * q[i * k + i] + 2 * q_times_p[i])) * shrink * shrink;
+      p[i] += change;
+      for (std::size_t j = 0; j < k; ++j) {
+        q_times_p[j] = (q_times_p[j] + change * q[i * k + j]) * shrink;
+        p[j] *= shrink;
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Sigmoid fit_sigmoid(const TrainingSet& set, const Problem& problem, const Solution& solution,
+                    std::uint64_t seed, Workspace& workspace) {
+  const std::size_t smaller = std::min(problem.positives, problem.rows.size() - problem.positives);
+  if (smaller >= probability_folds) {
+    return newton_sigmoid(held_out_decisions(set, problem, seed, workspace), problem.positives);
+  }
+  for (std::size_t fold = 0; fold < probability_folds; ++fold) workspace.monitor.finish_problem();
+  if (smaller == 0) return {0, -40 * solution.intercept};
+  // Holding out one of so few rows biases the fit against it, enough to turn the sigmoid round.
+  return newton_sigmoid(decisions_at(set, problem, solution, problem.rows, workspace),
+                        problem.positives);
+}
+
+double fit_residual_scale(const TrainingSet& set, const Problem& problem, const Solution& solution,
+                          Workspace& workspace) {
+  std::vector<double> errors =
+      problem.rows.size() < probability_folds
+          ? decisions_at(set, problem, solution, problem.rows, workspace)
+          : held_out_decisions(set, problem, set.options.random_state, workspace);
+  for (std::size_t i = 0; i < errors.size(); ++i) {
+    errors[i] = std::abs(set.y[problem.rows[i]] - errors[i]);
+  }
+  const auto mean = [&] {
+    return std::accumulate(errors.begin(), errors.end(), 0.0) / static_cast<double>(errors.size());
+  };
+  // As in LIBSVM, residuals beyond five standard deviations are left out.
+  std::erase_if(errors, [limit = 5 * std::sqrt(2.0) * mean()](double e) { return e > limit; });
+  return mean();
+}
+
+std::vector<double> fit_density_marks(const TrainingSet& set, const Problem& problem,
+                                      const Solution& solution, Workspace& workspace) {
+  constexpr std::size_t half = density_mark_count / 2;
+  std::vector<double> values = decisions_at(set, problem, solution, problem.rows, workspace);
+  std::ranges::sort(values);
+  const auto outliers =
+      static_cast<std::size_t>(std::ranges::lower_bound(values, 0.0) - values.begin());
+  const std::size_t inliers = values.size() - outliers;
+  if (std::min(outliers, inliers) < half) return {};
+  const auto edge = [&](std::size_t i) {
+    if (i == half) return 0.0;
+    return values[i < half ? i * outliers / half : outliers - 1 + (i - half) * inliers / half];
+  };
+  std::vector<double> marks(density_mark_count);
+  for (std::size_t i = 0; i < marks.size(); ++i) marks[i] = (edge(i) + edge(i + 1)) / 2;
+  return marks;
+}
+
+void probabilities_from(const SvmModel& model, std::span<const double> decisions,
+                        std::span<double> out, std::vector<double>& scratch) {
+  const auto of_pair = [&](std::size_t pair) {
+    const double p = logistic(model.prob_a[pair] * decisions[pair] + model.prob_b[pair]);
+    return std::clamp(p, 1e-7, 1 - 1e-7);
+  };
+  const std::size_t k = out.size();
+  if (model.type == SvmType::one_class) {
+    const auto passed = std::ranges::count_if(model.prob_a, [&](double mark) {  //
+      return mark <= decisions[0];
+    });
+    out[0] = std::clamp(static_cast<double>(passed) / density_mark_count, 0.001, 0.999);
+    out[1] = 1 - out[0];
+  } else if (k == 2) {
+    out[0] = of_pair(0);
+    out[1] = 1 - out[0];
+  } else if (k == 1) {
+    out[0] = 1;
+  } else {
+    scratch.assign(k * k + k, 0.0);
+    for (std::size_t i = 0, pair = 0; i < k; ++i) {
+      for (std::size_t j = i + 1; j < k; ++j, ++pair) {
+        const double first = of_pair(pair);
+        scratch[i * k + i] += (1 - first) * (1 - first);
+        scratch[j * k + j] += first * first;
+        scratch[i * k + j] = scratch[j * k + i] = -first * (1 - first);
+      }
+    }
+    couple(std::span(scratch).first(k * k), std::span(scratch).last(k), out);
+  }
+}
+
+}  // namespace fitlet::svm

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "learners/svm/dual.hpp"
+#include "learners/svm/kernel_matrix.hpp"
+
+namespace fitlet::svm {
+
+/// What has been spent on one problem.
+struct Effort {
+  std::int64_t iterations = 0;
+  std::int64_t max_iterations = 0;
+  /// Beyond so many iterations SMO is taken to be crawling, and Newton steps join in.
+  std::int64_t patience = 0;
+  /// SMO earns it and Newton steps spend it, so that each gets about half the time.
+  double newton_credit = 0;
+
+  [[nodiscard]] bool exhausted() const { return iterations >= max_iterations; }
+};
+
+/// The most variables whose kernel matrix, in values of type T, fits the workspace.
+template <class T>
+[[nodiscard]] std::size_t smo_capacity(const KernelMatrix& matrix, const Workspace& workspace);
+
+/// Makes room for problems of up to `size` variables at once, rather than as they grow.
+template <class T>
+void reserve_for_smo(std::size_t size, Workspace& workspace);
+
+/// Second-order SMO with shrinking, on at most smo_capacity() variables. It stops when the
+/// violation, as T sees it, is below `tol`, or when the effort is exhausted.
+template <class T>
+void run_smo(Dual& dual, const KernelMatrix& matrix, double tol, Effort& effort,
+             Workspace& workspace);
+
+}  // namespace fitlet::svm

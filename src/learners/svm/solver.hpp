@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "learners/svm/smo.hpp"
+
+namespace fitlet::svm {
+
+/// How a problem ended, from best to worst.
+enum class Outcome : std::uint8_t { converged, lowered_c, no_margin, rounding, out_of_iterations };
+
+/// Solves a Dual until LIBSVM's stopping rule holds in float64.
+///
+/// Where its rounding allows, the work is done in float32. The slopes that could then decide the
+/// rule are recomputed in float64, and the work goes on from them until the rule holds.
+class Solver {
+ public:
+  /// `dual` has a feasible beta, and the targets in place of its slopes.
+  Solver(Dual& dual, const KernelMatrix& matrix, std::int64_t max_iter, Workspace& workspace);
+
+  /// May be called again with a smaller `tol`.
+  Outcome solve(double tol);
+
+  /// Lowers the bound on iterations to `count` more than have been taken.
+  void allow_only(std::int64_t count) {
+    effort_.max_iterations = std::min(effort_.max_iterations, effort_.iterations + count);
+  }
+
+  [[nodiscard]] std::int64_t iterations() const { return effort_.iterations; }
+  [[nodiscard]] double objective() const;
+
+ private:
+  [[nodiscard]] bool float_suffices(double tol) const;
+  template <class T>
+  Outcome solve_in(double tol);
+  template <class T>
+  void recompute(std::span<const Row> variables);
+  template <class T>
+  [[nodiscard]] std::vector<double> likely_errors(double start_size, std::int64_t steps) const;
+  bool rule_holds(double tol, std::vector<double> errors);
+
+  Dual& dual_;
+  const KernelMatrix& matrix_;
+  Workspace& workspace_;
+  std::vector<double> targets_;
+  Effort effort_;
+};
+
+}  // namespace fitlet::svm

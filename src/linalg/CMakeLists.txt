@@ -1,0 +1,12 @@
+target_sources(fitlet PRIVATE
+  dense.cpp
+  linear_outputs.cpp
+  product.cpp
+  rows.cpp
+  samples.cpp
+  sparse_products.cpp
+  targets.cpp
+  triangular.cpp
+  tridiagonal.cpp
+  vectors.cpp
+)

@@ -1,0 +1,12 @@
+target_sources(fitlet PRIVATE
+  archive.cpp
+  fixed_svm_record.cpp
+  libsvm_model.cpp
+  libsvm_ranges.cpp
+  model.cpp
+  model_file.cpp
+  ridge_record.cpp
+  schema_record.cpp
+  svm_record.cpp
+  word_lines.cpp
+)

@@ -1,0 +1,92 @@
+#include "fitlet/model.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "fitlet/error.hpp"
+#include "model/records.hpp"
+
+namespace fitlet {
+namespace {
+
+model::LearnerShape shape_of(const Learner& learner) {
+  return std::visit([](const auto& kind) { return model::shape_of(kind); }, learner);
+}
+
+Schema plain_schema(const Learner& learner) {
+  const model::LearnerShape shape = shape_of(learner);
+  return {.task = shape.task,
+          .features = shape.features,
+          .outputs = shape.outputs,
+          .open_width = shape.open_width};
+}
+
+}  // namespace
+
+Model::Model(Learner fitted) : schema(plain_schema(fitted)), learner(std::move(fitted)) {}
+
+Model::Model(Schema columns, Scaler scaling, Learner fitted)
+    : schema(std::move(columns)), scaler(std::move(scaling)), learner(std::move(fitted)) {
+  schema.open_width = shape_of(learner).open_width;
+  validate(*this);
+}
+
+void validate(const Model& model) {
+  const Schema& schema = model.schema;
+  const Scaler& scaler = model.scaler;
+  validate(schema);
+  const std::size_t scaled = scaler.scaling == Scaling::none ? 0 : schema.features;
+  if (scaler.offset.size() != scaled || scaler.scale.size() != scaled ||
+      !std::ranges::all_of(scaler.offset, [](double value) { return std::isfinite(value); }) ||
+      !std::ranges::all_of(scaler.scale,
+                           [](double value) { return std::isfinite(value) && value > 0; })) {
+    throw InvalidInput("the model's scaler does not suit its schema");
+  }
+  const model::LearnerShape shape = shape_of(model.learner);
+  const auto has_label = [&](double value) {
+    return schema.labels.empty() ||
+           (value >= 0 && value < static_cast<double>(schema.labels.size()) &&
+            value == std::floor(value));
+  };
+  if (shape.task != schema.task || shape.features != schema.features ||
+      shape.outputs != schema.outputs || !std::ranges::all_of(shape.classes, has_label)) {
+    throw InvalidInput("the model's learner does not suit its schema");
+  }
+}
+
+SampleMatrix Model::transform(SampleMatrix x) const {
+  scaler.apply(x);
+  return x;
+}
+
+Matrix Model::predict(SampleMatrix x, std::uint64_t* clamped) const {
+  x = transform(std::move(x));
+  if (const auto* fixed = std::get_if<FixedPointSvm>(&learner)) {
+    return model::as_column(fixed->predict(x, clamped));
+  }
+  return std::visit([&](const auto& kind) { return model::predict_rows(kind, x); }, learner);
+}
+
+void Model::set_n_jobs(int n_jobs) {
+  std::visit([&](auto& kind) { kind.set_n_jobs(n_jobs); }, learner);
+}
+
+Facts Model::describe() const {
+  Facts facts;
+  facts.emplace_back("learner", std::string(model::learner_names.at(learner.index())));
+  facts.emplace_back("task", std::string(task_names.at(static_cast<std::size_t>(schema.task))));
+  facts.emplace_back("features", static_cast<std::int64_t>(schema.features));
+  if (schema.task == Task::classify) {
+    std::vector<std::string> labels;
+    for (const double value : shape_of(learner).classes) labels.push_back(schema.label_of(value));
+    facts.emplace_back("classes", std::move(labels));
+  } else if (schema.outputs > 1) {
+    facts.emplace_back("outputs", static_cast<std::int64_t>(schema.outputs));
+  }
+  facts.emplace_back("scale",
+                     std::string(scaling_names.at(static_cast<std::size_t>(scaler.scaling))));
+  std::visit([&](const auto& kind) { model::add_facts(kind, facts); }, learner);
+  return facts;
+}
+
+}  // namespace fitlet

@@ -1,0 +1,128 @@
+#include <algorithm>
+#include <utility>
+
+#include "model/records.hpp"
+
+namespace fitlet::model {
+LearnerShape shape_of(const OnlineRidge& learner) {
+  return {Task::regress, learner.features(), learner.outputs()};
+}
+
+Matrix predict_rows(const OnlineRidge& learner, const Samples& x) { return learner.predict(x); }
+
+void add_facts(const OnlineRidge& learner, Facts& facts) {
+  const RidgeOptions& options = learner.options();
+  facts.emplace_back("rows", static_cast<std::int64_t>(learner.rows_seen()));
+  facts.emplace_back("alpha", options.alpha);
+  facts.emplace_back("fit_intercept", options.fit_intercept);
+  if (options.forgetting < 1.0) facts.emplace_back("forgetting", options.forgetting);
+  if (options.window > 0) facts.emplace_back("window", static_cast<std::int64_t>(options.window));
+  if (options.random_features > 0) {
+    facts.emplace_back("random_features", static_cast<std::int64_t>(options.random_features));
+    facts.emplace_back("gamma", options.gamma);
+  }
+}
+
+void write_record(const OnlineRidge& learner, Archive& archive) {
+  RidgeState state = learner.state();
+  archive.put_number("ridge.alpha", state.options.alpha);
+  archive.put_integer("ridge.fit_intercept", state.options.fit_intercept ? 1 : 0);
+  archive.put_number("ridge.forgetting", state.options.forgetting);
+  archive.put_integer("ridge.window", static_cast<std::int64_t>(state.options.window));
+  archive.put_integer("ridge.random_features",
+                      static_cast<std::int64_t>(state.options.random_features));
+  archive.put_number("ridge.gamma", state.options.gamma);
+  archive.put_integer("ridge.random_state", static_cast<std::int64_t>(state.options.random_state));
+  archive.put_integer("ridge.rows_seen", static_cast<std::int64_t>(state.rows_seen));
+  archive.put_matrix("ridge.coef", std::move(state.coef));
+  archive.put_matrix("ridge.means", std::move(state.means));
+  archive.put_numbers("ridge.upper", std::move(state.upper));
+  archive.put_numbers("ridge.diagonal", std::move(state.diagonal));
+  archive.put_number("ridge.weight_sum", state.weight_sum);
+  archive.put_numbers("ridge.penalty", std::move(state.penalty));
+  archive.put_matrix("ridge.sums", std::move(state.sums));
+  archive.put_numbers("ridge.peaks", std::move(state.peaks));
+  archive.put_matrix("ridge.kept_rows", std::move(state.kept_rows));
+  archive.put_integer("ridge.removals", static_cast<std::int64_t>(state.removals));
+  archive.put_matrix("ridge.frequencies", std::move(state.frequencies));
+  archive.put_numbers("ridge.phases", std::move(state.phases));
+}
+
+OnlineRidge read_record(std::type_identity<OnlineRidge> /*kind*/, const Archive& archive) {
+  RidgeState state;
+  state.options.alpha = archive.number("ridge.alpha");
+  state.options.fit_intercept = archive.flag("ridge.fit_intercept");
+  state.options.forgetting = archive.number("ridge.forgetting");
+  state.options.window = static_cast<std::size_t>(archive.integer("ridge.window"));
+  state.options.random_features =
+      static_cast<std::size_t>(archive.integer("ridge.random_features"));
+  state.options.gamma = archive.number("ridge.gamma");
+  state.options.random_state =
+      static_cast<std::uint64_t>(archive.integer("ridge.random_state", INT64_MIN));
+  state.rows_seen = static_cast<std::uint64_t>(archive.integer("ridge.rows_seen"));
+  state.coef = archive.matrix("ridge.coef");
+  state.means = archive.matrix("ridge.means");
+  state.upper = archive.numbers("ridge.upper");
+  state.diagonal = archive.numbers("ridge.diagonal");
+  state.weight_sum = archive.number("ridge.weight_sum");
+  state.penalty = archive.numbers("ridge.penalty");
+  state.sums = archive.matrix("ridge.sums");
+  state.peaks = archive.numbers("ridge.peaks");
+  state.kept_rows = archive.matrix("ridge.kept_rows");
+  state.removals = static_cast<std::uint64_t>(archive.integer("ridge.removals"));
+  state.frequencies = archive.matrix("ridge.frequencies");
+  state.phases = archive.numbers("ridge.phases");
+  return OnlineRidge(state);
+}
+
+LearnerShape shape_of(const OnlineRidgeClassifier& learner) {
+  return {Task::classify,
+          learner.indicators().features(),
+          1,
+          {learner.classes().begin(), learner.classes().end()}};
+}
+
+Matrix predict_rows(const OnlineRidgeClassifier& learner, const Samples& x) {
+  return as_column(learner.predict(x));
+}
+
+void add_facts(const OnlineRidgeClassifier& learner, Facts& facts) {
+  add_facts(learner.indicators(), facts);
+}
+
+void write_record(const OnlineRidgeClassifier& learner, Archive& archive) {
+  write_record(learner.indicators(), archive);
+  archive.put_integers("ridge.classes", {learner.classes().begin(), learner.classes().end()});
+}
+
+OnlineRidgeClassifier read_record(std::type_identity<OnlineRidgeClassifier> /*kind*/,
+                                  const Archive& archive) {
+  const std::vector<std::int64_t> classes = archive.integers("ridge.classes");
+  if (!std::ranges::all_of(classes, std::in_range<int, std::int64_t>))
+    refuse_entry("ridge.classes");
+  return {read_record(std::type_identity<OnlineRidge>(), archive),
+          {classes.begin(), classes.end()}};
+}
+
+LearnerShape shape_of(const OnlineRidgeMultiLabel& learner) {
+  return {Task::multilabel, learner.scores().features(), learner.scores().outputs()};
+}
+
+Matrix predict_rows(const OnlineRidgeMultiLabel& learner, const Samples& x) {
+  return learner.predict(x);
+}
+
+void add_facts(const OnlineRidgeMultiLabel& learner, Facts& facts) {
+  add_facts(learner.scores(), facts);
+}
+
+void write_record(const OnlineRidgeMultiLabel& learner, Archive& archive) {
+  write_record(learner.scores(), archive);
+}
+
+OnlineRidgeMultiLabel read_record(std::type_identity<OnlineRidgeMultiLabel> /*kind*/,
+                                  const Archive& archive) {
+  return OnlineRidgeMultiLabel(read_record(std::type_identity<OnlineRidge>(), archive));
+}
+
+}  // namespace fitlet::model

@@ -1,0 +1,3 @@
+target_sources(fitlet PRIVATE
+  online_model.cpp
+)

@@ -1,0 +1,253 @@
+#include "fitlet/online_model.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "data/reshaping.hpp"
+#include "fitlet/error.hpp"
+#include "fitlet/ridge_search.hpp"
+#include "learners/ridge/kinds.hpp"
+#include "learners/ridge/widening.hpp"
+#include "model/records.hpp"
+
+namespace fitlet {
+namespace {
+
+using Classifier = OnlineRidgeClassifier;
+using ridge::regression_of;
+using ridge::with_regression;
+
+/// Calls use(learner) with the model's ridge learner.
+template <class AnyModel, class Use>
+void with_ridge(AnyModel& model, const Use& use) {
+  std::visit(
+      [&]<class Kind>(Kind& kind) {
+        if constexpr (ridge::RidgeKind<std::remove_const_t<Kind>>) {
+          if (model.scaler.scaling != Scaling::none)
+            throw InvalidInput("a model with a scaler cannot learn online");
+          use(kind);
+        } else {
+          throw InvalidInput(fmt::format("this needs a ridge model, but the model's learner is {}",
+                                         model::learner_names.at(model.learner.index())));
+        }
+      },
+      model.learner);
+}
+
+int class_of(double label) {
+  if (label != std::floor(label) || std::fabs(label) > std::numeric_limits<int>::max()) {
+    throw InvalidInput(
+        fmt::format("this model's classes are whole numbers, and {} is none", label));
+  }
+  return static_cast<int>(label);
+}
+
+std::vector<int> classes_in(const Matrix& y) {
+  std::vector<int> labels(y.rows());
+  std::ranges::transform(y.values(), labels.begin(), class_of);
+  return labels;
+}
+
+template <class Kind>
+auto targets_for(const Kind& /*kind*/, const Matrix& y) {
+  if constexpr (std::same_as<Kind, Classifier>) {
+    return classes_in(y);
+  } else {
+    return MatrixView(y);
+  }
+}
+
+Matrix as_rows(Matrix predicted) { return predicted; }
+Matrix as_rows(const std::vector<int>& predicted) { return model::as_column(predicted); }
+
+/// The regression that the task comes down to.
+Matrix numeric_targets(Task task, const Matrix& y) {
+  if (task == Task::classify) return signed_class_targets(classes_in(y));
+  return task == Task::multilabel ? signed_label_targets(y) : y;
+}
+
+std::vector<std::string> names_of(const Schema& schema, std::span<const std::size_t> features) {
+  const std::vector<std::string> all = schema.feature_names();
+  std::vector<std::string> names;
+  for (const std::size_t feature : features) names.push_back(all[feature]);
+  return names;
+}
+
+std::vector<std::size_t> sorted(std::vector<std::size_t> features) {
+  std::ranges::sort(features);
+  return features;
+}
+
+template <class Kind>
+Kind rearranged(const Kind& kind, std::size_t features, const std::vector<std::size_t>& places) {
+  if (features == places.size() && std::ranges::is_sorted(places)) return kind;
+  return with_regression(kind, regression_of(kind).rearranged(features, places));
+}
+
+}  // namespace
+
+Model blank_ridge(const Schema& schema, const RidgeOptions& options) {
+  if (schema.task == Task::classify) return {schema, {}, Classifier(schema.features, options)};
+  if (schema.task == Task::multilabel)
+    return {schema, {}, OnlineRidgeMultiLabel(schema.features, schema.outputs, options)};
+  return {schema, {}, OnlineRidge(schema.features, schema.outputs, options)};
+}
+
+void require_online(const Model& model) {
+  with_ridge(model, [](const auto& kind) { regression_of(kind).require_online(); });
+}
+
+void fit(Model& model, const Rows& rows, std::span<const double> weights) {
+  with_ridge(model, [&](auto& kind) { kind.fit(rows.x, targets_for(kind, rows.y), weights); });
+}
+
+void partial_fit(Model& model, const Rows& rows, std::span<const double> weights) {
+  with_ridge(model,
+             [&](auto& kind) { kind.partial_fit(rows.x, targets_for(kind, rows.y), weights); });
+}
+
+Matrix prequential(Model& model, const Rows& rows, std::span<const double> weights) {
+  Matrix predicted;
+  with_ridge(model, [&](auto& kind) {
+    predicted = as_rows(kind.prequential(rows.x, targets_for(kind, rows.y), weights));
+  });
+  return predicted;
+}
+
+void unlearn(Model& model, const Rows& rows, std::span<const double> weights) {
+  with_ridge(model, [&](auto& kind) { kind.unlearn(rows.x, targets_for(kind, rows.y), weights); });
+}
+
+void predict_one(const Model& model, std::span<const double> x, std::span<double> y) {
+  with_ridge(model, [&]<class Kind>(const Kind& kind) {
+    if constexpr (std::same_as<Kind, Classifier>) {
+      y.front() = kind.predict_one(x);
+    } else {
+      kind.predict_one(x, y);
+    }
+  });
+}
+
+void learn_one(Model& model, std::span<const double> x, std::span<const double> y, double weight) {
+  with_ridge(model, [&]<class Kind>(Kind& kind) {
+    if constexpr (std::same_as<Kind, Classifier>) {
+      kind.learn_one(x, class_of(y.front()), weight);
+    } else {
+      kind.learn_one(x, y, weight);
+    }
+  });
+}
+
+Matrix predict_with_std(const Model& model, SampleMatrix x) {
+  const auto* const regression = std::get_if<OnlineRidge>(&model.learner);
+  if (regression == nullptr) throw InvalidInput("only a ridge regression has standard deviations");
+  x = model.transform(std::move(x));
+  const Matrix means = regression->predict(x);
+  const Matrix deviations = regression->predict_std(x);
+  Matrix both(means.rows(), 2 * means.columns());
+  for (std::size_t row = 0; row < both.rows(); ++row) {
+    std::ranges::copy(deviations.row(row),
+                      std::ranges::copy(means.row(row), both.row(row).begin()).out);
+  }
+  return both;
+}
+
+const RidgeOptions& ridge_options_of(const Model& model) {
+  const RidgeOptions* options = nullptr;
+  with_ridge(model, [&](const auto& kind) { options = &regression_of(kind).options(); });
+  return *options;
+}
+
+void grow(Model& model, const Schema& schema) {
+  with_ridge(model, [&](auto& kind) {
+    if (schema.features == model.schema.features) return;
+    if (ridge_options_of(model).random_features > 0)
+      throw InvalidInput("cannot add inputs to random features");
+    const std::vector<std::size_t> places = data::unite(model.schema, schema, 0.0).first_places;
+    if (!std::ranges::is_sorted(places) || places.back() >= schema.features) {
+      throw InvalidInput("the schema does not extend that of the model");
+    }
+    kind = with_regression(
+        kind, OnlineRidge(ridge::widened(regression_of(kind).state(), schema.features, places)));
+  });
+  model.schema = schema;
+}
+
+void merge(Model& model, const Model& other) {
+  double their_rows = 0.0;
+  with_ridge(other, [&](const auto& kind) {
+    their_rows = static_cast<double>(regression_of(kind).rows_seen());
+  });
+  with_ridge(model, [&]<class Kind>(Kind& ours) {
+    const double all_rows = their_rows + static_cast<double>(regression_of(ours).rows_seen());
+    data::UnitedSchema united =
+        data::unite(model.schema, other.schema, their_rows / std::max(all_rows, 1.0));
+    Kind theirs =
+        rearranged(std::get<Kind>(other.learner), united.schema.features, united.second_places);
+    if constexpr (std::same_as<Kind, Classifier>) {
+      std::vector<int> classes = theirs.classes();
+      for (int& label : classes)
+        label = united.second_classes.empty() ? label : united.second_classes[label];
+      theirs = theirs.relabelled(classes);
+    }
+    Kind merged = rearranged(ours, united.schema.features, united.first_places);
+    merged.merge(theirs);
+    ours = std::move(merged);
+    model.schema = std::move(united.schema);
+  });
+}
+
+SelectedModel select(const Model& model, std::size_t count) {
+  std::optional<SelectedModel> result;
+  with_ridge(model, [&](const auto& kind) {
+    RidgeSelection found = regression_of(kind).select(count);
+    // A schema yields its features in the file's order.
+    const std::vector<std::size_t> kept = sorted(found.features);
+    std::vector<std::size_t> places;
+    places.reserve(count);
+    for (const std::size_t feature : found.features) {
+      places.push_back(
+          static_cast<std::size_t>(std::ranges::lower_bound(kept, feature) - kept.begin()));
+    }
+    result = {Model(data::keep_features(model.schema, kept), {},
+                    rearranged(with_regression(kind, std::move(found.model)), count, places)),
+              names_of(model.schema, found.features), NAN};
+  });
+  return std::move(*result);
+}
+
+SelectedModel search_ridge(const Schema& schema, const Rows& rows, RidgeOptions options,
+                           std::span<const double> alphas, std::size_t count,
+                           std::span<const double> weights) {
+  if (count != 0 && !weights.empty())
+    throw InvalidInput("selection by leave-one-out takes no row weights");
+  const Matrix targets = numeric_targets(schema.task, rows.y);
+  double error = NAN;
+  if (!alphas.empty()) {
+    AlphaSearch search = choose_alpha(rows.x, targets, alphas, options, weights);
+    options.alpha = search.model.options().alpha;
+    error = std::ranges::min(search.errors);
+    if (count == 0 && schema.task == Task::regress)
+      return {{schema, {}, std::move(search.model)}, {}, error};
+  }
+  if (count == 0) {
+    SelectedModel result{blank_ridge(schema, options), {}, error};
+    fit(result.model, rows, weights);
+    return result;
+  }
+  const FeatureSearch search = choose_features(rows.x, targets, count, options);
+  const std::vector<std::size_t> kept = sorted(search.features);
+  SelectedModel result =
+      search_ridge(data::keep_features(schema, kept), {data::keep_columns(rows.x, kept), rows.y},
+                   options, alphas, 0);
+  result.selected = names_of(schema, search.features);
+  if (alphas.empty()) result.loo_error = search.errors.back();
+  return result;
+}
+
+}  // namespace fitlet

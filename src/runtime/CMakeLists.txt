@@ -1,0 +1,5 @@
+target_sources(fitlet PRIVATE
+  allocator.cpp
+  threads.cpp
+  worker.cpp
+)

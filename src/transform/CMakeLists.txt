@@ -1,0 +1,4 @@
+target_sources(fitlet PRIVATE
+  random_features.cpp
+  scaler.cpp
+)

@@ -1,0 +1,104 @@
+#include "fitlet/random_features.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <random>
+#include <utility>
+
+#include "fitlet/error.hpp"
+#include "linalg/product.hpp"
+#include "linalg/rows.hpp"
+#include "linalg/samples.hpp"
+#include "linalg/vectors.hpp"
+#include "runtime/threads.hpp"
+
+namespace fitlet {
+
+RandomFeatures::RandomFeatures(std::size_t inputs, std::size_t count, double gamma,
+                               std::uint64_t random_state) {
+  constexpr double most_frequencies = 1 << 28;
+  if (!(gamma > 0.0 && gamma <= linalg::largest_value)) {
+    throw InvalidInput(fmt::format("gamma must be above 0 and at most 1e100, got {}", gamma));
+  }
+  if (static_cast<double>(inputs) * static_cast<double>(count) > most_frequencies) {
+    throw InvalidInput(fmt::format(
+        "{} random features of {} inputs pass the limit of {} frequencies; ask for fewer", count,
+        inputs, most_frequencies));
+  }
+  // The standard fixes this engine's output but not its distributions', and shards on different
+  // machines must draw the same features. So the normals are made here, by Box and Muller.
+  std::mt19937_64 engine(random_state);
+  const auto uniform = [&] { return static_cast<double>(engine() >> 11U) * 0x1p-53; };
+  frequencies_ = Matrix(count, inputs);
+  const std::span<double> values = frequencies_.values();
+  for (std::size_t i = 0; i < values.size(); i += 2) {
+    const double radius = std::sqrt(-4.0 * gamma * std::log(1.0 - uniform()));
+    const double angle = 2.0 * std::numbers::pi * uniform();
+    values[i] = radius * std::cos(angle);
+    if (i + 1 < values.size()) values[i + 1] = radius * std::sin(angle);
+  }
+  phases_.resize(count);
+  for (double& phase : phases_) phase = 2.0 * std::numbers::pi * uniform();
+  prepare();
+}
+
+RandomFeatures::RandomFeatures(Matrix frequencies, std::vector<double> phases)
+    : frequencies_(std::move(frequencies)), phases_(std::move(phases)) {
+  prepare();
+}
+
+void RandomFeatures::prepare() {
+  if (inputs() == 0 || count() == 0 || phases_.size() != count()) {
+    throw InvalidInput("random features need an input, a feature, and a phase for each feature");
+  }
+  linalg::require_valid_values(frequencies_, "frequencies");
+  linalg::require_valid_values({phases_.data(), count(), 1}, "phases");
+  panels_ = std::make_shared<const linalg::Panels>(frequencies_);
+}
+
+void RandomFeatures::transform_one(std::span<const double> x, std::span<double> z) const {
+  linalg::multiply_vector(*panels_, x.data(), z.data());
+  linalg::cosines(z, phases_.data(), std::sqrt(2.0 / static_cast<double>(count())));
+}
+
+void RandomFeatures::transform_rows(const Samples& x, std::size_t first, const linalg::Block& out,
+                                    std::size_t threads) const {
+  const std::vector<double> no_shift(inputs());
+  const std::size_t tiles = runtime::divide_up(out.rows, linalg::Panels::height);
+  runtime::run_team(threads, [&](std::size_t member) {
+    const std::size_t begin = tiles * member / threads * linalg::Panels::height;
+    const std::size_t end =
+        std::min(out.rows, tiles * (member + 1) / threads * linalg::Panels::height);
+    if (begin >= end) return;
+    linalg::PaddedMatrix rows(end - begin, inputs());
+    linalg::load_samples(x, first + begin, no_shift.data(), rows.block());
+    linalg::add_product(out.part(begin, 0, end - begin, count()), linalg::Panels(rows.view()),
+                        *panels_, {.accumulate = false});
+    for (std::size_t row = begin; row < end; ++row) {
+      linalg::cosines({out.row(row), count()}, phases_.data(),
+                      std::sqrt(2.0 / static_cast<double>(count())));
+    }
+  });
+}
+
+Matrix RandomFeatures::transform(const Samples& x, int n_jobs) const {
+  constexpr std::size_t run = 384;
+  linalg::require_columns(x, inputs());
+  linalg::require_valid_samples(x, "X");
+  Matrix z(x.rows(), count());
+  linalg::PaddedMatrix buffer(std::min(run, x.rows()), count());
+  for (std::size_t first = 0; first < x.rows(); first += run) {
+    const std::size_t rows = std::min(run, x.rows() - first);
+    transform_rows(x, first, buffer.block().part(0, 0, rows, count()),
+                   runtime::threads_for(static_cast<double>(rows * count() * inputs()), n_jobs));
+    for (std::size_t row = 0; row < rows; ++row) {
+      std::copy_n(buffer.row(row), count(), z.row(first + row).data());
+    }
+  }
+  return z;
+}
+
+}  // namespace fitlet

@@ -1,4 +1,0 @@
-target_sources(fitlet_tests PRIVATE
-  scaler_test.cpp
-  text_test.cpp
-)

@@ -1,0 +1,118 @@
+#include "runtime/threads.hpp"
+
+#include <gtest/gtest.h>
+#include <sched.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <stdexcept>
+#include <string>
+#include <thread>
+#include <vector>
+
+namespace fitlet::runtime {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Whether member 1 of a team runs while member 0 is still at work.
+bool members_overlap() {
+  std::atomic<bool> started = false;
+  bool overlapped = false;
+  run_team(2, [&](std::size_t member) {
+    if (member == 1) started = true;
+    for (int wait = 0; wait < 60'000 && !started; ++wait) std::this_thread::sleep_for(1ms);
+    if (member == 0) overlapped = started;
+  });
+  return overlapped;
+}
+
+TEST(Team, RunsEachMemberOnceAndPublishesItsWrites) {
+  for (const std::size_t members : {0, 1, 2, 3, 9}) {
+    std::vector<int> runs(members);
+    for (int round = 0; round < 5000; ++round) {
+      run_team(members, [&](std::size_t member) { ++runs[member]; });
+      // Workers fall asleep in the pauses.
+      if (round % 1000 == 0) std::this_thread::sleep_for(2ms);
+    }
+    EXPECT_EQ(runs, std::vector<int>(members, 5000));
+  }
+}
+
+TEST(Team, RethrowsTheLowestMembersExceptionAndThenForgetsIt) {
+  for (int round = 0; round < 200; ++round) {
+    try {
+      run_team(5, [](std::size_t member) {
+        if (member > 0) throw std::runtime_error(std::to_string(member));
+      });
+      FAIL() << "nothing was thrown";
+    } catch (const std::runtime_error& error) {
+      ASSERT_STREQ(error.what(), "1");
+    }
+    ASSERT_NO_THROW(run_team(5, [](std::size_t /*member*/) {}));
+  }
+}
+
+TEST(Team, WaitsForASlowMember) {
+  if (available_threads(0) < 2) GTEST_SKIP() << "one core";
+  std::atomic<bool> started = false;
+  bool finished = false;
+  run_team(2, [&](std::size_t member) {
+    if (member == 0) return started.wait(false);
+    started = true;
+    started.notify_all();
+    std::this_thread::sleep_for(20ms);
+    finished = true;
+  });
+  EXPECT_TRUE(finished);
+}
+
+TEST(Team, InsideATeamRunsOnOneThread) {
+  std::vector<std::size_t> inner(6);
+  run_team(2, [&](std::size_t outer) {
+    run_team(3, [&](std::size_t member) { inner[3 * outer + member] = available_threads(0); });
+  });
+  EXPECT_EQ(inner, std::vector<std::size_t>(6, 1));
+}
+
+TEST(Team, MayBeStartedFromSeveralThreadsAtOnce) {
+  std::vector<std::vector<int>> visits(3, std::vector<int>(50));
+  {
+    std::vector<std::jthread> callers;
+    callers.reserve(visits.size());
+    for (std::vector<int>& own : visits) {
+      callers.emplace_back([&own] {
+        for (int round = 0; round < 300; ++round) {
+          parallel_for(own.size(), 4,
+                       [&](std::size_t index, std::size_t /*member*/) { ++own[index]; });
+        }
+      });
+    }
+  }
+  for (const std::vector<int>& own : visits) EXPECT_EQ(own, std::vector<int>(50, 300));
+}
+
+TEST(Team, HasThreadsAgainInAForkedChild) {
+  if (available_threads(0) < 2) GTEST_SKIP() << "one core";
+  ASSERT_TRUE(members_overlap());
+  const pid_t child = ::fork();
+  if (child == 0) ::_exit(members_overlap() ? 0 : 1);
+  int status = -1;
+  ::waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
+TEST(AvailableThreads, FollowsAChangeOfAffinity) {
+  std::jthread([] {
+    run_team(2, [](std::size_t /*member*/) {});
+    cpu_set_t one{};
+    CPU_SET(::sched_getcpu(), &one);
+    ASSERT_EQ(::sched_setaffinity(0, sizeof(one), &one), 0);
+    std::this_thread::sleep_for(25ms);
+    EXPECT_EQ(available_threads(0), 1);
+  }).join();
+}
+
+}  // namespace
+}  // namespace fitlet::runtime
