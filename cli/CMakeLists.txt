@@ -21,7 +21,6 @@ add_executable(fitlet_cli
   report.cpp
   ridge.cpp
   ridge_arguments.cpp
-  row_weights.cpp
   score.cpp
   select.cpp
   stream.cpp

@@ -5,10 +5,9 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <charconv>
-#include <cmath>
 
 #include "console.hpp"
-#include "data/text.hpp"
+#include "fitlet/text.hpp"
 
 namespace fitlet::cli {
 
@@ -25,9 +24,10 @@ Option Option::shown_as(const std::string& value) {
 
 double parse_number(const std::string& text, Range range) {
   const double value = data::to_number(text);
-  if (std::isnan(value) || (range.contains != nullptr && !range.contains(value))) {
-    throw UsageError(fmt::format("must be a number{}{}, got {}", range.words.empty() ? "" : " ",
-                                 range.words, data::quote(text)));
+  if (!range.contains(value)) {
+    throw UsageError(fmt::format(
+        "must be a number{}, got {}",
+        range.words == Range().words ? "" : fmt::format(" {}", range.words), data::quote(text)));
   }
   return value;
 }
@@ -90,6 +90,15 @@ Option Command::number(const std::string& names, const std::string& help, double
   return option(names, "X", help,
                 [&value, range](const std::string& text) { value = parse_number(text, range); })
       .shown_as(fmt::to_string(value));
+}
+
+Option Command::listed(std::string_view name, double& value) {
+  const OptionSpec& spec = option_named(name);
+  return number(spelled(name), std::string(spec.help), value, spec.range);
+}
+
+Option Command::listed(std::string_view name, bool& value) {
+  return flag(spelled(name), std::string(option_named(name).help), value);
 }
 
 Option Command::path(const std::string& names, const std::string& value_name,

@@ -1,16 +1,19 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <optional>
 #include <span>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <type_traits>
 #include <vector>
+
+#include "fitlet/error.hpp"
+#include "fitlet/options.hpp"
 
 namespace CLI {
 class App;
@@ -20,10 +23,7 @@ class Option;
 namespace fitlet::cli {
 
 /// A command line that makes no sense, whatever the data. The exit code is 2.
-class UsageError : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
+using UsageError = InvalidOption;
 
 /// An option that has been declared.
 class Option {
@@ -42,16 +42,6 @@ class Option {
  private:
   CLI::Option* option_;
 };
-
-/// The values that a number may take, and how to say so: {is_positive, "above 0"}.
-struct Range {
-  bool (*contains)(double) = nullptr;
-  std::string_view words{};
-};
-inline constexpr Range positive = {[](double value) { return value > 0; }, "above 0"};
-inline constexpr Range not_negative = {[](double value) { return value >= 0; }, "0 or more"};
-inline constexpr Range fraction = {[](double value) { return value > 0 && value <= 1; },
-                                   "in (0, 1]"};
 
 /// These throw UsageError.
 [[nodiscard]] double parse_number(const std::string& text, Range range = {});
@@ -111,6 +101,21 @@ class Command {
                 std::span<const std::string_view> choices) {
     return pick(names, help, choices,
                 [&value](std::size_t index) { value = static_cast<Enum>(index); });
+  }
+
+  /// These declare an option of the library's table, with its help and its range.
+  Option listed(std::string_view name, double& value);
+  Option listed(std::string_view name, bool& value);
+  template <std::integral Integer>
+  Option listed(std::string_view name, Integer& value) {
+    const OptionSpec& spec = option_named(name);
+    return integer(spelled(name), std::string(spec.help), value,
+                   static_cast<std::int64_t>(spec.range.least),
+                   static_cast<std::int64_t>(spec.range.most));
+  }
+  template <class Enum>
+  Option listed(std::string_view name, Enum& value, std::span<const std::string_view> choices) {
+    return choice(spelled(name), std::string(option_named(name).help), value, choices);
   }
 
   /// The option that already has this name.

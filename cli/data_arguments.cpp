@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "data/columns.hpp"
-#include "data/text.hpp"
+#include "fitlet/text.hpp"
 #include "outputs.hpp"
 
 namespace fitlet::cli {
@@ -64,11 +64,23 @@ void DataArguments::declare_options(Command& command, const Status& status, bool
   command.flag("--zero-based", "LIBSVM indices start at 0", options.zero_based);
 
   command.group("Options");
-  command.integer("--n-jobs", "Most threads to use (default: all cores that help)", options.n_jobs,
-                  -4096, 4096);
+  command.listed("n_jobs", options.n_jobs);
   options.progress = [&status](std::uint64_t rows, double share) {
     status.progress(counted(rows, "row"), share);
   };
+}
+
+Option DataArguments::declare_weight(Command& command, bool online) {
+  const Option column =
+      command.option("--weight", "COLUMN", std::string(option_named("weight").help),
+                     [this](const std::string& text) { options.weight = text; });
+  if (online) {
+    command
+        .flag("--no-weight", "Weigh rows alike, though the model remembers a column",
+              options.no_weight)
+        .excludes(column);
+  }
+  return column;
 }
 
 void DataArguments::protect_from(const std::filesystem::path& output) const {
@@ -94,13 +106,6 @@ void refuse_change(std::string_view option, const std::filesystem::path& model) 
       fmt::format("{} is for a new model, and {} has learned with another setting\n"
                   "  hint: leave the option out, or start another model",
                   option, model.string()));
-}
-
-std::size_t rows_per_block(const Schema& schema) {
-  constexpr std::size_t values = std::size_t{1} << 18;
-  // The width of sparse rows says little about their size.
-  const std::size_t least = schema.first_index ? 1024 : 16;
-  return std::max(least, values / (schema.features + schema.outputs));
 }
 
 }  // namespace fitlet::cli

@@ -24,6 +24,9 @@ struct DataArguments {
   /// Only `training` has --task and --categorical. Reading shows its progress on `status`.
   void declare_options(Command& command, const Status& status, bool training);
 
+  /// Declares --weight, which it returns, and for a model that goes on learning --no-weight.
+  Option declare_weight(Command& command, bool online = true);
+
   /// Throws UsageError if `output` is the data or its labels, under any name.
   void protect_from(const std::filesystem::path& output) const;
   /// Throws UsageError if --task, --categorical or --case asks for another schema than `model` has.
@@ -32,8 +35,5 @@ struct DataArguments {
 
 /// Throws the UsageError for an option that differs from what `model` was built with.
 [[noreturn]] void refuse_change(std::string_view option, const std::filesystem::path& model);
-
-/// The rows of a block that is large enough to be quick and small enough not to matter.
-[[nodiscard]] std::size_t rows_per_block(const Schema& schema);
 
 }  // namespace fitlet::cli

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "data/text.hpp"
+#include "fitlet/text.hpp"
 
 namespace fitlet::cli {
 namespace {

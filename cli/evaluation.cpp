@@ -4,9 +4,9 @@
 
 #include <cmath>
 
-#include "data/text.hpp"
 #include "data_summary.hpp"
 #include "fitlet/error.hpp"
+#include "fitlet/text.hpp"
 
 namespace fitlet::cli {
 

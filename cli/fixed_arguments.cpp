@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "data/text.hpp"
 #include "fitlet/error.hpp"
+#include "fitlet/text.hpp"
 #include "learners/fixed/inputs.hpp"
 
 namespace fitlet::cli {

@@ -34,6 +34,7 @@ constexpr std::array commands = {
 int run(int argc, const char* const* argv) {
   try {
     if (const auto code = run_libsvm_command(argc, argv)) return *code;
+    spell_options_as_flags();
     std::vector<CommandEntry> all = libsvm_command_entries();
     all.insert(all.begin(), commands.begin(), commands.end());
     dispatch(all, argc, argv);

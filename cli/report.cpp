@@ -7,7 +7,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "data/text.hpp"
+#include "fitlet/text.hpp"
 
 namespace fitlet::cli {
 namespace {

@@ -13,7 +13,6 @@
 #include "learning_curve.hpp"
 #include "outputs.hpp"
 #include "ridge_arguments.hpp"
-#include "row_weights.hpp"
 #include "training.hpp"
 
 namespace fitlet::cli {
@@ -27,7 +26,6 @@ struct RidgeArguments {
   std::size_t select = 0;
   std::filesystem::path resume;
   std::filesystem::path curve;
-  RowWeights weights;
 };
 
 /// Learns a file block by block.
@@ -58,21 +56,20 @@ class BlockLearner {
   }
 
   void take(Rows& rows) {
-    const std::vector<double> weights = arguments_.weights.take(rows);
     if (!arguments_.curve.empty()) {
-      const Matrix predicted = prequential(model_, rows, weights);
+      const Matrix predicted = prequential(model_, rows);
       for (std::size_t row = 0; row < rows.size(); ++row)
         curve_.add(predicted.row(row), rows.y.row(row));
     } else if (blank_ && rows.size() < block_rows()) {
-      fit(model_, rows, weights);  // These are all the rows, and may be fewer than the features.
+      fit(model_, rows);  // These are all the rows, and may be fewer than the features.
     } else {
-      partial_fit(model_, rows, weights);
+      partial_fit(model_, rows);
     }
     blank_ = false;
   }
 
   void finish(const DataSummary& summary) {
-    arguments_.weights.remember_in(model_);
+    remember_weight(model_, arguments_.training.data.options);
     Facts facts;
     if (!arguments_.curve.empty()) {
       curve_.tally().add_facts("prequential", facts);
@@ -94,15 +91,12 @@ void train(RidgeArguments& arguments) {
   const RowSink sink{.start =
                          [&](const Schema& schema) {
                            learner.reset();
-                           learner.emplace(
-                               arguments,
-                               blank_ridge(arguments.weights.for_model(schema), arguments.options),
-                               true);
+                           learner.emplace(arguments, blank_ridge(schema, arguments.options), true);
                            return learner->block_rows();
                          },
                      .take = [&](Rows& rows) { learner->take(rows); }};
   Dataset data = scan_training_data(training.data.path, training.data.options, sink);
-  learner->model().schema = data.schema = arguments.weights.for_model(data.schema);
+  learner->model().schema = data.schema;
   say_training_data(training.report.status, training.data.path, data);
   learner->finish(data.summary);
 }
@@ -114,10 +108,9 @@ void resume(RidgeArguments& arguments) {
   require_online(model);
   data.require_schema(model.schema, arguments.resume);
   model.set_n_jobs(data.options.n_jobs);
-  DataReader reader =
-      arguments.weights.open_for_learning(model, data.path, Reading::labelled, data.options);
+  DataReader reader = learning_reader(model, data.path, Reading::labelled, data.options);
   for (Rows rows; reader.read(rows, learner.block_rows());) {
-    arguments.weights.follow(reader, model);
+    grow(model, reader.schema());
     learner.take(rows);
   }
   if (reader.summary().rows == 0)
@@ -135,12 +128,10 @@ void search(RidgeArguments& arguments) {
         "--window or --curve");
   }
   Dataset data = read_training_data(training.data.path, training.data.options);
-  data.schema = arguments.weights.for_model(data.schema);
-  const std::vector<double> weights = arguments.weights.take(data.rows);
   say_training_data(training.report.status, training.data.path, data);
-  SelectedModel found = search_ridge(data.schema, data.rows, arguments.options, arguments.alphas,
-                                     arguments.select, weights);
-  arguments.weights.remember_in(found.model);
+  SelectedModel found =
+      search_ridge(data.schema, data.rows, arguments.options, arguments.alphas, arguments.select);
+  remember_weight(found.model, training.data.options);
   Facts facts{{"loo_rmse", std::sqrt(found.loo_error)}};
   if (!found.selected.empty()) facts.emplace_back("selected", found.selected);
   training.finish(found.model, data.summary, facts);
@@ -154,7 +145,6 @@ void run(RidgeArguments& arguments) {
                      {training.test, training.test_labels, arguments.resume});
   arguments.options.n_jobs = training.data.options.n_jobs;
   if (!arguments.resume.empty()) return resume(arguments);
-  arguments.training.data.options.weight = arguments.weights.column();
   if (!arguments.alphas.empty() || arguments.select != 0) return search(arguments);
   train(arguments);
 }
@@ -164,7 +154,7 @@ void set_alpha(RidgeArguments& arguments, const std::string& text) {
     arguments.alphas = default_alphas();
     return;
   }
-  const std::vector<double> values = parse_numbers(text, penalty_range);
+  const std::vector<double> values = parse_numbers(text, option_named("alpha").range);
   if (values.size() == 1) {
     arguments.options.alpha = values.front();
   } else {
@@ -189,7 +179,7 @@ void declare_ridge(Command& command) {
   for (RidgeSetting setting : declare_ridge_options(command, options)) {
     setting.option.excludes(resumed);
   }
-  const Option weighted = arguments->weights.declare(command);
+  const Option weighted = arguments->training.data.declare_weight(command);
   const Option mapped =
       command
           .integer("--random-features", "Learn on N random Fourier features of an RBF kernel",

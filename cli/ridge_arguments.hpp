@@ -7,9 +7,6 @@
 
 namespace fitlet::cli {
 
-inline constexpr Range penalty_range = {
-    [](double value) { return value >= 1e-100 && value <= 1e100; }, "from 1e-100 to 1e100"};
-
 /// An option that a model keeps for life.
 struct RidgeSetting {
   Option option;

@@ -69,8 +69,8 @@ Model load(const StreamArguments& arguments) {
 
 Model start(StreamArguments& arguments, const DataReader& reader) {
   arguments.options.n_jobs = arguments.data.options.n_jobs;
-  Model model = blank_ridge(arguments.weights.for_model(reader.schema()), arguments.options);
-  arguments.weights.remember_in(model);
+  Model model = blank_ridge(reader.schema(), arguments.options);
+  remember_weight(model, arguments.data.options);
   say_schema(arguments.report.status, model.schema);
   return model;
 }
@@ -122,15 +122,13 @@ void run(const std::shared_ptr<StreamArguments>& arguments) {
         "there is no {} yet, so the first {} lines will settle the columns of a new model",
         arguments->model.string(), arguments->start_lines));
     options.grow = true;
-    options.weight = arguments->weights.column();
     reader.emplace("-", arguments->start_lines, options);
     session = std::make_shared<StreamSession>(*arguments, start(*arguments, *reader), false);
   }
   // After a signal the reader gives the lines that had come, and ends.
   if (!signalled) start_watching(arguments, session, signals);
   try {
-    if (!reader)
-      reader = arguments->weights.open_for_learning(session->model(), "-", Reading::live, options);
+    if (!reader) reader = learning_reader(session->model(), "-", Reading::live, options);
     say_layout(arguments->report.status, "-", reader->summary());
     for (Rows rows; reader->read(rows, most_rows);) session->take(rows, *reader);
     session->end_input(*reader);
@@ -155,14 +153,13 @@ void declare_stream(Command& command) {
   command.integer("--checkpoint-rows", "Also save after every N rows learned",
                   arguments->checkpoint_rows, 1);
   command.path("--curve", "FILE", "Write the learning curve at each save", arguments->curve);
-  arguments->weights.declare(command);
+  arguments->data.declare_weight(command);
   command.group("A new model");
   command
       .integer("--start-lines", "Lines to wait for, which settle the columns and the task",
                arguments->start_lines, 1, 1'000'000)
       .shown_as("100");
-  const Option alpha =
-      command.number("--alpha", "Penalty on the weights", arguments->options.alpha, penalty_range);
+  const Option alpha = command.listed("alpha", arguments->options.alpha);
   arguments->settings = declare_ridge_options(command, arguments->options);
   arguments->settings.push_back(setting_of<&RidgeOptions::alpha>(alpha));
   arguments->data.declare_options(command, arguments->report.status, true);

@@ -6,10 +6,10 @@
 #include <cmath>
 #include <utility>
 
-#include "data/text.hpp"
 #include "data_summary.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/online_model.hpp"
+#include "fitlet/text.hpp"
 #include "linalg/dense.hpp"
 
 namespace fitlet::cli {
@@ -26,8 +26,7 @@ StreamSession::StreamSession(SessionArguments& arguments, Model model, bool save
 void StreamSession::take(Rows& rows, const DataReader& reader) {
   std::unique_lock state(state_);
   keep_counts(reader);
-  arguments_.weights.follow(reader, model_);
-  const std::vector<double> weights = arguments_.weights.take(rows);
+  grow(model_, reader.schema());
   const Matrix& x = linalg::make_dense(rows.x);
   std::string text;
   auto bad = rows.bad_rows.begin();
@@ -35,7 +34,7 @@ void StreamSession::take(Rows& rows, const DataReader& reader) {
     for (; bad != rows.bad_rows.end() && bad->position == row; ++bad) skip(bad->message, text);
     if (row == rows.size()) break;
     try {
-      take_row(x.row(row), rows.y.row(row), weights.empty() ? 1.0 : weights[row], text);
+      take_row(x.row(row), rows.y.row(row), rows.weights.empty() ? 1.0 : rows.weights[row], text);
     } catch (const InvalidInput& error) {
       skip(fmt::format("standard input, row {}: {}", rows_ + 1, error.what()), text);
     }

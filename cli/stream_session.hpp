@@ -12,7 +12,6 @@
 #include "fitlet/model.hpp"
 #include "learning_curve.hpp"
 #include "report.hpp"
-#include "row_weights.hpp"
 
 namespace fitlet::cli {
 
@@ -20,7 +19,6 @@ struct SessionArguments {
   std::filesystem::path output;
   std::filesystem::path curve;
   std::uint64_t checkpoint_rows = 0;
-  RowWeights weights;
   ReportArguments report;
 };
 

@@ -5,10 +5,10 @@
 #include <memory>
 
 #include "commands.hpp"
-#include "data/text.hpp"
 #include "data_summary.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/svm_tuning.hpp"
+#include "fitlet/text.hpp"
 #include "svm_fixed.hpp"
 #include "training.hpp"
 
@@ -34,7 +34,7 @@ struct SvmArguments {
 void parse_gamma(const std::string& text, SvmArguments& arguments) {
   if (text == "auto") arguments.options.gamma = Gamma::Rule::automatic;
   if (text == "scale" || text == "auto") return;
-  arguments.grid.gamma = parse_numbers(text, {not_negative.contains, "from 0 up, scale or auto"});
+  arguments.grid.gamma = parse_numbers(text, {.least = 0, .words = "from 0 up, scale or auto"});
   arguments.options.gamma = arguments.grid.gamma[0];
 }
 

@@ -7,7 +7,6 @@
 #include "fitlet/online_model.hpp"
 #include "outputs.hpp"
 #include "report.hpp"
-#include "row_weights.hpp"
 
 namespace fitlet::cli {
 namespace {
@@ -16,7 +15,6 @@ struct UnlearnArguments {
   std::filesystem::path model;
   std::filesystem::path output;
   DataArguments data;
-  RowWeights weights;
   ReportArguments report;
 };
 
@@ -27,7 +25,7 @@ void run(UnlearnArguments& arguments) {
   Model model = Model::load(arguments.model);
   require_online(model);
   model.set_n_jobs(data.options.n_jobs);
-  DataReader reader = arguments.weights.open(model, data.path, Reading::labelled, data.options);
+  DataReader reader = weighted_reader(model, data.path, Reading::labelled, data.options);
   for (Rows rows; reader.read(rows, rows_per_block(model.schema));) {
     // A selection drops categories that the model did learn.
     if (const std::string unseen = reader.summary().first_dropped;
@@ -36,8 +34,7 @@ void run(UnlearnArguments& arguments) {
                          ", so it cannot unlearn this row\n"
                          "  hint: if it learned the row without that value, leave the value out");
     }
-    const std::vector<double> weights = arguments.weights.take(rows);
-    unlearn(model, rows, weights);
+    unlearn(model, rows);
   }
   if (reader.summary().rows == 0) throw InvalidInput(data.path.string() + ": no row has a target");
   say_data(arguments.report.status, data.path, reader.summary());
@@ -53,7 +50,7 @@ void declare_unlearn(Command& command) {
   command
       .path("-o,--output", "MODEL", "Where to save the model of the other rows", arguments->output)
       .required();
-  arguments->weights.declare(command);
+  arguments->data.declare_weight(command);
   arguments->data.declare(command, arguments->report.status, false);
   arguments->report.declare(command);
   command.examples("  fitlet unlearn houses.fitlet withdrawn.csv -o houses.fitlet");

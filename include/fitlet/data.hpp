@@ -31,9 +31,11 @@ struct DataOptions {
   std::vector<std::string> ignore{};
   /// Columns to encode one-hot, whatever they hold.
   std::vector<std::string> categorical{};
-  /// A column of numbers of the training table that must be 0 or more in each row with a target.
-  /// It is handed on as a feature.
+  /// The column of the training table that gives Rows::weights, and so is no feature. It must be 0
+  /// or more in each row with a target.
   std::string weight{};
+  /// Weighs rows alike, though the model that they are read for remembers a column of weights.
+  bool no_weight = false;
   /// Task::classify with several targets means Task::multilabel.
   std::optional<Task> task{};
   /// Whether texts that differ only in letter case are different categories or classes.
@@ -120,6 +122,9 @@ class DataReader {
   struct Impl;
   std::unique_ptr<Impl> impl_;
 };
+
+/// The rows of a block that is large enough to be quick and small enough not to matter.
+[[nodiscard]] std::size_t rows_per_block(const Schema& schema);
 
 /// The file that holds the targets of `path`: options.labels, or the usual companion of an IDX
 /// file if it exists. Otherwise empty.

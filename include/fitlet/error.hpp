@@ -11,6 +11,12 @@ class InvalidInput : public std::invalid_argument {
   using std::invalid_argument::invalid_argument;
 };
 
+/// Options that make no sense, whatever the data. The command's exit code for them is 2.
+class InvalidOption : public InvalidInput {
+ public:
+  using InvalidInput::InvalidInput;
+};
+
 /// A file that cannot be opened, read or written.
 class FileError : public std::runtime_error {
  public:

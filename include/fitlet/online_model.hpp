@@ -19,11 +19,11 @@ namespace fitlet {
 /// Throws unless the model can learn more rows.
 void require_online(const Model& model);
 
-/// See the OnlineRidge methods of these names. Empty `weights` mean 1 for every row.
-void fit(Model& model, const Rows& rows, std::span<const double> weights = {});
-void partial_fit(Model& model, const Rows& rows, std::span<const double> weights = {});
-Matrix prequential(Model& model, const Rows& rows, std::span<const double> weights = {});
-void unlearn(Model& model, const Rows& rows, std::span<const double> weights = {});
+/// See the OnlineRidge methods of these names.
+void fit(Model& model, const Rows& rows);
+void partial_fit(Model& model, const Rows& rows);
+Matrix prequential(Model& model, const Rows& rows);
+void unlearn(Model& model, const Rows& rows);
 void predict_one(const Model& model, std::span<const double> x, std::span<double> y);
 void learn_one(Model& model, std::span<const double> x, std::span<const double> y,
                double weight = 1.0);
@@ -32,6 +32,16 @@ void learn_one(Model& model, std::span<const double> x, std::span<const double> 
 [[nodiscard]] Matrix predict_with_std(const Model& model, SampleMatrix x);
 
 [[nodiscard]] const RidgeOptions& ridge_options_of(const Model& model);
+
+/// A reader of further rows for `model`, weighted by the column that it remembers unless the
+/// options say otherwise.
+[[nodiscard]] DataReader weighted_reader(const Model& model, const std::filesystem::path& path,
+                                         Reading reading, DataOptions options);
+/// The same for rows that the model will learn, which may bring it new features; see grow().
+[[nodiscard]] DataReader learning_reader(const Model& model, const std::filesystem::path& path,
+                                         Reading reading, DataOptions options);
+/// Makes later readers for `model` use options.weight, if that names a column.
+void remember_weight(Model& model, const DataOptions& options);
 
 /// Gives the model the schema of a DataReader that has met new classes, categories or indices.
 /// The result is as if they had been known from the first row. Random features take no new inputs.
@@ -57,6 +67,6 @@ struct SelectedModel {
 /// features unless that is 0. With both, alpha is chosen before the features and again after.
 [[nodiscard]] SelectedModel search_ridge(const Schema& schema, const Rows& rows,
                                          RidgeOptions options, std::span<const double> alphas,
-                                         std::size_t count, std::span<const double> weights = {});
+                                         std::size_t count);
 
 }  // namespace fitlet

@@ -29,8 +29,10 @@ struct Rows {
   SampleMatrix x;
   /// Rows by outputs. A class is its place in Schema::labels. NaN where a row has no target.
   Matrix y;
+  /// One for each row, or empty if all count alike. A row without a target has weight 0.
+  std::vector<double> weights{};
   /// Only for Reading::live; otherwise a bad row throws.
-  std::vector<BadRow> bad_rows;
+  std::vector<BadRow> bad_rows{};
 
   [[nodiscard]] std::size_t size() const { return y.rows(); }
 };

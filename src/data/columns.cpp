@@ -9,6 +9,7 @@
 
 #include "data/text.hpp"
 #include "fitlet/error.hpp"
+#include "fitlet/options.hpp"
 
 namespace fitlet::data {
 namespace {
@@ -49,7 +50,7 @@ std::size_t find_column(const Heading& heading, std::string_view wanted, std::st
 
 ColumnMatch match_places(const Schema& schema, const Heading& heading,
                          const std::vector<std::size_t>& places) {
-  ColumnMatch match;
+  ColumnMatch match{.places = places};
   std::vector<std::string> absent;
   for (std::size_t index = 0; index < places.size(); ++index) {
     if (!schema.columns[index].gives_features()) continue;
@@ -105,13 +106,24 @@ ColumnMatch match_by_position(const Schema& schema, const Heading& heading,
   return match;
 }
 
-ColumnMatch with_weight(ColumnMatch match, const Schema& schema, const ColumnOptions& options) {
-  if (options.weight.empty() || schema.columns.empty()) return match;
-  const std::size_t place = find_column(heading_of(schema), trimmed(options.weight), "--weight");
-  if (schema.columns[place].role != ColumnRole::number) return match;
-  const auto before =
-      std::ranges::count_if(std::span(schema.columns).first(place), &Column::gives_features);
-  match.weight = match.features[static_cast<std::size_t>(before)];
+ColumnMatch with_weight(ColumnMatch match, const Schema& schema, const Heading& heading,
+                        const ColumnOptions& options) {
+  if (options.weight.empty()) return match;
+  if (schema.columns.empty() || heading.sparse) {
+    throw InvalidInput(spelled("weight") + " needs a table");
+  }
+  const std::size_t place =
+      find_column(heading_of(schema), trimmed(options.weight), spelled("weight"));
+  const std::string option = spelled("weight", quote(options.weight));
+  if (schema.columns[place].role != ColumnRole::unused) {
+    throw InvalidInput(option + " is a feature or a target of the model");
+  }
+  match.weight = match.places[place];
+  if (match.weight == nowhere && !match.targets.empty()) {
+    throw InvalidInput(
+        fmt::format("{}: the column of {} is absent\n  hint: to weigh rows alike, use {}",
+                    heading.source, option, spelled("no_weight", "true")));
+  }
   return match;
 }
 
@@ -169,7 +181,7 @@ ColumnMatch own_columns(const Schema& schema, const Heading& heading,
                         const ColumnOptions& options) {
   if (heading.sparse) return {{}, {0}};
   return with_weight(match_places(schema, heading, first_columns(heading.columns())), schema,
-                     options);
+                     heading, options);
 }
 
 ColumnMatch match_columns(const Schema& schema, const Heading& heading,
@@ -182,7 +194,7 @@ ColumnMatch match_columns(const Schema& schema, const Heading& heading,
           fmt::format("{}: this is a LIBSVM file, but the model takes a table with categories",
                       heading.source));
     }
-    return {{}, {0}};
+    return with_weight({{}, {0}}, schema, heading, options);
   }
   for (std::size_t count = options.target.empty() ? heading.label_columns : 0; count > 0; --count) {
     targets.push_back(heading.columns() - count);
@@ -218,7 +230,7 @@ ColumnMatch match_columns(const Schema& schema, const Heading& heading,
     match = match_by_position(schema, heading, std::move(free), !targets.empty());
   }
   if (!targets.empty()) match.targets = std::move(targets);
-  return with_weight(std::move(match), schema, options);
+  return with_weight(std::move(match), schema, heading, options);
 }
 
 std::vector<std::size_t> positional_widths(const Schema& schema) {

@@ -42,10 +42,12 @@ inline constexpr auto nowhere = static_cast<std::size_t>(-1);
 /// Where a source keeps what a schema needs.
 struct ColumnMatch {
   /// The source's column for each of the schema's feature columns, or for each numbered feature.
-  std::vector<std::size_t> features;
+  std::vector<std::size_t> features{};
   /// The source's column for each target; empty if it has none.
-  std::vector<std::size_t> targets;
+  std::vector<std::size_t> targets{};
   std::size_t weight = nowhere;
+  /// The source's column, or `nowhere`, for each of the schema's.
+  std::vector<std::size_t> places{};
 };
 
 /// For the source that `schema` was found from.

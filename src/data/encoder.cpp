@@ -17,6 +17,7 @@ namespace {
 /// Sparse rows are not made ahead, so they can only be dropped.
 void resize(Rows& rows, std::size_t count) {
   rows.y.resize_rows(count);
+  if (rows.weights.size() > count) rows.weights.resize(count);
   if (auto* const dense = std::get_if<Matrix>(&rows.x)) return dense->resize_rows(count);
   auto& sparse = std::get<SparseMatrix>(rows.x);
   sparse.row_starts.resize(std::min(sparse.row_starts.size(), count + 1));
@@ -106,7 +107,9 @@ class Encoder::Pass {
   void encode_row() {
     const double* const values = cells_.values_of(row_);
     if (auto* const dense = std::get_if<Matrix>(&result_.rows.x)) {
-      if (weight_ != nowhere && labelled_) require_weight(cells_.cell(values[weight_]));
+      if (weight_ != nowhere) {
+        result_.rows.weights.push_back(labelled_ ? weight_in(cells_.cell(values[weight_])) : 0.0);
+      }
       encode_numbers(values, dense->row(at_).data());
       encode_categories(values, dense->row(at_).data());
     } else {
@@ -302,8 +305,8 @@ class Encoder::Pass {
     result_.novelty = {Novelty::Kind::label, 0, std::string(cell.text), number};
   }
 
-  [[gnu::noinline]] void require_weight(Cell cell) const {
-    if (cell.number >= 0) return;
+  [[gnu::noinline]] double weight_in(Cell cell) const {
+    if (cell.number >= 0) return cell.number;
     throw InvalidInput(
         fmt::format("the weight, {}, is {}, expected 0 or more\n  hint: give each row that has a "
                     "target a weight",
@@ -388,6 +391,7 @@ std::vector<CellUse> Encoder::uses() const {
   std::vector<CellUse> uses(heading_.columns(), CellUse::skip);
   for (const NumberRun& run : runs_) std::fill_n(&uses[run.column], run.count, CellUse::number);
   for (const CategoryColumn& column : category_columns_) uses[column.column] = CellUse::text;
+  if (match_.weight != nowhere) uses[match_.weight] = CellUse::number;
   for (const std::size_t column : match_.targets) {
     uses[column] = schema_.task == Task::classify ? CellUse::text : CellUse::number;
   }

@@ -73,7 +73,7 @@ Column infer_column(const Findings& found, std::size_t index, std::vector<std::s
     column.role = ColumnRole::target;
     return column;
   }
-  if (found.profiles[index].ignored) return column;
+  if (profile.ignored || profile.weight) return column;
   if (cells == 0) return left_out("it is empty");
   if (!found.profiles[index].categorical) {
     if (index == 0 && found.heading.row_names) return left_out("it names the rows");

@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 
+#include "fitlet/text.hpp"
+
 // What the text of a cell means.
 namespace fitlet::data {
 
@@ -56,9 +58,6 @@ inline const char* scan_number(const char* first, const char* last, char decimal
   return next;
 }
 
-/// NaN unless all of `text` is a number.
-[[nodiscard]] double to_number(std::string_view text, char decimal = '.');
-
 /// Empty, NA, N/A, #N/A, NaN, null or ?, in any letter case.
 [[nodiscard]] bool is_missing(std::string_view text);
 /// A date or a time of day.
@@ -75,17 +74,7 @@ inline const char* scan_number(const char* first, const char* last, char decimal
 }
 /// With UTF-8 letters and their accents joined, as in Unicode's NFC.
 [[nodiscard]] std::string composed(std::string_view text);
-/// Composed, and in lower case. Of text that is not UTF-8, only the ASCII letters change.
-[[nodiscard]] std::string lowered(std::string_view text);
 
-/// For a message: in quotes, cut short, with control characters escaped.
-[[nodiscard]] std::string quote(std::string_view text);
-/// The first few texts, quoted.
-[[nodiscard]] std::string quote_some(std::span<const std::string> texts);
-/// Such as `1 row` and `3 rows`.
-[[nodiscard]] std::string counted(std::uint64_t count, std::string_view noun);
-/// Such as `column 4 ("age")`.
-[[nodiscard]] std::string column_title(std::size_t index, std::string_view name);
 /// Such as `is "1..2", expected a number`, with a hint where the cause is known.
 [[nodiscard]] std::string not_a_number(std::string_view text);
 

@@ -18,6 +18,8 @@
 namespace fitlet {
 namespace {
 
+constexpr const char* weight_key = "weight_column";
+
 using Classifier = OnlineRidgeClassifier;
 using ridge::regression_of;
 using ridge::with_regression;
@@ -102,25 +104,27 @@ void require_online(const Model& model) {
   with_ridge(model, [](const auto& kind) { regression_of(kind).require_online(); });
 }
 
-void fit(Model& model, const Rows& rows, std::span<const double> weights) {
-  with_ridge(model, [&](auto& kind) { kind.fit(rows.x, targets_for(kind, rows.y), weights); });
+void fit(Model& model, const Rows& rows) {
+  with_ridge(model, [&](auto& kind) { kind.fit(rows.x, targets_for(kind, rows.y), rows.weights); });
 }
 
-void partial_fit(Model& model, const Rows& rows, std::span<const double> weights) {
-  with_ridge(model,
-             [&](auto& kind) { kind.partial_fit(rows.x, targets_for(kind, rows.y), weights); });
+void partial_fit(Model& model, const Rows& rows) {
+  with_ridge(model, [&](auto& kind) {
+    kind.partial_fit(rows.x, targets_for(kind, rows.y), rows.weights);
+  });
 }
 
-Matrix prequential(Model& model, const Rows& rows, std::span<const double> weights) {
+Matrix prequential(Model& model, const Rows& rows) {
   Matrix predicted;
   with_ridge(model, [&](auto& kind) {
-    predicted = as_rows(kind.prequential(rows.x, targets_for(kind, rows.y), weights));
+    predicted = as_rows(kind.prequential(rows.x, targets_for(kind, rows.y), rows.weights));
   });
   return predicted;
 }
 
-void unlearn(Model& model, const Rows& rows, std::span<const double> weights) {
-  with_ridge(model, [&](auto& kind) { kind.unlearn(rows.x, targets_for(kind, rows.y), weights); });
+void unlearn(Model& model, const Rows& rows) {
+  with_ridge(model,
+             [&](auto& kind) { kind.unlearn(rows.x, targets_for(kind, rows.y), rows.weights); });
 }
 
 void predict_one(const Model& model, std::span<const double> x, std::span<double> y) {
@@ -163,7 +167,30 @@ const RidgeOptions& ridge_options_of(const Model& model) {
   return *options;
 }
 
+DataReader weighted_reader(const Model& model, const std::filesystem::path& path, Reading reading,
+                           DataOptions options) {
+  const auto remembered = model.metadata.find(weight_key);
+  if (options.weight.empty() && !options.no_weight && remembered != model.metadata.end()) {
+    options.weight = remembered->second;
+  }
+  return {path, model.schema, reading, options};
+}
+
+DataReader learning_reader(const Model& model, const std::filesystem::path& path, Reading reading,
+                           DataOptions options) {
+  options.grow = ridge_options_of(model).random_features == 0;
+  return weighted_reader(model, path, reading, std::move(options));
+}
+
+void remember_weight(Model& model, const DataOptions& options) {
+  if (!options.weight.empty()) model.metadata[weight_key] = options.weight;
+}
+
 void grow(Model& model, const Schema& schema) {
+  if (schema.features == model.schema.features &&
+      schema.labels.size() == model.schema.labels.size()) {
+    return;
+  }
   with_ridge(model, [&](auto& kind) {
     if (schema.features == model.schema.features) return;
     if (ridge_options_of(model).random_features > 0)
@@ -222,14 +249,13 @@ SelectedModel select(const Model& model, std::size_t count) {
 }
 
 SelectedModel search_ridge(const Schema& schema, const Rows& rows, RidgeOptions options,
-                           std::span<const double> alphas, std::size_t count,
-                           std::span<const double> weights) {
-  if (count != 0 && !weights.empty())
+                           std::span<const double> alphas, std::size_t count) {
+  if (count != 0 && !rows.weights.empty())
     throw InvalidInput("selection by leave-one-out takes no row weights");
   const Matrix targets = numeric_targets(schema.task, rows.y);
   double error = NAN;
   if (!alphas.empty()) {
-    AlphaSearch search = choose_alpha(rows.x, targets, alphas, options, weights);
+    AlphaSearch search = choose_alpha(rows.x, targets, alphas, options, rows.weights);
     options.alpha = search.model.options().alpha;
     error = std::ranges::min(search.errors);
     if (count == 0 && schema.task == Task::regress)
@@ -237,7 +263,7 @@ SelectedModel search_ridge(const Schema& schema, const Rows& rows, RidgeOptions 
   }
   if (count == 0) {
     SelectedModel result{blank_ridge(schema, options), {}, error};
-    fit(result.model, rows, weights);
+    fit(result.model, rows);
     return result;
   }
   const FeatureSearch search = choose_features(rows.x, targets, count, options);

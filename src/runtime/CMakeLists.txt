@@ -1,5 +1,6 @@
 target_sources(fitlet PRIVATE
   allocator.cpp
+  options.cpp
   threads.cpp
   worker.cpp
 )

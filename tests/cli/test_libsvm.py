@@ -191,7 +191,7 @@ def test_scaling_index_0_warns_that_libsvm_differs(ours):
     [
         ("-t rbf", None, "-t "),
         ("-c nan", None, "-c "),
-        ("-c 0", None, "C must be > 0"),
+        ("-c 0", None, "C must be above 0"),
         ("-s 1 -n 0.9", "1 1:1\n1 1:2\n1 1:3\n2 1:4\n", "infeasible"),
         ("-z 1", None, "unknown option"),
         ("-wx 1", None, "must name a class"),

@@ -177,7 +177,7 @@ def test_pickles_whole(name):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"C": -1}, "C must be > 0"),
+        ({"C": -1}, "C must be above 0"),
         ({"C": "1"}, "C must be a number"),
         ({"kernel": "gauss"}, "kernel must be one of"),
         ({"gamma": "big"}, "gamma must be"),

@@ -203,7 +203,7 @@ TEST(Svm, TheCallbackCanCancelOrThrow) {
 
 TEST(Svm, RefusalsNameTheCause) {
   LabelledRows data = overlapping_classes(20, 3, 2, 15);
-  EXPECT_HAS(refusal(data, {.C = 0}), "C must be > 0");
+  EXPECT_HAS(refusal(data, {.C = 0}), "C must be above 0");
   EXPECT_HAS(refusal(data, {.gamma = std::nan("")}), "gamma must be");
   EXPECT_HAS(refusal(data, {.type = nu_svr, .nu = 1.5}), "nu must be in (0, 1]");
   EXPECT_HAS(refusal(data, {.kernel = KernelType::precomputed}), "square");

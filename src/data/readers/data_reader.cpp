@@ -61,6 +61,13 @@ data::Encoder reopen_live(data::DataFile& file, Schema schema) {
 
 }  // namespace
 
+std::size_t rows_per_block(const Schema& schema) {
+  constexpr std::size_t values = std::size_t{1} << 18;
+  // The width of sparse rows says little about their size.
+  const std::size_t least = schema.first_index ? 1024 : 16;
+  return std::max(least, values / (schema.features + schema.outputs));
+}
+
 struct DataReader::Impl {
   Impl(const std::filesystem::path& path, const Schema& schema, Reading reading,
        const DataOptions& options)

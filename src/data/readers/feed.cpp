@@ -112,6 +112,8 @@ void Feed::append(const Encoded& encoded, Rows& block) {
   for (const std::size_t place : encoded.filled) filled_.push_back(values_before + place);
   std::visit([&]<class Kind>(Kind& x) { append_rows(std::get<Kind>(encoded.rows.x), x); }, block.x);
   append_rows(encoded.rows.y, block.y);
+  block.weights.insert(block.weights.end(), encoded.rows.weights.begin(),
+                       encoded.rows.weights.end());
 
   const DataSummary& more = encoded.tally;
   tally_.rows += more.rows;

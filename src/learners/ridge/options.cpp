@@ -3,21 +3,13 @@
 #include <fmt/core.h>
 
 #include "fitlet/error.hpp"
+#include "fitlet/options.hpp"
 
 namespace fitlet::ridge {
 
 void require_valid_options(const RidgeOptions& options) {
-  if (!(options.alpha >= 1e-100 && options.alpha <= 1e100)) {
-    throw InvalidInput(
-        fmt::format("alpha must be from 1e-100 to 1e100, got {}; for least squares use one that is "
-                    "tiny beside the features' squares, like 1e-9",
-                    options.alpha));
-  }
-  if (!(options.forgetting >= 1e-6 && options.forgetting <= 1.0)) {
-    throw InvalidInput(
-        fmt::format("forgetting must be from 1e-6 to 1, got {}; use 1 to weight all rows equally",
-                    options.forgetting));
-  }
+  require_in_range("alpha", options.alpha);
+  require_in_range("forgetting", options.forgetting);
   if (options.forgetting < 1.0 && options.window != 0) {
     throw InvalidInput("forgetting and window are two ways to drop old rows; choose one");
   }

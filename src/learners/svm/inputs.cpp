@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "fitlet/error.hpp"
+#include "fitlet/options.hpp"
 #include "learners/svm/linear_weights.hpp"
 #include "linalg/rows.hpp"
 #include "linalg/samples.hpp"
@@ -153,33 +154,23 @@ double feature_variance(const Samples& x) {
 void require_valid_kernel(const Kernel& kernel) {
   const auto type = static_cast<std::size_t>(kernel.type);
   require(type < kernel_names.size(), "kernel", "a known type", static_cast<double>(type));
-  require(kernel.gamma >= 0 && std::isfinite(kernel.gamma), "gamma", "finite and >= 0",
-          kernel.gamma);
-  require(kernel.degree >= 0, "degree", ">= 0", kernel.degree);
-  require(std::isfinite(kernel.coef0), "coef0", "finite", kernel.coef0);
+  require_in_range("gamma", kernel.gamma);
+  require_in_range("degree", kernel.degree);
+  require_in_range("coef0", kernel.coef0);
 }
 
 void require_valid_options(const SvmOptions& options) {
   using enum SvmType;
   const SvmType type = options.type;
   require_valid_kernel({options.kernel, options.gamma.value, options.degree, options.coef0});
-  if (type != nu_svc && type != one_class) require(options.C > 0, "C", "> 0", options.C);
+  if (type != nu_svc && type != one_class) require_in_range("C", options.C);
   if (type == nu_svr) require(std::isfinite(options.C), "C", "finite for nu_svr", options.C);
-  if (type != c_svc && type != epsilon_svr) {
-    require(options.nu > 0 && options.nu <= 1, "nu", "in (0, 1]", options.nu);
-  }
-  if (type == epsilon_svr) {
-    require(options.epsilon >= 0 && std::isfinite(options.epsilon), "epsilon", "finite and >= 0",
-            options.epsilon);
-  }
-  require(options.tol > 0 && std::isfinite(options.tol), "tol", "finite and > 0", options.tol);
-  require(options.cache_size > 0, "cache_size", "> 0 megabytes", options.cache_size);
-  require(options.max_iter >= -1, "max_iter", ">= 0, or -1 for the default bound",
-          static_cast<double>(options.max_iter));
-  for (const auto& [label, weight] : options.class_weight) {
-    require(weight >= 0 && weight <= linalg::largest_value, "each class_weight", "finite and >= 0",
-            weight);
-  }
+  if (type != c_svc && type != epsilon_svr) require_in_range("nu", options.nu);
+  if (type == epsilon_svr) require_in_range("epsilon", options.epsilon);
+  require_in_range("tol", options.tol);
+  require_in_range("cache_size", options.cache_size);
+  require_in_range("max_iter", static_cast<double>(options.max_iter));
+  for (const auto& [label, weight] : options.class_weight) require_in_range("class_weight", weight);
 }
 
 void require_valid_training_set(const Samples& x, std::span<const double> y,
