@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
+#include "fitlet/lineage.hpp"
 #include "fitlet/matrix.hpp"
 #include "fitlet/random_features.hpp"
 #include "fitlet/samples.hpp"
@@ -57,6 +59,7 @@ struct RidgeState {
   std::uint64_t removals = 0;  ///< Rows that have left the window since it was last refitted.
   Matrix frequencies;          ///< Those of the random features.
   std::vector<double> phases;
+  Lineage lineage;
 };
 
 struct RidgeSelection;
@@ -126,7 +129,8 @@ class OnlineRidge {
   void unlearn(const Samples& x, const MatrixView& y, std::span<const double> weights = {});
 
   /// Adds the rows that `other` has learned, counting the penalty once. Throws InvalidInput if the
-  /// models differ in size or options, or have forgetting or a window.
+  /// models differ in size or options, have forgetting or a window, or hold the same shard: one
+  /// is a copy of the other, at whatever age, or both have merged such copies.
   void merge(const OnlineRidge& other);
 
   /// Picks `count` features greedily by the regularised objective, from the state alone.
@@ -158,12 +162,21 @@ class OnlineRidge {
   [[nodiscard]] const RandomFeatures* random_features() const;
   [[nodiscard]] RidgeState state() const;
 
+  /// The shards whose rows the model holds.
+  [[nodiscard]] const Lineage& lineage() const { return lineage_; }
+  void set_lineage(Lineage lineage) { lineage_ = std::move(lineage); }
+
  private:
   friend class OnlineRidgeClassifier;
   [[nodiscard]] ridge::Learner& learner();
   [[nodiscard]] const ridge::Learner& learner() const;
 
+  void name_by_rows(const Samples& x, const MatrixView& y, std::span<const double> weights);
+  void name_by_weights();
+  void learn_first_row(std::span<const double> x, std::span<const double> y, double weight);
+
   std::unique_ptr<ridge::Backlog> backlog_;
+  Lineage lineage_;
 };
 
 struct RidgeSelection {

@@ -91,6 +91,19 @@ auto reading(const Use& use) {
   return [use](const Shared<Learner>& self) { return self.read(use); };
 }
 
+/// Makes the learner one new shard, which differs from an equal one that has another label.
+template <class Learner>
+void rename(Shared<Learner>& self, std::uint64_t label) {
+  self.write([&](Learner& learner) {
+    OnlineRidge regression = regression_of(learner);
+    Lineage lineage;
+    lineage.distinguish(label);
+    lineage.settle(regression.coef().values(), regression.intercept(), regression.rows_seen());
+    regression.set_lineage(std::move(lineage));
+    learner = ridge::with_regression(learner, std::move(regression));
+  });
+}
+
 template <class Learner, class Targets>
 nb::class_<Shared<Learner>> bind_learner(nb::module_& module, const char* name) {
   using Self = Shared<Learner>;
@@ -113,6 +126,7 @@ nb::class_<Shared<Learner>> bind_learner(nb::module_& module, const char* name) 
                self.write([&](Learner& learner) { learner.merge(theirs); });
              });
            })
+      .def("rename", rename<Learner>)
       .def("select",
            [](const Self& self, std::size_t count) {
              return without_gil([&] {

@@ -4,12 +4,14 @@ import copy
 from typing import Any, TypeVar
 
 import dask.array
-from dask.base import is_dask_collection
+import numpy as np
+from dask.base import compute, is_dask_collection
 from dask.delayed import delayed
 from dask.utils import key_split
 from sklearn.base import clone
 
 from fitlet.ridge import OnlineRidge, OnlineRidgeClassifier
+from fitlet.ridge._inputs import require_some_weight
 
 Estimator = TypeVar("Estimator", OnlineRidge, OnlineRidgeClassifier)
 
@@ -40,12 +42,15 @@ def _require_one_shuffle(given: list[Any]) -> None:
         )
 
 
-def _learn_block(blank: Estimator, X: Any, y: Any, weights: Any = None) -> Estimator:
+def _learn_block(blank: Estimator, number: int, X: Any, y: Any, weights: Any = None) -> Estimator:
     model = clone(blank)
     indexes = [part.index for part in (X, y, weights) if hasattr(part, "iloc")]
     if not all(index.equals(indexes[0]) for index in indexes):
         raise ValueError("X and y must be partitioned alike, but a partition's indexes differ")
-    return model.partial_fit(X, y, sample_weight=weights) if X.shape[0] or len(y) else model
+    if X.shape[0] or len(y):
+        # Two blocks may hold equal rows, and would then pass for one shard that is merged twice.
+        model.partial_fit(X, y, sample_weight=weights)._ridge.rename(number)
+    return model
 
 
 def _merged(first: Estimator, second: Estimator | None = None) -> Estimator:
@@ -77,11 +82,17 @@ def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Esti
         raise ValueError(f"X and y must be partitioned alike, not in {[len(b) for b in parts]}")
 
     blank = clone(estimator)
-    models = [delayed(_learn_block)(blank, *block) for block in zip(*parts, strict=True)]
+    models = [
+        delayed(_learn_block)(blank, number, *block)
+        for number, block in enumerate(zip(*parts, strict=True))
+    ]
     while len(models) > 1:
         models = [delayed(_merged)(*models[at : at + 2]) for at in range(0, len(models), 2)]
-    model = models[0].compute()
+    weights = [] if sample_weight is None else parts[2]
+    model, weighted = compute(models[0], [delayed(np.count_nonzero)(block) for block in weights])
     if not model.__sklearn_is_fitted__():
         raise ValueError("X has no rows")
+    require_some_weight(np.array(weighted, float) if weights else None)
+    model._ridge.rename(0)
     estimator._adopt(model._ridge, model._names(), **model._target_attributes())
     return estimator

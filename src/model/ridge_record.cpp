@@ -46,6 +46,7 @@ void write_record(const OnlineRidge& learner, Archive& archive) {
   archive.put_integer("ridge.removals", static_cast<std::int64_t>(state.removals));
   archive.put_matrix("ridge.frequencies", std::move(state.frequencies));
   archive.put_numbers("ridge.phases", std::move(state.phases));
+  archive.put_integers("ridge.lineage", state.lineage.words());
 }
 
 OnlineRidge read_record(std::type_identity<OnlineRidge> /*kind*/, const Archive& archive) {
@@ -72,6 +73,7 @@ OnlineRidge read_record(std::type_identity<OnlineRidge> /*kind*/, const Archive&
   state.removals = static_cast<std::uint64_t>(archive.integer("ridge.removals"));
   state.frequencies = archive.matrix("ridge.frequencies");
   state.phases = archive.numbers("ridge.phases");
+  if (archive.has("ridge.lineage")) state.lineage = Lineage(archive.integers("ridge.lineage"));
   return OnlineRidge(state);
 }
 

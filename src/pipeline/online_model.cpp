@@ -14,6 +14,7 @@
 #include "learners/ridge/kinds.hpp"
 #include "learners/ridge/widening.hpp"
 #include "model/records.hpp"
+#include "platform/crc32.hpp"
 
 namespace fitlet {
 namespace {
@@ -94,10 +95,15 @@ Kind rearranged(const Kind& kind, std::size_t features, const std::vector<std::s
 }  // namespace
 
 Model blank_ridge(const Schema& schema, const RidgeOptions& options) {
-  if (schema.task == Task::classify) return {schema, {}, Classifier(schema.features, options)};
-  if (schema.task == Task::multilabel)
-    return {schema, {}, OnlineRidgeMultiLabel(schema.features, schema.outputs, options)};
-  return {schema, {}, OnlineRidge(schema.features, schema.outputs, options)};
+  const bool classifies = schema.task == Task::classify;
+  OnlineRidge blank(schema.features, classifies ? 0 : schema.outputs, options);
+  // Equal numbers under other names are other rows.
+  Lineage lineage;
+  for (const Column& column : schema.columns) lineage.distinguish(platform::add_to_crc32(0, column.name));
+  blank.set_lineage(std::move(lineage));
+  if (classifies) return {schema, {}, Classifier(std::move(blank), {})};
+  if (schema.task == Task::multilabel) return {schema, {}, OnlineRidgeMultiLabel(std::move(blank))};
+  return {schema, {}, std::move(blank)};
 }
 
 void require_online(const Model& model) {

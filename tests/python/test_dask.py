@@ -74,3 +74,20 @@ def test_what_cannot_be_merged_is_refused():
         fitlet.dask.fit(OnlineRidge(), X, y[:9])
     with pytest.raises(ValueError, match="must be Dask"):
         fitlet.dask.fit(OnlineRidge(), X, np.ones(10))
+
+
+def test_weights_that_are_all_zero_are_refused_but_a_block_of_them_is_not():
+    X, y, estimator = da.arange(10.0, chunks=2)[:, None], da.arange(10.0, chunks=2), OnlineRidge()
+    with pytest.raises(ValueError, match="all zero"):
+        fitlet.dask.fit(estimator, X, y, 0 * y)
+    assert not estimator.__sklearn_is_fitted__()
+    fitlet.dask.fit(estimator, X, y, 1.0 * (y > 3))
+    assert_allclose(estimator.coef_, OnlineRidge().fit(X[4:].compute(), y[4:].compute()).coef_)
+
+
+def test_equal_blocks_all_count_and_the_result_is_one_shard():
+    X, y = da.ones((10, 4), chunks=2), da.ones(10, chunks=2)
+    first, again = (fitlet.dask.fit(OnlineRidge(), X, y) for _ in range(2))
+    assert first.merge(fitlet.dask.fit(OnlineRidge(), X[:4], y[:4])).n_samples_seen_ == 14
+    with pytest.raises(ValueError, match="same shard"):
+        first.merge(again)

@@ -13,6 +13,7 @@ target_sources(fitlet PRIVATE
   kept_rows.cpp
   learner.cpp
   left_out.cpp
+  lineage.cpp
   moments.cpp
   multi_label.cpp
   online_ridge.cpp

@@ -128,6 +128,7 @@ void OnlineRidgeClassifier::fit(const Samples& x, std::span<const int> labels,
   const ridge::Learner& old = indicators_.learner();
   OnlineRidge fresh(
       ridge::Learner(ridge::Core(old.core.features(), classes.size(), old.core.options), old.map));
+  fresh.set_lineage(indicators_.lineage());
   fresh.fit(x, Indicators(classes, labels).view(), weights);
   *this = {std::move(fresh), std::move(classes)};
 }

@@ -22,22 +22,6 @@ void require_same(std::string_view name, const Value& ours, const Value& theirs)
       fmt::format("cannot merge models that differ in {}: {} and {}", name, ours, theirs));
 }
 
-void require_compatible(const Learner& a, const Learner& b) {
-  const RidgeOptions& ours = a.core.options;
-  const RidgeOptions& theirs = b.core.options;
-  require_all_rows_count(ours, "merge");
-  require_all_rows_count(theirs, "merge");
-  require_same("random_features", ours.random_features, theirs.random_features);
-  require_same("features", a.core.features(), b.core.features());
-  require_same("outputs", a.core.outputs(), b.core.outputs());
-  require_same("alpha", ours.alpha, theirs.alpha);
-  require_same("fit_intercept", ours.fit_intercept, theirs.fit_intercept);
-  if (a.map == nullptr) return;
-  require_same("features", a.map->inputs(), b.map->inputs());
-  require_same("gamma", ours.gamma, theirs.gamma);
-  require_same("random_state", ours.random_state, theirs.random_state);
-}
-
 /// The other model's objective is its minimum, plus |L'(W - its W)|^2, plus its weight times the
 /// squared error at its means. So it is n plain equations and one row of data. Its feature j is
 /// this one's places[j].
@@ -108,8 +92,23 @@ void add_model(Learner& learner, const Learner& other, std::span<const std::size
 
 }  // namespace
 
+void require_compatible(const Learner& a, const Learner& b) {
+  const RidgeOptions& ours = a.core.options;
+  const RidgeOptions& theirs = b.core.options;
+  require_all_rows_count(ours, "merge");
+  require_all_rows_count(theirs, "merge");
+  require_same("random_features", ours.random_features, theirs.random_features);
+  require_same("features", a.core.features(), b.core.features());
+  require_same("outputs", a.core.outputs(), b.core.outputs());
+  require_same("alpha", ours.alpha, theirs.alpha);
+  require_same("fit_intercept", ours.fit_intercept, theirs.fit_intercept);
+  if (a.map == nullptr) return;
+  require_same("features", a.map->inputs(), b.map->inputs());
+  require_same("gamma", ours.gamma, theirs.gamma);
+  require_same("random_state", ours.random_state, theirs.random_state);
+}
+
 void merge(Learner& learner, const Learner& other) {
-  require_compatible(learner, other);
   std::vector<std::size_t> places(other.core.features());
   std::iota(places.begin(), places.end(), 0);
   Learner merged = learner;

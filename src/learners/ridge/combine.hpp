@@ -4,7 +4,10 @@
 
 namespace fitlet::ridge {
 
-/// See OnlineRidge::merge.
+/// Throws InvalidInput if their sizes or options keep the two from being merged.
+void require_compatible(const Learner& a, const Learner& b);
+
+/// See OnlineRidge::merge. The two must be compatible.
 void merge(Learner& learner, const Learner& other);
 
 /// See OnlineRidge::rearranged.

@@ -85,22 +85,43 @@ void require_valid(std::span<const double> values, std::string_view name) {
 
 OnlineRidge::OnlineRidge(std::size_t features, std::size_t outputs, const RidgeOptions& options)
     : OnlineRidge(ridge::blank_learner(features, outputs, options)) {}
-OnlineRidge::OnlineRidge(const RidgeState& state) : OnlineRidge(ridge::learner_from(state)) {}
+OnlineRidge::OnlineRidge(const RidgeState& state) : OnlineRidge(ridge::learner_from(state)) {
+  if (!state.lineage.empty() || state.rows_seen == 0) lineage_ = state.lineage;
+}
 OnlineRidge::OnlineRidge(Learner fitted)
-    : backlog_(std::make_unique<ridge::Backlog>(std::move(fitted))) {}
-OnlineRidge::OnlineRidge(const OnlineRidge& other) : OnlineRidge(other.learner()) {}
+    : backlog_(std::make_unique<ridge::Backlog>(std::move(fitted))) {
+  if (rows_seen() > 0) name_by_weights();
+}
+OnlineRidge::OnlineRidge(const OnlineRidge& other)
+    : backlog_(std::make_unique<ridge::Backlog>(other.learner())), lineage_(other.lineage_) {}
 OnlineRidge::OnlineRidge(OnlineRidge&& other) noexcept = default;
 OnlineRidge::~OnlineRidge() = default;
 
 OnlineRidge& OnlineRidge::operator=(OnlineRidge other) noexcept {
   backlog_.swap(other.backlog_);
+  lineage_ = std::move(other.lineage_);
   return *this;
 }
 
 Learner& OnlineRidge::learner() { return backlog_->current(); }
 const Learner& OnlineRidge::learner() const { return backlog_->current(); }
 
+void OnlineRidge::name_by_rows(const Samples& x, const MatrixView& y,
+                               std::span<const double> weights) {
+  // The weights stand for the rest of a long block, which would be costly to hash.
+  if (lineage_.is_open() && !lineage_.take(x, y, weights)) name_by_weights();
+}
+
+void OnlineRidge::name_by_weights() { lineage_.settle(coef().values(), intercept(), rows_seen()); }
+
+[[gnu::noinline]] void OnlineRidge::learn_first_row(std::span<const double> x,
+                                                    std::span<const double> y, double weight) {
+  learn_any_row(learner(), x, y, weight);
+  lineage_.take(MatrixView(x.data(), 1, x.size()), {y.data(), 1, y.size()}, {&weight, 1});
+}
+
 void OnlineRidge::learn_one(std::span<const double> x, std::span<const double> y, double weight) {
+  if (lineage_.is_open()) [[unlikely]] return learn_first_row(x, y, weight);
   Core& core = learner().core;
   const bool plain = core.plain && weight == 1.0 && x.size() == core.features() && y.size() == 1;
   if (plain && core.kernels.learn_plain(core.arrays, x.data(), y[0], core.options.fit_intercept,
@@ -124,6 +145,7 @@ void OnlineRidge::predict_one(std::span<const double> x, std::span<double> y) co
 void OnlineRidge::partial_fit(const Samples& x, const MatrixView& y,
                               std::span<const double> weights) {
   backlog_->partial_fit(x, y, weights);
+  name_by_rows(x, y, weights);
 }
 
 void OnlineRidge::fit(const Samples& x, const MatrixView& y, std::span<const double> weights) {
@@ -131,6 +153,9 @@ void OnlineRidge::fit(const Samples& x, const MatrixView& y, std::span<const dou
   Learner fresh = learner().blank();
   if (!ridge::fit_dual(fresh, batch)) fresh.learn(batch, nullptr);
   learner() = std::move(fresh);
+  lineage_ = lineage_.restarted();
+  name_by_rows(x, y, weights);
+  lineage_.settle();
 }
 
 Matrix OnlineRidge::prequential(const Samples& x, const MatrixView& y,
@@ -138,6 +163,7 @@ Matrix OnlineRidge::prequential(const Samples& x, const MatrixView& y,
   const ridge::Batch batch = learner().batch(x, y, weights);
   Matrix predictions(batch.rows(), outputs());
   learner().learn(batch, &predictions);
+  name_by_rows(x, y, weights);
   return predictions;
 }
 
@@ -157,20 +183,38 @@ std::vector<double> OnlineRidge::noise_std() const {
 
 void OnlineRidge::unlearn(const Samples& x, const MatrixView& y, std::span<const double> weights) {
   ridge::unlearn(learner(), learner().batch(x, y, weights));
+  if (rows_seen() == 0) {
+    lineage_ = lineage_.restarted();
+  } else if (x.rows() > 0 && lineage_.unlearn(x, y, weights)) {
+    name_by_weights();
+  }
 }
 
-void OnlineRidge::merge(const OnlineRidge& other) { ridge::merge(learner(), other.learner()); }
+void OnlineRidge::merge(const OnlineRidge& other) {
+  ridge::require_compatible(learner(), other.learner());
+  if (lineage_.overlaps(other.lineage_)) {
+    throw InvalidInput(
+        "cannot merge models that hold the same shard, since its rows would count twice\n"
+        "  hint: add only new shards to a merged model, or merge the shards alone afresh");
+  }
+  ridge::merge(learner(), other.learner());
+  lineage_.add(other.lineage_, other.rows_seen());
+}
 
 OnlineRidge OnlineRidge::rearranged(std::size_t features,
                                     std::span<const std::size_t> places) const {
-  return OnlineRidge(ridge::rearranged(learner(), features, places));
+  OnlineRidge result(ridge::rearranged(learner(), features, places));
+  result.lineage_ = lineage_;
+  return result;
 }
 
 RidgeSelection OnlineRidge::select(std::size_t count) const {
   ridge::require_selectable(options(), features(), count);
-  return learner().with_covariance([&](const Core& core) {
+  RidgeSelection selection = learner().with_covariance([&](const Core& core) {
     return ridge::select_from_state(core, count, learner().indicators);
   });
+  selection.model.lineage_ = lineage_;
+  return selection;
 }
 
 void OnlineRidge::insert_output(std::size_t position) {
@@ -208,7 +252,10 @@ std::vector<double> OnlineRidge::intercept() const { return ridge::intercept(lea
 std::vector<double> OnlineRidge::penalty() const { return learner().core.penalty; }
 const RandomFeatures* OnlineRidge::random_features() const { return learner().map.get(); }
 RidgeState OnlineRidge::state() const {
-  return learner().deferred ? ridge::state_of(learner().storable()) : ridge::state_of(learner());
+  RidgeState state =
+      learner().deferred ? ridge::state_of(learner().storable()) : ridge::state_of(learner());
+  state.lineage = lineage_;
+  return state;
 }
 
 }  // namespace fitlet

@@ -1,0 +1,64 @@
+"""A merge counts no shard twice, and refuses none that is separate."""
+
+import copy
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from fitlet import OnlineRidge, OnlineRidgeClassifier, OnlineRidgeCV
+
+RANDOM = np.random.default_rng(0)
+X = RANDOM.normal(size=(400, 3))
+Y = X @ [1.0, -2.0, 0.5] + RANDOM.normal(size=400)
+
+
+def by_rows(model, rows, targets):
+    for row, target in zip(rows, targets, strict=True):
+        model.learn_one(row, target)
+    return model
+
+
+WAYS = {
+    "fit": lambda rows, y: OnlineRidge().fit(rows, y),
+    "partial_fit": lambda rows, y: OnlineRidge().partial_fit(rows, y),
+    "learn_one": lambda rows, y: by_rows(OnlineRidge(), rows, y),
+    "search": lambda rows, y: OnlineRidgeCV([1.0]).fit(rows, y),
+    "classes": lambda rows, y: OnlineRidgeClassifier().fit(rows, y),
+}
+
+
+@pytest.mark.parametrize("learn", WAYS.values(), ids=WAYS)
+def test_a_shard_is_known_through_copies_merges_and_later_rows(learn):
+    y = Y.round()
+    a, b, c, d = (learn(X[at : at + 50], y[at : at + 50]) for at in range(0, 200, 50))
+    merged = copy.copy(a).merge(copy.copy(b).merge(c))
+    merged.unlearn(X[:1], y[:1])
+    older = pickle.loads(pickle.dumps(c)).partial_fit(X[200:], y[200:])
+    for repeat in (a, b, older, copy.copy(d).merge(b), merged):
+        with pytest.raises(ValueError, match="same shard"):
+            merged.merge(repeat)
+    assert merged.merge(d).n_samples_seen_ == 199
+
+
+@pytest.mark.parametrize("learn", WAYS.values(), ids=WAYS)
+def test_shards_that_begin_with_the_same_idle_rows_are_separate(learn):
+    rows, y = X.copy(), Y.round()
+    rows[:100] = rows[200:300] = y[:100] = y[200:300] = 0
+    assert learn(rows[:200], y[:200]).merge(learn(rows[200:], y[200:])).n_samples_seen_ == 400
+
+
+def test_a_shard_whose_rows_were_unlearned_can_come_back():
+    a, b = OnlineRidge().fit(X[:200], Y[:200]), OnlineRidge().fit(X[200:], Y[200:])
+    merged = OnlineRidge().merge(a).merge(b).unlearn(X[200:], Y[200:])
+    with pytest.raises(ValueError, match="same shard"):
+        merged.merge(a)
+    assert_allclose(merged.merge(b).coef_, OnlineRidge().fit(X, Y).coef_)
+
+
+def test_a_name_that_came_from_an_unlearned_row_is_given_up():
+    first = OnlineRidge().fit(X[:1], Y[:1])
+    model = copy.copy(first).partial_fit(X[1:], Y[1:]).unlearn(X[:1], Y[:1])
+    # Were this refused, a merge would confirm a guess at the row.
+    assert model.merge(first).n_samples_seen_ == 400
