@@ -33,6 +33,8 @@ struct Rows {
   std::vector<double> weights{};
   /// Only for Reading::live; otherwise a bad row throws.
   std::vector<BadRow> bad_rows{};
+  /// The places in x, row-major and increasing, of the numbers that were missing and are filled in.
+  std::vector<std::size_t> gaps{};
 
   [[nodiscard]] std::size_t size() const { return y.rows(); }
 };

@@ -17,6 +17,8 @@ namespace {
 /// Sparse rows are not made ahead, so they can only be dropped.
 void resize(Rows& rows, std::size_t count) {
   rows.y.resize_rows(count);
+  const std::size_t values = count * Samples(rows.x).columns();
+  while (!rows.gaps.empty() && rows.gaps.back() >= values) rows.gaps.pop_back();
   if (rows.weights.size() > count) rows.weights.resize(count);
   if (auto* const dense = std::get_if<Matrix>(&rows.x)) return dense->resize_rows(count);
   auto& sparse = std::get<SparseMatrix>(rows.x);
@@ -149,7 +151,7 @@ class Encoder::Pass {
                          " is missing, and the model has no value to fill it with");
     }
     ++tally_.missing_cells;
-    result_.filled.push_back(at_ * schema_.features + feature);
+    result_.rows.gaps.push_back(at_ * schema_.features + feature);
     return encoder_.fills_[feature];
   }
 
@@ -416,7 +418,6 @@ void Encoder::encode(const Cells& cells, std::size_t first, std::size_t most,
   clear(result.rows);
   result.novelty.reset();
   result.tally = {};
-  result.filled.clear();
   Pass pass(*this, cells, result);
   pass.run(first, most);
   if (!result.novelty) return;

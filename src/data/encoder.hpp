@@ -34,8 +34,6 @@ struct Encoded {
   /// What stopped the encoding, if that was not the number of rows.
   std::optional<Novelty> novelty;
   DataSummary tally;
-  /// The places, row-major, of the numbers that were filled in.
-  std::vector<std::size_t> filled;
 };
 
 /// Turns the cells of one source into features and targets, by a schema.

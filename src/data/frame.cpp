@@ -68,8 +68,8 @@ class CellMaker {
 
 }  // namespace
 
-void encode_frame(const Frame& frame, const Schema& schema, const Scaler& scaler,
-                  std::span<double> features) {
+std::vector<std::size_t> encode_frame(const Frame& frame, const Schema& schema,
+                                      const Scaler& scaler, std::span<double> features) {
   const Heading heading = heading_for(schema);
   const std::size_t rows = frame.empty() ? 0 : frame.front().values.rows();
   std::size_t columns = 0;
@@ -86,13 +86,17 @@ void encode_frame(const Frame& frame, const Schema& schema, const Scaler& scaler
   // A run stays in the cache, unless that would make its words the larger part of the work.
   const std::size_t run = 1 + std::max((std::size_t{1} << 14) / schema.features, maker.words() / 8);
   Encoded encoded;
+  std::vector<std::size_t> gaps;
   for (std::size_t first = 0; first < rows; first += run) {
     encoder.encode(maker.make(first, std::min(run, rows - first)), 0, run, encoded);
     if (!encoded.rows.bad_rows.empty()) throw InvalidInput(encoded.rows.bad_rows.front().message);
     scaler.apply(encoded.rows.x);
     std::ranges::copy(std::get<Matrix>(encoded.rows.x).values(),
                       &features[first * schema.features]);
+    for (const std::size_t place : encoded.rows.gaps)
+      gaps.push_back(first * schema.features + place);
   }
+  return gaps;
 }
 
 }  // namespace fitlet::data

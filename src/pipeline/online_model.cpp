@@ -99,7 +99,8 @@ Model blank_ridge(const Schema& schema, const RidgeOptions& options) {
   OnlineRidge blank(schema.features, classifies ? 0 : schema.outputs, options);
   // Equal numbers under other names are other rows.
   Lineage lineage;
-  for (const Column& column : schema.columns) lineage.distinguish(platform::add_to_crc32(0, column.name));
+  for (const Column& column : schema.columns)
+    lineage.distinguish(platform::add_to_crc32(0, column.name));
   blank.set_lineage(std::move(lineage));
   if (classifies) return {schema, {}, Classifier(std::move(blank), {})};
   if (schema.task == Task::multilabel) return {schema, {}, OnlineRidgeMultiLabel(std::move(blank))};

@@ -164,7 +164,9 @@ def test_a_model_from_the_command_goes_on_learning_in_python(cli, pets):
     cli.run("ridge", pets, "-o", "m")
     model = fitlet.load(cli.folder / "m")
     model.learn_one({"fur": "short", "weight": 0.1}, "ant").partial_fit([[9, "long"]], ["cat"])
-    cli.run("ridge", "-", "-o", "shard", input=pets.read_text().replace("4,short,cat", "4,short,dog"))
+    cli.run(
+        "ridge", "-", "-o", "shard", input=pets.read_text().replace("4,short,cat", "4,short,dog")
+    )
     model.merge(fitlet.load(cli.folder / "shard")).save(cli.folder / "m")
 
     rows = [[4, 0, 1], [30, 1, 0], [5, 1, 0], [13.4, 0, 1], [3, 0, 1], [25, 0, 1]]

@@ -39,7 +39,6 @@ std::span<char> pages_in(void* first, std::size_t bytes) {
 
 void Feed::start_block(Rows& block, std::size_t rows, std::size_t entries) {
   encoder_.clear(block);
-  filled_.clear();
   fresh_ = {};
   wanted_bytes_ = 0;
   block.y.reserve_rows(rows);
@@ -109,7 +108,7 @@ void Feed::append(const Encoded& encoded, Rows& block) {
     block.bad_rows.push_back({block.size() + bad.position, bad.message});
   }
   const std::size_t values_before = block.size() * encoder_.schema().features;
-  for (const std::size_t place : encoded.filled) filled_.push_back(values_before + place);
+  for (const std::size_t place : encoded.rows.gaps) block.gaps.push_back(values_before + place);
   std::visit([&]<class Kind>(Kind& x) { append_rows(std::get<Kind>(encoded.rows.x), x); }, block.x);
   append_rows(encoded.rows.y, block.y);
   block.weights.insert(block.weights.end(), encoded.rows.weights.begin(),

@@ -28,8 +28,6 @@ class Feed {
   [[nodiscard]] const Encoder& encoder() const { return encoder_; }
   /// The counts of the rows so far.
   [[nodiscard]] const DataSummary& tally() const { return tally_; }
-  /// The places in the block, row-major, of the numbers that have been filled in.
-  [[nodiscard]] const std::vector<std::size_t>& filled() const { return filled_; }
 
   /// Empties `block`, and makes room for that many dense rows or sparse entries.
   void start_block(Rows& block, std::size_t rows, std::size_t entries = 0);
@@ -44,7 +42,6 @@ class Feed {
   DataFile& file_;
   Encoder encoder_;
   DataSummary tally_;
-  std::vector<std::size_t> filled_;
   std::optional<Novelty> novelty_;
   /// The block's room if it is fresh from the system, and how much of it has been asked for.
   std::span<char> fresh_;

@@ -102,7 +102,7 @@ class TrainingScan {
       if (stop != Stop::block) return stop == Stop::end;
       // A guessed fill can be put right only while its row is still here.
       const DataSummary& tally = feed_->tally();
-      if (!feed_->filled().empty() || tally.unseen_categories + tally.unseen_entries > 0) {
+      if (!block_.gaps.empty() || tally.unseen_categories + tally.unseen_entries > 0) {
         return false;
       }
       pass_block();
@@ -113,7 +113,7 @@ class TrainingScan {
     std::vector<double> fills;
     for (const Column& column : schema.columns)
       fills.insert(fills.end(), column.width(), column.fill);
-    for (const std::size_t place : feed_->filled()) {
+    for (const std::size_t place : block_.gaps) {
       std::get<Matrix>(block_.x).values()[place] = fills[place % fills.size()];
     }
   }

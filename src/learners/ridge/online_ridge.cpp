@@ -121,7 +121,8 @@ void OnlineRidge::name_by_weights() { lineage_.settle(coef().values(), intercept
 }
 
 void OnlineRidge::learn_one(std::span<const double> x, std::span<const double> y, double weight) {
-  if (lineage_.is_open()) [[unlikely]] return learn_first_row(x, y, weight);
+  if (lineage_.is_open()) [[unlikely]]
+    return learn_first_row(x, y, weight);
   Core& core = learner().core;
   const bool plain = core.plain && weight == 1.0 && x.size() == core.features() && y.size() == 1;
   if (plain && core.kernels.learn_plain(core.arrays, x.data(), y[0], core.options.fit_intercept,
