@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <cmath>
 #include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <numeric>
 #include <utility>
@@ -36,15 +38,6 @@ int run(const LibsvmCommand& command, std::span<const char* const> words) {
   return 1;
 }
 
-template <class Parse>
-auto naming_flag(const std::string& flag, const Parse& parse) {
-  try {
-    return parse();
-  } catch (const UsageError& error) {
-    throw UsageError(fmt::format("{} {}", flag, error.what()));
-  }
-}
-
 }  // namespace
 
 std::string LibsvmArguments::next_flag() {
@@ -60,12 +53,27 @@ std::string LibsvmArguments::text() {
 }
 
 double LibsvmArguments::number(Range range) {
-  return naming_flag(flag_, [&, value = text()] { return parse_number(value, range); });
+  const std::string value = text();
+  try {
+    return parse_number(value, range);
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("{} {}", flag_, error.what()));
+  }
+}
+
+double LibsvmArguments::number_or_infinity(Range range) {
+  if (words_.empty() || std::strtod(words_.front(), nullptr) != HUGE_VAL) return number(range);
+  words_ = words_.subspan(1);
+  return HUGE_VAL;
 }
 
 int LibsvmArguments::integer(int least, int most) {
-  return static_cast<int>(
-      naming_flag(flag_, [&, value = text()] { return parse_integer(value, least, most); }));
+  const double value = number();
+  if (value != std::floor(value) || value < least || value > most) {
+    throw UsageError(
+        fmt::format("{} must be a whole number from {} to {}, got {}", flag_, least, most, value));
+  }
+  return static_cast<int>(value);
 }
 
 void LibsvmArguments::refuse_flag() const { throw UsageError("unknown option: " + flag_); }

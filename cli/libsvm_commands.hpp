@@ -25,6 +25,9 @@ class LibsvmArguments {
   /// These take the next value of the current flag, and throw UsageError.
   std::string text();
   double number(Range range = {});
+  /// Also takes infinity, as C's strtod spells it.
+  double number_or_infinity(Range range = {});
+  /// Also takes a whole number with a point, such as the 5.0 that a script prints.
   int integer(int least, int most);
   [[noreturn]] void refuse_flag() const;
 

@@ -42,6 +42,15 @@ SampleMatrix rows_for(SvmModel& model, data::LibsvmRows& rows) {
   return data::kernel_values(rows, serials);
 }
 
+// LIBSVM's rule for -b 1. Everywhere else, fitlet's label is that of the vote.
+std::vector<double> most_probable(const Matrix& chances, std::span<const double> classes) {
+  std::vector<double> labels(chances.rows());
+  for (std::size_t row = 0; row < chances.rows(); ++row) {
+    labels[row] = classes[std::ranges::max_element(chances.row(row)) - chances.row(row).begin()];
+  }
+  return labels;
+}
+
 std::string output_text(const SvmModel& model, std::span<const double> predicted,
                         const Matrix& chances) {
   fmt::memory_buffer text;
@@ -96,8 +105,10 @@ void run(LibsvmArguments& given) {
     say(fmt::format("{}sigma={:g}\n", laplace_preamble, model.prob_a[0]));
 
   const bool estimated = probability && !certain;
-  const auto predicted = estimated || regression ? predictor.predict(x) : predictor.vote(x);
   Matrix chances = estimated && !regression ? predictor.predict_proba(x) : Matrix();
+  const std::vector<double> predicted = estimated && classifies(model.type)
+                                            ? most_probable(chances, model.classes)
+                                            : predictor.predict(x);
   if (probability && certain) {
     chances = Matrix(predicted.size(), 1);
     std::ranges::fill(chances.values(), 1.0);

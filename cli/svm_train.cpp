@@ -43,6 +43,9 @@ options:
 The data may be gzipped or piped; - is standard input.
 )";
 
+// What an infinite weight becomes: the most that a fit takes, and no bound in practice.
+constexpr double largest_weight = 1e100;
+
 struct TrainArguments {
   SvmOptions options{.gamma = 0.0, .cache_size = 100};
   std::map<double, double> label_weights;
@@ -62,10 +65,10 @@ void read_flag(const std::string& flag, LibsvmArguments& given, TrainArguments& 
     case 'd': options.degree = given.integer(0, INT32_MAX); break;
     case 'g': options.gamma = given.number(not_negative); break;
     case 'r': options.coef0 = given.number(); break;
-    case 'c': options.C = given.number(); break;
+    case 'c': options.C = given.number_or_infinity(); break;
     case 'n': options.nu = given.number(); break;
     case 'p': options.epsilon = given.number(); break;
-    case 'm': options.cache_size = given.number(positive); break;
+    case 'm': options.cache_size = given.number_or_infinity(positive); break;
     case 'e': options.tol = given.number(positive); break;
     case 'h': given.integer(0, 1); break;
     case 'b': options.probability = given.integer(0, 1) == 1; break;
@@ -75,7 +78,8 @@ void read_flag(const std::string& flag, LibsvmArguments& given, TrainArguments& 
     case 'w': {
       const double label = data::to_number(std::string_view(flag).substr(2));
       if (label != std::floor(label)) throw UsageError(flag + " must name a class, as -w1 does");
-      arguments.label_weights.try_emplace(label, 1.0).first->second *= given.number(not_negative);
+      double& weight = arguments.label_weights.try_emplace(label, 1.0).first->second;
+      weight *= std::min(given.number_or_infinity(not_negative), largest_weight);
       break;
     }
     default:

@@ -59,6 +59,9 @@ class FixedPointSvm {
   /// Rows by pairs of classes, as in SvmModel. A double holds each fixed-point value exactly.
   [[nodiscard]] Matrix decision_function(const Samples& x, std::uint64_t* clamped = nullptr) const;
 
+  /// Rows by classes, as SvmPredictor::class_scores() gives them.
+  [[nodiscard]] Matrix class_scores(const Samples& x, std::uint64_t* clamped = nullptr) const;
+
   [[nodiscard]] const SvmModel& model() const { return as_floating_point().model(); }
   /// The same coefficients, applied without rounding or clamping.
   [[nodiscard]] const SvmPredictor& as_floating_point() const;

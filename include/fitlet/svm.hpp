@@ -58,7 +58,8 @@ struct Kernel {
   bool operator==(const Kernel&) const = default;
 };
 
-/// A number >= 0, or a rule that finds one from the training data.
+/// A number >= 0, or a rule that finds one from the training rows. A variance counts each row by
+/// its sample weight.
 struct Gamma {
   enum class Rule : std::uint8_t {
     scale,      ///< 1 / (features * the variance of all values)
@@ -108,10 +109,20 @@ struct SvmOptions {
   double nu = 0.5;
   /// Errors up to this size are free. For epsilon_svr.
   double epsilon = 0.1;
+  /// For regression: `C`, or `epsilon`, counts in units of target_spread(), so that the fit does
+  /// not depend on the targets' unit. With either, so does `tol`. The command and Python call this
+  /// `scale`.
+  bool scale_c = false;
+  bool scale_epsilon = false;
   /// Multiplies C for the rows of a label; other labels have weight 1. For c_svc.
   std::map<double, double> class_weight{};
+  /// Also multiplies each class's C so that all classes weigh the same, counting sample weights.
+  bool balance_classes = false;
+  /// See SvmModel::break_ties.
+  bool break_ties = false;
 
   /// Also fits probabilities, by five-fold cross-validation shuffled with `random_state`.
+  /// They change no label.
   bool probability = false;
   std::uint64_t random_state = 0;
 
@@ -167,6 +178,9 @@ struct SvmModel {
   Matrix dual_coef;
   /// One for each decision function: minus LIBSVM's rho.
   std::vector<double> intercept;
+  /// A tied vote goes to the class with the highest of SvmPredictor::class_scores(), and not to the
+  /// first.
+  bool break_ties = false;
 
   /// Empty without probabilities. For a pair with decision value f, the first class has
   /// probability 1 / (1 + exp(prob_a f + prob_b)). For regression, prob_a is the scale of the
@@ -192,11 +206,23 @@ void validate(const SvmModel& model);
 /// The same classifier with class order[i] in place i. Only ties in the vote can change.
 [[nodiscard]] SvmModel reorder_classes(const SvmModel& model, std::span<const std::size_t> order);
 
+/// The targets' standard deviation, counting each row by its weight. Wild targets, which lie ten
+/// times the range of the middle 90% beyond it, are left out. It is 1 if the targets are all equal.
+[[nodiscard]] double target_spread(std::span<const double> y,
+                                   std::span<const double> sample_weight = {});
+
+/// The options as fit_svm() applies them to these targets: with plain numbers in `C`, `epsilon`,
+/// `tol` and `class_weight`, in place of the rules that find them. Throws InvalidInput.
+[[nodiscard]] SvmOptions resolve(const SvmOptions& options, std::span<const double> y,
+                                 std::span<const double> sample_weight = {});
+
 /// Trains an SVM to LIBSVM's stopping rule, which is checked in float64.
 ///
 /// `y` holds labels or targets; one_class ignores it. `sample_weight`, if given, multiplies each
 /// row's C; rows of weight 0 take no part. `warm_start`, if given, is a model fitted on the same
 /// rows with any options, whose solution the solver starts from.
+///
+/// A one_class model calls at most a share `nu` of the training rows outliers, by weight.
 ///
 /// Memory is O(rows) beside the data and `cache_size`. Throws InvalidInput and Cancelled.
 ///
@@ -214,18 +240,27 @@ class SvmPredictor {
   /// Validates the model.
   explicit SvmPredictor(SvmModel model, int n_jobs = 0);
 
-  /// A label, a target, or for one_class +1 (inlier) or -1, for each row. A classifier with
-  /// probabilities gives the most probable label; one without gives vote().
+  /// For each row: the label that wins the vote, a target, or for one_class +1 (inlier) or -1.
   [[nodiscard]] std::vector<double> predict(const Samples& x) const;
 
-  /// The label that wins most pairs, and the first such label on a tie. For classifiers.
-  [[nodiscard]] std::vector<double> vote(const Samples& x) const;
+  /// The label that wins most pairs. A tie goes to the first such label, or with `break_ties` to
+  /// the highest of class_scores(). For classifiers.
+  [[nodiscard]] std::vector<double> vote(const Samples& x, bool break_ties = false) const;
 
   /// Rows by decision functions.
   [[nodiscard]] Matrix decision_function(const Samples& x) const;
 
-  /// Rows by classes; for one_class, inlier and outlier.
+  /// Rows by classes, one against the rest: a class's votes, plus the sum of its decision values
+  /// squashed to less than a third of a vote. For classifiers.
+  [[nodiscard]] Matrix class_scores(const Samples& x) const;
+
+  /// Rows by classes; for one_class, inlier and outlier. The most probable class need not be the
+  /// one that predict() gives.
   [[nodiscard]] Matrix predict_proba(const Samples& x) const;
+
+  /// The weights of a linear kernel's model, as decision functions by features. They are sparse if
+  /// the support vectors are.
+  [[nodiscard]] SampleMatrix coef() const;
 
   [[nodiscard]] const SvmModel& model() const;
   void set_n_jobs(int n_jobs) { n_jobs_ = n_jobs; }
@@ -235,5 +270,12 @@ class SvmPredictor {
   std::shared_ptr<const Prepared> prepared_;
   int n_jobs_;
 };
+
+/// Empty, unless `C` or `epsilon` is so far from the targets' scale that this regression, fitted
+/// with these arguments, is nearly constant. Then it says so, and names the remedy.
+[[nodiscard]] std::string nearly_constant_warning(const SvmPredictor& fitted, const Samples& x,
+                                                  std::span<const double> y,
+                                                  const SvmOptions& options,
+                                                  std::span<const double> sample_weight = {});
 
 }  // namespace fitlet

@@ -66,6 +66,7 @@ void bind_fixed_svm(nb::module_& module) {
            })
       .def("predict", on_rows<&FixedPointSvm::predict>)
       .def("decision_function", on_rows<&FixedPointSvm::decision_function>)
+      .def("class_scores", on_rows<&FixedPointSvm::class_scores>)
       .def("count_clamped", count_clamped)
       .def("as_floating_point", [](Self self) { return self.as_floating_point(); })
       .def_prop_ro("format", [](Self self) { return self.format(); })

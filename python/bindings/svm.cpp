@@ -26,9 +26,11 @@ using namespace nb::literals;
 template <class T>
 using ViewArray = nb::ndarray<nb::numpy, const T>;
 
+// No C, or no epsilon, stands for "scale".
 SvmOptions make_options(std::string_view type, std::string_view kernel, nb::handle gamma,
-                        int degree, double coef0, double c, double nu, double epsilon,
-                        std::map<double, double> class_weight, bool probability,
+                        int degree, double coef0, std::optional<double> c, double nu,
+                        std::optional<double> epsilon, std::map<double, double> class_weight,
+                        bool balance_classes, bool break_ties, bool probability,
                         std::uint64_t random_state, double tol, std::int64_t max_iter,
                         double cache_size, int n_jobs) {
   using Rule = Gamma::Rule;
@@ -41,10 +43,14 @@ SvmOptions make_options(std::string_view type, std::string_view kernel, nb::hand
           .gamma = chosen,
           .degree = degree,
           .coef0 = coef0,
-          .C = c,
+          .C = c.value_or(SvmOptions().C),
           .nu = nu,
-          .epsilon = epsilon,
+          .epsilon = epsilon.value_or(SvmOptions().epsilon),
+          .scale_c = !c,
+          .scale_epsilon = !epsilon,
           .class_weight = std::move(class_weight),
+          .balance_classes = balance_classes,
+          .break_ties = break_ties,
           .probability = probability,
           .random_state = random_state,
           .tol = tol,
@@ -54,15 +60,23 @@ SvmOptions make_options(std::string_view type, std::string_view kernel, nb::hand
           .progress = check_signals};
 }
 
-SvmPredictor fit(nb::handle x, const VectorArray<double>& y, const SvmOptions& options,
-                 const std::optional<VectorArray<double>>& sample_weight,
-                 const SvmPredictor* warm_start) {
+using Weights = std::optional<VectorArray<double>>;
+
+std::span<const double> weights_of(const Weights& given) {
+  return given ? span_of(*given) : std::span<const double>();
+}
+
+// Returns the model, and any warning that it is nearly constant.
+std::pair<SvmPredictor, std::string> fit(nb::handle x, const VectorArray<double>& y,
+                                         const SvmOptions& options, const Weights& sample_weight,
+                                         const SvmPredictor* warm_start) {
   const Samples rows = samples_of(x);
-  const auto weights = sample_weight ? span_of(*sample_weight) : std::span<const double>();
+  const auto weights = weights_of(sample_weight);
   return without_gil([&] {
-    return SvmPredictor(
+    const SvmPredictor fitted(
         fit_svm(rows, span_of(y), options, weights, warm_start ? &warm_start->model() : nullptr),
         options.n_jobs);
+    return std::pair(fitted, nearly_constant_warning(fitted, rows, span_of(y), options, weights));
   });
 }
 
@@ -101,14 +115,15 @@ auto on_rows(SvmPredictor predictor, nb::handle x, int n_jobs) {
 }
 
 // The place in `classes` of each predicted label.
-NumpyArray<std::int64_t> classify(SvmPredictor predictor, nb::handle x, int n_jobs) {
+NumpyArray<std::int64_t> classify(SvmPredictor predictor, nb::handle x, bool break_ties,
+                                  int n_jobs) {
   const Samples rows = samples_of(x);
   predictor.set_n_jobs(n_jobs);
   return to_numpy(without_gil([&] {
     const std::vector<double>& classes = predictor.model().classes;
     std::vector<std::int64_t> places;
     places.reserve(rows.rows());
-    for (const double label : predictor.predict(rows)) {
+    for (const double label : predictor.vote(rows, break_ties)) {
       places.push_back(std::ranges::find(classes, label) - classes.begin());
     }
     return places;
@@ -127,6 +142,25 @@ auto reported(const SvmPredictor& predictor) {
   return to_numpy(std::move(values));
 }
 
+nb::object parts_of(const SparseMatrix& sparse) {
+  return nb::make_tuple(to_numpy(sparse.values), to_numpy(sparse.indices),
+                        to_numpy(sparse.row_starts));
+}
+
+// An array, or (values, indices, row starts).
+nb::object coef(const SvmPredictor& predictor) {
+  SampleMatrix weights = without_gil([&] { return predictor.coef(); });
+  if (auto* dense = std::get_if<Matrix>(&weights)) return nb::cast(to_numpy(std::move(*dense)));
+  return parts_of(std::get<SparseMatrix>(weights));
+}
+
+SvmPredictor with_break_ties(const SvmPredictor& predictor, bool break_ties) {
+  if (predictor.model().break_ties == break_ties) return predictor;
+  SvmModel model = predictor.model();
+  model.break_ties = break_ties;
+  return SvmPredictor(std::move(model));
+}
+
 // A read-only view if they are dense, and otherwise a copy of (values, indices, row starts).
 nb::object support_vectors(const SvmPredictor& predictor) {
   const SampleMatrix& rows = predictor.model().support_vectors;
@@ -134,9 +168,7 @@ nb::object support_vectors(const SvmPredictor& predictor) {
     return nb::cast(ViewArray<double>(dense->values().data(), {dense->rows(), dense->columns()},
                                       hand_over(predictor).second));
   }
-  const auto& sparse = std::get<SparseMatrix>(rows);
-  return nb::make_tuple(to_numpy(sparse.values), to_numpy(sparse.indices),
-                        to_numpy(sparse.row_starts));
+  return parts_of(std::get<SparseMatrix>(rows));
 }
 
 }  // namespace
@@ -157,7 +189,10 @@ void bind_svm(nb::module_& module) {
              new (&unmade) SvmPredictor(std::get<SvmPredictor>(learner_in(state)));
            })
       .def("predict", on_rows<&SvmPredictor::predict>, "x"_a, "n_jobs"_a)
-      .def("classify", classify, "x"_a, "n_jobs"_a)
+      .def("classify", classify, "x"_a, "break_ties"_a, "n_jobs"_a)
+      .def("class_scores", on_rows<&SvmPredictor::class_scores>, "x"_a, "n_jobs"_a)
+      .def("with_break_ties", with_break_ties, "break_ties"_a)
+      .def("coef", coef)
       .def("decision_function", on_rows<&SvmPredictor::decision_function>, "x"_a, "n_jobs"_a)
       .def("predict_proba", on_rows<&SvmPredictor::predict_proba>, "x"_a, "n_jobs"_a)
       .def(
@@ -193,13 +228,21 @@ void bind_svm(nb::module_& module) {
       .def_prop_ro("degree", [](Self self) { return self.model().kernel.degree; })
       .def_prop_ro("coef0", [](Self self) { return self.model().kernel.coef0; })
       .def_prop_ro("features", [](Self self) { return self.model().features; })
+      .def_prop_ro("break_ties", [](Self self) { return self.model().break_ties; })
       .def_prop_ro("open_width", [](Self self) { return self.model().open_width; })
       .def_prop_ro("warning", [](Self self) { return self.model().warning; });
 
   module.def("svm_options", make_options, "type"_a, "kernel"_a, "gamma"_a, "degree"_a, "coef0"_a,
-             "C"_a, "nu"_a, "epsilon"_a, "class_weight"_a, "probability"_a, "random_state"_a,
-             "tol"_a, "max_iter"_a, "cache_size"_a, "n_jobs"_a);
+             "C"_a.none(), "nu"_a, "epsilon"_a.none(), "class_weight"_a, "balance_classes"_a,
+             "break_ties"_a, "probability"_a, "random_state"_a, "tol"_a, "max_iter"_a,
+             "cache_size"_a, "n_jobs"_a);
   module.def("tune_svm", tune, "x"_a, "y"_a, "options"_a, "folds"_a, "C"_a, "gamma"_a, "scale"_a);
+  module.def(
+      "resolved_class_weight",
+      [](const SvmOptions& chosen, const VectorArray<double>& y, const Weights& sample_weight) {
+        return resolve(chosen, span_of(y), weights_of(sample_weight)).class_weight;
+      },
+      "options"_a, "y"_a, "sample_weight"_a.none());
   module.def("fit_svm", fit, "x"_a, "y"_a, "options"_a, "sample_weight"_a.none(),
              "warm_start"_a.none());
 }

@@ -86,8 +86,6 @@ def export(
         raise ValueError(f"cannot export {type(estimator).__name__}, which is no fitlet model")
     if callable(getattr(estimator, "kernel", None)):
         raise ValueError("a model with a callable kernel cannot be exported")
-    if getattr(estimator, "break_ties", False) and len(getattr(estimator, "classes_", ())) > 2:
-        raise ValueError("exported code gives a tied vote to the first class; set break_ties=False")
     if scalers and estimator._preparation is not None:
         raise ValueError("cannot export scalers before a model that prepares its own columns")
     stored = estimator._as_model(getattr(model, "feature_names_in_", []))

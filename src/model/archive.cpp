@@ -15,7 +15,7 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "model files are little-endian");
 
-constexpr std::uint64_t format_version = 1;
+constexpr std::uint64_t newest_version = 2;
 
 template <class T>
 std::string_view bytes_of(std::span<const T> values) {
@@ -201,7 +201,7 @@ void Archive::write(const platform::ByteSink& sink) const {
   };
 
   put(archive_magic);
-  put_size(format_version);
+  put_size(version_);
   put_size(entries_.size());
   for (const auto& [name, entry] : entries_) {
     put_string(name);
@@ -241,10 +241,10 @@ Archive Archive::parse(std::string_view bytes) {
 
   ByteCursor cursor(body);
   cursor.take(archive_magic.size());
-  if (const std::uint64_t version = cursor.take_size(); version != format_version) {
+  if (const std::uint64_t version = cursor.take_size(); version < 1 || version > newest_version) {
     throw InvalidInput(fmt::format(
-        "the model has format version {}, and this fitlet reads version {}\n  hint: upgrade fitlet",
-        version, format_version));
+        "the model has format version {}, and this fitlet reads up to {}\n  hint: upgrade fitlet",
+        version, newest_version));
   }
   Archive archive;
   for (std::uint64_t left = cursor.take_size(); left > 0; --left) {

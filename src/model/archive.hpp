@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -42,6 +43,10 @@ class Archive {
   void borrow_matrix(const std::string& name, const Matrix& matrix);
   void borrow_samples(const std::string& name, const SampleMatrix& samples);
 
+  /// A file has the lowest format version that reads it right. A record calls this when it writes
+  /// an entry that a release of an earlier version would misread, or ignore to its harm.
+  void needs_version(std::uint64_t version) { version_ = std::max(version_, version); }
+
   [[nodiscard]] bool has(const std::string& name) const { return entries_.contains(name); }
   [[nodiscard]] std::vector<double> numbers(const std::string& name) const;
   [[nodiscard]] std::vector<std::int64_t> integers(const std::string& name) const;
@@ -83,6 +88,7 @@ class Archive {
   void put_shape(const std::string& name, std::size_t rows, std::size_t columns);
 
   std::map<std::string, Entry> entries_;
+  std::uint64_t version_ = 1;
 };
 
 /// Throws InvalidInput that says that the entry is not what a model has.

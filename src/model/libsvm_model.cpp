@@ -67,6 +67,15 @@ class ModelReader {
     return values;
   }
 
+  // LIBSVM writes an infinite rho when nu is 1, where no row marks the boundary. A value beyond any
+  // sum of kernel values decides the same, and keeps the model finite.
+  double rho() {
+    constexpr double beyond_any_sum = 1e300;
+    const std::string_view next = lines_.rest().substr(0, lines_.rest().find_first_of(" \t"));
+    if (next != "inf" && next != "-inf") return lines_.number("rho");
+    return lines_.word() == "inf" ? beyond_any_sum : -beyond_any_sum;
+  }
+
   void read_setting(std::string_view key) {
     if (key == "svm_type") {
       model_.type = static_cast<SvmType>(choice(key, svm_type_names));
@@ -83,7 +92,7 @@ class ModelReader {
     } else if (key == "total_sv") {
       vectors_ = static_cast<std::size_t>(lines_.integer(key, 0, INT32_MAX));
     } else if (key == "rho") {
-      for (const double rho : numbers(key)) model_.intercept.push_back(-rho);
+      while (!lines_.rest().empty()) model_.intercept.push_back(-rho());
     } else if (key == "label") {
       model_.classes = numbers(key);
     } else if (key == "probA" || key == "prob_density_marks") {

@@ -102,6 +102,10 @@ void write_record(const SvmPredictor& learner, Archive& archive) {
   archive.put_numbers("svm.intercept", model.intercept);
   archive.put_numbers("svm.prob_a", model.prob_a);
   archive.put_numbers("svm.prob_b", model.prob_b);
+  if (model.break_ties) {
+    archive.put_integer("svm.break_ties", 1);
+    archive.needs_version(2);
+  }
   archive.put_text("svm.warning", model.warning);
   write_reports(model.reports, archive);
 }
@@ -123,6 +127,7 @@ SvmPredictor read_record(std::type_identity<SvmPredictor> /*kind*/, const Archiv
   model.intercept = archive.numbers("svm.intercept");
   model.prob_a = archive.numbers("svm.prob_a");
   model.prob_b = archive.numbers("svm.prob_b");
+  model.break_ties = archive.has("svm.break_ties") && archive.flag("svm.break_ties");
   model.warning = archive.text("svm.warning");
   model.reports = read_reports(archive);
   return SvmPredictor(std::move(model));

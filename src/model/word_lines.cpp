@@ -14,7 +14,9 @@ WordLines::WordLines(data::Input& input)
     : name_(input.name()), text_(data::without_byte_order_mark(input.peek_all())) {
   if (text_.empty()) throw InvalidInput(name_ + ": the file is empty");
   if (!data::is_line_end(text_.back())) {
-    throw InvalidInput(name_ + ": the last line has no end, so the file seems to be cut off");
+    throw InvalidInput(name_ +
+                       ": the last line has no end, so the file seems to be cut off\n"
+                       "  hint: if the file is whole, add a line break at its end");
   }
 }
 

@@ -91,12 +91,12 @@ def test_tuning_picks_grid_searchs_setting_and_saves_its_model(cli):
     assert cli.json(*["info", "model"])["gamma"] == found["gamma"]
 
 
-def test_predict_prints_probabilities_that_decide_the_label(cli):
+def test_predict_prints_probabilities_that_change_no_label(cli):
     cli.run(*["svm", "cancer.csv", "--probability", "-o", "model"])
     table = np.loadtxt(cli.lines(*["predict", "model", "cancer.csv", "--probability"]))
-    np.testing.assert_array_equal(table[:, 0], table[:, 1:].argmax(axis=1))
     assert table[np.arange(len(table)), 1 + CANCER[1]].mean() > 0.9
     cli.run(*["svm", "cancer.csv", "-o", "model"])
+    np.testing.assert_array_equal(table[:, 0], cli.numbers("predict", "model", "cancer.csv"))
     assert "no class probabilities" in cli.error(
         *["predict", "model", "cancer.csv", "--probability"]
     )

@@ -23,6 +23,8 @@ WINE, GRAPE = load_wine(return_X_y=True)
 BODY, PROGRESS = load_diabetes(return_X_y=True, scaled=False)
 TWO = np.column_stack([PROGRESS, BODY[:, 0] * BODY[:, 2]])
 
+NOISE = np.random.default_rng(0).normal(size=(400, 6)), np.arange(400) // 2 % 5
+
 # How to get one row's outputs from each kind of model.
 CALLS = {
     "value": "out[0] = (double)m_predict(x);",
@@ -49,7 +51,9 @@ CASES = {
     "linear": (make_pipeline(StandardScaler(), SVC(kernel="linear")), WINE, GRAPE),
     "sigmoid": (make_pipeline(StandardScaler(), SVR(kernel="sigmoid")), BODY, PROGRESS),
     "sparse": (NuSVR(kernel="laplacian", C=50), 1.0 * (np.quantile(BODY, 0.8, 0) < BODY), PROGRESS),
-    "no vectors": (SVR(epsilon=1e3), BODY, PROGRESS),
+    "ties": (SVC(kernel="linear", break_ties=True), *NOISE),
+    "weighted, probabilities": (SVC(class_weight={1: 9}, probability=True), *NOISE),
+    "no vectors": (SVR(), BODY, np.full(len(BODY), 7.0)),
     "outliers": (make_pipeline(StandardScaler(), OneClassSVM(nu=0.2)), WINE, GRAPE),
 }
 
@@ -255,6 +259,53 @@ def test_random_features_of_timestamps_are_refused_in_float(cli):
     cli.run("export", "m", "-o", "m.h")
 
 
+def table_in(header, name):
+    numbers = re.search(rf"m_{name}\[\d+\] = \{{([^}}]*)\}}", header.read_text())[1]
+    return np.array(numbers.replace(",", " ").split(), float)
+
+
+@pytest.mark.parametrize("shape", [(2, 3), (12, 40), (80, 3)])
+@pytest.mark.parametrize(
+    "model",
+    [
+        OnlineRidge(),
+        OnlineRidge(window=10),
+        Classifier(),
+        SVC(),
+        SVC(gamma=50, kernel="laplacian"),
+        SVC(kernel="linear"),
+        SVR(kernel="poly", epsilon=0),
+        OneClassSVM(),
+        FixedPointSVC(),
+    ],
+    ids=repr,
+)
+def test_self_test_rows_are_made_up_and_exercise_the_model(model, shape, tmp_path):
+    X = np.random.default_rng(0).uniform(size=shape)
+    header = tmp_path / "m.h"
+    fitlet.export(model.fit(X, np.arange(len(X)) % 2), header)
+    rows = table_in(header, "test_inputs").reshape(6, -1)
+    if fraction := re.search(r"M_TEST_FRAC_BITS (\d+)", header.read_text()):
+        rows /= 2.0 ** int(fraction[1])
+    assert np.abs(rows[:, None] - X).min() > 1e-8
+    if getattr(model, "kernel", "linear") == "linear" and not fraction:
+        assert not np.isin(table_in(header, "centre"), X).any()
+    scores = table_in(header, "test_scores").reshape(6, -1)[:, 0]
+    assert len(set(scores)) == 6
+    assert fraction or np.ptp(scores) > 1e6 * table_in(header, "test_tolerances")[0]
+
+
+@pytest.mark.parametrize("training", [["ridge"], ["svm"], ["svm", "--fixed", 6.18]])
+def test_no_self_test_row_of_categories_is_a_training_row(cli, training):
+    rows = [f"{a},{b},{'yes' if a == b else 'no'}" for a in "pqr" for b in "pqr"]
+    cli.write("all.csv", "\n".join(["a,b,same", *rows, *rows, ""]))
+    cli.run(training[0], "all.csv", *training[1:], "-o", "model")
+    cli.run("export", "model", "-o", "m.h")
+    inputs = table_in(cli.folder / "m.h", "test_inputs").reshape(6, 2)
+    assert ((inputs == -1).sum(axis=1) == 1).all()
+    assert load(cli.folder, "").self_test() == 0
+
+
 def test_what_cannot_be_exported_is_refused_and_the_old_header_stays(tmp_path):
     header = tmp_path / "m.h"
     header.write_text("old")
@@ -270,7 +321,6 @@ def test_what_cannot_be_exported_is_refused_and_the_old_header_stays(tmp_path):
         (SVC().fit(WINE, GRAPE), {"state": True}, "only a ridge"),
         (make_pipeline(PCA(2), SVC()).fit(WINE, GRAPE), {}, "PCA"),
         (make_pipeline(MinMaxScaler(clip=True), SVC()).fit(WINE, GRAPE), {}, "clip"),
-        (SVC(break_ties=True).fit(WINE, GRAPE), {}, "break_ties"),
         (OnlineRidge().fit(np.eye(3, 9000), [1, 2, 3]), {"state": True}, "its covariance"),
         (SVC(), {}, "not fitted"),
     ]:

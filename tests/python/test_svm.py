@@ -70,7 +70,8 @@ def test_has_scikit_learns_parameters_and_defaults(name):
 def test_attributes_signs_and_order_are_scikit_learns(name, classes, container):
     X, y = problem(name, classes)
     weights = np.random.default_rng(0).uniform(0.5, 2, len(y))
-    ours, theirs = (model.fit(container(X), y, weights) for model in both(name, tol=1e-8))
+    models = both(name, gamma=0.1, tol=1e-8)
+    ours, theirs = (model.fit(container(X), y, weights) for model in models)
     for attribute in ["support_", "n_support_", "support_vectors_", "dual_coef_", "intercept_"]:
         mine, expected = getattr(ours, attribute), getattr(theirs, attribute)
         assert (type(mine), mine.dtype) == (type(expected), expected.dtype), attribute
@@ -155,13 +156,13 @@ def test_every_layout_and_element_type_gives_the_same_model():
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 @pytest.mark.parametrize("classes", [2, 4])
-def test_probabilities_are_as_good_as_libsvms_and_decide_the_label(classes):
+def test_probabilities_are_as_good_as_libsvms_and_change_no_label(classes):
     X, y = problem(classes=classes, rows=900)
     ours, theirs = (m.fit(X[:500], y[:500]) for m in both("SVC", probability=True, random_state=0))
     chances = ours.predict_proba(X[500:])
     expected = log_loss(y[500:], theirs.predict_proba(X[500:]))
     assert log_loss(y[500:], chances) == pytest.approx(expected, abs=0.02)
-    assert_array_equal(ours.predict(X[500:]), chances.argmax(axis=1))
+    assert_array_equal(ours.predict(X[500:]), fitlet.SVC().fit(X[:500], y[:500]).predict(X[500:]))
     assert not hasattr(fitlet.SVC(), "predict_proba")
 
 
@@ -178,7 +179,7 @@ def test_pickles_whole(name):
     ("change", "message"),
     [
         ({"C": -1}, "C must be above 0"),
-        ({"C": "1"}, "C must be a number"),
+        ({"C": "1"}, "C must be 'scale' or a number"),
         ({"kernel": "gauss"}, "kernel must be one of"),
         ({"gamma": "big"}, "gamma must be"),
         ({"degree": 2.5}, "degree must be a whole number"),

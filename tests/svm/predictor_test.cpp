@@ -93,17 +93,18 @@ TEST_P(SvmPredict, GetsRowsRightThatAreTooNearTheBoundaryForFloat32) {
   }
 }
 
-TEST(SvmPredictor, PredictsTheMostProbableClassWhenItHasProbabilities) {
+TEST(SvmPredictor, ProbabilitiesSumToOneAndChangeNoLabel) {
   for (const int classes : {2, 4}) {
     const LabelledRows data = overlapping_classes(160, 4, classes, 4);
     const SvmPredictor fitted(fit_svm(data.x, data.y, {.probability = true}));
     const Matrix chances = fitted.predict_proba(data.x);
     const std::vector<double> labels = fitted.predict(data.x);
+    EXPECT_EQ(labels, SvmPredictor(fit_svm(data.x, data.y)).predict(data.x));
     double given_to_truth = 0;
     for (std::size_t row = 0; row < labels.size(); ++row) {
       const auto own = chances.row(row);
       ASSERT_NEAR(std::accumulate(own.begin(), own.end(), 0.0), 1, 1e-12);
-      ASSERT_EQ(labels[row], std::ranges::max_element(own) - own.begin());
+
       given_to_truth += own[static_cast<std::size_t>(data.y[row])] / 160;
     }
     EXPECT_GT(given_to_truth, 0.7);
@@ -112,7 +113,11 @@ TEST(SvmPredictor, PredictsTheMostProbableClassWhenItHasProbabilities) {
 
 TEST(SvmPredictor, ProbabilitiesPointTheRightWayWithOneRowAClass) {
   const LabelledRows data = overlapping_classes(3, 3, 3, 5);
-  EXPECT_EQ(SvmPredictor(fit_svm(data.x, data.y, {.probability = true})).predict(data.x), data.y);
+  const Matrix chances =
+      SvmPredictor(fit_svm(data.x, data.y, {.probability = true})).predict_proba(data.x);
+  for (std::size_t row = 0; row < 3; ++row) {
+    EXPECT_EQ(std::ranges::max_element(chances.row(row)) - chances.row(row).begin(), data.y[row]);
+  }
 }
 
 TEST(SvmPredictor, RefusesBadRows) {

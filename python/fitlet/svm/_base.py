@@ -48,6 +48,15 @@ def svm_weights(sample_weight: ArrayLike | None, rows: int) -> Floats | None:
     return None if weights is None else np.maximum(weights, 0.0)
 
 
+def _number_or_scale(name: str, value: object) -> float | None:
+    """None stands for "scale"."""
+    if not isinstance(value, str):
+        return number(name, value)
+    if value != "scale":
+        raise ValueError(f"{name} must be 'scale' or a number, got {value!r}")
+    return None
+
+
 def as_csr(*parts: object, shape: tuple[int, ...]) -> Any:
     """Build the kind of CSR matrix that scikit-learn is set to return."""
     arrays = get_config().get("sparse_interface") == "sparray"
@@ -78,9 +87,12 @@ class BaseSVM(Storable, BaseEstimator):
         return tags
 
     def _options(
-        self, class_weight: dict[float, float] | None = None, seed: int | None = None
+        self,
+        classes: NDArray[Any] | None = None,
     ) -> _core.SvmOptions:
-        """Return the core's options. Probabilities are fitted if there is a seed."""
+        """Return the core's options. A classifier's labels are the places in its `classes`."""
+        class_weight, balance_classes = self._class_weights(classes)
+        seed = self._probability_seed()
         kernel = "precomputed" if callable(self.kernel) else self.kernel
         if not isinstance(kernel, str):
             raise ValueError(f"kernel must be a name or a function, got {kernel!r}")
@@ -91,10 +103,12 @@ class BaseSVM(Storable, BaseEstimator):
             gamma_option(self.gamma),
             whole_number("degree", self.degree, 31),
             number("coef0", self.coef0),
-            number("C", getattr(self, "C", 1.0)),
+            _number_or_scale("C", getattr(self, "C", 1.0)),
             number("nu", getattr(self, "nu", 0.5)),
-            number("epsilon", getattr(self, "epsilon", 0.0)),
-            class_weight or {},
+            _number_or_scale("epsilon", getattr(self, "epsilon", 0.0)),
+            class_weight,
+            balance_classes,
+            flag("break_ties", getattr(self, "break_ties", False)),
             seed is not None,
             seed or 0,
             number("tol", self.tol),
@@ -103,24 +117,33 @@ class BaseSVM(Storable, BaseEstimator):
             thread_limit(self.n_jobs),
         )
 
+    def _class_weights(self, classes: NDArray[Any] | None) -> tuple[dict[float, float], bool]:
+        """Return the given weights, and whether the core is to balance the classes."""
+        return {}, False
+
+    def _probability_seed(self) -> int | None:
+        """None if probabilities are not to be fitted."""
+        return None
+
     def _fit(
         self,
         X: Rows,
         y: Floats,
         sample_weight: ArrayLike | None,
         options: _core.SvmOptions,
-        **attributes: object,
-    ) -> None:
-        """Fit, then set the fitted attributes, these among them. A failure sets none."""
+    ) -> Floats | None:
+        """Fit, set the fitted attributes, and return the rows' weights. A failure sets none."""
         if self.kernel == "precomputed" and is_sparse(X):
             raise TypeError("Sparse precomputed kernels are not supported; pass X.toarray()")
         given = _gram(self.kernel, X, X) if callable(self.kernel) else X
         rows, shape = training_rows(given, self)
         weights = svm_weights(sample_weight, shape[0])
         earlier = self.__dict__.get("_svm") if flag("warm_start", self.warm_start) else None
-        svm = _core.fit_svm(rows, y, options, weights, earlier)
+        svm, nearly_constant = _core.fit_svm(rows, y, options, weights, earlier)
         if svm.warning:
             warnings.warn(svm.warning[0].upper() + svm.warning[1:], ConvergenceWarning, 3)
+        elif nearly_constant:
+            warnings.warn(nearly_constant[0].upper() + nearly_constant[1:], UserWarning, 3)
 
         if callable(self.kernel):
             self.__dict__.pop("feature_names_in_", None)
@@ -132,10 +155,10 @@ class BaseSVM(Storable, BaseEstimator):
         self._kernel_rows = (self.kernel, X) if callable(self.kernel) else None
         self.shape_fit_ = getattr(X, "shape", shape[:1]) if callable(self.kernel) else shape
         self.fit_status_ = int(bool(svm.warning))
-        self.__dict__.update(attributes)
         if self.verbose:
             for iterations, objective in zip(svm.iterations(), svm.objectives(), strict=True):
                 print(f"[fitlet] {iterations} iterations, dual objective {objective:.6f}")
+        return weights
 
     def _fitted(self) -> _core.Svm:
         try:
@@ -161,7 +184,8 @@ class BaseSVM(Storable, BaseEstimator):
 
     @staticmethod
     def _parameters_in(core: _core.Svm) -> dict[str, Any]:
-        shown = {name: getattr(core, name) for name in ("kernel", "gamma", "degree", "coef0")}
+        names = ("kernel", "gamma", "degree", "coef0", "break_ties")
+        shown = {name: getattr(core, name) for name in names}
         return shown | {"probability": len(core.prob_a()) > 0}
 
     def save_libsvm(self, path: str | os.PathLike[str]) -> None:
@@ -242,13 +266,11 @@ class BaseSVM(Storable, BaseEstimator):
         """The weights of each decision function of a linear model. Read-only."""
         if self.kernel != "linear" or self._fitted().kernel != "linear":
             raise AttributeError("coef_ is only available when using a linear kernel")
-        vectors = self.support_vectors_
-        weights = self._coef_by_function() @ vectors
-        if is_sparse(vectors):
-            weights = as_csr(weights, shape=weights.shape)
-        (weights.data if is_sparse(vectors) else weights).flags.writeable = False
+        weights: Any = self._svm.coef()
+        values = weights[0] if isinstance(weights, tuple) else weights
+        values *= self._sign
+        if isinstance(weights, tuple):
+            weights = as_csr(weights, shape=(len(weights[2]) - 1, self._svm.features))
+            values = weights.data
+        values.flags.writeable = False
         return weights
-
-    def _coef_by_function(self) -> Any:
-        """Return the coefficients as a matrix of decision functions by support vectors."""
-        return self.dual_coef_

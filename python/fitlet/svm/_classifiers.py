@@ -4,7 +4,6 @@ import warnings
 from typing import Any, TypeVar
 
 import numpy as np
-import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
@@ -19,21 +18,6 @@ from fitlet._targets import Floats, as_classes
 from fitlet.svm._base import BaseSVM, KernelOption
 
 Self = TypeVar("Self", bound="BaseSVC")
-
-
-def _one_against_rest(decisions: Floats, classes: int) -> Floats:
-    """Return each class's votes, plus its summed decision values squashed to under a third."""
-    scores = np.zeros((len(decisions), classes))
-    sums = np.zeros_like(scores)
-    start = 0
-    for first in range(classes - 1):
-        against_later = decisions[:, start : start + classes - 1 - first]
-        start += against_later.shape[1]
-        scores[:, first] += (against_later >= 0).sum(axis=1)
-        scores[:, first + 1 :] += against_later < 0
-        sums[:, first] += against_later.sum(axis=1)
-        sums[:, first + 1 :] -= against_later
-    return scores + sums / (3 * (np.abs(sums) + 1))
 
 
 class BaseSVC(ClassifierMixin, BaseSVM):
@@ -55,18 +39,19 @@ class BaseSVC(ClassifierMixin, BaseSVM):
                 "decision_function_shape must be 'ovr' or 'ovo', "
                 f"got {self.decision_function_shape!r}"
             )
-        flag("break_ties", self.break_ties)
         classes, codes = as_classes(y, self)
-        weights = self._class_weights(classes, codes)
-        seed = seed_from(self.random_state) if self._wants_probability() else None
-        options = self._options(dict(enumerate(weights.tolist())), seed)
-        self._fit(X, codes, sample_weight, options, classes_=classes, class_weight_=weights)
+        options = self._options(classes)
+        weights = self._fit(X, codes, sample_weight, options)
+        class_weight = _core.resolved_class_weight(options, codes, weights)
+        self.classes_ = classes
+        self.class_weight_ = np.array([class_weight.get(c, 1.0) for c in range(len(classes))])
         self.__dict__.pop("_as_stored", None)
         return self
 
     def _contents(self) -> Contents:
         contents = super()._contents()
-        return Contents(*self._as_stored, contents.extras) if self._as_stored else contents
+        svm, classes = self._as_stored or (self._svm, self.classes_)
+        return Contents(svm.with_break_ties(bool(self.break_ties)), classes, contents.extras)
 
     def _restore(self, contents: Contents, model: _core.Model) -> None:
         super()._restore(contents, model)
@@ -77,15 +62,20 @@ class BaseSVC(ClassifierMixin, BaseSVM):
             self._as_stored = (self._svm, classes)
             self._svm = self._svm.reordered(order.tolist())
 
-    def _class_weights(self, classes: NDArray[Any], codes: Floats) -> Floats:
+    def _class_weights(self, classes: NDArray[Any] | None) -> tuple[dict[float, float], bool]:
         if self.class_weight is None:
-            return np.ones(len(classes))
+            return {}, False
         if self._type == "nu_svc":
             warnings.warn(
-                "NuSVC ignores class_weight, as LIBSVM does; use sample_weight", stacklevel=3
+                "NuSVC ignores class_weight, as LIBSVM does; use sample_weight", stacklevel=4
             )
-        labels = classes[codes.astype(np.intp)]
-        return compute_class_weight(self.class_weight, classes=classes, y=labels)
+        if isinstance(self.class_weight, str) and self.class_weight == "balanced":
+            return {}, True
+        weights = compute_class_weight(self.class_weight, classes=classes, y=classes)
+        return dict(enumerate(weights.tolist())), False
+
+    def _probability_seed(self) -> int | None:
+        return seed_from(self.random_state) if self._wants_probability() else None
 
     def _wants_probability(self) -> bool:
         # scikit-learn's get_params() gives "deprecated" for the default.
@@ -97,25 +87,21 @@ class BaseSVC(ClassifierMixin, BaseSVM):
 
         With more classes, return one for each class or pair, by decision_function_shape.
         """
-        decisions = self._decisions(X)
+        svm = self._fitted()
         if len(self.classes_) == 2:
-            return -decisions.ravel()
+            return -self._decisions(X).ravel()
         if self.decision_function_shape == "ovo":
-            return decisions
-        return _one_against_rest(decisions, len(self.classes_))
+            return self._decisions(X)
+        return svm.class_scores(self._rows(X), thread_limit(self.n_jobs))
 
     def predict(self, X: Rows) -> NDArray[Any]:
-        """Return the class that wins most pairs or, with probabilities, the most probable one."""
-        svm = self._fitted()
-        if self.break_ties:
-            if self.decision_function_shape == "ovo":
-                raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
-            if len(self.classes_) > 2 and not len(svm.prob_a()):
-                return self.classes_.take(self.decision_function(X).argmax(axis=1))
-        classes = self.classes_
-        if self._as_stored and not len(svm.prob_a()):
-            svm, classes = self._as_stored
-        return classes.take(svm.classify(self._rows(X), thread_limit(self.n_jobs)))
+        """Return the class that wins most pairs. Probabilities play no part."""
+        fitted = self._fitted()
+        if self.break_ties and self.decision_function_shape == "ovo":
+            raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
+        svm, classes = self._as_stored or (fitted, self.classes_)
+        places = svm.classify(self._rows(X), bool(self.break_ties), thread_limit(self.n_jobs))
+        return classes.take(places)
 
     def _has_probability(self) -> bool:
         if not self._wants_probability():
@@ -145,16 +131,6 @@ class BaseSVC(ClassifierMixin, BaseSVM):
     def probB_(self) -> Floats:
         """The offset of each pair's sigmoid."""
         return self._fitted().prob_b()
-
-    def _coef_by_function(self) -> Any:
-        coef = self._sign * self._fitted().dual_coef()
-        classes = len(self.classes_)
-        row, vector = np.nonzero(coef)
-        own = np.repeat(np.arange(classes), self.n_support_)[vector]
-        first, second = np.minimum(own, row), np.maximum(own, row + 1)
-        pair = first * (2 * classes - first - 1) // 2 + second - first - 1
-        shape = (classes * (classes - 1) // 2, coef.shape[1])
-        return scipy.sparse.csr_array((coef[row, vector], (pair, vector)), shape=shape)
 
 
 class SVC(BaseSVC):

@@ -16,7 +16,6 @@ from fitlet._parameters import flag, number, seed_from, thread_limit, whole_numb
 from fitlet._persistence import Contents, Storable
 from fitlet._rows import Rows, column_names, fitted_rows, remember_features, training_rows
 from fitlet._targets import Floats, as_classes
-from fitlet.svm._classifiers import _one_against_rest
 
 _FORMAT = ("int_bits", "frac_bits", "guard_bits", "input_frac_bits", "input_int_bits")
 _AUTOMATIC = -1
@@ -110,10 +109,10 @@ class FixedPointSVC(ClassifierMixin, Storable, BaseEstimator):
 
     def decision_function(self, X: Rows) -> Floats:
         """Return a value a row, positive for classes_[1]; or one for each of more classes."""
-        decisions = self.pair_decisions(X)
+        model = self._fitted()
         if len(self.classes_) == 2:
-            return -decisions.ravel()
-        return _one_against_rest(decisions, len(self.classes_))
+            return -self.pair_decisions(X).ravel()
+        return model.class_scores(fitted_rows(X, self), thread_limit(self.n_jobs))
 
     def pair_decisions(self, X: Rows) -> Floats:
         """Return the device's exact value for each pair of classes, positive for the first."""

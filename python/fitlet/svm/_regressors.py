@@ -28,6 +28,9 @@ class SVR(BaseSVR):
 
     It takes the parameters of sklearn.svm.SVR, and also kernel="laplacian", `warm_start` (go on
     from the last fit's solution) and `n_jobs` (None uses the cores that the process may use).
+
+    `C` and `epsilon` are in the targets' unit. "scale" sets C to the targets' spread and epsilon to
+    a tenth of it; `tol` then counts in spreads too. A fit warns if they leave it nearly constant.
     """
 
     _type = "epsilon_svr"
@@ -40,8 +43,8 @@ class SVR(BaseSVR):
         gamma: str | float = "scale",
         coef0: float = 0.0,
         tol: float = 1e-3,
-        C: float = 1.0,
-        epsilon: float = 0.1,
+        C: float | str = 1.0,
+        epsilon: float | str = 0.1,
         shrinking: bool = True,
         cache_size: float = 200,
         verbose: bool | int = False,
@@ -69,6 +72,9 @@ class NuSVR(BaseSVR):
 
     It takes the parameters of sklearn.svm.NuSVR, and also kernel="laplacian", `warm_start` (go on
     from the last fit's solution) and `n_jobs` (None uses the cores that the process may use).
+
+    `C` is in the targets' unit. "scale" sets it to the targets' spread; `tol` then counts in
+    spreads too. A fit warns if C leaves it nearly constant.
     """
 
     _type = "nu_svr"
@@ -77,7 +83,7 @@ class NuSVR(BaseSVR):
         self,
         *,
         nu: float = 0.5,
-        C: float = 1.0,
+        C: float | str = 1.0,
         kernel: KernelOption = "rbf",
         degree: int = 3,
         gamma: str | float = "scale",

@@ -97,10 +97,9 @@ class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
         if self.scale not in ("standard", "minmax", "none"):
             raise ValueError(f"scale must be 'standard', 'minmax' or 'none', got {self.scale!r}")
         rows, shape = training_rows(X, self)
-        class_weight: dict[float, float] = {}
+        classes = None
         if isinstance(model, BaseSVC):
             classes, targets = as_classes(y, self)
-            class_weight = dict(enumerate(model._class_weights(classes, targets).tolist()))
         else:
             targets = as_targets(y, self)
         splitter = check_cv(self.cv, targets, classifier=is_classifier(model))
@@ -111,7 +110,7 @@ class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
         C, gamma, scores, best, warning = _core.tune_svm(
             rows,
             targets,
-            model._options(class_weight),
+            model._options(classes),
             folds,
             _values("C", self.C),
             _values("gamma", self.gamma),

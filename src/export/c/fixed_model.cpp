@@ -49,7 +49,7 @@ void write_scaler(const Scaler& scaler, const Inputs& inputs, const FixedFormat&
 
 void write_self_test(const Model& model, const FixedPointSvm& svm, CWriter& out) {
   const Inputs inputs(model.schema);
-  Matrix probes = probes_of(svm.model());
+  Matrix probes = probes_near_vectors(svm.model());
   probes.resize_rows(test_vector_count);
   // One feature beyond any range, to be clamped.
   probes(0, 0) = std::ldexp(1.5, svm.format().input_int_bits);

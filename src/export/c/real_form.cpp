@@ -48,29 +48,30 @@ RealForm form_of(const SvmPredictor& predictor, bool single) {
   if (model.kernel.type == KernelType::precomputed) {
     throw InvalidInput("a model with a precomputed kernel cannot be exported: it has no kernel");
   }
-  RealForm form{.intercepts = model.intercept,
-                .decider = model.prob_b.empty() ? "vote" : "most_probable",
-                .probes = probes_of(model),
-                .host_scores = [&](const Matrix& x) { return predictor.decision_function(x); }};
+  RealForm form{
+      .intercepts = model.intercept,
+      .decider = model.break_ties && model.classes.size() > 2 ? "vote_breaking_ties" : "vote",
+
+      .host_scores = [&](const Matrix& x) { return predictor.decision_function(x); }};
   if (model.classes.size() == 1) {
     form.weights = Matrix(1, model.features);
     form.intercepts = {0.0};
     form.decider = "highest";
     form.host_scores = [](const Matrix& x) { return Matrix(x.rows(), 1); };
   } else if (model.kernel.type == KernelType::linear) {
+    const SampleMatrix weights = predictor.coef();
     form.weights = Matrix(model.intercept.size(), model.features);
-    for_each_vector(model, [&](const std::vector<double>& values, const auto& add) {
-      add([&](std::size_t score, double coefficient) {
-        for (std::size_t j = 0; j < values.size(); ++j) {
-          form.weights(score, j) += coefficient * values[j];
-        }
-      });
-    });
+    for (std::size_t score = 0; score < form.weights.rows(); ++score) {
+      fixed::read_row(weights, score, form.weights.row(score));
+    }
   } else {
     form.svm = &model;
+    form.probes = probes_near_vectors(model);
     return form;
   }
-  centre_on(form.probes.row(0), single, form);
+  const Extent extent = extent_of(model);
+  form.probes = probes_within(extent);
+  centre_on(extent.centre, single, form);
   return form;
 }
 
@@ -146,18 +147,20 @@ RealForm real_form_of(const Learner& learner, bool single) {
   if (ridge == nullptr) return form_of(std::get<SvmPredictor>(learner), single);
   if (ridge->outputs() == 0) throw InvalidInput("the model has learned no class yet");
   const RidgeState state = ridge->state();
+  const Extent extent = extent_of(state);
   RealForm form{.map = ridge->random_features(),
                 .weights = ridge->coef(),
                 .intercepts = ridge->intercept(),
                 .decider = "highest",
-                .probes = probes_of(state),
+                .probes = ridge->random_features() != nullptr ? probes_for_random_features(state)
+                                                              : probes_within(extent),
                 .host_scores = [ridge](const Matrix& x) { return ridge->predict(x); }};
   if (const auto* classifier = std::get_if<OnlineRidgeClassifier>(&learner)) {
     form.weights = classifier->coef();
     form.intercepts = classifier->intercept();
     form.host_scores = [classifier](const Matrix& x) { return classifier->decision_function(x); };
   }
-  centre_on(state.means.row(0), single, form);
+  centre_on(extent.centre, single, form);
   return form;
 }
 

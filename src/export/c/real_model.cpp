@@ -95,10 +95,13 @@ std::size_t write_prediction(const Model& model, const RealForm& form, CWriter& 
   std::size_t numbers = 0;
   if (const auto* svm = std::get_if<SvmPredictor>(&model.learner)) {
     numbers = svm->model().classes.size();
-    if (form.decider == "most_probable") {
+    if (!svm->model().prob_b.empty()) {
       out.reals("slopes", svm->model().prob_a);
       out.reals("shifts", svm->model().prob_b);
+      out.section(code, "probabilities");
       numbers *= numbers + 2;
+    } else if (svm->model().break_ties) {
+      numbers *= 2;
     }
   }
   out.section(code, form.decider);

@@ -1,3 +1,4 @@
 target_sources(fitlet PRIVATE
   folds.cpp
+  pairs.cpp
 )

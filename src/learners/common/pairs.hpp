@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
+#include <vector>
 
 namespace fitlet::learners {
 
@@ -21,5 +23,10 @@ constexpr std::size_t coef_row(std::size_t own, std::size_t other) {
 constexpr std::size_t opponent(std::size_t own, std::size_t row) {
   return row < own ? row : row + 1;
 }
+
+/// Turns one row's decision values into a score for each class, as scikit-learn does: the class's
+/// votes, plus the sum s of its decision values as s / (3 (|s| + 1)), which only settles ties.
+void one_against_rest(std::span<const double> decisions, std::span<double> scores,
+                      std::vector<double>& scratch);
 
 }  // namespace fitlet::learners

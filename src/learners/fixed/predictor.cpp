@@ -56,7 +56,7 @@ FixedPointSvm::FixedPointSvm(SvmModel model, const FixedFormat& format, int gamm
               kept.kernel.gamma == std::ldexp(std::numbers::ln2, gamma_log2),
           "it has another kernel");
   require(kept.type == SvmType::c_svc && kept.classes.size() >= 2 && kept.prob_a.empty() &&
-              vectors != nullptr && kept.features > 0 && !kept.open_width,
+              !kept.break_ties && vectors != nullptr && kept.features > 0 && !kept.open_width,
           "it is no plain classifier");
   const std::int32_t most = FixedFormat::largest(format.word_bits());
   const std::int32_t most_f = FixedFormat::largest(format.f_bits());
@@ -141,6 +141,18 @@ Matrix FixedPointSvm::decision_function(const Samples& x, std::uint64_t* clamped
     }
   });
   return values;
+}
+
+Matrix FixedPointSvm::class_scores(const Samples& x, std::uint64_t* clamped) const {
+  Matrix scores(x.rows(), model().classes.size());
+  const double unit = std::ldexp(1.0, -format().f_frac_bits());
+  decide(x, clamped, [&](std::size_t row, std::span<const std::int64_t> decisions) {
+    std::vector<double> values(decisions.begin(), decisions.end());
+    for (double& value : values) value *= unit;
+    std::vector<double> scratch;
+    learners::one_against_rest(values, scores.row(row), scratch);
+  });
+  return scores;
 }
 
 }  // namespace fitlet

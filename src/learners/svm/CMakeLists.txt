@@ -7,10 +7,13 @@ target_sources(fitlet PRIVATE
   inputs.cpp
   kernel_matrix.cpp
   kernel_space.cpp
+  linear_coef.cpp
   linear_weights.cpp
   model.cpp
   monitor.cpp
   newton.cpp
+  option_rules.cpp
+  outlier_threshold.cpp
   predictor.cpp
   probability.cpp
   select_rows.cpp
@@ -19,5 +22,6 @@ target_sources(fitlet PRIVATE
   smo_passes.cpp
   solver.cpp
   tuning.cpp
+  weighted_rows.cpp
   working_sets.cpp
 )

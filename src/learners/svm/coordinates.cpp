@@ -104,27 +104,38 @@ std::int32_t Coordinates::slot_of(std::int32_t column) const {
   return place < slots_.size() ? slots_[place] : unused;
 }
 
-SparseMatrix Coordinates::centre(std::size_t columns) const {
-  SparseMatrix row{.indices = {}, .values = centre_, .column_count = columns};
-  for (std::size_t place = 0; row.indices.size() < depth(); ++place) {
-    if (!slots_.empty() && static_cast<std::size_t>(slots_[place]) >= depth()) continue;
-    row.indices.push_back(listed_columns_.empty() ? static_cast<std::int32_t>(place)
-                                                  : listed_columns_[place]);
+std::vector<std::int32_t> Coordinates::columns_by_slot() const {
+  std::vector<std::int32_t> columns(used_columns_);
+  std::iota(columns.begin(), columns.end(), 0);
+  for (std::size_t place = 0; place < slots_.size(); ++place) {
+    if (slots_[place] == unused) continue;
+    columns[slots_[place]] =
+        listed_columns_.empty() ? static_cast<std::int32_t>(place) : listed_columns_[place];
   }
+  return columns;
+}
+
+SparseMatrix Coordinates::centre(std::size_t columns) const {
+  SparseMatrix row{.indices = columns_by_slot(), .values = centre_, .column_count = columns};
+  row.indices.resize(depth());
   row.row_starts.push_back(std::ssize(centre_));
   return row;
 }
 
 template <class T>
 inline void Coordinates::put(std::int32_t column, double value, T* common, LoadedRows<T>& out,
-                             double& norm) const {
+                             std::size_t row) const {
   const std::int32_t slot = slot_of(column);
   if (static_cast<std::size_t>(slot) < depth()) {
     common[slot] = static_cast<T>(value - centre_[slot]);
     return;
   }
-  norm += absolute_norms_ ? std::abs(value) : value * value;
-  if (slot == unused) return;
+  const double term = absolute_norms_ ? std::abs(value) : value * value;
+  out.rare_norms[row] += term;
+  if (slot == unused) {
+    if (rare_columns() > 0) out.foreign_norms[row] += term;
+    return;
+  }
   out.rare.slots.push_back(slot - static_cast<std::int32_t>(depth()));
   out.rare.values.push_back(static_cast<T>(value));
 }
@@ -137,6 +148,7 @@ bool Coordinates::load(const Samples& x, std::span<const Row> rows, LoadedRows<T
   out.common.resize(std::max(out.common.size(), rows.size() * stride + runtime::padded<T>(1)));
   out.norms.resize(rows.size());
   out.rare_norms.assign(rows.size(), 0.0);
+  if (rare_columns() > 0) out.foreign_norms.assign(rows.size(), 0.0);
   out.rare.starts.assign(rows.size() + 1, 0);
   out.rare.slots.clear();
   out.rare.values.clear();
@@ -156,12 +168,12 @@ bool Coordinates::load(const Samples& x, std::span<const Row> rows, LoadedRows<T
         const double value = (*dense)(rows[i], column);
         if (value == 0) continue;
         valid &= std::abs(value) <= linalg::largest_value;
-        put(static_cast<std::int32_t>(column), value, common, out, out.rare_norms[i]);
+        put(static_cast<std::int32_t>(column), value, common, out, i);
       }
     } else {
       const SparseView& sparse = *x.sparse();
       for (auto at = sparse.row_starts[rows[i]]; at < sparse.row_starts[rows[i] + 1]; ++at) {
-        put(sparse.indices[at], sparse.values[at], common, out, out.rare_norms[i]);
+        put(sparse.indices[at], sparse.values[at], common, out, i);
       }
     }
     out.rare.starts[i + 1] = out.rare.slots.size();

@@ -38,6 +38,8 @@ struct LoadedRows {
   /// Sums of squares or of absolute values: of each whole row, and of its part outside `common`.
   std::vector<double> norms;
   std::vector<double> rare_norms;
+  /// The part of that in columns which the coordinates lack. Empty if they have no rare columns.
+  std::vector<double> foreign_norms;
 
   [[nodiscard]] kernel::BlockOf<T> common_block() {
     return {common.data(), count, depth, runtime::padded<T>(depth)};
@@ -62,6 +64,8 @@ class Coordinates {
   /// In a typical row: the non-zero common values after centring, and the rare entries.
   [[nodiscard]] double common_entries() const { return common_entries_; }
   [[nodiscard]] double rare_entries() const { return rare_entries_; }
+  /// The data's column for each slot: the common ones, then the rare ones.
+  [[nodiscard]] std::vector<std::int32_t> columns_by_slot() const;
   /// The centre as one row of the data.
   [[nodiscard]] SparseMatrix centre(std::size_t columns) const;
 
@@ -73,7 +77,7 @@ class Coordinates {
   [[nodiscard]] std::size_t place_of(std::int32_t column) const;
   [[nodiscard]] std::int32_t slot_of(std::int32_t column) const;
   template <class T>
-  void put(std::int32_t column, double value, T* common, LoadedRows<T>& out, double& norm) const;
+  void put(std::int32_t column, double value, T* common, LoadedRows<T>& out, std::size_t row) const;
 
   bool absolute_norms_;
   std::size_t used_columns_ = 0;

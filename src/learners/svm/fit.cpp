@@ -11,6 +11,7 @@
 #include "learners/svm/inputs.hpp"
 #include "learners/svm/probability.hpp"
 #include "learners/svm/select_rows.hpp"
+#include "learners/svm/weighted_rows.hpp"
 #include "platform/memory.hpp"
 #include "runtime/threads.hpp"
 
@@ -22,14 +23,13 @@ namespace {
 struct Groups {
   std::vector<double> classes;
   std::vector<std::vector<Row>> rows;
-  std::vector<double> weights;
 };
 
-Groups group_rows(std::size_t count, std::span<const double> y,
-                  std::span<const double> sample_weight, const SvmOptions& options) {
+// A class keeps its place even if none of its rows has weight.
+Groups group_rows(std::span<const double> y, const WeightedRows& kept, const SvmOptions& options) {
   Groups groups;
   auto& classes = groups.classes;
-  for (std::size_t row = 0; row < count && classifies(options.type); ++row) {
+  for (std::size_t row = 0; row < y.size() && classifies(options.type); ++row) {
     const auto place = std::ranges::lower_bound(classes, y[row]);
     if (place != classes.end() && *place == y[row]) continue;
     if (classes.size() == svm_class_limit) {
@@ -39,31 +39,23 @@ Groups group_rows(std::size_t count, std::span<const double> y,
     classes.insert(place, y[row]);
   }
   groups.rows.resize(std::max<std::size_t>(1, classes.size()));
-  groups.weights.assign(sample_weight.begin(), sample_weight.end());
-  groups.weights.resize(count, 1.0);
-  for (Row row = 0; row < count; ++row) {
-    if (options.type == SvmType::c_svc) {
-      const auto given = options.class_weight.find(y[row]);
-      if (given != options.class_weight.end()) groups.weights[row] *= given->second;
-    }
-    if (groups.weights[row] == 0) continue;
+  for (Row row = 0; row < kept.origins().size(); ++row) {
     const auto group =
-        classes.empty() ? 0 : std::ranges::lower_bound(classes, y[row]) - classes.begin();
+        classes.empty() ? 0 : std::ranges::lower_bound(classes, kept.y()[row]) - classes.begin();
     groups.rows[group].push_back(row);
   }
   return groups;
 }
 
-void require_solvable(const Groups& groups, const SvmOptions& options) {
+void require_solvable(const Groups& groups, std::span<const double> weights,
+                      const SvmOptions& options) {
   std::vector<std::pair<double, std::size_t>> totals;
   for (std::size_t group = 0; group < groups.rows.size(); ++group) {
     double total = 0;
-    for (const Row row : groups.rows[group]) total += groups.weights[row];
+    for (const Row row : groups.rows[group]) total += weights[row];
     if (total > 0) totals.emplace_back(total, group);
   }
-  if (totals.empty())
-    throw InvalidInput(
-        "all samples have zero or negative weights, so there is nothing to learn from");
+
   if (!classifies(options.type)) return;
   if (groups.classes.size() == 1) {
     throw InvalidInput("y has only 1 class, and a classifier needs two or more");
@@ -113,18 +105,20 @@ std::string shortfall(Outcome outcome, const TrainingSet& set) {
 
 class Fit {
  public:
-  Fit(const Samples& x, std::span<const double> y, const SvmOptions& options, Groups groups)
-      : x_(x),
+  Fit(const WeightedRows& kept, std::size_t features, const SvmOptions& options, Groups groups)
+      : x_(kept.x()),
+        origins_(kept.origins()),
         options_(options),
         groups_(std::move(groups)),
-        kernel_(kernel_for(x, options)),
+        kernel_(kernel_for(x_, options, kept.sample_weights())),
         // Where the betas sum to zero, moving the origin only changes the intercept.
-        matrix_(x, kernel_, options.type != SvmType::one_class, options.n_jobs),
-        set_{matrix_, options, y, groups_.weights},
-        coef_(std::max<std::size_t>(2, groups_.classes.size()) - 1, x.rows()) {
+        matrix_(x_, kernel_, options.type != SvmType::one_class, options.n_jobs),
+        set_{matrix_, options, kept.y(), kept.weights(), kept.sample_weights()},
+        coef_(std::max<std::size_t>(2, groups_.classes.size()) - 1, x_.rows()) {
     model_.type = options.type;
     model_.kernel = kernel_;
-    model_.features = x.columns();
+    model_.features = features;
+    model_.break_ties = options.break_ties && classifies(options.type);
     model_.classes = groups_.classes;
   }
 
@@ -132,8 +126,9 @@ class Fit {
     validate(earlier);
     if (earlier.classes != model_.classes) return;
     for (std::size_t i = 0; i < earlier.support.size(); ++i) {
-      const auto row = static_cast<std::size_t>(earlier.support[i]);
-      if (row >= x_.rows()) continue;
+      const auto found = std::ranges::lower_bound(origins_, earlier.support[i]);
+      if (found == origins_.end() || *found != earlier.support[i]) continue;
+      const auto row = static_cast<std::size_t>(found - origins_.begin());
       for (std::size_t r = 0; r < coef_.rows(); ++r) coef_(r, row) = earlier.dual_coef(r, i);
       warm_ = true;
     }
@@ -233,8 +228,7 @@ class Fit {
     model_.reports[index] = solution.report;
 
     if (options_.probability && two_classes) {
-      const auto [a, b] =
-          fit_sigmoid(set_, problem, solution, options_.random_state + index, workspace);
+      const auto [a, b] = fit_sigmoid(set_, problem, solution, seed_for(pair), workspace);
       model_.prob_a[index] = a;
       model_.prob_b[index] = b;
     } else if (options_.probability && regresses(options_.type)) {
@@ -243,6 +237,16 @@ class Fit {
       model_.prob_a = fit_density_marks(set_, problem, solution, workspace);
     }
     return solution.outcome;
+  }
+
+  // Classes without rows are not counted, so that they do not change the other pairs' folds.
+  [[nodiscard]] std::uint64_t seed_for(const Pair& pair) const {
+    const auto place = [&](std::size_t group) {
+      return static_cast<std::size_t>(std::ranges::count_if(
+          std::span(groups_.rows).first(group), [](const auto& rows) { return !rows.empty(); }));
+    };
+    return options_.random_state +
+           learners::pair_index(place(pair.first), place(pair.second), place(groups_.rows.size()));
   }
 
   void keep_support_vectors() {
@@ -258,7 +262,7 @@ class Fit {
       std::ranges::copy_if(rows, std::back_inserter(support), [&](Row i) { return supports[i]; });
       if (classifies(options_.type)) model_.n_support.push_back(std::ssize(support) - before);
     }
-    model_.support.assign(support.begin(), support.end());
+    for (const Row row : support) model_.support.push_back(origins_[row]);
     model_.dual_coef = Matrix(coef_.rows(), support.size());
     for (std::size_t r = 0; r < coef_.rows(); ++r) {
       for (std::size_t i = 0; i < support.size(); ++i)
@@ -277,6 +281,7 @@ class Fit {
   }
 
   Samples x_;
+  std::span<const Row> origins_;
   const SvmOptions& options_;
   Groups groups_;
   Kernel kernel_;
@@ -295,20 +300,15 @@ SvmModel fit_svm(const Samples& x, std::span<const double> y, const SvmOptions& 
                  std::span<const double> sample_weight, const SvmModel* warm_start) {
   svm::require_valid_options(options);
   svm::require_valid_training_set(x, y, sample_weight, options);
-  svm::Groups groups = svm::group_rows(x.rows(), y, sample_weight, options);
-  svm::require_solvable(groups, options);
+  const SvmOptions plain = resolve(options, y, sample_weight);
+  const svm::WeightedRows kept(x, y, sample_weight, plain);
+  svm::Groups groups = svm::group_rows(y, kept, plain);
+  svm::require_solvable(groups, kept.weights(), plain);
   const auto classes = static_cast<double>(groups.classes.size());
   platform::require_memory(
       2 * sizeof(double) * classes * static_cast<double>(x.rows()) + 64 * classes * classes,
       "the coefficients for this many classes and rows", "use fewer of either");
-  // The solver reads single rows, in any order and many times, which is slow down long columns.
-  const auto bytes = static_cast<double>(sizeof(double) * x.rows() * x.columns());
-  const bool scattered = x.dense() && x.dense()->column_stride() != 1 && x.columns() > 8 &&
-                         options.kernel != KernelType::precomputed &&
-                         (bytes < 1e8 || 4 * bytes < platform::memory_limit());
-  const SampleMatrix copy =
-      scattered ? svm::select_rows(x, svm::row_range(0, x.rows()), options.n_jobs) : SampleMatrix();
-  svm::Fit fit(scattered ? Samples(copy) : x, y, options, std::move(groups));
+  svm::Fit fit(kept, x.columns(), plain, std::move(groups));
   if (warm_start) fit.start_from(*warm_start);
   return fit.run();
 }

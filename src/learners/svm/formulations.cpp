@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "learners/svm/outlier_threshold.hpp"
+
 namespace fitlet::svm {
 namespace {
 
@@ -13,11 +15,34 @@ double weight_of(const TrainingSet& set, std::span<const Row> rows) {
   return sum;
 }
 
-// The targets are centred, which the intercept makes up for, so that they keep their digits.
+double median_of(std::vector<double> values) {
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+// The targets are centred, which the intercept makes up for, so that they keep their digits. The
+// centre is their mean, unless a wild target has dragged that so far that it would cost digits.
 double typical_target(const TrainingSet& set, const Problem& problem) {
-  double sum = 0;
-  for (const Row row : problem.rows) sum += set.y[row];
-  return sum / static_cast<double>(problem.rows.size());
+  // In tolerances. Further off, float32 could no longer hold the centred targets to `tol`.
+  constexpr double farthest_mean = 1e6;
+  std::vector<double> targets;
+  targets.reserve(problem.rows.size());
+  for (const Row row : problem.rows) targets.push_back(set.y[row]);
+  const double mean =
+      std::accumulate(targets.begin(), targets.end(), 0.0) / static_cast<double>(targets.size());
+  const double median = median_of(std::move(targets));
+  return std::abs(mean - median) > farthest_mean * set.options.tol ? median : mean;
+}
+
+// A group's multiplier. In a fit that stopped short the free variables' slopes differ, and that of
+// a wild row by any amount, so their median stands in for their mean.
+double final_multiplier(const Dual& dual, std::size_t group, Outcome outcome) {
+  std::vector<double> slopes;
+  for (std::size_t i = dual.group_begin(group); i < dual.group_end(group); ++i) {
+    if (outcome != Outcome::converged && dual.is_free(i)) slopes.push_back(dual.rise(i));
+  }
+  return slopes.empty() ? multiplier(dual, group) : median_of(std::move(slopes));
 }
 
 // Starts a group from multiples of `start` that sum to `total`.
@@ -36,28 +61,19 @@ Solution solution_of(Dual& dual, const Solver& solver, Outcome outcome, double i
   return {std::move(dual.beta), intercept, report, outcome};
 }
 
-// Solves a nu problem, whose decision values are on the scale margin() rather than 1. Where that
-// is near the tolerance the rule says nothing, so it is tightened, for a bounded further effort.
-template <class Margin>
-Outcome solve_to_margin(Dual& dual, Solver& solver, double tol, const Margin& margin) {
-  const Outcome outcome = solver.solve(tol);
-  if (outcome != Outcome::converged) return outcome;
-  solver.allow_only(std::max<std::int64_t>(200'000, 2 * solver.iterations()));
-  for (int round = 0; round < 4 && margin() < 4 * tol; ++round) {
-    Dual before = dual;
-    if (solver.solve(tol / 16) != Outcome::converged) {
-      dual = std::move(before);
-      break;
-    }
-    tol /= 16;
-  }
-  return margin() < tol ? Outcome::no_margin : outcome;
-}
-
-// The float64 rounding of a decision value whose coefficients are all of size 1.
+// The float64 rounding of a typical row's decision value whose coefficients are all of size 1.
 double rounding_per_coefficient(const TrainingSet& set, const Problem& problem) {
+  // A row counts as at most this many times the median one. A wild row ends with a tiny
+  // coefficient, and must not lower C for all. With a lower cap, a long tail of large rows would be
+  // overlooked.
+  constexpr double widest_ratio = 1e4;
+  std::vector<double> diagonal;
+  diagonal.reserve(problem.rows.size());
+  for (const Row row : problem.rows) diagonal.push_back(std::abs(set.matrix.diagonal(row)));
+  const double median = median_of(diagonal);
+  const double cap = median > 0 ? widest_ratio * median : infinity;
   double sum = 0;
-  for (const Row row : problem.rows) sum += std::abs(set.matrix.diagonal(row));
+  for (const double value : diagonal) sum += std::min(value, cap);
   return sum / std::sqrt(problem.rows.size()) * std::numeric_limits<double>::epsilon();
 }
 
@@ -118,13 +134,53 @@ Solution solve_with_c(const TrainingSet& set, const Problem& problem, std::span<
   Solver solver(dual, set.matrix, options.max_iter, workspace);
   const Outcome outcome =
       solve_within(dual, solver, options.tol, largest_safe_coefficient(set, problem, centre));
-  return solution_of(dual, solver, outcome, centre + multiplier(dual, 0));
+  return solution_of(dual, solver, outcome, centre + final_multiplier(dual, 0, outcome));
 }
 
-// nu_svc and one_class are the same problem for any multiple of the kernel. For a huge one, the
-// tolerance is raised to what float64 can resolve.
-double reachable_tol(const TrainingSet& set, const Problem& problem) {
-  return std::max(set.options.tol, 16 * rounding_per_coefficient(set, problem));
+// What one stage of solve_in_stages() divides the tolerance by. With less, the stages' passes over
+// all rows add up; with more, a fit that fails is left further from the best that it could reach.
+constexpr double stage_factor = 256;
+
+// How a nu problem ended, and the tolerance that its solution meets.
+struct Reached {
+  Outcome outcome;
+  double tol;
+};
+
+// nu_svc and one_class have no C to lower, so a huge kernel value can put `tol` out of float64's
+// reach. So the solver first meets a tolerance that is safe for any solution, and then goes down
+// to `tol` in stages, for a bounded effort, keeping the last solution that met its own.
+Reached solve_in_stages(const TrainingSet& set, const Problem& problem, Solver& solver) {
+  const double wanted = set.options.tol;
+  double tol = std::max(wanted, 16 * rounding_per_coefficient(set, problem));
+  const Outcome outcome = solver.solve(tol);
+  if (outcome != Outcome::converged || tol == wanted) return {outcome, tol};
+  solver.allow_only(std::max<std::int64_t>(200'000, 30 * std::ssize(problem.rows)));
+  while (tol > wanted) {
+    const double next = std::max(wanted, tol / stage_factor);
+    if (solver.tighten(next) != Outcome::converged) {
+      const bool at_max_iter = solver.iterations() == set.options.max_iter;
+      return {at_max_iter ? Outcome::out_of_iterations : Outcome::rounding, tol};
+    }
+    tol = next;
+  }
+  return {outcome, tol};
+}
+
+// Solves a nu problem, whose decision values are on the scale margin() rather than 1. Where that
+// is near the tolerance the rule says nothing, so it is tightened, for a bounded further effort.
+template <class Margin>
+Reached solve_to_margin(const TrainingSet& set, const Problem& problem, Solver& solver,
+                        const Margin& margin) {
+  const Reached reached = solve_in_stages(set, problem, solver);
+  if (reached.outcome != Outcome::converged) return reached;
+  solver.allow_only(std::max<std::int64_t>(200'000, 2 * solver.iterations()));
+  double tol = reached.tol;
+  for (int round = 0; round < 4 && margin() < 4 * tol; ++round) {
+    if (solver.tighten(tol / 16) != Outcome::converged) break;
+    tol /= 16;
+  }
+  return {margin() < tol ? Outcome::no_margin : Outcome::converged, reached.tol};
 }
 
 // The tolerance is absolute, so a problem whose betas sum to less than 1 is scaled up to that.
@@ -163,12 +219,11 @@ Solution solve_nu_svc(const TrainingSet& set, const Problem& problem, std::span<
 
   Solver solver(dual, set.matrix, set.options.max_iter, workspace);
   const auto margin = [&] { return (multiplier(dual, 1) - multiplier(dual, 0)) / 2; };
-  const double tol = reachable_tol(set, problem);
-  const Outcome outcome = solve_to_margin(dual, solver, tol, margin);
-  const double scale = outcome == Outcome::converged ? margin()  //
-                                                     : std::max(margin(), tol);
-  Solution solution =
-      solution_of(dual, solver, outcome, (multiplier(dual, 0) + multiplier(dual, 1)) / 2);
+  const auto [outcome, tol] = solve_to_margin(set, problem, solver, margin);
+  const double first = final_multiplier(dual, 0, outcome);
+  const double second = final_multiplier(dual, 1, outcome);
+  const double scale = std::max((second - first) / 2, outcome == Outcome::converged ? 0 : tol);
+  Solution solution = solution_of(dual, solver, outcome, (first + second) / 2);
   rescale(solution, 1 / scale);
   solution.report.implied = 1 / (scale * unit_for(total));
   return solution;
@@ -183,19 +238,19 @@ Solution solve_one_class(const TrainingSet& set, const Problem& problem,
   seed_group(dual, 0, start, total / unit_for(total));
 
   Solver solver(dual, set.matrix, options.max_iter, workspace);
-  // Only a kernel with positive values is sure to keep the rows away from the origin.
-  const bool positive = depends_on_distance(options.kernel);
-  Outcome outcome = solve_to_margin(dual, solver, reachable_tol(set, problem),
-                                    [&] { return positive ? -multiplier(dual, 0) : infinity; });
+  // Only a kernel with positive values is sure to keep the rows away from the origin. For the
+  // others, the scale of the decision values is the most that they can be.
+  const double largest = set.matrix.largest_value() * total / unit_for(total);
+  const auto margin = [&] {
+    return depends_on_distance(options.kernel) ? -multiplier(dual, 0) : largest;
+  };
+  Outcome outcome = solve_to_margin(set, problem, solver, margin).outcome;
   if (outcome == Outcome::no_margin) outcome = Outcome::converged;
 
-  double intercept = multiplier(dual, 0);
-  if (std::ranges::all_of(problem.rows, [&](Row row) { return set.weights[row] > total; })) {
-    // nu allows not one outlier, so the boundary goes just outside the rows that lie on it.
-    const double outermost = extremes_of(dual)[0].best_rise;
-    intercept = outermost + options.tol / 16 * std::min(1.0, std::abs(outermost));
-  }
-  Solution solution = solution_of(dual, solver, outcome, intercept);
+  const bool converged = outcome == Outcome::converged;
+  if (!converged) solver.refresh_slopes();
+  Solution solution =
+      solution_of(dual, solver, outcome, outlier_threshold(set, dual, solver.errors(), converged));
   rescale(solution, unit_for(total));
   return solution;
 }
@@ -225,8 +280,8 @@ Solution solve_nu_svr(const TrainingSet& set, const Problem& problem, std::span<
   Solver solver(dual, set.matrix, options.max_iter, workspace);
   const Outcome outcome =
       std::max(solver.solve(options.tol), c < options.C ? Outcome::lowered_c : Outcome::converged);
-  const double above = multiplier(dual, 0);
-  const double below = multiplier(dual, 1);
+  const double above = final_multiplier(dual, 0, outcome);
+  const double below = final_multiplier(dual, 1, outcome);
   Solution solution = solution_of(dual, solver, outcome, centre + (above + below) / 2);
   for (std::size_t i = 0; i < size; ++i) solution.coef[i] += solution.coef[size + i];
   solution.coef.resize(size);

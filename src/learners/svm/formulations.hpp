@@ -16,6 +16,8 @@ struct TrainingSet {
   std::span<const double> y;
   /// Each row's sample weight times its class weight.
   std::span<const double> weights;
+  /// How often each row counts, which is what probabilities are estimated from.
+  std::span<const double> sample_weights;
 };
 
 /// The rows, all of positive weight, that one decision function is fitted on.

@@ -55,6 +55,14 @@ void require_column(std::span<const double> values, std::size_t rows, std::strin
   linalg::require_valid_values(MatrixView(values.data(), rows, 1), name);
 }
 
+void require_valid_weights(std::span<const double> sample_weight, std::size_t rows) {
+  if (sample_weight.empty()) return;
+  require_column(sample_weight, rows, "sample_weight");
+  const auto least = std::ranges::min_element(sample_weight);
+  require(*least >= 0, fmt::format("sample_weight[{}]", least - sample_weight.begin()), ">= 0",
+          *least);
+}
+
 constexpr std::size_t partial_sums = 8;
 
 struct Moments {
@@ -82,7 +90,7 @@ Moments moments_of(const Walk& walk, double columns) {
 }
 
 // The variance of all values: that within the rows, plus that of their means.
-double variance(const Samples& x, int n_jobs) {
+double variance(const Samples& x, std::span<const double> weights, int n_jobs) {
   const auto columns = static_cast<double>(x.columns());
   const auto rows = static_cast<double>(x.rows());
   const double stored = x.dense() ? rows * columns : static_cast<double>(x.sparse()->values.size());
@@ -122,26 +130,31 @@ double variance(const Samples& x, int n_jobs) {
               columns);
         }
       });
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   double mean = 0;
-  for (const Moments& row : moments) mean += row.mean;
-  mean /= rows;
+  for (std::size_t row = 0; row < x.rows(); ++row) mean += weights[row] * moments[row].mean;
+  mean /= total;
   double sum = 0;
-  for (const Moments& row : moments) sum += row.variance + (row.mean - mean) * (row.mean - mean);
-  return sum / rows;
+  for (std::size_t row = 0; row < x.rows(); ++row) {
+    const double offset = moments[row].mean - mean;
+    sum += weights[row] * (moments[row].variance + offset * offset);
+  }
+  return sum / total;
 }
 
 // The mean of the features' variances: from the mean of |x|^2 less |mean|^2, about an origin near
 // the rows.
-double feature_variance(const Samples& x) {
+double feature_variance(const Samples& x, std::span<const double> weights) {
   const Coordinates coordinates(x, true, false);
   const std::vector<Row> rows = row_range(0, x.rows());
-  const double share = 1 / static_cast<double>(x.rows());
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   LinearWeights mean(coordinates);
   LoadedRows<double> loaded;
   double sum = 0;
   for (std::size_t block = 0; block * block_rows < rows.size(); ++block) {
     coordinates.load(x, block_of(std::span(rows), block), loaded);
     for (std::size_t i = 0; i < loaded.count; ++i) {
+      const double share = weights[block * block_rows + i] / total;
       mean.add(loaded, i, share);
       sum += share * loaded.norms[i];
     }
@@ -173,6 +186,12 @@ void require_valid_options(const SvmOptions& options) {
   for (const auto& [label, weight] : options.class_weight) require_in_range("class_weight", weight);
 }
 
+void require_valid_targets(std::size_t rows, std::span<const double> y,
+                           std::span<const double> sample_weight) {
+  require_column(y, rows, "y");
+  require_valid_weights(sample_weight, rows);
+}
+
 void require_valid_training_set(const Samples& x, std::span<const double> y,
                                 std::span<const double> sample_weight, const SvmOptions& options) {
   if (x.rows() == 0 || x.columns() == 0 || std::max(x.rows(), x.columns()) > largest_dimension) {
@@ -186,22 +205,22 @@ void require_valid_training_set(const Samples& x, std::span<const double> y,
   }
   if (x.sparse()) linalg::require_valid_samples(x, "X");
   if (options.type != SvmType::one_class) require_column(y, x.rows(), "y");
-  if (sample_weight.empty()) return;
-  require_column(sample_weight, x.rows(), "sample_weight");
-  const auto least = std::ranges::min_element(sample_weight);
-  require(*least >= 0, fmt::format("sample_weight[{}]", least - sample_weight.begin()), ">= 0",
-          *least);
+  require_valid_weights(sample_weight, x.rows());
 }
 
-Kernel kernel_for(const Samples& x, const SvmOptions& options) {
+Kernel kernel_for(const Samples& x, const SvmOptions& options,
+                  std::span<const double> sample_weight) {
   Kernel kernel{options.kernel, options.gamma.value, options.degree, options.coef0};
   if (options.gamma.rule == Gamma::Rule::given) return kernel;
   kernel.gamma = 1 / static_cast<double>(x.columns());
   const bool uses_gamma =
       options.kernel != KernelType::linear && options.kernel != KernelType::precomputed;
   if (options.gamma.rule != Gamma::Rule::automatic && uses_gamma) {
-    const double spread = options.gamma.rule == Gamma::Rule::scale ? variance(x, options.n_jobs)
-                                                                   : feature_variance(x);
+    std::vector<double> weights(sample_weight.begin(), sample_weight.end());
+    weights.resize(x.rows(), 1.0);
+    const double spread = options.gamma.rule == Gamma::Rule::scale
+                              ? variance(x, weights, options.n_jobs)
+                              : feature_variance(x, weights);
     kernel.gamma = spread > 1e-300 ? kernel.gamma / spread : 1;
   }
   return kernel;

@@ -35,6 +35,60 @@ void add_rare_terms(const Lists<T>& rows, const Lists<T>& points, BlockOf<T> out
   }
 }
 
+// A distance found as |a|^2 + |b|^2 - 2 a'b has the rounding error of the norms. Up to this value
+// of gamma times a norm, that leaves a kernel value 12 digits in float64. With a lower limit,
+// ordinary data would take the exact routes, which cost half as much again or more.
+constexpr double largest_expanded_exponent = 1e4;
+// A distance above this share of the two norms has lost at most 4 bits to cancellation. With a
+// higher share more pairs are walked entry by entry.
+constexpr double least_expanded_share = 1.0 / 16;
+
+// The sum of term(a - b) over the rare columns of row r and point p.
+template <class T, class Term>
+double rare_distance(const Lists<T>& rows, std::size_t r, const Lists<T>& points, std::size_t p,
+                     const Term& term) {
+  std::size_t a = rows.starts[r];
+  std::size_t b = points.starts[p];
+  const std::size_t a_end = rows.starts[r + 1];
+  const std::size_t b_end = points.starts[p + 1];
+  double sum = 0;
+  while (a < a_end || b < b_end) {
+    const bool from_row = b == b_end || (a < a_end && rows.slots[a] <= points.slots[b]);
+    const bool from_point = a == a_end || (b < b_end && points.slots[b] <= rows.slots[a]);
+    const double in_row = from_row ? rows.values[a++] : 0.0;
+    sum += term(in_row - (from_point ? points.values[b++] : 0.0));
+  }
+  return sum;
+}
+
+// out[r, p] += the distance over the rare columns, which is the sum of term(a - b). It comes from
+// the two norms where that is accurate, and from the entries where the rows are near each other.
+template <class T, class Term>
+void add_rare_distances(const LoadedRows<T>& rows, const KernelPoints<T>& points, BlockOf<T> out,
+                        const Term& term) {
+  std::vector<double> shared;
+  for (std::size_t r = 0; r < out.rows; ++r) {
+    shared.assign(points.count, 0.0);
+    for (std::size_t entry = rows.rare.starts[r]; entry < rows.rare.starts[r + 1]; ++entry) {
+      const auto column = static_cast<std::size_t>(rows.rare.slots[entry]);
+      const double a = rows.rare.values[entry];
+      for (auto at = points.rare.starts[column]; at < points.rare.starts[column + 1]; ++at) {
+        const double b = points.rare.values[at];
+        shared[points.rare.slots[at]] += term(a - b) - term(a) - term(b);
+      }
+    }
+    for (std::size_t p = 0; p < out.columns; ++p) {
+      const double norms = rows.rare_norms[r] + points.rare_norms[p];
+      double distance = norms + shared[p];
+      if (distance < least_expanded_share * norms) {
+        distance =
+            rows.foreign_norms[r] + rare_distance(rows.rare, r, points.rare_by_point, p, term);
+      }
+      out.row(r)[p] += static_cast<T>(distance);
+    }
+  }
+}
+
 template <class T>
 void append(const Lists<T>& more, Lists<T>& all) {
   for (std::size_t i = 1; i < more.starts.size(); ++i) {
@@ -69,6 +123,7 @@ KernelSpace::KernelSpace(const Samples& x, const Kernel& kernel, bool centre_lin
                    kernel.type == KernelType::laplacian) {
   const std::vector<Row> rows = row_range(0, x.rows());
   norms_.resize(rows.size());
+  std::vector<double> rare_norms(rows.size());
   std::vector<LoadedRows<double>> loaded(threads_to_load(rows.size(), n_jobs));
   constexpr std::size_t size = 16;
   runtime::parallel_for(
@@ -78,11 +133,14 @@ KernelSpace::KernelSpace(const Samples& x, const Kernel& kernel, bool centre_lin
           linalg::require_valid_values(*x.dense(), "X");
         }
         std::ranges::copy(loaded[member].norms, &norms_[block * size]);
+        std::ranges::copy(loaded[member].rare_norms, &rare_norms[block * size]);
       });
   for (const double norm : norms_) {
     largest_norm_ = std::max(largest_norm_, norm);
     mean_norm_ += norm / static_cast<double>(norms_.size());
   }
+  rare_norms_cancel_ = exponential() && coordinates_.rare_columns() > 0 &&
+                       kernel.gamma * std::ranges::max(rare_norms) > largest_expanded_exponent;
 }
 
 std::size_t KernelSpace::threads_to_load(std::size_t rows, int n_jobs) const {
@@ -97,7 +155,7 @@ template <class T>
 PairTerm KernelSpace::term() const {
   if (kernel_.type == KernelType::laplacian) return PairTerm::absolute_difference;
   if (kernel_.type != KernelType::rbf) return PairTerm::product;
-  const bool cancels = kernel_.gamma * largest_norm_ > 1e4 ||  //
+  const bool cancels = kernel_.gamma * largest_norm_ > largest_expanded_exponent ||  //
                        (sizeof(T) == 4 && kernel_.gamma * mean_norm_ > 32);
   return cancels ? PairTerm::squared_difference : PairTerm::product;
 }
@@ -160,6 +218,10 @@ double KernelSpace::rounding(double norm) const {
 template <class T>
 void KernelSpace::write_terms(const LoadedRows<T>& rows, T* terms) const {
   if (!exponential()) return;
+  if (rare_norms_cancel_) {
+    std::fill_n(terms, rows.count, T{0});
+    return;
+  }
   const auto& norms = term<T>() == PairTerm::product ? rows.norms : rows.rare_norms;
   for (std::size_t i = 0; i < rows.count; ++i) {
     terms[i] = static_cast<T>(-kernel_.gamma * std::numbers::log2e * norms[i]);
@@ -199,7 +261,9 @@ void KernelSpace::pack(const Samples& x, std::span<const Row> rows, KernelPoints
   out.count = rows.size();
   out.terms.resize(panels * panel_width<T>);
   const bool has_lists = coordinates_.rare_columns() > 0;
-  Lists<T> rare{.starts = {0}, .slots = {}, .values = {}};
+  Lists<T>& rare = out.rare_by_point;
+  rare = {.starts = {0}, .slots = {}, .values = {}};
+  out.rare_norms.resize(rare_norms_cancel_ ? rows.size() : 0);
   std::vector<LoadedRows<T>> scratch(has_lists ? 1 : threads_to_load(rows.size(), n_jobs));
   runtime::parallel_for(panels, scratch.size(), [&](std::size_t panel, std::size_t member) {
     LoadedRows<T>& loaded = scratch[member];
@@ -210,12 +274,14 @@ void KernelSpace::pack(const Samples& x, std::span<const Row> rows, KernelPoints
         coordinates_.load(x, block_of(rows, first / group, group), loaded);
         write_terms(loaded, &out.terms[first]);
         if (has_lists) append(loaded.rare, rare);
+        if (rare_norms_cancel_) std::ranges::copy(loaded.rare_norms, &out.rare_norms[first]);
       }
       kernel::kernel_steps<T>().transpose(
           loaded.common_block(), values + panel * depth * panel_width<T> + offset, panel_width<T>);
     }
   });
   if (has_lists) transpose(rare, coordinates_.rare_columns(), out.rare);
+  if (!rare_norms_cancel_) rare = {};
 }
 
 template <class T>
@@ -232,7 +298,14 @@ void KernelSpace::sum_terms(KernelRows<T>& rows, const KernelPoints<T>& points, 
     steps.dense_sums(summed, rows.common_block(), panels, out);
   }
 
-  // Rare columns enter a distance through the norms, corrected here where both sides have one.
+  if (rare_norms_cancel_ && summed == PairTerm::absolute_difference) {
+    return add_rare_distances(rows, points, out, [](double gap) { return std::abs(gap); });
+  }
+  if (rare_norms_cancel_) {
+    return add_rare_distances(rows, points, out, [](double gap) { return gap * gap; });
+  }
+  // Otherwise rare columns enter a distance through the norms, corrected here where both sides have
+  // one.
   if (coordinates_.rare_columns() > 0 && summed == PairTerm::absolute_difference) {
     add_rare_terms(rows.rare, points.rare, out,
                    [](T a, T b) { return std::abs(a - b) - std::abs(a) - std::abs(b); });

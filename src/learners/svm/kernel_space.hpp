@@ -27,6 +27,9 @@ struct KernelPoints {
   Room panels;
   /// For each rare column, the points that have it.
   Lists<T> rare;
+  /// The same entries point by point, and each point's norm over them.
+  Lists<T> rare_by_point;
+  std::vector<double> rare_norms;
   runtime::AlignedVector<T> terms;
 };
 
@@ -122,6 +125,8 @@ class KernelSpace {
   std::vector<double> norms_;
   double largest_norm_ = 0;
   double mean_norm_ = 0;
+  /// Whether rare columns hold values so large that a distance cannot be found from the norms.
+  bool rare_norms_cancel_ = false;
 };
 
 }  // namespace fitlet::svm

@@ -7,7 +7,9 @@
 namespace fitlet::svm {
 
 LinearWeights::LinearWeights(const Coordinates& coordinates)
-    : common_(coordinates.depth() + runtime::padded(1)), rare_(coordinates.rare_columns()) {}
+    : depth_(coordinates.depth()),
+      common_(coordinates.depth() + runtime::padded(1)),
+      rare_(coordinates.rare_columns()) {}
 
 void LinearWeights::add(LoadedRows<double>& rows, std::size_t index, double weight) {
   smo_passes<double>().add_scaled(common_.data(), weight, rows.common_block().row(index),

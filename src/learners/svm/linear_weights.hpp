@@ -18,8 +18,13 @@ class LinearWeights {
   void add_products(LoadedRows<double>& rows, double* out, std::size_t stride) const;
 
   [[nodiscard]] double squared_norm() const;
+  /// The weight of one of the coordinates' slots.
+  [[nodiscard]] double operator[](std::size_t slot) const {
+    return slot < depth_ ? common_[slot] : rare_[slot - depth_];
+  }
 
  private:
+  std::size_t depth_;
   std::vector<double> common_;
   std::vector<double> rare_;
 };

@@ -7,7 +7,9 @@
 
 #include "fitlet/error.hpp"
 #include "fitlet/svm.hpp"
+#include "learners/common/pairs.hpp"
 #include "learners/svm/decisions.hpp"
+#include "learners/svm/linear_coef.hpp"
 #include "learners/svm/probability.hpp"
 #include "linalg/samples.hpp"
 #include "runtime/threads.hpp"
@@ -38,6 +40,7 @@ using svm::Row;
 struct Tally {
   std::vector<int> votes;
   std::vector<double> numbers;
+  std::vector<double> scores;
 };
 
 // One call's walk over the rows of `x`.
@@ -165,26 +168,39 @@ SvmPredictor::SvmPredictor(SvmModel model, int n_jobs) : n_jobs_(n_jobs) {
 const SvmModel& SvmPredictor::model() const { return prepared_->model; }
 
 std::vector<double> SvmPredictor::predict(const Samples& x) const {
+  if (!regresses(model().type)) return vote(x, model().break_ties);
   const Walk walk(model(), prepared_->decisions(n_jobs_), x, n_jobs_);
-  const bool regression = regresses(model().type);
-  if (!regression && model().prob_b.empty()) return walk.winners();
-  std::vector<double> answers(x.rows());
-  walk.exact(walk.all_rows(), [&](Row row, std::span<const double> values, Tally& tally) {
-    if (regression) {
-      answers[row] = values[0];
-      return;
-    }
-    std::vector<double> chances(model().classes.size());
-    svm::probabilities_from(model(), values, chances, tally.numbers);
-    answers[row] = model().classes[std::ranges::max_element(chances) - chances.begin()];
-  });
-  return answers;
+  std::vector<double> targets(x.rows());
+  walk.exact(walk.all_rows(),
+             [&](Row row, std::span<const double> values, Tally&) { targets[row] = values[0]; });
+  return targets;
 }
 
-std::vector<double> SvmPredictor::vote(const Samples& x) const {
+std::vector<double> SvmPredictor::vote(const Samples& x, bool break_ties) const {
   if (regresses(model().type)) throw InvalidInput("a regression model has no classes to vote for");
-  return Walk(model(), prepared_->decisions(n_jobs_), x, n_jobs_).winners();
+  const Walk walk(model(), prepared_->decisions(n_jobs_), x, n_jobs_);
+  const std::vector<double>& classes = model().classes;
+  if (!break_ties || classes.size() <= 2) return walk.winners();
+  std::vector<double> labels(x.rows());
+  walk.exact(walk.all_rows(), [&](Row row, std::span<const double> values, Tally& tally) {
+    tally.scores.resize(classes.size());
+    learners::one_against_rest(values, tally.scores, tally.numbers);
+    labels[row] = classes[std::ranges::max_element(tally.scores) - tally.scores.begin()];
+  });
+  return labels;
 }
+
+Matrix SvmPredictor::class_scores(const Samples& x) const {
+  if (!classifies(model().type)) throw InvalidInput("only a classifier has scores for classes");
+  const Walk walk(model(), prepared_->decisions(n_jobs_), x, n_jobs_);
+  Matrix result(x.rows(), model().classes.size());
+  walk.exact(walk.all_rows(), [&](Row row, std::span<const double> values, Tally& tally) {
+    learners::one_against_rest(values, result.row(row), tally.numbers);
+  });
+  return result;
+}
+
+SampleMatrix SvmPredictor::coef() const { return svm::linear_coef(model()); }
 
 Matrix SvmPredictor::decision_function(const Samples& x) const {
   const Walk walk(model(), prepared_->decisions(n_jobs_), x, n_jobs_);

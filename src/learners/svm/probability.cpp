@@ -37,11 +37,23 @@ std::vector<double> held_out_decisions(const TrainingSet& set, const Problem& pr
   return decisions;
 }
 
+// How much each of the problem's rows counts, with a mean of 1.
+std::vector<double> counts_of(const TrainingSet& set, const Problem& problem) {
+  std::vector<double> counts;
+  counts.reserve(problem.rows.size());
+  for (const Row row : problem.rows) counts.push_back(set.sample_weights[row]);
+  const double mean =
+      std::accumulate(counts.begin(), counts.end(), 0.0) / static_cast<double>(counts.size());
+  for (double& count : counts) count /= mean;
+  return counts;
+}
+
 double logistic(double z) { return 1 / (1 + std::exp(z)); }
 
 // Minimises the cross-entropy against Platt's smoothed targets by Newton's method.
 // Reference: Lin, Lin and Weng, "A Note on Platt's Probabilistic Outputs", 2007.
-Sigmoid newton_sigmoid(std::span<const double> decisions, std::size_t positives) {
+Sigmoid newton_sigmoid(std::span<const double> decisions, std::span<const double> counts,
+                       std::size_t positives) {
   const auto positive = static_cast<double>(positives);
   const auto negative = static_cast<double>(decisions.size() - positives);
   struct Local {
@@ -55,12 +67,12 @@ Sigmoid newton_sigmoid(std::span<const double> decisions, std::size_t positives)
       const double z = at.a * f + at.b;
       const double tail = std::exp(-std::abs(z));
       const double p = (z > 0 ? tail : 1) / (1 + tail);
-      sum.loss += std::max(z, 0.0) + std::log1p(tail) - (1 - target) * z;
-      sum.da += f * (target - p);
-      sum.db += target - p;
-      sum.daa += f * f * p * (1 - p);
-      sum.dab += f * p * (1 - p);
-      sum.dbb += p * (1 - p);
+      sum.loss += counts[i] * (std::max(z, 0.0) + std::log1p(tail) - (1 - target) * z);
+      sum.da += counts[i] * f * (target - p);
+      sum.db += counts[i] * (target - p);
+      sum.daa += counts[i] * f * f * p * (1 - p);
+      sum.dab += counts[i] * f * p * (1 - p);
+      sum.dbb += counts[i] * p * (1 - p);
     }
     return sum;
   };
@@ -119,13 +131,14 @@ Sigmoid fit_sigmoid(const TrainingSet& set, const Problem& problem, const Soluti
                     std::uint64_t seed, Workspace& workspace) {
   const std::size_t smaller = std::min(problem.positives, problem.rows.size() - problem.positives);
   if (smaller >= probability_folds) {
-    return newton_sigmoid(held_out_decisions(set, problem, seed, workspace), problem.positives);
+    return newton_sigmoid(held_out_decisions(set, problem, seed, workspace),
+                          counts_of(set, problem), problem.positives);
   }
   for (std::size_t fold = 0; fold < probability_folds; ++fold) workspace.monitor.finish_problem();
   if (smaller == 0) return {0, -40 * solution.intercept};
   // Holding out one of so few rows biases the fit against it, enough to turn the sigmoid round.
   return newton_sigmoid(decisions_at(set, problem, solution, problem.rows, workspace),
-                        problem.positives);
+                        counts_of(set, problem), problem.positives);
 }
 
 double fit_residual_scale(const TrainingSet& set, const Problem& problem, const Solution& solution,
@@ -137,26 +150,45 @@ double fit_residual_scale(const TrainingSet& set, const Problem& problem, const 
   for (std::size_t i = 0; i < errors.size(); ++i) {
     errors[i] = std::abs(set.y[problem.rows[i]] - errors[i]);
   }
-  const auto mean = [&] {
-    return std::accumulate(errors.begin(), errors.end(), 0.0) / static_cast<double>(errors.size());
+  const std::vector<double> counts = counts_of(set, problem);
+  const auto mean_up_to = [&](double limit) {
+    double sum = 0;
+    double count = 0;
+    for (std::size_t i = 0; i < errors.size(); ++i) {
+      if (errors[i] > limit) continue;
+      sum += counts[i] * errors[i];
+      count += counts[i];
+    }
+    return sum / count;
   };
   // As in LIBSVM, residuals beyond five standard deviations are left out.
-  std::erase_if(errors, [limit = 5 * std::sqrt(2.0) * mean()](double e) { return e > limit; });
-  return mean();
+  return mean_up_to(5 * std::sqrt(2.0) * mean_up_to(infinity));
 }
 
 std::vector<double> fit_density_marks(const TrainingSet& set, const Problem& problem,
                                       const Solution& solution, Workspace& workspace) {
   constexpr std::size_t half = density_mark_count / 2;
-  std::vector<double> values = decisions_at(set, problem, solution, problem.rows, workspace);
-  std::ranges::sort(values);
-  const auto outliers =
-      static_cast<std::size_t>(std::ranges::lower_bound(values, 0.0) - values.begin());
-  const std::size_t inliers = values.size() - outliers;
-  if (std::min(outliers, inliers) < half) return {};
+  const std::vector<double> values = decisions_at(set, problem, solution, problem.rows, workspace);
+  const std::vector<double> counts = counts_of(set, problem);
+  std::vector<std::size_t> order(values.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::size_t i) { return values[i]; });
+  // counted[i] is the count of the i rows with the lowest values.
+  std::vector<double> counted{0.0};
+  for (const std::size_t i : order) counted.push_back(counted.back() + counts[i]);
+  const auto outliers = static_cast<std::size_t>(
+      std::ranges::count_if(values, [](double value) { return value < 0; }));
+  if (std::min(outliers, values.size() - outliers) < half) return {};
   const auto edge = [&](std::size_t i) {
     if (i == half) return 0.0;
-    return values[i < half ? i * outliers / half : outliers - 1 + (i - half) * inliers / half];
+    const double outside = counted[outliers];
+    const double part = static_cast<double>(i < half ? i : i - half);
+    const double count =
+        i < half ? part * outside / half : outside + part * (counted.back() - outside) / half;
+    const auto passed =
+        static_cast<std::size_t>(std::ranges::upper_bound(counted, count) - counted.begin()) - 1;
+    // As in LIBSVM: among the outliers the row after that count, among the inliers the one before.
+    return values[order[i < half ? passed : std::max(passed, outliers + 1) - 1]];
   };
   std::vector<double> marks(density_mark_count);
   for (std::size_t i = 0; i < marks.size(); ++i) marks[i] = (edge(i) + edge(i + 1)) / 2;

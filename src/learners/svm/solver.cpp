@@ -49,6 +49,18 @@ std::vector<Row> doubtful_variables(const Dual& dual, double tol, std::span<cons
   return doubtful;
 }
 
+// Whether float64 can tell the slopes of a group's free variables apart to `tol`. If not, they may
+// be equal by rounding alone.
+bool resolves(const Dual& dual, double tol) {
+  std::array<int, 2> too_large{};
+  for (Row i = 0; i < dual.size(); ++i) {
+    if (unit_roundoff<double> * std::abs(dual.slope[i]) > tol && dual.is_free(i)) {
+      ++too_large[i >= dual.split];
+    }
+  }
+  return std::ranges::max(too_large) < 2;
+}
+
 }  // namespace
 
 Solver::Solver(Dual& dual, const KernelMatrix& matrix, std::int64_t max_iter, Workspace& workspace)
@@ -83,6 +95,22 @@ Outcome Solver::solve(double tol) {
   return solve_in<double>(tol);
 }
 
+Outcome Solver::tighten(double tol) {
+  Dual solution = dual_;
+  std::vector<double> errors = errors_;
+  const Outcome outcome = solve(tol);
+  if (outcome != Outcome::converged) {
+    dual_ = std::move(solution);
+    errors_ = std::move(errors);
+  }
+  return outcome;
+}
+
+void Solver::refresh_slopes() {
+  recompute<double>(row_range(0, dual_.size()));
+  errors_.assign(dual_.size(), 0.0);
+}
+
 template <class T>
 Outcome Solver::solve_in(double tol) {
   recompute<T>(row_range(0, dual_.size()));
@@ -90,9 +118,8 @@ Outcome Solver::solve_in(double tol) {
   const std::int64_t start = effort_.iterations;
   for (int round = 0; round < most_rounds; ++round) {
     descend<T>(dual_, matrix_, tol * std::pow(0.75, round), effort_, workspace_);
-    if (rule_holds(tol, likely_errors<T>(start_size, effort_.iterations - start))) {
-      return Outcome::converged;
-    }
+    errors_ = likely_errors<T>(start_size, effort_.iterations - start);
+    if (rule_holds(tol)) return Outcome::converged;
     if (effort_.exhausted()) return Outcome::out_of_iterations;
   }
   return Outcome::rounding;
@@ -125,11 +152,11 @@ std::vector<double> Solver::likely_errors(double start_size, std::int64_t steps)
   return errors;
 }
 
-bool Solver::rule_holds(double tol, std::vector<double> errors) {
+bool Solver::rule_holds(double tol) {
   if (!std::isfinite(absolute_sum(dual_.slope))) return false;
   for (bool measured = false;; measured = true) {
-    std::vector<Row> doubtful = doubtful_variables(dual_, tol, errors);
-    if (doubtful.empty()) return violation_of(extremes_of(dual_)) < tol;
+    std::vector<Row> doubtful = doubtful_variables(dual_, tol, errors_);
+    if (doubtful.empty()) return violation_of(extremes_of(dual_)) < tol && resolves(dual_, tol);
 
     // The estimates are often a thousand times too large. If that matters, a sample shows by how
     // much, and they are lowered to 16 times its worst case.
@@ -144,10 +171,10 @@ bool Solver::rule_holds(double tol, std::vector<double> errors) {
     recompute<double>(doubtful);
     double share = 0;
     for (const Row i : doubtful) {
-      share = std::max(share, std::abs(dual_.slope[i] - before[i]) / std::exchange(errors[i], 0));
+      share = std::max(share, std::abs(dual_.slope[i] - before[i]) / std::exchange(errors_[i], 0));
     }
     if (!sample) continue;
-    for (double& error : errors) error *= 16 * share;
+    for (double& error : errors_) error *= 16 * share;
   }
 }
 

@@ -19,8 +19,16 @@ class Solver {
   /// `dual` has a feasible beta, and the targets in place of its slopes.
   Solver(Dual& dual, const KernelMatrix& matrix, std::int64_t max_iter, Workspace& workspace);
 
-  /// May be called again with a smaller `tol`.
+  /// May be called again, after the bounds have changed.
   Outcome solve(double tol);
+
+  /// Goes on to a smaller `tol`. If that is not reached, the solution stays as it was.
+  Outcome tighten(double tol);
+
+  /// Recomputes every slope in float64.
+  void refresh_slopes();
+  /// How far each slope may be from its value in float64.
+  [[nodiscard]] std::span<const double> errors() const { return errors_; }
 
   /// Lowers the bound on iterations to `count` more than have been taken.
   void allow_only(std::int64_t count) {
@@ -38,12 +46,13 @@ class Solver {
   void recompute(std::span<const Row> variables);
   template <class T>
   [[nodiscard]] std::vector<double> likely_errors(double start_size, std::int64_t steps) const;
-  bool rule_holds(double tol, std::vector<double> errors);
+  bool rule_holds(double tol);
 
   Dual& dual_;
   const KernelMatrix& matrix_;
   Workspace& workspace_;
   std::vector<double> targets_;
+  std::vector<double> errors_;
   Effort effort_;
 };
 

@@ -1,0 +1,160 @@
+// The options that follow the targets: `scale` for C and epsilon, and balanced class weights.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "fitlet/svm.hpp"
+#include "learners/svm/inputs.hpp"
+#include "learners/svm/select_rows.hpp"
+
+namespace fitlet {
+namespace {
+
+// The share of the weight on each side of the targets' bulk. With less, one wild target in a small
+// table is part of the bulk; with more, a real second cluster of targets is taken for wild.
+constexpr double tail_share = 0.05;
+// A target is wild this many widths of the bulk beyond it, which is 35 standard deviations of a
+// normal distribution. Nearer, the long tail of prices would be cut; farther, a target just inside
+// would make epsilon wider than the bulk.
+constexpr double wild_widths = 10;
+
+// A regression is nearly constant if its predictions vary by less than this share of the targets'
+// spread, so that it explains under a sixteenth of their variance. A higher share would blame the
+// options for data that is merely noisy.
+constexpr double constant_share = 0.25;
+// The options are to blame only if C is below this share of the spread, or epsilon above that one.
+// Nearer to `scale`, a constant model is the data's doing.
+constexpr double small_c_share = 0.1;
+constexpr double wide_epsilon_share = 0.5;
+// Enough rows to measure a spread to a tenth, at far less than the cost of the fit.
+constexpr std::size_t rows_to_predict = 128;
+
+struct Target {
+  double value;
+  double weight;
+};
+
+// The rows of positive weight.
+std::vector<Target> targets_of(std::span<const double> y, std::span<const double> sample_weight) {
+  std::vector<Target> targets;
+  for (std::size_t row = 0; row < y.size(); ++row) {
+    const double weight = sample_weight.empty() ? 1 : sample_weight[row];
+    if (weight > 0) targets.push_back({y[row], weight});
+  }
+  return targets;
+}
+
+double total_weight(std::span<const Target> targets) {
+  double total = 0;
+  for (const Target& target : targets) total += target.weight;
+  return total;
+}
+
+double standard_deviation(std::span<const Target> targets) {
+  const double total = total_weight(targets);
+  // About one of the values, so that equal ones give exactly 0.
+  const double origin = targets[targets.size() / 2].value;
+  double mean = 0;
+  for (const auto [value, weight] : targets) mean += weight / total * (value - origin);
+  double variance = 0;
+  for (const auto [value, weight] : targets) {
+    variance += weight / total * (value - origin - mean) * (value - origin - mean);
+  }
+  return std::sqrt(variance);
+}
+
+// The first value of a sorted range with more than `tail` of weight up to and including it.
+template <class Iterator>
+double past_tail(Iterator at, double tail) {
+  for (double passed = at->weight; passed <= tail; passed += at->weight) ++at;
+  return at->value;
+}
+
+void balance(std::map<double, double>& class_weight, std::span<const Target> targets) {
+  std::map<double, double> totals;
+  for (const auto [label, weight] : targets) totals[label] += weight;
+  const double total = total_weight(targets);
+  for (const auto& [label, own] : totals) {
+    class_weight.try_emplace(label, 1.0).first->second *=
+        total / (static_cast<double>(totals.size()) * own);
+  }
+}
+
+}  // namespace
+
+double target_spread(std::span<const double> y, std::span<const double> sample_weight) {
+  svm::require_valid_targets(y.size(), y, sample_weight);
+  std::vector<Target> targets = targets_of(y, sample_weight);
+  if (targets.empty()) return 1;
+  std::ranges::sort(targets, {}, [](const Target& t) { return std::pair(t.value, t.weight); });
+  const double tail = tail_share * total_weight(targets);
+  const double low = past_tail(targets.begin(), tail);
+  const double high = past_tail(targets.rbegin(), tail);
+  // Where the bulk is one value, as with rare claims among zeros, the others are all there is.
+  if (const double reach = wild_widths * (high - low); reach > 0) {
+    std::erase_if(targets,
+                  [&](const Target& t) { return t.value < low - reach || t.value > high + reach; });
+  }
+  const double spread = standard_deviation(targets);
+  return spread > 0 ? spread : 1;
+}
+
+SvmOptions resolve(const SvmOptions& options, std::span<const double> y,
+                   std::span<const double> sample_weight) {
+  SvmOptions plain = options;
+  plain.scale_c = plain.scale_epsilon = plain.balance_classes = false;
+  const bool scales_epsilon = options.scale_epsilon && options.type == SvmType::epsilon_svr;
+  if (regresses(options.type) && (options.scale_c || scales_epsilon)) {
+    const double spread = target_spread(y, sample_weight);
+    if (options.scale_c) plain.C *= spread;
+    if (scales_epsilon) plain.epsilon *= spread;
+    plain.tol *= spread;
+  }
+  if (classifies(options.type) && options.balance_classes) {
+    svm::require_valid_targets(y.size(), y, sample_weight);
+    balance(plain.class_weight, targets_of(y, sample_weight));
+  }
+  return plain;
+}
+
+std::string nearly_constant_warning(const SvmPredictor& fitted, const Samples& x,
+                                    std::span<const double> y, const SvmOptions& options,
+                                    std::span<const double> sample_weight) {
+  if (!regresses(options.type)) return {};
+  svm::require_valid_targets(x.rows(), y, sample_weight);
+  std::vector<svm::Row> rows;
+  for (svm::Row row = 0; row < y.size(); ++row) {
+    if (sample_weight.empty() || sample_weight[row] > 0) rows.push_back(row);
+  }
+  if (std::ranges::all_of(rows, [&](svm::Row row) { return y[row] == y[rows[0]]; })) return {};
+
+  const double spread = target_spread(y, sample_weight);
+  const SvmOptions plain = resolve(options, y, sample_weight);
+  const bool has_epsilon = options.type == SvmType::epsilon_svr;
+  const double free_error = std::max(has_epsilon ? plain.epsilon : 0, plain.tol);
+  const bool too_wide = free_error > wide_epsilon_share * spread;
+  if (!too_wide && plain.C >= small_c_share * spread) return {};
+
+  const std::size_t count = std::min(rows_to_predict, rows.size());
+  for (std::size_t i = 0; i < count; ++i) rows[i] = rows[i * rows.size() / count];
+  rows.resize(count);
+  const std::vector<double> predicted = fitted.predict(svm::select_rows(x, rows));
+  const double varies = standard_deviation(targets_of(predicted, {}));
+  if (varies >= constant_share * spread) return {};
+  return fmt::format(
+      "the model is nearly constant: its predictions vary by {:.3g} and the targets by {:.3g}, for "
+      "which {} = {:g} is too {}; set {} to \"scale\", or standardise the targets",
+      varies, spread,
+      !too_wide                 ? "C"
+      : free_error == plain.tol ? "tol"
+                                : "epsilon",
+      too_wide ? free_error : plain.C, too_wide ? "large" : "small",
+      has_epsilon ? "C and epsilon" : "C");
+}
+
+}  // namespace fitlet
