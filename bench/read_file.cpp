@@ -1,7 +1,7 @@
 // read_file PATH SECONDS: reads it for that long, and prints the best time, its rows, and the sum
 // of its values.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

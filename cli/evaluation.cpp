@@ -1,6 +1,6 @@
 #include "evaluation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

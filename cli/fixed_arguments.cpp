@@ -1,6 +1,6 @@
 #include "fixed_arguments.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "learning_curve.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "platform/file.hpp"
 

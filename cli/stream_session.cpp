@@ -1,6 +1,6 @@
 #include "stream_session.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <cmath>

@@ -6,9 +6,11 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOSTRIP
   bindings/arrays.cpp
   bindings/device.cpp
+  bindings/gil.cpp
   bindings/model.cpp
   bindings/module.cpp
   bindings/ridge.cpp
+  bindings/shared.cpp
   bindings/svm.cpp
 )
 fitlet_configure(_core)

@@ -7,13 +7,13 @@
 #include <map>
 #include <memory>
 #include <span>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "fitlet/matrix.hpp"
 #include "fitlet/samples.hpp"
+#include "fitlet/cancel.hpp"
 
 namespace fitlet {
 
@@ -87,12 +87,6 @@ struct SvmProgress {
 
 /// One-against-one takes a problem for each pair of classes.
 inline constexpr std::size_t svm_class_limit = 2000;
-
-/// Thrown by a fit whose progress callback returned false.
-class Cancelled : public std::runtime_error {
- public:
-  Cancelled() : std::runtime_error("the fit was cancelled") {}
-};
 
 struct SvmOptions {
   SvmType type = SvmType::c_svc;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "fitlet/samples.hpp"
+#include "gil.hpp"
 
 namespace fitlet::python {
 
@@ -47,13 +48,6 @@ template <class T>
 NumpyArray<T> to_numpy(std::vector<T> values) {
   const auto [kept, owner] = hand_over(std::move(values));
   return {kept->data(), {kept->size()}, owner};
-}
-
-/// Returns work(), run while other Python threads go on.
-template <class Work>
-auto without_gil(const Work& work) {
-  const nb::gil_scoped_release released;
-  return work();
 }
 
 }  // namespace fitlet::python

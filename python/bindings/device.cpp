@@ -14,7 +14,6 @@
 #include "fitlet/word_lengths.hpp"
 #include "model.hpp"
 #include "platform/file.hpp"
-#include "svm.hpp"
 
 namespace fitlet::python {
 namespace {
@@ -28,8 +27,7 @@ FixedSvmOptions make_options(double c, double gamma, const FixedFormat& format, 
           .format = format,
           .tol = tol,
           .max_iter = max_iter,
-          .n_jobs = n_jobs,
-          .progress = check_signals};
+          .n_jobs = n_jobs};
 }
 
 template <auto method>

@@ -11,6 +11,10 @@ namespace nb = nanobind;
 // nanobind raises InvalidInput, a std::invalid_argument, as ValueError.
 NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   module.attr("version") = FITLET_VERSION;
+  // A daemon thread's objects are still alive at exit, which is no leak.
+  nb::set_leak_warnings(false);
+  fitlet::python::find_main_thread();
+  fitlet::python::Turn::guard_forks();
   const nb::exception<fitlet::FileError> file_error(module, "FileError", PyExc_OSError);
   fitlet::python::bind_model(module);
   fitlet::python::bind_ridge(module);

@@ -64,14 +64,14 @@ template <class Learner, class Targets, auto method>
 auto learn_rows(Shared<Learner>& self, nb::handle x, const Targets& y, const Weights& weights) {
   const Samples rows = samples_of(x);
   const auto learn = [&] {
-    return self.write([&](Learner& learner) {
+    return self.write_without_gil([&](Learner& learner) {
       return (learner.*method)(rows, targets_of(y), weights_of(weights));
     });
   };
   if constexpr (std::is_void_v<decltype(learn())>) {
-    without_gil(learn);
+    learn();
   } else {
-    return to_numpy(without_gil(learn));
+    return to_numpy(learn());
   }
 }
 
@@ -80,8 +80,7 @@ template <class Learner, class Use>
 auto on_rows(const Use& use) {
   return [use](const Shared<Learner>& self, nb::handle x) {
     const Samples rows = samples_of(x);
-    return to_numpy(without_gil(
-        [&] { return self.read([&](const Learner& learner) { return use(learner, rows); }); }));
+    return to_numpy(self.read_without_gil([&](const Learner& learner) { return use(learner, rows); }));
   };
 }
 
@@ -104,6 +103,12 @@ void rename(Shared<Learner>& self, std::uint64_t label) {
   });
 }
 
+/// The same, and gives the result to NumPy.
+template <class Learner, class Use>
+auto reading_array(const Use& use) {
+  return [use](const Shared<Learner>& self) { return to_numpy(self.read(use)); };
+}
+
 template <class Learner, class Targets>
 nb::class_<Shared<Learner>> bind_learner(nb::module_& module, const char* name) {
   using Self = Shared<Learner>;
@@ -121,33 +126,28 @@ nb::class_<Shared<Learner>> bind_learner(nb::module_& module, const char* name) 
            }))
       .def("merge",
            [](Self& self, const Self& other) {
-             without_gil([&] {
-               const Learner theirs = other.copy();
-               self.write([&](Learner& learner) { learner.merge(theirs); });
-             });
+             const Learner theirs = other.read_without_gil([](const Learner& learner) { return learner; });
+             self.write_without_gil([&](Learner& learner) { learner.merge(theirs); });
            })
       .def("rename", rename<Learner>)
       .def("select",
            [](const Self& self, std::size_t count) {
-             return without_gil([&] {
-               return self.read([&](const Learner& learner) {
+             return self.read_without_gil([&](const Learner& learner) {
                  RidgeSelection found = regression_of(learner).select(count);
                  return std::pair(found.features,
                                   Self(ridge::with_regression(learner, std::move(found.model))));
-               });
              });
            })
       .def("set_n_jobs",
            [](Self& self, int n_jobs) {
              self.write([&](Learner& learner) { learner.set_n_jobs(n_jobs); });
            })
-      .def("coef", reading<Learner>(
-                       [](const Learner& learner) { return to_numpy(scorer_of(learner).coef()); }))
-      .def("intercept", reading<Learner>([](const Learner& learner) {
-             return to_numpy(scorer_of(learner).intercept());
+      .def("coef", reading_array<Learner>([](const Learner& learner) { return scorer_of(learner).coef(); }))
+      .def("intercept", reading_array<Learner>([](const Learner& learner) {
+             return scorer_of(learner).intercept();
            }))
-      .def("penalty", reading<Learner>([](const Learner& learner) {
-             return to_numpy(regression_of(learner).penalty());
+      .def("penalty", reading_array<Learner>([](const Learner& learner) {
+             return regression_of(learner).penalty();
            }))
       .def("options", reading<Learner>(
                           [](const Learner& learner) { return regression_of(learner).options(); }))
@@ -222,7 +222,7 @@ void bind_regression(nb::module_& module) {
            }))
       .def("noise_std", [](const Shared<OnlineRidge>& self) {
         return to_numpy(
-            without_gil([&] { return self.read(std::mem_fn(&OnlineRidge::noise_std)); }));
+            self.read_without_gil(std::mem_fn(&OnlineRidge::noise_std)));
       });
 }
 

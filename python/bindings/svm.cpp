@@ -56,8 +56,7 @@ SvmOptions make_options(std::string_view type, std::string_view kernel, nb::hand
           .tol = tol,
           .max_iter = max_iter,
           .cache_size = cache_size,
-          .n_jobs = n_jobs,
-          .progress = check_signals};
+          .n_jobs = n_jobs};
 }
 
 using Weights = std::optional<VectorArray<double>>;
@@ -173,12 +172,6 @@ nb::object support_vectors(const SvmPredictor& predictor) {
 
 }  // namespace
 
-bool check_signals(const SvmProgress& /*progress*/) {
-  const nb::gil_scoped_acquire held;
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();
-  return true;
-}
-
 void bind_svm(nb::module_& module) {
   const nb::class_<SvmOptions> options(module, "SvmOptions");
   using Self = const SvmPredictor&;
@@ -206,9 +199,9 @@ void bind_svm(nb::module_& module) {
           [](Self self, const std::filesystem::path& path, std::vector<double> labels) {
             SvmModel model = self.model();
             model.classes = std::move(labels);
-            save_libsvm_model(model, path);
+            without_gil([&] { save_libsvm_model(model, path); });
           },
-          "path"_a, "labels"_a, nb::call_guard<nb::gil_scoped_release>())
+          "path"_a, "labels"_a)
       .def("support_vectors", support_vectors)
       .def("classes", copy_of<&SvmModel::classes>)
       .def("support", copy_of<&SvmModel::support>)

@@ -1,6 +1,6 @@
 #include "linalg/dense.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <vector>
 

@@ -86,6 +86,7 @@ void multiply_rows(const Block& c, const Panels& a, const Panels& b, const Produ
     return start + row / height * panels.panel_stride() + row % height;
   };
   for (std::size_t run = 0; run < a.columns(); run += Panels::run) {
+    options.threads.poll();
     const bool accumulate = options.accumulate || run > 0;
     const double* const a_run = a.at(run);
     const double* const b_run = b.at(run);
@@ -234,16 +235,16 @@ void Panels::resize(std::size_t rows, std::size_t columns) {
                                   panel_stride());
 }
 
-void Panels::assign(const MatrixView& matrix, Shape shape, std::size_t threads) {
+void Panels::assign(const MatrixView& matrix, Shape shape, const runtime::Context& context) {
   resize(matrix.rows(), matrix.columns());
   shape_ = shape;
   const auto* const start = static_cast<const double*>(
       matrix.visit_row(0, [](const auto* row) { return static_cast<const void*>(row); }));
   const std::size_t panels = runtime::divide_up(rows_, height);
-  runtime::run_team(threads, [&](std::size_t member) {
+  runtime::for_each_share(panels, context, [&](std::size_t first, std::size_t end, std::size_t) {
     for (std::size_t column = 0; column < columns_; column += run) {
-      for (std::size_t panel = panels * member / threads; panel < panels * (member + 1) / threads;
-           ++panel) {
+      context.poll();
+      for (std::size_t panel = first; panel < end; ++panel) {
         const std::size_t row = panel * height;
         FITLET_DISPATCH(pack_panel)
         (start + static_cast<std::ptrdiff_t>(row) * matrix.row_stride() +
@@ -268,7 +269,7 @@ void Panels::set_columns(std::size_t first, const Block& values) {
 void add_product(const Block& c, const Panels& a, const Panels& b, const ProductOptions& options) {
   // A band of `a` stays in the second-level cache. With threads, several each even out the load.
   constexpr std::size_t tallest = 384;
-  const std::size_t wanted = options.threads == 1 ? 1 : 6 * options.threads;
+  const std::size_t wanted = options.threads.threads() == 1 ? 1 : 6 * options.threads.threads();
   const std::size_t rows = a.rows() - options.first_row;
   const std::size_t bands = std::max(wanted, runtime::divide_up(rows, tallest));
   const std::size_t band = runtime::round_up(runtime::divide_up(rows, bands), 3 * Panels::height);

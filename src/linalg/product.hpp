@@ -5,6 +5,7 @@
 
 #include "fitlet/matrix.hpp"
 #include "runtime/aligned.hpp"
+#include "runtime/context.hpp"
 
 namespace fitlet::linalg {
 
@@ -90,12 +91,12 @@ class Panels {
   static constexpr std::size_t rows_worth_packing = 8;
 
   Panels() = default;
-  explicit Panels(const MatrixView& matrix, Shape shape = Shape::full, std::size_t threads = 1) {
-    assign(matrix, shape, threads);
+  explicit Panels(const MatrixView& matrix, Shape shape = Shape::full, const runtime::Context& context = {}) {
+    assign(matrix, shape, context);
   }
 
   /// `matrix` holds float64.
-  void assign(const MatrixView& matrix, Shape shape = Shape::full, std::size_t threads = 1);
+  void assign(const MatrixView& matrix, Shape shape = Shape::full, const runtime::Context& context = {});
 
   /// Sets the size, and leaves the values to set_columns.
   void resize(std::size_t rows, std::size_t columns);
@@ -137,7 +138,7 @@ struct ProductOptions {
   std::size_t first_row = 0;
   /// In a lower result, from this column on only the diagonal and the last row are wanted.
   std::size_t hollow_from = SIZE_MAX;
-  std::size_t threads = 1;
+  runtime::Context threads{};
 };
 
 /// c += scale a b'. Whole tiles are written, so c must be part of a PaddedMatrix and start on a

@@ -9,7 +9,13 @@
 namespace fitlet::linalg {
 namespace {
 
+/// Triangles up to this size take plain loops. Below it, packing for a product costs more than the
+/// arithmetic; above it, too much of the arithmetic misses the product's speed.
 constexpr std::size_t leaf_size = 16;
+
+/// The products of a smaller half end before a worker could join in. A larger limit would leave a
+/// noticeable part of the work to one thread.
+constexpr std::size_t least_half_for_team = 64;
 
 bool factor_leaf(const Block& a) {
   for (std::size_t i = 0; i < a.rows; ++i) {
@@ -38,7 +44,7 @@ void invert_leaf(const Block& lower) {
 /// Works by halves, so that nearly all the arithmetic is in matrix products.
 class Inverter {
  public:
-  explicit Inverter(std::size_t threads) : most_threads_(threads) {}
+  explicit Inverter(const runtime::Context& context) : context_(context) {}
 
   /// Inverts a lower triangle or, with `factor`, the Cholesky factor of a symmetric matrix.
   bool invert(const Block& a, bool factor) {
@@ -53,52 +59,52 @@ class Inverter {
     const Block top = a.part(0, 0, half, half);
     const Block side = a.part(half, 0, rest, half);
     const Block bottom = a.part(half, half, rest, rest);
-    const std::size_t threads = half < 64 ? 1 : most_threads_;
+    const runtime::Context context = half < least_half_for_team ? context_.alone() : context_;
 
     if (!invert(top, factor)) return false;
     if (factor) {
       // L21 = A21 M11', and A22 -= L21 L21'.
-      left_.assign(side.view(), Shape::full, threads);
-      right_.assign(top.view(), Shape::lower, threads);
-      add_product(side, left_, right_, {.accumulate = false, .threads = threads});
-      left_.assign(side.view(), Shape::full, threads);
+      left_.assign(side.view(), Shape::full, context);
+      right_.assign(top.view(), Shape::lower, context);
+      add_product(side, left_, right_, {.accumulate = false, .threads = context});
+      left_.assign(side.view(), Shape::full, context);
       add_product(bottom, left_, left_,
-                  {.scale = -1.0, .result = Shape::lower, .threads = threads});
+                  {.scale = -1.0, .result = Shape::lower, .threads = context});
     } else {
-      left_.assign(side.view(), Shape::full, threads);
+      left_.assign(side.view(), Shape::full, context);
     }
     // M21 = -M22 (L21 M11).
-    right_.assign(top.transposed(), Shape::upper, threads);
-    add_product(side, left_, right_, {.accumulate = false, .threads = threads});
+    right_.assign(top.transposed(), Shape::upper, context);
+    add_product(side, left_, right_, {.accumulate = false, .threads = context});
     if (!invert(bottom, factor)) return false;
-    left_.assign(bottom.view(), Shape::lower, threads);
-    right_.assign(side.transposed(), Shape::full, threads);
-    add_product(side, left_, right_, {.scale = -1.0, .accumulate = false, .threads = threads});
+    left_.assign(bottom.view(), Shape::lower, context);
+    right_.assign(side.transposed(), Shape::full, context);
+    add_product(side, left_, right_, {.scale = -1.0, .accumulate = false, .threads = context});
     for (std::size_t i = 0; factor && i < half; ++i) std::fill_n(a.row(i) + half, rest, 0.0);
     return true;
   }
 
  private:
-  std::size_t most_threads_;
+  runtime::Context context_;
   Panels left_;
   Panels right_;
 };
 
 /// rows = rows factor'.
 void multiply_packed(PaddedMatrix& rows, const MatrixView& factor, Shape shape,
-                     std::size_t threads) {
-  add_product(rows.block(), Panels(rows.view(), Shape::full, threads),
-              Panels(factor, shape, threads), {.accumulate = false, .threads = threads});
+                     const runtime::Context& context) {
+  add_product(rows.block(), Panels(rows.view(), Shape::full, context),
+              Panels(factor, shape, context), {.accumulate = false, .threads = context});
 }
 
 }  // namespace
 
-bool invert_cholesky(const Block& a, std::size_t threads) {
-  return Inverter(threads).invert(a, true);
+bool invert_cholesky(const Block& a, const runtime::Context& context) {
+  return Inverter(context).invert(a, true);
 }
 
-void invert_lower(const Block& lower, std::size_t threads) {
-  Inverter(threads).invert(lower, false);
+void invert_lower(const Block& lower, const runtime::Context& context) {
+  Inverter(context).invert(lower, false);
 }
 
 void multiply_lower(const PaddedMatrix& lower, double* x) {
@@ -112,18 +118,18 @@ void multiply_lower_transposed(const PaddedMatrix& lower, double* x) {
   }
 }
 
-void multiply_lower(const PaddedMatrix& lower, PaddedMatrix& rows, std::size_t threads) {
+void multiply_lower(const PaddedMatrix& lower, PaddedMatrix& rows, const runtime::Context& context) {
   if (rows.rows() >= Panels::rows_worth_packing)
-    return multiply_packed(rows, lower.view(), Shape::lower, threads);
-  runtime::parallel_for(rows.rows(), threads, [&](std::size_t i, std::size_t /*member*/) {
+    return multiply_packed(rows, lower.view(), Shape::lower, context);
+  runtime::parallel_for(rows.rows(), context, [&](std::size_t i, std::size_t /*member*/) {
     multiply_lower(lower, rows.row(i));
   });
 }
 
-void multiply_lower_transposed(const PaddedMatrix& lower, PaddedMatrix& rows, std::size_t threads) {
+void multiply_lower_transposed(const PaddedMatrix& lower, PaddedMatrix& rows, const runtime::Context& context) {
   if (rows.rows() >= Panels::rows_worth_packing)
-    return multiply_packed(rows, lower.transposed(), Shape::upper, threads);
-  runtime::parallel_for(rows.rows(), threads, [&](std::size_t i, std::size_t /*member*/) {
+    return multiply_packed(rows, lower.transposed(), Shape::upper, context);
+  runtime::parallel_for(rows.rows(), context, [&](std::size_t i, std::size_t /*member*/) {
     multiply_lower_transposed(lower, rows.row(i));
   });
 }

@@ -81,7 +81,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace fitlet::linalg {
 
-Tridiagonal::Tridiagonal(PaddedMatrix symmetric)
+Tridiagonal::Tridiagonal(PaddedMatrix symmetric, const runtime::Context& context)
     : reflections_(std::move(symmetric)),
       diagonal_(reflections_.rows()),
       beside_(reflections_.rows()) {
@@ -92,6 +92,7 @@ Tridiagonal::Tridiagonal(PaddedMatrix symmetric)
   runtime::AlignedVector<double> w(runtime::padded(n));
   runtime::AlignedVector<double> p(runtime::padded(n));
   for (std::size_t i = n; i-- > 0;) {
+    context.poll();
     double* const u = reflections_.row(i);
     add_scaled(u, -v[i], w.data(), i + 1);
     add_scaled(u, -w[i], v.data(), i + 1);
@@ -111,8 +112,9 @@ Tridiagonal::Tridiagonal(PaddedMatrix symmetric)
   }
 }
 
-void Tridiagonal::rotate(PaddedMatrix& matrix, std::size_t threads) const {
-  // A group of reflections at a time, so that the work is in matrix products.
+void Tridiagonal::rotate(PaddedMatrix& matrix, const runtime::Context& context) const {
+  // A group of reflections at a time, so that the work is in matrix products. A smaller group makes
+  // those too thin to run at full speed; a larger one spends more on the overlaps within it.
   constexpr std::size_t group = 48;
   const auto stride = static_cast<std::ptrdiff_t>(reflections_.stride());
   PaddedMatrix along(group, matrix.columns());
@@ -124,8 +126,8 @@ void Tridiagonal::rotate(PaddedMatrix& matrix, std::size_t threads) const {
     const Block top = matrix.block().part(0, 0, end, matrix.columns());
     const Block parts = along.block().part(0, 0, count, matrix.columns());
     left.assign({reflections_.row(first), count, end, stride, 1});
-    right.assign(top.transposed(), Shape::full, threads);
-    add_product(parts, left, right, {.accumulate = false, .threads = threads});
+    right.assign(top.transposed(), Shape::full, context);
+    add_product(parts, left, right, {.accumulate = false, .threads = context});
     for (std::size_t k = count; k-- > 0;) {
       for (std::size_t earlier = k + 1; earlier < count; ++earlier) {
         const double overlap =
@@ -135,7 +137,7 @@ void Tridiagonal::rotate(PaddedMatrix& matrix, std::size_t threads) const {
     }
     left.assign({reflections_.row(first), end, count, 1, stride});
     right.assign(parts.transposed());
-    add_product(top, left, right, {.scale = -1.0, .threads = threads});
+    add_product(top, left, right, {.scale = -1.0, .threads = context});
   }
 }
 

@@ -12,10 +12,10 @@ namespace fitlet::linalg {
 class Tridiagonal {
  public:
   /// Reads the lower triangle.
-  explicit Tridiagonal(PaddedMatrix symmetric);
+  explicit Tridiagonal(PaddedMatrix symmetric, const runtime::Context& context = {});
 
   /// matrix = Q' matrix.
-  void rotate(PaddedMatrix& matrix, std::size_t threads) const;
+  void rotate(PaddedMatrix& matrix, const runtime::Context& context) const;
 
   /// The factors L D L' of a I + b T.
   struct Shifted {

@@ -1,6 +1,6 @@
 #include "model/word_lines.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

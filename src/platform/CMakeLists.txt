@@ -3,6 +3,7 @@ target_sources(fitlet PRIVATE
   cores.cpp
   file.cpp
   memory.cpp
+  thread.cpp
 )
 
 find_library(ISAL_LIBRARY isal)

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ctime>
 #include <vector>
 
 #include "platform/cgroup.hpp"
+#include "platform/thread.hpp"
 
 namespace fitlet::platform {
 namespace {
@@ -34,14 +34,18 @@ Cores find_cores() {
 
 const Cores& usable_cores() {
   thread_local Cores cores;
-  thread_local timespec found_at{};
-  timespec now{};
-  ::clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-  if (now.tv_nsec != found_at.tv_nsec || now.tv_sec != found_at.tv_sec) {
+  thread_local std::chrono::nanoseconds found_at{};
+  if (const std::chrono::nanoseconds now = coarse_time(); now != found_at) {
     cores = find_cores();
     found_at = now;
   }
   return cores;
+}
+
+void run_on(const Cores& cores) { ::sched_setaffinity(0, sizeof(cores.set), &cores.set); }
+
+std::size_t openmp_thread_limit() {
+  return omp_in_parallel() != 0 ? 1 : static_cast<std::size_t>(omp_get_max_threads());
 }
 
 }  // namespace fitlet::platform

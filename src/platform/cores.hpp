@@ -6,14 +6,23 @@
 
 namespace fitlet::platform {
 
-/// The cores that the calling thread's helpers may run on.
+/// The cores that the calling thread's workers may run on.
 struct Cores {
   cpu_set_t set{};
   /// Those in the set, or fewer if the cgroup grants less time.
   std::size_t count = 1;
+
+  bool operator==(const Cores& other) const { return CPU_EQUAL(&set, &other.set); }
 };
 
 /// Follows a change of affinity within a few milliseconds, and takes nanoseconds in between.
 [[nodiscard]] const Cores& usable_cores();
+
+/// Sets the calling thread's affinity.
+void run_on(const Cores& cores);
+
+/// OpenMP's thread count, which OMP_NUM_THREADS, threadpoolctl and joblib set. It is 1 within a
+/// parallel region of the caller's.
+[[nodiscard]] std::size_t openmp_thread_limit();
 
 }  // namespace fitlet::platform

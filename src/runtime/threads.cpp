@@ -1,8 +1,6 @@
 #include "runtime/threads.hpp"
 
-#include <omp.h>
-#include <pthread.h>
-
+#include <algorithm>
 #include <memory>
 #include <span>
 #include <system_error>
@@ -11,15 +9,13 @@
 
 #include "platform/cores.hpp"
 #include "runtime/worker.hpp"
+#include "platform/thread.hpp"
 
 namespace fitlet::runtime {
 namespace {
 
-// Waking a sleeping worker takes about as long as this many multiply-adds.
-constexpr double work_per_thread = 1e6;
-
 struct Pool {
-  cpu_set_t cores{};
+  platform::Cores cores;
   std::vector<std::unique_ptr<Worker>> workers;
   bool exhausted = false;
 };
@@ -29,13 +25,13 @@ thread_local std::unique_ptr<Pool> own_pool;
 
 // Workers do not survive fork(). The child must not wait for them, and starts new ones.
 void abandon_pool() noexcept { std::ignore = own_pool.release(); }
-[[maybe_unused]] const int fork_handler = ::pthread_atfork(nullptr, nullptr, abandon_pool);
+[[maybe_unused]] const bool handles_forks = (platform::call_in_forked_child(abandon_pool), true);
 
 /// Up to `count` workers.
 std::span<const std::unique_ptr<Worker>> hire(std::size_t count) {
   if (count == 0) return {};
-  const cpu_set_t& cores = platform::usable_cores().set;
-  if (!own_pool || !CPU_EQUAL(&own_pool->cores, &cores)) {
+  const platform::Cores& cores = platform::usable_cores();
+  if (!own_pool || own_pool->cores != cores) {
     own_pool = std::make_unique<Pool>();
     own_pool->cores = cores;
   }
@@ -50,37 +46,39 @@ std::span<const std::unique_ptr<Worker>> hire(std::size_t count) {
   return std::span(pool.workers).first(std::min(count, pool.workers.size()));
 }
 
+std::size_t allowed_threads() {
+  if (inside_team()) return 1;
+  return std::min(platform::openmp_thread_limit(), platform::usable_cores().count);
+}
+
 }  // namespace
 
-std::size_t available_threads(int n_jobs) {
-  if (inside_team() || omp_in_parallel() != 0) return 1;
-  // OpenMP's setting is the one that OMP_NUM_THREADS, threadpoolctl and joblib change.
-  const int allowed =
-      std::min(omp_get_max_threads(), static_cast<int>(platform::usable_cores().count));
-  if (n_jobs == 0) return static_cast<std::size_t>(allowed);
-  if (n_jobs < 0) return static_cast<std::size_t>(std::max(1, allowed + 1 + n_jobs));
-  return static_cast<std::size_t>(std::min(n_jobs, allowed));
+Context::Context(int n_jobs) {
+  if (n_jobs == 1) return;
+  const auto allowed = static_cast<int>(allowed_threads());
+  const int wanted = n_jobs == 0 ? allowed : n_jobs < 0 ? allowed + 1 + n_jobs : n_jobs;
+  threads_ = static_cast<std::size_t>(std::clamp(wanted, 1, allowed));
 }
+
+std::size_t available_threads(int n_jobs) { return Context(n_jobs).threads(); }
 
 std::size_t threads_for(double work, int n_jobs) {
-  if (work < 2 * work_per_thread) return 1;
-  const auto most = static_cast<double>(available_threads(n_jobs));
-  return static_cast<std::size_t>(std::min(work / work_per_thread, most));
+  return work < 2e6 ? 1 : Context(n_jobs).for_work(work).threads();
 }
 
-void run_team(std::size_t members, TeamFunction function, const void* context) {
-  const auto workers = hire(std::clamp<std::size_t>(members, 1, available_threads(0)) - 1);
-  const Share own{function, context, 0, workers.size() + 1, members};
-  Share offered = own;
+void run_team(const Context& team, TeamFunction function, const void* body) {
+  const auto workers = hire(std::clamp<std::size_t>(team.threads(), 1, allowed_threads()) - 1);
+  const Assignment own{function, body, team.scope(), 0, workers.size() + 1, team.threads()};
+  Assignment offered = own;
   for (const auto& worker : workers) {
     ++offered.first;
     worker->offer(offered);
   }
   Failure failure;
-  run_share(own, failure);
+  own.run(failure);
   for (const auto& worker : workers) worker->take_back(failure);
   for (const auto& worker : workers) worker->join(failure);
-  if (failure.error) std::rethrow_exception(failure.error);
+  if (failure.error()) std::rethrow_exception(failure.error());
 }
 
 }  // namespace fitlet::runtime

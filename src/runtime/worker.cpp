@@ -1,13 +1,10 @@
 #include "runtime/worker.hpp"
 
-#include <pthread.h>
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <chrono>
-#include <csignal>
-#include <ctime>
 #include <utility>
+
+#include "platform/thread.hpp"
 
 namespace fitlet::runtime {
 namespace {
@@ -16,8 +13,25 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 using Duration = std::chrono::nanoseconds;
 
-thread_local bool in_share = false;
+/// How long a waiting thread spins before it sleeps. With less, a worker falls asleep between the
+/// teams of one call, and each pays for waking it; with more, it burns a core after the call.
+constexpr Duration longest_spin = 500us;
 
+/// After this, a spinning thread offers its core to others, since the thread that it waits for may
+/// need that very core. Sooner, and the system call would delay the shortest teams.
+constexpr Duration spin_without_yielding = 20us;
+
+/// Spins between readings of the clock. With fewer, a thread is often reading the clock when its
+/// work comes; with more, it overshoots the two times above.
+constexpr int spins_per_reading = 64;
+
+/// How often an owner that waits for a worker polls for cancellation. It is well below the period
+/// of a CancelScope, and far above the cost of waking up.
+constexpr Duration polling_period = 20ms;
+
+thread_local bool running_assignment = false;
+
+/// Tells the processor that this is a spin loop, so that it favours the core's other thread.
 void relax() {
 #if defined(__x86_64__) || defined(__i386__)
   __builtin_ia32_pause();
@@ -26,106 +40,101 @@ void relax() {
 #endif
 }
 
-/// Returns whether done() came true in less time than a few sleeps and wake-ups would cost.
+/// Returns whether done() came true within longest_spin.
 template <class Done>
 bool spin_until(const Done& done) {
   Clock::time_point start;
   for (int round = 0;; ++round) {
-    for (int spin = 0; spin < 64; ++spin) {
+    for (int spin = 0; spin < spins_per_reading; ++spin) {
       if (done()) return true;
       relax();
     }
     const Clock::time_point now = Clock::now();
     if (round == 0) start = now;
-    if (now - start > 500us) return false;
-    // The thread that is waited for may need this very core.
-    if (now - start > 20us) std::this_thread::yield();
+    if (now - start > longest_spin) return false;
+    if (now - start > spin_without_yielding) std::this_thread::yield();
   }
 }
 
-/// Compares the time that a thread has been awake with the time that it has had its core.
+/// Finds out whether a worker competes for its core, by comparing the time that it has been awake
+/// with the time that it has run.
 class Contention {
  public:
-  void count_share() { ++shares_; }
+  void count_assignment() { ++assignments_; }
   void count_sleep(Duration asleep) { window_start_ += asleep; }
 
-  /// How long the thread should stay away; the time doubles while the competition lasts.
+  /// How long the worker should stay away; the time doubles while the competition lasts.
   Duration rest_due() {
     const Clock::time_point now = Clock::now();
     const Duration awake = now - window_start_;
-    if (awake < 2ms) return {};
-    const Duration used = core_time() - core_start_;
-    // Beside shares this long, a lost time slice is small, and half a core is worth having.
-    const bool long_shares = shares_ > 0 && used / shares_ > 4ms;
+    if (awake < shortest_window) return {};
+    const Duration used = platform::time_on_core() - core_start_;
+    const bool long_assignments = assignments_ > 0 && used / assignments_ > long_assignment;
     // Time also goes to a virtual machine's host, but resting would win none of that back.
-    const long evictions = times_evicted();
-    const bool evicted = std::exchange(evictions_, evictions) != evictions;
-    const bool contended = evicted && awake - used > awake / 4 && !long_shares;
+    const long preemptions = platform::times_preempted();
+    const bool preempted = std::exchange(preemptions_, preemptions) != preemptions;
+    const bool contended = preempted && awake - used > awake * tolerated_loss && !long_assignments;
     if (contended) {
-      rest_ = calm_ > 20ms ? 1ms : std::min<Duration>(2 * rest_, 128ms);
+      rest_ = calm_ > calm_to_forget ? shortest_rest : std::min(2 * rest_, longest_rest);
       calm_ = {};
     } else {
       calm_ += awake;
     }
     window_start_ = now;
     core_start_ += used;
-    shares_ = 0;
+    assignments_ = 0;
     return contended ? rest_ : Duration{};
   }
 
  private:
-  static Duration core_time() {
-    timespec time{};
-    ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
-  }
+  /// The time over which a worker judges. In less, the two system calls show; in more, it loses
+  /// several time slices before it notices.
+  static constexpr Duration shortest_window = 2ms;
+  /// The part of a window that may go to others. With less, a passing interrupt sends the worker
+  /// away; at a half, a busy process that shares the core would go unnoticed.
+  static constexpr double tolerated_loss = 0.25;
+  /// About a time slice. Beside longer assignments a lost slice is small, and half a core is worth
+  /// having; beside shorter ones, the owner would mostly wait.
+  static constexpr Duration long_assignment = 4ms;
+  /// Each return to a busy core costs the team a time slice, so the rest must grow to many slices.
+  /// A longer one leaves a core idle for that long after it has fallen free.
+  static constexpr Duration shortest_rest = 1ms;
+  static constexpr Duration longest_rest = 128ms;
+  /// After this long without competition, the rests start short again. It is several time slices,
+  /// so that a worker's own turn on a shared core does not count as calm.
+  static constexpr Duration calm_to_forget = 20ms;
 
-  static long times_evicted() {
-    rusage usage{};
-    ::getrusage(RUSAGE_THREAD, &usage);
-    return usage.ru_nivcsw;
-  }
-
-  long evictions_ = 0;
+  long preemptions_ = 0;
   Clock::time_point window_start_ = Clock::now();
-  Duration core_start_ = core_time();
-  int shares_ = 0;
+  Duration core_start_ = platform::time_on_core();
+  int assignments_ = 0;
   Duration calm_{};
-  Duration rest_ = 1ms;
+  Duration rest_ = shortest_rest;
 };
 
 }  // namespace
 
-void Failure::merge(Failure& other) {
-  if (other.error && (!error || other.member < member)) *this = other;
-  other.error = nullptr;
+void Failure::note(std::size_t rank, std::exception_ptr error) {
+  if (!error || (error_ && rank >= rank_)) return;
+  rank_ = rank;
+  error_ = std::move(error);
 }
 
-void run_share(const Share& share, Failure& failure) {
-  const bool was_in_share = std::exchange(in_share, true);
-  for (std::size_t member = share.first; member < share.members; member += share.step) {
-    try {
-      share.function(share.context, member);
-    } catch (...) {
-      Failure thrown{member, std::current_exception()};
-      failure.merge(thrown);
-    }
+void Assignment::run(Failure& failure) const {
+  const BorrowedScope teams_scope(scope);
+  const bool was_running = std::exchange(running_assignment, true);
+  for (std::size_t member = first; member < members; member += step) {
+    failure.attempt(member, [&] { function(body, member); });
   }
-  in_share = was_in_share;
+  running_assignment = was_running;
 }
 
-bool inside_team() { return in_share; }
+bool inside_team() { return running_assignment; }
 
-Worker::Worker(const cpu_set_t& cores)
+Worker::Worker(const platform::Cores& cores)
     : thread_([this, cores] {
-        // The program's own threads are the ones that expect its signals.
-        sigset_t signals;
-        ::sigemptyset(&signals);
-        for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGALRM, SIGCHLD, SIGUSR1, SIGUSR2}) {
-          ::sigaddset(&signals, signal);
-        }
-        ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-        ::sched_setaffinity(0, sizeof(cores), &cores);
+        platform::block_program_signals();
+        platform::run_on(cores);
         serve();
       }) {}
 
@@ -144,15 +153,15 @@ void Worker::set_and_wake(State state, const std::atomic<bool>& asleep) {
   changed_.notify_all();
 }
 
-void Worker::offer(const Share& share) {
-  share_ = share;
+void Worker::offer(const Assignment& assignment) {
+  assignment_ = assignment;
   set_and_wake(State::offered, worker_asleep_);
 }
 
 void Worker::take_back(Failure& failure) {
   State offered = State::offered;
   if (state_ == offered && state_.compare_exchange_strong(offered, State::idle))
-    run_share(share_, failure);
+    assignment_.run(failure);
 }
 
 void Worker::join(Failure& failure) {
@@ -160,7 +169,12 @@ void Worker::join(Failure& failure) {
   if (!spin_until(done)) {
     std::unique_lock lock(mutex_);
     owner_asleep_ = true;
-    changed_.wait(lock, done);
+    while (!changed_.wait_for(lock, polling_period, done)) {
+      // Only the owner can ask the scope's callback, and so tell the worker to stop.
+      lock.unlock();
+      if (assignment_.scope != nullptr) failure.attempt(0, [&] { assignment_.scope->poll(); });
+      lock.lock();
+    }
     owner_asleep_ = false;
   }
   if (state_ == State::failed) failure.merge(failure_);
@@ -184,9 +198,9 @@ void Worker::serve() {
       contention.count_sleep(Clock::now() - start);
     }
     if (State offered = State::offered; state_.compare_exchange_strong(offered, State::running)) {
-      run_share(share_, failure_);
-      set_and_wake(failure_.error ? State::failed : State::idle, owner_asleep_);
-      contention.count_share();
+      assignment_.run(failure_);
+      set_and_wake(failure_.error() ? State::failed : State::idle, owner_asleep_);
+      contention.count_assignment();
     }
   }
 }

@@ -1,6 +1,6 @@
 #include "fitlet/random_features.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

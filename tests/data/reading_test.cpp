@@ -1,6 +1,6 @@
 #include "data/reading.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <array>

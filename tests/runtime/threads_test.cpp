@@ -103,6 +103,52 @@ TEST(Team, HasThreadsAgainInAForkedChild) {
   EXPECT_EQ(status, 0);
 }
 
+TEST(CancelScope, StopsEveryMemberWhileTheOwnerOnlyWaits) {
+  if (Context(0).threads() < 2) GTEST_SKIP() << "one core";
+  const std::thread::id owner = std::this_thread::get_id();
+  std::atomic<bool> started = false;
+  const CancelScope scope([&] {
+    EXPECT_EQ(std::this_thread::get_id(), owner);
+    return false;
+  }, 1ms);
+  const auto work = [&](std::size_t member) {
+    if (member == 0) return started.wait(false);
+    started = true;
+    started.notify_all();
+    // A context made on a worker belongs to the team's scope.
+    while (true) Context().poll();
+  };
+  EXPECT_THROW(run_team(Context(2), work), Cancelled);
+}
+
+TEST(CancelScope, PassesOnWhatAnOuterCallbackThrows) {
+  const CancelScope outer([]() -> bool { throw std::range_error("stop"); }, 1ms);
+  const CancelScope inner([] { return true; });
+  EXPECT_THROW(parallel_for(SIZE_MAX / 2, Context(0), [](std::size_t, std::size_t) {}),
+               std::range_error);
+}
+
+TEST(CancelScope, SparesUninterruptedWorkAndEndsWithItsBlock) {
+  {
+    const CancelScope scope(nullptr);
+    scope.cancel();
+    {
+      const Uninterrupted whole;
+      EXPECT_NO_THROW(Context().poll());
+    }
+    EXPECT_THROW(Context().poll(), Cancelled);
+  }
+  EXPECT_NO_THROW(Context().poll());
+}
+
+TEST(Team, RethrowsTheCauseOfACancellation) {
+  const auto work = [](std::size_t member) {
+    if (member < 2) throw Cancelled();
+    throw std::range_error("the cause");
+  };
+  EXPECT_THROW(run_team(Context().split_into(3), work), std::range_error);
+}
+
 TEST(AvailableThreads, FollowsAChangeOfAffinity) {
   std::jthread([] {
     run_team(2, [](std::size_t /*member*/) {});

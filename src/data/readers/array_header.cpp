@@ -1,6 +1,6 @@
 #include "data/readers/array_header.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <charconv>

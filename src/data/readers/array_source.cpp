@@ -1,6 +1,7 @@
 #include "data/readers/array_source.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "data/readers/libsvm_rows.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

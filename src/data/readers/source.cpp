@@ -1,6 +1,6 @@
 #include "data/readers/source.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <string_view>

@@ -1,6 +1,6 @@
 #include "data/readers/table_source.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

@@ -1,6 +1,6 @@
 #include "data/readers/text_source.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

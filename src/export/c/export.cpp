@@ -1,6 +1,6 @@
 #include "fitlet/export.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "data/text.hpp"
 #include "export/c/parts.hpp"

@@ -1,6 +1,6 @@
 #include "hardware/fpga/core.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "hardware/fpga/folder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <limits>

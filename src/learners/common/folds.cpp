@@ -1,6 +1,6 @@
 #include "fitlet/folds.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "learners/fixed/one_against_one.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>

@@ -1,6 +1,6 @@
 #include "fitlet/word_lengths.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,6 @@
 #include "learners/ridge/batch.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "learners/ridge/learner.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <mutex>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "learners/ridge/options.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "fitlet/error.hpp"
 #include "fitlet/options.hpp"

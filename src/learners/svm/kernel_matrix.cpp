@@ -1,6 +1,6 @@
 #include "learners/svm/kernel_matrix.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,70 +1,37 @@
 #include "learners/svm/monitor.hpp"
 
-#include <algorithm>
-#include <condition_variable>
-#include <exception>
-#include <mutex>
+#include <chrono>
 
 #include "runtime/threads.hpp"
 
 namespace fitlet::svm {
+namespace {
 
-using namespace std::chrono_literals;
+/// Often enough for a smooth progress bar, and seldom enough for a callback that draws one.
+constexpr std::chrono::milliseconds report_period{50};
 
-void Monitor::poll() {
-  if (cancelled_) throw Cancelled();
-  if (!callback_ || std::this_thread::get_id() != owner_) return;
-  const auto now = std::chrono::steady_clock::now();
-  if (now < next_report_) return;
-  next_report_ = now + 50ms;
-  try {
-    if (!callback_({iterations_, problems_done_, problems_, violation_})) throw Cancelled();
-  } catch (...) {
-    cancelled_ = true;
-    throw;
-  }
+}  // namespace
+
+Monitor::Monitor(const std::function<bool(const SvmProgress&)>& callback, std::size_t problems)
+    : callback_(callback), problems_(problems), scope_([this] { return report(); }, report_period) {}
+
+bool Monitor::report() const {
+  return !callback_ || callback_({iterations_, problems_done_, problems_, violation_});
 }
 
-void Monitor::run_tasks(std::size_t count, std::size_t threads,
-                        const std::function<void(std::size_t, std::size_t)>& task) {
-  poll();
-  std::mutex mutex;
-  std::condition_variable ended;
-  std::size_t next = 0;
-  std::size_t running = 0;
-  std::exception_ptr failure;
-
-  // The first failure is the cause; the other tasks are cancelled because of it.
-  const auto attempt = [&](std::unique_lock<std::mutex>& lock, const auto& work) {
-    lock.unlock();
+void Monitor::run_tasks(std::size_t count, const runtime::Context& team,
+                        const std::function<void(std::size_t, std::size_t)>& task) const {
+  if (!report()) throw Cancelled();
+  // The team may have been made before this monitor, and so outside its scope.
+  const runtime::Context watched = runtime::Context().split_into(team.threads());
+  runtime::parallel_for(count, watched, [&](std::size_t index, std::size_t member) {
     try {
-      work();
-      lock.lock();
-    } catch (const Cancelled&) {
-      lock.lock();
-      cancelled_ = true;
+      task(index, member);
     } catch (...) {
-      lock.lock();
-      if (!failure) failure = std::current_exception();
-      cancelled_ = true;
-    }
-  };
-
-  runtime::run_team(std::clamp<std::size_t>(count, 1, threads), [&](std::size_t member) {
-    std::unique_lock lock(mutex);
-    while (next < count && !cancelled_) {
-      const std::size_t index = next++;
-      ++running;
-      attempt(lock, [&] { task(index, member); });
-      --running;
-    }
-    ended.notify_one();
-    while (member == 0 && !ended.wait_for(lock, 20ms, [&] { return running == 0; })) {
-      attempt(lock, [&] { poll(); });
+      scope_.cancel();
+      throw;
     }
   });
-  if (failure) std::rethrow_exception(failure);
-  if (cancelled_) throw Cancelled();
 }
 
 }  // namespace fitlet::svm
