@@ -21,10 +21,10 @@ CPP_FILES = $(shell find include src cli rtl python tests bench examples -name '
 
 # A cross-build needs the libraries for its own processor, and shares the rest.
 COMMON_PACKAGES := cmake ninja-build nlohmann-json3-dev libcli11-dev libfast-float-dev
-LIBRARIES := zlib1g-dev libhwy-dev libfmt-dev libutf8proc-dev
-TEST_LIBRARIES := libgtest-dev libgmock-dev librapidcheck-dev
+LIBRARIES := libboost-context-dev libfmt-dev libhwy-dev libisal-dev libutf8proc-dev
+TEST_LIBRARIES := libgtest-dev libgmock-dev librapidcheck-dev zlib1g-dev
 
-CPP_PACKAGES := g++ $(COMMON_PACKAGES) $(LIBRARIES) libisal-dev
+CPP_PACKAGES := g++ $(COMMON_PACKAGES) $(LIBRARIES)
 BUILD_PACKAGES := $(CPP_PACKAGES) ca-certificates python3-venv python3-dev
 DEVICE_PACKAGES := gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev \
   qemu-system-arm verilator yosys nextpnr-ice40
@@ -33,7 +33,7 @@ LLVM_PACKAGES := 'clang-22|clang-19' 'clang-format-22|clang-format-19' \
   'clang-tidy-22|clang-tidy-19' 'libomp-22-dev|libomp-19-dev' \
   'libclang-rt-22-dev|libclang-rt-19-dev'
 TEST_PACKAGES := $(BUILD_PACKAGES) $(DEVICE_PACKAGES) $(LLVM_PACKAGES) $(TEST_LIBRARIES) \
-  libeigen3-dev libdlib-dev libsvm-dev libsvm-tools
+  libeigen3-dev libdlib-dev libsvm-dev libsvm-tools acl
 AARCH64_PACKAGES := g++-aarch64-linux-gnu qemu-user $(COMMON_PACKAGES) libeigen3-dev \
   $(addsuffix :arm64,libgomp1 $(LIBRARIES) $(TEST_LIBRARIES))
 

@@ -19,4 +19,5 @@ endforeach()
 
 add_executable(read_file read_file.cpp)
 fitlet_configure(read_file)
-target_link_libraries(read_file PRIVATE fitlet fmt::fmt)
+target_link_libraries(read_file PRIVATE fitlet)
+fitlet_use(read_file fmt)

@@ -6,16 +6,11 @@ add_executable(fitlet_cli
   evaluation.cpp
   export.cpp
   fixed_arguments.cpp
-  fpga.cpp
   info.cpp
   libsvm_commands.cpp
   learning_curve.cpp
   main.cpp
   merge.cpp
-  noc.cpp
-  noc_report.cpp
-  noc_ridge.cpp
-  noc_traffic.cpp
   outputs.cpp
   predict.cpp
   report.cpp
@@ -37,7 +32,13 @@ add_executable(fitlet_cli
 set_target_properties(fitlet_cli PROPERTIES OUTPUT_NAME fitlet)
 fitlet_configure(fitlet_cli)
 fitlet_precompile(fitlet_cli)
-target_link_libraries(fitlet_cli PRIVATE fitlet fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(fitlet_cli PRIVATE fitlet::fitlet)
+fitlet_use(fitlet_cli cli11 fmt nlohmann_json)
 # These take longer to optimise than to run.
 set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
-set_source_files_properties(noc.cpp noc_report.cpp noc_ridge.cpp noc_traffic.cpp PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+if(FITLET_BUILD_HARDWARE)
+  set(hardware fpga.cpp noc.cpp noc_report.cpp noc_ridge.cpp noc_traffic.cpp)
+  target_sources(fitlet_cli PRIVATE ${hardware})
+  set_source_files_properties(${hardware} PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+  set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS FITLET_HAS_HARDWARE)
+endif()

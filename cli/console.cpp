@@ -1,47 +1,41 @@
 #include "console.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
-#include <cstdio>
 #include <string>
-#include <system_error>
 
-#include "fitlet/error.hpp"
+#include "fitlet/process.hpp"
 
 namespace fitlet::cli {
 namespace {
 
 constexpr const char* erase_line = "\r\033[K";
+/// More often would slow a command down on a slow terminal; less often looks stuck.
+constexpr std::chrono::milliseconds redraw_period{200};
 bool bar_is_shown = false;
 
 void erase_bar() {
-  if (bar_is_shown) std::fputs(erase_line, stderr);
+  if (bar_is_shown) platform::write_standard_error(erase_line);
   bar_is_shown = false;
-}
-
-[[noreturn]] void fail_output() {
-  throw FileError("cannot write to standard output: " + std::generic_category().message(errno));
 }
 
 }  // namespace
 
 void print(std::string_view text) {
   erase_bar();
-  if (!text.empty() && std::fwrite(text.data(), text.size(), 1, stdout) != 1) fail_output();
+  platform::write_standard_output(text);
 }
 
 void flush_output() {
   erase_bar();
-  if (std::fflush(stdout) != 0) fail_output();
+  platform::flush_standard_output();
 }
 
 void warn(std::string_view message) {
   erase_bar();
-  std::fputs(fmt::format("fitlet: {}\n", message).c_str(), stderr);
+  platform::write_standard_error(fmt::format("fitlet: {}\n", message));
 }
 
 void Status::say(std::string_view message) const {
@@ -49,9 +43,9 @@ void Status::say(std::string_view message) const {
 }
 
 void Status::progress(std::string_view what, double share) const {
-  if (quiet || Clock::now() - drawn_ < std::chrono::milliseconds(200)) return;
+  if (quiet || Clock::now() - drawn_ < redraw_period) return;
   drawn_ = Clock::now();
-  if (::isatty(STDERR_FILENO) == 0) return;
+  if (!platform::standard_error_is_terminal()) return;
   std::string bar;
   if (!std::isnan(share)) {
     constexpr std::size_t width = 24;
@@ -60,7 +54,7 @@ void Status::progress(std::string_view what, double share) const {
         fmt::format("[{:<{}}] {:3.0f}% ", std::string(static_cast<std::size_t>(share * width), '='),
                     width, 100 * share);
   }
-  std::fputs(fmt::format("{}{}{}", erase_line, bar, what).c_str(), stderr);
+  platform::write_standard_error(fmt::format("{}{}{}", erase_line, bar, what));
   bar_is_shown = true;
 }
 

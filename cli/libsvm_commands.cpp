@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "console.hpp"
+#include "fitlet/process.hpp"
 
 namespace fitlet::cli {
 namespace {
@@ -29,11 +30,12 @@ int run(const LibsvmCommand& command, std::span<const char* const> words) {
     flush_output();
     return words.empty() ? 1 : 0;
   } catch (const UsageError& error) {
-    fmt::print(stderr, "ERROR: {}\n  hint: see `{} --help`\n", error.what(), command.name);
+    platform::write_standard_error(
+        fmt::format("ERROR: {}\n  hint: see `{} --help`\n", error.what(), command.name));
   } catch (const std::bad_alloc&) {
     throw;
   } catch (const std::exception& error) {
-    fmt::print(stderr, "ERROR: {}\n", error.what());
+    platform::write_standard_error(fmt::format("ERROR: {}\n", error.what()));
   }
   return 1;
 }
@@ -109,7 +111,9 @@ std::optional<int> run_libsvm_command(int argc, const char* const* argv) {
   return std::nullopt;
 }
 
-void libsvm_warning(std::string_view message) { fmt::print(stderr, "WARNING: {}\n", message); }
+void libsvm_warning(std::string_view message) {
+  platform::write_standard_error(fmt::format("WARNING: {}\n", message));
+}
 
 LibsvmScore::LibsvmScore(std::span<const double> predicted, std::span<const double> labels) {
   const auto count = static_cast<double>(labels.size());

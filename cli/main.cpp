@@ -1,12 +1,12 @@
 #include <array>
-#include <csignal>
 #include <exception>
 #include <new>
 
 #include "commands.hpp"
 #include "console.hpp"
+#include "fitlet/error.hpp"
+#include "fitlet/process.hpp"
 #include "libsvm_commands.hpp"
-#include "platform/memory.hpp"
 
 namespace fitlet::cli {
 namespace {
@@ -24,11 +24,13 @@ constexpr std::array commands = {
     CommandEntry{"unlearn", "Take rows back out of a ridge model", declare_unlearn},
     CommandEntry{"select", "Narrow a ridge model to its best features, without the rows",
                  declare_select},
-    CommandEntry{"noc", "Simulate a many-core chip and its network", declare_noc},
     CommandEntry{"export", "Write a model as a C header", declare_export},
     CommandEntry{"sweep", "Find the narrowest fixed-point format for an SVM", declare_sweep},
+#ifdef FITLET_HAS_HARDWARE
+    CommandEntry{"noc", "Simulate a many-core chip and its network", declare_noc},
     CommandEntry{"fpga", "Plan, generate, simulate and synthesise the SVM trainer's RTL",
                  declare_fpga},
+#endif
 };
 
 int run(int argc, const char* const* argv) {
@@ -56,7 +58,13 @@ int run(int argc, const char* const* argv) {
 }  // namespace fitlet::cli
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
-  // A write past the limit on file size then fails, and is reported, as on a full disk.
-  std::signal(SIGXFSZ, SIG_IGN);
-  return fitlet::cli::run(argc, argv);
+  fitlet::platform::ignore_file_size_signal();
+  const int code = fitlet::cli::run(argc, argv);
+  try {
+    // What a failed command had printed still goes out.
+    fitlet::cli::flush_output();
+  } catch (const fitlet::FileError& error) {
+    fitlet::cli::warn(error.what());
+  }
+  return code;
 }

@@ -1,8 +1,5 @@
 #include <fmt/format.h>
-#include <pthread.h>
 
-#include <chrono>
-#include <csignal>
 #include <cstdlib>
 #include <memory>
 #include <optional>
@@ -12,14 +9,13 @@
 #include "data_arguments.hpp"
 #include "data_summary.hpp"
 #include "fitlet/online_model.hpp"
+#include "fitlet/process.hpp"
 #include "outputs.hpp"
 #include "ridge_arguments.hpp"
 #include "stream_session.hpp"
 
 namespace fitlet::cli {
 namespace {
-
-using namespace std::chrono_literals;
 
 struct StreamArguments : SessionArguments {
   std::filesystem::path model;
@@ -32,12 +28,9 @@ struct StreamArguments : SessionArguments {
 };
 
 /// Checkpoints by the clock, and ends the process on a signal, even while no input comes.
-void watch(StreamSession& session, const sigset_t& signals, double seconds) {
-  const auto period =
-      std::chrono::nanoseconds(static_cast<std::int64_t>(std::min(seconds, 1e8) * 1e9));
-  const timespec timeout{period / 1s, (period % 1s).count()};
+void watch(StreamSession& session, const platform::StopSignals& signals, double seconds) {
   try {
-    while (::sigtimedwait(&signals, nullptr, &timeout) < 0) session.checkpoint();
+    while (!signals.wait(seconds)) session.checkpoint();
     session.finish();
   } catch (const std::exception& error) {
     warn(error.what());
@@ -75,24 +68,9 @@ Model start(StreamArguments& arguments, const DataReader& reader) {
   return model;
 }
 
-/// Returns the signals that end a run, which from now on wait to be taken.
-sigset_t hold_signals() {
-  sigset_t signals;
-  ::sigemptyset(&signals);
-  ::sigaddset(&signals, SIGINT);
-  ::sigaddset(&signals, SIGTERM);
-  // nohup asks for a hang-up to be ignored.
-  struct sigaction on_hang_up{};
-  ::sigaction(SIGHUP, nullptr, &on_hang_up);
-  if (on_hang_up.sa_handler != SIG_IGN) ::sigaddset(&signals, SIGHUP);
-  ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  // A closed pipe is then an error to report, after saving.
-  std::signal(SIGPIPE, SIG_IGN);
-  return signals;
-}
-
 void start_watching(const std::shared_ptr<StreamArguments>& arguments,
-                    const std::shared_ptr<StreamSession>& session, const sigset_t& signals) {
+                    const std::shared_ptr<StreamSession>& session,
+                    const platform::StopSignals& signals) {
   // It lasts as long as the process, and so keeps what it uses alive.
   std::thread([arguments, session, signals] {
     watch(*session, signals, arguments->checkpoint_seconds);
@@ -106,11 +84,10 @@ void run(const std::shared_ptr<StreamArguments>& arguments) {
   options.progress = nullptr;
   std::shared_ptr<StreamSession> session;
   options.skipped = [&](const std::string& message) { session->take_bad_row(message); };
-  const sigset_t signals = hold_signals();
+  const platform::StopSignals signals;
   bool signalled = false;
   options.stop_waiting = [&] {
-    const timespec at_once{};
-    signalled = ::sigtimedwait(&signals, nullptr, &at_once) > 0;
+    signalled = signals.wait(0);
     return signalled;
   };
   std::optional<DataReader> reader;

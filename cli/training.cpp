@@ -1,12 +1,7 @@
 #include "training.hpp"
 
-#include <unistd.h>
-
-#include <cerrno>
-#include <system_error>
-
 #include "evaluation.hpp"
-#include "fitlet/error.hpp"
+#include "fitlet/files.hpp"
 #include "outputs.hpp"
 
 namespace fitlet::cli {
@@ -34,9 +29,7 @@ DataArguments TrainingArguments::test_data() const {
 void TrainingArguments::check_paths() const {
   if (test == "-" && data.path == "-") throw UsageError("DATA and --test cannot both be stdin");
   if (output == "-") throw UsageError("--output must be a file; stdout has the report");
-  if (!test.empty() && test != "-" && ::access(test.c_str(), R_OK) != 0) {
-    throw FileError("cannot open " + test.string() + ": " + std::generic_category().message(errno));
-  }
+  if (!test.empty() && test != "-") platform::require_readable(test);
   if (output.empty()) return;
   data.protect_from(output);
   test_data().protect_from(output);

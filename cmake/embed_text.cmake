@@ -1,6 +1,6 @@
 # Compiles text files into the library, so that an installed fitlet needs no data folder.
 # It defines `std::span<const platform::EmbeddedFile> fitlet::platform::<function>()`.
-function(fitlet_embed_text function)
+function(fitlet_embed_text target function)
   set(entries "")
   foreach(path IN LISTS ARGN)
     get_filename_component(path ${path} ABSOLUTE)
@@ -16,5 +16,5 @@ std::span<const fitlet::platform::EmbeddedFile> fitlet::platform::${function}() 
   return files;
 }\n")
   file(COPY_FILE ${source}.new ${source} ONLY_IF_DIFFERENT)
-  target_sources(fitlet PRIVATE ${source})
+  target_sources(${target} PRIVATE ${source})
 endfunction()

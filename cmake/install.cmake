@@ -7,14 +7,17 @@ if(TARGET fitlet_cli)
 endif()
 install(DIRECTORY include/fitlet TYPE INCLUDE)
 install(FILES LICENSE README.md TYPE DOC)
-install(DIRECTORY docs TYPE DOC)
+install(DIRECTORY docs licenses TYPE DOC)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/fitlet)
-install(TARGETS fitlet EXPORT fitlet-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+get_property(libraries GLOBAL PROPERTY FITLET_LIBRARIES)
+install(TARGETS fitlet_all ${libraries} EXPORT fitlet-targets
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT fitlet-targets NAMESPACE fitlet:: DESTINATION ${package_dir})
 write_basic_package_version_file(fitlet-config-version.cmake COMPATIBILITY SameMinorVersion)
-install(FILES cmake/fitlet-config.cmake ${PROJECT_BINARY_DIR}/fitlet-config-version.cmake
-        DESTINATION ${package_dir})
+configure_file(cmake/fitlet-config.cmake.in fitlet-config.cmake @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/fitlet-config.cmake
+              ${PROJECT_BINARY_DIR}/fitlet-config-version.cmake DESTINATION ${package_dir})
 
 # A package of its own, which a cross-compiled project can find without fitlet's dependencies.
 install(TARGETS fitlet_embedded EXPORT fitlet_embedded
@@ -32,7 +35,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PACKAGE_SECTION science)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   # These are for linking the library, and for `fitlet fpga`.
-  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libfmt-dev, libisal-dev, libutf8proc-dev, zlib1g-dev")
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libboost-context-dev, libfmt-dev, libisal-dev, libutf8proc-dev")
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS "verilator, yosys, nextpnr-ice40")
   include(CPack)
 endif()

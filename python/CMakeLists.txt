@@ -14,7 +14,8 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOSTRIP
   bindings/svm.cpp
 )
 fitlet_configure(_core)
-target_link_libraries(_core PRIVATE fitlet fmt::fmt)
+target_link_libraries(_core PRIVATE fitlet)
+fitlet_use(_core fmt)
 # The module exports only its entry point. A wheel is stripped as it is installed.
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 

@@ -1,22 +1,12 @@
-add_library(fitlet STATIC)
-add_library(fitlet::fitlet ALIAS fitlet)
-fitlet_configure(fitlet)
-fitlet_precompile(fitlet)
-target_compile_features(fitlet PUBLIC cxx_std_20)
-target_compile_options(fitlet PRIVATE -fno-math-errno -fno-semantic-interposition)
-# A parent project that names no build type would get the kernels unoptimised.
-target_compile_options(fitlet PRIVATE "$<$<CONFIG:>:-O3;-DNDEBUG>")
-target_include_directories(fitlet PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(fitlet PRIVATE
-  fmt::fmt OpenMP::OpenMP_CXX ZLIB::ZLIB $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-
-# Only Highway's headers are used; see FITLET_DISPATCH.
-target_include_directories(fitlet SYSTEM PRIVATE
-  $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)
+# Everything but src/hardware.
+fitlet_library(fitlet)
+set_target_properties(fitlet PROPERTIES EXPORT_NAME core)
+fitlet_use(fitlet fast_float highway isal nlohmann_json utf8proc)
+target_link_libraries(fitlet PRIVATE OpenMP::OpenMP_CXX)
 
 foreach(folder platform runtime linalg kernel data data/readers transform
                learners/common learners/ridge learners/svm learners/fixed
-               model pipeline export/c hardware/fpga hardware/noc)
+               model pipeline export/c)
   add_subdirectory(${folder})
 endforeach()
 

@@ -6,11 +6,15 @@ target_compile_definitions(fitlet_tests PRIVATE FITLET_SOURCE_DIR="${PROJECT_SOU
 # Tests take longer to optimise than to run.
 target_compile_options(fitlet_tests PRIVATE -O0)
 target_link_libraries(fitlet_tests PRIVATE
-  fitlet fmt::fmt Eigen3::Eigen GTest::gmock GTest::gtest_main rapidcheck)
+  fitlet::fitlet Eigen3::Eigen GTest::gmock GTest::gtest_main rapidcheck ZLIB::ZLIB)
+fitlet_use(fitlet_tests fast_float fmt)
 
-foreach(folder platform runtime linalg data transform ridge svm fixed model noc)
+foreach(folder platform runtime linalg data transform ridge svm fixed model)
   add_subdirectory(${folder})
 endforeach()
+if(FITLET_BUILD_HARDWARE)
+  add_subdirectory(noc)
+endif()
 
 add_subdirectory(fuzz)
 # For the linter; install/test_cmake.py builds it against an installed fitlet.

@@ -11,9 +11,9 @@
 #include <string_view>
 #include <vector>
 
+#include "fitlet/cancel.hpp"
 #include "fitlet/matrix.hpp"
 #include "fitlet/samples.hpp"
-#include "fitlet/cancel.hpp"
 
 namespace fitlet {
 

@@ -22,12 +22,8 @@ using namespace nb::literals;
 
 FixedSvmOptions make_options(double c, double gamma, const FixedFormat& format, double tol,
                              std::int64_t max_iter, int n_jobs) {
-  return {.C = c,
-          .gamma = gamma,
-          .format = format,
-          .tol = tol,
-          .max_iter = max_iter,
-          .n_jobs = n_jobs};
+  return {
+      .C = c, .gamma = gamma, .format = format, .tol = tol, .max_iter = max_iter, .n_jobs = n_jobs};
 }
 
 template <auto method>

@@ -53,8 +53,8 @@ void handle_ctrl_c() {
 }
 
 void find_main_thread() {
-  main_thread =
-      nb::cast<unsigned long>(nb::module_::import_("threading").attr("main_thread")().attr("ident"));
+  main_thread = nb::cast<unsigned long>(
+      nb::module_::import_("threading").attr("main_thread")().attr("ident"));
   // In a child, the thread that forked is the main one.
   nb::module_::import_("os").attr("register_at_fork")(
       "after_in_child"_a = nb::cpp_function([] { main_thread = PyThread_get_thread_ident(); }));

@@ -171,8 +171,18 @@ void bind_model(nb::module_& module) {
   });
 
   nb::class_<Model>(module, "Model")
-      .def_static("load", [](const std::filesystem::path& path) { return without_gil([&] { return Model::load(path); }); }, "path"_a)
-      .def("save", [](const Model& self, const std::filesystem::path& path) { without_gil([&] { self.save(path); }); }, "path"_a)
+      .def_static(
+          "load",
+          [](const std::filesystem::path& path) {
+            return without_gil([&] { return Model::load(path); });
+          },
+          "path"_a)
+      .def(
+          "save",
+          [](const Model& self, const std::filesystem::path& path) {
+            without_gil([&] { self.save(path); });
+          },
+          "path"_a)
       .def("prepare_for_saving", prepare_for_saving, "preparation"_a.none(), "names"_a,
            "labels"_a.none(), "settings"_a)
       .def("preparation",

@@ -14,7 +14,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   // A daemon thread's objects are still alive at exit, which is no leak.
   nb::set_leak_warnings(false);
   fitlet::python::find_main_thread();
-  fitlet::python::Turn::guard_forks();
+  fitlet::python::bind_turns(module);
   const nb::exception<fitlet::FileError> file_error(module, "FileError", PyExc_OSError);
   fitlet::python::bind_model(module);
   fitlet::python::bind_ridge(module);

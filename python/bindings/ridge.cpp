@@ -80,7 +80,8 @@ template <class Learner, class Use>
 auto on_rows(const Use& use) {
   return [use](const Shared<Learner>& self, nb::handle x) {
     const Samples rows = samples_of(x);
-    return to_numpy(self.read_without_gil([&](const Learner& learner) { return use(learner, rows); }));
+    return to_numpy(
+        self.read_without_gil([&](const Learner& learner) { return use(learner, rows); }));
   };
 }
 
@@ -126,29 +127,29 @@ nb::class_<Shared<Learner>> bind_learner(nb::module_& module, const char* name) 
            }))
       .def("merge",
            [](Self& self, const Self& other) {
-             const Learner theirs = other.read_without_gil([](const Learner& learner) { return learner; });
+             const Learner theirs =
+                 other.read_without_gil([](const Learner& learner) { return learner; });
              self.write_without_gil([&](Learner& learner) { learner.merge(theirs); });
            })
       .def("rename", rename<Learner>)
       .def("select",
            [](const Self& self, std::size_t count) {
              return self.read_without_gil([&](const Learner& learner) {
-                 RidgeSelection found = regression_of(learner).select(count);
-                 return std::pair(found.features,
-                                  Self(ridge::with_regression(learner, std::move(found.model))));
+               RidgeSelection found = regression_of(learner).select(count);
+               return std::pair(found.features,
+                                Self(ridge::with_regression(learner, std::move(found.model))));
              });
            })
       .def("set_n_jobs",
            [](Self& self, int n_jobs) {
              self.write([&](Learner& learner) { learner.set_n_jobs(n_jobs); });
            })
-      .def("coef", reading_array<Learner>([](const Learner& learner) { return scorer_of(learner).coef(); }))
-      .def("intercept", reading_array<Learner>([](const Learner& learner) {
-             return scorer_of(learner).intercept();
-           }))
-      .def("penalty", reading_array<Learner>([](const Learner& learner) {
-             return regression_of(learner).penalty();
-           }))
+      .def("coef",
+           reading_array<Learner>([](const Learner& learner) { return scorer_of(learner).coef(); }))
+      .def("intercept", reading_array<Learner>(
+                            [](const Learner& learner) { return scorer_of(learner).intercept(); }))
+      .def("penalty", reading_array<Learner>(
+                          [](const Learner& learner) { return regression_of(learner).penalty(); }))
       .def("options", reading<Learner>(
                           [](const Learner& learner) { return regression_of(learner).options(); }))
       .def("rows_seen", reading<Learner>([](const Learner& learner) {
@@ -221,8 +222,7 @@ void bind_regression(nb::module_& module) {
              return learner.predict_std(x);
            }))
       .def("noise_std", [](const Shared<OnlineRidge>& self) {
-        return to_numpy(
-            self.read_without_gil(std::mem_fn(&OnlineRidge::noise_std)));
+        return to_numpy(self.read_without_gil(std::mem_fn(&OnlineRidge::noise_std)));
       });
 }
 

@@ -15,8 +15,8 @@ enum class Access : std::uint8_t { read, write, fork };
 /// earlier one conflicts with it, so neither readers nor writers starve. A fork conflicts with
 /// everything, so that a child never inherits a model that is half changed.
 ///
-/// A thread joins the queue only while it holds the GIL. So a call that keeps the GIL needs no lock:
-/// if nothing in the queue conflicts with it when it starts, nothing will until it ends.
+/// A thread joins the queue only while it holds the GIL. So a call that keeps the GIL needs no
+/// lock: if nothing in the queue conflicts with it when it starts, nothing will until it ends.
 class Turn {
  public:
   /// Joins the queue. The caller holds the GIL.
@@ -25,23 +25,25 @@ class Turn {
   Turn& operator=(const Turn&) = delete;
   ~Turn() { leave(); }
 
-  /// Releases the GIL, waits for the turn, and returns work().
+  /// Releases the GIL, waits for the turn, and returns work(). Ctrl-C makes it throw Cancelled.
   template <class Work>
   auto run(const Work& work) {
     const GilRelease released(Signals::stop_at_ctrl_c);
     // The turn ends before the GIL is taken, which a daemon thread may never get.
-    const std::unique_ptr<Turn, decltype([](Turn* turn) { turn->leave(); })> leaving(this);
+    const auto end = [](Turn* turn) { turn->leave(); };
+    const std::unique_ptr<Turn, decltype(end)> ending(this, end);
     wait();
     return work();
   }
 
+  /// Waits for the turn, without the GIL if it has not come yet, and keeps it.
+  void take(Signals signals) const;
+
   /// Whether a call that keeps the GIL may use the model now.
   [[nodiscard]] static bool is_free(const void* model, Access access);
 
-  /// Makes os.fork() wait for a turn. The module calls it when it is imported.
-  static void guard_forks();
-
  private:
+  [[nodiscard]] bool has_come() const;
   void wait() const;
   void leave();
   [[nodiscard]] bool conflicts_with(const void* model, Access access) const;
@@ -51,6 +53,9 @@ class Turn {
   std::thread::id thread_ = std::this_thread::get_id();
   bool queued_ = true;
 };
+
+/// Makes os.fork() wait for a turn, and binds Lock, with which Python code takes one.
+void bind_turns(nanobind::module_& module);
 
 /// A learner that Python threads share. The functions that it is given must not touch Python.
 template <class Learner>

@@ -91,12 +91,14 @@ class Panels {
   static constexpr std::size_t rows_worth_packing = 8;
 
   Panels() = default;
-  explicit Panels(const MatrixView& matrix, Shape shape = Shape::full, const runtime::Context& context = {}) {
+  explicit Panels(const MatrixView& matrix, Shape shape = Shape::full,
+                  const runtime::Context& context = {}) {
     assign(matrix, shape, context);
   }
 
   /// `matrix` holds float64.
-  void assign(const MatrixView& matrix, Shape shape = Shape::full, const runtime::Context& context = {});
+  void assign(const MatrixView& matrix, Shape shape = Shape::full,
+              const runtime::Context& context = {});
 
   /// Sets the size, and leaves the values to set_columns.
   void resize(std::size_t rows, std::size_t columns);

@@ -118,7 +118,8 @@ void multiply_lower_transposed(const PaddedMatrix& lower, double* x) {
   }
 }
 
-void multiply_lower(const PaddedMatrix& lower, PaddedMatrix& rows, const runtime::Context& context) {
+void multiply_lower(const PaddedMatrix& lower, PaddedMatrix& rows,
+                    const runtime::Context& context) {
   if (rows.rows() >= Panels::rows_worth_packing)
     return multiply_packed(rows, lower.view(), Shape::lower, context);
   runtime::parallel_for(rows.rows(), context, [&](std::size_t i, std::size_t /*member*/) {
@@ -126,7 +127,8 @@ void multiply_lower(const PaddedMatrix& lower, PaddedMatrix& rows, const runtime
   });
 }
 
-void multiply_lower_transposed(const PaddedMatrix& lower, PaddedMatrix& rows, const runtime::Context& context) {
+void multiply_lower_transposed(const PaddedMatrix& lower, PaddedMatrix& rows,
+                               const runtime::Context& context) {
   if (rows.rows() >= Panels::rows_worth_packing)
     return multiply_packed(rows, lower.transposed(), Shape::upper, context);
   runtime::parallel_for(rows.rows(), context, [&](std::size_t i, std::size_t /*member*/) {

@@ -23,7 +23,8 @@ void multiply_lower_transposed(const PaddedMatrix& lower, double* x);
 
 /// The same for each row of `rows`.
 void multiply_lower(const PaddedMatrix& lower, PaddedMatrix& rows, const runtime::Context& context);
-void multiply_lower_transposed(const PaddedMatrix& lower, PaddedMatrix& rows, const runtime::Context& context);
+void multiply_lower_transposed(const PaddedMatrix& lower, PaddedMatrix& rows,
+                               const runtime::Context& context);
 
 /// The diagonal of M'M, for a lower triangular M.
 [[nodiscard]] std::vector<double> column_squares(const PaddedMatrix& lower);

@@ -1,6 +1,7 @@
 #include "platform/memory.hpp"
 
 #include <fmt/format.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -32,7 +33,10 @@ double address_limit() {
 double memory_limit() { return std::min(resident_limit(), address_limit()); }
 
 void require_memory(double bytes, std::string_view what, std::string_view remedy) {
-  if (bytes < 32e6) return;
+  // The check reads several files, which would slow down the making of small models. A larger limit
+  // would let a process that is near its own be killed without a message.
+  constexpr double least_checked_bytes = 32e6;
+  if (bytes < least_checked_bytes) return;
   double mapped_pages = 0;
   double resident_pages = 0;
   std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
@@ -42,6 +46,16 @@ void require_memory(double bytes, std::string_view what, std::string_view remedy
   throw InvalidInput(
       fmt::format("{} would take {}, but this process may use only {} more\n  hint: {}", what,
                   format_bytes(bytes), format_bytes(std::max(0.0, left)), remedy));
+}
+
+void prefer_huge_pages(std::span<char> pages) {
+  ::madvise(pages.data(), pages.size(), MADV_HUGEPAGE);
+}
+
+void map_pages([[maybe_unused]] std::span<char> pages) {
+#ifdef MADV_POPULATE_WRITE
+  ::madvise(pages.data(), pages.size(), MADV_POPULATE_WRITE);
+#endif
 }
 
 std::string format_bytes(double bytes) {

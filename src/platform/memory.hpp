@@ -1,19 +1,20 @@
 #pragma once
 
-#include <string>
+#include <span>
 #include <string_view>
 
-namespace fitlet::platform {
+#include "fitlet/process.hpp"
 
-/// The bytes that the process may use in all: the least of the machine's memory, the cgroup's limit
-/// and the limits of `ulimit -v` and `ulimit -d`.
-[[nodiscard]] double memory_limit();
+namespace fitlet::platform {
 
 /// Throws InvalidInput unless `bytes` more fit beside what the process has. The message reads
 /// "<what> would take 10 GB, but ...", with `remedy` as its hint. Small amounts cost no check.
 void require_memory(double bytes, std::string_view what, std::string_view remedy);
 
-/// Such as "1.5 GB".
-[[nodiscard]] std::string format_bytes(double bytes);
+/// Asks for huge pages in memory that has not been touched yet.
+void prefer_huge_pages(std::span<char> pages);
+
+/// Has the system supply these whole pages now, which is quicker than a fault for each.
+void map_pages(std::span<char> pages);
 
 }  // namespace fitlet::platform

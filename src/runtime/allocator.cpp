@@ -1,9 +1,8 @@
 #include "fitlet/allocator.hpp"
 
-#include <sys/mman.h>
-
 #include <memory>
 
+#include "platform/memory.hpp"
 #include "runtime/aligned.hpp"
 
 namespace fitlet::detail {
@@ -19,12 +18,12 @@ constexpr std::align_val_t line{runtime::line_bytes};
 void* allocate_bytes(std::size_t bytes) {
   if (bytes < huge_page) return ::operator new(bytes, line);
   const std::size_t whole = runtime::round_up(bytes, huge_page);
-  std::size_t room = whole + huge_page;
-  void** const block = static_cast<void**>(::operator new(sizeof(void*) + room));
+  std::size_t space = whole + huge_page;
+  void** const block = static_cast<void**>(::operator new(sizeof(void*) + space));
   void* memory = static_cast<void*>(block + 1);
-  std::align(huge_page, whole, memory, room);
+  std::align(huge_page, whole, memory, space);
   static_cast<void**>(memory)[-1] = static_cast<void*>(block);
-  ::madvise(memory, whole, MADV_HUGEPAGE);
+  platform::prefer_huge_pages({static_cast<char*>(memory), whole});
   return memory;
 }
 

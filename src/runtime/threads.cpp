@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "platform/cores.hpp"
-#include "runtime/worker.hpp"
 #include "platform/thread.hpp"
+#include "runtime/worker.hpp"
 
 namespace fitlet::runtime {
 namespace {

@@ -23,7 +23,8 @@ template <class Body>
 void run_team(const Context& team, const Body& body) {
   if (team.threads() == 1) return body(std::size_t{0});
   run_team(
-      team, [](const void* erased, std::size_t member) { (*static_cast<const Body*>(erased))(member); },
+      team,
+      [](const void* erased, std::size_t member) { (*static_cast<const Body*>(erased))(member); },
       &body);
 }
 

@@ -9,9 +9,9 @@
 #include <thread>
 #include <utility>
 
+#include "platform/cores.hpp"
 #include "runtime/aligned.hpp"
 #include "runtime/threads.hpp"
-#include "platform/cores.hpp"
 
 namespace fitlet::runtime {
 
@@ -59,10 +59,11 @@ struct Assignment {
 
 /// A thread that helps one owner.
 ///
-/// The owner never waits for it to start: an assignment that it has not begun is taken back. A worker
-/// that finds itself competing for its core stays away for a while, so that it is not put off the
-/// core in the middle of a short assignment, with the owner waiting. Both keep a busy machine at about
-/// the speed of one thread, where OpenMP's barriers would cost a time slice a team.
+/// The owner never waits for it to start: an assignment that it has not begun is taken back. A
+/// worker that finds itself competing for its core stays away for a while, so that it is not put
+/// off the core in the middle of a short assignment, with the owner waiting. Both keep a busy
+/// machine at about the speed of one thread, where OpenMP's barriers would cost a time slice a
+/// team.
 class Worker {
  public:
   /// Throws std::system_error if there is no thread to be had.

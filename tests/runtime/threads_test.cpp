@@ -107,10 +107,12 @@ TEST(CancelScope, StopsEveryMemberWhileTheOwnerOnlyWaits) {
   if (Context(0).threads() < 2) GTEST_SKIP() << "one core";
   const std::thread::id owner = std::this_thread::get_id();
   std::atomic<bool> started = false;
-  const CancelScope scope([&] {
-    EXPECT_EQ(std::this_thread::get_id(), owner);
-    return false;
-  }, 1ms);
+  const CancelScope scope(
+      [&] {
+        EXPECT_EQ(std::this_thread::get_id(), owner);
+        return false;
+      },
+      1ms);
   const auto work = [&](std::size_t member) {
     if (member == 0) return started.wait(false);
     started = true;

@@ -1,6 +1,5 @@
 """What the online ridge estimators share."""
 
-import threading
 from typing import Any, TypeVar
 
 import numpy as np
@@ -35,11 +34,11 @@ class BaseRidge(Storable, BaseEstimator):
     _options_changed = False
 
     #: Held while the core is replaced or its classes numbered. It has its own lock for the rest.
-    _lock: threading.RLock
+    _lock: _core.Lock
 
     def __new__(cls: type[Self], *args: object, **kwargs: object) -> Self:
         estimator = super().__new__(cls)
-        estimator._lock = threading.RLock()
+        estimator._lock = _core.Lock()
         return estimator
 
     def __getstate__(self) -> dict[str, Any]:

@@ -1,10 +1,9 @@
 #include "data/readers/feed.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <memory>
 
+#include "platform/memory.hpp"
 #include "runtime/aligned.hpp"
 
 namespace fitlet::data {
@@ -61,9 +60,7 @@ void Feed::map_ahead(std::size_t bytes) {
   const std::size_t before = wanted_bytes_.fetch_add(bytes);
   const std::size_t first = runtime::round_up(before, page_run);
   const std::size_t last = std::min(runtime::round_up(before + bytes, page_run), fresh_.size());
-#ifdef MADV_POPULATE_WRITE
-  if (first < last) ::madvise(&fresh_[first], last - first, MADV_POPULATE_WRITE);
-#endif
+  if (first < last) platform::map_pages(fresh_.subspan(first, last - first));
 }
 
 Feed::Stop Feed::fill(Rows& block, std::size_t most) {

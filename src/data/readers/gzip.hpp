@@ -1,12 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <string_view>
 #include <vector>
 
 #include "platform/file.hpp"
-#include "platform/inflater.hpp"
 
 namespace fitlet::data {
 
@@ -15,6 +15,7 @@ class Unzip {
  public:
   /// `head` has already been read from `file`.
   Unzip(platform::InputFile& file, std::string_view head);
+  ~Unzip();
 
   /// Waits for at least one byte; returns 0 at the end. Throws InvalidInput for damage.
   std::size_t read(std::span<char> bytes);
@@ -23,11 +24,13 @@ class Unzip {
   [[nodiscard]] std::size_t waiting() const { return packed_.size(); }
 
  private:
+  class Member;
+
   platform::InputFile& file_;
   std::vector<char> storage_;
   std::span<char> packed_;
-  platform::Inflater inflater_;
-  bool between_members_ = false;
+  std::unique_ptr<Member> member_;
+  bool between_members_ = true;
 };
 
 }  // namespace fitlet::data

@@ -8,7 +8,7 @@ target_sources(fitlet PRIVATE
   real_model.cpp
   ridge_state.cpp
 )
-fitlet_embed_text(export_templates
+fitlet_embed_text(fitlet export_templates
   templates/columns.in
   templates/fixed.in
   templates/real.in

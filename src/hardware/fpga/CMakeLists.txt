@@ -1,4 +1,4 @@
-target_sources(fitlet PRIVATE
+fitlet_library(fitlet_fpga
   core.cpp
   design.cpp
   folder.cpp
@@ -8,5 +8,7 @@ target_sources(fitlet PRIVATE
   synthesise.cpp
   tools.cpp
 )
+fitlet_use(fitlet_fpga nlohmann_json)
+target_link_libraries(fitlet_fpga PUBLIC fitlet)
 file(GLOB_RECURSE rtl_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rtl/*)
-fitlet_embed_text(rtl_files ${rtl_files})
+fitlet_embed_text(fitlet_fpga rtl_files ${rtl_files})

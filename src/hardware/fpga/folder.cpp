@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cstdlib>
 #include <limits>
 #include <utility>
 
@@ -11,6 +10,7 @@
 #include "hardware/fpga/steps.hpp"
 #include "platform/embedded_files.hpp"
 #include "platform/file.hpp"
+#include "platform/temporary.hpp"
 
 namespace fitlet::fpga {
 namespace {
@@ -28,7 +28,9 @@ fs::path place_of(std::string_view name) {
 /// The top module, with the core's parameters as its defaults.
 std::string configured(std::string top, const Core& core) {
   for (const auto& [name, value] : core.parameters()) {
-    const std::size_t first = top.find(fmt::format(" {:<14} = ", name)) + 18;
+    // The file aligns its parameters' names in a column of this width.
+    const std::string declaration = fmt::format(" {:<14} = ", name);
+    const std::size_t first = top.find(declaration) + declaration.size();
     top.replace(first, top.find(',', first) - first, std::to_string(value));
   }
   return top;
@@ -55,9 +57,7 @@ void write_text(const fs::path& path, std::string_view text) {
 
 DesignFolder::DesignFolder(fs::path path) : path_(std::move(path)), temporary_(path_.empty()) {
   if (temporary_) {
-    std::string name = fs::temp_directory_path() / "fitlet-XXXXXX";
-    if (::mkdtemp(name.data()) == nullptr) throw FileError("cannot make the folder " + name);
-    path_ = name;
+    path_ = platform::make_temporary_folder();
   } else if (fs::exists(path_) && !(fs::is_directory(path_) && fs::is_empty(path_)) &&
              !(fs::exists(path_ / "verilator.f") && fs::exists(path_ / place_of(top_file)))) {
     throw FileError(

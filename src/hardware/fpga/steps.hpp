@@ -22,7 +22,7 @@ using Solutions = std::vector<fixed::Solution<std::int32_t>>;
                                const std::filesystem::path& folder, const FpgaRunOptions& options);
 [[nodiscard]] Facts synthesise(const Core& core, const std::filesystem::path& folder);
 
-/// The script for Yosys, which writes area.txt.
+/// The script for Yosys, which writes netlist.json, and area.txt for people to read.
 [[nodiscard]] std::string synthesis_script(const Core& core);
 
 void write_images(const fixed::Fit& fit, const Solutions& host,

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <map>
-#include <sstream>
+#include <nlohmann/json.hpp>
 #include <stdexcept>
 
 #include "hardware/fpga/folder.hpp"
@@ -30,21 +30,18 @@ Resources cost_of(std::string_view cell, const Device& device) {
   return {.dsps = cell.starts_with("DSP") ? 1 : 0};
 }
 
-/// The cells of each module, from Yosys's `stat`.
+/// The cells of each module, from the netlist that Yosys writes as JSON. Its `stat` changes from
+/// version to version, and `stat -json` of version 0.23 is not JSON if modules nest.
 class AreaReport {
  public:
-  AreaReport(const std::string& text, const Device& device) : device_(device) {
-    std::istringstream lines(text);
-    std::string module;
-    for (std::string line; std::getline(lines, line);) {
-      std::istringstream words(line);
-      std::string first;
-      std::string second;
-      words >> first >> second;
-      if (first == "===") module = second;
-      if (line.starts_with("     ") && !second.empty() && std::isdigit(second[0]) != 0) {
-        cells_[module][first] = std::stoll(second);
-      }
+  AreaReport(const std::string& netlist, const Device& device) : device_(device) {
+    const auto design = nlohmann::json::parse(netlist);
+    for (const auto& [name, module] : design.at("modules").items()) {
+      // The device's own cells are listed too, as boxes.
+      const auto& attributes = module.at("attributes");
+      if (attributes.contains("blackbox") || attributes.contains("whitebox")) continue;
+      for (const auto& cell : module.at("cells"))
+        ++cells_[name][cell.at("type").get<std::string>()];
     }
     if (total().luts == 0) throw std::runtime_error("cannot read the area that Yosys reports");
   }
@@ -120,16 +117,18 @@ std::string synthesis_script(const Core& core) {
   // The HX8K has too few pins for a port that an on-chip core does not use.
   const std::string synthesis =
       core.device.is_ice40()
-          ? "synth_ice40 -top fitlet_svm\ndelete -port fitlet_svm/m_axi_*\nwrite_json netlist.json"
+          ? "synth_ice40 -top fitlet_svm\ndelete -port fitlet_svm/m_axi_*"
           : fmt::format("synth_xilinx -family {} -top fitlet_svm", core.device.family);
-  return fmt::format("read_verilog -sv -defer rtl/*.sv\n{}\ntee -q -o area.txt stat\n", synthesis);
+  return fmt::format(
+      "read_verilog -sv -defer rtl/*.sv\n{}\nwrite_json netlist.json\ntee -q -o area.txt stat\n",
+      synthesis);
 }
 
 Facts synthesise(const Core& core, const std::filesystem::path& folder) {
   if (core.device.is_ice40()) run_tool({"nextpnr-ice40", "--version"}, folder, "nextpnr.log");
   // Yosys only warns when it has not understood a declaration, and builds something else.
   run_tool({"yosys", "-q", "-e", "implicitly declared", "-s", "synth.ys"}, folder, "yosys.log");
-  const AreaReport report(read_text(folder / "area.txt"), core.device);
+  const AreaReport report(read_text(folder / "netlist.json"), core.device);
   const std::string shortage = core.device.shortage(report.total());
   Facts facts = core.describe();
   add_facts(report.total(), "", facts);

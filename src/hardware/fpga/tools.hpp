@@ -16,7 +16,7 @@ struct ToolResult {
 
 /// Runs a program in `folder`, without a shell, and keeps what it prints there as `log_name`.
 /// Throws std::runtime_error that names the Debian package if the program is missing.
-[[nodiscard]] ToolResult try_tool(std::vector<std::string> command,
+[[nodiscard]] ToolResult try_tool(const std::vector<std::string>& command,
                                   const std::filesystem::path& folder, std::string_view log_name);
 
 /// The same, and throws with the end of the log unless it succeeds. Returns the log.

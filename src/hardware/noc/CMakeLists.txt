@@ -1,4 +1,4 @@
-target_sources(fitlet PRIVATE
+fitlet_library(fitlet_noc
   cache.cpp
   chip.cpp
   core.cpp
@@ -11,10 +11,7 @@ target_sources(fitlet PRIVATE
   ridge.cpp
   traffic.cpp
 )
+fitlet_use(fitlet_noc boost)
+target_link_libraries(fitlet_noc PUBLIC fitlet)
 # The workloads must round alike on simulated and on plain memory.
-set_source_files_properties(ridge.cpp TARGET_DIRECTORY fitlet PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
-# Fibers change stacks behind the back of a hardware shadow stack.
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set_source_files_properties(fiber.cpp TARGET_DIRECTORY fitlet PROPERTIES COMPILE_OPTIONS -fcf-protection=none
-                              SKIP_PRECOMPILE_HEADERS ON)
-endif()
+set_source_files_properties(ridge.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)

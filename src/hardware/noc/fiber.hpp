@@ -7,13 +7,12 @@ namespace fitlet::noc {
 
 /// A function with a stack of its own, which can stop part-way and go on later. It lets a
 /// simulated core run ordinary code and wait in the middle of a load.
-///
-/// An unfinished fiber is not unwound, so its function must own nothing that needs a destructor.
 class Fiber {
  public:
   explicit Fiber(std::function<void()> body);
   Fiber(const Fiber&) = delete;
   Fiber& operator=(const Fiber&) = delete;
+  /// Unwinds the body if it has not ended.
   ~Fiber();
 
   /// Runs the body until it suspends or ends, and rethrows what it throws.
@@ -23,10 +22,9 @@ class Fiber {
   [[nodiscard]] bool is_finished() const { return finished_; }
 
  private:
-  struct Context;
-  static void enter();
+  struct Stacks;
 
-  std::unique_ptr<Context> context_;
+  std::unique_ptr<Stacks> stacks_;
   bool finished_ = false;
 };
 

@@ -13,7 +13,9 @@ constexpr std::chrono::milliseconds report_period{50};
 }  // namespace
 
 Monitor::Monitor(const std::function<bool(const SvmProgress&)>& callback, std::size_t problems)
-    : callback_(callback), problems_(problems), scope_([this] { return report(); }, report_period) {}
+    : callback_(callback),
+      problems_(problems),
+      scope_([this] { return report(); }, report_period) {}
 
 bool Monitor::report() const {
   return !callback_ || callback_({iterations_, problems_done_, problems_, violation_});
