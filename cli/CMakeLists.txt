@@ -3,12 +3,10 @@ add_executable(fitlet_cli
   console.cpp
   data_arguments.cpp
   data_summary.cpp
-  evaluation.cpp
   export.cpp
   fixed_arguments.cpp
   info.cpp
   libsvm_commands.cpp
-  learning_curve.cpp
   main.cpp
   merge.cpp
   outputs.cpp
@@ -21,7 +19,6 @@ add_executable(fitlet_cli
   stream.cpp
   stream_session.cpp
   svm.cpp
-  svm_fixed.cpp
   svm_predict.cpp
   svm_scale.cpp
   svm_train.cpp

@@ -13,7 +13,7 @@ namespace {
 using data::counted;
 
 std::string describe_task(const Schema& schema) {
-  const std::string target = describe_target(schema);
+  const std::string target = schema.describe_targets();
   switch (schema.task) {
     case Task::classify:
       return fmt::format("classifying {} into {}: {}", target,
@@ -30,23 +30,6 @@ std::string describe_task(const Schema& schema) {
 }
 
 }  // namespace
-
-std::string describe_target(const Schema& schema) {
-  if (schema.targets.empty()) return "the label";
-  if (schema.targets.size() > 3) return counted(schema.targets.size(), "column");
-  std::vector<std::string> titles;
-  titles.reserve(schema.targets.size());
-  for (const std::size_t target : schema.targets) {
-    titles.push_back(data::column_title(target, schema.columns[target].name));
-  }
-  return fmt::format("{}", fmt::join(titles, ", "));
-}
-
-void say_training_data(const Status& status, const std::filesystem::path& path,
-                       const Dataset& data) {
-  say_data(status, path, data.summary);
-  say_schema(status, data.schema);
-}
 
 void say_schema(const Status& status, const Schema& schema) {
   const auto categorical = static_cast<std::size_t>(

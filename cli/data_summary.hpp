@@ -10,12 +10,7 @@
 
 namespace fitlet::cli {
 
-/// Such as `column 4 ("price")`.
-[[nodiscard]] std::string describe_target(const Schema& schema);
-
 /// Says what a training file was taken to be.
-void say_training_data(const Status& status, const std::filesystem::path& path,
-                       const Dataset& data);
 void say_schema(const Status& status, const Schema& schema);
 /// Says how many inputs a fixed-point model clamped, if any.
 void say_clamped(const Status& status, std::uint64_t clamped);

@@ -4,9 +4,8 @@
 
 #include <cmath>
 
-#include "fitlet/error.hpp"
+#include "data_summary.hpp"
 #include "fitlet/text.hpp"
-#include "learners/fixed/inputs.hpp"
 
 namespace fitlet::cli {
 
@@ -41,39 +40,34 @@ std::vector<Option> declare_format_details(Command& command, FixedFormat& format
 }
 
 void declare_fixed_training(Command& command, FixedSvmOptions& options) {
-  command.number("-C", "Price of a margin error", options.C, positive);
+  command.listed("C", options.C);
   command.number("--gamma", "Of the kernel 2^(-gamma L1); a power of two", options.gamma, positive);
-  command.number("--tol", "Tolerance of the stopping rule", options.tol, positive);
-  command.integer("--max-iter", "Most iterations for each pair of classes (default: by its size)",
-                  options.max_iter, -1, UINT32_MAX);
+  command.listed("tol", options.tol);
+  command.listed("max_iter", options.max_iter);
 }
 
-void check_fixed_options(const FixedSvmOptions& options, bool with_format) {
-  try {
-    fixed::require_valid_options(options);
-    if (with_format) static_cast<void>(fixed::settings_for(options));
-  } catch (const InvalidInput& error) {
-    throw UsageError(error.what());
-  }
-}
-
-void require_classes(const Dataset& data) {
-  if (data.schema.task == Task::classify) return;
-  throw InvalidInput(
-      "the fixed-point SVM classifies, but the target is not one class a row\n"
-      "  hint: name another --target, or give --task classify");
-}
-
-void attach(FixedSvmOptions& options, const DataArguments& data, const Status& status) {
-  options.n_jobs = data.options.n_jobs;
-  options.progress = [&status](const SvmProgress& progress) {
-    status.progress(
-        fmt::format("{} iterations, gap {:.3g}", progress.iterations, progress.violation),
-        progress.problems > 1
-            ? static_cast<double>(progress.problems_done) / static_cast<double>(progress.problems)
-            : std::nan(""));
+std::function<bool(const SvmProgress&)> shown_on(const Status& status) {
+  return [&status](const SvmProgress& progress) {
+    const bool several = progress.problems > 1;
+    const double done =
+        static_cast<double>(progress.problems_done) / static_cast<double>(progress.problems);
+    status.progress(fmt::format("{} iterations", progress.iterations) +
+                        (several ? "" : fmt::format(", violation {:.3g}", progress.violation)),
+                    several ? done : std::nan(""));
     return true;
   };
+}
+
+Dataset read_for_fixed_point(const DataArguments& data, FixedSvmRecipe& recipe,
+                             const Status& status) {
+  validate(Recipe{recipe});
+  recipe.options.n_jobs = data.options.n_jobs;
+  recipe.options.progress = shown_on(status);
+  Dataset read = read_training_data(data.path, data.options);
+  say_data(status, data.path, read.summary);
+  say_schema(status, read.schema);
+  require_classes(read);
+  return read;
 }
 
 }  // namespace fitlet::cli

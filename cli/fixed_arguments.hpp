@@ -5,7 +5,7 @@
 #include "command.hpp"
 #include "console.hpp"
 #include "data_arguments.hpp"
-#include "fitlet/fixed_svm.hpp"
+#include "fitlet/train.hpp"
 
 // What `svm --fixed`, `sweep` and `fpga` share.
 namespace fitlet::cli {
@@ -18,13 +18,11 @@ std::vector<Option> declare_format_details(Command& command, FixedFormat& format
 /// Declares -C, --gamma, --tol and --max-iter.
 void declare_fixed_training(Command& command, FixedSvmOptions& options);
 
-/// Throws UsageError for options that no data could suit.
-void check_fixed_options(const FixedSvmOptions& options, bool with_format = true);
+/// A progress callback that draws on `status`.
+[[nodiscard]] std::function<bool(const SvmProgress&)> shown_on(const Status& status);
 
-/// Throws InvalidInput unless the data has classes.
-void require_classes(const Dataset& data);
-
-/// Makes the options show their progress on `status`, and use the data's n_jobs.
-void attach(FixedSvmOptions& options, const DataArguments& data, const Status& status);
+/// Checks the recipe, gives it the data's n_jobs and a progress bar, and reads rows with classes.
+[[nodiscard]] Dataset read_for_fixed_point(const DataArguments& data, FixedSvmRecipe& recipe,
+                                           const Status& status);
 
 }  // namespace fitlet::cli

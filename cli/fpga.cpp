@@ -29,14 +29,11 @@ struct Prepared {
 
 Prepared prepare(FpgaArguments& arguments) {
   const TrainingArguments& training = arguments.training;
-  check_fixed_options(arguments.fit);
-  attach(arguments.fit, training.data, training.report.status);
-  Dataset data = read_training_data(training.data.path, training.data.options);
-  say_training_data(training.report.status, training.data.path, data);
-  require_classes(data);
+  FixedSvmRecipe recipe{arguments.fit};
+  Dataset data = read_for_fixed_point(training.data, recipe, training.report.status);
   Scaler scaler = Scaler::fit(data.rows.x, arguments.scaling);
   scaler.apply(data.rows.x);
-  FpgaDesign design(data.rows.x, data.rows.y.values(), arguments.fit, arguments.core);
+  FpgaDesign design(data.rows.x, data.rows.y.values(), recipe.options, arguments.core);
   data.rows = {};
   return {std::move(data), std::move(scaler), std::move(design)};
 }
@@ -63,7 +60,7 @@ void run(FpgaArguments& arguments) {
     throw std::runtime_error("the core's result is not the host's, so no model was saved");
   }
   if (!result.model.model().converged()) warn(result.model.model().warning);
-  training.finish(Model(data.schema, scaler, result.model), data.summary, result.facts);
+  training.finish({{data.summary, result.facts}, Model(data.schema, scaler, result.model)});
 }
 
 void declare_core(Command& command, FpgaArguments& arguments) {

@@ -129,7 +129,8 @@ Problem read_problem(const ChipArguments& arguments, const std::vector<Experimen
   };
   const Dataset data =
       scan_training_data(arguments.data.path, arguments.data.options, {start, take});
-  say_training_data(arguments.report.status, arguments.data.path, data);
+  say_data(arguments.report.status, arguments.data.path, data.summary);
+  say_schema(arguments.report.status, data.schema);
 
   require_room(read.x.rows(), read.x.columns(), outputs_of(data.schema));
   Matrix y(read.y.rows(), outputs_of(data.schema));

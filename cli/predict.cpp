@@ -19,20 +19,10 @@ struct PredictArguments {
   std::filesystem::path model;
   std::filesystem::path output;
   bool with_std = false;
-  bool probability = false;
+  Asked asked;
   DataArguments data;
   ReportArguments report;
 };
-
-// Rows by classes, from encoded rows.
-Matrix probabilities(const Model& model, const SampleMatrix& x) {
-  const auto* svm = std::get_if<SvmPredictor>(&model.learner);
-  if (svm == nullptr || svm->model().prob_b.empty()) {
-    throw InvalidInput(
-        "the model has no class probabilities\n  hint: train it with `fitlet svm --probability`");
-  }
-  return svm->predict_proba(model.transform(x));
-}
 
 void write_predictions(const PredictArguments& arguments, const Model& model,
                        const platform::ByteSink& write) {
@@ -43,17 +33,21 @@ void write_predictions(const PredictArguments& arguments, const Model& model,
   std::uint64_t clamped = 0;
   std::string text;
   for (Rows rows; reader.read(rows, rows_per_block(schema)); text.clear()) {
-    const Matrix chances = arguments.probability ? probabilities(model, rows.x) : Matrix();
-    const Matrix predicted = arguments.with_std ? predict_with_std(model, std::move(rows.x))
-                                                : model.predict(std::move(rows.x), &clamped);
+    const Answers answers = arguments.with_std ? Answers{predict_with_std(model, std::move(rows.x))}
+                                               : model.answer(std::move(rows.x), arguments.asked);
+    const Matrix& predicted = answers.predicted;
+    clamped += answers.clamped;
     for (std::size_t row = 0; row < predicted.rows(); ++row, ++count) {
       if (json) {
         text += count == 0 ? "{\"predictions\":[" : ",";
         append_json_prediction(schema, predicted.row(row), text);
       } else {
         append_prediction(schema, predicted.row(row), text);
-        if (arguments.probability)
-          text += fmt::format("\t{:.6g}", fmt::join(chances.row(row), "\t"));
+        if (arguments.asked.scores)
+          text += fmt::format("\t{}", fmt::join(answers.scores.row(row), "\t"));
+        if (arguments.asked.probabilities) {
+          text += fmt::format("\t{:.6g}", fmt::join(answers.probabilities.row(row), "\t"));
+        }
         text += '\n';
       }
     }
@@ -61,9 +55,7 @@ void write_predictions(const PredictArguments& arguments, const Model& model,
   }
   if (count == 0) throw InvalidInput(arguments.data.path.string() + ": there are no data rows");
   if (json) {
-    write(std::holds_alternative<FixedPointSvm>(model.learner)
-              ? fmt::format("],\"clamped\":{}", clamped)
-              : "]");
+    write(model.clamps_inputs() ? fmt::format("],\"clamped\":{}", clamped) : "]");
     write(fmt::format(",\"rows\":{},\"features\":{},\"seconds\":{}}}\n", count, schema.features,
                       arguments.report.status.seconds()));
   }
@@ -72,9 +64,6 @@ void write_predictions(const PredictArguments& arguments, const Model& model,
 }
 
 void run(const PredictArguments& arguments) {
-  if (arguments.probability && arguments.report.json) {
-    throw UsageError("--probability prints lines of text, so it excludes --json");
-  }
   arguments.data.protect_from(arguments.output);
   protect(arguments.model, arguments.output);
   Model model = Model::load(arguments.model);
@@ -95,13 +84,20 @@ void declare_predict(Command& command) {
   command.path("MODEL", "", "A model file", arguments->model).required();
   command.path("-o,--output", "FILE", "Where to write the predictions (default: stdout)",
                arguments->output);
-  command.flag("--std", "After a ridge regression's outputs, print their standard deviations",
-               arguments->with_std);
-  command.flag("--probability",
-               "After an SVM's label, print each class's probability, in `fitlet info`'s order",
-               arguments->probability);
+  const Option with_std =
+      command.flag("--std", "After a ridge regression's outputs, print their standard deviations",
+                   arguments->with_std);
+  Option scores =
+      command.flag("--decision", "After the label, print scikit-learn's decision values",
+                   arguments->asked.scores);
+  Option probabilities =
+      command.flag("--probability",
+                   "After an SVM's label, print each class's probability, in `fitlet info`'s order",
+                   arguments->asked.probabilities);
   arguments->data.declare(command, arguments->report.status, false);
   arguments->report.declare(command);
+  scores.excludes(with_std).excludes(command.declared("--json"));
+  probabilities.excludes(with_std).excludes(command.declared("--json"));
   command.examples(
       "  fitlet predict houses.fitlet for_sale.csv > prices.txt\n"
       "  echo 5.1,3.5,1.4,0.2 | fitlet predict iris.fitlet -");

@@ -24,6 +24,7 @@ std::string as_text(std::int64_t value) { return fmt::to_string(value); }
 std::string as_text(double value) { return fmt::format("{:.6g}", value); }
 std::string as_text(const std::string& value) { return value; }
 std::string as_text(const std::vector<std::string>& values) { return data::quote_some(values); }
+std::string as_text(const CountTable& rows) { return fmt::format("{}", rows); }
 
 /// Those of a multi-label LIBSVM file that are predicted.
 std::vector<std::string> chosen_labels(const Schema& schema, std::span<const double> predicted) {

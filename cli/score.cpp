@@ -1,8 +1,7 @@
 #include <memory>
 
 #include "commands.hpp"
-#include "evaluation.hpp"
-#include "report.hpp"
+#include "training.hpp"
 
 namespace fitlet::cli {
 namespace {
@@ -17,10 +16,10 @@ void run(const ScoreArguments& arguments) {
   const Status& status = arguments.report.status;
   Model model = Model::load(arguments.model);
   model.set_n_jobs(arguments.data.options.n_jobs);
-  Facts facts = {{"rows", std::int64_t{0}},
-                 {"features", static_cast<std::int64_t>(model.schema.features)}};
-  const std::uint64_t rows = evaluate(model, arguments.data, status, facts);
-  set_fact(facts, "rows", static_cast<std::int64_t>(rows));
+  Facts facts = score(model, arguments.data, status);
+  const Fact rows = facts.front().second;
+  facts.insert(facts.begin(),
+               {{"rows", rows}, {"features", static_cast<std::int64_t>(model.schema.features)}});
   set_fact(facts, "seconds", status.seconds());
   arguments.report.print(facts);
 }

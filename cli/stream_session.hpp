@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "fitlet/data.hpp"
+#include "fitlet/learning_curve.hpp"
 #include "fitlet/model.hpp"
-#include "learning_curve.hpp"
 #include "report.hpp"
 
 namespace fitlet::cli {

@@ -6,11 +6,8 @@
 #include <memory>
 
 #include "commands.hpp"
-#include "data_summary.hpp"
-#include "fitlet/error.hpp"
-#include "fitlet/svm_tuning.hpp"
 #include "fitlet/text.hpp"
-#include "svm_fixed.hpp"
+#include "fixed_arguments.hpp"
 #include "training.hpp"
 
 namespace fitlet::cli {
@@ -18,246 +15,184 @@ namespace {
 
 struct SvmArguments {
   TrainingArguments training;
-  SvmOptions options;
-  Scaling scaling = Scaling::standard;
-  bool uses_nu = false;
-  bool outliers = false;
+  SvmRecipe recipe;
   std::vector<std::string> class_weight;
-
-  /// The values given for -C and --gamma.
-  SvmGrid grid;
-  bool tune = false;
-  bool cross_validate = false;
-  FoldOptions folds;
-  FixedSvmArguments fixed;
+  /// For --fixed, which takes the other options from `recipe`.
+  std::optional<FixedSvmRecipe> fixed;
+  FixedFormat format;
+  bool gamma_by_rule = false;
 };
 
-void parse_gamma(const std::string& text, SvmArguments& arguments) {
-  if (text == "auto") arguments.options.gamma = Gamma::Rule::automatic;
-  if (text == "scale" || text == "auto") return;
-  arguments.grid.gamma = parse_numbers(text, {.least = 0, .words = "from 0 up, scale or auto"});
-  arguments.options.gamma = arguments.grid.gamma[0];
-}
-
-SvmType type_for(Task task, bool uses_nu) {
-  if (task == Task::outliers) return SvmType::one_class;
-  if (task == Task::regress) return uses_nu ? SvmType::nu_svr : SvmType::epsilon_svr;
-  return uses_nu ? SvmType::nu_svc : SvmType::c_svc;
-}
-
-std::map<double, double> class_weights(const std::vector<std::string>& given, const Dataset& data) {
-  const std::vector<std::string>& labels = data.schema.labels;
-  std::map<double, double> weights;
-  if (given == std::vector<std::string>{"balanced"}) {
-    for (const double label : data.rows.y.values()) ++weights[label];
-    const double share =
-        static_cast<double>(data.rows.size()) / static_cast<double>(weights.size());
-    for (auto& [label, weight] : weights) weight = share / weight;
-    return weights;
-  }
-  for (const std::string& item : given) {
+void parse_class_weights(const std::vector<std::string>& items, SvmRecipe& recipe) {
+  recipe.options.balance_classes = items == std::vector<std::string>{"balanced"};
+  if (recipe.options.balance_classes) return;
+  for (const std::string& item : items) {
     const std::size_t equals = item.rfind('=');
-    const std::string name = item.substr(0, equals);
-    const auto label = std::ranges::find_if(labels, [&](const std::string& known) {
-      return known == name || data::to_number(known) == data::to_number(name);
-    });
     const double weight = data::to_number(item.substr(equals + 1));
-    if (equals == std::string::npos || label == labels.end() || !(weight >= 0)) {
-      throw UsageError(
-          fmt::format("--class-weight has {}, expected balanced, or LABEL=WEIGHT for some of {}",
-                      data::quote(item), data::quote_some(labels)));
+    if (equals == std::string::npos || !option_named("class_weight").range.contains(weight)) {
+      throw UsageError(fmt::format("--class-weight has {}, expected balanced or LABEL=WEIGHT",
+                                   data::quote(item)));
     }
-    weights[static_cast<double>(label - labels.begin())] = weight;
+    recipe.class_weight.emplace_back(item.substr(0, equals), weight);
   }
-  return weights;
 }
 
-// The error as a fraction, or the root of the mean squared error.
-double shown_error(const SvmScore& score, const SvmOptions& options) {
-  return regresses(options.type) ? std::sqrt(score.error) : score.error;
-}
-
-void say_grid(const SvmTuning& tuning, const SvmOptions& options, const Status& status) {
+void say_grid(const Training& trained, const Status& status) {
+  const SvmTuning& tuning = *trained.tuning;
   const auto& [cs, gammas] = tuning.grid;
-  std::string text =
-      fmt::format("cross-validated {}\n{:>10} {:10.4g}", regresses(options.type) ? "RMSE" : "error",
-                  "C \\ gamma", fmt::join(gammas, " "));
+  const bool by_rmse = trained.scoring == "r2";
+  const bool by_error = trained.scoring == "accuracy";
+  std::string text = fmt::format("cross-validated {}\n{:>10} {:10.4g}",
+                                 by_rmse    ? "RMSE"
+                                 : by_error ? "error"
+                                            : trained.scoring,
+                                 "C \\ gamma", fmt::join(gammas, " "));
   for (std::size_t i = 0; i < tuning.scores.size(); ++i) {
+    const ValidationScore& result = tuning.scores[i];
     if (i % gammas.size() == 0) text += fmt::format("\n{:10.4g} ", cs[i / gammas.size()]);
-    text += fmt::format("{:10.4g}{}", shown_error(tuning.scores[i], options),
+    text += fmt::format("{:10.4g}{}",
+                        by_rmse    ? std::sqrt(result.error)
+                        : by_error ? result.error
+                                   : result.score,
                         i == tuning.best ? '*' : ' ');
   }
   status.say(text);
-  const auto on_edge = [](const std::vector<double>& values, double best) {
-    return values.size() > 2 &&
-           (best == std::ranges::min(values) || best == std::ranges::max(values));
-  };
-  if (on_edge(cs, tuning.best_c()) || on_edge(gammas, tuning.best_gamma())) {
+  if (tuning.best_is_on_edge()) {
     status.say("the best setting is on the edge of the grid; -C and --gamma take lists to try");
   }
 }
 
-// Runs --cv or --tune, which puts the best setting into the options.
-Facts validate_settings(SvmArguments& arguments, const Dataset& data) {
-  SvmOptions& options = arguments.options;
-  const Status& status = arguments.training.report.status;
-  const std::span<const double> y = data.rows.y.values();
-  arguments.folds.stratify = classifies(options.type);
-  arguments.folds.random_state = options.random_state;
-  const std::vector<Fold> folds = make_folds(y, arguments.folds);
-  SvmScore score;
-  std::string warning;
-  if (arguments.tune) {
-    const SvmTuning tuning =
-        tune_svm(data.rows.x, y, options, folds, arguments.grid, arguments.scaling);
-    say_grid(tuning, options, status);
-    options.C = tuning.best_c();
-    options.gamma = tuning.best_gamma();
-    score = tuning.scores[tuning.best];
-    warning = tuning.warning;
-  } else {
-    const SvmValidation result =
-        cross_validate_svm(data.rows.x, y, options, folds, arguments.scaling);
-    score = static_cast<const SvmScore&>(result);
-    warning = result.warning;
+FixedSvmRecipe fixed_recipe(const SvmArguments& arguments) {
+  if (arguments.gamma_by_rule) {
+    throw UsageError("with --fixed, --gamma must be a power of two, such as 0.125");
   }
-  if (!warning.empty()) warn(warning);
-  return {{"cv_folds", static_cast<std::int64_t>(folds.size())},
-          {regresses(options.type) ? "cv_rmse" : "cv_error", shown_error(score, options)}};
+  const SvmOptions& options = arguments.recipe.options;
+  FixedSvmRecipe recipe = *arguments.fixed;
+  recipe.options = {.C = options.C,
+                    .gamma = options.gamma.rule == Gamma::Rule::given ? options.gamma.value : 1.0,
+                    .format = arguments.format,
+                    .tol = options.tol,
+                    .max_iter = options.max_iter,
+                    .cache_size = options.cache_size,
+                    .n_jobs = options.n_jobs,
+                    .progress = options.progress};
+  return recipe;
 }
 
 void run(SvmArguments& arguments) {
   TrainingArguments& training = arguments.training;
-  const Status& status = training.report.status;
-  if (!arguments.tune && (arguments.grid.C.size() > 1 || arguments.grid.gamma.size() > 1)) {
+  const Search& search = training.search;
+  if (!search.tune && (search.grid.C.size() > 1 || search.grid.gamma.size() > 1)) {
     throw UsageError("-C and --gamma take several values only with --tune");
   }
+  training.searches = training.searches || search.tune;
   training.check_paths();
-  if (arguments.fixed.given()) {
-    return arguments.fixed.run(
-        training, {arguments.options, arguments.scaling, arguments.grid, arguments.tune,
-                   arguments.cross_validate, arguments.folds});
-  }
-  if (arguments.outliers) training.data.options.task = Task::outliers;
-  Dataset data = read_training_data(training.data.path, training.data.options);
-  say_training_data(status, training.data.path, data);
-  if (data.schema.outputs > 1) {
-    throw InvalidInput("an SVM predicts one target\n  hint: `fitlet ridge` takes several");
-  }
-  if (data.schema.labels.size() == 1) {
-    throw InvalidInput(fmt::format(
-        "{} holds only {}, and an SVM needs two classes\n  hint: name another with --target",
-        describe_target(data.schema), data::quote(data.schema.labels[0])));
-  }
-
-  SvmOptions& options = arguments.options;
-  options.type = type_for(data.schema.task, arguments.uses_nu);
-  if (!arguments.class_weight.empty() && options.type != SvmType::c_svc) {
-    throw UsageError("--class-weight is for classification without --nu");
-  }
-  if (options.probability && !classifies(options.type)) {
-    throw UsageError("--probability is for classification");
-  }
-  if (options.kernel == KernelType::precomputed) arguments.scaling = Scaling::none;
-  // Sparse rows are standardised without centring, which must not change a distance's meaning.
-  if (arguments.scaling == Scaling::standard && options.gamma.rule == Gamma::Rule::scale &&
-      depends_on_distance(options.kernel)) {
-    options.gamma = Gamma::Rule::spread;
-  }
-  options.class_weight = class_weights(arguments.class_weight, data);
+  parse_class_weights(arguments.class_weight, arguments.recipe);
+  SvmOptions& options = arguments.recipe.options;
+  options.random_state = search.folds.random_state;
   options.n_jobs = training.data.options.n_jobs;
-  options.progress = [&](const SvmProgress& progress) {
-    const double done =
-        static_cast<double>(progress.problems_done) / static_cast<double>(progress.problems);
-    status.progress(
-        fmt::format("{} iterations", progress.iterations) +
-            (progress.problems > 1 ? "" : fmt::format(", violation {:.3g}", progress.violation)),
-        progress.problems > 1 ? done : std::nan(""));
-    return true;
-  };
-  Facts facts;
-  if (arguments.tune || arguments.cross_validate) facts = validate_settings(arguments, data);
-  if (options.type != SvmType::nu_svc && options.type != SvmType::one_class) {
-    facts.emplace(facts.begin(), "C", options.C);
-  }
+  options.progress = shown_on(training.report.status);
 
-  const Scaler scaler = Scaler::fit(data.rows.x, arguments.scaling);
-  scaler.apply(data.rows.x);
-  SvmModel fitted = fit_svm(data.rows.x, data.rows.y.values(), options);
-  data.rows = {};
-  if (!fitted.converged()) warn(fitted.warning);
-  training.finish(Model(data.schema, scaler, SvmPredictor(std::move(fitted), options.n_jobs)),
-                  data.summary, facts);
+  const Training trained =
+      arguments.fixed ? training.train(fixed_recipe(arguments)) : training.train(arguments.recipe);
+  if (trained.tuning) say_grid(trained, training.report.status);
+  training.finish(trained);
 }
 
-Option declare_model(Command& command, SvmArguments& arguments) {
-  SvmOptions& options = arguments.options;
+/// Declares an option that takes a number or "scale", as its help says.
+Option number_or_scale(Command& command, std::string_view name, bool& scale,
+                       const std::function<void(const std::string&, Range)>& set) {
+  const OptionSpec& spec = option_named(name);
+  return command.option(
+      spelled(name), "X",
+      fmt::format("{}; scale follows the spread of a regression's target", spec.help),
+      [&scale, set, range = spec.range](const std::string& text) {
+        scale = text == "scale";
+        if (!scale) set(text, range);
+      });
+}
+
+void declare_model(Command& command, SvmArguments& arguments) {
+  SvmOptions& options = arguments.recipe.options;
+  SvmGrid& grid = arguments.training.search.grid;
   command.group("SVM");
-  command.choice("--kernel", "The kernel", options.kernel, kernel_names);
+  command.listed("kernel", options.kernel, kernel_names);
+  number_or_scale(command, "C", options.scale_c, [&](const std::string& text, Range range) {
+    grid.C = parse_numbers(text, range);
+    options.C = grid.C[0];
+  }).shown_as("scale, which for classes is 1");
   command
-      .option("-C", "X", "Price of a margin error",
+      .option("--gamma", "X", fmt::format("{}, or scale or auto", option_named("gamma").help),
               [&](const std::string& text) {
-                arguments.grid.C = parse_numbers(text, positive);
-                options.C = arguments.grid.C[0];
+                arguments.gamma_by_rule = text == "scale" || text == "auto";
+                if (text == "auto") options.gamma = Gamma::Rule::automatic;
+                if (arguments.gamma_by_rule) return;
+                grid.gamma = parse_numbers(text, {.least = 0, .words = "from 0 up, scale or auto"});
+                options.gamma = grid.gamma[0];
               })
-      .shown_as("1");
-  command
-      .option("--gamma", "X", "Kernel coefficient, or scale or auto",
-              [&](const std::string& text) { parse_gamma(text, arguments); })
       .shown_as("scale");
-  command.integer("--degree", "Of the polynomial kernel", options.degree).shown_as("3");
-  command.number("--coef0", "Constant of the poly and sigmoid kernels", options.coef0);
-  const Option epsilon = command.number("--epsilon", "Regression errors up to this are free",
-                                        options.epsilon, not_negative);
+  command.listed("degree", options.degree).shown_as("3");
+  command.listed("coef0", options.coef0);
+  const Option epsilon = number_or_scale(command, "epsilon", options.scale_epsilon,
+                                         [&](const std::string& text, Range range) {
+                                           options.epsilon = parse_number(text, range);
+                                         })
+                             .shown_as("scale");
   command
-      .option("--nu", "X", "Bound the share of margin errors by this: nu-SVC or nu-SVR",
+      .option("--nu", "X", std::string(option_named("nu").help),
               [&](const std::string& text) {
-                options.nu = parse_number(text, fraction);
-                arguments.uses_nu = true;
+                options.nu = parse_number(text, option_named("nu").range);
+                if (options.type != SvmType::one_class) options.type = SvmType::nu_svc;
               })
       .excludes(epsilon);
-  const Option outliers =
-      command.flag("--outliers", "Learn where the rows lie, without a target: the one-class SVM",
-                   arguments.outliers);
-  command.list("--class-weight", "A=X,B=Y", "Multiplies C for a class; or balanced",
+  command.flag("--outliers", "Learn where the rows lie, without a target: the one-class SVM",
+               [&] { options.type = SvmType::one_class; });
+  command.list("--class-weight", "A=X,B=Y",
+               fmt::format("{}; or balanced", option_named("class_weight").help),
                arguments.class_weight);
-  command.flag("--probability", "Also fit class probabilities", options.probability);
-  command.choice("--scale", "How to scale each feature", arguments.scaling, scaling_names);
-  command.number("--tol", "Tolerance of the stopping rule", options.tol, positive);
-  command.integer("--max-iter", "Most steps for each problem (default: by its size)",
-                  options.max_iter, -1, INT64_MAX / 4);
-  command.number("--cache-size", "Megabytes of kernel values to keep", options.cache_size,
-                 positive);
-  return outliers;
+  arguments.training.data.declare_weight(command, false);
+  command.listed("probability", options.probability);
+  command.listed("break_ties", options.break_ties);
+  command.listed("scale", arguments.training.scale, scaling_names).shown_as("standard");
+  command.listed("tol", options.tol);
+  command.listed("max_iter", options.max_iter);
+  command.listed("cache_size", options.cache_size);
+}
+
+void declare_fixed(Command& command, SvmArguments& arguments) {
+  command.group("Fixed point: the trainer of the microcontroller and the FPGA, with their bits");
+  Option fixed = command.option(
+      "--fixed", "I.K",
+      "Integer and fraction bits, such as 6.18, or float for the same algorithm in floating point. "
+      "The kernel is 2^(-gamma L1), and the defaults are --gamma 1 --scale minmax",
+      [&](const std::string& text) {
+        arguments.fixed = {.floating = text == "float"};
+        if (text != "float") parse_format(text, arguments.format);
+      });
+  for (const char* name : {"--kernel", "--degree", "--coef0", "--epsilon", "--nu", "--outliers",
+                           "--class-weight", "--weight", "--probability", "--break-ties"}) {
+    fixed.excludes(command.declared(name));
+  }
+  for (Option detail : declare_format_details(command, arguments.format)) detail.needs(fixed);
 }
 
 }  // namespace
 
 void declare_svm(Command& command) {
   const auto arguments = std::make_shared<SvmArguments>();
-  const Option outliers = declare_model(command, *arguments);
-  arguments->fixed.declare(command);
-  command.group("Cross-validation, with scaling fitted inside each fold");
-  const Option cv =
-      command.integer("--cv", "Report the error over this many folds", arguments->folds.count, 2)
-          .excludes(outliers);
-  command
-      .flag("--tune", "Pick C and gamma from a grid, or from the lists in -C and --gamma",
-            arguments->tune)
-      .excludes(outliers);
-  command.flag("--no-shuffle", "Take folds in the order of the file",
-               [&folds = arguments->folds] { folds.shuffle = false; });
-  command.integer("--random-state", "Seed of the folds", arguments->options.random_state)
-      .shown_as("0");
-  arguments->training.declare(command);
+  TrainingArguments& training = arguments->training;
+  declare_model(command, *arguments);
+  declare_fixed(command, *arguments);
+  const Option outliers = command.declared("--outliers");
+  training.declare_search(command).excludes(outliers);
+  command.listed("tune", training.search.tune).excludes(outliers);
+  command.listed("random_state", training.search.folds.random_state).shown_as("0");
+  training.declare(command);
   command.examples(
       "  fitlet svm tumours.csv --target diagnosis --ignore id -o tumours.fitlet\n"
-      "  fitlet svm tumours.csv --target diagnosis --ignore id --tune --cv 10\n"
+      "  fitlet svm tumours.csv --target diagnosis --ignore id --tune --scoring roc_auc\n"
       "  fitlet svm a9a --test a9a.t --scale none --gamma 0.05");
-  command.on_run([arguments, cv] {
-    arguments->cross_validate = cv.given();
-    run(*arguments);
-  });
+  command.on_run([arguments] { run(*arguments); });
 }
 
 }  // namespace fitlet::cli

@@ -5,7 +5,6 @@
 #include <nlohmann/json.hpp>
 
 #include "commands.hpp"
-#include "data_summary.hpp"
 #include "fitlet/word_lengths.hpp"
 #include "fixed_arguments.hpp"
 #include "report.hpp"
@@ -18,7 +17,8 @@ using Json = nlohmann::ordered_json;
 struct SweepArguments {
   DataArguments data;
   ReportArguments report;
-  FixedSvmOptions options;
+  /// The sweep chooses the formats, so no one format is checked beforehand.
+  FixedSvmRecipe recipe{.floating = true};
   SweepOptions sweep;
   std::vector<std::string> widths;
   FoldOptions folds;
@@ -83,7 +83,7 @@ Json as_json(const std::vector<FormatScore>& scores) {
 }
 
 void run(SweepArguments& arguments) {
-  FixedSvmOptions& options = arguments.options;
+  FixedSvmOptions& options = arguments.recipe.options;
   const Status& status = arguments.report.status;
   for (const std::string& text : arguments.widths) {
     try {
@@ -93,11 +93,7 @@ void run(SweepArguments& arguments) {
       throw UsageError(fmt::format("each of --widths {}", error.what()));
     }
   }
-  check_fixed_options(options, /*with_format=*/false);
-  attach(options, arguments.data, status);
-  const Dataset data = read_training_data(arguments.data.path, arguments.data.options);
-  say_training_data(status, arguments.data.path, data);
-  require_classes(data);
+  const Dataset data = read_for_fixed_point(arguments.data, arguments.recipe, status);
   const std::vector<Fold> folds = make_folds(data.rows.y.values(), arguments.folds);
   const WordLengthSweep sweep =
       sweep_word_lengths(data.rows.x, data.rows.y.values(), options, folds, arguments.sweep);
@@ -117,7 +113,7 @@ void run(SweepArguments& arguments) {
 
 void declare_sweep(Command& command) {
   const auto arguments = std::make_shared<SweepArguments>();
-  FixedSvmOptions& options = arguments->options;
+  FixedSvmOptions& options = arguments->recipe.options;
   command.group("Formats");
   command.list("--widths", "N,N", "Word lengths to try (default: every second one up to 32)",
                arguments->widths);
@@ -128,12 +124,11 @@ void declare_sweep(Command& command) {
                  arguments->sweep.margin, not_negative);
   command.group("SVM");
   declare_fixed_training(command, options);
-  command.choice("--scale", "How to scale each feature", arguments->sweep.scaling, scaling_names);
-  command.integer("--cv", "Folds", arguments->folds.count, 2).shown_as("5");
+  command.listed("scale", arguments->sweep.scaling, scaling_names);
+  command.listed("cv", arguments->folds.count).shown_as("5");
   command.flag("--no-shuffle", "Take folds in the order of the file",
                [&folds = arguments->folds] { folds.shuffle = false; });
-  command.integer("--random-state", "Seed of the folds", arguments->folds.random_state)
-      .shown_as("0");
+  command.listed("random_state", arguments->folds.random_state).shown_as("0");
   arguments->data.declare(command, arguments->report.status, true);
   arguments->report.declare(command);
   command.examples(

@@ -1,10 +1,29 @@
 #include "training.hpp"
 
-#include "evaluation.hpp"
+#include "data_summary.hpp"
+#include "fitlet/evaluate.hpp"
 #include "fitlet/files.hpp"
 #include "outputs.hpp"
 
 namespace fitlet::cli {
+
+Option TrainingArguments::declare_search(Command& command) {
+  command.group("Cross-validation, with scaling fitted inside each fold");
+  const OptionSpec& cv = option_named("cv");
+  const Option folds =
+      command.option("--cv", "N", std::string(cv.help), [this](const std::string& text) {
+        search.folds.count = static_cast<std::size_t>(parse_integer(text, 2, INT32_MAX));
+        searches = true;
+      });
+  command.option("--scoring", "NAME", std::string(option_named("scoring").help),
+                 [this](const std::string& text) {
+                   search.scoring = text;
+                   searches = true;
+                 });
+  command.flag("--no-shuffle", "Take folds in the order of the file",
+               [this] { search.folds.shuffle = false; });
+  return folds;
+}
 
 void TrainingArguments::declare(Command& command) {
   command.group("Options");
@@ -36,8 +55,28 @@ void TrainingArguments::check_paths() const {
   claim_output(output);
 }
 
-void TrainingArguments::finish(const Model& model, const DataSummary& summary,
-                               const Facts& more) const {
+Training TrainingArguments::train(LearnerRecipe learner) const {
+  Recipe recipe{std::move(learner), scale};
+  if (searches) recipe.search = search;
+  recipe.data_read = [this](const Schema& schema, const DataSummary& summary) {
+    say_data(report.status, data.path, summary);
+    say_schema(report.status, schema);
+  };
+  return fitlet::train(data.path, recipe, data.options);
+}
+
+Facts score(const Model& model, const DataArguments& data, const Status& status) {
+  const Evaluation evaluation = evaluate(model, data.path, data.options);
+  say_data(status, data.path, evaluation.summary);
+  for (const std::string& warning : evaluation.warnings) warn(warning);
+  say_clamped(status, evaluation.clamped);
+  return evaluation.facts;
+}
+
+void TrainingArguments::finish(const Training& training) const {
+  const Model& model = training.model;
+  const DataSummary& summary = training.summary;
+  for (const std::string& warning : training.warnings) warn(warning);
   Facts facts;
   set_fact(facts, "rows", static_cast<std::int64_t>(summary.rows));
   if (summary.rows_without_target > 0) {
@@ -45,8 +84,12 @@ void TrainingArguments::finish(const Model& model, const DataSummary& summary,
   }
   if (summary.missing_cells > 0)
     set_fact(facts, "missing_cells", static_cast<std::int64_t>(summary.missing_cells));
-  for (const auto& [name, fact] : more) set_fact(facts, name, fact);
-  if (!test.empty()) evaluate(model, test_data(), report.status, facts);
+  for (const auto& [name, fact] : training.facts) set_fact(facts, name, fact);
+  if (!test.empty()) {
+    // The baseline of the test rows takes the place of the training rows'.
+    for (const auto& [name, fact] : score(model, test_data(), report.status))
+      set_fact(facts, name, fact);
+  }
   report.save_and_print(model, output, facts);
 }
 

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 
 #include "command.hpp"
 #include "data_arguments.hpp"
-#include "fitlet/model.hpp"
+#include "fitlet/train.hpp"
 #include "report.hpp"
 
 namespace fitlet::cli {
@@ -16,18 +17,29 @@ struct TrainingArguments {
   std::filesystem::path output;
   std::filesystem::path test;
   std::filesystem::path test_labels;
+  std::optional<Scaling> scale;
+  /// Used only if `searches`.
+  Search search;
+  bool searches = false;
 
+  /// Declares --cv, which it returns, and its companions.
+  Option declare_search(Command& command);
   /// Call it after declaring the learner's options, which then come first in the help.
   void declare(Command& command);
 
   /// Refuses paths that would fail, or lose data, before any time is spent.
   void check_paths() const;
 
-  /// Scores the model on --test, saves it, and prints its facts, those of the run and `more`.
-  void finish(const Model& model, const DataSummary& summary, const Facts& more = {}) const;
+  [[nodiscard]] Training train(LearnerRecipe learner) const;
+
+  /// Scores the model on --test, saves it, and prints its facts and those of the run.
+  void finish(const Training& training) const;
 
  private:
   [[nodiscard]] DataArguments test_data() const;
 };
+
+/// Scores the model on a file, says what there is to say, and returns the facts.
+[[nodiscard]] Facts score(const Model& model, const DataArguments& data, const Status& status);
 
 }  // namespace fitlet::cli

@@ -23,7 +23,9 @@ struct FoldOptions {
   std::uint64_t random_state = 0;
 };
 
-/// Folds whose test rows cover each row once. Throws InvalidInput.
-[[nodiscard]] std::vector<Fold> make_folds(std::span<const double> y, const FoldOptions& options);
+/// Folds whose test rows cover each row once, apart from rows of weight 0, which are in none.
+/// Throws InvalidInput.
+[[nodiscard]] std::vector<Fold> make_folds(std::span<const double> y, const FoldOptions& options,
+                                           std::span<const double> weights = {});
 
 }  // namespace fitlet

@@ -9,6 +9,8 @@
 #include <variant>
 #include <vector>
 
+#include "fitlet/answers.hpp"
+#include "fitlet/facts.hpp"
 #include "fitlet/fixed_svm.hpp"
 #include "fitlet/matrix.hpp"
 #include "fitlet/ridge.hpp"
@@ -22,10 +24,6 @@ namespace fitlet {
 
 using Learner = std::variant<OnlineRidge, OnlineRidgeClassifier, OnlineRidgeMultiLabel,
                              SvmPredictor, FixedPointSvm>;
-
-/// Named values that describe something, in the order in which to show them.
-using Fact = std::variant<bool, std::int64_t, double, std::string, std::vector<std::string>>;
-using Facts = std::vector<std::pair<std::string, Fact>>;
 
 /// A learner with all that it takes to apply it to a data file. This is what a model file holds.
 ///
@@ -48,6 +46,15 @@ struct Model {
   /// Rows by schema.outputs, from encoded rows. Schema::label_of() spells a class.
   /// A fixed-point learner adds the number of inputs that it clamped to `clamped`.
   [[nodiscard]] Matrix predict(SampleMatrix x, std::uint64_t* clamped = nullptr) const;
+
+  /// The same, with what else is asked for. Throws InvalidInput if the learner does not give that.
+  [[nodiscard]] Answers answer(SampleMatrix x, Asked asked) const;
+
+  /// A classifier's, in the order of its scores and probabilities; otherwise empty.
+  [[nodiscard]] std::vector<double> classes() const;
+  [[nodiscard]] bool gives_probabilities() const;
+  /// Whether inputs outside a range are clamped to it, as in fixed point.
+  [[nodiscard]] bool clamps_inputs() const;
 
   void set_n_jobs(int n_jobs);
 

@@ -63,10 +63,4 @@ struct SelectedModel {
 /// See OnlineRidge::select.
 [[nodiscard]] SelectedModel select(const Model& model, std::size_t count);
 
-/// Fits after choosing, by leave-one-out error, among `alphas` unless that is empty and `count`
-/// features unless that is 0. With both, alpha is chosen before the features and again after.
-[[nodiscard]] SelectedModel search_ridge(const Schema& schema, const Rows& rows,
-                                         RidgeOptions options, std::span<const double> alphas,
-                                         std::size_t count);
-
 }  // namespace fitlet

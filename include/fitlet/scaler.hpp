@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -25,7 +26,9 @@ struct Scaler {
   std::vector<double> offset{};
   std::vector<double> scale{};
 
-  [[nodiscard]] static Scaler fit(const Samples& x, Scaling scaling);
+  /// A weight counts as that many copies of its row. Empty `weights` mean 1 for every row.
+  [[nodiscard]] static Scaler fit(const Samples& x, Scaling scaling,
+                                  std::span<const double> weights = {});
 
   /// Sparse rows stay sparse if every offset is 0. Throws InvalidInput if the width is wrong.
   void apply(SampleMatrix& x) const;

@@ -84,6 +84,8 @@ struct Schema {
   [[nodiscard]] bool has_names() const;
   /// Such as "age" and "city=Oslo"; columns and indices without a name go by their number.
   [[nodiscard]] std::vector<std::string> feature_names() const;
+  /// For a message, such as `column 4 ("age")`.
+  [[nodiscard]] std::string describe_targets() const;
   /// A predicted class, as the user wrote it. Empty if the learner has no class yet.
   [[nodiscard]] std::string label_of(double predicted) const;
 };

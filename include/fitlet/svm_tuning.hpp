@@ -8,23 +8,14 @@
 #include "fitlet/folds.hpp"
 #include "fitlet/scaler.hpp"
 #include "fitlet/svm.hpp"
+#include "fitlet/validation.hpp"
 
 // Cross-validation of SVMs. The scaler is fitted on each fold's training rows alone. The options'
 // progress callback counts fits as its problems. These throw InvalidInput and Cancelled.
 
 namespace fitlet {
 
-/// How one setting did.
-struct SvmScore {
-  /// For each fold: the accuracy, or for regression R^2.
-  std::vector<double> fold_scores;
-  /// Their mean.
-  double score = 0.0;
-  /// The mean over the folds of the share of wrong labels, or of the mean squared error.
-  double error = 0.0;
-};
-
-struct SvmValidation : SvmScore {
+struct SvmValidation : ValidationScore {
   /// What each row was predicted to be when it was a test row; NaN if it never was.
   std::vector<double> predicted;
   /// That of a fit that stopped short, if any did.
@@ -34,7 +25,8 @@ struct SvmValidation : SvmScore {
 [[nodiscard]] SvmValidation cross_validate_svm(const Samples& x, std::span<const double> y,
                                                const SvmOptions& options,
                                                std::span<const Fold> folds,
-                                               Scaling scaling = Scaling::standard);
+                                               Scaling scaling = Scaling::standard,
+                                               const ValidationOptions& validation = {});
 
 /// The settings to try. An empty list stands for six values a factor 4 apart: C from 1/4, times
 /// the targets' standard deviation for regression, and gamma from 1/64 of what suits the rows'
@@ -48,21 +40,24 @@ struct SvmGrid {
 struct SvmTuning {
   SvmGrid grid;
   /// For each C, for each gamma.
-  std::vector<SvmScore> scores;
+  std::vector<ValidationScore> scores{};
   /// The first of `scores` that is highest.
   std::size_t best = 0;
   /// That of a fit that stopped short, if any did.
-  std::string warning;
+  std::string warning{};
 
   [[nodiscard]] double best_c() const { return grid.C[best / grid.gamma.size()]; }
   [[nodiscard]] double best_gamma() const { return grid.gamma[best % grid.gamma.size()]; }
+  /// Whether the best C or gamma is the least or the greatest of three or more.
+  [[nodiscard]] bool best_is_on_edge() const;
 };
 
-/// Cross-validates each setting of the grid, without probabilities. Each fit starts from the one
+/// Cross-validates each setting of the grid. Each fit starts from the one
 /// with the next smaller C and meets the same stopping rule as a fit of its own would. Where kernel
 /// values are dear and fit the cache, a fold computes its distances once for all settings.
 [[nodiscard]] SvmTuning tune_svm(const Samples& x, std::span<const double> y,
                                  const SvmOptions& options, std::span<const Fold> folds,
-                                 const SvmGrid& grid = {}, Scaling scaling = Scaling::standard);
+                                 const SvmGrid& grid = {}, Scaling scaling = Scaling::standard,
+                                 const ValidationOptions& validation = {});
 
 }  // namespace fitlet

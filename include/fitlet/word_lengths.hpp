@@ -27,6 +27,8 @@ struct FormatScore {
   /// Means over the folds.
   double error = 0.0;
   double iterations = 0.0;
+  /// The error again, with the other measures.
+  ValidationScore validation{};
   /// The folds that converged without overflow, and those in which F overflowed.
   std::size_t converged = 0;
   std::size_t overflowed = 0;
@@ -46,11 +48,12 @@ struct FormatScore {
                                                    std::span<const Fold> folds, Scaling scaling,
                                                    bool floating = false);
 
-/// The setting with the lowest error among those whose folds converge most. An empty list stands
+/// The setting with the best score among those whose folds converge most. An empty list stands
 /// for C from 1/4 to 16, as far as the format holds it, and for gamma from 1/64 to 4.
 [[nodiscard]] FormatScore tune_fixed_svm(const Samples& x, std::span<const double> y,
                                          FixedSvmOptions options, std::span<const Fold> folds,
-                                         SvmGrid grid, Scaling scaling, bool floating = false);
+                                         SvmGrid grid, Scaling scaling, bool floating = false,
+                                         const ValidationOptions& validation = {});
 
 struct SweepOptions {
   /// Word lengths, with the options' integer bits. Empty means every second one up to 32.

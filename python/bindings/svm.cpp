@@ -84,7 +84,8 @@ using RowArray = VectorArray<std::uint32_t>;
 // Returns C, gamma, the scores as settings by folds, the best setting and any warning.
 auto tune(nb::handle x, const VectorArray<double>& y, const SvmOptions& options,
           const std::vector<std::pair<RowArray, RowArray>>& splits, std::vector<double> c,
-          std::vector<double> gamma, std::string_view scale) {
+          std::vector<double> gamma, std::string_view scale, const Weights& sample_weight,
+          std::string scoring, double pos_label) {
   const Samples rows = samples_of(x);
   const auto as_vector = [](const RowArray& array) {
     return std::vector(array.data(), array.data() + array.size());
@@ -95,8 +96,9 @@ auto tune(nb::handle x, const VectorArray<double>& y, const SvmOptions& options,
   const SvmGrid grid{std::move(c), std::move(gamma)};
   const auto scaling =
       static_cast<Scaling>(std::ranges::find(scaling_names, scale) - scaling_names.begin());
-  const SvmTuning tuning =
-      without_gil([&] { return tune_svm(rows, span_of(y), options, folds, grid, scaling); });
+  const ValidationOptions validation{weights_of(sample_weight), std::move(scoring), pos_label};
+  const SvmTuning tuning = without_gil(
+      [&] { return tune_svm(rows, span_of(y), options, folds, grid, scaling, validation); });
   Matrix scores(tuning.scores.size(), folds.size());
   for (std::size_t setting = 0; setting < scores.rows(); ++setting) {
     std::ranges::copy(tuning.scores[setting].fold_scores, scores.row(setting).begin());
@@ -229,7 +231,8 @@ void bind_svm(nb::module_& module) {
              "C"_a.none(), "nu"_a, "epsilon"_a.none(), "class_weight"_a, "balance_classes"_a,
              "break_ties"_a, "probability"_a, "random_state"_a, "tol"_a, "max_iter"_a,
              "cache_size"_a, "n_jobs"_a);
-  module.def("tune_svm", tune, "x"_a, "y"_a, "options"_a, "folds"_a, "C"_a, "gamma"_a, "scale"_a);
+  module.def("tune_svm", tune, "x"_a, "y"_a, "options"_a, "folds"_a, "C"_a, "gamma"_a, "scale"_a,
+             "sample_weight"_a.none(), "scoring"_a, "pos_label"_a);
   module.def(
       "resolved_class_weight",
       [](const SvmOptions& chosen, const VectorArray<double>& y, const Weights& sample_weight) {

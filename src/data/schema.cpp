@@ -8,6 +8,7 @@
 #include <set>
 
 #include "fitlet/error.hpp"
+#include "fitlet/text.hpp"
 
 namespace fitlet {
 
@@ -28,6 +29,17 @@ std::vector<std::string> Schema::feature_names() const {
   }
   while (names.size() < features) names.push_back(std::to_string(names.size() + first));
   return names;
+}
+
+std::string Schema::describe_targets() const {
+  constexpr std::size_t most_to_name = 3;
+  if (targets.empty()) return "the label";
+  if (targets.size() > most_to_name) return data::counted(targets.size(), "column");
+  std::string titles;
+  for (const std::size_t target : targets) {
+    titles += (titles.empty() ? "" : ", ") + data::column_title(target, columns[target].name);
+  }
+  return titles;
 }
 
 std::string Schema::label_of(double predicted) const {

@@ -1,4 +1,5 @@
 target_sources(fitlet PRIVATE
+  answers.cpp
   archive.cpp
   fixed_svm_record.cpp
   libsvm_model.cpp

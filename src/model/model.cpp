@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "fitlet/error.hpp"
+#include "model/answers.hpp"
 #include "model/records.hpp"
 
 namespace fitlet {
@@ -60,12 +61,18 @@ SampleMatrix Model::transform(SampleMatrix x) const {
 }
 
 Matrix Model::predict(SampleMatrix x, std::uint64_t* clamped) const {
-  x = transform(std::move(x));
-  if (const auto* fixed = std::get_if<FixedPointSvm>(&learner)) {
-    return model::as_column(fixed->predict(x, clamped));
-  }
-  return std::visit([&](const auto& kind) { return model::predict_rows(kind, x); }, learner);
+  Answers answers = answer(std::move(x), {});
+  if (clamped != nullptr) *clamped += answers.clamped;
+  return std::move(answers.predicted);
 }
+
+Answers Model::answer(SampleMatrix x, Asked asked) const {
+  return model::answer(learner, transform(std::move(x)), asked);
+}
+
+std::vector<double> Model::classes() const { return model::classes_of(learner); }
+bool Model::gives_probabilities() const { return model::gives_probabilities(learner); }
+bool Model::clamps_inputs() const { return model::clamps_inputs(learner); }
 
 void Model::set_n_jobs(int n_jobs) {
   std::visit([&](auto& kind) { kind.set_n_jobs(n_jobs); }, learner);

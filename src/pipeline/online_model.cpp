@@ -10,7 +10,6 @@
 
 #include "data/reshaping.hpp"
 #include "fitlet/error.hpp"
-#include "fitlet/ridge_search.hpp"
 #include "learners/ridge/kinds.hpp"
 #include "learners/ridge/widening.hpp"
 #include "model/records.hpp"
@@ -67,12 +66,6 @@ auto targets_for(const Kind& /*kind*/, const Matrix& y) {
 
 Matrix as_rows(Matrix predicted) { return predicted; }
 Matrix as_rows(const std::vector<int>& predicted) { return model::as_column(predicted); }
-
-/// The regression that the task comes down to.
-Matrix numeric_targets(Task task, const Matrix& y) {
-  if (task == Task::classify) return signed_class_targets(classes_in(y));
-  return task == Task::multilabel ? signed_label_targets(y) : y;
-}
 
 std::vector<std::string> names_of(const Schema& schema, std::span<const std::size_t> features) {
   const std::vector<std::string> all = schema.feature_names();
@@ -253,34 +246,6 @@ SelectedModel select(const Model& model, std::size_t count) {
               names_of(model.schema, found.features), NAN};
   });
   return std::move(*result);
-}
-
-SelectedModel search_ridge(const Schema& schema, const Rows& rows, RidgeOptions options,
-                           std::span<const double> alphas, std::size_t count) {
-  if (count != 0 && !rows.weights.empty())
-    throw InvalidInput("selection by leave-one-out takes no row weights");
-  const Matrix targets = numeric_targets(schema.task, rows.y);
-  double error = NAN;
-  if (!alphas.empty()) {
-    AlphaSearch search = choose_alpha(rows.x, targets, alphas, options, rows.weights);
-    options.alpha = search.model.options().alpha;
-    error = std::ranges::min(search.errors);
-    if (count == 0 && schema.task == Task::regress)
-      return {{schema, {}, std::move(search.model)}, {}, error};
-  }
-  if (count == 0) {
-    SelectedModel result{blank_ridge(schema, options), {}, error};
-    fit(result.model, rows);
-    return result;
-  }
-  const FeatureSearch search = choose_features(rows.x, targets, count, options);
-  const std::vector<std::size_t> kept = sorted(search.features);
-  SelectedModel result =
-      search_ridge(data::keep_features(schema, kept), {data::keep_columns(rows.x, kept), rows.y},
-                   options, alphas, 0);
-  result.selected = names_of(schema, search.features);
-  if (alphas.empty()) result.loo_error = search.errors.back();
-  return result;
 }
 
 }  // namespace fitlet

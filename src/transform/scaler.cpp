@@ -5,36 +5,41 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "fitlet/error.hpp"
 #include "linalg/dense.hpp"
 #include "linalg/rows.hpp"
+#include "linalg/samples.hpp"
 #include "platform/memory.hpp"
 
 namespace fitlet {
 namespace {
 
-/// Calls visit(column, value) for each value that `x` stores.
+/// Calls visit(column, value, weight) for each value that `x` stores in a row of weight above 0.
 template <class Visit>
-void for_each_value(const Samples& x, const Visit& visit) {
-  if (const SparseView* sparse = x.sparse()) {
-    for (auto entry = static_cast<std::size_t>(sparse->row_starts.front());
-         entry < static_cast<std::size_t>(sparse->row_starts.back()); ++entry) {
-      visit(static_cast<std::size_t>(sparse->indices[entry]), sparse->values[entry]);
+void for_each_value(const Samples& x, std::span<const double> weights, const Visit& visit) {
+  for (std::size_t row = 0; row < x.rows(); ++row) {
+    const double weight = weights.empty() ? 1.0 : weights[row];
+    if (weight == 0.0) continue;
+    if (const SparseView* sparse = x.sparse()) {
+      const auto [indices, values] = linalg::sparse_row(*sparse, row);
+      for (std::size_t entry = 0; entry < values.size(); ++entry) {
+        visit(static_cast<std::size_t>(indices[entry]), values[entry], weight);
+      }
+      continue;
     }
-    return;
-  }
-  const MatrixView dense = *x.dense();
-  for (std::size_t row = 0; row < dense.rows(); ++row) {
+    const MatrixView dense = *x.dense();
     dense.visit_row(row, [&](const auto* value) {
       for (std::size_t column = 0; column < dense.columns(); ++column) {
-        visit(column, value[static_cast<std::ptrdiff_t>(column) * dense.column_stride()]);
+        visit(column, value[static_cast<std::ptrdiff_t>(column) * dense.column_stride()], weight);
       }
     });
   }
 }
 
 struct Spread {
+  /// The weight of the rows that store a value.
   double stored = 0.0;
   double sum = 0.0;
   double low = std::numeric_limits<double>::infinity();
@@ -43,23 +48,28 @@ struct Spread {
 
 }  // namespace
 
-Scaler Scaler::fit(const Samples& x, Scaling scaling) {
+Scaler Scaler::fit(const Samples& x, Scaling scaling, std::span<const double> weights) {
   if (scaling == Scaling::none) return {};
-  if (x.rows() == 0) throw InvalidInput("a scaler needs at least one row");
+  if (!weights.empty() && weights.size() != x.rows()) {
+    throw InvalidInput(
+        fmt::format("X has {} rows, but sample_weight has {}", x.rows(), weights.size()));
+  }
+  const double rows = weights.empty() ? static_cast<double>(x.rows())
+                                      : std::accumulate(weights.begin(), weights.end(), 0.0);
+  if (!(rows > 0)) throw InvalidInput("a scaler needs at least one row of weight above zero");
   const std::size_t columns = x.columns();
-  const auto rows = static_cast<double>(x.rows());
 
   platform::require_memory(static_cast<double>(columns) * (sizeof(Spread) + 2 * sizeof(double)),
                            fmt::format("a scaler for {} features", columns),
                            "number the features without gaps, or do not scale");
   std::vector<Spread> spreads(columns);
-  for_each_value(x, [&](std::size_t column, double value) {
+  for_each_value(x, weights, [&](std::size_t column, double value, double weight) {
     if (column >= columns || !(std::fabs(value) <= linalg::largest_value)) {
       throw InvalidInput(fmt::format("feature {} of {} is {}, expected a finite number within +-{}",
                                      column + 1, columns, value, linalg::largest_value));
     }
     Spread& spread = spreads[column];
-    spread = {spread.stored + 1, spread.sum + value, std::min(spread.low, value),
+    spread = {spread.stored + weight, spread.sum + weight * value, std::min(spread.low, value),
               std::max(spread.high, value)};
   });
 
@@ -68,8 +78,9 @@ Scaler Scaler::fit(const Samples& x, Scaling scaling) {
     for (std::size_t column = 0; column < columns; ++column) {
       scaler.offset[column] = spreads[column].sum / rows;
     }
-    for_each_value(x, [&](std::size_t column, double value) {
-      scaler.scale[column] += (value - scaler.offset[column]) * (value - scaler.offset[column]);
+    for_each_value(x, weights, [&](std::size_t column, double value, double weight) {
+      scaler.scale[column] +=
+          weight * (value - scaler.offset[column]) * (value - scaler.offset[column]);
     });
   }
   for (std::size_t column = 0; column < columns; ++column) {

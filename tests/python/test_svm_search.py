@@ -4,10 +4,18 @@ import scipy.sparse
 import sklearn.svm
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit
-from sklearn.pipeline import Pipeline
+from sklearn.metrics import get_scorer
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    ShuffleSplit,
+    StratifiedKFold,
+    cross_validate,
+)
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 import fitlet
@@ -59,6 +67,89 @@ def test_scores_are_those_of_grid_search_over_a_pipeline(load, name, parameters,
     assert_allclose(ours.cv_results_["mean_test_score"], expected, atol=0.002)
     assert {f"svm__{key}": ours.best_params_[key] for key in GRID} == theirs.best_params_
     assert ours.score(X, y) == pytest.approx(theirs.score(X, y), abs=0.002)
+
+
+BINARY = "f1 precision recall roc_auc average_precision balanced_accuracy matthews_corrcoef"
+SEVERAL = "f1_macro f1_weighted precision_macro recall_weighted f1_micro matthews_corrcoef"
+AMOUNTS = "neg_mean_squared_error neg_root_mean_squared_error neg_mean_absolute_error r2"
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.UndefinedMetricWarning")
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(
+    ("load", "estimator", "names"),
+    [
+        (cancer, fitlet.SVC(tol=1e-6, class_weight="balanced"), BINARY),
+        (lambda: (cancer()[0], 2 - cancer()[1]), fitlet.SVC(tol=1e-6), "f1 average_precision"),
+        (digits, fitlet.SVC(tol=1e-6), SEVERAL),
+        (diabetes, fitlet.SVR(tol=1e-6), AMOUNTS),
+    ],
+)
+def test_each_scoring_is_scikit_learns_on_each_folds_own_fit(load, estimator, names, weighted):
+    X, y = (part[:240] for part in load())
+    w = np.random.default_rng(0).integers(0, 4, len(y)) if weighted else np.ones(len(y), int)
+    folds = list(StratifiedKFold(2).split(X, y > np.median(y)))
+    fits = []
+    for train, test in folds:
+        copies = np.repeat(train, w[train])
+        svm = clone(estimator).set_params(C=0.3, gamma=0.02)
+        fits.append((make_pipeline(StandardScaler(), svm).fit(X[copies], y[copies]), test))
+    for name in names.split():
+        search = SVMSearchCV(estimator, C=[0.3], gamma=[0.02], cv=folds, scoring=name)
+        search.fit(X, y, sample_weight=w if weighted else None)
+        for fold, (fitted, test) in enumerate(fits):
+            copies = np.repeat(test, w[test])
+            expected = get_scorer(name)(fitted, X[copies], y[copies])
+            found = search.cv_results_[f"split{fold}_test_score"][0]
+            assert found == pytest.approx(expected, abs=1e-5), name
+        assert search.score(X, y) == get_scorer(name)(search.best_estimator_, X, y)
+
+
+def test_rows_of_weight_zero_take_no_part_in_a_search():
+    X, y = (part[:200] for part in cancer())
+    folds = list(StratifiedKFold(2).split(X, y))
+    wild, labels = np.vstack([X, X[:1] * 1e6]), np.r_[y, 0]
+    with_it = [(np.r_[train, 200], np.r_[test, 200]) for train, test in folds]
+    for scale in ("standard", "minmax"):
+        plain = SVMSearchCV(cv=folds, scale=scale).fit(X, y)
+        search = SVMSearchCV(cv=with_it, scale=scale)
+        search.fit(wild, labels, sample_weight=np.r_[np.ones(200), 0])
+        assert_allclose(search.gamma_, plain.gamma_)
+        assert_array_equal(search.scores_, plain.scores_)
+        assert_allclose(search.decision_function(X), plain.decision_function(X), atol=1e-2)
+
+
+def test_routed_groups_and_weights_reach_the_inner_search():
+    X, y = cancer()
+    groups, w = np.arange(len(y)) % 7, 1.0 + y
+    search = SVMSearchCV(**GRID, cv=GroupKFold(3), scoring="roc_auc")
+    train = np.arange(400)
+    direct = clone(search).fit(X[train], y[train], groups[train], sample_weight=w[train])
+    with sklearn.config_context(enable_metadata_routing=True):
+        search.estimator = fitlet.SVC().set_fit_request(sample_weight=True)
+        search.estimator.set_score_request(sample_weight=False)
+        outer = cross_validate(
+            make_pipeline(search),
+            X,
+            y,
+            cv=[(train, np.arange(400, len(y)))],
+            params={"groups": groups, "sample_weight": w},
+            return_estimator=True,
+            error_score="raise",
+        )
+    assert_array_equal(outer["estimator"][0][-1].scores_, direct.scores_)
+    assert outer["test_score"][0] == direct.score(X[400:], y[400:])
+
+
+def test_a_scoring_that_does_not_apply_is_refused():
+    for scoring, message in [
+        ("roc_auc", "two classes"),
+        ("r2", "must be one of accuracy"),
+        ("neg_log_loss", "probability=True"),
+        (len, "must be a name"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            SVMSearchCV(**GRID, scoring=scoring).fit(*digits())
 
 
 def test_takes_any_splitter_and_a_precomputed_kernel():

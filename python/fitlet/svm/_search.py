@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
-from sklearn.utils import Tags, get_tags
+from sklearn.utils import Tags, _safe_indexing, get_tags
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -18,6 +21,7 @@ from fitlet import _core
 from fitlet._parameters import number
 from fitlet._rows import Rows, is_sparse, training_rows
 from fitlet._targets import Floats, as_classes, as_targets
+from fitlet.svm._base import svm_weights
 from fitlet.svm._classifiers import SVC, BaseSVC
 from fitlet.svm._regressors import BaseSVR
 
@@ -35,6 +39,11 @@ def _values(name: str, given: ArrayLike | None) -> list[float]:
     return values
 
 
+def _positive_place(classes: NDArray[Any] | None) -> int:
+    labels = [] if classes is None else classes.tolist()
+    return labels.index(1) if 1 in labels else 1
+
+
 def _delegated(method: str) -> Any:
     return available_if(lambda search: hasattr(search._template(), method))
 
@@ -42,8 +51,8 @@ def _delegated(method: str) -> Any:
 class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
     """Pick an SVM's C and gamma by cross-validation, then fit it on all rows.
 
-    It finds what GridSearchCV finds for a pipeline of a scaler and the estimator, scored by
-    accuracy or R^2.
+    It finds what GridSearchCV finds for a pipeline of a scaler and the estimator. Row weights
+    count in the scaler, the fit and the score alike.
 
     Parameters
     ----------
@@ -55,6 +64,9 @@ class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
         As in GridSearchCV.
     scale : "standard", "minmax" or "none"
         Fitted inside each fold. Sparse rows are standardised without centring.
+    scoring : str, optional
+        One of scikit-learn's names, such as "roc_auc" or "f1_macro"; by default accuracy or R^2.
+        Of two classes the positive one is the label 1, or else the one that sorts last.
 
     Attributes
     ----------
@@ -65,6 +77,9 @@ class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
         The grid, and its mean scores with a row for each C.
     """
 
+    #: For a pickle from before there was a choice.
+    scoring: str | None = None
+
     def __init__(
         self,
         estimator: BaseSVC | BaseSVR | None = None,
@@ -73,12 +88,14 @@ class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
         gamma: ArrayLike | None = None,
         cv: Any = 5,
         scale: str = "standard",
+        scoring: str | None = None,
     ) -> None:
         self.estimator = estimator
         self.C = C
         self.gamma = gamma
         self.cv = cv
         self.scale = scale
+        self.scoring = scoring
 
     def _template(self) -> BaseSVC | BaseSVR:
         return SVC() if self.estimator is None else self.estimator
@@ -86,8 +103,35 @@ class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         return get_tags(self._template())
 
-    def fit(self, X: Rows, y: ArrayLike, groups: ArrayLike | None = None) -> "SVMSearchCV":
-        """Score every setting on the folds, and refit the best. `groups` goes to the splitter."""
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Route `groups` to the splitter and `sample_weight` to the estimator, as they request."""
+        estimator = self.estimator or SVC().set_fit_request(sample_weight=True)
+        to_estimator = MethodMapping().add(caller="fit", callee="fit")
+        return (
+            MetadataRouter(owner=type(self).__name__)
+            .add(splitter=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))
+            .add(
+                estimator=estimator, method_mapping=to_estimator.add(caller="score", callee="score")
+            )
+        )
+
+    def _groups_and_weights(self, given: dict[str, Any]) -> tuple[Any, Any]:
+        given = {name: value for name, value in given.items() if value is not None}
+        if get_config()["enable_metadata_routing"]:
+            routed = process_routing(self, "fit", **given)
+            return routed.splitter.split.get("groups"), routed.estimator.fit.get("sample_weight")
+        for name in given.keys() - {"groups", "sample_weight"}:
+            raise TypeError(f"fit() got an unexpected keyword argument {name!r}")
+        return given.get("groups"), given.get("sample_weight")
+
+    def fit(
+        self, X: Rows, y: ArrayLike, groups: ArrayLike | None = None, **params: Any
+    ) -> "SVMSearchCV":
+        """Score every setting on the folds, and refit the best.
+
+        `groups` goes to the splitter, and `sample_weight` weighs the rows.
+        """
+        groups, sample_weight = self._groups_and_weights({"groups": groups, **params})
         model = clone(self._template())
         if not isinstance(model, BaseSVC | BaseSVR) or callable(model.kernel):
             raise ValueError(
@@ -96,7 +140,12 @@ class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
             )
         if self.scale not in ("standard", "minmax", "none"):
             raise ValueError(f"scale must be 'standard', 'minmax' or 'none', got {self.scale!r}")
+        if not isinstance(self.scoring, str | None):
+            raise ValueError(
+                f"scoring must be a name, got {self.scoring!r}; GridSearchCV takes a function"
+            )
         rows, shape = training_rows(X, self)
+        weights = svm_weights(sample_weight, shape[0])
         classes = None
         if isinstance(model, BaseSVC):
             classes, targets = as_classes(y, self)
@@ -115,14 +164,16 @@ class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
             _values("C", self.C),
             _values("gamma", self.gamma),
             self.scale,
+            weights,
+            self.scoring or "",
+            _positive_place(classes),
         )
         if warning:
             warnings.warn(warning[0].upper() + warning[1:], ConvergenceWarning, 2)
         names = ["C", "gamma"] if hasattr(model, "C") else ["gamma"]
         grid = {"C": np.repeat(C, len(gamma)), "gamma": np.tile(gamma, len(C))}
         settings = [{name: float(grid[name][i]) for name in names} for i in range(len(scores))]
-        steps = [*self._scaling_steps(X, model), ("svm", model.set_params(**settings[best]))]
-        self.best_estimator_ = Pipeline(steps).fit(X, y)
+        self.best_estimator_ = self._refit(model.set_params(**settings[best]), X, y, weights)
 
         means = scores.mean(axis=1)
         self.C_, self.gamma_, self.scores_ = C, gamma, means.reshape(len(C), len(gamma))
@@ -146,6 +197,20 @@ class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
             return [("scale", StandardScaler(with_mean=not is_sparse(X)))]
         return [("dense", FunctionTransformer(_dense)), ("scale", MinMaxScaler())]
 
+    def _refit(
+        self, model: BaseSVC | BaseSVR, X: Rows, y: ArrayLike, weights: Floats | None
+    ) -> Pipeline:
+        steps = self._scaling_steps(X, model)
+        for _, step in steps:
+            if weights is None:
+                step.fit(X)
+            elif isinstance(step, StandardScaler):
+                step.fit(X, sample_weight=weights)
+            else:
+                step.fit(_safe_indexing(X, np.flatnonzero(weights)))
+            X = step.transform(X)
+        return Pipeline([*steps, ("svm", model.fit(X, y, sample_weight=weights))])
+
     def _best(self) -> Pipeline:
         check_is_fitted(self, "best_estimator_")
         return self.best_estimator_
@@ -161,8 +226,15 @@ class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
     def predict(self, X: Rows) -> NDArray[Any]:
         return self._best().predict(X)
 
-    def score(self, X: Rows, y: ArrayLike) -> float:
-        return self._best().score(X, y)
+    def score(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the best estimator's score by `scoring`."""
+        best = self._best()
+        rows = best[:-1].transform(X) if len(best) > 1 else X
+        if self.scoring is None:
+            return best[-1].score(rows, y, sample_weight)
+        scorer = check_scoring(best[-1], self.scoring)
+        with config_context(enable_metadata_routing=False):
+            return scorer(best[-1], rows, y, sample_weight=sample_weight)
 
     @_delegated("decision_function")  # type: ignore[untyped-decorator]
     def decision_function(self, X: Rows) -> Floats:

@@ -12,10 +12,17 @@
 
 namespace fitlet {
 
-std::vector<Fold> make_folds(std::span<const double> y, const FoldOptions& options) {
-  if (options.count < 2 || options.count > y.size()) {
+std::vector<Fold> make_folds(std::span<const double> y, const FoldOptions& options,
+                             std::span<const double> weights) {
+  if (!weights.empty() && weights.size() != y.size()) {
+    throw InvalidInput(
+        fmt::format("y has {} rows, but sample_weight has {}", y.size(), weights.size()));
+  }
+  const auto counts = [&](std::size_t row) { return weights.empty() || weights[row] != 0; };
+  const std::size_t counted = y.size() - static_cast<std::size_t>(std::ranges::count(weights, 0.0));
+  if (options.count < 2 || options.count > counted) {
     throw InvalidInput(fmt::format("the number of folds must be from 2 to the {} rows, got {}",
-                                   y.size(), options.count));
+                                   counted, options.count));
   }
   linalg::require_valid_values(MatrixView(y.data(), y.size(), 1), "y");
   platform::require_memory(4.0 * static_cast<double>(options.count) * static_cast<double>(y.size()),
@@ -23,6 +30,7 @@ std::vector<Fold> make_folds(std::span<const double> y, const FoldOptions& optio
   std::map<double, std::size_t> group_of;
   std::vector<std::vector<std::size_t>> groups;
   for (std::size_t row = 0; row < y.size(); ++row) {
+    if (!counts(row)) continue;
     const auto [known, is_new] = group_of.emplace(options.stratify ? y[row] : 0, groups.size());
     if (is_new) groups.emplace_back();
     groups[known->second].push_back(row);
@@ -43,7 +51,8 @@ std::vector<Fold> make_folds(std::span<const double> y, const FoldOptions& optio
   std::vector<Fold> folds(options.count);
   for (std::size_t index = 0; index < folds.size(); ++index) {
     for (std::uint32_t row = 0; row < y.size(); ++row) {
-      (fold_of[row] == index ? folds[index].test : folds[index].train).push_back(row);
+      if (counts(row))
+        (fold_of[row] == index ? folds[index].test : folds[index].train).push_back(row);
     }
   }
   return folds;

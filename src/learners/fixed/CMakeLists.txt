@@ -5,5 +5,4 @@ target_sources(fitlet PRIVATE
   inputs.cpp
   one_against_one.cpp
   predictor.cpp
-  word_lengths.cpp
 )

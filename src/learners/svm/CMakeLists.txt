@@ -21,7 +21,6 @@ target_sources(fitlet PRIVATE
   smo.cpp
   smo_passes.cpp
   solver.cpp
-  tuning.cpp
   weighted_rows.cpp
   working_sets.cpp
 )

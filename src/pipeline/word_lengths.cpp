@@ -3,49 +3,22 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <set>
 
 #include "fitlet/error.hpp"
 #include "learners/fixed/inputs.hpp"
-#include "learners/fixed/one_against_one.hpp"
-#include "learners/svm/select_rows.hpp"
+#include "pipeline/cross_validation.hpp"
 #include "runtime/threads.hpp"
 
 namespace fitlet {
 namespace {
 
-FormatScore score_fold(const Samples& x, std::span<const double> y, const FixedSvmOptions& options,
-                       const Fold& fold, Scaling scaling, bool floating) {
-  SampleMatrix train = svm::select_rows(x, fold.train);
-  SampleMatrix test = svm::select_rows(x, fold.test);
-  const Scaler scaler = Scaler::fit(train, scaling);
-  scaler.apply(train);
-  scaler.apply(test);
-  std::vector<double> labels;
-  labels.reserve(fold.train.size());
-  for (const std::uint32_t row : fold.train) labels.push_back(y[row]);
-
-  FormatScore score;
-  const auto record = [&](const auto& fitted) {
-    const std::vector<double> predicted = fitted.predict(test);
-    for (std::size_t i = 0; i < predicted.size(); ++i) {
-      if (predicted[i] != y[fold.test[i]]) score.error += 1 / static_cast<double>(predicted.size());
-    }
-    score.iterations = static_cast<double>(fitted.model().iterations());
-    score.converged = fitted.model().converged() ? 1 : 0;
-    score.warning = fitted.model().warning;
-  };
-  if (floating) {
-    record(SvmPredictor(fit_floating_svm(train, labels, options), options.n_jobs));
-  } else {
-    const FixedPointSvm fitted = fit_fixed_svm(train, labels, options);
-    record(fitted);
-    score.overflowed = fitted.faults().overflowed ? 1 : 0;
-  }
-  return score;
-}
+/// The default grid: powers of four, since gamma must be a power of two.
+constexpr std::array default_cs = {0.25, 1.0, 4.0, 16.0};
+constexpr std::array default_gammas = {1.0 / 64, 1.0 / 16, 0.25, 1.0, 4.0};
 
 void add_memory(const Samples& x, std::span<const double> y, FormatScore& score) {
   const FixedFormat& format = *score.format;
@@ -55,6 +28,20 @@ void add_memory(const Samples& x, std::span<const double> y, FormatScore& score)
                                   format.f_bits() + std::bit_width(classes - 1));
   score.device_bytes = x.rows() * (x.columns() * std::bit_ceil((input_bits + 7) / 8) + 1) +
                        4 * embedded::fixed_svm_words(x.rows(), classes);
+}
+
+FormatScore score_of(const pipeline::CrossValidation& results, std::size_t setting) {
+  FormatScore total{.validation = results.score(setting)};
+  total.error = total.validation.error;
+  const std::span<const pipeline::Trial> trials = results.trials(setting);
+  for (const pipeline::Trial& trial : trials) {
+    total.iterations +=
+        static_cast<double>(trial.fit.iterations) / static_cast<double>(trials.size());
+    total.converged += trial.fit.warning.empty() ? 1 : 0;
+    total.overflowed += trial.fit.overflowed ? 1 : 0;
+    if (total.warning.empty()) total.warning = trial.fit.warning;
+  }
+  return total;
 }
 
 std::vector<int> widths_to_try(const SweepOptions& sweep, int int_bits) {
@@ -76,59 +63,66 @@ std::vector<int> widths_to_try(const SweepOptions& sweep, int int_bits) {
 FormatScore cross_validate_fixed_svm(const Samples& x, std::span<const double> y,
                                      const FixedSvmOptions& options, std::span<const Fold> folds,
                                      Scaling scaling, bool floating) {
-  const fixed::OneAgainstOne checked(x, y);
-  const auto is_row = [&](std::uint32_t row) { return row < x.rows(); };
-  if (folds.empty() || !std::ranges::all_of(folds, [&](const Fold& fold) {
-        return std::ranges::all_of(fold.train, is_row) && std::ranges::all_of(fold.test, is_row);
-      })) {
-    throw InvalidInput("the folds do not suit the rows");
-  }
-  std::vector<FormatScore> scores(folds.size());
-  const std::size_t threads = std::min(folds.size(), runtime::available_threads(options.n_jobs));
-  runtime::parallel_for(folds.size(), threads, [&](std::size_t index, std::size_t member) {
-    FixedSvmOptions own = options;
-    own.cache_size /= static_cast<double>(threads);
-    if (member != 0) own.progress = {};
-    scores[index] = score_fold(x, y, own, folds[index], scaling, floating);
-  });
-
-  FormatScore total{.C = options.C, .gamma = options.gamma};
-  for (const FormatScore& score : scores) {
-    total.error += score.error / static_cast<double>(folds.size());
-    total.iterations += score.iterations / static_cast<double>(folds.size());
-    total.converged += score.converged;
-    total.overflowed += score.overflowed;
-    if (total.warning.empty()) total.warning = score.warning;
-  }
-  if (!floating) {
-    total.format = options.format.resolved();
-    add_memory(x, y, total);
-  }
-  return total;
+  return tune_fixed_svm(x, y, options, folds, {{options.C}, {options.gamma}}, scaling, floating);
 }
 
 FormatScore tune_fixed_svm(const Samples& x, std::span<const double> y, FixedSvmOptions options,
                            std::span<const Fold> folds, SvmGrid grid, Scaling scaling,
-                           bool floating) {
+                           bool floating, const ValidationOptions& validation) {
+  if (!validation.sample_weight.empty())
+    throw InvalidOption("the fixed-point SVM takes no row weights");
   if (grid.C.empty()) {
-    grid.C = {0.25, 1, 4, 16};
-    std::erase_if(grid.C,
-                  [&](double c) { return c > 1 && std::ilogb(c) + 2 > options.format.int_bits; });
+    // Beside C, the integer bits hold a sign and leave room for a sum of two.
+    std::ranges::copy_if(default_cs, std::back_inserter(grid.C), [&](double c) {
+      return c <= 1 || std::ilogb(c) + 2 <= options.format.int_bits;
+    });
   }
-  if (grid.gamma.empty()) grid.gamma = {1.0 / 64, 1.0 / 16, 0.25, 1, 4};
-  std::optional<FormatScore> best;
-  for (const double c : grid.C) {
-    for (const double gamma : grid.gamma) {
-      options.C = c;
-      options.gamma = gamma;
-      const FormatScore score = cross_validate_fixed_svm(x, y, options, folds, scaling, floating);
-      if (!best ||
-          std::pair(score.converged, -score.error) > std::pair(best->converged, -best->error)) {
-        best = score;
-      }
-    }
+  if (grid.gamma.empty()) grid.gamma.assign(default_gammas.begin(), default_gammas.end());
+  const std::size_t settings = grid.C.size() * grid.gamma.size();
+  const auto c_of = [&](std::size_t setting) { return grid.C[setting / grid.gamma.size()]; };
+  const auto gamma_of = [&](std::size_t setting) {
+    return grid.gamma[setting % grid.gamma.size()];
+  };
+
+  pipeline::CrossValidation results(
+      {x, {y.data(), y.size(), 1}, Task::classify, folds, scaling, validation}, settings,
+      options.progress);
+  const std::size_t threads = runtime::available_threads(options.n_jobs);
+  results.run(
+      settings, threads, [&](const pipeline::CrossValidation::Round& round, std::size_t setting) {
+        FixedSvmOptions own = options;
+        own.C = c_of(setting);
+        own.gamma = gamma_of(setting);
+        own.cache_size /= static_cast<double>(threads);
+        own.n_jobs = 1;
+        own.progress = results.polling();
+        const auto record = [&](const auto& fitted, bool overflowed) {
+          results.record(round, setting, fitted, round.test.x,
+                         {fitted.model().warning, fitted.model().iterations(), overflowed});
+        };
+        const std::span<const double> labels = round.train.y.values();
+        if (floating)
+          return record(SvmPredictor(fit_floating_svm(round.train.x, labels, own), 1), false);
+        const FixedPointSvm fitted = fit_fixed_svm(round.train.x, labels, own);
+        record(fitted, fitted.faults().overflowed);
+      });
+
+  const auto rank = [](const FormatScore& score) {
+    return std::pair(score.converged, score.validation.score);
+  };
+  FormatScore best;
+  for (std::size_t setting = 0; setting < settings; ++setting) {
+    const FormatScore score = score_of(results, setting);
+    if (setting > 0 && rank(score) <= rank(best)) continue;
+    best = score;
+    best.C = c_of(setting);
+    best.gamma = gamma_of(setting);
   }
-  return *best;
+  if (!floating) {
+    best.format = options.format.resolved();
+    add_memory(x, y, best);
+  }
+  return best;
 }
 
 WordLengthSweep sweep_word_lengths(const Samples& x, std::span<const double> y,

@@ -5,9 +5,10 @@
 #include <span>
 #include <vector>
 
-#include "evaluation.hpp"
+#include "fitlet/error_tally.hpp"
+#include "fitlet/matrix.hpp"
 
-namespace fitlet::cli {
+namespace fitlet {
 
 /// The error of predictions made before learning, along a stream of any length. It keeps at most
 /// about a thousand evenly spaced points, and thins them as the stream grows.
@@ -19,6 +20,8 @@ class LearningCurve {
         points_{tally_} {}
 
   void add(std::span<const double> predicted, std::span<const double> target);
+  /// The same for each row.
+  void add(const Matrix& predicted, const Matrix& targets);
 
   [[nodiscard]] const ErrorTally& tally() const { return tally_; }
   /// "rmse" or "error".
@@ -34,4 +37,4 @@ class LearningCurve {
   std::uint64_t spacing_ = 1;
 };
 
-}  // namespace fitlet::cli
+}  // namespace fitlet

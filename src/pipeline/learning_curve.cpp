@@ -1,10 +1,10 @@
-#include "learning_curve.hpp"
+#include "fitlet/learning_curve.hpp"
 
 #include <fmt/format.h>
 
 #include "platform/file.hpp"
 
-namespace fitlet::cli {
+namespace fitlet {
 
 void LearningCurve::add(std::span<const double> predicted, std::span<const double> target) {
   constexpr std::size_t most_points = 1024;
@@ -14,6 +14,10 @@ void LearningCurve::add(std::span<const double> predicted, std::span<const doubl
   if (points_.size() <= most_points) return;
   spacing_ *= 2;
   std::erase_if(points_, [&](const ErrorTally& point) { return point.rows() % spacing_ != 0; });
+}
+
+void LearningCurve::add(const Matrix& predicted, const Matrix& targets) {
+  for (std::size_t row = 0; row < targets.rows(); ++row) add(predicted.row(row), targets.row(row));
 }
 
 void LearningCurve::save(const std::filesystem::path& path) const {
@@ -27,4 +31,4 @@ void LearningCurve::save(const std::filesystem::path& path) const {
   platform::write_atomically(path, [&](const platform::ByteSink& write) { write(text); });
 }
 
-}  // namespace fitlet::cli
+}  // namespace fitlet

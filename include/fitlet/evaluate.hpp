@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "fitlet/data.hpp"
+#include "fitlet/metrics.hpp"
+#include "fitlet/model.hpp"
+
+namespace fitlet {
+
+/// How a model did on rows with known targets.
+struct Evaluation {
+  Metrics metrics;
+  /// The measures that apply, as "test_error", "baseline_error", "confusion" and so on.
+  Facts facts{};
+  DataSummary summary{};
+  std::vector<std::string> warnings{};
+  /// The inputs that a fixed-point learner clamped to its range.
+  std::uint64_t clamped = 0;
+};
+
+/// Scores the model on the rows of a file that have a target, a block at a time. Throws
+/// InvalidInput and FileError.
+[[nodiscard]] Evaluation evaluate(const Model& model, const std::filesystem::path& path,
+                                  const DataOptions& options = {});
+
+}  // namespace fitlet

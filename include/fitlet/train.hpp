@@ -1,0 +1,114 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "fitlet/data.hpp"
+#include "fitlet/folds.hpp"
+#include "fitlet/learning_curve.hpp"
+#include "fitlet/model.hpp"
+#include "fitlet/svm_tuning.hpp"
+
+// From a data file to a model, as the command and Python do it:
+//
+//     fitlet::train("tumours.csv", {fitlet::SvmRecipe()}, {.target = {"diagnosis"}})
+//         .model.save("tumours.fitlet");
+//
+// Everything here throws InvalidInput, FileError and Cancelled.
+
+namespace fitlet {
+
+/// Online ridge, as a regression or a classifier by the data's task. It does not scale by default.
+struct RidgeRecipe {
+  RidgeOptions options{};
+  /// Chooses alpha by leave-one-out error, among `alphas` or else from the default grid.
+  bool choose_alpha = false;
+  std::vector<double> alphas{};
+  /// If not 0, keeps this many features, which leave-one-out error picks.
+  std::size_t select = 0;
+  /// Predicts each row before learning it, for Training::curve.
+  bool curve = false;
+};
+
+/// A kernel SVM, by default on standardised features.
+struct SvmRecipe {
+  /// `type` says whether to use nu, or to detect outliers; the data's task settles the rest.
+  SvmOptions options{.scale_c = true, .scale_epsilon = true};
+  /// By the classes' spellings in the data.
+  std::vector<std::pair<std::string, double>> class_weight{};
+};
+
+/// The fixed-point SVM, by default on features scaled to [0, 1].
+struct FixedSvmRecipe {
+  FixedSvmOptions options{};
+  /// Runs the same algorithm in floating point.
+  bool floating = false;
+};
+
+using LearnerRecipe = std::variant<RidgeRecipe, SvmRecipe, FixedSvmRecipe>;
+
+/// Cross-validation before the fit on all rows.
+struct Search {
+  /// Picks an SVM's C and gamma from `grid`. Without it, the options are only scored.
+  bool tune = false;
+  SvmGrid grid{};
+  /// See scoring_named(). By default, an SVM's errors count by their classes' weights.
+  std::string scoring{};
+  /// They are stratified only if the task has classes.
+  FoldOptions folds{};
+  /// If not empty, used in place of `folds`.
+  std::vector<Fold> given_folds{};
+};
+
+struct Recipe {
+  LearnerRecipe learner{};
+  /// Empty for the learner's default.
+  std::optional<Scaling> scale{};
+  std::optional<Search> search{};
+  /// Told what the data was taken to be, as soon as that is settled.
+  std::function<void(const Schema&, const DataSummary&)> data_read{};
+};
+
+/// What a training run found, beside its model.
+struct TrainingReport {
+  DataSummary summary{};
+  /// Such as "C", "cv_error" and "selected".
+  Facts facts{};
+  /// Such as that a solver stopped short.
+  std::vector<std::string> warnings{};
+  /// The scores of a kernel SVM's grid, and the name of their measure.
+  std::optional<SvmTuning> tuning{};
+  std::string scoring{};
+  /// The alphas that ridge chose among, and their mean squared leave-one-out errors.
+  std::vector<double> alphas{};
+  std::vector<double> alpha_errors{};
+  std::optional<LearningCurve> curve{};
+};
+
+struct Training : TrainingReport {
+  Model model;
+};
+
+/// Throws InvalidOption for a recipe that no data could suit.
+void validate(const Recipe& recipe);
+
+/// Throws InvalidInput unless the fixed-point SVM can learn the data: one class a row, unweighted.
+void require_classes(const Dataset& data);
+
+/// Reads, scales, cross-validates and fits. Ridge without a search or a scaler takes the rows a
+/// block at a time, in memory that does not grow with them.
+[[nodiscard]] Training train(const std::filesystem::path& path, const Recipe& recipe = {},
+                             DataOptions options = {});
+[[nodiscard]] Training train(Dataset data, const Recipe& recipe = {});
+
+/// Goes on from a ridge model, which learns any new classes and categories too.
+[[nodiscard]] Training resume(Model model, const std::filesystem::path& path,
+                              const DataOptions& options = {}, bool curve = false);
+
+}  // namespace fitlet

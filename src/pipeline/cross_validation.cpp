@@ -1,0 +1,236 @@
+#include "pipeline/cross_validation.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "fitlet/error.hpp"
+#include "fitlet/options.hpp"
+#include "learners/svm/select_rows.hpp"
+#include "linalg/rows.hpp"
+#include "linalg/samples.hpp"
+#include "model/answers.hpp"
+
+namespace fitlet::pipeline {
+namespace {
+
+/// Test rows predicted between two looks for a cancellation. With many more, Ctrl-C waits for a
+/// large model; with far fewer, its support vectors are read too often.
+constexpr std::size_t rows_per_poll = 4096;
+
+Samples slice(const Samples& x, std::size_t first, std::size_t count) {
+  if (x.dense()) return x.dense()->slice_rows(first, count);
+  return linalg::slice_rows(*x.sparse(), first, first + count);
+}
+
+bool has_one_value(const MatrixView& y) {
+  for (std::size_t row = 1; row < y.rows(); ++row) {
+    if (y(row, 0) != y(0, 0)) return false;
+  }
+  return true;
+}
+
+std::vector<Fold> weighted_folds(const Experiment& experiment) {
+  require_valid_rows(experiment);
+  if (experiment.folds.empty()) throw InvalidInput("there are no folds");
+  const std::size_t rows = experiment.x.rows();
+  const std::span<const double> weights = experiment.options.sample_weight;
+  std::vector<Fold> folds(experiment.folds.begin(), experiment.folds.end());
+  for (Fold& fold : folds) {
+    for (auto* const part : {&fold.train, &fold.test}) {
+      if (part->empty() || std::ranges::max(*part) >= rows) {
+        throw InvalidInput(
+            fmt::format("each fold needs training rows and test rows, numbered below {}", rows));
+      }
+      if (!weights.empty()) std::erase_if(*part, [&](auto row) { return weights[row] == 0; });
+      if (part->empty()) throw InvalidInput("all training or test rows of a fold have weight 0");
+    }
+    if (!experiment.by_class) continue;
+    std::ranges::sort(fold.train, {},
+                      [&](auto row) { return std::pair(experiment.y(row, 0), row); });
+  }
+  return folds;
+}
+
+}  // namespace
+
+void require_valid_rows(const Experiment& experiment) {
+  const std::size_t rows = experiment.x.rows();
+  const std::span<const double> weights = experiment.options.sample_weight;
+  for (const auto& [name, count] : {std::pair("y", experiment.y.rows()),
+                                    {"sample_weight", weights.empty() ? rows : weights.size()}}) {
+    if (count == rows) continue;
+    throw InvalidInput(fmt::format("X has {} rows, but {} has {}", rows, name, count));
+  }
+  linalg::require_valid_samples(experiment.x, "X");
+  linalg::require_valid_values(experiment.y, "y");
+  if (experiment.task == Task::classify && has_one_value(experiment.y)) {
+    throw InvalidInput("y has only 1 class, and a classifier needs two or more");
+  }
+}
+
+CrossValidation::CrossValidation(Experiment experiment, std::size_t settings,
+                                 const std::function<bool(const SvmProgress&)>& progress)
+    : experiment_(std::move(experiment)),
+      scoring_(scoring_named(experiment_.options.scoring, experiment_.task)),
+      folds_(weighted_folds(experiment_)),
+      settings_(settings),
+      trials_(settings * folds_.size()),
+      monitor_(progress, trials_.size()) {}
+
+void CrossValidation::run(std::size_t batches, std::size_t threads,
+                          const std::function<void(Round&, std::size_t)>& fit) {
+  monitor_.run_tasks(folds_.size() * batches, threads, [&](std::size_t task, std::size_t) {
+    Round round = round_of(task % folds_.size());
+    const std::size_t batch = task / folds_.size();
+    if (experiment_.task != Task::classify || !has_one_value(round.train.y))
+      return fit(round, batch);
+    if (batch == 0) record_one_class(round);
+  });
+}
+
+Rows CrossValidation::rows_of(std::span<const std::uint32_t> rows, const Fold& fold) const {
+  const std::span<const double> weights = experiment_.options.sample_weight;
+  Rows part{.y = std::get<Matrix>(svm::select_rows(experiment_.y, rows))};
+  if (!weights.empty()) {
+    for (const std::uint32_t row : rows) part.weights.push_back(weights[row]);
+  }
+  if (!experiment_.precomputed) {
+    part.x = svm::select_rows(experiment_.x, rows);
+    return part;
+  }
+  Matrix& values = part.x.emplace<Matrix>(rows.size(), fold.train.size());
+  for (std::size_t i = 0; i < values.rows(); ++i) {
+    for (std::size_t j = 0; j < values.columns(); ++j) {
+      values(i, j) = (*experiment_.x.dense())(rows[i], fold.train[j]);
+    }
+  }
+  return part;
+}
+
+CrossValidation::Round CrossValidation::round_of(std::size_t fold) {
+  const Fold& cut = folds_[fold];
+  Round round{fold, rows_of(cut.train, cut), rows_of(cut.test, cut)};
+  monitor_.poll();
+  const Scaler scaler =
+      Scaler::fit(round.train.x, experiment_.precomputed ? Scaling::none : experiment_.scaling,
+                  round.train.weights);
+  monitor_.poll();
+  scaler.apply(round.train.x);
+  scaler.apply(round.test.x);
+  return round;
+}
+
+// A fold that has lost every other class can only answer the one that is left.
+void CrossValidation::record_one_class(const Round& round) {
+  const double label = round.train.y(0, 0);
+  const Answers answers{Matrix(round.test.size(), 1, label)};
+  Metrics metrics(Task::classify, 1, {label});
+  metrics.add(answers, round.test.y, round.test.weights);
+  Trial trial;
+  trial.predicted.assign(round.test.size(), label);
+  for (std::size_t setting = 0; setting < settings_; ++setting) {
+    keep(round, setting, metrics, trial);
+  }
+}
+
+void CrossValidation::record(const Round& round, std::size_t setting, const Learner& fitted,
+                             const Samples& test_x, FitReport report) {
+  const Rows& test = round.test;
+  const std::vector<double> classes = model::classes_of(fitted);
+  const double asked_for = experiment_.options.pos_label;
+  const bool lacks_it = classes.size() == 2 && std::ranges::count(classes, asked_for) == 0;
+  Metrics metrics(experiment_.task, test.y.columns(), classes, lacks_it ? classes[1] : asked_for);
+  const Asked asked{.scores = classes.size() == 2, .probabilities = scoring_.needs.probabilities};
+
+  Trial trial{.fit = std::move(report)};
+  for (std::size_t first = 0; first < test.size(); first += rows_per_poll) {
+    const std::size_t count = std::min(rows_per_poll, test.size() - first);
+    const Answers answers = model::answer(fitted, slice(test_x, first, count), asked);
+    const std::span<const double> weights = test.weights;
+    metrics.add(answers, MatrixView(test.y).slice_rows(first, count),
+                weights.empty() ? weights : weights.subspan(first, count));
+    std::ranges::copy(answers.predicted.values(), std::back_inserter(trial.predicted));
+    monitor_.poll();
+  }
+  keep(round, setting, metrics, std::move(trial));
+}
+
+void CrossValidation::keep(const Round& round, std::size_t setting, const Metrics& metrics,
+                           Trial trial) {
+  const ErrorTally& errors = metrics.errors();
+  trial.error = experiment_.task == Task::regress ? errors.mean_squared_error() : errors.error();
+  if (experiment_.task == Task::multilabel) {
+    trial.score = 1 - trial.error;
+  } else {
+    trial.score =
+        round.class_weight.empty() ? scoring_.of(metrics) : metrics.accuracy(round.class_weight);
+  }
+  if (std::isnan(trial.score)) {
+    throw InvalidInput(fmt::format(
+        "{} is not defined on fold {}\n  hint: it needs {}", spelled("scoring", scoring_.name),
+        round.fold + 1,
+        metrics.classes_met().size() > 2 && !scoring_.needs.probabilities
+            ? "two classes; for more, use such as f1_macro or balanced_accuracy"
+            : "every class among each fold's training rows and its test rows; use fewer folds"));
+  }
+  metrics.add_class_facts("cv", trial.measures);
+  if (settings_ > 1) trial.predicted = std::vector<double>();
+  monitor_.add_iterations(trial.fit.iterations);
+  monitor_.finish_problem();
+  trials_[setting * folds_.size() + round.fold] = std::move(trial);
+}
+
+std::function<bool(const SvmProgress&)> CrossValidation::polling() {
+  return [this](const SvmProgress&) {
+    monitor_.poll();
+    return true;
+  };
+}
+
+std::span<const Trial> CrossValidation::trials(std::size_t setting) const {
+  return std::span(trials_).subspan(setting * folds_.size(), folds_.size());
+}
+
+ValidationScore CrossValidation::score(std::size_t setting) const {
+  const auto folds = static_cast<double>(folds_.size());
+  ValidationScore result;
+  std::map<std::string, std::pair<double, std::size_t>> sums_and_counts;
+  for (const Trial& trial : trials(setting)) {
+    result.fold_scores.push_back(trial.score);
+    result.score += trial.score;
+    result.error += trial.error / folds;
+    for (const auto& [name, value] : trial.measures) {
+      sums_and_counts[name].first += std::get<double>(value);
+      ++sums_and_counts[name].second;
+    }
+  }
+  result.score /= folds;
+  for (const auto& [name, value] : trials(setting).front().measures) {
+    const auto [sum, count] = sums_and_counts[name];
+    if (count == folds_.size()) result.measures.emplace_back(name, sum / folds);
+  }
+  return result;
+}
+
+std::vector<double> CrossValidation::predicted() const {
+  std::vector<double> predicted(experiment_.x.rows(), std::nan(""));
+  for (std::size_t fold = 0; fold < folds_.size(); ++fold) {
+    for (std::size_t i = 0; i < folds_[fold].test.size(); ++i) {
+      predicted[folds_[fold].test[i]] = trials_[fold].predicted[i];
+    }
+  }
+  return predicted;
+}
+
+std::string CrossValidation::warning() const {
+  const auto stopped = [](const Trial& trial) { return !trial.fit.warning.empty(); };
+  const auto first = std::ranges::find_if(trials_, stopped);
+  if (first == trials_.end()) return {};
+  return fmt::format("in {} of {} fits: {}", std::ranges::count_if(trials_, stopped),
+                     trials_.size(), first->fit.warning);
+}
+
+}  // namespace fitlet::pipeline

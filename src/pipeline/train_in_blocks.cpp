@@ -1,0 +1,95 @@
+#include <limits>
+
+#include "fitlet/error.hpp"
+#include "fitlet/online_model.hpp"
+#include "learners/ridge/dual_route.hpp"
+#include "pipeline/trainer.hpp"
+
+namespace fitlet {
+namespace {
+
+/// The fewest values in a block. With far fewer, narrow rows spend their time handing blocks from
+/// the reader's threads to the learner's; with more, a block leaves the cache before it is learned.
+constexpr std::size_t least_block_values = std::size_t{1} << 19U;
+
+/// Feeds a ridge model the blocks of a file.
+class BlockLearner {
+ public:
+  BlockLearner(Model model, bool blank, bool curve) : result_{{}, std::move(model)}, blank_(blank) {
+    if (curve) result_.curve.emplace(result_.model.schema);
+  }
+
+  [[nodiscard]] Model& model() { return result_.model; }
+
+  [[nodiscard]] std::size_t block_rows() const {
+    const Schema& schema = result_.model.schema;
+    const RidgeOptions& options = ridge_options_of(result_.model);
+    const std::size_t n = options.random_features != 0 ? options.random_features : schema.features;
+    const bool one_fit =
+        blank_ && !result_.curve && options.forgetting == 1.0 && options.window == 0;
+    // Sparse rows this wide are much smaller than the covariance, and are fitted without it.
+    if (one_fit && schema.first_index && options.random_features == 0 &&
+        n > ridge::most_features_to_keep_rows) {
+      return std::numeric_limits<std::size_t>::max();
+    }
+    const std::size_t row_values = schema.features + schema.outputs;
+    // A file with fewer rows than features must arrive as one block, to be fitted in the dual.
+    return std::max({least_block_values / row_values,
+                     std::min(12 * n, std::max(std::size_t{1} << 23, n * n) / row_values),
+                     std::min(n, schema.features)});
+  }
+
+  void take(const Rows& rows) {
+    if (result_.curve) {
+      result_.curve->add(prequential(model(), rows), rows.y);
+    } else if (blank_ && rows.size() < block_rows()) {
+      fit(model(), rows);  // These are all the rows.
+    } else {
+      partial_fit(model(), rows);
+    }
+    blank_ = false;
+  }
+
+  [[nodiscard]] Training finish(DataSummary summary) {
+    result_.summary = std::move(summary);
+    if (result_.curve) result_.curve->tally().add_facts("prequential", result_.facts);
+    return std::move(result_);
+  }
+
+ private:
+  Training result_;
+  bool blank_;
+};
+
+}  // namespace
+
+Training pipeline::train_in_blocks(const std::filesystem::path& path, const RidgeRecipe& learner,
+                                   const DataOptions& options) {
+  std::optional<BlockLearner> blocks;
+  const auto start = [&](const Schema& schema) {
+    blocks.reset();  // Frees the covariance of a first guess before the next is made.
+    return blocks.emplace(blank_ridge(schema, learner.options), true, learner.curve).block_rows();
+  };
+  Dataset data =
+      scan_training_data(path, options, {start, [&](Rows& rows) { blocks->take(rows); }});
+  blocks->model().schema = std::move(data.schema);
+  return blocks->finish(std::move(data.summary));
+}
+
+Training resume(Model model, const std::filesystem::path& path, const DataOptions& options,
+                bool curve) {
+  require_online(model);
+  BlockLearner blocks(std::move(model), false, curve);
+  DataReader reader = learning_reader(blocks.model(), path, Reading::labelled, options);
+  for (Rows rows; reader.read(rows, blocks.block_rows());) {
+    grow(blocks.model(), reader.schema());
+    blocks.take(rows);
+  }
+  if (reader.summary().rows == 0) {
+    throw InvalidInput(path.string() + ": no row has a target to learn");
+  }
+  remember_weight(blocks.model(), options);
+  return blocks.finish(reader.summary());
+}
+
+}  // namespace fitlet

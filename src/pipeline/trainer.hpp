@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+
+#include "fitlet/train.hpp"
+#include "pipeline/cross_validation.hpp"
+
+namespace fitlet::pipeline {
+
+/// What train() needs of a kind of learner. Each alternative of LearnerRecipe has the two functions
+/// below, or train() does not compile.
+class Trainer {
+ public:
+  Trainer() = default;
+  Trainer(const Trainer&) = delete;
+  Trainer& operator=(const Trainer&) = delete;
+  virtual ~Trainer() = default;
+
+  [[nodiscard]] virtual Scaling scaling() const = 0;
+  /// Scores the options; or, if the search tunes, takes on the best of its grid and scores that.
+  virtual ValidationScore search(const Rows& rows, const Experiment& experiment,
+                                 const Search& search, TrainingReport& report) = 0;
+  /// On rows that are already scaled.
+  virtual Model fit(const Schema& schema, const Rows& rows, TrainingReport& report) = 0;
+};
+
+// Refuses options that no data could suit, before any is read.
+void require_valid_recipe(const RidgeRecipe& learner, const Recipe& recipe);
+void require_valid_recipe(const SvmRecipe& learner, const Recipe& recipe);
+void require_valid_recipe(const FixedSvmRecipe& learner, const Recipe& recipe);
+
+// Fits the options to the data's task, or refuses the data.
+std::unique_ptr<Trainer> make_trainer(const RidgeRecipe& learner, const Recipe& recipe,
+                                      const Dataset& data);
+std::unique_ptr<Trainer> make_trainer(const SvmRecipe& learner, const Recipe& recipe,
+                                      const Dataset& data);
+std::unique_ptr<Trainer> make_trainer(const FixedSvmRecipe& learner, const Recipe& recipe,
+                                      const Dataset& data);
+
+/// Ridge that holds only a block of the rows.
+[[nodiscard]] Training train_in_blocks(const std::filesystem::path& path,
+                                       const RidgeRecipe& learner, const DataOptions& options);
+
+}  // namespace fitlet::pipeline
