@@ -9,9 +9,11 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "fitlet/cancel.hpp"
+#include "fitlet/kernel.hpp"
 #include "fitlet/matrix.hpp"
 #include "fitlet/samples.hpp"
 
@@ -19,24 +21,12 @@ namespace fitlet {
 
 enum class SvmType : std::uint8_t { c_svc, nu_svc, one_class, epsilon_svr, nu_svr };
 
-enum class KernelType : std::uint8_t {
-  linear,       ///< a'b
-  poly,         ///< (gamma a'b + coef0)^degree
-  rbf,          ///< exp(-gamma |a - b|^2)
-  sigmoid,      ///< tanh(gamma a'b + coef0)
-  precomputed,  ///< A row holds its kernel values against every training row.
-  laplacian,    ///< exp(-gamma |a - b|_1)
-};
-
 /// Indexed by the enumerators' values.
 inline constexpr std::array<std::string_view, 5> svm_type_names = {"c_svc", "nu_svc", "one_class",
                                                                    "epsilon_svr", "nu_svr"};
-inline constexpr std::array<std::string_view, 6> kernel_names = {
-    "linear", "poly", "rbf", "sigmoid", "precomputed", "laplacian"};
 
-/// These throw InvalidInput that lists the names.
+/// Throws InvalidInput that lists the names.
 [[nodiscard]] SvmType svm_type_named(std::string_view name);
-[[nodiscard]] KernelType kernel_named(std::string_view name);
 
 constexpr bool classifies(SvmType type) {
   return type == SvmType::c_svc || type == SvmType::nu_svc;
@@ -44,36 +34,6 @@ constexpr bool classifies(SvmType type) {
 constexpr bool regresses(SvmType type) {
   return type == SvmType::epsilon_svr || type == SvmType::nu_svr;
 }
-
-constexpr bool depends_on_distance(KernelType type) {
-  return type == KernelType::rbf || type == KernelType::laplacian;
-}
-
-struct Kernel {
-  KernelType type = KernelType::rbf;
-  double gamma = 1.0;
-  int degree = 3;
-  double coef0 = 0.0;
-
-  bool operator==(const Kernel&) const = default;
-};
-
-/// A number >= 0, or a rule that finds one from the training rows. A variance counts each row by
-/// its sample weight.
-struct Gamma {
-  enum class Rule : std::uint8_t {
-    scale,      ///< 1 / (features * the variance of all values)
-    automatic,  ///< 1 / features
-    spread,     ///< 1 / the sum of the features' variances: `scale` as if they were centred
-    given,
-  };
-
-  Gamma(Rule chosen = Rule::scale) : rule(chosen) {}
-  Gamma(double number) : rule(Rule::given), value(number) {}
-
-  Rule rule;
-  double value = 0.0;
-};
 
 struct SvmProgress {
   /// Pair updates so far, over all problems.
@@ -133,6 +93,39 @@ struct SvmOptions {
   std::function<bool(const SvmProgress&)> progress{};
 };
 
+/// The means that the solver used on one problem. It picks them by the problem's size, cost and
+/// conditioning, and they all end at the same stopping rule.
+struct SvmRoute {
+  /// The precision of the kernel values. Both are set if float32 was tried and fell short.
+  bool float32 = false;
+  bool float64 = false;
+  /// The problem was too large to solve whole.
+  bool working_sets = false;
+  /// Variables that had settled were set aside for a while.
+  bool shrinking = false;
+  /// Kernel rows were computed several at a time; or all at once, from one triangle.
+  bool batched_rows = false;
+  bool mirrored_rows = false;
+  /// SMO was slow enough for Newton steps to join in.
+  bool newton = false;
+
+  bool operator==(const SvmRoute&) const = default;
+};
+
+/// Each part of a route, with its name.
+inline constexpr std::array<std::pair<std::string_view, bool SvmRoute::*>, 7> svm_route_parts = {{
+    {"float32", &SvmRoute::float32},
+    {"float64", &SvmRoute::float64},
+    {"working sets", &SvmRoute::working_sets},
+    {"shrinking", &SvmRoute::shrinking},
+    {"batched rows", &SvmRoute::batched_rows},
+    {"mirrored rows", &SvmRoute::mirrored_rows},
+    {"Newton steps", &SvmRoute::newton},
+}};
+
+/// Such as "float32, shrinking".
+[[nodiscard]] std::string route_name(const SvmRoute& route);
+
 /// How one dual problem ended.
 struct SvmSolveReport {
   std::int64_t iterations = 0;
@@ -141,6 +134,8 @@ struct SvmSolveReport {
   bool converged = true;
   /// The C (nu_svc) or epsilon (nu_svr) that would give the same solution without nu.
   double implied = 0.0;
+  /// Nothing is set if it is not known, or for the fixed-point trainer, which has one route.
+  SvmRoute route{};
 
   bool operator==(const SvmSolveReport&) const = default;
 };

@@ -213,6 +213,13 @@ void bind_svm(nb::module_& module) {
       .def("prob_a", copy_of<&SvmModel::prob_a>)
       .def("prob_b", copy_of<&SvmModel::prob_b>)
       .def("iterations", reported<&SvmSolveReport::iterations>)
+      .def("routes",
+           [](Self self) {
+             std::vector<std::string> names;
+             for (const SvmSolveReport& report : self.model().reports)
+               names.push_back(route_name(report.route));
+             return names;
+           })
       .def("objectives", reported<&SvmSolveReport::objective>)
       .def_prop_ro("type",
                    [](Self self) { return svm_type_names.at(static_cast<int>(self.model().type)); })

@@ -28,10 +28,10 @@ template <class T>
 constexpr std::size_t lanes = hn::MaxLanes(Tag<T>());
 
 // A tile's sums stay in registers: 24 of 32, or 12 of AVX2's 16.
-constexpr std::size_t tile_rows = 6;
 constexpr std::size_t tile_vectors = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SCALAR ? 2 : 4;
 
-// So many coordinates of a panel stay in the core's own cache while the rows pass.
+// So many coordinates of a panel stay in the core's own cache while the rows pass. With fewer, the
+// sums are stored and loaded again more often.
 constexpr std::size_t slice_depth = 512;
 
 template <PairTerm term, class V>
@@ -256,6 +256,12 @@ void add_dots(BlockOf<T> v, const T* weights, double* out, std::size_t out_strid
 }
 
 template <class T>
+void add_scaled(double* HWY_RESTRICT sums, double weight, const T* HWY_RESTRICT row,
+                std::size_t count) {
+  for (std::size_t i = 0; i < count; ++i) sums[i] += weight * row[i];
+}
+
+template <class T>
 void norms(BlockOf<T> rows, bool absolute, double* out) {
   const Tag<T> d;
   for (std::size_t r = 0; r < rows.rows; ++r) {
@@ -292,9 +298,9 @@ std::size_t compress(const T* row, std::size_t columns, Slot<T>* slots, T* value
 }
 
 template <class T>
-constexpr KernelSteps<T> steps = {
-    dense_sums<T>, sparse_products<T>, exponential<T>,    power<T>,   tanh<T>,
-    add_dots<T>,   norms<T>,           transpose_line<T>, compress<T>};
+constexpr KernelSteps<T> steps = {dense_sums<T>,     sparse_products<T>, exponential<T>, power<T>,
+                                  tanh<T>,           add_dots<T>,        add_scaled<T>,  norms<T>,
+                                  transpose_line<T>, compress<T>};
 
 }  // namespace
 

@@ -11,12 +11,15 @@ namespace fitlet::kernel {
 template <class T>
 inline constexpr std::size_t panel_width = 256 / sizeof(T);
 
+/// The product takes rows this many at a time, so that their sums fill the registers.
+inline constexpr std::size_t tile_rows = 6;
+
 /// A coordinate's position, as wide as T so that both can be compressed with one mask.
 template <class T>
 using Slot = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
 
-/// Row-major values. Each row starts on a cache line and is followed by room up to the next one;
-/// where a block is written from panels, by room up to a whole panel.
+/// Row-major values. Each row starts on a cache line and is followed by padding up to the next one;
+/// where a block is written from panels, by padding up to a whole panel.
 template <class T>
 struct BlockOf {
   T* values;
@@ -58,11 +61,14 @@ struct KernelSteps {
   /// `weights` are read, and ignored, up to a cache line past their ends.
   void (*add_dots)(BlockOf<T> v, const T* weights, double* out, std::size_t out_stride);
 
-  /// Each row's sum of squares, or of absolute values. The room after a row must be zero.
+  /// sums += weight row, over `count` values.
+  void (*add_scaled)(double* sums, double weight, const T* row, std::size_t count);
+
+  /// Each row's sum of squares, or of absolute values. The padding after a row must be zero.
   void (*norms)(BlockOf<T> rows, bool absolute, double* out);
   /// out[k * out_stride + r] = rows[r, k], for a cache line's worth of rows.
   void (*transpose)(BlockOf<T> rows, T* out, std::size_t out_stride);
-  /// Lists the non-zero values and returns their number. The outputs need a line of spare room.
+  /// Lists the non-zero values and returns their number. The outputs need a line of padding.
   std::size_t (*compress)(const T* row, std::size_t columns, Slot<T>* slots, T* values);
 };
 

@@ -4,6 +4,7 @@ target_sources(fitlet PRIVATE
   product.cpp
   rows.cpp
   samples.cpp
+  select_rows.cpp
   sparse_products.cpp
   targets.cpp
   triangular.cpp

@@ -14,21 +14,41 @@ std::string kernel_name(const SvmModel& model) {
   return std::string(kernel_names.at(static_cast<std::size_t>(model.kernel.type)));
 }
 
+// Bit k stands for svm_route_parts[k].
+std::int64_t bits_of(const SvmRoute& route) {
+  std::int64_t bits = 0;
+  for (std::size_t k = 0; k < svm_route_parts.size(); ++k) {
+    if (route.*svm_route_parts[k].second) bits |= std::int64_t{1} << k;
+  }
+  return bits;
+}
+
+SvmRoute route_from(std::int64_t bits) {
+  SvmRoute route;
+  for (std::size_t k = 0; k < svm_route_parts.size(); ++k) {
+    route.*svm_route_parts[k].second = ((bits >> k) & 1) != 0;
+  }
+  return route;
+}
+
 void write_reports(const std::vector<SvmSolveReport>& reports, Archive& archive) {
   std::vector<std::int64_t> iterations;
   std::vector<double> objectives;
   std::vector<std::int64_t> converged;
   std::vector<double> implied;
+  std::vector<std::int64_t> routes;
   for (const SvmSolveReport& report : reports) {
     iterations.push_back(report.iterations);
     objectives.push_back(report.objective);
     converged.push_back(report.converged ? 1 : 0);
     implied.push_back(report.implied);
+    routes.push_back(bits_of(report.route));
   }
   archive.put_integers("svm.iterations", std::move(iterations));
   archive.put_numbers("svm.objectives", std::move(objectives));
   archive.put_integers("svm.converged", std::move(converged));
   archive.put_numbers("svm.implied", std::move(implied));
+  archive.put_integers("svm.routes", std::move(routes));
 }
 
 std::vector<SvmSolveReport> read_reports(const Archive& archive) {
@@ -36,8 +56,11 @@ std::vector<SvmSolveReport> read_reports(const Archive& archive) {
   const std::vector<double> objectives = archive.numbers("svm.objectives");
   const std::vector<std::int64_t> converged = archive.integers("svm.converged");
   const std::vector<double> implied = archive.numbers("svm.implied");
-  if (objectives.size() != iterations.size() || implied.size() != iterations.size() ||
-      converged.size() != iterations.size()) {
+  const std::vector<std::int64_t> routes = archive.has("svm.routes")
+                                               ? archive.integers("svm.routes")
+                                               : std::vector<std::int64_t>(iterations.size());
+  if (objectives.size() != iterations.size() || routes.size() != iterations.size() ||
+      implied.size() != iterations.size() || converged.size() != iterations.size()) {
     refuse_entry("svm.iterations");
   }
   std::vector<SvmSolveReport> reports;
@@ -46,8 +69,8 @@ std::vector<SvmSolveReport> read_reports(const Archive& archive) {
     if (iterations[index] < 0 || iterations[index] > INT64_MAX / std::ssize(iterations)) {
       refuse_entry("svm.iterations");
     }
-    reports.push_back(
-        {iterations[index], objectives[index], converged[index] != 0, implied[index]});
+    reports.push_back({iterations[index], objectives[index], converged[index] != 0, implied[index],
+                       route_from(routes[index])});
   }
   return reports;
 }

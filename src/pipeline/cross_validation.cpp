@@ -8,9 +8,9 @@
 
 #include "fitlet/error.hpp"
 #include "fitlet/options.hpp"
-#include "learners/svm/select_rows.hpp"
 #include "linalg/rows.hpp"
 #include "linalg/samples.hpp"
+#include "linalg/select_rows.hpp"
 #include "model/answers.hpp"
 
 namespace fitlet::pipeline {
@@ -93,12 +93,12 @@ void CrossValidation::run(std::size_t batches, std::size_t threads,
 
 Rows CrossValidation::rows_of(std::span<const std::uint32_t> rows, const Fold& fold) const {
   const std::span<const double> weights = experiment_.options.sample_weight;
-  Rows part{.y = std::get<Matrix>(svm::select_rows(experiment_.y, rows))};
+  Rows part{.y = std::get<Matrix>(linalg::select_rows(experiment_.y, rows))};
   if (!weights.empty()) {
     for (const std::uint32_t row : rows) part.weights.push_back(weights[row]);
   }
   if (!experiment_.precomputed) {
-    part.x = svm::select_rows(experiment_.x, rows);
+    part.x = linalg::select_rows(experiment_.x, rows);
     return part;
   }
   Matrix& values = part.x.emplace<Matrix>(rows.size(), fold.train.size());

@@ -6,9 +6,9 @@
 
 #include "fitlet/error.hpp"
 #include "fitlet/options.hpp"
+#include "kernel/shared_distances.hpp"
 #include "learners/svm/inputs.hpp"
-#include "learners/svm/select_rows.hpp"
-#include "learners/svm/shared_distances.hpp"
+#include "linalg/select_rows.hpp"
 #include "pipeline/cross_validation.hpp"
 #include "runtime/threads.hpp"
 
@@ -93,7 +93,7 @@ class GridSearch {
  private:
   [[nodiscard]] bool sharing_pays(const pipeline::Experiment& experiment) const {
     if (settings() < fewest_settings_to_share || experiment.precomputed) return false;
-    const svm::Coordinates coordinates(experiment.x, true, false);
+    const kernel::Coordinates coordinates(experiment.x, true, false);
     const double features =
         coordinates.rare_entries() + std::min(static_cast<double>(coordinates.depth()),
                                               cost_of_an_entry * coordinates.common_entries());
@@ -106,11 +106,11 @@ class GridSearch {
   void run_on_shared_distances(const Round& round) {
     const Kernel widest{options_.kernel, std::ranges::max(gammas_, {}, &Gamma::value).value,
                         options_.degree, options_.coef0};
-    const svm::KernelSpace space(round.train.x, widest, true);
-    svm::KernelPoints<double> points;
-    space.pack(round.train.x, svm::row_range(0, round.train.size()), points);
-    svm::SharedDistances train(space, points, round.train.x, validation_.monitor());
-    svm::SharedDistances test(space, points, round.test.x, validation_.monitor());
+    const kernel::KernelSpace space(round.train.x, widest, true);
+    kernel::KernelPoints<double> points;
+    space.pack(round.train.x, linalg::row_range(0, round.train.size()), points);
+    kernel::SharedDistances train(space, points, round.train.x, runtime::Context());
+    kernel::SharedDistances test(space, points, round.test.x, runtime::Context());
     SvmOptions own = options_;
     own.kernel = KernelType::precomputed;
     for (std::size_t gamma = 0; gamma < gammas_.size(); ++gamma) {
@@ -161,7 +161,7 @@ SvmGrid completed(SvmGrid grid, const pipeline::Experiment& experiment, std::spa
     grid.gamma = {options.gamma.value};
     return grid;
   }
-  SampleMatrix scaled = svm::select_rows(experiment.x, svm::row_range(0, y.size()));
+  SampleMatrix scaled = linalg::select_rows(experiment.x, linalg::row_range(0, y.size()));
   Scaler::fit(scaled, experiment.scaling, weights).apply(scaled);
   const auto rule = depends_on_distance(options.kernel) ? Gamma::Rule::spread : Gamma::Rule::scale;
   const Kernel suited = svm::kernel_for(scaled, {.gamma = rule, .n_jobs = options.n_jobs}, weights);

@@ -1,6 +1,5 @@
 target_sources(fitlet_tests PRIVATE
   fit_test.cpp
-  kernel_space_test.cpp
   oracle.cpp
   predictor_test.cpp
   tuning_test.cpp

@@ -57,14 +57,33 @@ TEST_P(SvmFit, MeetsTheStoppingRuleByWorkingSetsWhenTheCacheIsSmall) {
   for (const SvmType type : all_types) {
     const LabelledRows data = data_for(type, 330, 2);
     const SvmOptions options{.type = type, .C = 3, .cache_size = 0.1};
-    expect_optimal(fit_svm(data.x, data.y, options), data, options);
+    const SvmModel model = fit_svm(data.x, data.y, options);
+    expect_optimal(model, data, options);
+    EXPECT_TRUE(model.reports[0].route.working_sets);
   }
 }
 
 TEST_P(SvmFit, MeetsATightStoppingRuleWithALargeCAfterShrinking) {
   const LabelledRows data = overlapping_classes(420, 2, 2, 3);
   const SvmOptions options{.C = 100, .tol = 1e-6};
-  expect_optimal(fit_svm(data.x, data.y, options), data, options);
+  const SvmModel model = fit_svm(data.x, data.y, options);
+  expect_optimal(model, data, options);
+  EXPECT_HAS(route_name(model.reports[0].route), "float64, shrinking");
+}
+
+TEST_P(SvmFit, MeetsTheFloat64StoppingRuleFromFloat32) {
+  const LabelledRows data = overlapping_classes(160, 3, 2, 16);
+  const SvmModel model = fit_svm(data.x, data.y);
+  expect_optimal(model, data, {});
+  EXPECT_EQ(route_name(model.reports[0].route), "float32");
+}
+
+TEST_P(SvmFit, MeetsTheStoppingRuleByNewtonStepsWhenSmoStalls) {
+  const LabelledRows data = overlapping_classes(100, 3, 2, 17);
+  const SvmOptions options{.kernel = KernelType::linear, .C = 1e4};
+  const SvmModel model = fit_svm(data.x, data.y, options);
+  expect_optimal(model, data, options);
+  EXPECT_EQ(route_name(model.reports[0].route), "float64, Newton steps");
 }
 
 TEST_P(SvmFit, MeetsTheStoppingRuleOnWideSparseRows) {
@@ -78,7 +97,9 @@ TEST_P(SvmFit, MeetsTheStoppingRuleOnWideSparseRows) {
 
 TEST(Svm, MeetsTheStoppingRuleWhenRowsAreFilledInBatches) {
   const LabelledRows data = overlapping_classes(230, 130, 2, 5);
-  expect_optimal(fit_svm(data.x, data.y, {.C = 10}), data, {.C = 10});
+  const SvmModel model = fit_svm(data.x, data.y, {.C = 10});
+  expect_optimal(model, data, {.C = 10});
+  EXPECT_TRUE(model.reports[0].route.batched_rows);
 }
 
 TEST_P(SvmFit, MeetsTheStoppingRuleWhenTheKernelMatrixIsMirrored) {
@@ -86,7 +107,9 @@ TEST_P(SvmFit, MeetsTheStoppingRuleWhenTheKernelMatrixIsMirrored) {
   LabelledRows data = noisy_curve(205, 200, 4);
   for (std::size_t row = 0; row < data.y.size(); ++row) data.y[row] = row % 2 == 0 ? 1 : -1;
   for (const SvmOptions& options : {SvmOptions{}, {.tol = 1e-11}}) {
-    expect_optimal(fit_svm(data.x, data.y, options), data, options);
+    const SvmModel model = fit_svm(data.x, data.y, options);
+    expect_optimal(model, data, options);
+    EXPECT_TRUE(model.reports[0].route.mirrored_rows);
   }
 }
 

@@ -156,8 +156,9 @@ class BaseSVM(Storable, BaseEstimator):
         self.shape_fit_ = getattr(X, "shape", shape[:1]) if callable(self.kernel) else shape
         self.fit_status_ = int(bool(svm.warning))
         if self.verbose:
-            for iterations, objective in zip(svm.iterations(), svm.objectives(), strict=True):
-                print(f"[fitlet] {iterations} iterations, dual objective {objective:.6f}")
+            reports = zip(svm.iterations(), svm.objectives(), svm.routes(), strict=True)
+            for iterations, objective, route in reports:
+                print(f"[fitlet] {iterations} iterations, dual objective {objective:.6f} ({route})")
         return weights
 
     def _fitted(self) -> _core.Svm:

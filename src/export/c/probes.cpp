@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "export/c/columns.hpp"
-#include "learners/fixed/inputs.hpp"
+#include "linalg/select_rows.hpp"
 
 namespace fitlet::c_export {
 
@@ -54,7 +54,7 @@ Extent extent_of(const SvmModel& model) {
   std::vector<double> values(model.features);
   // Welford's update.
   for (std::size_t row = 0; row < vectors.rows(); ++row) {
-    fixed::read_row(vectors, row, values);
+    linalg::read_row(vectors, row, values);
     for (std::size_t j = 0; j < values.size(); ++j) {
       const double gap = values[j] - means[j];
       means[j] += gap / static_cast<double>(row + 1);
@@ -107,7 +107,7 @@ Matrix probes_near_vectors(const SvmModel& model) {
   Matrix probes(probe_count, model.features);
   Noise noise;
   for (std::size_t row = 0; row < probe_count; ++row) {
-    fixed::read_row(vectors, noise.below(vectors.rows()), probes.row(row));
+    linalg::read_row(vectors, noise.below(vectors.rows()), probes.row(row));
     for (std::size_t j = 0; j < model.features; ++j) {
       probes(row, j) += share * noise.clear_of_zero() * extent.spread[j];
     }

@@ -6,7 +6,7 @@
 #include "export/c/probes.hpp"
 #include "fitlet/error.hpp"
 #include "learners/common/pairs.hpp"
-#include "learners/fixed/inputs.hpp"
+#include "linalg/select_rows.hpp"
 
 namespace fitlet::c_export {
 namespace {
@@ -19,7 +19,7 @@ void for_each_vector(const SvmModel& model, const Take& take) {
   std::vector<double> values(model.features);
   for (std::size_t own = 0, vector = 0; own < ends.size(); ++own) {
     for (; std::cmp_less(vector, ends[own]); ++vector) {
-      fixed::read_row(model.support_vectors, vector, values);
+      linalg::read_row(model.support_vectors, vector, values);
       take(values, [&](const auto& use) {
         for (std::size_t k = 0; k + 1 < ends.size(); ++k) {
           use(learners::pair_index(own, learners::opponent(own, k), ends.size()),
@@ -62,7 +62,7 @@ RealForm form_of(const SvmPredictor& predictor, bool single) {
     const SampleMatrix weights = predictor.coef();
     form.weights = Matrix(model.intercept.size(), model.features);
     for (std::size_t score = 0; score < form.weights.rows(); ++score) {
-      fixed::read_row(weights, score, form.weights.row(score));
+      linalg::read_row(weights, score, form.weights.row(score));
     }
   } else {
     form.svm = &model;

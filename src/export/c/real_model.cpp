@@ -8,7 +8,7 @@
 #include "export/c/parts.hpp"
 #include "export/c/probes.hpp"
 #include "export/c/real_form.hpp"
-#include "learners/fixed/inputs.hpp"
+#include "linalg/select_rows.hpp"
 #include "model/records.hpp"
 
 namespace fitlet::c_export {
@@ -45,7 +45,7 @@ void write_vectors(const SvmModel& model, CWriter& out) {
   Integers indices;
   Integers starts{0};
   for (std::size_t vector = 0; vector < vectors.rows(); ++vector) {
-    fixed::read_row(vectors, vector, row);
+    linalg::read_row(vectors, vector, row);
     for (std::size_t j = 0; j < row.size(); ++j) {
       if (row[j] == 0) continue;
       values.push_back(row[j]);
@@ -60,7 +60,7 @@ void write_vectors(const SvmModel& model, CWriter& out) {
   } else {
     values.resize(vectors.rows() * model.features);
     for (std::size_t vector = 0; vector < vectors.rows(); ++vector) {
-      fixed::read_row(vectors, vector, std::span(values).subspan(vector * row.size(), row.size()));
+      linalg::read_row(vectors, vector, std::span(values).subspan(vector * row.size(), row.size()));
     }
   }
   out.reals("vectors", values);

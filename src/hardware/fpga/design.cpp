@@ -8,10 +8,10 @@
 namespace fitlet {
 namespace {
 
-std::size_t largest_pair(const fixed::OneAgainstOne& problems) {
+std::size_t largest_pair(const learners::OneAgainstOne& problems) {
   std::size_t rows = 0;
-  for (std::size_t index = 0; index < problems.pairs(); ++index) {
-    rows = std::max(rows, problems.pair(index).rows.size());
+  for (std::size_t index = 0; index < problems.pairs().size(); ++index) {
+    rows = std::max(rows, fixed::rows_of(problems, index).rows.size());
   }
   return rows;
 }
@@ -20,8 +20,8 @@ struct HostFit {
   fpga::Solutions solutions;
   std::string warning;
 
-  explicit HostFit(const fixed::Fit& fit) : solutions(fit.problems.pairs()) {
-    const FixedPointSvm model = fit.run([&](const fixed::Pair& pair, const auto& context) {
+  explicit HostFit(const fixed::Fit& fit) : solutions(fit.problems.pairs().size()) {
+    const FixedPointSvm model = fit.run([&](const fixed::PairRows& pair, const auto& context) {
       return solutions[pair.index] = fit.solve(pair, context);
     });
     warning = model.model().warning;

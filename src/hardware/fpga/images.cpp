@@ -19,7 +19,7 @@ void append(std::string& image, Words... words) {
 
 void end_line(std::string& image) { image.back() = '\n'; }
 
-int status_register(const fixed::Solution<std::int32_t>& solution) {
+int status_register(const fixed::PairSolution<std::int32_t>& solution) {
   const int ending = solution.status == Status::ok        ? FITLET_SVM_CONVERGED
                      : solution.status == Status::stalled ? FITLET_SVM_STALLED
                                                           : FITLET_SVM_AT_LIMIT;
@@ -36,8 +36,8 @@ void write_images(const fixed::Fit& fit, const Solutions& host,
   std::string expected =
       "// Each pair of classes: STATUS ITERATIONS BIAS, then each row's alpha F\n";
   for (std::size_t index = 0; index < host.size(); ++index) {
-    const fixed::Pair pair = fit.problems.pair(index);
-    const fixed::Solution<std::int32_t>& solution = host[index];
+    const fixed::PairRows pair = fixed::rows_of(fit.problems, index);
+    const fixed::PairSolution<std::int32_t>& solution = host[index];
     append(settings, pair.rows.size(), fit.features, chosen.c, chosen.gamma_log2, chosen.tolerance,
            chosen.iteration_limit > 0 ? chosen.iteration_limit
                                       : embedded::default_iteration_limit(pair.rows.size()));
@@ -66,9 +66,9 @@ Solutions read_result(const fixed::Fit& fit, const std::filesystem::path& path) 
     if (!(words >> std::hex >> word)) throw std::runtime_error(path.string() + " is cut short");
     return word;
   };
-  Solutions solutions(fit.problems.pairs());
+  Solutions solutions(fit.problems.pairs().size());
   for (std::size_t index = 0; index < solutions.size(); ++index) {
-    fixed::Solution<std::int32_t>& solution = solutions[index];
+    fixed::PairSolution<std::int32_t>& solution = solutions[index];
     const std::uint32_t status = next();
     solution.status = (status & FITLET_SVM_CONVERGED) != 0 ? Status::ok
                       : (status & FITLET_SVM_STALLED) != 0 ? Status::stalled
@@ -76,7 +76,7 @@ Solutions read_result(const fixed::Fit& fit, const std::filesystem::path& path) 
     solution.overflowed = (status & FITLET_SVM_OVERFLOW) != 0;
     solution.iterations = next();
     solution.bias = static_cast<std::int32_t>(next());
-    for (const std::int8_t sign : fit.problems.pair(index).signs) {
+    for (const std::int8_t sign : fixed::rows_of(fit.problems, index).signs) {
       solution.beta.push_back(sign * static_cast<std::int32_t>(next()));
       solution.f.push_back(static_cast<std::int32_t>(next()));
     }

@@ -83,7 +83,7 @@ Facts plan(const Core& core, const fixed::Fit& fit, const Solutions& host) {
   double paper_cycles = 0;
   double paper_reconfigured = 0;
   for (std::size_t index = 0; index < host.size(); ++index) {
-    const auto m = static_cast<double>(fit.problems.pair(index).rows.size());
+    const auto m = static_cast<double>(fixed::rows_of(fit.problems, index).rows.size());
     const double count = host[index].iterations;
     most_rows = std::max(most_rows, m);
     iterations += count;

@@ -50,7 +50,7 @@ FpgaRun simulate(const Core& core, const fixed::Fit& fit, const Solutions& host,
 
   const Solutions found = read_result(fit, folder / "result.hex");
   const double cycles = number_after(bench.log, "training_cycles");
-  FpgaRun run{fit.run([&](const fixed::Pair& pair, const auto&) { return found[pair.index]; }),
+  FpgaRun run{fit.run([&](const fixed::PairRows& pair, const auto&) { return found[pair.index]; }),
               bench.code == 0 && found == host, static_cast<std::uint64_t>(cycles),
               core.describe()};
   const std::int64_t iterations = run.model.model().iterations();

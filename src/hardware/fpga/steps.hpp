@@ -13,7 +13,7 @@
 namespace fitlet::fpga {
 
 /// One for each pair of classes.
-using Solutions = std::vector<fixed::Solution<std::int32_t>>;
+using Solutions = std::vector<fixed::PairSolution<std::int32_t>>;
 
 [[nodiscard]] Facts plan(const Core& core, const fixed::Fit& fit, const Solutions& host);
 

@@ -1,4 +1,5 @@
 target_sources(fitlet PRIVATE
   folds.cpp
+  one_against_one.cpp
   pairs.cpp
 )

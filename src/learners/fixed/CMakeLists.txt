@@ -3,6 +3,6 @@ target_sources(fitlet PRIVATE
   fixed_passes.cpp
   floating.cpp
   inputs.cpp
-  one_against_one.cpp
+  pair_solver.cpp
   predictor.cpp
 )

@@ -9,7 +9,7 @@
 
 #include "fitlet/embedded/smo.hpp"
 #include "learners/fixed/fixed_passes.hpp"
-#include "learners/fixed/one_against_one.hpp"
+#include "learners/fixed/pair_solver.hpp"
 #include "platform/memory.hpp"
 
 namespace fitlet::fixed {
@@ -54,11 +54,11 @@ class RecentRows {
 /// Runs the embedded SMO to its end. `problem` needs only its numbers. fill(i, values) writes the
 /// `length` kernel values of row i of the pair, and iterate(smo, kernel) takes one iteration.
 template <class Arithmetic, class Fill, class Iterate>
-auto solve_with_cache(typename embedded::Smo<Arithmetic>::Problem problem, const Pair& pair,
-                      const PairContext& context, std::size_t length, const Fill& fill,
+auto solve_with_cache(typename embedded::Smo<Arithmetic>::Problem problem, const PairRows& pair,
+                      const PairBudget& budget, std::size_t length, const Fill& fill,
                       const Iterate& iterate) {
   using Value = typename Arithmetic::Value;
-  Solution<Value> solution;
+  PairSolution<Value> solution;
   problem.rows = pair.rows.size();
   solution.beta.resize(problem.rows);
   solution.f.resize(problem.rows);
@@ -66,13 +66,13 @@ auto solve_with_cache(typename embedded::Smo<Arithmetic>::Problem problem, const
   problem.beta = solution.beta.data();
   problem.f = solution.f.data();
 
-  RecentRows<Value> rows(problem.rows, length, context.cache_bytes);
-  KernelRows<Value> kernel{[&](std::size_t row) { return rows.get(row, fill); }};
+  RecentRows<Value> rows(problem.rows, length, budget.cache_bytes);
+  CachedKernel<Value> kernel{[&](std::size_t row) { return rows.get(row, fill); }};
   embedded::Smo<Arithmetic> smo;
   smo.start(problem);
   while (smo.status() == embedded::Status::running) {
     iterate(smo, kernel);
-    context.tick(static_cast<double>(smo.gap()) / problem.arithmetic.one());
+    budget.tick(static_cast<double>(smo.gap()) / problem.arithmetic.one());
   }
   solution.bias = smo.bias();
   solution.iterations = smo.iterations();

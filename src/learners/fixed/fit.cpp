@@ -12,24 +12,24 @@ namespace fitlet::fixed {
 Fit::Fit(const Samples& x, std::span<const double> y, FixedSvmOptions chosen)
     : options(std::move(chosen)),
       settings(settings_for(options)),
-      problems(x, y),
+      problems(problems_in(x, y)),
       features(x.columns()),
       inputs(training_inputs(x, settings.format)) {}
 
-Solution<std::int32_t> Fit::solve(const Pair& pair, const PairContext& context) const {
+PairSolution<std::int32_t> Fit::solve(const PairRows& pair, const PairBudget& budget) const {
   FixedPanels panels(pair.rows.size(), features);
   for (std::size_t i = 0; i < pair.rows.size(); ++i) panels.set_row(i, row(pair.rows[i]));
   return solve_with_cache<embedded::FixedArithmetic>(
       {embedded::FixedArithmetic(settings.format), static_cast<std::int32_t>(settings.c),
        settings.tolerance, settings.iteration_limit},
-      pair, context, panels.padded_rows(),
+      pair, budget, panels.padded_rows(),
       [&](std::size_t i, std::int32_t* values) {
         fixed_kernel_row(panels, row(pair.rows[i]), settings, values);
       },
       iterate);
 }
 
-FixedPointSvm Fit::run(const Solver& solver) const {
+FixedPointSvm Fit::run(const PairSolver<std::int32_t>& solver) const {
   const FixedFormat& format = settings.format;
   const auto to_real = [](const std::vector<std::int32_t>& values, int fraction) {
     std::vector<double> real(values.begin(), values.end());
@@ -37,16 +37,16 @@ FixedPointSvm Fit::run(const Solver& solver) const {
     return real;
   };
   const double input_unit = std::ldexp(1.0, -format.input_frac_bits);
-  auto [model, faults] = problems.fit(
-      options,
-      [&](const Pair& pair, const PairContext& context) {
-        const Solution<std::int32_t> bits = solver(pair, context);
-        return Solution<double>{to_real(bits.beta, format.frac_bits),
-                                to_real(bits.f, format.f_frac_bits()),
-                                std::ldexp(bits.bias, -format.f_frac_bits()),
-                                bits.iterations,
-                                bits.status,
-                                bits.overflowed};
+  auto [model, faults] = solve_pairs(
+      problems, features, options,
+      [&](const PairRows& pair, const PairBudget& budget) {
+        const PairSolution<std::int32_t> bits = solver(pair, budget);
+        return PairSolution<double>{to_real(bits.beta, format.frac_bits),
+                                    to_real(bits.f, format.f_frac_bits()),
+                                    std::ldexp(bits.bias, -format.f_frac_bits()),
+                                    bits.iterations,
+                                    bits.status,
+                                    bits.overflowed};
       },
       [&](std::size_t index, std::size_t feature) { return row(index)[feature] * input_unit; });
   FixedPointSvm fitted(std::move(model), format, settings.gamma_log2, faults);

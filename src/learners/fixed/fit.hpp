@@ -8,7 +8,7 @@
 
 #include "fitlet/embedded/fixed_svm.hpp"
 #include "fitlet/fixed_svm.hpp"
-#include "learners/fixed/one_against_one.hpp"
+#include "learners/fixed/pair_solver.hpp"
 
 namespace fitlet::fixed {
 
@@ -23,14 +23,14 @@ struct Fit {
   }
 
   /// The host's solution.
-  [[nodiscard]] Solution<std::int32_t> solve(const Pair& pair, const PairContext& context) const;
+  [[nodiscard]] PairSolution<std::int32_t> solve(const PairRows& pair,
+                                                 const PairBudget& budget) const;
 
-  using Solver = std::function<Solution<std::int32_t>(const Pair&, const PairContext&)>;
-  [[nodiscard]] FixedPointSvm run(const Solver& solver) const;
+  [[nodiscard]] FixedPointSvm run(const PairSolver<std::int32_t>& solver) const;
 
   FixedSvmOptions options;
   embedded::FixedSvmSettings settings;
-  OneAgainstOne problems;
+  learners::OneAgainstOne problems;
   std::size_t features;
   std::vector<std::int32_t> inputs;
 };

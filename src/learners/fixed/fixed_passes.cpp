@@ -72,7 +72,7 @@ HWY_FLATTEN std::int64_t sum_products(const std::int32_t* coefficients, std::siz
 }
 
 HWY_FLATTEN void iterate_smo(embedded::Smo<embedded::FixedArithmetic>& smo,
-                             KernelRows<std::int32_t>& kernel) {
+                             CachedKernel<std::int32_t>& kernel) {
   smo.iterate(kernel);
 }
 
@@ -94,7 +94,7 @@ std::int64_t sum_fixed_products(std::span<const std::int32_t> coefficients,
                                        arithmetic);
 }
 
-void iterate(embedded::Smo<embedded::FixedArithmetic>& smo, KernelRows<std::int32_t>& kernel) {
+void iterate(embedded::Smo<embedded::FixedArithmetic>& smo, CachedKernel<std::int32_t>& kernel) {
   FITLET_DISPATCH(iterate_smo)(smo, kernel);
 }
 

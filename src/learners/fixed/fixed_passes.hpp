@@ -50,10 +50,10 @@ void fixed_kernel_row(const FixedPanels& rows, const std::int32_t* x,
 
 /// What embedded::Smo::iterate() takes.
 template <class Value>
-struct KernelRows {
+struct CachedKernel {
   std::function<const Value*(std::size_t)> row;
 };
 
-void iterate(embedded::Smo<embedded::FixedArithmetic>& smo, KernelRows<std::int32_t>& kernel);
+void iterate(embedded::Smo<embedded::FixedArithmetic>& smo, CachedKernel<std::int32_t>& kernel);
 
 }  // namespace fitlet::fixed

@@ -3,6 +3,7 @@
 #include "fitlet/fixed_svm.hpp"
 #include "learners/fixed/cached_smo.hpp"
 #include "learners/fixed/inputs.hpp"
+#include "linalg/select_rows.hpp"
 #include "platform/memory.hpp"
 
 namespace fitlet {
@@ -11,6 +12,7 @@ namespace {
 struct FloatingArithmetic {
   using Value = double;
   using Wide = double;
+  /// As FixedArithmetic::noise: 4096 last places of a number near 1.
   static constexpr double noise = 0x1p-40;
 
   [[nodiscard]] static double one() { return 1.0; }
@@ -22,8 +24,8 @@ struct FloatingArithmetic {
   [[nodiscard]] static double saturate(double f) { return f; }
 };
 
-fixed::Solution<double> solve(const Matrix& x, const FixedSvmOptions& options,
-                              const fixed::Pair& pair, const fixed::PairContext& context) {
+fixed::PairSolution<double> solve(const Matrix& x, const FixedSvmOptions& options,
+                                  const fixed::PairRows& pair, const fixed::PairBudget& budget) {
   const std::size_t rows = pair.rows.size();
   Matrix columns(x.columns(), rows);
   for (std::size_t i = 0; i < rows; ++i) {
@@ -42,7 +44,7 @@ fixed::Solution<double> solve(const Matrix& x, const FixedSvmOptions& options,
        options.C,
        options.tol,
        static_cast<std::uint32_t>(std::max<std::int64_t>(options.max_iter, 0))},
-      pair, context, rows, fill, [](auto& smo, auto& kernel) { smo.iterate(kernel); });
+      pair, budget, rows, fill, [](auto& smo, auto& kernel) { smo.iterate(kernel); });
 }
 
 }  // namespace
@@ -50,13 +52,14 @@ fixed::Solution<double> solve(const Matrix& x, const FixedSvmOptions& options,
 SvmModel fit_floating_svm(const Samples& x, std::span<const double> y,
                           const FixedSvmOptions& options) {
   fixed::require_valid_options(options);
-  const fixed::OneAgainstOne problems(x, y);
+  const learners::OneAgainstOne problems = fixed::problems_in(x, y);
   platform::require_memory(16.0 * static_cast<double>(x.rows()) * static_cast<double>(x.columns()),
                            "the dense rows", "use fewer rows or features");
   Matrix dense(x.rows(), x.columns());
-  for (std::size_t row = 0; row < x.rows(); ++row) fixed::read_row(x, row, dense.row(row));
-  return problems
-      .fit(options, std::bind_front(solve, std::cref(dense), std::cref(options)), std::cref(dense))
+  for (std::size_t row = 0; row < x.rows(); ++row) linalg::read_row(x, row, dense.row(row));
+  return fixed::solve_pairs(problems, x.columns(), options,
+                            std::bind_front(solve, std::cref(dense), std::cref(options)),
+                            std::cref(dense))
       .model;
 }
 

@@ -8,6 +8,7 @@
 #include "fitlet/error.hpp"
 #include "linalg/rows.hpp"
 #include "linalg/samples.hpp"
+#include "linalg/select_rows.hpp"
 #include "platform/memory.hpp"
 
 namespace fitlet {
@@ -124,22 +125,6 @@ embedded::FixedSvmSettings settings_for(const FixedSvmOptions& options) {
   return settings;
 }
 
-void read_row(const Samples& x, std::size_t row, std::span<double> out) {
-  if (const SparseView* sparse = x.sparse()) {
-    std::ranges::fill(out, 0.0);
-    return linalg::sparse_row(*sparse, row).add_to(out.data(), 1.0);
-  }
-  const MatrixView& dense = *x.dense();
-  bool valid = true;
-  dense.visit_row(row, [&](const auto* values) {
-    for (std::size_t j = 0; j < out.size(); ++j) {
-      out[j] = values[static_cast<std::ptrdiff_t>(j) * dense.column_stride()];
-      valid &= std::fabs(out[j]) <= linalg::largest_value;
-    }
-  });
-  if (!valid) linalg::require_valid_values(dense, "X");
-}
-
 std::vector<std::int32_t> training_inputs(const Samples& x, const FixedFormat& format) {
   const std::size_t features = x.columns();
   platform::require_memory(
@@ -152,7 +137,7 @@ std::vector<std::int32_t> training_inputs(const Samples& x, const FixedFormat& f
   Extreme low;
   Extreme high;
   for (std::size_t row = 0; row < x.rows(); ++row) {
-    read_row(x, row, values);
+    linalg::read_row(x, row, values);
     for (std::size_t j = 0; j < features; ++j) {
       inputs[row * features + j] = static_cast<std::int32_t>(to_fixed(values[j], fraction));
       if (values[j] < low.value) low = {values[j], row, j};

@@ -15,9 +15,6 @@ namespace fitlet::fixed {
 void require_valid_options(const FixedSvmOptions& options);
 [[nodiscard]] embedded::FixedSvmSettings settings_for(const FixedSvmOptions& options);
 
-/// Writes a row of `x`, which must be well formed, with its zeros. Refuses NaN and infinity.
-void read_row(const Samples& x, std::size_t row, std::span<double> out);
-
 /// Row-major. Refuses an input that the format cannot hold, and names the format that would.
 [[nodiscard]] std::vector<std::int32_t> training_inputs(const Samples& x,
                                                         const FixedFormat& format);

@@ -11,6 +11,7 @@
 #include "learners/fixed/fixed_passes.hpp"
 #include "learners/fixed/inputs.hpp"
 #include "linalg/samples.hpp"
+#include "linalg/select_rows.hpp"
 #include "runtime/threads.hpp"
 
 namespace fitlet {
@@ -85,8 +86,12 @@ void FixedPointSvm::decide(const Samples& x, std::uint64_t* clamped,
   const embedded::FixedArithmetic arithmetic(format());
   const std::size_t classes = svm.classes.size();
   const std::size_t vectors = svm.dual_coef.columns();
+  // The fixed-point exponential takes about as long as this many multiply-adds.
+  constexpr std::size_t kernel_cost = 64;
   const double work = static_cast<double>(x.rows()) * static_cast<double>(vectors) *
-                      static_cast<double>(svm.features + classes + 64);
+                      static_cast<double>(svm.features + classes + kernel_cost);
+  // Rows for one task. With fewer its buffers cost more than its sums; with more, threads end
+  // apart.
   constexpr std::size_t block = 16;
   std::atomic<std::uint64_t> outside = 0;
 
@@ -96,7 +101,7 @@ void FixedPointSvm::decide(const Samples& x, std::uint64_t* clamped,
     std::vector<std::int32_t> kernel(prepared.vectors.padded_rows());
     std::vector<std::int64_t> decisions;
     for (std::size_t row = index * block; row < std::min(x.rows(), (index + 1) * block); ++row) {
-      fixed::read_row(x, row, values);
+      linalg::read_row(x, row, values);
       const FixedFormat held = format();
       std::uint32_t count = 0;
       for (std::size_t j = 0; j < svm.features; ++j) {
@@ -117,7 +122,7 @@ void FixedPointSvm::decide(const Samples& x, std::uint64_t* clamped,
       take(row, decisions);
     }
   };
-  runtime::parallel_for((x.rows() + block - 1) / block, runtime::threads_for(work, n_jobs_),
+  runtime::parallel_for((x.rows() + block - 1) / block, runtime::Context(n_jobs_).for_work(work),
                         decide_block);
   if (clamped != nullptr) *clamped += outside;
 }

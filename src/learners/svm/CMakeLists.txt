@@ -1,14 +1,9 @@
 target_sources(fitlet PRIVATE
-  coordinates.cpp
-  decisions.cpp
   dual.cpp
   fit.cpp
   formulations.cpp
   inputs.cpp
-  kernel_matrix.cpp
-  kernel_space.cpp
   linear_coef.cpp
-  linear_weights.cpp
   model.cpp
   monitor.cpp
   newton.cpp
@@ -16,8 +11,6 @@ target_sources(fitlet PRIVATE
   outlier_threshold.cpp
   predictor.cpp
   probability.cpp
-  select_rows.cpp
-  shared_distances.cpp
   smo.cpp
   smo_passes.cpp
   solver.cpp

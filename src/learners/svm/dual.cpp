@@ -5,8 +5,14 @@
 namespace fitlet::svm {
 namespace {
 
+// The relative error that rescaling a solution may leave in a coefficient, and that a sum of many
+// coefficients may have. Below them, rounding would count as a free variable or a broken
+// constraint; far above, a real one would be lost.
+constexpr double rescaling_error = 1e-12;
+constexpr double summing_error = 1e-14;
+
 template <class T>
-std::vector<T> picked(const std::vector<T>& values, std::span<const Row> places) {
+std::vector<T> picked(const std::vector<T>& values, std::span<const RowIndex> places) {
   std::vector<T> result(places.size());
   for (std::size_t i = 0; i < places.size(); ++i) result[i] = values[places[i]];
   return result;
@@ -14,22 +20,22 @@ std::vector<T> picked(const std::vector<T>& values, std::span<const Row> places)
 
 }  // namespace
 
-void Dual::add(Row row, double target, double least, double most) {
+void Dual::add(RowIndex row, double target, double least, double most) {
   if (split == size()) ++split;
   rows.push_back(row);
   beta.push_back(0);
   lower.push_back(least);
   upper.push_back(most);
-  slope.push_back(target);
+  gradient.push_back(target);
 }
 
-Dual Dual::subset(std::span<const Row> variables) const {
+Dual Dual::subset(std::span<const RowIndex> variables) const {
   const auto first_group = std::ranges::lower_bound(variables, split) - variables.begin();
   return {picked(rows, variables),
           picked(beta, variables),
           picked(lower, variables),
           picked(upper, variables),
-          picked(slope, variables),
+          picked(gradient, variables),
           static_cast<std::size_t>(first_group),
           epsilon};
 }
@@ -47,10 +53,10 @@ GroupExtremes extremes_of(const Dual& dual) {
   return groups;
 }
 
-std::vector<Row> unsettled(const Dual& dual, const GroupExtremes& groups) {
-  std::vector<Row> variables(dual.size());
+std::vector<RowIndex> unsettled(const Dual& dual, const GroupExtremes& groups) {
+  std::vector<RowIndex> variables(dual.size());
   std::size_t count = 0;
-  for (Row i = 0; i < dual.size(); ++i) {
+  for (RowIndex i = 0; i < dual.size(); ++i) {
     const Extremes& group = groups[i >= dual.split];
     variables[count] = i;
     count += dual.rise(i) >= group.least_fall || dual.fall(i) <= group.best_rise;
@@ -81,7 +87,7 @@ void make_feasible(Dual& dual, std::size_t group, double total) {
   double mass = std::abs(total);
   for (std::size_t i = first; i < last; ++i) {
     // A value that rescaling has left a rounding short of its bound goes back onto it.
-    const double nudged = dual.beta[i] * (1 + 1e-12);
+    const double nudged = dual.beta[i] * (1 + rescaling_error);
     const double clipped = std::clamp(nudged, dual.lower[i], dual.upper[i]);
     if (clipped != nudged) dual.beta[i] = clipped;
     missing -= dual.beta[i];
@@ -89,7 +95,7 @@ void make_feasible(Dual& dual, std::size_t group, double total) {
   }
   // Free variables go first: moving them disturbs a solution least.
   for (const bool only_free : {true, false}) {
-    for (std::size_t i = first; i < last && std::abs(missing) > 1e-14 * mass; ++i) {
+    for (std::size_t i = first; i < last && std::abs(missing) > summing_error * mass; ++i) {
       if (only_free && !dual.is_free(i)) continue;
       const double moved = std::clamp(dual.beta[i] + missing, dual.lower[i], dual.upper[i]);
       missing -= moved - dual.beta[i];

@@ -7,25 +7,33 @@
 #include <span>
 #include <vector>
 
-#include "learners/svm/coordinates.hpp"
+#include "linalg/select_rows.hpp"
 
 namespace fitlet::svm {
+
+using linalg::row_range;
+using linalg::RowIndex;
 
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// The problem that every formulation reduces to:
 ///
-///     minimise  1/2 beta' K beta - target' beta + epsilon |beta|_1,   lower <= beta <= upper,
+///     maximise  target' beta - 1/2 beta' K beta - epsilon |beta|_1,   lower <= beta <= upper,
 ///
 /// while the sum of beta over each group stays as it is. The nu formulations have two groups.
+///
+/// It is the negative of LIBSVM's problem, in beta = y alpha. So `gradient` is LIBSVM's -y grad f,
+/// and Extremes holds its m(alpha) and M(alpha).
+///
+/// Reference: Chang and Lin, "LIBSVM: A Library for Support Vector Machines", 2011.
 struct Dual {
   /// The training row that each variable stands for.
-  std::vector<Row> rows;
+  std::vector<RowIndex> rows;
   std::vector<double> beta;
   std::vector<double> lower;
   std::vector<double> upper;
-  /// target - K beta
-  std::vector<double> slope;
+  /// target - K beta: the gradient of all but the epsilon term.
+  std::vector<double> gradient;
   /// The variables from here on are the second group.
   std::size_t split = 0;
   double epsilon = 0;
@@ -36,15 +44,16 @@ struct Dual {
     return group == 0 ? split : size();
   }
 
-  /// Added to the slope, these give the gain from raising a variable and the loss from lowering it.
+  /// Added to the gradient, these give the gain from raising a variable and the loss from lowering
+  /// it.
   [[nodiscard]] double rise_offset(std::size_t i) const {
     return beta[i] >= upper[i] ? -infinity : beta[i] >= 0 ? -epsilon : epsilon;
   }
   [[nodiscard]] double fall_offset(std::size_t i) const {
     return beta[i] <= lower[i] ? infinity : beta[i] > 0 ? -epsilon : epsilon;
   }
-  [[nodiscard]] double rise(std::size_t i) const { return slope[i] + rise_offset(i); }
-  [[nodiscard]] double fall(std::size_t i) const { return slope[i] + fall_offset(i); }
+  [[nodiscard]] double rise(std::size_t i) const { return gradient[i] + rise_offset(i); }
+  [[nodiscard]] double fall(std::size_t i) const { return gradient[i] + fall_offset(i); }
 
   /// How far a variable can go before a bound, or the kink of |beta| at zero.
   [[nodiscard]] double ceiling(std::size_t i) const { return beta[i] < 0 ? 0 : upper[i]; }
@@ -54,9 +63,9 @@ struct Dual {
   }
 
   /// Appends a variable to the last group, with beta 0.
-  void add(Row row, double target, double least, double most);
+  void add(RowIndex row, double target, double least, double most);
   /// The problem in some variables, given in increasing order, with the others fixed.
-  [[nodiscard]] Dual subset(std::span<const Row> variables) const;
+  [[nodiscard]] Dual subset(std::span<const RowIndex> variables) const;
 };
 
 /// A group is optimal when no rise gains more than some fall loses.
@@ -68,14 +77,14 @@ using GroupExtremes = std::array<Extremes, 2>;
 
 [[nodiscard]] GroupExtremes extremes_of(const Dual& dual);
 
-/// What LIBSVM's stopping rule compares with the tolerance.
+/// m(alpha) - M(alpha), which LIBSVM's stopping rule compares with the tolerance.
 [[nodiscard]] inline double violation_of(const GroupExtremes& groups) {
   return std::max(groups[0].best_rise - groups[0].least_fall,
                   groups[1].best_rise - groups[1].least_fall);
 }
 
 /// The free variables and those in a violating pair. The others are unlikely to move.
-[[nodiscard]] std::vector<Row> unsettled(const Dual& dual, const GroupExtremes& groups);
+[[nodiscard]] std::vector<RowIndex> unsettled(const Dual& dual, const GroupExtremes& groups);
 
 /// The multiplier of a group's constraint: the intercept, if there is one group.
 [[nodiscard]] double multiplier(const Dual& dual, std::size_t group);

@@ -22,7 +22,7 @@ struct TrainingSet {
 
 /// The rows, all of positive weight, that one decision function is fitted on.
 struct Problem {
-  std::vector<Row> rows;
+  std::vector<RowIndex> rows;
   /// For a classifier, the first so many rows are the positive class.
   std::size_t positives = 0;
 };
@@ -42,7 +42,8 @@ struct Solution {
 
 /// The solution's f at some training rows.
 [[nodiscard]] std::vector<double> decisions_at(const TrainingSet& set, const Problem& problem,
-                                               const Solution& solution, std::span<const Row> rows,
+                                               const Solution& solution,
+                                               std::span<const RowIndex> rows,
                                                Workspace& workspace);
 
 }  // namespace fitlet::svm

@@ -7,14 +7,12 @@
 #include <array>
 #include <cmath>
 #include <limits>
-#include <numeric>
 
 #include "fitlet/error.hpp"
 #include "fitlet/options.hpp"
-#include "learners/svm/linear_weights.hpp"
+#include "kernel/gamma.hpp"
 #include "linalg/rows.hpp"
 #include "linalg/samples.hpp"
-#include "runtime/threads.hpp"
 
 namespace fitlet {
 namespace {
@@ -62,105 +60,6 @@ void require_valid_weights(std::span<const double> sample_weight, std::size_t ro
   const auto least = std::ranges::min_element(sample_weight);
   require(*least >= 0, fmt::format("sample_weight[{}]", least - sample_weight.begin()), ">= 0",
           *least);
-}
-
-constexpr std::size_t partial_sums = 8;
-
-struct Moments {
-  double mean = 0;
-  double variance = 0;
-};
-
-// Of a row, whose walk(add) calls add(partial sum, value) for at least the values that are not
-// zero. Zeros are counted apart and a column always joins the same partial sum, so that a dense row
-// and a sparse one round alike.
-template <class Walk>
-Moments moments_of(const Walk& walk, double columns) {
-  const auto sum_of = [&](const auto& term) {
-    std::array<double, partial_sums> sums{};
-    walk([&](std::size_t part, double value) { sums[part] += term(value); });
-    return std::accumulate(sums.begin(), sums.end(), 0.0);
-  };
-  const double mean = sum_of([](double value) { return value; }) / columns;
-  const double others = sum_of([](double value) { return value != 0 ? 1.0 : 0.0; });
-  const double squares = sum_of([&](double value) {
-    const double deviation = value - (value != 0 ? mean : 0.0);
-    return deviation * deviation;
-  });
-  return {mean, (squares + (columns - others) * mean * mean) / columns};
-}
-
-// The variance of all values: that within the rows, plus that of their means.
-double variance(const Samples& x, std::span<const double> weights, int n_jobs) {
-  const auto columns = static_cast<double>(x.columns());
-  const auto rows = static_cast<double>(x.rows());
-  const double stored = x.dense() ? rows * columns : static_cast<double>(x.sparse()->values.size());
-  std::vector<Moments> moments(x.rows());
-  const std::size_t threads = runtime::threads_for(32 * stored, n_jobs);
-  runtime::for_each_share(
-      x.rows(), threads, [&](std::size_t first, std::size_t end, std::size_t /*member*/) {
-        constexpr std::size_t run = 16;
-        const std::vector<double> no_shift(x.dense() ? x.columns() : 0);
-        const std::size_t width = runtime::round_up(no_shift.size(), partial_sums);
-        Matrix loaded(std::min(run, end - first), width);
-        for (std::size_t row = first; row < end; ++row) {
-          if (x.sparse()) {
-            const linalg::SparseRow entries = linalg::sparse_row(*x.sparse(), row);
-            moments[row] = moments_of(
-                [&](const auto& add) {
-                  for (std::size_t at = 0; at < entries.values.size(); ++at)
-                    add(static_cast<std::size_t>(entries.indices[at]) % partial_sums,
-                        entries.values[at]);
-                },
-                columns);
-            continue;
-          }
-          const std::size_t place = (row - first) % run;
-          double* const values = loaded.row(place).data();
-          if (place == 0)
-            linalg::load_rows(x.dense()->slice_rows(row, std::min(run, end - row)), no_shift.data(),
-                              values, width);
-          moments[row] = moments_of(
-              [&](const auto& add) {
-                for (std::size_t j = 0; j < width; j += partial_sums) {
-#pragma omp simd
-                  for (std::size_t part = 0; part < partial_sums; ++part)
-                    add(part, values[j + part]);
-                }
-              },
-              columns);
-        }
-      });
-  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-  double mean = 0;
-  for (std::size_t row = 0; row < x.rows(); ++row) mean += weights[row] * moments[row].mean;
-  mean /= total;
-  double sum = 0;
-  for (std::size_t row = 0; row < x.rows(); ++row) {
-    const double offset = moments[row].mean - mean;
-    sum += weights[row] * (moments[row].variance + offset * offset);
-  }
-  return sum / total;
-}
-
-// The mean of the features' variances: from the mean of |x|^2 less |mean|^2, about an origin near
-// the rows.
-double feature_variance(const Samples& x, std::span<const double> weights) {
-  const Coordinates coordinates(x, true, false);
-  const std::vector<Row> rows = row_range(0, x.rows());
-  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-  LinearWeights mean(coordinates);
-  LoadedRows<double> loaded;
-  double sum = 0;
-  for (std::size_t block = 0; block * block_rows < rows.size(); ++block) {
-    coordinates.load(x, block_of(std::span(rows), block), loaded);
-    for (std::size_t i = 0; i < loaded.count; ++i) {
-      const double share = weights[block * block_rows + i] / total;
-      mean.add(loaded, i, share);
-      sum += share * loaded.norms[i];
-    }
-  }
-  return (sum - mean.squared_norm()) / static_cast<double>(x.columns());
 }
 
 }  // namespace
@@ -211,20 +110,9 @@ void require_valid_training_set(const Samples& x, std::span<const double> y,
 
 Kernel kernel_for(const Samples& x, const SvmOptions& options,
                   std::span<const double> sample_weight) {
-  Kernel kernel{options.kernel, options.gamma.value, options.degree, options.coef0};
-  if (options.gamma.rule == Gamma::Rule::given) return kernel;
-  kernel.gamma = 1 / static_cast<double>(x.columns());
-  const bool uses_gamma =
-      options.kernel != KernelType::linear && options.kernel != KernelType::precomputed;
-  if (options.gamma.rule != Gamma::Rule::automatic && uses_gamma) {
-    std::vector<double> weights(sample_weight.begin(), sample_weight.end());
-    weights.resize(x.rows(), 1.0);
-    const double spread = options.gamma.rule == Gamma::Rule::scale
-                              ? variance(x, weights, options.n_jobs)
-                              : feature_variance(x, weights);
-    kernel.gamma = spread > 1e-300 ? kernel.gamma / spread : 1;
-  }
-  return kernel;
+  const double gamma = kernel::gamma_for(x, options.kernel, options.gamma, sample_weight,
+                                         runtime::Context(options.n_jobs));
+  return {options.kernel, gamma, options.degree, options.coef0};
 }
 
 }  // namespace svm

@@ -9,9 +9,9 @@
 #include "learners/common/pairs.hpp"
 #include "learners/svm/inputs.hpp"
 #include "learners/svm/probability.hpp"
-#include "learners/svm/select_rows.hpp"
 #include "linalg/rows.hpp"
 #include "linalg/samples.hpp"
+#include "linalg/select_rows.hpp"
 
 namespace fitlet {
 namespace {
@@ -41,6 +41,14 @@ void validate_classes(const SvmModel& model) {
 }
 
 }  // namespace
+
+std::string route_name(const SvmRoute& route) {
+  std::string text;
+  for (const auto& [name, part] : svm_route_parts) {
+    if (route.*part) text.append(text.empty() ? "" : ", ").append(name);
+  }
+  return text;
+}
 
 std::int64_t SvmModel::iterations() const {
   std::int64_t sum = 0;
@@ -89,13 +97,13 @@ void validate(const SvmModel& model) {
 SvmModel reorder_classes(const SvmModel& model, std::span<const std::size_t> order) {
   validate(model);
   const std::size_t classes = model.classes.size();
-  if (classes == 0 || !std::ranges::is_permutation(order, svm::row_range(0, classes))) {
+  if (classes == 0 || !std::ranges::is_permutation(order, linalg::row_range(0, classes))) {
     throw InvalidInput("the order must name each class of a classifier once");
   }
   std::vector<std::size_t> starts(classes);
   std::exclusive_scan(model.n_support.begin(), model.n_support.end(), starts.begin(), 0);
   SvmModel result = model;
-  std::vector<svm::Row> vectors;
+  std::vector<linalg::RowIndex> vectors;
   for (std::size_t own = 0; own < classes; ++own) {
     const std::size_t was = order[own];
     const auto count = static_cast<std::size_t>(model.n_support[was]);
@@ -117,13 +125,13 @@ SvmModel reorder_classes(const SvmModel& model, std::span<const std::size_t> ord
       result.prob_a[to] = model.prob_a[from];
       result.prob_b[to] = sign * model.prob_b[from];
     }
-    std::ranges::copy(svm::row_range(starts[was], starts[was] + count),
+    std::ranges::copy(linalg::row_range(starts[was], starts[was] + count),
                       std::back_inserter(vectors));
   }
   for (std::size_t i = 0; i < model.support.size(); ++i)
     result.support[i] = model.support[vectors[i]];
   if (model.kernel.type != KernelType::precomputed) {
-    result.support_vectors = svm::select_rows(model.support_vectors, vectors);
+    result.support_vectors = linalg::select_rows(model.support_vectors, vectors);
   }
   return result;
 }

@@ -5,15 +5,32 @@
 #include <cmath>
 #include <vector>
 
+#include "kernel/kernel_blocks.hpp"
 #include "learners/common/shuffle.hpp"
-#include "learners/svm/smo_passes.hpp"
 
 namespace fitlet::svm {
 namespace {
 
-// The steps cost the cube of their variables.
+// The most free variables, and violators at their bounds, in one Newton problem. Its factorisation
+// costs the cube of their number; with fewer, the valley's direction lies outside the problem.
 constexpr std::size_t most_free = 600;
 constexpr std::size_t most_violators = 48;
+
+// The ridge starts at this many roundings of a kernel value, times the root of the size, and grows
+// by this factor until the Hessian factors or it reaches the limit. A smaller ridge lets rounding
+// make the Hessian indefinite; a larger one shortens the steps along the valley.
+constexpr double first_ridge = 4;
+constexpr double ridge_growth = 32;
+constexpr double largest_ridge = 1e5;
+// With a ridge, a full step may stop short of the optimum. This many come close, and more gain
+// little.
+constexpr int most_full_steps = 3;
+
+// What the parts cost in multiply-adds, which is how the steps share their time with SMO: an entry
+// of the Hessian, and in one step a variable and a pair of variables.
+constexpr double hessian_entry_cost = 16;
+constexpr std::size_t step_cost_per_variable = 200;
+constexpr std::size_t step_cost_per_pair = 6;
 
 // A positive definite matrix as U'U, from which variables can be removed.
 class Cholesky {
@@ -75,14 +92,15 @@ class Cholesky {
  private:
   Matrix u_;
   std::size_t size_ = 0;
-  decltype(SmoPasses<double>::add_scaled) add_scaled_ = smo_passes<double>().add_scaled;
+  decltype(kernel::KernelSteps<double>::add_scaled) add_scaled_ =
+      kernel::kernel_steps<double>().add_scaled;
 };
 
 // A variable that moves against its group's anchor, which keeps the group's sum.
 struct Mover {
   std::size_t variable;
   std::size_t anchor;
-  double slope;
+  double gradient;
 };
 
 // A group's anchor is its first variable.
@@ -90,11 +108,12 @@ std::vector<Mover> movers_of(const Dual& part) {
   std::vector<Mover> movers;
   for (std::size_t i = 0; i < part.size(); ++i) {
     const std::size_t anchor = part.group_begin(i >= part.split ? 1 : 0);
-    if (i != anchor) movers.push_back({i, anchor, part.slope[i] - part.slope[anchor]});
+    if (i != anchor) movers.push_back({i, anchor, part.gradient[i] - part.gradient[anchor]});
   }
   return movers;
 }
 
+// H[a, b] = K(i, j) - K(i, q) - K(p, j) + K(p, q), for movers i and j with anchors p and q.
 // The ridge, a share of the kernel's diagonal, outweighs the rounding and turns a flat direction
 // into a very long step.
 Matrix hessian_of(std::span<const Mover> movers, const Matrix& kernel, double ridge) {
@@ -123,7 +142,7 @@ void fix(std::size_t variable, std::vector<Mover>& movers, Cholesky& cholesky) {
   for (std::size_t a = place + 1; a < movers.size() && movers[a].anchor == variable; ++a) {
     cholesky.subtract(place, a);
     movers[a].anchor = found->variable;
-    movers[a].slope -= found->slope;
+    movers[a].gradient -= found->gradient;
   }
   cholesky.remove(place);
   movers.erase(found);
@@ -150,7 +169,7 @@ double move_along(Dual& part, std::span<const double> direction) {
   return share;
 }
 
-void keep_sample(std::vector<Row>& variables, std::size_t most, std::mt19937_64& random) {
+void keep_sample(std::vector<RowIndex>& variables, std::size_t most, std::mt19937_64& random) {
   if (variables.size() <= most) return;
   learners::shuffle(std::span(variables), random, most);
   variables.resize(most);
@@ -161,10 +180,10 @@ void keep_sample(std::vector<Row>& variables, std::size_t most, std::mt19937_64&
 NewtonProblem newton_problem(const Dual& dual, std::mt19937_64& random) {
   const std::array level = {multiplier(dual, 0),
                             dual.split < dual.size() ? multiplier(dual, 1) : 0};
-  const auto rises = [&](Row i) { return dual.rise(i) > level[i >= dual.split]; };
-  std::vector<Row> variables;
-  std::vector<Row> violators;
-  for (Row i = 0; i < dual.size(); ++i) {
+  const auto rises = [&](RowIndex i) { return dual.rise(i) > level[i >= dual.split]; };
+  std::vector<RowIndex> variables;
+  std::vector<RowIndex> violators;
+  for (RowIndex i = 0; i < dual.size(); ++i) {
     if (dual.is_free(i)) {
       variables.push_back(i);
     } else if (rises(i) || dual.fall(i) < level[i >= dual.split]) {
@@ -178,10 +197,10 @@ NewtonProblem newton_problem(const Dual& dual, std::mt19937_64& random) {
 
   Dual part = dual.subset(variables);
   for (std::size_t a = 0; a < variables.size(); ++a) {
-    const Row i = variables[a];
+    const RowIndex i = variables[a];
     const bool up = dual.is_free(i) || rises(i);
     const bool down = dual.is_free(i) || !up;
-    part.slope[a] = up ? dual.rise(i) : dual.fall(i);
+    part.gradient[a] = up ? dual.rise(i) : dual.fall(i);
     part.upper[a] = up ? dual.ceiling(i) : dual.beta[i];
     part.lower[a] = down ? dual.floor(i) : dual.beta[i];
   }
@@ -193,20 +212,19 @@ double newton_steps(Dual& part, const Matrix& kernel, double rounding, Monitor& 
   const auto size = static_cast<double>(movers.size());
   double work = 0;
   Cholesky cholesky;
-  double ridge = 4 * rounding * std::sqrt(size);
-  for (;; ridge *= 32) {
-    work += size * size * (16 + size / 6);
+  double ridge = first_ridge * rounding * std::sqrt(size);
+  for (;; ridge *= ridge_growth) {
+    work += size * size * (hessian_entry_cost + size / 6);
     if (cholesky.factor(hessian_of(movers, kernel, ridge))) break;
-    if (!(ridge < 1e5 * rounding) || movers.empty()) return work;
+    if (!(ridge < largest_ridge * rounding) || movers.empty()) return work;
     monitor.poll();
   }
 
   std::vector<double> step;
   std::vector<double> direction;
-  // With a ridge, a full step may stop short of the minimum; a few more come closer.
-  for (int full_steps = 0; full_steps < 3 && !movers.empty();) {
+  for (int full_steps = 0; full_steps < most_full_steps && !movers.empty();) {
     step.resize(movers.size());
-    std::ranges::transform(movers, step.begin(), &Mover::slope);
+    std::ranges::transform(movers, step.begin(), &Mover::gradient);
     cholesky.solve(step);
     direction.assign(part.size(), 0.0);
     for (std::size_t a = 0; a < movers.size(); ++a) {
@@ -214,13 +232,14 @@ double newton_steps(Dual& part, const Matrix& kernel, double rounding, Monitor& 
       direction[movers[a].anchor] -= step[a];
     }
     const double share = move_along(part, direction);
-    work += static_cast<double>(movers.size() * (200 + 6 * movers.size()));
+    work += static_cast<double>(movers.size() *
+                                (step_cost_per_variable + step_cost_per_pair * movers.size()));
     if (share < 0) break;
     full_steps += share == 1 ? 1 : 0;
-    // The Hessian times the step is the slope less the ridge's part.
-    for (auto& [i, p, slope] : movers) {
-      slope -=
-          share * (slope - ridge * (kernel(i, i) * direction[i] - kernel(p, p) * direction[p]));
+    // The Hessian times the step is the gradient less the ridge's part.
+    for (auto& [i, p, gradient] : movers) {
+      gradient -=
+          share * (gradient - ridge * (kernel(i, i) * direction[i] - kernel(p, p) * direction[p]));
     }
     for (std::size_t i = part.size(); i-- > 0;) {
       const double limit = direction[i] > 0 ? part.upper[i] : part.lower[i];

@@ -12,18 +12,18 @@ namespace fitlet::svm {
 
 /// Some variables, and the problem in them with each kept to one side of the kink of |beta|.
 struct NewtonProblem {
-  std::vector<Row> variables;
+  std::vector<RowIndex> variables;
   Dual part;
 };
 
 /// The free variables, or a sample if there are many, and a few violators from the bounds.
 [[nodiscard]] NewtonProblem newton_problem(const Dual& dual, std::mt19937_64& random);
 
-/// Minimises such a problem by Newton steps, fixing each variable that a bound stops. It changes
+/// Solves such a problem by Newton steps, fixing each variable that a bound stops. It changes
 /// only beta.
 ///
-/// SMO crawls where the kernel matrix is nearly singular: the way down is a long narrow valley that
-/// no pair of variables points along. These steps follow it to its end.
+/// SMO crawls where the kernel matrix is nearly singular: the way to the optimum is a long narrow
+/// valley that no pair of variables points along. These steps follow it to its end.
 ///
 /// `kernel` is the variables' matrix, with relative errors of about `rounding`. Returns the
 /// multiply-adds spent.

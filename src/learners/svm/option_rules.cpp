@@ -10,7 +10,7 @@
 
 #include "fitlet/svm.hpp"
 #include "learners/svm/inputs.hpp"
-#include "learners/svm/select_rows.hpp"
+#include "linalg/select_rows.hpp"
 
 namespace fitlet {
 namespace {
@@ -127,11 +127,12 @@ std::string nearly_constant_warning(const SvmPredictor& fitted, const Samples& x
                                     std::span<const double> sample_weight) {
   if (!regresses(options.type)) return {};
   svm::require_valid_targets(x.rows(), y, sample_weight);
-  std::vector<svm::Row> rows;
-  for (svm::Row row = 0; row < y.size(); ++row) {
+  std::vector<linalg::RowIndex> rows;
+  for (linalg::RowIndex row = 0; row < y.size(); ++row) {
     if (sample_weight.empty() || sample_weight[row] > 0) rows.push_back(row);
   }
-  if (std::ranges::all_of(rows, [&](svm::Row row) { return y[row] == y[rows[0]]; })) return {};
+  if (std::ranges::all_of(rows, [&](linalg::RowIndex row) { return y[row] == y[rows[0]]; }))
+    return {};
 
   const double spread = target_spread(y, sample_weight);
   const SvmOptions plain = resolve(options, y, sample_weight);
@@ -143,7 +144,7 @@ std::string nearly_constant_warning(const SvmPredictor& fitted, const Samples& x
   const std::size_t count = std::min(rows_to_predict, rows.size());
   for (std::size_t i = 0; i < count; ++i) rows[i] = rows[i * rows.size() / count];
   rows.resize(count);
-  const std::vector<double> predicted = fitted.predict(svm::select_rows(x, rows));
+  const std::vector<double> predicted = fitted.predict(linalg::select_rows(x, rows));
   const double varies = standard_deviation(targets_of(predicted, {}));
   if (varies >= constant_share * spread) return {};
   return fmt::format(

@@ -17,7 +17,7 @@ constexpr double reordering_error = 0x1p-44;
 constexpr double clearance_share = 1.0 / 16;
 
 // For each row, an intercept above which it is surely an inlier: its decision value is the
-// intercept less its slope.
+// intercept less its gradient.
 std::vector<double> inlier_levels(const TrainingSet& set, const Dual& dual,
                                   std::span<const double> errors) {
   // |K(i, j)| is at most length(i) length(j).
@@ -28,7 +28,7 @@ std::vector<double> inlier_levels(const TrainingSet& set, const Dual& dual,
   for (std::size_t i = 0; i < dual.size(); ++i) lengths += dual.beta[i] * length(i);
   std::vector<double> levels(dual.size());
   for (std::size_t i = 0; i < dual.size(); ++i) {
-    levels[i] = dual.slope[i] + errors[i] + reordering_error * length(i) * lengths;
+    levels[i] = dual.gradient[i] + errors[i] + reordering_error * length(i) * lengths;
   }
   return levels;
 }
@@ -62,7 +62,7 @@ double outlier_threshold(const TrainingSet& set, const Dual& dual, std::span<con
     intercept = std::max(intercept, multiplier(dual, 0));
     for (std::size_t i = 0; i < dual.size(); ++i) {
       // A wild row on the boundary, whose own rounding is large, must not move it for all.
-      const double level = std::min(levels[i], dual.slope[i] + tol);
+      const double level = std::min(levels[i], dual.gradient[i] + tol);
       if (dual.beta[i] < dual.upper[i]) intercept = std::max(intercept, level);
     }
   }

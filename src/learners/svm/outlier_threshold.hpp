@@ -7,7 +7,7 @@
 namespace fitlet::svm {
 
 /// The intercept of a one-class model, such that at most a share nu of the training rows are
-/// outliers. `errors` bounds the rounding in the dual's slopes.
+/// outliers. `errors` bounds the rounding in the dual's gradients.
 ///
 /// In exact arithmetic the free support vectors lie on the boundary, and only rows at their upper
 /// bound, whose weight is at most nu, lie outside it (Schölkopf et al., "Estimating the Support of

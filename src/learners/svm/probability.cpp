@@ -9,6 +9,27 @@
 namespace fitlet::svm {
 namespace {
 
+// LIBSVM's numbers, kept so that a model's probabilities are the same in both. The sigmoid's fit
+// ends at this gradient or after so many steps. A step is halved, at most so often, until it gains
+// this share of what its gradient promises (Armijo's rule).
+constexpr double least_sigmoid_gradient = 1e-5;
+constexpr int most_sigmoid_steps = 100;
+constexpr int most_halvings = 34;
+constexpr double sufficient_decrease = 1e-4;
+// Keeps the Hessian definite when all decision values are equal.
+constexpr double hessian_ridge = 1e-12;
+// The coupling ends at this tolerance over the number of classes, or after so many sweeps.
+constexpr double coupling_tol = 0.005;
+constexpr std::size_t least_coupling_sweeps = 100;
+// No probability of a pair, or of an inlier, is nearer to 0 or 1 than this.
+constexpr double least_pair_probability = 1e-7;
+constexpr double least_inlier_probability = 0.001;
+// Residuals beyond this many standard deviations are left out of a regression's scale.
+constexpr double widest_residual = 5;
+
+// The sigmoid's exponent against a class without rows: certainty, in float64.
+constexpr double certain = 40;
+
 // The decision value of each row from a fit that did not see it. Folds keep the classes' shares.
 std::vector<double> held_out_decisions(const TrainingSet& set, const Problem& problem,
                                        std::uint64_t seed, Workspace& workspace) {
@@ -22,7 +43,7 @@ std::vector<double> held_out_decisions(const TrainingSet& set, const Problem& pr
   std::vector<double> decisions(size);
   for (std::size_t fold = 0; fold < probability_folds; ++fold) {
     Problem rest;
-    std::vector<Row> held_out;
+    std::vector<RowIndex> held_out;
     for (std::size_t i = 0; i < size; ++i) {
       (fold_of[i] == fold ? held_out : rest.rows).push_back(problem.rows[i]);
       if (fold_of[i] != fold && i < problem.positives) ++rest.positives;
@@ -41,7 +62,7 @@ std::vector<double> held_out_decisions(const TrainingSet& set, const Problem& pr
 std::vector<double> counts_of(const TrainingSet& set, const Problem& problem) {
   std::vector<double> counts;
   counts.reserve(problem.rows.size());
-  for (const Row row : problem.rows) counts.push_back(set.sample_weights[row]);
+  for (const RowIndex row : problem.rows) counts.push_back(set.sample_weights[row]);
   const double mean =
       std::accumulate(counts.begin(), counts.end(), 0.0) / static_cast<double>(counts.size());
   for (double& count : counts) count /= mean;
@@ -57,7 +78,7 @@ Sigmoid newton_sigmoid(std::span<const double> decisions, std::span<const double
   const auto positive = static_cast<double>(positives);
   const auto negative = static_cast<double>(decisions.size() - positives);
   struct Local {
-    double loss = 0, da = 0, db = 0, daa = 1e-12, dab = 0, dbb = 1e-12;
+    double loss = 0, da = 0, db = 0, daa = hessian_ridge, dab = 0, dbb = hessian_ridge;
   };
   const auto expand = [&](Sigmoid at) {
     Local sum;
@@ -79,17 +100,19 @@ Sigmoid newton_sigmoid(std::span<const double> decisions, std::span<const double
 
   Sigmoid best{0, std::log((negative + 1) / (positive + 1))};
   Local here = expand(best);
-  for (int step = 0; step < 100 && std::max(std::abs(here.da), std::abs(here.db)) > 1e-5; ++step) {
+  for (int step = 0; step < most_sigmoid_steps &&
+                     std::max(std::abs(here.da), std::abs(here.db)) > least_sigmoid_gradient;
+       ++step) {
     const double determinant = here.daa * here.dbb - here.dab * here.dab;
     const double move_a = (here.dab * here.db - here.dbb * here.da) / determinant;
     const double move_b = (here.dab * here.da - here.daa * here.db) / determinant;
     const double descent = here.da * move_a + here.db * move_b;
     for (int halvings = 0;; ++halvings) {
-      if (halvings == 34) return best;
+      if (halvings == most_halvings) return best;
       const double length = std::ldexp(1.0, -halvings);
       const Sigmoid trial{best.a + length * move_a, best.b + length * move_b};
       const Local there = expand(trial);
-      if (!(there.loss < here.loss + 1e-4 * length * descent)) continue;
+      if (!(there.loss < here.loss + sufficient_decrease * length * descent)) continue;
       best = trial;
       here = there;
       break;
@@ -105,13 +128,13 @@ Sigmoid newton_sigmoid(std::span<const double> decisions, std::span<const double
 void couple(std::span<const double> q, std::span<double> q_times_p, std::span<double> p) {
   const std::size_t k = p.size();
   std::ranges::fill(p, 1 / static_cast<double>(k));
-  for (std::size_t sweep = 0; sweep < std::max<std::size_t>(100, k); ++sweep) {
+  for (std::size_t sweep = 0; sweep < std::max(least_coupling_sweeps, k); ++sweep) {
     for (std::size_t i = 0; i < k; ++i) {
       q_times_p[i] = std::inner_product(p.begin(), p.end(), &q[i * k], 0.0);
     }
     double value = std::inner_product(p.begin(), p.end(), q_times_p.begin(), 0.0);
     const auto [least, most] = std::ranges::minmax(q_times_p);
-    if (std::max(most - value, value - least) < 0.005 / static_cast<double>(k)) return;
+    if (std::max(most - value, value - least) < coupling_tol / static_cast<double>(k)) return;
     for (std::size_t i = 0; i < k; ++i) {
       const double change = (value - q_times_p[i]) / q[i * k + i];
       const double shrink = 1 / (1 + change);
@@ -135,7 +158,7 @@ Sigmoid fit_sigmoid(const TrainingSet& set, const Problem& problem, const Soluti
                           counts_of(set, problem), problem.positives);
   }
   for (std::size_t fold = 0; fold < probability_folds; ++fold) workspace.monitor.finish_problem();
-  if (smaller == 0) return {0, -40 * solution.intercept};
+  if (smaller == 0) return {0, -certain * solution.intercept};
   // Holding out one of so few rows biases the fit against it, enough to turn the sigmoid round.
   return newton_sigmoid(decisions_at(set, problem, solution, problem.rows, workspace),
                         counts_of(set, problem), problem.positives);
@@ -161,8 +184,8 @@ double fit_residual_scale(const TrainingSet& set, const Problem& problem, const 
     }
     return sum / count;
   };
-  // As in LIBSVM, residuals beyond five standard deviations are left out.
-  return mean_up_to(5 * std::sqrt(2.0) * mean_up_to(infinity));
+  // A Laplace distribution's standard deviation is sqrt(2) times its scale.
+  return mean_up_to(widest_residual * std::sqrt(2.0) * mean_up_to(infinity));
 }
 
 std::vector<double> fit_density_marks(const TrainingSet& set, const Problem& problem,
@@ -199,14 +222,15 @@ void probabilities_from(const SvmModel& model, std::span<const double> decisions
                         std::span<double> out, std::vector<double>& scratch) {
   const auto of_pair = [&](std::size_t pair) {
     const double p = logistic(model.prob_a[pair] * decisions[pair] + model.prob_b[pair]);
-    return std::clamp(p, 1e-7, 1 - 1e-7);
+    return std::clamp(p, least_pair_probability, 1 - least_pair_probability);
   };
   const std::size_t k = out.size();
   if (model.type == SvmType::one_class) {
     const auto passed = std::ranges::count_if(model.prob_a, [&](double mark) {  //
       return mark <= decisions[0];
     });
-    out[0] = std::clamp(static_cast<double>(passed) / density_mark_count, 0.001, 0.999);
+    out[0] = std::clamp(static_cast<double>(passed) / density_mark_count, least_inlier_probability,
+                        1 - least_inlier_probability);
     out[1] = 1 - out[0];
   } else if (k == 2) {
     out[0] = of_pair(0);

@@ -5,14 +5,14 @@
 #include <utility>
 #include <vector>
 
-#include "learners/svm/coordinates.hpp"
-#include "learners/svm/kernel_matrix.hpp"
+#include "kernel/kernel_matrix.hpp"
+#include "learners/svm/dual.hpp"
 #include "runtime/threads.hpp"
 
 namespace fitlet::svm {
 
-/// A square kernel matrix whose rows are computed when first needed. There is room for all of
-/// them, in the order of their arrival, so that unused room is never touched.
+/// A square kernel matrix whose rows are computed when first needed. The scratch holds all of
+/// them, in the order of their arrival, so that the rest of it is never touched.
 template <class T>
 class RowCache {
  public:
@@ -20,14 +20,14 @@ class RowCache {
     return runtime::round_up(size, kernel::panel_width<T>) + runtime::padded<T>(1);
   }
 
-  /// `room` holds size * stride_for(size) values.
-  RowCache(std::size_t size, T* room, RowFiller<T> filler)
-      : rows_(size), room_(room), filler_(std::move(filler)) {}
+  /// `scratch` holds size * stride_for(size) values.
+  RowCache(std::size_t size, T* scratch, kernel::RowFiller<T> filler)
+      : rows_(size), scratch_(scratch), filler_(std::move(filler)) {}
 
   /// The cache of some of `parent`'s variables, which it copies its rows from.
-  RowCache(RowCache& parent, std::span<const Row> variables)
-      : RowCache(variables.size(), parent.room_ + parent.size() * stride_for(parent.size()),
-                 [&parent, variables](std::span<const Row> wanted, kernel::BlockOf<T> out) {
+  RowCache(RowCache& parent, std::span<const RowIndex> variables)
+      : RowCache(variables.size(), parent.scratch_ + parent.size() * stride_for(parent.size()),
+                 [&parent, variables](std::span<const RowIndex> wanted, kernel::BlockOf<T> out) {
                    parent.copy_rows(variables, wanted, out);
                  }) {}
 
@@ -38,7 +38,7 @@ class RowCache {
   [[nodiscard]] const T* operator[](std::size_t variable) const { return rows_[variable]; }
 
   /// None of `variables` has a row yet.
-  void fill(std::span<const Row> variables) {
+  void fill(std::span<const RowIndex> variables) {
     const kernel::BlockOf<T> block = next_block(variables.size());
     filler_(variables, block);
     record(variables, block);
@@ -47,47 +47,48 @@ class RowCache {
   /// Fills every row that is missing. write_square(rest, block) provides their values with each
   /// other, and the remaining ones are mirrored from the rows already filled.
   template <class Write>
-  void fill_rest(std::size_t threads, const Write& write_square) {
-    std::vector<Row> known;
-    std::vector<Row> rest;
-    for (Row i = 0; i < size(); ++i) (rows_[i] ? known : rest).push_back(i);
+  void fill_rest(const runtime::Context& context, const Write& write_square) {
+    std::vector<RowIndex> known;
+    std::vector<RowIndex> rest;
+    for (RowIndex i = 0; i < size(); ++i) (rows_[i] ? known : rest).push_back(i);
     const kernel::BlockOf<T> block = next_block(rest.size());
     write_square(rest, kernel::BlockOf<T>{block.row(0), rest.size(), rest.size(), block.stride});
     record(rest, block);
-    runtime::parallel_for(runtime::divide_up(rest.size(), block_rows), threads,
+    runtime::parallel_for(runtime::divide_up(rest.size(), kernel::block_rows), context,
                           [&](std::size_t index, std::size_t /*member*/) {
-                            complete_rows(block_of(std::span<const Row>(rest), index), rest, known);
+                            complete_rows(kernel::block_of(std::span<const RowIndex>(rest), index),
+                                          rest, known);
                           });
   }
 
  private:
   [[nodiscard]] kernel::BlockOf<T> next_block(std::size_t rows) const {
     const std::size_t stride = stride_for(size());
-    return {room_ + filled_ * stride, rows, size(), stride};
+    return {scratch_ + filled_ * stride, rows, size(), stride};
   }
 
-  void record(std::span<const Row> variables, kernel::BlockOf<T> block) {
+  void record(std::span<const RowIndex> variables, kernel::BlockOf<T> block) {
     for (std::size_t i = 0; i < variables.size(); ++i) rows_[variables[i]] = block.row(i);
     filled_ += variables.size();
   }
 
   /// The rows of `variables` start with their values at `rest`. Moves those to their columns, from
   /// the back so that none is overwritten, and mirrors the `known` rows into the gaps.
-  void complete_rows(std::span<const Row> variables, std::span<const Row> rest,
-                     std::span<const Row> known) {
-    for (const Row variable : variables) {
+  void complete_rows(std::span<const RowIndex> variables, std::span<const RowIndex> rest,
+                     std::span<const RowIndex> known) {
+    for (const RowIndex variable : variables) {
       T* row = rows_[variable];
       for (std::size_t j = rest.size(); j-- > 0;) row[rest[j]] = row[j];
     }
-    for (const Row column : known) {
-      for (const Row variable : variables) rows_[variable][column] = rows_[column][variable];
+    for (const RowIndex column : known) {
+      for (const RowIndex variable : variables) rows_[variable][column] = rows_[column][variable];
     }
   }
 
-  void copy_rows(std::span<const Row> variables, std::span<const Row> wanted,
+  void copy_rows(std::span<const RowIndex> variables, std::span<const RowIndex> wanted,
                  kernel::BlockOf<T> out) {
     missing_.clear();
-    for (const Row place : wanted) {
+    for (const RowIndex place : wanted) {
       if (!rows_[variables[place]]) missing_.push_back(variables[place]);
     }
     if (!missing_.empty()) fill(missing_);
@@ -98,10 +99,10 @@ class RowCache {
   }
 
   std::vector<T*> rows_;
-  std::vector<Row> missing_;
+  std::vector<RowIndex> missing_;
   std::size_t filled_ = 0;
-  T* room_;
-  RowFiller<T> filler_;
+  T* scratch_;
+  kernel::RowFiller<T> filler_;
 };
 
 }  // namespace fitlet::svm

@@ -14,17 +14,69 @@ namespace {
 
 using svm::SmoScan;
 
-// Below this size a pass costs little more than its final reductions.
+// The fewest variables that are worth shrinking. With fewer, a pass costs little more than its
+// final reductions; with a higher limit, passes go on over variables that have settled.
 constexpr std::size_t smallest_to_shrink = 192;
+// A problem is shrunk when at most one variable in this many is unsettled. Any sooner, copying the
+// kernel rows costs more than the shorter passes save. It also bounds the caches' total size.
+constexpr std::size_t shrink_ratio = 2;
+// A shrunk problem is solved until the violation has fallen by this factor. Less, and the rounds'
+// copies add up; more, and work is wasted on a part whose neighbours will move again.
+constexpr double shrunk_reduction = 20;
 
-// Room for a cache and for those of the ever smaller problems that it shrinks to.
-template <class T>
-std::size_t room_for(std::size_t size) {
-  const std::size_t own = size * RowCache<T>::stride_for(size);
-  return size < smallest_to_shrink ? own : own + room_for<T>(size / 2);
+// SMO steps in a round, which ends with a poll and an attempt to shrink. With fewer, the scan for
+// settled variables costs more than the steps; with more, shrinking or Newton's method comes late.
+constexpr std::size_t stalled_steps_per_round = 64;
+constexpr std::size_t unshrinkable_steps_per_round = 1000;
+constexpr std::size_t least_steps_per_round = 50;
+constexpr std::size_t variables_per_extra_step = 4;
+
+// The cost of an SMO step in multiply-adds, for each variable, and its overhead in variables.
+// Newton steps get as much time as SMO takes by this measure: with more they crowd out SMO where
+// they do not help, and with less an ill-conditioned problem goes on crawling.
+constexpr std::size_t step_cost_per_variable = 8;
+constexpr std::size_t step_overhead = 600;
+
+// Kernel rows are filled one at a time below the first of these costs of a value, in multiply-adds,
+// and in batches of up to so many for each thread above them. A batch reads the packed points once
+// for all its rows, but some of those rows will never be needed.
+constexpr double least_cost_to_batch = 100;
+constexpr std::size_t small_batch = 24;
+constexpr double least_cost_for_large_batch = 600;
+constexpr std::size_t large_batch = 48;
+// Batches start at this size and grow by it, staying near half the rows filled so far, so that an
+// easy problem, which needs few rows, does not pay for many.
+constexpr std::size_t batch_growth = 2 * kernel::tile_rows;
+
+// The whole matrix is mirrored if the first share of its rows is filled within the second share of
+// its size in steps, and the third share of the other variables still want to move. On weaker
+// signs, an easy problem computes half a matrix of which it needs a tenth; on stronger, a hard one
+// has computed most of its rows in full before it is recognised.
+constexpr double trial_share_of_rows = 1.0 / 4;
+constexpr double trial_share_of_steps = 1.0 / 16;
+constexpr double wanted_share_to_mirror = 0.9;
+constexpr std::size_t steps_between_looks = 4;
+
+std::size_t steps_per_round(std::size_t size, bool stalled) {
+  if (stalled) return stalled_steps_per_round;
+  if (size < smallest_to_shrink) return unshrinkable_steps_per_round;
+  return least_steps_per_round + size / variables_per_extra_step;
 }
 
-struct SmoContext {
+std::size_t rows_per_batch(double cost, std::size_t threads) {
+  if (cost < least_cost_to_batch) return 1;
+  return threads * (cost < least_cost_for_large_batch ? small_batch : large_batch);
+}
+
+// The values in a cache and in those of the ever smaller problems that it shrinks to.
+template <class T>
+std::size_t cache_values_for(std::size_t size) {
+  const std::size_t own = size * RowCache<T>::stride_for(size);
+  return size < smallest_to_shrink ? own : own + cache_values_for<T>(size / shrink_ratio);
+}
+
+// What a problem shares with those that it shrinks to.
+struct SmoShared {
   const KernelMatrix& matrix;
   Effort& effort;
   Monitor& monitor;
@@ -35,55 +87,62 @@ struct SmoContext {
 template <class T>
 class Smo {
  public:
-  Smo(Dual& dual, RowCache<T>& cache, const SmoContext& context)
+  Smo(Dual& dual, RowCache<T>& cache, const SmoShared& shared)
       : dual_(dual),
         cache_(cache),
-        context_(context),
+        shared_(shared),
         stride_(runtime::padded<T>(dual.size()) + runtime::padded<T>(1)),
         storage_(4 * stride_),
-        slope_(storage_.data()),
-        rise_(slope_ + stride_),
+        gradient_(storage_.data()),
+        rise_(gradient_ + stride_),
         fall_(rise_ + stride_),
         diagonal_(fall_ + stride_),
-        arrays_{slope_, rise_, fall_, diagonal_} {
+        arrays_{gradient_, rise_, fall_, diagonal_} {
     for (std::size_t i = 0; i < dual.size(); ++i) {
-      diagonal_[i] = static_cast<T>(context.matrix.diagonal(dual.rows[i]));
+      diagonal_[i] = static_cast<T>(shared.matrix.diagonal(dual.rows[i]));
     }
   }
 
   void solve(double tol) {
-    Effort& effort = context_.effort;
+    Effort& effort = shared_.effort;
     const std::size_t size = dual_.size();
     while (true) {
-      const bool crawling = effort.iterations > effort.patience;
-      const std::size_t steps = crawling ? 64 : size < smallest_to_shrink ? 1000 : 50 + size / 4;
+      const bool stalled = effort.iterations > effort.patience;
+      const std::size_t steps = steps_per_round(size, stalled);
       if (advance(tol, steps)) return;
-      context_.monitor.poll();
-      if (crawling) {
-        effort.newton_credit += static_cast<double>(8 * steps * (size + 600));
+      shared_.monitor.poll();
+      if (stalled) {
+        effort.newton_credit +=
+            static_cast<double>(step_cost_per_variable * steps * (size + step_overhead));
         if (effort.newton_credit > 0) take_newton_steps();
       }
       if (size < smallest_to_shrink) continue;
       const GroupExtremes groups = extremes_of(dual_);
-      const std::vector<Row> active = unsettled(dual_, groups);
-      if (active.size() <= size / 2) solve_part(active, std::max(tol, violation_of(groups) / 20));
+      const std::vector<RowIndex> active = unsettled(dual_, groups);
+      if (active.size() > size / shrink_ratio) continue;
+      solve_part(active, std::max(tol, violation_of(groups) / shrunk_reduction));
     }
   }
 
-  // Steps until a quarter of the rows are filled, and returns whether that came soon and nearly all
-  // the others still want to move. Any earlier, easy problems look the same as hard ones.
+  // Takes the first steps, and returns whether they show that nearly every kernel row will be
+  // needed.
   bool most_rows_wanted(double tol) {
     const std::size_t size = dual_.size();
-    for (std::size_t steps = 0; 4 * cache_.filled() < size; steps += 4) {
-      if (16 * steps > size || advance(tol, 4)) return false;
+    const auto share = [size](std::size_t count) {
+      return static_cast<double>(count) / static_cast<double>(size);
+    };
+    for (std::size_t steps = 0; share(cache_.filled()) < trial_share_of_rows;
+         steps += steps_between_looks) {
+      if (share(steps) > trial_share_of_steps || advance(tol, steps_between_looks)) return false;
     }
     const std::array level = {multiplier(dual_, 0), dual_.split < size ? multiplier(dual_, 1) : 0};
     std::size_t wanted = 0;
-    for (Row i = 0; i < size; ++i) {
+    for (RowIndex i = 0; i < size; ++i) {
       const double middle = level[i >= dual_.split];
       wanted += !cache_[i] && (dual_.rise(i) > middle || dual_.fall(i) < middle) ? 1 : 0;
     }
-    return 10 * wanted > 9 * (size - cache_.filled());
+    return static_cast<double>(wanted) >
+           wanted_share_to_mirror * static_cast<double>(size - cache_.filled());
   }
 
  private:
@@ -92,19 +151,19 @@ class Smo {
     read_dual();
     const bool finished = iterate(tol, steps);
     for (std::size_t i = 0; i < dual_.size(); ++i)
-      dual_.slope[i] = slope_[i] + levels_[i >= dual_.split];
+      dual_.gradient[i] = gradient_[i] + levels_[i >= dual_.split];
     return finished;
   }
 
-  // Only differences between a group's slopes matter, so they are kept about zero, where T is most
-  // precise. Otherwise each step's rounding can outweigh its gain.
+  // Only differences between a group's gradients matter, so they are kept about zero, where T is
+  // most precise. Otherwise each step's rounding can outweigh its gain.
   void read_dual() {
     for (std::size_t group = 0; group < 2; ++group) {
       const double middle = (scans_[group].best_rise + scans_[group].least_fall) / 2;
       if (std::isfinite(middle)) levels_[group] += middle;
     }
     for (std::size_t i = 0; i < dual_.size(); ++i) {
-      slope_[i] = static_cast<T>(dual_.slope[i] - levels_[i >= dual_.split]);
+      gradient_[i] = static_cast<T>(dual_.gradient[i] - levels_[i >= dual_.split]);
       read_offsets(i);
     }
   }
@@ -116,7 +175,7 @@ class Smo {
 
   // Takes up to `count` steps. Returns whether there is nothing more to do.
   bool iterate(double tol, std::size_t count) {
-    Effort& effort = context_.effort;
+    Effort& effort = shared_.effort;
     const std::int64_t before = effort.iterations;
     update_and_scan(0, diagonal_, diagonal_);
     bool finished = false;
@@ -125,8 +184,8 @@ class Smo {
       finished = !(violation(group) >= tol) || effort.exhausted() || !improve(group);
       if (finished) break;
     }
-    context_.monitor.add_iterations(effort.iterations - before);
-    context_.monitor.set_violation(std::max(violation(0), violation(1)));
+    shared_.monitor.add_iterations(effort.iterations - before);
+    shared_.monitor.set_violation(std::max(violation(0), violation(1)));
     return finished;
   }
 
@@ -145,7 +204,7 @@ class Smo {
     if (j >= last) return false;
     const T* row_j = row(j);
 
-    const double gap = static_cast<double>(scans_[group].best_rise) - (slope_[j] + fall_[j]);
+    const double gap = static_cast<double>(scans_[group].best_rise) - (gradient_[j] + fall_[j]);
     if (!(gap > 0)) return false;
     const double curvature = static_cast<double>(diagonal_[i]) + diagonal_[j] - 2.0 * row_i[j];
     const double ceiling = dual_.ceiling(i);
@@ -159,7 +218,7 @@ class Smo {
     read_offsets(i);
     read_offsets(j);
     update_and_scan(static_cast<T>(step), row_i, row_j);
-    ++context_.effort.iterations;
+    ++shared_.effort.iterations;
     return true;
   }
 
@@ -173,20 +232,22 @@ class Smo {
   }
 
   const T* row(std::size_t variable) {
-    if (!cache_[variable]) fill_with_likely_rows(static_cast<Row>(variable));
+    if (!cache_[variable]) fill_with_likely_rows(static_cast<RowIndex>(variable));
     return cache_[variable];
   }
 
   // One row at a time is bound by memory, so the worst violators' rows are filled along with it.
-  void fill_with_likely_rows(Row variable) {
+  void fill_with_likely_rows(RowIndex variable) {
     wanted_.assign(1, variable);
-    const std::size_t batch = std::min(context_.batch, 12 * (1 + cache_.filled() / 24));
+    const std::size_t batch =
+        std::min(shared_.batch, batch_growth * (1 + cache_.filled() / (2 * batch_growth)));
     if (batch > 1) {
+      shared_.effort.route.batched_rows = true;
       candidates_.clear();
-      for (Row i = 0; i < dual_.size(); ++i) {
+      for (RowIndex i = 0; i < dual_.size(); ++i) {
         const SmoScan<T>& scan = scans_[i >= dual_.split];
-        const T excess =
-            std::max(slope_[i] + rise_[i] - scan.least_fall, scan.best_rise - slope_[i] - fall_[i]);
+        const T excess = std::max(gradient_[i] + rise_[i] - scan.least_fall,
+                                  scan.best_rise - gradient_[i] - fall_[i]);
         if (excess > 0 && !cache_[i] && i != variable) candidates_.emplace_back(excess, i);
       }
       const auto end =
@@ -198,31 +259,34 @@ class Smo {
     cache_.fill(wanted_);
   }
 
-  void solve_part(std::span<const Row> variables, double tol) {
+  void solve_part(std::span<const RowIndex> variables, double tol) {
+    shared_.effort.route.shrinking = true;
     Dual part = dual_.subset(variables);
     RowCache<T> part_cache(cache_, variables);
-    Smo(part, part_cache, context_).solve(tol);
+    Smo(part, part_cache, shared_).solve(tol);
     adopt(variables, part);
   }
 
   void take_newton_steps() {
-    std::mt19937_64 random(context_.effort.iterations);
+    shared_.effort.route.newton = true;
+    std::mt19937_64 random(shared_.effort.iterations);
     auto [variables, part] = newton_problem(dual_, random);
     Matrix kernel(variables.size(), variables.size());
     for (std::size_t a = 0; a < variables.size(); ++a) {
       const T* values = row(variables[a]);
       for (std::size_t b = 0; b < variables.size(); ++b) kernel(a, b) = values[variables[b]];
     }
-    context_.effort.newton_credit =
-        -newton_steps(part, kernel, std::numeric_limits<T>::epsilon(), context_.monitor);
+    shared_.effort.newton_credit =
+        -newton_steps(part, kernel, std::numeric_limits<T>::epsilon(), shared_.monitor);
     adopt(variables, part);
   }
 
-  void adopt(std::span<const Row> variables, const Dual& part) {
+  void adopt(std::span<const RowIndex> variables, const Dual& part) {
     for (std::size_t i = 0; i < variables.size(); ++i) {
       const double change = part.beta[i] - std::exchange(dual_.beta[variables[i]], part.beta[i]);
       if (change == 0) continue;
-      passes_.add_scaled(dual_.slope.data(), -change, cache_[variables[i]], dual_.size());
+      kernel::kernel_steps<T>().add_scaled(dual_.gradient.data(), -change, cache_[variables[i]],
+                                           dual_.size());
     }
   }
 
@@ -230,50 +294,58 @@ class Smo {
 
   Dual& dual_;
   RowCache<T>& cache_;
-  const SmoContext& context_;
+  const SmoShared& shared_;
   const SmoPasses<T>& passes_ = smo_passes<T>();
   std::size_t stride_;
   runtime::AlignedVector<T> storage_;
-  T* slope_;
+  T* gradient_;
   T* rise_;
   T* fall_;
   T* diagonal_;
   SmoArrays<T> arrays_;
   std::array<SmoScan<T>, 2> scans_{{{-unbounded, unbounded, 0}, {-unbounded, unbounded, 0}}};
   std::array<double, 2> levels_{};
-  std::vector<std::pair<T, Row>> candidates_;
-  std::vector<Row> wanted_;
+  std::vector<std::pair<T, RowIndex>> candidates_;
+  std::vector<RowIndex> wanted_;
 };
 
 }  // namespace
 
 template <class T>
 std::size_t smo_capacity(const KernelMatrix& matrix, const Workspace& workspace) {
-  // n variables take 4/3 n^2 values of cache, and n * depth packed values.
+  // n variables take n * depth packed values, and 4/3 n^2 values of cache with those that it
+  // shrinks to. This solves 4/3 n^2 + linear n = values, where `linear` allows for each row's
+  // padding.
+  constexpr double padding = 160;
+  // Whatever cache_size says, a working set has enough variables to make progress, and few enough
+  // that its size in bytes cannot overflow.
+  constexpr double least = 64;
+  constexpr double most = 1e6;
   const double values = workspace.cache_bytes / sizeof(T);
-  const double linear = static_cast<double>(matrix.depth()) + 160;
+  const double linear = static_cast<double>(matrix.depth()) + padding;
   const double size = (std::sqrt(linear * linear + 16 * values / 3) - linear) * 3 / 8;
-  return static_cast<std::size_t>(std::clamp(size, 64.0, 1e6));
+  return static_cast<std::size_t>(std::clamp(size, least, most));
 }
 
 template <class T>
 void reserve_for_smo(std::size_t size, Workspace& workspace) {
-  workspace.cache.reserve<T>(room_for<T>(size));
+  workspace.cache.reserve<T>(cache_values_for<T>(size));
 }
 
 template <class T>
 void run_smo(Dual& dual, const KernelMatrix& matrix, double tol, Effort& effort,
              Workspace& workspace) {
-  const std::size_t batch =
-      matrix.cost() < 100 ? 1 : (matrix.cost() < 600 ? 24 : 48) * workspace.threads;
-  const SmoContext context{matrix, effort, workspace.monitor, batch};
-  RowCache<T> cache(dual.size(), workspace.cache.reserve<T>(room_for<T>(dual.size())),
+  const std::size_t batch = rows_per_batch(matrix.cost(), workspace.context.threads());
+  const SmoShared shared{matrix, effort, workspace.monitor, batch};
+  RowCache<T> cache(dual.size(), workspace.cache.reserve<T>(cache_values_for<T>(dual.size())),
                     matrix.filler<T>(dual.rows, workspace));
-  Smo<T> smo(dual, cache, context);
+  Smo<T> smo(dual, cache, shared);
   if (dual.size() >= smallest_to_shrink && matrix.mirroring_pays() && smo.most_rows_wanted(tol)) {
-    cache.fill_rest(workspace.threads, [&](std::span<const Row> rest, kernel::BlockOf<T> square) {
-      matrix.fill_square(dual.subset(rest).rows, square, workspace);
-    });
+    effort.route.mirrored_rows = true;
+    cache.fill_rest(workspace.context,
+                    [&](std::span<const RowIndex> rest, kernel::BlockOf<T> square) {
+                      matrix.fill_square(dual.subset(rest).rows, square, workspace);
+                    });
   }
   smo.solve(tol);
 }

@@ -57,7 +57,7 @@ template <class T>
 SmoScan<T> update_and_scan(const SmoArrays<T>& arrays, std::size_t first, std::size_t last, T step,
                            const T* raised, const T* lowered) {
   const Tag<T> d;
-  const auto [slopes, rise, fall, diagonal] = arrays;
+  const auto [gradients, rise, fall, diagonal] = arrays;
   const auto steps = hn::Set(d, step);
   const auto blocked = hn::Set(d, infinity<T>);
   Largest<T> best(first);
@@ -65,19 +65,20 @@ SmoScan<T> update_and_scan(const SmoArrays<T>& arrays, std::size_t first, std::s
   std::size_t i = first;
   for (; i + lanes<T> <= last; i += lanes<T>) {
     const auto change = hn::Sub(hn::LoadU(d, raised + i), hn::LoadU(d, lowered + i));
-    const auto slope = hn::NegMulAdd(steps, change, hn::LoadU(d, slopes + i));
-    hn::StoreU(slope, d, slopes + i);
-    best.see(hn::Add(slope, hn::LoadU(d, rise + i)));
-    least = hn::Min(least, hn::Add(slope, hn::LoadU(d, fall + i)));
+    const auto gradient = hn::NegMulAdd(steps, change, hn::LoadU(d, gradients + i));
+    hn::StoreU(gradient, d, gradients + i);
+    best.see(hn::Add(gradient, hn::LoadU(d, rise + i)));
+    least = hn::Min(least, hn::Add(gradient, hn::LoadU(d, fall + i)));
   }
   if (i < last) {
     const auto live = hn::FirstN(d, last - i);
     const auto change = hn::Sub(hn::LoadU(d, raised + i), hn::LoadU(d, lowered + i));
-    const auto slope =
-        hn::NegMulAdd(steps, hn::IfThenElseZero(live, change), hn::LoadU(d, slopes + i));
-    hn::StoreU(slope, d, slopes + i);
-    best.see(hn::IfThenElse(live, hn::Add(slope, hn::LoadU(d, rise + i)), hn::Neg(blocked)));
-    least = hn::Min(least, hn::IfThenElse(live, hn::Add(slope, hn::LoadU(d, fall + i)), blocked));
+    const auto gradient =
+        hn::NegMulAdd(steps, hn::IfThenElseZero(live, change), hn::LoadU(d, gradients + i));
+    hn::StoreU(gradient, d, gradients + i);
+    best.see(hn::IfThenElse(live, hn::Add(gradient, hn::LoadU(d, rise + i)), hn::Neg(blocked)));
+    least =
+        hn::Min(least, hn::IfThenElse(live, hn::Add(gradient, hn::LoadU(d, fall + i)), blocked));
   }
   return {best.value(), hn::GetLane(hn::MinOfLanes(d, least)), best.place()};
 }
@@ -86,7 +87,7 @@ template <class T>
 HWY_INLINE Vec<T> pair_gains(const SmoArrays<T>& arrays, std::size_t i, Vec<T> best_rise,
                              Vec<T> riser_diagonal, const T* row) {
   const Tag<T> d;
-  const auto fall = hn::Add(hn::LoadU(d, arrays.slope + i), hn::LoadU(d, arrays.fall + i));
+  const auto fall = hn::Add(hn::LoadU(d, arrays.gradient + i), hn::LoadU(d, arrays.fall + i));
   const auto gap = hn::Sub(best_rise, fall);
   const auto diagonals = hn::Add(riser_diagonal, hn::LoadU(d, arrays.diagonal + i));
   const auto curvature = hn::Max(hn::NegMulAdd(hn::Set(d, 2), hn::LoadU(d, row + i), diagonals),
@@ -114,13 +115,7 @@ std::size_t best_partner(const SmoArrays<T>& arrays, std::size_t first, std::siz
 }
 
 template <class T>
-void add_scaled(double* HWY_RESTRICT sums, double weight, const T* HWY_RESTRICT row,
-                std::size_t count) {
-  for (std::size_t i = 0; i < count; ++i) sums[i] += weight * row[i];
-}
-
-template <class T>
-constexpr SmoPasses<T> passes = {update_and_scan<T>, best_partner<T>, add_scaled<T>};
+constexpr SmoPasses<T> passes = {update_and_scan<T>, best_partner<T>};
 
 }  // namespace
 

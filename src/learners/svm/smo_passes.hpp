@@ -4,12 +4,12 @@
 
 namespace fitlet::svm {
 
-/// SMO's view of its variables. slope + rise is the gain from raising a variable, and slope + fall
-/// the loss from lowering it; an offset is infinite where a bound is in the way. Every array,
-/// kernel rows included, has a cache line of room after its end.
+/// SMO's view of its variables. gradient + rise is the gain from raising a variable, and gradient +
+/// fall the loss from lowering it; an offset is infinite where a bound is in the way. Every array,
+/// kernel rows included, has a cache line of padding after its end.
 template <class T>
 struct SmoArrays {
-  T* slope;
+  T* gradient;
   const T* rise;
   const T* fall;
   const T* diagonal;
@@ -26,15 +26,13 @@ struct SmoScan {
 /// SMO's passes over the variables from `first` up to `last`, for one instruction set.
 template <class T>
 struct SmoPasses {
-  /// slope -= step (raised - lowered), for two kernel rows; then scans the new slopes.
+  /// gradient -= step (raised - lowered), for two kernel rows; then scans the new gradients.
   SmoScan<T> (*update_and_scan)(const SmoArrays<T>& arrays, std::size_t first, std::size_t last,
                                 T step, const T* raised, const T* lowered);
   /// The variable whose fall, paired with the scan's riser, gains most at second order; the last
   /// on a tie. `row` is the riser's kernel row.
   std::size_t (*best_partner)(const SmoArrays<T>& arrays, std::size_t first, std::size_t last,
                               const SmoScan<T>& scan, const T* row);
-  /// sums += weight row, over `count` values.
-  void (*add_scaled)(double* sums, double weight, const T* row, std::size_t count);
 };
 
 /// Stands in for a pair's curvature where that is not positive, as in LIBSVM.

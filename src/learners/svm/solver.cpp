@@ -10,11 +10,54 @@
 namespace fitlet::svm {
 namespace {
 
-// Each round starts from exact slopes, so one that can converge does so in two or three.
+// The default bound on iterations: this many, or so many a variable if that is more. With less,
+// hard problems that would converge are cut off; with more, a hopeless one runs for minutes longer.
+constexpr std::int64_t least_iteration_bound = 2'000'000;
+constexpr std::int64_t iterations_per_variable = 300;
+// A well-conditioned problem takes a few steps a variable. Past these, SMO counts as stalled. With
+// less patience Newton steps slow easy problems down; with more, they join hard ones late.
+constexpr std::int64_t least_patience = 2000;
+constexpr std::int64_t patience_per_variable = 10;
+// A problem that stalls for this many times its patience is ill-conditioned enough for float32 to
+// hold it back. Giving up sooner sends problems to float64 that float32 would have finished.
+constexpr std::int64_t float_patience = 5;
+
+// Each round starts from recomputed gradients, so one that can converge does so in two or three,
+// and more rounds would only chase rounding.
 constexpr int most_rounds = 4;
-constexpr std::size_t sample_size = 96;
-// Up to here float32 saves next to nothing.
+// Each round aims this much lower than the one before. Nearer to 1 it ends as narrowly again.
+constexpr double aim_per_round = 0.75;
+
+// Up to this many variables, float32 saves less than checking its result costs.
 constexpr std::size_t too_small_for_float = 128;
+// Nor does it pay for up to this many rows that are wider than their number. They tend to be all
+// support vectors, whose gradients are then recomputed in float64 anyway.
+constexpr std::size_t few_wide_rows = 288;
+// float32 is tried if the estimate of the noise that its kernel values put into a gradient is below
+// this many tolerances. That estimate takes every coefficient at its bound, and is hundreds of
+// times too large. With a lower limit float64 does work that float32 could; with a higher one,
+// float32's result fails the check and the work is done twice.
+constexpr double most_float_noise = 200;
+// It must also store a gradient this many times more finely than `tol`, or steps are lost in
+// rounding.
+constexpr double least_float_resolution = 64;
+// A gradient is taken to be this share of its bound, max |K| |beta|_1, since its terms partly
+// cancel.
+constexpr double gradient_share = 1.0 / 16;
+// Outside these tolerances, the squares that select a pair would underflow or overflow in float32.
+constexpr double least_float_tol = 1e-10;
+constexpr double most_float_tol = 1e6;
+
+// The margins of likely_errors(): on errors that add up like a random walk, on those that all have
+// one sign, and on the rounding of a stored gradient. With smaller ones float32 could decide the
+// stopping rule wrongly; with larger ones more gradients are recomputed in float64.
+constexpr double walk_margin = 16;
+constexpr double sum_margin = 4;
+constexpr double storing_margin = 4;
+// The gradients whose true errors are measured, and the margin on the worst of them. A smaller
+// sample could miss the large errors, and a larger one costs as much as it saves.
+constexpr std::size_t sample_size = 96;
+constexpr double sample_margin = 16;
 
 template <class T>
 constexpr double unit_roundoff = std::numeric_limits<T>::epsilon() / 2;
@@ -35,11 +78,13 @@ double largest_magnitude(std::span<const double> values) {
   return largest;
 }
 
-// The variables whose slopes, if off by their errors, could make the violation reach `tol`.
-std::vector<Row> doubtful_variables(const Dual& dual, double tol, std::span<const double> errors) {
+// The variables whose gradients, if off by their errors, could make the violation reach `tol`. Each
+// side of the violation may use half of the slack that is left below `tol`.
+std::vector<RowIndex> doubtful_variables(const Dual& dual, double tol,
+                                         std::span<const double> errors) {
   const GroupExtremes groups = extremes_of(dual);
-  std::vector<Row> doubtful;
-  for (Row i = 0; i < dual.size(); ++i) {
+  std::vector<RowIndex> doubtful;
+  for (RowIndex i = 0; i < dual.size(); ++i) {
     const auto [best_rise, least_fall] = groups[i >= dual.split];
     const double reach = errors[i] - std::max(0.0, tol - (best_rise - least_fall)) / 2;
     if (reach > 0 && (dual.rise(i) + reach > best_rise || dual.fall(i) - reach < least_fall)) {
@@ -49,12 +94,12 @@ std::vector<Row> doubtful_variables(const Dual& dual, double tol, std::span<cons
   return doubtful;
 }
 
-// Whether float64 can tell the slopes of a group's free variables apart to `tol`. If not, they may
-// be equal by rounding alone.
+// Whether float64 can tell the gradients of a group's free variables apart to `tol`. If not, they
+// may be equal by rounding alone.
 bool resolves(const Dual& dual, double tol) {
   std::array<int, 2> too_large{};
-  for (Row i = 0; i < dual.size(); ++i) {
-    if (unit_roundoff<double> * std::abs(dual.slope[i]) > tol && dual.is_free(i)) {
+  for (RowIndex i = 0; i < dual.size(); ++i) {
+    if (unit_roundoff<double> * std::abs(dual.gradient[i]) > tol && dual.is_free(i)) {
       ++too_large[i >= dual.split];
     }
   }
@@ -63,31 +108,31 @@ bool resolves(const Dual& dual, double tol) {
 
 }  // namespace
 
-Solver::Solver(Dual& dual, const KernelMatrix& matrix, std::int64_t max_iter, Workspace& workspace)
-    : dual_(dual), matrix_(matrix), workspace_(workspace), targets_(dual.slope) {
-  const std::int64_t by_size = std::max<std::int64_t>(2'000'000, 300 * std::ssize(dual.rows));
+DualSolver::DualSolver(Dual& dual, const KernelMatrix& matrix, std::int64_t max_iter,
+                       Workspace& workspace)
+    : dual_(dual), matrix_(matrix), workspace_(workspace), targets_(dual.gradient) {
+  const std::int64_t by_size = std::max<std::int64_t>(
+      least_iteration_bound, iterations_per_variable * std::ssize(dual.rows));
   effort_.max_iterations = max_iter >= 0 ? max_iter : by_size;
-  effort_.patience = 2000 + 10 * std::ssize(dual.rows);
+  effort_.patience = least_patience + patience_per_variable * std::ssize(dual.rows);
 }
 
-bool Solver::float_suffices(double tol) const {
+bool DualSolver::float_suffices(double tol) const {
   if (dual_.size() <= too_small_for_float) return false;
-  // Few wide rows tend to be all support vectors, whose slopes are then checked in float64 anyway.
-  if (dual_.size() <= 3 * sample_size && matrix_.depth() > dual_.size()) return false;
+  if (dual_.size() <= few_wide_rows && matrix_.depth() > dual_.size()) return false;
   const double bound = std::max(largest_magnitude(dual_.lower), largest_magnitude(dual_.upper));
-  // The errors of a slope's terms partly cancel, and rounding() is itself generous.
   const double noise = matrix_.rounding<float>() * bound * std::sqrt(dual_.size());
-  const double slopes =
-      largest_magnitude(targets_) + matrix_.largest_value() * absolute_sum(dual_.beta) / 16;
-  return noise <= 200 * tol && 64 * unit_roundoff<float> * slopes <= tol && tol > 1e-10 &&
-         tol < 1e6;
+  const double gradients = largest_magnitude(targets_) +
+                           matrix_.largest_value() * absolute_sum(dual_.beta) * gradient_share;
+  return noise <= most_float_noise * tol &&
+         least_float_resolution * unit_roundoff<float> * gradients <= tol &&
+         tol > least_float_tol && tol < most_float_tol;
 }
 
-Outcome Solver::solve(double tol) {
+Outcome DualSolver::solve(double tol) {
   if (float_suffices(tol)) {
-    // A problem that crawls for long is ill-conditioned enough for float32 to hold it back.
     const std::int64_t bound = effort_.max_iterations;
-    allow_only(5 * effort_.patience);
+    allow_only(float_patience * effort_.patience);
     const Outcome outcome = solve_in<float>(tol);
     effort_.max_iterations = bound;
     if (outcome == Outcome::converged) return outcome;
@@ -95,7 +140,7 @@ Outcome Solver::solve(double tol) {
   return solve_in<double>(tol);
 }
 
-Outcome Solver::tighten(double tol) {
+Outcome DualSolver::tighten(double tol) {
   Dual solution = dual_;
   std::vector<double> errors = errors_;
   const Outcome outcome = solve(tol);
@@ -106,18 +151,19 @@ Outcome Solver::tighten(double tol) {
   return outcome;
 }
 
-void Solver::refresh_slopes() {
+void DualSolver::refresh_gradients() {
   recompute<double>(row_range(0, dual_.size()));
   errors_.assign(dual_.size(), 0.0);
 }
 
 template <class T>
-Outcome Solver::solve_in(double tol) {
+Outcome DualSolver::solve_in(double tol) {
+  (std::is_same_v<T, float> ? effort_.route.float32 : effort_.route.float64) = true;
   recompute<T>(row_range(0, dual_.size()));
   const double start_size = length(dual_.beta);
   const std::int64_t start = effort_.iterations;
   for (int round = 0; round < most_rounds; ++round) {
-    descend<T>(dual_, matrix_, tol * std::pow(0.75, round), effort_, workspace_);
+    descend<T>(dual_, matrix_, tol * std::pow(aim_per_round, round), effort_, workspace_);
     errors_ = likely_errors<T>(start_size, effort_.iterations - start);
     if (rule_holds(tol)) return Outcome::converged;
     if (effort_.exhausted()) return Outcome::out_of_iterations;
@@ -126,40 +172,41 @@ Outcome Solver::solve_in(double tol) {
 }
 
 template <class T>
-void Solver::recompute(std::span<const Row> variables) {
-  std::vector<Row> rows(variables.size());
+void DualSolver::recompute(std::span<const RowIndex> variables) {
+  std::vector<RowIndex> rows(variables.size());
   for (std::size_t i = 0; i < variables.size(); ++i) rows[i] = dual_.rows[variables[i]];
   std::vector<double> products(variables.size());
   matrix_.add_products<T>(dual_.rows, dual_.beta, rows, products, workspace_);
   for (std::size_t i = 0; i < variables.size(); ++i) {
-    dual_.slope[variables[i]] = targets_[variables[i]] - products[i];
+    dual_.gradient[variables[i]] = targets_[variables[i]] - products[i];
   }
 }
 
-// A generous estimate of the rounding that each slope has gathered: that of its kernel values,
+// A generous estimate of the rounding that each gradient has gathered: that of its kernel values,
 // which add up like a random walk, and that of storing it at each of `steps` steps.
 template <class T>
-std::vector<double> Solver::likely_errors(double start_size, std::int64_t steps) const {
-  const double size = std::min(16 * (start_size + length(dual_.beta)),
-                               16 * start_size + 4 * absolute_sum(dual_.beta));
-  const double storing = 4 * unit_roundoff<T> * (2 + std::sqrt(static_cast<double>(steps)));
+std::vector<double> DualSolver::likely_errors(double start_size, std::int64_t steps) const {
+  const double size = std::min(walk_margin * (start_size + length(dual_.beta)),
+                               walk_margin * start_size + sum_margin * absolute_sum(dual_.beta));
+  const double storing =
+      storing_margin * unit_roundoff<T> * (2 + std::sqrt(static_cast<double>(steps)));
   const double typical = largest_magnitude(targets_);
   std::vector<double> errors(dual_.size());
   for (std::size_t i = 0; i < dual_.size(); ++i) {
-    errors[i] =
-        matrix_.rounding<T>(dual_.rows[i]) * size + storing * (typical + std::abs(dual_.slope[i]));
+    errors[i] = matrix_.rounding<T>(dual_.rows[i]) * size +
+                storing * (typical + std::abs(dual_.gradient[i]));
   }
   return errors;
 }
 
-bool Solver::rule_holds(double tol) {
-  if (!std::isfinite(absolute_sum(dual_.slope))) return false;
+bool DualSolver::rule_holds(double tol) {
+  if (!std::isfinite(absolute_sum(dual_.gradient))) return false;
   for (bool measured = false;; measured = true) {
-    std::vector<Row> doubtful = doubtful_variables(dual_, tol, errors_);
+    std::vector<RowIndex> doubtful = doubtful_variables(dual_, tol, errors_);
     if (doubtful.empty()) return violation_of(extremes_of(dual_)) < tol && resolves(dual_, tol);
 
     // The estimates are often a thousand times too large. If that matters, a sample shows by how
-    // much, and they are lowered to 16 times its worst case.
+    // much, and they are lowered to a margin above its worst case.
     const bool sample = !measured && doubtful.size() > 2 * sample_size;
     if (sample) {
       for (std::size_t i = 0; i < sample_size; ++i) {
@@ -167,22 +214,23 @@ bool Solver::rule_holds(double tol) {
       }
       doubtful.resize(sample_size);
     }
-    const std::vector<double> before = dual_.slope;
+    const std::vector<double> before = dual_.gradient;
     recompute<double>(doubtful);
     double share = 0;
-    for (const Row i : doubtful) {
-      share = std::max(share, std::abs(dual_.slope[i] - before[i]) / std::exchange(errors_[i], 0));
+    for (const RowIndex i : doubtful) {
+      share =
+          std::max(share, std::abs(dual_.gradient[i] - before[i]) / std::exchange(errors_[i], 0));
     }
     if (!sample) continue;
-    for (double& error : errors_) error *= 16 * share;
+    for (double& error : errors_) error *= sample_margin * share;
   }
 }
 
-double Solver::objective() const {
+double DualSolver::objective() const {
   double sum = 0;
   for (std::size_t i = 0; i < dual_.size(); ++i) {
     const double beta = dual_.beta[i];
-    sum += dual_.epsilon * std::abs(beta) - beta * (targets_[i] + dual_.slope[i]) / 2;
+    sum += dual_.epsilon * std::abs(beta) - beta * (targets_[i] + dual_.gradient[i]) / 2;
   }
   return sum;
 }

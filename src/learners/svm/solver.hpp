@@ -12,12 +12,13 @@ enum class Outcome : std::uint8_t { converged, lowered_c, no_margin, rounding, o
 
 /// Solves a Dual until LIBSVM's stopping rule holds in float64.
 ///
-/// Where its rounding allows, the work is done in float32. The slopes that could then decide the
+/// Where its rounding allows, the work is done in float32. The gradients that could then decide the
 /// rule are recomputed in float64, and the work goes on from them until the rule holds.
-class Solver {
+/// docs/architecture.md derives the estimates.
+class DualSolver {
  public:
-  /// `dual` has a feasible beta, and the targets in place of its slopes.
-  Solver(Dual& dual, const KernelMatrix& matrix, std::int64_t max_iter, Workspace& workspace);
+  /// `dual` has a feasible beta, and the targets in place of its gradients.
+  DualSolver(Dual& dual, const KernelMatrix& matrix, std::int64_t max_iter, Workspace& workspace);
 
   /// May be called again, after the bounds have changed.
   Outcome solve(double tol);
@@ -25,9 +26,9 @@ class Solver {
   /// Goes on to a smaller `tol`. If that is not reached, the solution stays as it was.
   Outcome tighten(double tol);
 
-  /// Recomputes every slope in float64.
-  void refresh_slopes();
-  /// How far each slope may be from its value in float64.
+  /// Recomputes every gradient in float64.
+  void refresh_gradients();
+  /// How far each gradient may be from its value in float64.
   [[nodiscard]] std::span<const double> errors() const { return errors_; }
 
   /// Lowers the bound on iterations to `count` more than have been taken.
@@ -36,6 +37,8 @@ class Solver {
   }
 
   [[nodiscard]] std::int64_t iterations() const { return effort_.iterations; }
+  [[nodiscard]] SvmRoute route() const { return effort_.route; }
+  /// LIBSVM's, which is the negative of the Dual's.
   [[nodiscard]] double objective() const;
 
  private:
@@ -43,7 +46,7 @@ class Solver {
   template <class T>
   Outcome solve_in(double tol);
   template <class T>
-  void recompute(std::span<const Row> variables);
+  void recompute(std::span<const RowIndex> variables);
   template <class T>
   [[nodiscard]] std::vector<double> likely_errors(double start_size, std::int64_t steps) const;
   bool rule_holds(double tol);

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "fitlet/svm.hpp"
-#include "learners/svm/coordinates.hpp"
+#include "linalg/select_rows.hpp"
 
 namespace fitlet::svm {
 
@@ -19,7 +19,7 @@ class WeightedRows {
 
   [[nodiscard]] Samples x() const { return copy_ ? Samples(*copy_) : given_; }
   /// The caller's number for each row, in increasing order.
-  [[nodiscard]] std::span<const Row> origins() const { return origins_; }
+  [[nodiscard]] std::span<const linalg::RowIndex> origins() const { return origins_; }
   /// Empty for one_class.
   [[nodiscard]] std::span<const double> y() const { return y_; }
   [[nodiscard]] std::span<const double> sample_weights() const { return sample_weights_; }
@@ -29,7 +29,7 @@ class WeightedRows {
  private:
   Samples given_;
   std::optional<SampleMatrix> copy_;
-  std::vector<Row> origins_;
+  std::vector<linalg::RowIndex> origins_;
   std::vector<double> y_;
   std::vector<double> sample_weights_;
   std::vector<double> weights_;

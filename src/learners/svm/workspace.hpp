@@ -1,34 +1,18 @@
 #pragma once
 
-#include <cstddef>
-#include <tuple>
-
-#include "learners/svm/kernel_space.hpp"
+#include "kernel/kernel_matrix.hpp"
+#include "kernel/scratch.hpp"
 #include "learners/svm/monitor.hpp"
-#include "learners/svm/room.hpp"
-#include "runtime/threads.hpp"
 
 namespace fitlet::svm {
 
+using kernel::KernelMatrix;
+
 /// What one problem may use: threads, and memory that passes from problem to problem.
-struct Workspace {
+struct Workspace : kernel::MatrixWorkspace {
   Monitor& monitor;
-  std::size_t threads;
-  double cache_bytes;
-  Room cache{};
-  std::tuple<KernelPoints<float>, KernelPoints<double>> packed{};
-
-  template <class T>
-  KernelPoints<T>& points() {
-    return std::get<KernelPoints<T>>(packed);
-  }
-
-  [[nodiscard]] int n_jobs() const { return static_cast<int>(threads); }
-
-  /// The threads worth using for `work` multiply-adds.
-  [[nodiscard]] std::size_t threads_for(double work) const {
-    return threads == 1 ? 1 : runtime::threads_for(work, n_jobs());
-  }
+  /// For SMO's kernel rows.
+  kernel::Scratch cache{};
 };
 
 }  // namespace fitlet::svm

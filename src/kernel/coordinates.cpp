@@ -1,21 +1,30 @@
-#include "learners/svm/coordinates.hpp"
+#include "kernel/coordinates.hpp"
 
 #include <cmath>
 #include <numeric>
 
 #include "linalg/rows.hpp"
 
-namespace fitlet::svm {
+namespace fitlet::kernel {
 namespace {
 
-// Up to this many columns, dense handling costs too little to be worth avoiding.
+// Up to this many columns, all are handled as dense. With a higher limit, sparse rows pay for their
+// zeros; with a lower one, narrow data pays for lists that save nothing.
 constexpr std::size_t always_common = 256;
-// Lists cost the square of a column's density, panels the density itself; they cross near here.
+// A column is common from this share of non-zero values up. Lists cost the square of a column's
+// density, and panels the density itself; the two costs cross near here.
 constexpr double common_density = 1.0 / 24;
+// The rows that the centre and the typical number of entries are taken from. With fewer, the median
+// misses a column's usual value; with more, sorting them, which is quadratic, shows in small fits.
 constexpr std::size_t sampled_rows = 15;
+// A table with a slot for every column may have this many for each entry, and this many more. With
+// more, hashed features with few rows exhaust memory; with fewer, ordinary text pays for a binary
+// search at every entry.
+constexpr std::size_t slots_per_entry = 16;
+constexpr std::size_t free_slots = 1 << 20;
 
 // Sorts the first half of every column, without branches, and returns the row of the medians.
-const double* medians_of(const kernel::BlockOf<double>& block) {
+const double* medians_of(const BlockOf<double>& block) {
   for (std::size_t low = 0; low <= block.rows / 2; ++low) {
     for (std::size_t high = low + 1; high < block.rows; ++high) {
       double* const least = block.row(low);
@@ -33,12 +42,6 @@ const double* medians_of(const kernel::BlockOf<double>& block) {
 
 }  // namespace
 
-std::vector<Row> row_range(std::size_t first, std::size_t last) {
-  std::vector<Row> rows(last - first);
-  std::iota(rows.begin(), rows.end(), static_cast<Row>(first));
-  return rows;
-}
-
 Coordinates::Coordinates(const Samples& x, bool centred, bool absolute_norms)
     : absolute_norms_(absolute_norms) {
   if (x.sparse() && x.columns() > always_common) {
@@ -53,7 +56,7 @@ Coordinates::Coordinates(const Samples& x, bool centred, bool absolute_norms)
 void Coordinates::split_columns(const SparseView& x) {
   const auto indices = x.indices.subspan(x.row_starts.front(),  //
                                          x.row_starts.back() - x.row_starts.front());
-  if (x.columns() > 16 * indices.size() + (1 << 20)) {
+  if (x.columns() > slots_per_entry * indices.size() + free_slots) {
     listed_columns_.assign(indices.begin(), indices.end());
     listed_columns_.push_back(0);
     std::ranges::sort(listed_columns_);
@@ -76,9 +79,9 @@ void Coordinates::split_columns(const SparseView& x) {
 }
 
 void Coordinates::sample_rows(const Samples& x, bool centred) {
-  std::vector<Row> rows(std::min(sampled_rows, x.rows()));
+  std::vector<RowIndex> rows(std::min(sampled_rows, x.rows()));
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    rows[i] = static_cast<Row>((2 * i + 1) * x.rows() / (2 * rows.size()));
+    rows[i] = static_cast<RowIndex>((2 * i + 1) * x.rows() / (2 * rows.size()));
   }
   LoadedRows<double> sample;
   if (!load(x, rows, sample)) linalg::require_valid_values(*x.dense(), "X");
@@ -141,7 +144,7 @@ inline void Coordinates::put(std::int32_t column, double value, T* common, Loade
 }
 
 template <class T>
-bool Coordinates::load(const Samples& x, std::span<const Row> rows, LoadedRows<T>& out) const {
+bool Coordinates::load(const Samples& x, std::span<const RowIndex> rows, LoadedRows<T>& out) const {
   const std::size_t stride = runtime::padded<T>(depth());
   out.count = rows.size();
   out.depth = depth();
@@ -158,7 +161,7 @@ bool Coordinates::load(const Samples& x, std::span<const Row> rows, LoadedRows<T
   for (std::size_t i = 0, run = 1; i < rows.size(); i += run) {
     T* common = out.common.data() + i * stride;
     if (dense && slots_.empty() && dense->columns() == depth()) {
-      run = run_length(rows.subspan(i));
+      run = linalg::run_length(rows.subspan(i));
       valid &= linalg::load_rows(dense->slice_rows(rows[i], run), centre_.data(), common, stride);
       continue;
     }
@@ -178,12 +181,14 @@ bool Coordinates::load(const Samples& x, std::span<const Row> rows, LoadedRows<T
     }
     out.rare.starts[i + 1] = out.rare.slots.size();
   }
-  kernel::kernel_steps<T>().norms(out.common_block(), absolute_norms_, out.norms.data());
+  kernel_steps<T>().norms(out.common_block(), absolute_norms_, out.norms.data());
   for (std::size_t i = 0; i < rows.size(); ++i) out.norms[i] += out.rare_norms[i];
   return valid;
 }
 
-template bool Coordinates::load(const Samples&, std::span<const Row>, LoadedRows<float>&) const;
-template bool Coordinates::load(const Samples&, std::span<const Row>, LoadedRows<double>&) const;
+template bool Coordinates::load(const Samples&, std::span<const RowIndex>,
+                                LoadedRows<float>&) const;
+template bool Coordinates::load(const Samples&, std::span<const RowIndex>,
+                                LoadedRows<double>&) const;
 
-}  // namespace fitlet::svm
+}  // namespace fitlet::kernel

@@ -1,4 +1,4 @@
-#include "learners/svm/kernel_space.hpp"
+#include "kernel/kernel_space.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -8,15 +8,25 @@
 #include "linalg/rows.hpp"
 #include "runtime/threads.hpp"
 
-namespace fitlet::svm {
+namespace fitlet::kernel {
 namespace {
-
-using kernel::BlockOf;
-using kernel::PairTerm;
-using kernel::panel_width;
 
 // A sparse row's multiply-add takes about this many times as long as one in the dense tile.
 constexpr double sparse_penalty = 3;
+// A term from a difference, against a product: a subtraction comes before the multiply-add.
+constexpr double difference_penalty = 1.5;
+// Loading a value from the caller's rows, in multiply-adds, and a row's overhead in values. They
+// decide only when threads join in: too early, and waking them costs more than they save.
+constexpr double load_cost = 16;
+constexpr std::size_t row_overhead = 16;
+
+// float32 is used only for norms, kernel values and gamma from the inverse of this up to it. Their
+// products then stay clear of overflow, and of the slow subnormal numbers.
+constexpr double float_range = 1e12;
+// The roundings in a kernel value that do not depend on the rows: those of converting them and of
+// the exponential, with a margin. A lower count could let a float32 error decide the stopping rule;
+// a higher one has more gradients recomputed in float64.
+constexpr double fixed_roundings = 16;
 
 // out[r, p] += term(a, b) for each rare column in which row r has a and point p has b.
 template <class T, class Term>
@@ -39,6 +49,8 @@ void add_rare_terms(const Lists<T>& rows, const Lists<T>& points, BlockOf<T> out
 // of gamma times a norm, that leaves a kernel value 12 digits in float64. With a lower limit,
 // ordinary data would take the exact routes, which cost half as much again or more.
 constexpr double largest_expanded_exponent = 1e4;
+// The same limit for a typical row in float32, which it leaves 5 digits.
+constexpr double largest_float_exponent = 32;
 // A distance above this share of the two norms has lost at most 4 bits to cancellation. With a
 // higher share more pairs are walked entry by entry.
 constexpr double least_expanded_share = 1.0 / 16;
@@ -109,7 +121,7 @@ void transpose(const Lists<T>& by_row, std::size_t columns, Lists<T>& by_column)
   for (std::size_t row = 0; row + 1 < by_row.starts.size(); ++row) {
     for (std::size_t entry = by_row.starts[row]; entry < by_row.starts[row + 1]; ++entry) {
       const std::size_t at = by_column.starts[by_row.slots[entry] + 1]++;
-      by_column.slots[at] = static_cast<kernel::Slot<T>>(row);
+      by_column.slots[at] = static_cast<Slot<T>>(row);
       by_column.values[at] = by_row.values[entry];
     }
   }
@@ -117,18 +129,20 @@ void transpose(const Lists<T>& by_row, std::size_t columns, Lists<T>& by_column)
 
 }  // namespace
 
-KernelSpace::KernelSpace(const Samples& x, const Kernel& kernel, bool centre_linear, int n_jobs)
+KernelSpace::KernelSpace(const Samples& x, const Kernel& kernel, bool centre_linear,
+                         const runtime::Context& context)
     : kernel_(kernel),
       coordinates_(x, exponential() || (centre_linear && kernel.type == KernelType::linear),
                    kernel.type == KernelType::laplacian) {
-  const std::vector<Row> rows = row_range(0, x.rows());
+  const std::vector<RowIndex> rows = row_range(0, x.rows());
   norms_.resize(rows.size());
   std::vector<double> rare_norms(rows.size());
-  std::vector<LoadedRows<double>> loaded(threads_to_load(rows.size(), n_jobs));
+  const runtime::Context team = team_to_load(rows.size(), context);
+  std::vector<LoadedRows<double>> loaded(team.threads());
+  // Few enough rows that wide ones are still in the cache when their norms are taken.
   constexpr std::size_t size = 16;
   runtime::parallel_for(
-      runtime::divide_up(rows.size(), size), loaded.size(),
-      [&](std::size_t block, std::size_t member) {
+      runtime::divide_up(rows.size(), size), team, [&](std::size_t block, std::size_t member) {
         if (!coordinates_.load(x, block_of(std::span(rows), block, size), loaded[member])) {
           linalg::require_valid_values(*x.dense(), "X");
         }
@@ -143,9 +157,10 @@ KernelSpace::KernelSpace(const Samples& x, const Kernel& kernel, bool centre_lin
                        kernel.gamma * std::ranges::max(rare_norms) > largest_expanded_exponent;
 }
 
-std::size_t KernelSpace::threads_to_load(std::size_t rows, int n_jobs) const {
-  const auto values = static_cast<double>(rows * (coordinates_.depth() + 16));
-  return n_jobs == 1 ? 1 : runtime::threads_for(16 * values, n_jobs);
+runtime::Context KernelSpace::team_to_load(std::size_t rows,
+                                           const runtime::Context& context) const {
+  return context.for_work(load_cost *
+                          static_cast<double>(rows * (coordinates_.depth() + row_overhead)));
 }
 
 bool KernelSpace::exponential() const { return depends_on_distance(kernel_.type); }
@@ -156,7 +171,7 @@ PairTerm KernelSpace::term() const {
   if (kernel_.type == KernelType::laplacian) return PairTerm::absolute_difference;
   if (kernel_.type != KernelType::rbf) return PairTerm::product;
   const bool cancels = kernel_.gamma * largest_norm_ > largest_expanded_exponent ||  //
-                       (sizeof(T) == 4 && kernel_.gamma * mean_norm_ > 32);
+                       (sizeof(T) == 4 && kernel_.gamma * mean_norm_ > largest_float_exponent);
   return cancels ? PairTerm::squared_difference : PairTerm::product;
 }
 
@@ -170,11 +185,11 @@ double KernelSpace::cost() const {
   const auto depth = static_cast<double>(coordinates_.depth());
   const double common = skips_zeros<float>() ? sparse_penalty * coordinates_.common_entries()
                         : term<float>() == PairTerm::product ? depth
-                                                             : 1.5 * depth;
-  return 16 + common + coordinates_.rare_entries();
+                                                             : difference_penalty * depth;
+  return cost_per_value + common + coordinates_.rare_entries();
 }
 
-double KernelSpace::diagonal(Row row) const {
+double KernelSpace::diagonal(RowIndex row) const {
   if (exponential()) return 1;
   if (kernel_.type == KernelType::linear) return norms_[row];
   const double inner = kernel_.gamma * norms_[row] + kernel_.coef0;
@@ -193,8 +208,11 @@ double KernelSpace::rounding(double norm) const {
   constexpr double unit = std::numeric_limits<T>::epsilon() / 2;
   const double size = magnitude(norm);
   if constexpr (sizeof(T) == 4) {
-    const auto moderate = [](double value) { return value > 1e-12 && value < 1e12; };
-    if (!(norm < 1e12 && size < 1e12 && moderate(largest_norm_) && moderate(largest_value()) &&
+    const auto moderate = [](double value) {
+      return value > 1 / float_range && value < float_range;
+    };
+    if (!(norm < float_range && size < float_range && moderate(largest_norm_) &&
+          moderate(largest_value()) &&
           (kernel_.type == KernelType::linear || moderate(kernel_.gamma)))) {
       return std::numeric_limits<double>::infinity();
     }
@@ -203,16 +221,19 @@ double KernelSpace::rounding(double norm) const {
   const double sum = 2 + std::sqrt(coordinates_.common_entries() + coordinates_.rare_entries());
   const double scaled = kernel_.gamma * norm;
   if (exponential()) {
-    // A value is only large where the other row is near, and so has about the same norm.
+    // An error d in the exponent changes the value by at most d. A value is only large where the
+    // other row is near, and so has about the same norm: |a|^2 + |b|^2 - 2 a'b then has terms of 4
+    // norms in all. A sum of differences only has the rounding of the rows' positions.
     const bool expands = term<T>() == PairTerm::product || coordinates_.rare_columns() > 0;
     const double position = kernel_.type == KernelType::rbf ? std::sqrt(scaled) : scaled;
-    return unit * (16 + sum + 4 * (expands ? sum * scaled : position));
+    return unit * (fixed_roundings + sum + 4 * (expands ? sum * scaled : position));
   }
   if (kernel_.type == KernelType::sigmoid) {
     const double inner = kernel_.gamma * std::sqrt(norm) * std::sqrt(largest_norm_);
-    return unit * (16 + sum * inner + 2 * std::abs(kernel_.coef0));
+    return unit * (fixed_roundings + sum * inner + 2 * std::abs(kernel_.coef0));
   }
-  return unit * size * (16 + sum * (kernel_.type == KernelType::poly ? kernel_.degree : 1));
+  return unit * size *
+         (fixed_roundings + sum * (kernel_.type == KernelType::poly ? kernel_.degree : 1));
 }
 
 template <class T>
@@ -229,20 +250,20 @@ void KernelSpace::write_terms(const LoadedRows<T>& rows, T* terms) const {
 }
 
 template <class T>
-bool KernelSpace::load(const Samples& x, std::span<const Row> rows, KernelRows<T>& out) const {
+bool KernelSpace::load(const Samples& x, std::span<const RowIndex> rows, KernelRows<T>& out) const {
   const bool valid = coordinates_.load<T>(x, rows, out);
   out.terms.resize(rows.size());
   write_terms<T>(out, out.terms.data());
   if (!skips_zeros<T>()) return valid;
 
-  const auto compress = kernel::kernel_steps<T>().compress;
+  const auto compress = kernel_steps<T>().compress;
   const BlockOf<T> block = out.common_block();
   Lists<T>& lists = out.compressed;
   lists.starts.assign(rows.size() + 1, 0);
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const std::size_t start = lists.starts[i];
-    const std::size_t room = start + block.stride + runtime::padded<T>(1);
-    lists.slots.resize(std::max(lists.slots.size(), room));
+    const std::size_t needed = start + block.stride + runtime::padded<T>(1);
+    lists.slots.resize(std::max(lists.slots.size(), needed));
     lists.values.resize(lists.slots.size());
     lists.starts[i + 1] =
         start + compress(block.row(i), block.columns, &lists.slots[start], &lists.values[start]);
@@ -251,8 +272,8 @@ bool KernelSpace::load(const Samples& x, std::span<const Row> rows, KernelRows<T
 }
 
 template <class T>
-void KernelSpace::pack(const Samples& x, std::span<const Row> rows, KernelPoints<T>& out,
-                       int n_jobs) const {
+void KernelSpace::pack(const Samples& x, std::span<const RowIndex> rows, KernelPoints<T>& out,
+                       const runtime::Context& context) const {
   // A line's worth of rows at a time, so that each line of a panel is written once.
   constexpr std::size_t group = runtime::padded<T>(1);
   const std::size_t depth = coordinates_.depth();
@@ -264,8 +285,9 @@ void KernelSpace::pack(const Samples& x, std::span<const Row> rows, KernelPoints
   Lists<T>& rare = out.rare_by_point;
   rare = {.starts = {0}, .slots = {}, .values = {}};
   out.rare_norms.resize(rare_norms_cancel_ ? rows.size() : 0);
-  std::vector<LoadedRows<T>> scratch(has_lists ? 1 : threads_to_load(rows.size(), n_jobs));
-  runtime::parallel_for(panels, scratch.size(), [&](std::size_t panel, std::size_t member) {
+  const runtime::Context team = has_lists ? context.alone() : team_to_load(rows.size(), context);
+  std::vector<LoadedRows<T>> scratch(team.threads());
+  runtime::parallel_for(panels, team, [&](std::size_t panel, std::size_t member) {
     LoadedRows<T>& loaded = scratch[member];
     loaded.common.resize((group + 1) * runtime::padded<T>(depth));
     for (std::size_t offset = 0; offset < panel_width<T>; offset += group) {
@@ -276,8 +298,8 @@ void KernelSpace::pack(const Samples& x, std::span<const Row> rows, KernelPoints
         if (has_lists) append(loaded.rare, rare);
         if (rare_norms_cancel_) std::ranges::copy(loaded.rare_norms, &out.rare_norms[first]);
       }
-      kernel::kernel_steps<T>().transpose(
-          loaded.common_block(), values + panel * depth * panel_width<T> + offset, panel_width<T>);
+      kernel_steps<T>().transpose(loaded.common_block(),
+                                  values + panel * depth * panel_width<T> + offset, panel_width<T>);
     }
   });
   if (has_lists) transpose(rare, coordinates_.rare_columns(), out.rare);
@@ -287,7 +309,7 @@ void KernelSpace::pack(const Samples& x, std::span<const Row> rows, KernelPoints
 template <class T>
 void KernelSpace::sum_terms(KernelRows<T>& rows, const KernelPoints<T>& points, std::size_t first,
                             BlockOf<T> out) const {
-  const auto& steps = kernel::kernel_steps<T>();
+  const auto& steps = kernel_steps<T>();
   const PairTerm summed = term<T>();
   const T* panels = points.panels.template data<T>() + first * coordinates_.depth();
   if (skips_zeros<T>()) {
@@ -323,7 +345,7 @@ double KernelSpace::exponent_scale() const {
 template <class T>
 void apply_kernel(const Kernel& kernel, BlockOf<T> sums, double scale, const T* row_terms,
                   const T* point_terms) {
-  const auto& steps = kernel::kernel_steps<T>();
+  const auto& steps = kernel_steps<T>();
   const auto gamma = static_cast<T>(kernel.gamma);
   const auto coef0 = static_cast<T>(kernel.coef0);
   if (kernel.type == KernelType::poly) {
@@ -356,11 +378,13 @@ void KernelSpace::evaluate_inner(KernelRows<double>& rows, const KernelPoints<do
 
 template void apply_kernel(const Kernel&, BlockOf<double>, double, const double*, const double*);
 
-using Rows = std::span<const Row>;
-template bool KernelSpace::load(const Samples&, Rows, KernelRows<float>&) const;
-template bool KernelSpace::load(const Samples&, Rows, KernelRows<double>&) const;
-template void KernelSpace::pack(const Samples&, Rows, KernelPoints<float>&, int) const;
-template void KernelSpace::pack(const Samples&, Rows, KernelPoints<double>&, int) const;
+using RowSpan = std::span<const RowIndex>;
+template bool KernelSpace::load(const Samples&, RowSpan, KernelRows<float>&) const;
+template bool KernelSpace::load(const Samples&, RowSpan, KernelRows<double>&) const;
+template void KernelSpace::pack(const Samples&, RowSpan, KernelPoints<float>&,
+                                const runtime::Context&) const;
+template void KernelSpace::pack(const Samples&, RowSpan, KernelPoints<double>&,
+                                const runtime::Context&) const;
 template void KernelSpace::evaluate(KernelRows<float>&, const KernelPoints<float>&, std::size_t,
                                     BlockOf<float>) const;
 template void KernelSpace::evaluate(KernelRows<double>&, const KernelPoints<double>&, std::size_t,
@@ -368,4 +392,4 @@ template void KernelSpace::evaluate(KernelRows<double>&, const KernelPoints<doub
 template double KernelSpace::rounding<float>(double) const;
 template double KernelSpace::rounding<double>(double) const;
 
-}  // namespace fitlet::svm
+}  // namespace fitlet::kernel

@@ -2,9 +2,9 @@
 
 #include <cstddef>
 
-#include "learners/svm/coordinates.hpp"
+#include "kernel/coordinates.hpp"
 
-namespace fitlet::svm {
+namespace fitlet::kernel {
 
 /// A weighted sum of rows. Under the linear kernel it stands in for the rows themselves.
 class LinearWeights {
@@ -29,4 +29,4 @@ class LinearWeights {
   std::vector<double> rare_;
 };
 
-}  // namespace fitlet::svm
+}  // namespace fitlet::kernel

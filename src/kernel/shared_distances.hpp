@@ -2,17 +2,16 @@
 
 #include <cstddef>
 
-#include "learners/svm/kernel_space.hpp"
-#include "learners/svm/monitor.hpp"
+#include "kernel/kernel_space.hpp"
 
-namespace fitlet::svm {
+namespace fitlet::kernel {
 
 /// The distances, or products, of some rows to the rows of a space, from which the kernel's matrix
 /// follows for any gamma up to the space's own.
 class SharedDistances {
  public:
   SharedDistances(const KernelSpace& space, const KernelPoints<double>& points, const Samples& x,
-                  Monitor& monitor);
+                  const runtime::Context& context);
 
   /// Valid until the next call.
   [[nodiscard]] MatrixView kernel_matrix(double gamma);
@@ -26,4 +25,4 @@ class SharedDistances {
   runtime::AlignedVector<double> values_;
 };
 
-}  // namespace fitlet::svm
+}  // namespace fitlet::kernel

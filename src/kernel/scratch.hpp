@@ -4,13 +4,13 @@
 
 #include "runtime/aligned.hpp"
 
-namespace fitlet::svm {
+namespace fitlet::kernel {
 
 /// Memory for either precision, which is not initialised and only grows. Fresh pages cost more
 /// than the kernel values that fill them, so it is reused.
-class Room {
+class Scratch {
  public:
-  /// Makes room for `count` values. What was there may be lost.
+  /// Holds at least `count` values from now on. What was there may be lost.
   template <class T>
   T* reserve(std::size_t count) {
     return reinterpret_cast<T*>(runtime::make_room(bytes_, count * sizeof(T)));
@@ -25,4 +25,4 @@ class Room {
   runtime::UnsetVector<std::byte> bytes_;
 };
 
-}  // namespace fitlet::svm
+}  // namespace fitlet::kernel

@@ -1,10 +1,8 @@
-#include "learners/svm/linear_weights.hpp"
+#include "kernel/linear_weights.hpp"
 
 #include <numeric>
 
-#include "learners/svm/smo_passes.hpp"
-
-namespace fitlet::svm {
+namespace fitlet::kernel {
 
 LinearWeights::LinearWeights(const Coordinates& coordinates)
     : depth_(coordinates.depth()),
@@ -12,8 +10,8 @@ LinearWeights::LinearWeights(const Coordinates& coordinates)
       rare_(coordinates.rare_columns()) {}
 
 void LinearWeights::add(LoadedRows<double>& rows, std::size_t index, double weight) {
-  smo_passes<double>().add_scaled(common_.data(), weight, rows.common_block().row(index),
-                                  rows.depth);
+  kernel_steps<double>().add_scaled(common_.data(), weight, rows.common_block().row(index),
+                                    rows.depth);
   for (std::size_t at = rows.rare.starts[index]; at < rows.rare.starts[index + 1]; ++at) {
     rare_[rows.rare.slots[at]] += weight * rows.rare.values[at];
   }
@@ -25,7 +23,7 @@ double LinearWeights::squared_norm() const {
 }
 
 void LinearWeights::add_products(LoadedRows<double>& rows, double* out, std::size_t stride) const {
-  kernel::kernel_steps<double>().add_dots(rows.common_block(), common_.data(), out, stride);
+  kernel_steps<double>().add_dots(rows.common_block(), common_.data(), out, stride);
   if (rare_.empty()) return;
   for (std::size_t r = 0; r < rows.count; ++r) {
     double sum = 0;
@@ -36,4 +34,4 @@ void LinearWeights::add_products(LoadedRows<double>& rows, double* out, std::siz
   }
 }
 
-}  // namespace fitlet::svm
+}  // namespace fitlet::kernel

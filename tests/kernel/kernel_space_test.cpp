@@ -1,4 +1,4 @@
-#include "learners/svm/kernel_space.hpp"
+#include "kernel/kernel_space.hpp"
 
 #include <gtest/gtest.h>
 
@@ -23,11 +23,11 @@ constexpr Kernel kernels[] = {{KernelType::linear},
 template <class T>
 void expect_plain_values(const Kernel& kernel, const Matrix& values, const Samples& points,
                          const Samples& rows) {
-  const svm::KernelSpace space(points, kernel, false);
-  const std::vector<svm::Row> all = svm::row_range(0, values.rows());
-  const std::vector<svm::Row> some = {0, 1, 2, 3, 7, 5, 11, 13};
-  svm::KernelPoints<T> packed;
-  svm::KernelRows<T> loaded;
+  const kernel::KernelSpace space(points, kernel, false);
+  const std::vector<linalg::RowIndex> all = linalg::row_range(0, values.rows());
+  const std::vector<linalg::RowIndex> some = {0, 1, 2, 3, 7, 5, 11, 13};
+  kernel::KernelPoints<T> packed;
+  kernel::KernelRows<T> loaded;
   runtime::AlignedVector<T> scratch;
   space.pack(points, std::span(all), packed);
   ASSERT_TRUE(space.load(rows, std::span(some), loaded));

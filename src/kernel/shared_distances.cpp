@@ -1,24 +1,24 @@
-#include "learners/svm/shared_distances.hpp"
+#include "kernel/shared_distances.hpp"
 
 #include <algorithm>
 #include <numbers>
 
-namespace fitlet::svm {
+namespace fitlet::kernel {
 
 SharedDistances::SharedDistances(const KernelSpace& space, const KernelPoints<double>& points,
-                                 const Samples& x, Monitor& monitor)
+                                 const Samples& x, const runtime::Context& context)
     : kernel_(space.kernel()),
       rows_(x.rows()),
       columns_(points.count),
-      stride_(runtime::round_up(columns_, kernel::panel_width<double>)),
+      stride_(runtime::round_up(columns_, panel_width<double>)),
       sums_(rows_ * stride_),
       values_(sums_.size()) {
   KernelRows<double> loaded;
   for (std::size_t first = 0; first < rows_; first += block_rows) {
-    const std::vector<Row> rows = row_range(first, std::min(rows_, first + block_rows));
+    const std::vector<RowIndex> rows = row_range(first, std::min(rows_, first + block_rows));
     space.load(x, std::span(rows), loaded);
     space.evaluate_inner(loaded, points, {&sums_[first * stride_], rows.size(), columns_, stride_});
-    monitor.poll();
+    context.poll();
   }
 }
 
@@ -35,4 +35,4 @@ MatrixView SharedDistances::kernel_matrix(double gamma) {
   return {values_.data(), rows_, columns_, static_cast<std::ptrdiff_t>(stride_), 1};
 }
 
-}  // namespace fitlet::svm
+}  // namespace fitlet::kernel

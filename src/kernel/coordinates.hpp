@@ -8,21 +8,24 @@
 
 #include "fitlet/samples.hpp"
 #include "kernel/kernel_blocks.hpp"
+#include "linalg/select_rows.hpp"
 #include "runtime/aligned.hpp"
 
-namespace fitlet::svm {
+namespace fitlet::kernel {
 
-/// The number of a row of the caller's data.
-using Row = std::uint32_t;
+using linalg::block_of;
+using linalg::row_range;
+using linalg::RowIndex;
 
-/// Rows are converted this many at a time: a multiple of the product's tile.
-inline constexpr std::size_t block_rows = 48;
+/// Rows are converted this many at a time: a multiple of tile_rows. With fewer, the packed points
+/// are read from memory more often; with more, the block and its values leave the core's cache.
+inline constexpr std::size_t block_rows = 8 * tile_rows;
 
 /// Compressed lists whose storage is reused.
 template <class T>
 struct Lists {
   std::vector<std::size_t> starts;
-  std::vector<kernel::Slot<T>> slots;
+  std::vector<Slot<T>> slots;
   std::vector<T> values;
 };
 
@@ -41,7 +44,7 @@ struct LoadedRows {
   /// The part of that in columns which the coordinates lack. Empty if they have no rare columns.
   std::vector<double> foreign_norms;
 
-  [[nodiscard]] kernel::BlockOf<T> common_block() {
+  [[nodiscard]] BlockOf<T> common_block() {
     return {common.data(), count, depth, runtime::padded<T>(depth)};
   }
 };
@@ -57,7 +60,7 @@ class Coordinates {
 
   /// Converts rows of any data, of any width. Returns false if a dense value is not valid.
   template <class T>
-  bool load(const Samples& x, std::span<const Row> rows, LoadedRows<T>& out) const;
+  bool load(const Samples& x, std::span<const RowIndex> rows, LoadedRows<T>& out) const;
 
   [[nodiscard]] std::size_t depth() const { return centre_.size(); }
   [[nodiscard]] std::size_t rare_columns() const { return used_columns_ - depth(); }
@@ -90,20 +93,10 @@ class Coordinates {
   double rare_entries_ = 0;
 };
 
-/// The numbers from `first` up to `last`.
-[[nodiscard]] std::vector<Row> row_range(std::size_t first, std::size_t last);
-
-/// How many of the first rows are consecutive.
-inline std::size_t run_length(std::span<const Row> rows) {
-  std::size_t run = 1;
-  while (run < rows.size() && rows[run] == rows.front() + run) ++run;
-  return run;
-}
-
-/// The part of `all` that is block number `index`, for blocks of `size`.
+/// The part of `all` that is block number `index`, for blocks of block_rows.
 template <class T>
-std::span<T> block_of(std::span<T> all, std::size_t index, std::size_t size = block_rows) {
-  return all.subspan(index * size, std::min(size, all.size() - index * size));
+std::span<T> block_of(std::span<T> all, std::size_t index) {
+  return block_of(all, index, block_rows);
 }
 
-}  // namespace fitlet::svm
+}  // namespace fitlet::kernel

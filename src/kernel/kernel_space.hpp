@@ -5,11 +5,15 @@
 #include <span>
 #include <vector>
 
-#include "fitlet/svm.hpp"
-#include "learners/svm/coordinates.hpp"
-#include "learners/svm/room.hpp"
+#include "fitlet/kernel.hpp"
+#include "kernel/coordinates.hpp"
+#include "kernel/scratch.hpp"
 
-namespace fitlet::svm {
+namespace fitlet::kernel {
+
+/// What a kernel value costs beside its sum over the coordinates, in multiply-adds: an exponential,
+/// or a look-up in a precomputed matrix. Every estimate of cost in the solver is on this scale.
+inline constexpr double cost_per_value = 16;
 
 /// The side of a kernel block that is read a few rows at a time, straight from the caller's data.
 template <class T>
@@ -24,7 +28,7 @@ struct KernelRows : LoadedRows<T> {
 template <class T>
 struct KernelPoints {
   std::size_t count = 0;
-  Room panels;
+  Scratch panels;
   /// For each rare column, the points that have it.
   Lists<T> rare;
   /// The same entries point by point, and each point's norm over them.
@@ -36,7 +40,7 @@ struct KernelPoints {
 /// Turns sums over coordinates into kernel values, in place. The last three arguments are those of
 /// KernelSteps::exponential, for the kernels that use it.
 template <class T>
-void apply_kernel(const Kernel& kernel, kernel::BlockOf<T> sums, double scale, const T* row_terms,
+void apply_kernel(const Kernel& kernel, BlockOf<T> sums, double scale, const T* row_terms,
                   const T* point_terms);
 
 /// Computes blocks of a kernel's values, in float32 or float64, by the route that suits some data.
@@ -44,25 +48,26 @@ class KernelSpace {
  public:
   /// Throws InvalidInput if a value of dense `x` is not valid. The linear kernel is centred only
   /// on request, as that changes its values.
-  KernelSpace(const Samples& x, const Kernel& kernel, bool centre_linear, int n_jobs = 1);
+  KernelSpace(const Samples& x, const Kernel& kernel, bool centre_linear,
+              const runtime::Context& context = {});
 
   /// Returns false if a dense value is not valid.
   template <class T>
-  bool load(const Samples& x, std::span<const Row> rows, KernelRows<T>& out) const;
+  bool load(const Samples& x, std::span<const RowIndex> rows, KernelRows<T>& out) const;
   template <class T>
-  void pack(const Samples& x, std::span<const Row> rows, KernelPoints<T>& out,
-            int n_jobs = 1) const;
+  void pack(const Samples& x, std::span<const RowIndex> rows, KernelPoints<T>& out,
+            const runtime::Context& context = {}) const;
 
   /// Fills `out` with the values of `rows` against the points from `first`, which starts a
   /// panel. If chunk() is all the points, so must `out` be.
   template <class T>
   void evaluate(KernelRows<T>& rows, const KernelPoints<T>& points, std::size_t first,
-                kernel::BlockOf<T> out) const;
+                BlockOf<T> out) const;
 
   /// Like evaluate() for all the points, but leaves the kernel's argument: the product, or for an
   /// exponential kernel the exponent to base 2.
   void evaluate_inner(KernelRows<double>& rows, const KernelPoints<double>& points,
-                      kernel::BlockOf<double> out) const;
+                      BlockOf<double> out) const;
 
   /// Calls use(first point, values) for successive chunks of the points.
   template <class T, class Use>
@@ -72,8 +77,8 @@ class KernelSpace {
     const std::size_t stride = size + runtime::padded<T>(1);
     scratch.resize(std::max(scratch.size(), rows.count * stride));
     for (std::size_t first = 0; first < points.count; first += size) {
-      const kernel::BlockOf<T> block{scratch.data(), rows.count,
-                                     std::min(size, points.count - first), stride};
+      const BlockOf<T> block{scratch.data(), rows.count, std::min(size, points.count - first),
+                             stride};
       evaluate(rows, points, first, block);
       use(first, block);
     }
@@ -82,12 +87,15 @@ class KernelSpace {
   /// How many of `count` points to evaluate at once. Lists are not split, so with them it is all.
   template <class T>
   [[nodiscard]] std::size_t chunk(std::size_t count) const {
-    const std::size_t all = runtime::round_up(count, kernel::panel_width<T>);
-    return coordinates_.rare_columns() > 0 ? all : std::min(all, 4 * kernel::panel_width<T>);
+    const std::size_t all = runtime::round_up(count, panel_width<T>);
+    // With fewer panels, the calls' overhead shows; with more, a block's values leave the core's
+    // cache before they are used.
+    constexpr std::size_t panels = 4;
+    return coordinates_.rare_columns() > 0 ? all : std::min(all, panels * panel_width<T>);
   }
 
   /// The kernel's value for a row of the data with itself.
-  [[nodiscard]] double diagonal(Row row) const;
+  [[nodiscard]] double diagonal(RowIndex row) const;
   /// No value among the data's rows is larger in magnitude.
   [[nodiscard]] double largest_value() const { return magnitude(largest_norm_); }
 
@@ -95,7 +103,7 @@ class KernelSpace {
   /// row of the data. Infinite where T lacks the range.
   template <class T>
   [[nodiscard]] double rounding(double norm) const;
-  [[nodiscard]] double norm(Row row) const { return norms_[row]; }
+  [[nodiscard]] double norm(RowIndex row) const { return norms_[row]; }
   [[nodiscard]] double mean_norm() const { return mean_norm_; }
 
   /// The time that one value takes, in multiply-adds.
@@ -105,18 +113,19 @@ class KernelSpace {
   [[nodiscard]] const Coordinates& coordinates() const { return coordinates_; }
 
  private:
-  [[nodiscard]] std::size_t threads_to_load(std::size_t rows, int n_jobs) const;
+  [[nodiscard]] runtime::Context team_to_load(std::size_t rows,
+                                              const runtime::Context& context) const;
   [[nodiscard]] bool exponential() const;
   [[nodiscard]] double magnitude(double norm) const;
   template <class T>
-  [[nodiscard]] kernel::PairTerm term() const;
+  [[nodiscard]] PairTerm term() const;
   template <class T>
   [[nodiscard]] bool skips_zeros() const;
   template <class T>
   [[nodiscard]] double exponent_scale() const;
   template <class T>
   void sum_terms(KernelRows<T>& rows, const KernelPoints<T>& points, std::size_t first,
-                 kernel::BlockOf<T> out) const;
+                 BlockOf<T> out) const;
   template <class T>
   void write_terms(const LoadedRows<T>& rows, T* terms) const;
 
@@ -129,4 +138,4 @@ class KernelSpace {
   bool rare_norms_cancel_ = false;
 };
 
-}  // namespace fitlet::svm
+}  // namespace fitlet::kernel

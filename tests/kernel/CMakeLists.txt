@@ -1,0 +1,3 @@
+target_sources(fitlet_tests PRIVATE
+  kernel_space_test.cpp
+)
