@@ -74,7 +74,7 @@ def test_three_classes_with_probabilities(cli):
 
 def test_a_search_for_a_rare_class_finds_it(cli):
     y = write_classes(cli, ["no", "yes"], [0.96], rows=2000)
-    tune = ["svm", "train.csv", "--tune", "-C", "0.01,1", "--gamma", "0.1,10", "--test", "test.csv"]
+    tune = ["svm", "train.csv", "--tune", "-C", "1,100", "--gamma", "0.1,10", "--test", "test.csv"]
     plain = cli.json(*tune, "--class-weight", "balanced", "--scoring", "accuracy")
     weighted = cli.json(*tune, "--class-weight", "balanced")
     assert plain["baseline_error"] == np.mean(y == "yes")

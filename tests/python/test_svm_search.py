@@ -127,7 +127,7 @@ def test_routed_groups_and_weights_reach_the_inner_search():
     direct = clone(search).fit(X[train], y[train], groups[train], sample_weight=w[train])
     with sklearn.config_context(enable_metadata_routing=True):
         search.estimator = fitlet.SVC().set_fit_request(sample_weight=True)
-        search.estimator.set_score_request(sample_weight=False)
+        search.set_score_request(sample_weight=False)
         outer = cross_validate(
             make_pipeline(search),
             X,

@@ -1,7 +1,7 @@
 """A grid search over C and gamma that runs wholly in the core."""
 
 import warnings
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,7 +13,7 @@ from sklearn.model_selection import check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
 from sklearn.utils import Tags, _safe_indexing, get_tags
-from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -77,6 +77,8 @@ class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
         The grid, and its mean scores with a row for each C.
     """
 
+    # The splitter is the one to ask for groups.
+    __metadata_request__fit: ClassVar = {"groups": UNUSED}
     #: For a pickle from before there was a choice.
     scoring: str | None = None
 
@@ -106,13 +108,11 @@ class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
     def get_metadata_routing(self) -> MetadataRouter:
         """Route `groups` to the splitter and `sample_weight` to the estimator, as they request."""
         estimator = self.estimator or SVC().set_fit_request(sample_weight=True)
-        to_estimator = MethodMapping().add(caller="fit", callee="fit")
         return (
             MetadataRouter(owner=type(self).__name__)
+            .add_self_request(self)
             .add(splitter=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))
-            .add(
-                estimator=estimator, method_mapping=to_estimator.add(caller="score", callee="score")
-            )
+            .add(estimator=estimator, method_mapping=MethodMapping().add(caller="fit", callee="fit"))
         )
 
     def _groups_and_weights(self, given: dict[str, Any]) -> tuple[Any, Any]:
