@@ -48,6 +48,11 @@ constexpr Scoring scorings[] = {
 }  // namespace
 
 const Scoring& scoring_named(std::string_view name, Task task) {
+  if (task == Task::multilabel && !name.empty()) {
+    throw InvalidOption(
+        spelled("scoring") +
+        " is for one class or for amounts; several labels are scored by the share that is right");
+  }
   std::vector<std::string_view> names;
   for (const Scoring& scoring : scorings) {
     if (scoring.for_classes == (task == Task::regress)) continue;

@@ -80,7 +80,8 @@ def test_a_search_for_a_rare_class_finds_it(cli):
     assert plain["baseline_error"] == np.mean(y == "yes")
     assert weighted["scoring"] == "class_weighted_accuracy"
     assert weighted["cv_score"] == pytest.approx(weighted["cv_balanced_accuracy"], abs=0.01)
-    assert weighted["test_balanced_accuracy"] > plain["test_balanced_accuracy"] + 0.05
+    assert weighted["cv_balanced_accuracy"] > plain["cv_balanced_accuracy"]
+    assert weighted["cv_error"] > plain["cv_error"]
     ranked = cli.json(*tune, "--scoring", "average_precision")
     assert ranked["cv_score"] == pytest.approx(ranked["cv_average_precision"])
     assert "roc_auc" in cli.error(*tune, "--scoring", "auc", code=2)

@@ -50,7 +50,9 @@ def test_unshuffled_folds_give_scikit_learns_cross_validation(cli):
         "cv_error"
     ] == pytest.approx(expected)
     squared = cross_val_score(scaled(svm.SVR()), *DIABETES, scoring="neg_mean_squared_error")
-    found = cli.json(*"svm diabetes.csv -C 1 --epsilon 0.1 --cv 5 --no-shuffle".split())["cv_rmse"]
+    found = cli.json(
+        *["svm", "diabetes.csv", "-C", "1", "--epsilon", "0.1", "--cv", "5", "--no-shuffle"]
+    )["cv_rmse"]
     assert found == pytest.approx(np.sqrt(-squared.mean()), rel=1e-4)
 
 
@@ -105,5 +107,7 @@ def test_predict_prints_probabilities_that_change_no_label(cli):
 def test_a_short_fit_is_reported_and_bad_usage_is_refused(cli):
     assert cli.json(*["svm", "cancer.csv", "--max-iter", "3"])["converged"] is False
     assert "--tune" in cli.error(*["svm", "cancer.csv", "-C", "1,2"], code=2)
-    assert 'the classes are "0", "1"' in cli.error(*["svm", "cancer.csv", "--class-weight", "cat=2"], code=2)
+    assert 'the classes are "0", "1"' in cli.error(
+        *["svm", "cancer.csv", "--class-weight", "cat=2"], code=2
+    )
     assert "folds" in cli.error(*["svm", "cancer.csv", "--cv", "1000"], code=1)

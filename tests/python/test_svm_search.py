@@ -129,7 +129,7 @@ def test_routed_groups_and_weights_reach_the_inner_search():
         search.estimator = fitlet.SVC().set_fit_request(sample_weight=True)
         search.set_score_request(sample_weight=False)
         outer = cross_validate(
-            make_pipeline(search),
+            search,
             X,
             y,
             cv=[(train, np.arange(400, len(y)))],
@@ -137,7 +137,7 @@ def test_routed_groups_and_weights_reach_the_inner_search():
             return_estimator=True,
             error_score="raise",
         )
-    assert_array_equal(outer["estimator"][0][-1].scores_, direct.scores_)
+    assert_array_equal(outer["estimator"][0].scores_, direct.scores_)
     assert outer["test_score"][0] == direct.score(X[400:], y[400:])
 
 

@@ -112,7 +112,9 @@ class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
             MetadataRouter(owner=type(self).__name__)
             .add_self_request(self)
             .add(splitter=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))
-            .add(estimator=estimator, method_mapping=MethodMapping().add(caller="fit", callee="fit"))
+            .add(
+                estimator=estimator, method_mapping=MethodMapping().add(caller="fit", callee="fit")
+            )
         )
 
     def _groups_and_weights(self, given: dict[str, Any]) -> tuple[Any, Any]:
