@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "data/columns.hpp"
 #include "fitlet/text.hpp"
 #include "outputs.hpp"
 
@@ -27,10 +26,17 @@ char parse_decimal(const std::string& text) {
   throw UsageError("must be '.' or ',', got " + data::quote(text));
 }
 
+char parse_thousands(const std::string& text) {
+  if (text == "space" || text == " ") return ' ';
+  if (text == "apostrophe" || text == "'") return '\'';
+  if (text == "." || text == "point" || text == "," || text == "comma") return parse_decimal(text);
+  throw UsageError("must be point, comma, space or apostrophe, got " + data::quote(text));
+}
+
 }  // namespace
 
 void DataArguments::declare(Command& command, const Status& status, bool training) {
-  command.path("DATA", "", "CSV, TSV, LIBSVM, IDX or .npy, gzipped or not; - is stdin", path)
+  command.path("DATA", "", "CSV, TSV, ARFF, LIBSVM, IDX or .npy, gzipped or not; - is stdin", path)
       .required();
   declare_options(command, status, training);
 }
@@ -42,6 +48,10 @@ void DataArguments::declare_options(Command& command, const Status& status, bool
                         : "The targets, if not those of the model",
                options.target);
   command.list("--ignore", "A,B", "Columns to leave out", options.ignore);
+  command.list("--keep", "A,B", "Columns to use though they seem to name or count the rows",
+               options.keep);
+  command.list("--missing", "MARK,MARK", "Further marks of a missing cell; the model keeps them",
+               options.missing);
   if (training) {
     command.list("--categorical", "A,B", "Columns to encode one-hot, whatever they hold",
                  options.categorical);
@@ -58,9 +68,13 @@ void DataArguments::declare_options(Command& command, const Status& status, bool
                  [this](const std::string& text) { options.delimiter = parse_delimiter(text); });
   command.option("--decimal", "CHAR", "The decimal mark: . or ,",
                  [this](const std::string& text) { options.decimal = parse_decimal(text); });
+  command.option("--thousands", "CHAR", "The thousands separator: point, comma, space, apostrophe",
+                 [this](const std::string& text) { options.thousands = parse_thousands(text); });
   command.flag("--header", "The first row names the columns", [this] { options.header = true; });
   command.flag("--no-header", "The first row is data", [this] { options.header = false; });
   command.integer("--skip-rows", "Lines to skip at the top", options.skip_rows);
+  command.flag("--all-rows", "Rows that look like totals or a second table are samples",
+               options.all_rows);
   command.flag("--zero-based", "LIBSVM indices start at 0", options.zero_based);
 
   command.group("Options");
@@ -95,9 +109,12 @@ void DataArguments::require_schema(const Schema& schema, const std::filesystem::
   if (case_option && case_option->given() && options.letter_case != schema.letter_case)
     refuse_change("--case", model);
   if (schema.columns.empty() && !options.categorical.empty()) refuse_change("--categorical", model);
-  for (const std::size_t column :
-       data::find_columns(data::heading_of(schema), options.categorical, "--categorical")) {
+  for (const std::size_t column : find_columns(schema, options.categorical, "categorical")) {
     if (schema.columns[column].role == ColumnRole::number) refuse_change("--categorical", model);
+  }
+  for (const std::size_t column : find_columns(schema, options.keep, "keep")) {
+    if (schema.columns[column].role == ColumnRole::unused && !schema.columns[column].awaited)
+      refuse_change("--keep", model);
   }
 }
 

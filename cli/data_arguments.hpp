@@ -29,7 +29,8 @@ struct DataArguments {
 
   /// Throws UsageError if `output` is the data or its labels, under any name.
   void protect_from(const std::filesystem::path& output) const;
-  /// Throws UsageError if --task, --categorical or --case asks for another schema than `model` has.
+  /// Throws UsageError if --task, --categorical, --keep or --case asks for another schema than
+  /// `model` has.
   void require_schema(const Schema& schema, const std::filesystem::path& model) const;
 };
 

@@ -65,11 +65,14 @@ void say_counts(const Status& status, const DataSummary& summary) {
     if (count > 0) status.say(fmt::format("{} {}", counted(count, noun), what));
   };
   say_count(summary.comment_lines, "comment line", "skipped");
+  say_count(summary.rows_with_margin, "row",
+            "with cells past the last named column, which are left out");
   say_count(summary.rows_without_target, "row", "without a target, left out");
   say_count(summary.missing_cells, "missing cell",
             "filled: a number with its column's training mean, a category with none");
   say_count(summary.unseen_categories, "unseen value", "read as none of the known categories");
   say_count(summary.unseen_entries, "value", "left out, at indices that training did not have");
+  for (const std::string& warning : summary.warnings) warn("warning: " + warning);
 }
 
 }  // namespace fitlet::cli

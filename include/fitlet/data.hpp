@@ -14,23 +14,29 @@
 #include "fitlet/rows.hpp"
 #include "fitlet/schema.hpp"
 
-// Reads CSV and other text tables, LIBSVM, IDX and .npy, gzipped or not; the path "-" is standard
-// input. Everything here throws InvalidInput for bad data, with its place, and FileError.
+// Reads CSV and other text tables, ARFF, LIBSVM, IDX and .npy, gzipped or not; the path "-" is
+// standard input. Everything here throws InvalidInput for bad data, with its place, and FileError.
 
 namespace fitlet {
 
-enum class DataFormat : std::uint8_t { table, libsvm, idx, npy };
+enum class DataFormat : std::uint8_t { table, libsvm, idx, npy, arff };
 
 /// Indexed by the enumerators' values.
-inline constexpr std::array<std::string_view, 4> format_names = {"table", "libsvm", "idx", "npy"};
+inline constexpr std::array<std::string_view, 5> format_names = {"table", "libsvm", "idx", "npy",
+                                                                 "arff"};
 
 /// Whatever is not set here is found from the data.
 struct DataOptions {
-  /// Column names, in any letter case, or 1-based numbers. The target defaults to the last column.
+  /// Column names, in any letter case, or 1-based numbers. Where a name is the number of another
+  /// column, write "name:1" or "number:1". The target defaults to the last column.
   std::vector<std::string> target{};
   std::vector<std::string> ignore{};
   /// Columns to encode one-hot, whatever they hold.
   std::vector<std::string> categorical{};
+  /// Columns to use even though they seem to name or count the rows.
+  std::vector<std::string> keep{};
+  /// Further marks of a missing cell, such as "---" or "-200". The schema keeps them.
+  std::vector<std::string> missing{};
   /// The column of the training table that gives Rows::weights, and so is no feature. It must be 0
   /// or more in each row with a target.
   std::string weight{};
@@ -43,19 +49,23 @@ struct DataOptions {
   /// A second file, with the targets.
   std::filesystem::path labels{};
 
-  /// Settles whether text is a table or LIBSVM.
+  /// Settles whether text is a table, ARFF or LIBSVM.
   std::optional<DataFormat> format{};
   /// A space stands for any run of spaces and tabs.
   std::optional<char> delimiter{};
   std::optional<char> decimal{};
+  /// The separator in numbers such as 1,234,567. Without it they are refused.
+  std::optional<char> thousands{};
   std::optional<bool> header{};
   /// Lines above the table.
   std::size_t skip_rows = 0;
+  /// Takes a last row that looks like totals, and rows that look like a second table, as samples.
+  bool all_rows = false;
   /// LIBSVM indices start at 0, even if index 0 does not occur.
   bool zero_based = false;
 
-  /// For a DataReader whose rows will be learned: a new category or LIBSVM index in a row with a
-  /// target becomes a new feature, up to twice the schema's features or 2048.
+  /// For a DataReader whose rows will be learned: a new category, LIBSVM index or awaited column in
+  /// a row with a target becomes a new feature, up to twice the schema's features or 2048.
   bool grow = false;
 
   /// 0 uses the cores that the process may use, as far as they help.
@@ -122,6 +132,11 @@ class DataReader {
   struct Impl;
   std::unique_ptr<Impl> impl_;
 };
+
+/// The places in schema.columns of the columns that an option of DataOptions picks.
+[[nodiscard]] std::vector<std::size_t> find_columns(const Schema& schema,
+                                                    const std::vector<std::string>& wanted,
+                                                    std::string_view option);
 
 /// The rows of a block that is large enough to be quick and small enough not to matter.
 [[nodiscard]] std::size_t rows_per_block(const Schema& schema);

@@ -48,6 +48,8 @@ struct DataSummary {
   std::uint64_t rows_without_target = 0;
   /// In a table, among its rows.
   std::uint64_t comment_lines = 0;
+  /// Rows with something to the right of the last column that has a name. That is left out.
+  std::uint64_t rows_with_margin = 0;
   std::uint64_t missing_cells = 0;
   std::uint64_t unseen_categories = 0;
   /// LIBSVM entries whose index lies outside the schema. They are left out.
@@ -58,6 +60,8 @@ struct DataSummary {
   bool cut_off = false;
   /// What else the user should know, such as which columns were left out and why.
   std::vector<std::string> notes;
+  /// What is likely a mistake in the data, such as two spellings of one category.
+  std::vector<std::string> warnings;
 };
 
 }  // namespace fitlet

@@ -45,6 +45,9 @@ struct Column {
   /// What a missing number is read as. NaN makes a missing number an error.
   double fill = 0.0;
   std::vector<std::string> categories{};
+  /// It is unused only because it has been empty. A model that goes on learning takes it in at its
+  /// first value.
+  bool awaited = false;
 
   [[nodiscard]] bool gives_features() const {
     return role == ColumnRole::number || role == ColumnRole::category;
@@ -73,6 +76,8 @@ struct Schema {
   /// learner's classes are the labels themselves.
   std::vector<std::string> labels{};
   LetterCase letter_case = LetterCase::by_column;
+  /// Marks of a missing cell beside the usual ones, as in DataOptions.
+  std::vector<std::string> missing{};
   /// Categories were selected, so one that is not listed may yet have been in the rows learned.
   bool narrowed = false;
 

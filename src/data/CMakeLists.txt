@@ -5,6 +5,7 @@ target_sources(fitlet PRIVATE
   encoder.cpp
   frame.cpp
   inference.cpp
+  marks.cpp
   reshaping.cpp
   schema.cpp
   slips.cpp

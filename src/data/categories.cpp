@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <numeric>
 
 #include "data/text.hpp"
 #include "fitlet/error.hpp"
+#include "fitlet/options.hpp"
 
 namespace fitlet::data {
 namespace {
@@ -26,51 +28,68 @@ std::string find_twins(const ValueCounts& distinct, std::string (*key_of)(std::s
   return {};
 }
 
-std::string without_full_stop(std::string_view text) {
-  return std::string(text.substr(0, text.size() - (text.ends_with('.') ? 1 : 0)));
-}
-
-ValueCounts without_case(const ValueCounts& distinct) {
-  ValueCounts merged{distinct.limit, Vocabulary({}, LetterCase::ignore)};
-  for (std::size_t place = 0; place < distinct.values.size(); ++place) {
-    merged.add(distinct.values.spellings()[place], distinct.values.numbers()[place],
-               distinct.first_lines[place], distinct.counts[place]);
+/// Counts the values that have the same key as one, under the first spelling. Those with an empty
+/// key are left out.
+template <class Key>
+ValueCounts merged_by(const ValueCounts& distinct, const Key& key_of) {
+  ValueCounts merged{.limit = distinct.limit, .values = {}};
+  std::map<std::string, std::size_t> firsts;
+  const std::vector<std::string>& spellings = distinct.values.spellings();
+  const std::vector<double>& numbers = distinct.values.numbers();
+  for (std::size_t place = 0; place < spellings.size(); ++place) {
+    const auto& [key, first] =
+        *firsts.emplace(key_of(Cell{spellings[place], numbers[place]}), place).first;
+    if (key.empty()) continue;
+    merged.add(spellings[first], numbers[first], distinct.first_lines[place],
+               distinct.counts[place]);
   }
   return merged;
 }
 
-void note_slips(const ValueCounts& distinct, const std::string& title,
-                std::vector<std::string>& notes) {
-  const std::vector<std::string>& spellings = distinct.values.spellings();
-  if (const std::string twins = find_twins(distinct, without_full_stop); !twins.empty()) {
-    return notes.push_back(fmt::format("{} has {}, which are kept apart", title, twins));
+void note_slips(const ValueCounts& distinct, const std::string& title, DataSummary& summary) {
+  if (const std::string twins = find_twins(distinct, lookalike_key); !twins.empty()) {
+    return summary.warnings.push_back(fmt::format("{} has {}, which are kept apart", title, twins));
   }
+  // A lone value is worth a note only if the others occur about this often. With less, every small
+  // table would get one; with more, a typing error among a few dozen rows would not.
+  constexpr std::size_t usual_count = 5;
+  const std::vector<std::string>& spellings = distinct.values.spellings();
   const auto lone =
       static_cast<std::size_t>(std::ranges::find(distinct.counts, 1) - distinct.counts.begin());
   const std::uint64_t cells = std::reduce(distinct.counts.begin(), distinct.counts.end());
-  if (lone < spellings.size() && cells >= 5 * spellings.size()) {
-    notes.push_back(fmt::format("{} has {} only on line {}", title, quote(spellings[lone]),
-                                distinct.first_lines[lone]));
+  if (lone < spellings.size() && cells >= usual_count * spellings.size()) {
+    summary.notes.push_back(fmt::format("{} has {} only on line {}", title, quote(spellings[lone]),
+                                        distinct.first_lines[lone]));
   }
 }
 
 }  // namespace
 
+ValueCounts values_in(const Findings& found, std::size_t column) {
+  const ColumnProfile& profile = found.profiles[column];
+  if (profile.texts > 0 || profile.distinct.overflowed()) return profile.distinct;
+  return merged_by(profile.distinct, [](Cell cell) {
+    return std::isnan(cell.number) ? cell.is_quoted_mark() ? "" : std::string(cell.text)
+                                   : exact_key(cell.text, cell.number);
+  });
+}
+
 std::vector<std::string> list_categories(const Findings& found, std::size_t column,
-                                         std::vector<std::string>& notes) {
-  ValueCounts distinct = found.profiles[column].distinct;
+                                         DataSummary& summary) {
+  ValueCounts distinct = values_in(found, column);
   const std::string title = found.heading.title(column);
   const std::string twins = find_twins(distinct, lowered);
   if (!twins.empty() && ignores_case(distinct.values.spellings(), found.letter_case)) {
-    notes.push_back(fmt::format("{} has {}, read as one (--case keep parts them)", title, twins));
-    distinct = without_case(distinct);
+    summary.notes.push_back(fmt::format("{} has {}, read as one ({} parts them)", title, twins,
+                                        spelled("letter_case", "keep")));
+    distinct = merged_by(distinct, [](Cell cell) { return lowered(cell.text); });
   } else if (!twins.empty() && found.letter_case == LetterCase::by_column) {
     throw InvalidInput(
-        fmt::format("{}: {} has {}, which could be one value or two\n"
-                    "  hint: choose with --case ignore or --case keep",
-                    found.heading.source, title, twins));
+        fmt::format("{}: {} has {}, which could be one value or two\n  hint: choose with {} or {}",
+                    found.heading.source, title, twins, spelled("letter_case", "ignore"),
+                    spelled("letter_case", "keep")));
   }
-  note_slips(distinct, title, notes);
+  note_slips(distinct, title, summary);
   return distinct.values.sorted();
 }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,6 +29,10 @@ struct Cell {
   double number;
 
   [[nodiscard]] bool missing() const { return text.empty() && std::isnan(number); }
+  /// Such as "NA" in quotes, which is a value in a column of text and missing among numbers.
+  [[nodiscard]] bool is_quoted_mark() const {
+    return !text.empty() && std::isnan(number) && is_missing(text);
+  }
 };
 
 /// A run of rows as a reader found them, before any column has a meaning.
@@ -50,7 +55,7 @@ struct Cells {
   /// The line of each row.
   std::vector<std::uint64_t> lines;
   /// Row-major: a number, the plain NaN for a missing cell, or a NaN from add_word(). It may have
-  /// room to spare.
+  /// spare capacity at its end.
   std::vector<double> values;
   std::vector<Word> words;
   std::string characters;
@@ -58,6 +63,8 @@ struct Cells {
   SparseMatrix entries;
   std::vector<Fault> faults;
   std::uint64_t comment_lines = 0;
+  /// Rows with something to the right of a table's last column.
+  std::uint64_t rows_with_margin = 0;
   /// The last row may lack its end, so that its target cannot be trusted.
   bool cut_off = false;
 
@@ -71,7 +78,7 @@ struct Cells {
     entries.indices.clear();
     entries.values.clear();
     faults.clear();
-    comment_lines = 0;
+    comment_lines = rows_with_margin = 0;
     cut_off = false;
   }
 
@@ -91,11 +98,17 @@ struct Cells {
   }
   /// Returns the value that stands for a cell's text: a number, a word, or the NaN of a gap.
   [[gnu::noinline]] double store(std::string_view text, std::size_t column, CellUse use,
-                                 char decimal) {
-    if (use == CellUse::skip) return no_number;
-    const double number = to_number(text, decimal);
-    const bool is_word = std::isnan(number) ? !data::is_missing(text) : use == CellUse::text;
-    return is_word ? add_word(column, text, number) : number;
+                                 NumberStyle style = {}, bool quoted = false) {
+    if (use == CellUse::skip || text.empty()) return no_number;
+    const double number = to_number(text, style.decimal);
+    if (!std::isnan(number)) return use == CellUse::text ? add_word(column, text, number) : number;
+    if (text[0] == '\'' || style.thousands != 0) {
+      const std::string bare = bare_number(text, style.thousands);
+      if (!std::isnan(to_number(bare, style.decimal))) return store(bare, column, use, style);
+      quoted = quoted || (text[0] == '\'' && !bare.empty());
+    }
+    const bool is_word = !data::is_missing(text) || (quoted && use == CellUse::text);
+    return is_word ? add_word(column, text, number) : no_number;
   }
   void end_row(std::uint64_t line) { lines.push_back(line); }
   void reject_row(std::uint64_t line, std::string message) {
@@ -109,7 +122,6 @@ struct Cells {
     std::for_each(later, faults.end(), [](Fault& fault) { --fault.position; });
     faults.insert(later, {rows() - 1, lines.back(), std::move(message)});
     lines.pop_back();
-    cut_off = false;
   }
 
   [[nodiscard]] const double* values_of(std::size_t row) const {
@@ -135,7 +147,17 @@ struct Cells {
   }
 
  private:
+  /// The bits of a quiet NaN that arithmetic never gives. A word's place is added to them.
   static constexpr std::uint64_t first_word = 0x7ffc'0000'0000'0000;
+};
+
+/// What a source knows of a column before its rows are read.
+enum class ColumnType : std::uint8_t {
+  unknown,
+  text,      ///< It has text near the top, or is declared as a string.
+  amount,    ///< It is declared as numeric, so as a target it holds no classes.
+  category,  ///< It is declared to hold categories or classes, even if they are numbers.
+  time,      ///< It is declared to hold dates or times.
 };
 
 /// What is known of a source of Cells before its rows are read.
@@ -143,18 +165,29 @@ struct Heading {
   /// What messages call the source.
   std::string source;
   /// One for each column; all empty if there is no header.
-  std::vector<std::string> names;
-  /// The columns that have text near the top.
-  std::vector<std::size_t> text_columns;
+  std::vector<std::string> names{};
+  /// Columns past the end of this list are of unknown type.
+  std::vector<ColumnType> types{};
   /// The first column names the rows, as R and pandas write it.
   bool row_names = false;
   /// This many columns at the end are known to be the targets.
   std::size_t label_columns = 0;
+  /// The last column is no likely target, as in images.
+  bool needs_labels = false;
   /// The features are in Cells::entries.
   bool sparse = false;
-  /// The format says that the targets are classes.
-  bool has_classes = false;
+  /// The format says that texts in another letter case are other values.
+  bool case_sensitive = false;
+  /// The number of rows, if the format states it. A damaged file may state any.
+  std::optional<std::uint64_t> rows{};
+  /// Such as "comma-separated table with a header".
+  std::string description{};
+  /// What was skipped to find the rows.
+  std::vector<std::string> notes{};
 
+  [[nodiscard]] ColumnType type(std::size_t column) const {
+    return column < types.size() ? types[column] : ColumnType::unknown;
+  }
   [[nodiscard]] std::size_t columns() const { return names.size(); }
   [[nodiscard]] std::string place(std::uint64_t line) const {
     return source + ':' + std::to_string(line);
@@ -162,6 +195,11 @@ struct Heading {
   /// What messages call a column.
   [[nodiscard]] std::string title(std::size_t column) const {
     return sparse ? "the label" : column_title(column, names[column]);
+  }
+  /// How an option picks a column, for a hint: by its number, marked as one if a name is the same.
+  [[nodiscard]] std::string selector(std::size_t column) const {
+    const std::string number = std::to_string(column + 1);
+    return std::ranges::count(names, number) > 0 ? "number:" + number : number;
   }
   /// Throws InvalidInput for the first fault in `cells`.
   void require_no_fault(const Cells& cells) const {

@@ -23,24 +23,43 @@ bool has_names(const Heading& heading) {
 
 std::size_t find_column(const Heading& heading, std::string_view wanted, std::string_view option) {
   const auto fail = [&](const std::string& why) {
-    return InvalidInput(fmt::format("{}: {} {} {}", heading.source, option, quote(wanted), why));
+    return InvalidInput(
+        fmt::format("{}: {} {} {}", heading.source, spelled(option), quote(wanted), why));
   };
-  for (const bool exact : {true, false}) {
-    const auto matches = [&](const std::string& name) {
-      return !name.empty() && (exact ? name == wanted : lowered(name) == lowered(wanted));
-    };
-    const auto count = std::ranges::count_if(heading.names, matches);
-    if (count > 1) throw fail(fmt::format("names {} columns; give a number instead", count));
-    if (count == 1) {
-      return static_cast<std::size_t>(std::ranges::find_if(heading.names, matches) -
-                                      heading.names.begin());
+  const auto named = [&](std::string_view name) {
+    for (const bool exact : {true, false}) {
+      const auto matches = [&](const std::string& other) {
+        return !other.empty() && (exact ? other == name : name_key(other) == name_key(name));
+      };
+      const auto count = std::ranges::count_if(heading.names, matches);
+      if (count > 1) throw fail(fmt::format("names {} columns; give a number instead", count));
+      if (count == 1) {
+        return static_cast<std::size_t>(std::ranges::find_if(heading.names, matches) -
+                                        heading.names.begin());
+      }
     }
+    return nowhere;
+  };
+  const auto numbered = [&](std::string_view text) {
+    const double number = to_number(text);
+    const bool valid = number >= 1 && number <= static_cast<double>(heading.columns()) &&
+                       std::ranges::all_of(text, is_digit);
+    return valid ? static_cast<std::size_t>(number) - 1 : nowhere;
+  };
+  const std::size_t by_name = named(wanted);
+  const std::size_t by_number = numbered(wanted);
+  if (by_name != by_number && by_name != nowhere && by_number != nowhere) {
+    throw fail(fmt::format(
+        "could be the name of column {} or the number of {}\n  hint: choose with {} or {}",
+        by_name + 1, heading.title(by_number), spelled(option, "name:" + std::string(wanted)),
+        spelled(option, "number:" + std::string(wanted))));
   }
-  const double number = to_number(wanted);
-  if (number >= 1 && number <= static_cast<double>(heading.columns()) &&
-      number == std::floor(number)) {
-    return static_cast<std::size_t>(number) - 1;
-  }
+  const std::string_view rest = wanted.substr(wanted.find(':') + 1);
+  const std::size_t column = by_name != nowhere              ? by_name
+                             : wanted.starts_with("name:")   ? named(rest)
+                             : wanted.starts_with("number:") ? numbered(rest)
+                                                             : by_number;
+  if (column != nowhere) return column;
   throw fail(has_names(heading)
                  ? fmt::format("is no column; the {} are {}", counted(heading.columns(), "column"),
                                quote_some(heading.names))
@@ -81,9 +100,9 @@ ColumnMatch match_by_position(const Schema& schema, const Heading& heading,
   if (fits() == widths.end()) {
     throw InvalidInput(
         fmt::format("{}: found {}, but the model takes {}, or {} with {}\n"
-                    "  hint: leave columns out with --ignore",
+                    "  hint: leave columns out with {}",
                     heading.source, counted(free.size(), "column"), widths[1], widths[0],
-                    schema.outputs == 1 ? "the target" : "the targets"));
+                    schema.outputs == 1 ? "the target" : "the targets", spelled("ignore")));
   }
 
   ColumnMatch match;
@@ -107,13 +126,12 @@ ColumnMatch match_by_position(const Schema& schema, const Heading& heading,
 }
 
 ColumnMatch with_weight(ColumnMatch match, const Schema& schema, const Heading& heading,
-                        const ColumnOptions& options) {
+                        const DataOptions& options) {
   if (options.weight.empty()) return match;
   if (schema.columns.empty() || heading.sparse) {
     throw InvalidInput(spelled("weight") + " needs a table");
   }
-  const std::size_t place =
-      find_column(heading_of(schema), trimmed(options.weight), spelled("weight"));
+  const std::size_t place = find_column(heading_of(schema), trimmed(options.weight), "weight");
   const std::string option = spelled("weight", quote(options.weight));
   if (schema.columns[place].role != ColumnRole::unused) {
     throw InvalidInput(option + " is a feature or a target of the model");
@@ -139,8 +157,8 @@ std::vector<std::size_t> find_columns(const Heading& heading,
                                       const std::vector<std::string>& wanted,
                                       std::string_view option) {
   if (heading.sparse && !wanted.empty()) {
-    throw InvalidInput(
-        fmt::format("{}: {} is for tables, and this is a LIBSVM file", heading.source, option));
+    throw InvalidInput(fmt::format("{}: {} is for tables, and this is a LIBSVM file",
+                                   heading.source, spelled(option)));
   }
   std::vector<std::size_t> columns;
   for (const std::string& name : wanted) {
@@ -154,7 +172,7 @@ std::vector<std::size_t> places_by_name(const Schema& schema, std::span<const st
   std::vector<std::size_t> places(schema.columns.size(), nowhere);
   std::vector<bool> taken(names.size());
   for (const bool exact : {true, false}) {
-    const auto key = [&](const std::string& name) { return exact ? name : lowered(name); };
+    const auto key = [&](const std::string& name) { return exact ? name : name_key(name); };
     std::multimap<std::string, std::size_t> free;
     for (std::size_t column = 0; column < names.size(); ++column) {
       if (!taken[column]) free.emplace(key(names[column]), column);
@@ -177,16 +195,15 @@ Heading heading_of(const Schema& schema) {
   return heading;
 }
 
-ColumnMatch own_columns(const Schema& schema, const Heading& heading,
-                        const ColumnOptions& options) {
+ColumnMatch own_columns(const Schema& schema, const Heading& heading, const DataOptions& options) {
   if (heading.sparse) return {{}, {0}};
   return with_weight(match_places(schema, heading, first_columns(heading.columns())), schema,
                      heading, options);
 }
 
 ColumnMatch match_columns(const Schema& schema, const Heading& heading,
-                          const ColumnOptions& options) {
-  std::vector<std::size_t> targets = find_columns(heading, options.target, "--target");
+                          const DataOptions& options) {
+  std::vector<std::size_t> targets = find_columns(heading, options.target, "target");
   if (heading.sparse) {
     for (const Column& column : schema.columns) {
       if (column.role != ColumnRole::category) continue;
@@ -218,11 +235,11 @@ ColumnMatch match_columns(const Schema& schema, const Heading& heading,
   } else {
     std::vector<std::size_t> free = first_columns(heading.columns());
     for (const std::size_t column : targets) std::erase(free, column);
-    const std::vector<std::size_t> ignored = find_columns(heading, options.ignore, "--ignore");
+    const std::vector<std::size_t> ignored = find_columns(heading, options.ignore, "ignore");
     const auto is_unused = [&](std::size_t column) {
       return column < schema.columns.size() && schema.columns[column].role == ColumnRole::unused;
     };
-    // The --ignore of training, given again, names columns that the schema already passes over.
+    // What training ignored, given again, names columns that the schema already passes over.
     if (heading.columns() != positional_widths(schema).front() ||
         !std::ranges::all_of(ignored, is_unused)) {
       for (const std::size_t column : ignored) std::erase(free, column);

@@ -1,30 +1,19 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "data/cells.hpp"
-#include "fitlet/schema.hpp"
+#include "fitlet/data.hpp"
 
 // Which column of a source is which.
 namespace fitlet::data {
 
-/// What the user has said of the columns. DataOptions describes the fields.
-struct ColumnOptions {
-  std::vector<std::string> target;
-  std::vector<std::string> ignore;
-  std::vector<std::string> categorical;
-  std::string weight;
-  std::optional<Task> task;
-  LetterCase letter_case;
-  bool zero_based;
-};
-
-/// The columns that the user's names or 1-based numbers stand for. `option` is for messages.
+/// The columns that the user's names or 1-based numbers stand for, as in DataOptions. `option`
+/// is the name of the one that gave them.
 [[nodiscard]] std::vector<std::size_t> find_columns(const Heading& heading,
                                                     const std::vector<std::string>& wanted,
                                                     std::string_view option);
@@ -52,11 +41,11 @@ struct ColumnMatch {
 
 /// For the source that `schema` was found from.
 [[nodiscard]] ColumnMatch own_columns(const Schema& schema, const Heading& heading,
-                                      const ColumnOptions& options);
+                                      const DataOptions& options);
 
 /// For any source: by name if both sides have names, and otherwise by position.
 [[nodiscard]] ColumnMatch match_columns(const Schema& schema, const Heading& heading,
-                                        const ColumnOptions& options);
+                                        const DataOptions& options);
 
 /// The widths that match_columns() takes by position: with targets, without, and features only.
 [[nodiscard]] std::vector<std::size_t> positional_widths(const Schema& schema);

@@ -8,8 +8,10 @@
 #include <utility>
 
 #include "data/limits.hpp"
+#include "data/marks.hpp"
 #include "data/text.hpp"
 #include "fitlet/error.hpp"
+#include "fitlet/options.hpp"
 
 namespace fitlet::data {
 namespace {
@@ -27,7 +29,8 @@ void resize(Rows& rows, std::size_t count) {
   sparse.values.resize(sparse.indices.size());
 }
 
-/// Returns whether all are finite. Only an exponent of all ones carries into the sign bit.
+/// Returns whether all are finite, in a form that the compiler can vectorise: adding 1 to a
+/// double's exponent carries into the sign bit only if the exponent is all ones, as in a NaN.
 bool copy_numbers(const double* __restrict values, std::size_t count, double* __restrict features) {
   constexpr std::uint64_t unit = std::uint64_t{1} << 52;
   std::uint64_t carries = 0;
@@ -36,6 +39,16 @@ bool copy_numbers(const double* __restrict values, std::size_t count, double* __
     carries |= (std::bit_cast<std::uint64_t>(values[i]) & 0x7ff * unit) + unit;
   }
   return carries >> 63 == 0;
+}
+
+/// Warns of a new value that differs from a known one only in full-width letters or a full stop.
+void warn_of_lookalike(const std::string& title, std::string_view text,
+                       std::span<const std::string> known, std::vector<std::string>& warnings) {
+  if (known.size() > max_categories) return;
+  const auto twin = std::ranges::find(known, lookalike_key(text), lookalike_key);
+  if (twin == known.end()) return;
+  warnings.push_back(fmt::format("{} has {} and the model has {}, which are kept apart", title,
+                                 quote(text), quote(*twin)));
 }
 
 }  // namespace
@@ -57,8 +70,8 @@ class Encoder::Pass {
   void run(std::size_t first, std::size_t most) {
     Rows& rows = result_.rows;
     const Reading reading = encoder_.reading_;
-    const std::size_t room = std::min(most, cells_.rows() - first);
-    resize(rows, room);
+    const std::size_t capacity = std::min(most, cells_.rows() - first);
+    resize(rows, capacity);
     auto fault = std::ranges::lower_bound(cells_.faults, first, {}, &Cells::Fault::position);
     const auto going = [&] { return reading == Reading::live || rows.bad_rows.empty(); };
     const auto reject_faults = [&] {
@@ -66,7 +79,7 @@ class Encoder::Pass {
         reject(fault->line, fault->message);
       }
     };
-    for (row_ = first; row_ < cells_.rows() && at_ < room && going(); ++row_) {
+    for (row_ = first; row_ < cells_.rows() && at_ < capacity && going(); ++row_) {
       reject_faults();
       labelled_ = has_target();
       if (!labelled_ && reading != Reading::features) ++tally_.rows_without_target;
@@ -79,7 +92,7 @@ class Encoder::Pass {
         result_.novelty.reset();
         resize(rows, at_);
         reject(cells_.lines[row_], error.what());
-        resize(rows, room);
+        resize(rows, capacity);
       }
     }
     resize(rows, at_);
@@ -96,14 +109,21 @@ class Encoder::Pass {
     result_.rows.bad_rows.push_back({at_, fmt::format("{}: {}", heading_.place(line), message)});
   }
 
-  [[nodiscard]] bool has_target() const {
+  bool has_target() {
     if (targets_.empty() || (cells_.cut_off && row_ + 1 == cells_.rows())) return false;
     // In a list of labels, nothing is the empty list.
     if (heading_.sparse && schema_.task == Task::multilabel) return true;
     for (const std::size_t column : targets_) {
-      if (cells_.is_missing(cells_.values_of(row_)[column])) return false;
+      const Cell cell = cells_.cell(cells_.values_of(row_)[column]);
+      if (cell.missing() || (encoder_.labels_.all_numbers() && cell.is_quoted_mark())) return false;
     }
-    return true;
+    // A row that counts for nothing brings no new class.
+    if (!is_weightless() || schema_.task != Task::classify || schema_.labels.empty()) return true;
+    return place_of(encoder_.labels_, cells_.values_of(row_)[targets_[0]]) != Vocabulary::absent;
+  }
+
+  [[nodiscard]] bool is_weightless() const {
+    return weight_ != nowhere && cells_.cell(cells_.values_of(row_)[weight_]).number == 0;
   }
 
   void encode_row() {
@@ -114,6 +134,7 @@ class Encoder::Pass {
       }
       encode_numbers(values, dense->row(at_).data());
       encode_categories(values, dense->row(at_).data());
+      for (const std::size_t place : encoder_.awaited_) look_for_first_value(values, place);
     } else {
       encode_entries(std::get<SparseMatrix>(result_.rows.x));
     }
@@ -135,7 +156,9 @@ class Encoder::Pass {
 
   void encode_numbers(const double* values, double* features) {
     for (const auto [column, feature, count] : encoder_.runs_) {
-      if (count >= 8 && copy_numbers(values + column, count, features + feature)) continue;
+      // Shorter runs are quicker one value at a time, and longer ones by vectors.
+      constexpr std::size_t long_run = 8;
+      if (count >= long_run && copy_numbers(values + column, count, features + feature)) continue;
       for (std::size_t i = 0; i < count; ++i) {
         const double value = values[column + i];
         features[feature + i] =
@@ -145,7 +168,7 @@ class Encoder::Pass {
   }
 
   [[gnu::noinline]] double stand_in(Cell cell, std::size_t column, std::size_t feature) {
-    if (!cell.missing()) return number_in(cell, column);
+    if (!cell.missing() && !cell.is_quoted_mark()) return number_in(cell, column);
     if (std::isnan(encoder_.fills_[feature])) {
       throw InvalidInput(heading_.title(column) +
                          " is missing, and the model has no value to fill it with");
@@ -167,16 +190,34 @@ class Encoder::Pass {
   }
 
   [[gnu::noinline]] void pass_over(Cell cell, const CategoryColumn& column) {
-    if (cell.missing()) {
+    const Vocabulary& known = column.categories;
+    if (cell.missing() || (known.all_numbers() && cell.is_quoted_mark())) {
       ++tally_.missing_cells;
-    } else if (column.categories.size() < max_categories && may_grow_to(schema_.features + 1)) {
-      refuse_twin(cell, column.categories, column.column);
+    } else if (known.size() < max_categories && may_grow_to(schema_.features + 1)) {
+      refuse_twin(cell, known, column.column);
+      if (known.size() == 1 && !known.all_numbers() && !std::isnan(cell.number) &&
+          heading_.type(column.column) != ColumnType::category) {
+        throw InvalidInput(
+            fmt::format("{} is a number, but has held only {}\n  hint: if that marks a missing "
+                        "cell, start a model with {}",
+                        heading_.title(column.column), quote(known.spellings()[0]),
+                        missing_option(known.spellings()[0])));
+      }
       result_.novelty = {Novelty::Kind::category, column.place, std::string(cell.text),
                          cell.number};
-    } else if (tally_.unseen_categories++ == 0) {
-      note_dropped(heading_.title(column.column) + " is " +
-                   quote(spelling_of(cell.text, cell.number)));
+    } else if (!is_weightless() && tally_.unseen_categories++ == 0) {
+      const std::string title = heading_.title(column.column);
+      note_dropped(title + " is " + quote(spelling_of(cell.text, cell.number)));
+      warn_of_lookalike(title, cell.text, known.spellings(), tally_.warnings);
     }
+  }
+
+  void look_for_first_value(const double* values, std::size_t place) {
+    const Cell cell = cells_.cell(values[encoder_.match_.places[place]]);
+    if (cell.missing() || cell.is_quoted_mark() || is_date(cell.text) ||
+        !may_grow_to(schema_.features + 1))
+      return;
+    result_.novelty = {Novelty::Kind::column, place, std::string(cell.text), cell.number};
   }
 
   [[gnu::noinline]] void note_dropped(const std::string& what) {
@@ -192,12 +233,14 @@ class Encoder::Pass {
     if (twin == known.spellings().end()) return;
     throw InvalidInput(
         fmt::format("{} is {} and the model has {}, which could be one value or two\n"
-                    "  hint: spell them alike, or start a model with --case ignore or --case keep",
-                    heading_.title(column), quote(cell.text), quote(*twin)));
+                    "  hint: spell them alike, or start a model with {} or {}",
+                    heading_.title(column), quote(cell.text), quote(*twin),
+                    spelled("letter_case", "ignore"), spelled("letter_case", "keep")));
   }
 
   [[nodiscard]] bool may_grow_to(std::size_t features) const {
-    return labelled_ && !schema_.narrowed && features <= encoder_.most_features_;
+    return labelled_ && !is_weightless() && !schema_.narrowed &&
+           features <= encoder_.most_features_;
   }
 
   void encode_entries(SparseMatrix& x) {
@@ -210,7 +253,8 @@ class Encoder::Pass {
     if (first < last && indices[first] < first_index) {
       if (!schema_.first_index) {
         throw InvalidInput(
-            "found index 0, but indices start at 1\n  hint: if they start at 0, use --zero-based");
+            "found index 0, but indices start at 1\n  hint: if they start at 0, use " +
+            spelled("zero_based", "true"));
       }
       ++first;
     }
@@ -267,8 +311,8 @@ class Encoder::Pass {
       if (schema_.task == Task::multilabel && y[output] != 0.0 && y[output] != 1.0) {
         throw InvalidInput(
             fmt::format("{} is {}, expected 0 or 1 in each of several targets\n"
-                        "  hint: to predict them as numbers, use --task regress",
-                        heading_.title(column), y[output]));
+                        "  hint: to predict them as numbers, use {}",
+                        heading_.title(column), y[output], spelled("task", "regress")));
       }
     }
   }
@@ -293,15 +337,13 @@ class Encoder::Pass {
     // A text among labels that are all numbers is a slip and no new class, and so is a fraction
     // among whole numbers.
     const std::vector<double>& known = encoder_.labels_.numbers();
-    const auto is_text = [](double number) { return std::isnan(number); };
     const auto is_whole = [](double number) { return number == std::floor(number); };
-    const double number =
-        std::ranges::none_of(known, is_text) ? number_in(cell, column) : cell.number;
+    const double number = encoder_.labels_.all_numbers() ? number_in(cell, column) : cell.number;
     if (!is_whole(number) && std::ranges::all_of(known, is_whole)) {
       throw InvalidInput(
           fmt::format("{} is {}, but the model's classes are whole numbers\n"
-                      "  hint: correct it; to predict amounts, start a model with --task regress",
-                      heading_.title(column), number));
+                      "  hint: correct it; to predict amounts, start a model with {}",
+                      heading_.title(column), number, spelled("task", "regress")));
     }
     refuse_twin(cell, encoder_.labels_, column);
     result_.novelty = {Novelty::Kind::label, 0, std::string(cell.text), number};
@@ -365,6 +407,7 @@ Encoder::Encoder(Schema schema, Heading heading, ColumnMatch match, Reading read
 void Encoder::lay_out_features() {
   runs_.clear();
   category_columns_.clear();
+  awaited_.clear();
   fills_.clear();
   if (schema_.columns.empty()) {
     for (const std::size_t column : match_.features) add_number(column, no_number);
@@ -373,6 +416,8 @@ void Encoder::lay_out_features() {
   for (std::size_t place = 0; place < schema_.columns.size(); ++place) {
     const Column& column = schema_.columns[place];
     if (column.role == ColumnRole::number) add_number(*source++, column.fill);
+    if (column.awaited && most_features_ > 0 && match_.places[place] != nowhere)
+      awaited_.push_back(place);
     if (column.role != ColumnRole::category) continue;
     category_columns_.push_back(
         {*source++, fills_.size(), place, Vocabulary(column.categories, schema_.letter_case)});
@@ -393,6 +438,7 @@ std::vector<CellUse> Encoder::uses() const {
   std::vector<CellUse> uses(heading_.columns(), CellUse::skip);
   for (const NumberRun& run : runs_) std::fill_n(&uses[run.column], run.count, CellUse::number);
   for (const CategoryColumn& column : category_columns_) uses[column.column] = CellUse::text;
+  for (const std::size_t place : awaited_) uses[match_.places[place]] = CellUse::text;
   if (match_.weight != nowhere) uses[match_.weight] = CellUse::number;
   for (const std::size_t column : match_.targets) {
     uses[column] = schema_.task == Task::classify ? CellUse::text : CellUse::number;
@@ -429,18 +475,33 @@ void Encoder::encode(const Cells& cells, std::size_t first, std::size_t most,
 
 void Encoder::admit(const Novelty& novelty) {
   if (novelty.kind == Novelty::Kind::label) {
+    warn_of_lookalike(heading_.title(match_.targets[0]), novelty.text, schema_.labels, warnings_);
     labels_.add(novelty.text, novelty.number);
     schema_.labels.push_back(labels_.spellings().back());
     // The first word among codes changes how all are compared, as it would after a restart.
     if (labels_.ignores_case() != ignores_case(schema_.labels, schema_.letter_case)) {
       labels_ = Vocabulary(schema_.labels, schema_.letter_case);
     }
-  } else if (novelty.kind == Novelty::Kind::category) {
-    schema_.columns[novelty.place].categories.push_back(spelling_of(novelty.text, novelty.number));
+  } else if (novelty.kind == Novelty::Kind::index) {
+    schema_.features = novelty.place + 1;
+  } else {
+    Column& column = schema_.columns[novelty.place];
+    const std::size_t source = match_.places[novelty.place];
+    if (std::exchange(column.awaited, false)) {
+      const bool number =
+          !std::isnan(novelty.number) && heading_.type(source) != ColumnType::category;
+      column.role = number ? ColumnRole::number : ColumnRole::category;
+      column.fill = number ? novelty.number : 0.0;
+      const auto before = std::ranges::count_if(std::span(schema_.columns).first(novelty.place),
+                                                &Column::gives_features);
+      match_.features.insert(match_.features.begin() + before, source);
+    }
+    if (column.role == ColumnRole::category) {
+      warn_of_lookalike(heading_.title(source), novelty.text, column.categories, warnings_);
+      column.categories.push_back(spelling_of(novelty.text, novelty.number));
+    }
     ++schema_.features;
     lay_out_features();
-  } else {
-    schema_.features = novelty.place + 1;
   }
 }
 

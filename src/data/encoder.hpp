@@ -16,10 +16,11 @@ namespace fitlet::data {
 
 /// A value that the schema must take in before its row can be encoded.
 struct Novelty {
-  enum class Kind : std::uint8_t { label, category, index };
+  enum class Kind : std::uint8_t { label, category, index, column };
 
   Kind kind;
-  /// A category's place in Schema::columns, or the feature of a LIBSVM index.
+  /// The place in Schema::columns of a category or of an awaited column, or the feature of a LIBSVM
+  /// index.
   std::size_t place;
   std::string text;
   double number;
@@ -39,8 +40,8 @@ struct Encoded {
 /// Turns the cells of one source into features and targets, by a schema.
 class Encoder {
  public:
-  /// A new class is a Novelty. So is a new category or index in a row with a target, while that
-  /// leaves at most `most_features`.
+  /// A new class is a Novelty. So is a new category, a new index or the first value of an awaited
+  /// column, in a row with a target, while that leaves at most `most_features`.
   Encoder(Schema schema, Heading heading, ColumnMatch match, Reading reading,
           std::size_t most_features = 0);
 
@@ -57,6 +58,8 @@ class Encoder {
   void encode(const Cells& cells, std::size_t first, std::size_t most, Encoded& result) const;
 
   void admit(const Novelty& novelty);
+  /// Of the admitted values that look like known ones.
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
   class Pass;
@@ -85,11 +88,14 @@ class Encoder {
   std::size_t most_features_;
   std::vector<NumberRun> runs_;
   std::vector<CategoryColumn> category_columns_;
+  /// The places in Schema::columns of the awaited columns that may join.
+  std::vector<std::size_t> awaited_;
   /// By feature.
   std::vector<double> fills_;
   /// For sparse rows of which only some indices were selected: each one's feature, or -1.
   std::vector<std::int32_t> feature_at_;
   Vocabulary labels_;
+  std::vector<std::string> warnings_;
 };
 
 }  // namespace fitlet::data

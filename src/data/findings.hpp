@@ -36,17 +36,20 @@ struct ValueCounts {
 
 /// What has been seen of a column, beside its sum.
 struct ColumnProfile {
-  /// Cells that are neither numbers nor missing.
+  /// Cells that are neither numbers nor missing, nor quoted marks of missing cells.
   std::uint64_t texts = 0;
   std::string first_text;
   std::uint64_t first_text_line = 0;
-  /// The texts' values, and the numbers' too if `listed`.
+  /// The spellings of the texts, and of the numbers too if `listed`.
   ValueCounts distinct;
   bool listed = false;
   bool has_fraction = false;
+  /// Its first value, if each row has held one more than the row before.
+  std::optional<double> counts_from;
   /// What the user has said of it.
   bool categorical = false;
   bool ignored = false;
+  bool kept = false;
   bool weight = false;
 };
 
@@ -55,18 +58,22 @@ struct Findings {
   Heading heading;
   std::optional<Task> task;
   LetterCase letter_case;
+  std::vector<std::string> missing;
   std::vector<std::size_t> targets{};
   bool target_guessed = false;
   /// The rows are the first of a stream, whose others cannot change the schema.
   bool only_top = false;
 
   std::uint64_t rows_seen = 0;
-  /// Those that have a target. The others count for nothing below.
+  /// Those that have a target and some weight. The others count for nothing below.
   std::uint64_t rows = 0;
   std::uint64_t first_line = 0;
   /// By column: the sum and the count of its numbers, and the rest.
   std::vector<double> sums{};
   std::vector<double> numbers{};
+  /// If rows have weights: the weighted sum and the weight of its numbers.
+  std::vector<double> weighted_sums{};
+  std::vector<double> weights{};
   std::vector<ColumnProfile> profiles{};
 
   // Only for LIBSVM.

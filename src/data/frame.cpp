@@ -30,7 +30,7 @@ class CellMaker {
     for (std::size_t part = 0; part < frame.size(); column += frame[part++].values.columns()) {
       if (!frame[part].texts) continue;
       for (const std::string& text : *frame[part].texts) {
-        stored_[part].push_back(cells_.store(trimmed(text), column, CellUse::text, '.'));
+        stored_[part].push_back(cells_.store(trimmed(text), column, CellUse::text));
       }
     }
   }

@@ -6,18 +6,26 @@
 #include <cmath>
 
 #include "data/categories.hpp"
+#include "data/limits.hpp"
+#include "data/marks.hpp"
 #include "data/text.hpp"
 #include "fitlet/error.hpp"
+#include "fitlet/options.hpp"
 
 namespace fitlet::data {
 namespace {
 
-// Whole-number targets with up to this many values are classes, and with more than that, amounts.
-constexpr std::size_t surely_classes = 30;
-constexpr std::size_t surely_amounts = 100;
+/// Texts that mostly occur once are identifiers if there are more than this many. With fewer, the
+/// categories of a small table would be left out; with more, its identifiers would be features.
+constexpr std::size_t many_values = 20;
+/// The same if no text occurs twice.
+constexpr std::size_t many_lone_values = 8;
+/// In fewer rows, values may count up by chance; in more, a small table keeps its row numbers.
+constexpr std::uint64_t least_counted_rows = 5;
 
 /// The share of the distinct texts that pass `test`.
-double share_of_texts(const Vocabulary& values, bool (*test)(std::string_view)) {
+template <class Test>
+double share_of_texts(const Vocabulary& values, const Test& test) {
   double texts = 0;
   double passed = 0;
   for (std::size_t place = 0; place < values.size(); ++place) {
@@ -28,44 +36,94 @@ double share_of_texts(const Vocabulary& values, bool (*test)(std::string_view)) 
   return texts > 0 ? passed / texts : 0.0;
 }
 
+std::size_t count_texts(const Vocabulary& values) {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(values.numbers(), [](double value) { return std::isnan(value); }));
+}
+
 bool rarely_repeats(const ValueCounts& distinct, double cells) {
   const auto values = static_cast<double>(distinct.values.size());
-  return distinct.overflowed() || (values > 20 && values > cells / 2) ||
-         (values >= 8 && values == cells);
+  return distinct.overflowed() || (values > many_values && values > cells / 2) ||
+         (values >= many_lone_values && values == cells);
 }
 
 bool is_numeric(const Findings& found, std::size_t column) {
   const ColumnProfile& profile = found.profiles[column];
-  if (profile.texts == 0) return true;
-  if (!profile.listed && found.numbers[column] > 0) return true;
+  const ColumnType type = found.heading.type(column);
+  if (type == ColumnType::category || type == ColumnType::amount) return type == ColumnType::amount;
+  if (profile.texts == 0 || (!profile.listed && found.numbers[column] > 0)) return true;
   const auto texts = static_cast<double>(profile.texts);
-  const double dressed = texts * share_of_texts(profile.distinct.values, is_dressed_number);
-  return found.numbers[column] + dressed >= texts - dressed;
+  const double formatted = texts * share_of_texts(profile.distinct.values, is_formatted_number);
+  return found.numbers[column] + formatted >= texts - formatted;
 }
 
-[[noreturn]] void refuse_text(const Findings& found, std::size_t column, std::string_view remedy) {
+/// Whether a column has numbers, and beside them just one text in some letter case.
+bool has_one_mark(const Findings& found, std::size_t column) {
+  const std::string mark = lowered(found.profiles[column].first_text);
+  return found.numbers[column] > 0 &&
+         share_of_texts(found.profiles[column].distinct.values, [&](std::string_view text) {
+           return lowered(text) == mark || is_missing(text);
+         }) == 1;
+}
+
+[[noreturn]] void refuse_text(const Findings& found, std::size_t column,
+                              const std::string& remedy) {
   const ColumnProfile& profile = found.profiles[column];
-  std::string message = fmt::format("{}: {} {}", found.heading.place(profile.first_text_line),
+  const std::uint64_t line = profile.first_text_line;
+  std::string message = fmt::format("{}: {} {}", found.heading.place(line),
                                     found.heading.title(column), not_a_number(profile.first_text));
-  if (message.ends_with("a number")) {
-    const bool like_name = profile.first_text_line == found.first_line && !found.heading.sparse &&
-                           std::ranges::none_of(profile.first_text, is_digit);
-    message += fmt::format("\n  hint: correct the value{}{}{}",
-                           like_name ? "; if this line is the header, use --header or --skip-rows, "
-                                       "and if it gives units, remove it"
-                                     : "",
-                           remedy.empty() ? "" : "; if the column is not numeric, ", remedy);
+  if (message.find('\n') != std::string::npos) throw InvalidInput(message);
+  message += "\n  hint: correct the value";
+  if (!found.heading.sparse && profile.first_text.find(',') == std::string::npos) {
+    message += "; if it marks a missing cell, use " + missing_option(profile.first_text);
   }
-  throw InvalidInput(message);
+  if (line == found.first_line && profile.texts == 1 && !found.heading.sparse &&
+      found.heading.type(column) == ColumnType::text &&
+      std::ranges::none_of(profile.first_text, is_digit)) {
+    message += "; if this line is no row, use " + spelled("skip_rows", std::to_string(line));
+  }
+  throw InvalidInput(remedy.empty() ? message
+                                    : message + "; if the column is not numeric, use " + remedy);
 }
 
-Column infer_column(const Findings& found, std::size_t index, std::vector<std::string>& notes) {
-  const ColumnProfile& profile = found.profiles[index];
+/// Why a column of text makes no categories; empty if it does. Throws if it holds numbers that
+/// would be lost.
+std::string objection_to_text(const Findings& found, std::size_t column) {
+  const ColumnProfile& profile = found.profiles[column];
   const ValueCounts& distinct = profile.distinct;
-  const double cells = found.numbers[index] + static_cast<double>(profile.texts);
+  const double cells = found.numbers[column] + static_cast<double>(profile.texts);
+  const std::string selector = found.heading.selector(column);
+  // Codes such as ticket numbers are often digits alone, but not this often a word of their own.
+  const bool codes = static_cast<double>(profile.texts) > cells / 10 &&
+                     count_texts(distinct.values) >= many_values && !profile.has_fraction &&
+                     rarely_repeats(distinct, cells) &&
+                     share_of_texts(distinct.values, is_formatted_number) < 0.5;
+  if (!codes && (is_numeric(found, column) || has_one_mark(found, column))) {
+    refuse_text(found, column,
+                spelled("ignore", selector) + " or " + spelled("categorical", selector));
+  }
+  if (share_of_texts(distinct.values, is_stamped_number) > 0.5) {
+    throw InvalidInput(
+        fmt::format("{}: {} is {}, which holds a number behind a time stamp\n"
+                    "  hint: put a delimiter between the two, or leave out both with {}",
+                    found.heading.place(profile.first_text_line), found.heading.title(column),
+                    quote(profile.first_text), spelled("ignore", selector)));
+  }
+  if (profile.kept) return {};
+  if (share_of_texts(distinct.values, is_date) > 0.5) return "it holds dates or times";
+  if (!rarely_repeats(distinct, cells)) return {};
+  return fmt::format(
+      "with {}{} different values it looks like identifiers or free text ({} keeps it)",
+      distinct.overflowed() ? "over " : "", std::min(distinct.limit, distinct.values.size()),
+      spelled("categorical", selector));
+}
+
+Column infer_column(const Findings& found, std::size_t index, DataSummary& summary) {
+  const ColumnProfile& profile = found.profiles[index];
+  const ColumnType type = found.heading.type(index);
   Column column{.name = found.heading.names[index], .role = ColumnRole::unused};
   const auto left_out = [&](std::string_view reason) {
-    notes.push_back(fmt::format("left out {}: {}", found.heading.title(index), reason));
+    summary.notes.push_back(fmt::format("left out {}: {}", found.heading.title(index), reason));
     return column;
   };
 
@@ -74,54 +132,90 @@ Column infer_column(const Findings& found, std::size_t index, std::vector<std::s
     return column;
   }
   if (profile.ignored || profile.weight) return column;
-  if (cells == 0) return left_out("it is empty");
-  if (!found.profiles[index].categorical) {
-    if (index == 0 && found.heading.row_names) return left_out("it names the rows");
+  if (found.numbers[index] == 0 && profile.texts == 0) {
+    column.awaited = true;
+    return left_out(found.only_top ? "it is empty, until it gets values" : "it is empty");
+  }
+  if (!profile.categorical && !profile.kept) {
+    if (index == 0 && found.heading.row_names) {
+      return left_out(fmt::format("it names the rows ({} keeps it)",
+                                  spelled("keep", found.heading.selector(0))));
+    }
+    if (type == ColumnType::time) return left_out("it holds dates or times");
+  }
+  if (!profile.categorical && type != ColumnType::category) {
     if (profile.texts == 0) {
-      return {.name = column.name, .role = ColumnRole::number, .fill = found.sums[index] / cells};
+      column.role = ColumnRole::number;
+      // Rows whose weights are faulty are refused when they are encoded.
+      const bool weighted = !found.weights.empty() && found.weights[index] > 0;
+      column.fill = weighted ? found.weighted_sums[index] / found.weights[index]
+                             : found.sums[index] / found.numbers[index];
+      return column;
     }
-    // Codes such as ticket numbers are often digits alone, but not this often a word of their own.
-    const bool codes =
-        profile.texts >= 20 && static_cast<double>(profile.texts) > cells / 10 &&
-        std::ranges::count_if(distinct.values.numbers(),
-                              [](double value) { return std::isnan(value); }) >= 20 &&
-        !profile.has_fraction && rarely_repeats(distinct, cells) &&
-        share_of_texts(distinct.values, is_dressed_number) < 0.5;
-    if (!codes && is_numeric(found, index)) {
-      refuse_text(found, index, fmt::format("use --ignore {0} or --categorical {0}", index + 1));
-    }
-    if (share_of_texts(distinct.values, is_date) > 0.5) return left_out("it holds dates or times");
-    if (rarely_repeats(distinct, cells)) {
-      return left_out(
-          fmt::format("with {} different values it looks like identifiers or free text "
-                      "(--categorical {} keeps it)",
-                      distinct.overflowed() ? fmt::format("over {}", distinct.limit)
-                                            : std::to_string(distinct.values.size()),
-                      index + 1));
-    }
-  } else if (distinct.overflowed()) {
-    throw InvalidInput(fmt::format(
-        "{}: {} has more than {} categories, which is the limit\n  hint: use --ignore {}",
-        found.heading.source, found.heading.title(index), distinct.limit, index + 1));
+    if (const std::string reason = objection_to_text(found, index); !reason.empty())
+      return left_out(reason);
+  }
+  if (profile.distinct.overflowed()) {
+    throw InvalidInput(
+        fmt::format("{}: {} has more than {} categories, which is the limit\n  hint: use {}",
+                    found.heading.source, found.heading.title(index), profile.distinct.limit,
+                    spelled("ignore", found.heading.selector(index))));
   }
   column.role = ColumnRole::category;
-  column.categories = list_categories(found, index, notes);
+  column.categories = list_categories(found, index, summary);
   return column;
 }
 
+/// In a table that is sorted by its target, a row's number gives the target away.
+void leave_out_counters(const Findings& found, Schema& schema, DataSummary& summary) {
+  std::vector<std::size_t> identifiers;
+  std::vector<std::size_t> trends;
+  for (std::size_t index = 0;
+       index < schema.columns.size() && found.rows_seen >= least_counted_rows; ++index) {
+    const Column& column = schema.columns[index];
+    const std::optional<double> from = found.profiles[index].counts_from;
+    if (!from || column.role != ColumnRole::number || found.profiles[index].kept) continue;
+    // Years and wavelengths count up too, but not from 0 or 1.
+    const bool from_start = from == 0 || from == 1;
+    if (column.name.empty() ? from_start : is_identifier_name(column.name)) {
+      identifiers.push_back(index);
+    } else if (from_start) {
+      trends.push_back(index);
+    }
+  }
+  if (identifiers.size() == schema.features) trends.swap(identifiers);
+  for (const std::size_t index : identifiers) {
+    schema.columns[index] = {.name = schema.columns[index].name, .role = ColumnRole::unused};
+    --schema.features;
+    summary.notes.push_back(fmt::format("left out {}: it only counts the rows ({} keeps it)",
+                                        found.heading.title(index),
+                                        spelled("keep", found.heading.selector(index))));
+  }
+  for (const std::size_t index : trends) {
+    summary.notes.push_back(
+        fmt::format("kept {}, which only counts the rows but may be a trend ({} leaves it out)",
+                    found.heading.title(index), spelled("ignore", found.heading.selector(index))));
+  }
+}
+
 void require_plain_target(const Findings& found, const Schema& schema) {
+  const Heading& heading = found.heading;
   const std::size_t last = found.targets[0];
-  if (is_target_name(found.heading.names[last])) return;
+  if (is_target_name(heading.names[last])) return;
   const auto ask = [&](std::size_t rival, const std::string& why) {
-    throw InvalidInput(
-        fmt::format("{}: the target could be the last, {}, or {}{}\n  hint: choose with --target "
-                    "{} or --target {}",
-                    found.heading.source, found.heading.title(last), found.heading.title(rival),
-                    why, last + 1, rival + 1));
+    throw InvalidInput(fmt::format(
+        "{}: the target could be the last, {}, or {}{}\n  hint: choose with {} or {}",
+        heading.source, heading.title(last), heading.title(rival), why,
+        spelled("target", heading.selector(last)), spelled("target", heading.selector(rival))));
   };
+  // Beside x, y is a coordinate.
+  const bool has_x = std::ranges::any_of(
+      heading.names, [](const std::string& name) { return is_one_of(name, {"x"}); });
   for (std::size_t index = 0; index < last; ++index) {
-    const std::string name = lowered(found.heading.names[index]);
-    if (!found.profiles[index].ignored && (name == "label" || name == "target")) ask(index, "");
+    const std::string& name = heading.names[index];
+    const bool like_target =
+        is_one_of(name, {"label", "target"}) || (!has_x && is_one_of(name, {"y"}));
+    if (like_target && !found.profiles[index].ignored) ask(index, "");
   }
   if (!is_numeric(found, last)) return;
   std::vector<std::size_t> texts;
@@ -142,8 +236,8 @@ Task infer_task(const Findings& found) {
   if (found.task == Task::outliers) return Task::outliers;
   if (found.heading.sparse && (found.has_label_lists || found.task == Task::multilabel)) {
     if (found.task != Task::regress) return Task::multilabel;
-    throw InvalidInput(found.heading.source +
-                       ": the labels are lists, which --task regress cannot take");
+    throw InvalidInput(fmt::format("{}: the labels are lists, which {} cannot take",
+                                   found.heading.source, spelled("task", "regress")));
   }
   const bool several = found.targets.size() > 1 || found.task == Task::multilabel;
   bool all_binary = true;
@@ -152,69 +246,81 @@ Task infer_task(const Findings& found) {
     if (profile.texts > 0 && (several || found.task == Task::regress))
       refuse_text(found, column, "");
     if (profile.texts > 0 && !found.task && is_numeric(found, column)) {
-      refuse_text(found, column, "use --task classify");
+      refuse_text(found, column, spelled("task", "classify"));
     }
-    all_binary = all_binary && std::ranges::all_of(profile.distinct.values.numbers(),
+    all_binary = all_binary && std::ranges::all_of(values_in(found, column).values.numbers(),
                                                    [](double y) { return y == 0.0 || y == 1.0; });
   }
   if (found.task == Task::regress) return Task::regress;
   if (several) return found.task || all_binary ? Task::multilabel : Task::regress;
 
   const ColumnProfile& target = found.profiles[found.targets[0]];
-  const std::size_t values = target.distinct.values.size();
-  if (!found.task && target.texts > 0 && values > surely_classes &&
-      rarely_repeats(target.distinct, static_cast<double>(found.rows))) {
-    throw InvalidInput(fmt::format(
-        "{}: the target, {}, has texts that rarely repeat, such as {}\n"
-        "  hint: choose another with --target, or take each as a class with --task classify",
-        found.heading.source, found.heading.title(found.targets[0]), quote(target.first_text)));
+  const ColumnType type = found.heading.type(found.targets[0]);
+  if (found.task || type == ColumnType::category) return Task::classify;
+  if (type == ColumnType::amount) return Task::regress;
+  const ValueCounts distinct = values_in(found, found.targets[0]);
+  const std::size_t values = distinct.values.size();
+  if (target.texts > 0 && values > surely_classes &&
+      rarely_repeats(distinct, static_cast<double>(found.rows))) {
+    throw InvalidInput(
+        fmt::format("{}: the target, {}, has texts that rarely repeat, such as {}\n"
+                    "  hint: choose another with {}, or take each as a class with {}",
+                    found.heading.source, found.heading.title(found.targets[0]),
+                    quote(target.first_text), spelled("target"), spelled("task", "classify")));
   }
+  if (target.texts > 0) return Task::classify;
   const auto ask = [&](const std::string& what) {
-    return InvalidInput(
-        fmt::format("{}: the target, {}, has {} in {}, which could be classes or amounts\n"
-                    "  hint: choose with --task classify or --task regress",
-                    found.heading.source, found.heading.title(found.targets[0]), what,
-                    counted(found.rows, "row")));
+    return InvalidInput(fmt::format(
+        "{}: the target, {}, has {} in {}, which could be classes or amounts\n"
+        "  hint: choose with {} or {}",
+        found.heading.source, found.heading.title(found.targets[0]), what,
+        counted(found.rows, "row"), spelled("task", "classify"), spelled("task", "regress")));
   };
   // A reading that is flat at first would make a class of every later amount.
-  if (found.only_top && !found.task && target.texts == 0 && !found.heading.has_classes &&
-      (values == 1 || (values == 2 && target.has_fraction))) {
-    throw ask("only " + quote_some(target.distinct.values.spellings()));
+  if (found.only_top && (values == 1 || (values == 2 && target.has_fraction))) {
+    throw ask("only " + quote_some(distinct.values.spellings()));
   }
-  if (found.task || target.texts > 0 || values == 2 || found.heading.has_classes)
-    return Task::classify;
+  if (values == 2) return Task::classify;
   if (target.has_fraction || values > surely_amounts) return Task::regress;
-  if (values <= surely_classes && std::ranges::min(target.distinct.counts) > 1) {
+  if (values <= surely_classes &&
+      std::ranges::all_of(distinct.counts, [](std::uint64_t count) { return count > 1; })) {
     return Task::classify;
   }
   throw ask(counted(values, "different whole number"));
 }
 
-std::vector<std::string> infer_labels(const Findings& found, Task task,
-                                      std::vector<std::string>& notes) {
+std::vector<std::string> infer_labels(const Findings& found, Task task, DataSummary& summary) {
   if (task != Task::classify && !(task == Task::multilabel && found.heading.sparse)) return {};
   const ValueCounts& distinct = found.profiles[found.targets[0]].distinct;
   if (distinct.overflowed()) {
     throw InvalidInput(
         fmt::format("{}: {} has more than {} classes, which is the limit\n"
-                    "  hint: choose another target with --target, or use --task regress",
-                    found.heading.source, found.heading.title(found.targets[0]), distinct.limit));
+                    "  hint: choose another target with {}, or use {}",
+                    found.heading.source, found.heading.title(found.targets[0]), distinct.limit,
+                    spelled("target"), spelled("task", "regress")));
   }
   if (distinct.values.size() == 0)
     throw InvalidInput(found.heading.source + ": no row has a label");
-  return list_categories(found, found.targets[0], notes);
+  return list_categories(found, found.targets[0], summary);
 }
 
 }  // namespace
 
-Schema infer_schema(const Findings& found, std::vector<std::string>& notes) {
+Schema infer_schema(const Findings& found, DataSummary& summary) {
   if (found.rows_seen == 0) throw InvalidInput(found.heading.source + ": there are no data rows");
-  if (found.rows == 0) {
+  if (found.rows == 0 && !found.weights.empty()) {
+    throw InvalidInput(found.heading.source + ": every row has a weight of 0, or no target");
+  }
+  const auto is_empty = [&](std::size_t column) {
+    return found.numbers[column] == 0 && found.profiles[column].texts == 0;
+  };
+  if (found.rows == 0 || (found.task != Task::outliers && !found.heading.sparse &&
+                          std::ranges::any_of(found.targets, is_empty))) {
     throw InvalidInput(fmt::format(
         "{}: no row has a target; {} is empty", found.heading.source,
         found.targets.size() == 1 ? found.heading.title(found.targets[0]) : "one or another"));
   }
-  Schema schema{.letter_case = found.letter_case};
+  Schema schema{.letter_case = found.letter_case, .missing = found.missing};
   if (found.heading.sparse) {
     schema.first_index = found.first_index;
     schema.features = static_cast<std::size_t>(
@@ -222,28 +328,31 @@ Schema infer_schema(const Findings& found, std::vector<std::string>& notes) {
   } else {
     schema.targets = found.targets;
     for (std::size_t index = 0; index < found.heading.columns(); ++index) {
-      const Column& column = schema.columns.emplace_back(infer_column(found, index, notes));
+      const Column& column = schema.columns.emplace_back(infer_column(found, index, summary));
       schema.features += column.width();
     }
+    leave_out_counters(found, schema, summary);
   }
   if (schema.features == 0) {
     std::string message = found.heading.source + ": there are no features to learn from";
-    for (const std::string& note : notes) message += "\n  " + note;
+    for (const std::string& note : summary.notes) message += "\n  " + note;
     if (found.heading.columns() == 1 && !found.heading.sparse) {
-      message += "\n  hint: there seems to be one column; if there are more, use --delimiter";
+      message +=
+          "\n  hint: there seems to be one column; if there are more, use " + spelled("delimiter");
     }
     throw InvalidInput(message);
   }
   if (found.target_guessed) require_plain_target(found, schema);
   schema.task = infer_task(found);
-  schema.labels = infer_labels(found, schema.task, notes);
-  // With --task, a stream's other classes are taken to be yet to come.
+  schema.labels = infer_labels(found, schema.task, summary);
+  // If the task is given, a stream's other classes are taken to be yet to come.
   if (found.target_guessed && !(found.only_top && found.task) && schema.labels.size() == 1 &&
       !is_target_name(found.heading.names[found.targets[0]])) {
-    throw InvalidInput(fmt::format(
-        "{}: the last, {}, holds only {}, so it is no likely target\n"
-        "  hint: name the target with --target",
-        found.heading.source, found.heading.title(found.targets[0]), quote(schema.labels[0])));
+    throw InvalidInput(
+        fmt::format("{}: the last, {}, holds only {}, so it is no likely target\n"
+                    "  hint: name the target with {}",
+                    found.heading.source, found.heading.title(found.targets[0]),
+                    quote(schema.labels[0]), spelled("target")));
   }
   schema.outputs = schema.task == Task::multilabel && found.heading.sparse
                        ? schema.labels.size()

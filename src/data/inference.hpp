@@ -1,15 +1,13 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "data/findings.hpp"
+#include "fitlet/rows.hpp"
 #include "fitlet/schema.hpp"
 
 namespace fitlet::data {
 
-/// The schema that suits the rows; adds what the user should know of it to `notes`. Throws
+/// The schema that suits the rows; adds what the user should know of it to `summary`. Throws
 /// InvalidInput if a column is faulty or its meaning is in doubt.
-[[nodiscard]] Schema infer_schema(const Findings& found, std::vector<std::string>& notes);
+[[nodiscard]] Schema infer_schema(const Findings& found, DataSummary& summary);
 
 }  // namespace fitlet::data

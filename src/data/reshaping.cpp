@@ -8,9 +8,11 @@
 #include <utility>
 
 #include "data/columns.hpp"
+#include "data/marks.hpp"
 #include "data/text.hpp"
 #include "data/vocabulary.hpp"
 #include "fitlet/error.hpp"
+#include "fitlet/options.hpp"
 #include "linalg/samples.hpp"
 
 namespace fitlet::data {
@@ -31,18 +33,20 @@ std::vector<std::size_t> starts_of(const std::vector<Column>& columns) {
 std::vector<std::size_t> unite_values(std::vector<std::string>& ours,
                                       const std::vector<std::string>& theirs,
                                       LetterCase letter_case) {
-  Vocabulary values(ours, letter_case);
+  Vocabulary values(ours, letter_case, theirs);
   std::vector<std::size_t> places;
   for (const std::string& text : theirs) {
-    const std::size_t place = values.find(text, to_number(text));
-    places.push_back(place != Vocabulary::absent ? place : values.add(text, to_number(text)));
+    const double number = number_in_any_style(text);
+    const std::size_t place = values.find(text, number);
+    places.push_back(place != Vocabulary::absent ? place : values.add(text, number));
   }
   ours = values.spellings();
   return places;
 }
 
 /// The column of `first` that each of `second`'s is: by name, or by position if they have none.
-std::vector<std::size_t> pair_columns(const Schema& first, const Schema& second) {
+/// With `may_join`, a column that `first` awaits may be in use in `second`.
+std::vector<std::size_t> pair_columns(const Schema& first, const Schema& second, bool may_join) {
   std::vector<std::size_t> pairs(second.columns.size());
   std::iota(pairs.begin(), pairs.end(), 0);
   if (first.has_names() && second.has_names())
@@ -58,7 +62,9 @@ std::vector<std::size_t> pair_columns(const Schema& first, const Schema& second)
     // A model from a data frame does not know its target's column.
     const bool excused =
         theirs.role == ColumnRole::target && first.targets.empty() && role == ColumnRole::unused;
-    if (role != theirs.role && !excused) {
+    const bool joins =
+        may_join && at < taken.size() && first.columns[at].awaited && theirs.gives_features();
+    if (role != theirs.role && !excused && !joins) {
       if (at >= taken.size()) refuse_lone(index, theirs);
       refuse(fmt::format("{}: it is {} in one and {} in the other",
                          column_title(index, theirs.name),
@@ -81,12 +87,13 @@ std::vector<std::size_t> pair_columns(const Schema& first, const Schema& second)
 void unite_columns(const Schema& first, const Schema& second, double second_share,
                    UnitedSchema& united) {
   std::vector<Column>& columns = united.schema.columns;
-  const std::vector<std::size_t> pairs = pair_columns(first, second);
+  const std::vector<std::size_t> pairs = pair_columns(first, second, second_share == 0);
   std::vector<std::vector<std::size_t>> within(pairs.size());
   for (std::size_t index = 0; index < pairs.size(); ++index) {
     const Column& theirs = second.columns[index];
     if (!theirs.gives_features()) continue;
     Column& ours = columns[pairs[index]];
+    if (ours.awaited) ours = {.name = ours.name, .role = theirs.role, .fill = theirs.fill};
     ours.fill = std::lerp(ours.fill, theirs.fill, second_share);
     within[index] = theirs.role == ColumnRole::number
                         ? std::vector<std::size_t>{0}
@@ -156,16 +163,17 @@ Matrix keep_columns(const Samples& x, std::span<const std::size_t> kept) {
 
 UnitedSchema unite(const Schema& first, const Schema& second, double second_share) {
   if (first.task != second.task) {
-    refuse(fmt::format("task: {} and {}\n  hint: train each shard with the same --task",
+    refuse(fmt::format("task: {} and {}\n  hint: train each shard with the same {}",
                        task_names.at(static_cast<std::size_t>(first.task)),
-                       task_names.at(static_cast<std::size_t>(second.task))));
+                       task_names.at(static_cast<std::size_t>(second.task)), spelled("task")));
   }
   if (first.labels.empty() != second.labels.empty() ||
       (first.task != Task::classify && first.labels != second.labels)) {
     refuse("their labels");
   }
-  if (first.letter_case != second.letter_case) refuse("--case");
+  if (first.letter_case != second.letter_case) refuse(spelled("letter_case"));
   UnitedSchema united{first};
+  add_marks(united.schema.missing, second.missing);
   united.schema.narrowed = first.narrowed || second.narrowed;
   for (const std::size_t place :
        unite_values(united.schema.labels, second.labels, first.letter_case)) {

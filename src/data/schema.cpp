@@ -70,6 +70,7 @@ void validate(const Schema& schema) {
     require(!std::isinf(column.fill), "fill values include infinity");
     require((column.role == ColumnRole::category) != column.categories.empty(),
             "categories do not match its columns");
+    require(!column.awaited || column.role == ColumnRole::unused, "awaited columns are in use");
     features += column.width();
     if (column.role == ColumnRole::target) targets.insert(index);
   }

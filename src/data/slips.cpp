@@ -6,26 +6,29 @@
 namespace fitlet::data {
 namespace {
 
-struct Share {
+struct SlipCount {
   std::size_t good = 0;
   std::size_t bad = 0;
 
+  /// About a tenth. With fewer, a noisy line could not start a model; with more, a column of mixed
+  /// codes would lose its texts as slips.
   [[nodiscard]] bool few_are_bad() const { return bad < good && bad <= 1 + good / 10; }
 };
 
 /// Text where a number may have been meant.
 bool is_stray(Cell cell, std::size_t column, const Findings& asked) {
-  if (cell.text.empty() || !std::isnan(cell.number)) return false;
+  if (cell.text.empty() || !std::isnan(cell.number) || cell.is_quoted_mark()) return false;
   const bool label_list = asked.heading.sparse && cell.text.find(',') != std::string_view::npos;
   const bool label = asked.task == Task::classify && column == asked.targets.front();
-  return !label_list && !label && !asked.profiles[column].categorical;
+  return !label_list && !label && !asked.profiles[column].categorical &&
+         asked.heading.type(column) != ColumnType::category;
 }
 
 }  // namespace
 
 void hide_slips(std::span<Cells> top, const Findings& asked) {
-  Share lines;
-  std::vector<Share> columns(asked.heading.columns());
+  SlipCount lines;
+  std::vector<SlipCount> columns(asked.heading.columns());
   for (const Cells& cells : top) {
     lines.good += cells.rows();
     lines.bad += cells.faults.size();

@@ -15,50 +15,61 @@
 
 namespace fitlet::data {
 
-Survey::Survey(Heading heading, const ColumnOptions& options)
-    : found_{std::move(heading), options.task, options.letter_case},
+Survey::Survey(Heading heading, const DataOptions& options)
+    : found_{std::move(heading), options.task, options.letter_case, options.missing},
       uses_(found_.heading.columns(), CellUse::number) {
+  const Heading& known = found_.heading;
+  std::vector<ColumnProfile>& profiles = found_.profiles;
   found_.sums.resize(uses_.size());
   found_.numbers.resize(uses_.size());
-  found_.profiles.resize(uses_.size());
+  profiles.resize(uses_.size());
   if (options.zero_based) found_.first_index = 0;
-  for (const std::size_t column : found_.heading.text_columns) uses_[column] = CellUse::text;
-  for (const std::size_t column :
-       find_columns(found_.heading, options.categorical, "--categorical")) {
-    uses_[column] = CellUse::text;
-    found_.profiles[column].categorical = true;
+  if (known.case_sensitive && options.letter_case == LetterCase::by_column) {
+    found_.letter_case = LetterCase::keep;
   }
-  for (const std::size_t column : find_columns(found_.heading, options.ignore, "--ignore")) {
-    uses_[column] = CellUse::skip;
-    found_.profiles[column].ignored = true;
+  for (const std::size_t column : find_columns(known, options.categorical, "categorical"))
+    profiles[column].categorical = true;
+  for (const std::size_t column : find_columns(known, options.ignore, "ignore"))
+    profiles[column].ignored = true;
+  for (const std::size_t column : find_columns(known, options.keep, "keep"))
+    profiles[column].kept = true;
+  for (std::size_t column = 0; column < uses_.size(); ++column) {
+    ColumnProfile& profile = profiles[column];
+    const ColumnType type = known.type(column);
+    profile.distinct.limit = profile.categorical ? max_classes : max_categories;
+    if (profile.categorical || (type != ColumnType::unknown && type != ColumnType::amount))
+      uses_[column] = CellUse::text;
+    if (profile.ignored) uses_[column] = CellUse::skip;
   }
   if (!options.weight.empty()) {
-    found_.profiles[find_columns(found_.heading, {options.weight}, "--weight").front()].weight =
-        true;
+    weight_ = find_columns(known, {options.weight}, "weight").front();
+    profiles[weight_].weight = true;
+    uses_[weight_] = CellUse::number;
+    found_.weighted_sums = found_.weights = found_.sums;
   }
   choose_targets(options);
-  for (std::size_t column = 0; column < found_.heading.columns(); ++column) {
-    found_.profiles[column].distinct.limit =
-        found_.profiles[column].categorical ? max_classes : max_categories;
-    found_.profiles[column].listed = uses_[column] == CellUse::text;
+  for (std::size_t column = 0; column < uses_.size(); ++column) {
+    profiles[column].listed = uses_[column] == CellUse::text;
+    if (uses_[column] == CellUse::number) counters_.push_back(column);
   }
   if (found_.targets.size() != 1) return;
   // Numbers with many values are amounts, unless something says otherwise.
-  if (found_.task == Task::classify || found_.heading.has_classes || found_.heading.sparse ||
-      std::ranges::count(found_.heading.text_columns, found_.targets[0]) > 0) {
-    found_.profiles[found_.targets[0]].distinct.limit = max_classes;
+  const ColumnType type = known.type(found_.targets[0]);
+  if (found_.task == Task::classify || known.sparse || type == ColumnType::text ||
+      type == ColumnType::category) {
+    profiles[found_.targets[0]].distinct.limit = max_classes;
   }
 }
 
-void Survey::choose_targets(const ColumnOptions& options) {
-  found_.targets = find_columns(found_.heading, options.target, "--target");
+void Survey::choose_targets(const DataOptions& options) {
+  found_.targets = find_columns(found_.heading, options.target, "target");
   for (std::size_t count = found_.targets.empty() ? found_.heading.label_columns : 0; count > 0;
        --count) {
     found_.targets.push_back(found_.heading.columns() - count);
   }
   for (std::size_t column = found_.heading.columns();
        column-- > 0 && found_.targets.empty() && found_.task != Task::outliers;) {
-    if (uses_[column] != CellUse::skip) found_.targets.push_back(column);
+    if (uses_[column] != CellUse::skip && column != weight_) found_.targets.push_back(column);
     found_.target_guessed = true;
   }
   if (found_.task == Task::outliers ? found_.targets.size() > 1 : found_.targets.empty()) {
@@ -77,24 +88,67 @@ void Survey::choose_targets(const ColumnOptions& options) {
 void Survey::observe(const Cells& cells) {
   found_.heading.require_no_fault(cells);
   if (found_.heading.sparse) observe_entries(cells.entries);
+  observe_counters(cells);
   found_.rows_seen += cells.rows();
-
-  // Where the values of each row that counts begin.
-  std::vector<std::size_t> starts(cells.rows());
-  for (std::size_t row = 0; row < starts.size(); ++row) starts[row] = row * cells.columns;
-  for (const std::size_t column : found_.targets) {
-    if (found_.task == Task::outliers) break;
-    std::erase_if(
-        starts, [&](std::size_t start) { return cells.is_missing(cells.values[start + column]); });
-  }
+  const std::vector<std::size_t> starts = rows_that_count(cells);
   if (starts.empty()) return;
   if (found_.rows == 0) found_.first_line = cells.lines[starts[0] / cells.columns];
   found_.rows += starts.size();
   // The rows are summed in their order, so that how the file was cut changes no bit.
   add_columns(cells.values.data(), starts, found_.sums, found_.numbers);
+  if (weight_ != nowhere) observe_weighted(cells, starts);
   observe_words(cells, starts);
   for (const std::size_t column : found_.targets) {
     if (found_.profiles[column].distinct.overflowed()) uses_[column] = CellUse::number;
+  }
+}
+
+/// Returns where the values of each begin.
+std::vector<std::size_t> Survey::rows_that_count(const Cells& cells) {
+  std::vector<std::size_t> starts(cells.rows());
+  for (std::size_t row = 0; row < starts.size(); ++row) starts[row] = row * cells.columns;
+  if (weight_ != nowhere) {
+    std::erase_if(starts, [&](std::size_t start) {
+      return cells.cell(cells.values[start + weight_]).number == 0;
+    });
+  }
+  for (const std::size_t column : found_.targets) {
+    if (found_.task == Task::outliers) break;
+    const ColumnType type = found_.heading.type(column);
+    const bool of_text = type == ColumnType::text || type == ColumnType::category;
+    std::erase_if(starts, [&](std::size_t start) {
+      const double value = cells.values[start + column];
+      if (of_text || !cells.cell(value).is_quoted_mark()) return cells.is_missing(value);
+      // It is a class after all if texts come further down.
+      observe_value(column, cells.cell(value), cells.lines[start / cells.columns], 1);
+      return true;
+    });
+  }
+  return starts;
+}
+
+void Survey::observe_counters(const Cells& cells) {
+  if (cells.rows() == 0) return;
+  std::erase_if(counters_, [&](std::size_t column) {
+    std::optional<double>& from = found_.profiles[column].counts_from;
+    const double first = from.value_or(std::floor(cells.values[column]));
+    bool counts = true;
+    for (std::size_t row = 0; counts && row < cells.rows(); ++row) {
+      counts = cells.values_of(row)[column] - first == static_cast<double>(found_.rows_seen + row);
+    }
+    from = counts ? std::optional(first) : std::nullopt;
+    return !counts;
+  });
+}
+
+void Survey::observe_weighted(const Cells& cells, std::span<const std::size_t> starts) {
+  for (const std::size_t start : starts) {
+    const double weight = cells.cell(cells.values[start + weight_]).number;
+    for (std::size_t column = 0; column < cells.columns && weight > 0; ++column) {
+      const double number = cells.cell(cells.values[start + column]).number;
+      found_.weighted_sums[column] += std::isnan(number) ? 0.0 : weight * number;
+      found_.weights[column] += std::isnan(number) ? 0.0 : weight;
+    }
   }
 }
 
@@ -106,12 +160,12 @@ void Survey::observe_top(std::span<Cells> top) {
 
 // Words are first counted, and then each is looked at once.
 void Survey::observe_words(const Cells& cells, std::span<const std::size_t> starts) {
-  struct Use {
+  struct Occurrences {
     std::uint64_t count = 0;
     std::size_t first_start = 0;
   };
   const auto line_at = [&](std::size_t start) { return cells.lines[start / cells.columns]; };
-  std::vector<Use> word_uses(cells.words.size());
+  std::vector<Occurrences> word_uses(cells.words.size());
   std::vector<bool> has_words(cells.columns);
   for (const Cells::Word& word : cells.words) has_words[word.column] = true;
   for (std::size_t column = 0; column < cells.columns; ++column) {
@@ -156,6 +210,8 @@ void Survey::observe_value(std::size_t column, Cell cell, std::uint64_t line, st
     return for_each_label(cell.text, no_number, [&](std::string_view label, double number) {
       profile.distinct.add(label, number, line, count);
     });
+  } else if (cell.is_quoted_mark() && found_.heading.type(column) != ColumnType::category) {
+    // Whether it is a value is known only at the end.
   } else if (std::exchange(profile.texts, profile.texts + count) == 0) {
     profile.first_text = cell.text;
     profile.first_text_line = line;

@@ -4,25 +4,22 @@
 #include <utf8proc.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <cstdlib>
 #include <memory>
 
-#include "linalg/rows.hpp"
+#include "data/number.hpp"
+#include "fitlet/options.hpp"
 
 namespace fitlet::data {
 namespace {
 
 constexpr char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c | ' ') : c; }
 
-bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words) {
-  return std::ranges::any_of(
-      words, [&](std::string_view word) { return std::ranges::equal(text, word, {}, lower); });
-}
-
 /// The text in lower case, with each run of digits as one 9 and each month's name as M.
+/// Its first 40 bytes are enough to know a date or a number by.
 std::string shape_of(std::string_view text) {
+  text = text.substr(0, 40);
   std::string shape;
   for (std::size_t i = 0; i < text.size();) {
     if (is_digit(text[i])) {
@@ -53,24 +50,6 @@ std::string normalised(std::string_view text, int options) {
 
 }  // namespace
 
-const char* scan_long_number(const char* first, const char* last, char decimal, double& value) {
-  if (decimal != '.') {
-    std::string copy(first, std::find_if_not(first, last, [&](char c) {
-                       return is_digit(c) || c == decimal || lower(c) == 'e' || c == '+' ||
-                              c == '-';
-                     }));
-    std::ranges::replace(copy, decimal, '.');
-    const char* const end = scan_long_number(copy.data(), copy.data() + copy.size(), '.', value);
-    return end == nullptr ? nullptr : first + (end - copy.data());
-  }
-  const auto [end, error] = std::from_chars(first, last, value);
-  if (error == std::errc::result_out_of_range && std::find(first, end, '-') != end) {
-    value = 0.0;  // Too small for a double.
-    return end;
-  }
-  return error == std::errc() && value <= linalg::largest_value ? end : nullptr;
-}
-
 double to_number(std::string_view text, char decimal) {
   double value = 0.0;
   const char* const last = text.data() + text.size();
@@ -79,26 +58,72 @@ double to_number(std::string_view text, char decimal) {
                                                                                  : no_number;
 }
 
+bool is_grouped(std::string_view text, char separator) {
+  text.remove_prefix(text.starts_with('-') || text.starts_with('+') ? 1 : 0);
+  const auto digits = [&] { return std::min(text.find_first_not_of("0123456789"), text.size()); };
+  if (digits() == 0 || digits() > 3 || text[0] == '0') return false;
+  text.remove_prefix(digits());
+  if (!text.starts_with(separator)) return false;
+  for (; text.starts_with(separator); text.remove_prefix(3)) {
+    text.remove_prefix(1);
+    if (digits() != 3) return false;
+  }
+  return text.empty() ||
+         (shape_of(text).size() == 2 && (text[0] == '.' || text[0] == ',') && is_digit(text[1]));
+}
+
+std::string bare_number(std::string_view text, char thousands) {
+  std::string bare(without_single_quotes(text));
+  if (thousands != 0 && is_grouped(bare, thousands)) std::erase(bare, thousands);
+  return bare;
+}
+
+double number_in_any_style(std::string_view text) {
+  text = without_single_quotes(text);
+  const bool has_comma = text.find(',') != std::string_view::npos;
+  return to_number(text, has_comma && !text.starts_with(',') && !text.ends_with(',') ? ',' : '.');
+}
+
+bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(
+      words, [&](std::string_view word) { return std::ranges::equal(text, word, {}, lower); });
+}
+
 bool is_missing(std::string_view text) {
+  text = without_single_quotes(text);
   return text.size() <= 4 &&
          is_one_of(text, {"", "?", "na", "nan", "-nan", "n/a", "#n/a", "<na>", "null"});
 }
 
 bool is_date(std::string_view text) {
-  const std::string shape = shape_of(text.substr(0, 40));
+  const std::string shape = shape_of(text);
   const auto starts = {"9-9-9", "9/9/9",  "9 M 9", "9-M-9", "9. M 9",
                        "9M9",   "M 9, 9", "M 9 9", "9:9:9", "9.9.9 9:9"};
   return std::ranges::any_of(starts, [&](const char* start) { return shape.starts_with(start); }) ||
-         shape == "9.9.9" || shape == "9:9" ||
+         (shape == "9.9.9" && !is_grouped(text, '.')) || shape == "9:9" ||
          (shape == "9-9" && text.find('-') == 4 && text.size() == 7);
 }
 
-bool is_dressed_number(std::string_view text) {
-  std::string shape = shape_of(text.substr(0, 40));
-  for (const std::string_view dress :
+bool is_stamped_number(std::string_view text) {
+  const std::size_t last_word = text.find_last_of(" \t>]=;,|") + 1;
+  const std::string_view stamp = trimmed(text.substr(0, last_word));
+  const std::string_view tail = text.substr(last_word);
+  if (std::ranges::none_of(stamp, is_digit) || std::isnan(to_number(tail))) return false;
+  if (stamp.ends_with('>') || stamp.ends_with(']')) return true;
+  const std::string shape = shape_of(stamp);
+  if (tail.find('.') != std::string_view::npos) return is_date(stamp) && shape != "9.9.9";
+  // A stamp itself may end with a year, a time zone or the milliseconds after a comma.
+  const bool year = tail.size() == 4 && shape.find('M') != std::string::npos;
+  const bool zone = !is_digit(tail[0]) && tail.size() % 2 == 1 && tail[1] <= '1';
+  return shape.find("9:9") != std::string::npos && !year && !zone && !shape.ends_with(":9,");
+}
+
+bool is_formatted_number(std::string_view text) {
+  std::string shape = shape_of(text);
+  for (const std::string_view sign :
        {"$", "€", "£", "¥", "%", "(", ")", "+", "−", "'", " ", "\u00a0", "\u202f"}) {
-    for (std::size_t at = 0; (at = shape.find(dress, at)) != std::string::npos;) {
-      shape.erase(at, dress.size());
+    for (std::size_t at = 0; (at = shape.find(sign, at)) != std::string::npos;) {
+      shape.erase(at, sign.size());
     }
   }
   if (shape.starts_with('-')) shape.erase(0, 1);
@@ -111,7 +136,29 @@ bool is_target_name(std::string_view name) {
   return is_one_of(name, {"y", "label", "class", "target", "outcome", "response"});
 }
 
+bool is_identifier_name(std::string_view name) {
+  std::string letters = lowered(name);
+  std::erase_if(letters, [](char c) { return !is_letter(c) && (c & 0x80) == 0; });
+  if (letters.starts_with("id") || letters.ends_with("id")) return true;
+  // "Row" and "sample number" count rows, and "week number" may be a trend.
+  for (const std::string_view count : {"number", "num", "no", "nr", "index", "names", "name"}) {
+    if (letters.ends_with(count)) letters.erase(letters.size() - count.size());
+  }
+  return is_one_of(letters, {"", "n", "s", "sl", "sr", "serial", "row", "line", "record", "sample",
+                             "case", "obs", "observation", "instance", "key", "unnamed"});
+}
+
 std::string composed(std::string_view text) { return normalised(text, 0); }
+
+std::string lookalike_key(std::string_view text) {
+  std::string key = normalised(text, UTF8PROC_COMPAT);
+  for (const std::string_view stop : {".", "。"}) {
+    if (key.ends_with(stop)) key.erase(key.size() - stop.size());
+  }
+  return key;
+}
+
+std::string name_key(std::string_view name) { return lowered(without_single_quotes(name)); }
 
 std::string lowered(std::string_view text) {
   std::string result = normalised(text, UTF8PROC_CASEFOLD);
@@ -151,25 +198,40 @@ std::string column_title(std::size_t index, std::string_view name) {
 
 std::string not_a_number(std::string_view text) {
   const std::string found = "is " + quote(text);
-  const std::string_view digits = text.substr(text.starts_with('-') || text.starts_with('+'));
+  const auto hint = [](std::string_view option, char mark) {
+    return spelled(option, mark == '.' ? "point" : "comma");
+  };
   double value = 0.0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-  if (end == digits.data() + digits.size() && error != std::errc::invalid_argument &&
-      !(value <= linalg::largest_value && error == std::errc())) {
+  const char* const last = std::to_address(text.end());
+  if (!text.empty() && std::isnan(to_number(text)) &&
+      fast_float::from_chars(&text[text[0] == '+' && text.size() > 1 ? 1 : 0], last, value).ptr ==
+          last) {
     return fmt::format("{}, expected a finite number within +-{}", found, linalg::largest_value);
   }
-  for (const char decimal : {'.', ','}) {
-    if (!std::isnan(to_number(text, decimal))) {
+  for (const char mark : {'.', ','}) {
+    const bool fraction = !std::isnan(to_number(text, mark));
+    const bool grouped = is_grouped(without_single_quotes(text), mark);
+    if (fraction && grouped) {
+      return fmt::format(
+          "{}, which could have a decimal mark or a thousands separator\n"
+          "  hint: choose with {} or {}",
+          found, hint("decimal", mark), hint("thousands", mark));
+    }
+    if (grouped) {
+      return fmt::format("{}, expected a plain number\n  hint: to read such numbers, use {}", found,
+                         hint("thousands", mark));
+    }
+    if (fraction) {
       return fmt::format(
           "{}, expected a number with the same decimal mark as the others\n"
-          "  hint: remove thousands separators, or set the mark with --decimal '{}'",
-          found, decimal);
+          "  hint: write them alike; if this mark is the right one, use {}",
+          found, hint("decimal", mark));
     }
   }
-  if (is_dressed_number(text)) {
+  if (is_formatted_number(text)) {
     return found +
            ", expected a plain number\n"
-           "  hint: write it like -1234.5, without thousands separators, brackets or units";
+           "  hint: write it like -1234.5, without separators, brackets or units";
   }
   return found + ", expected a number";
 }

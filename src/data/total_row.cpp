@@ -8,9 +8,16 @@
 namespace fitlet::data {
 namespace {
 
+/// The target and the first columns of numbers. With fewer, a sheet that sums only some columns is
+/// missed; with more, the sums leave the registers and slow the reading.
 constexpr std::size_t most_columns = 4;
 /// Excel and Calc hold no more.
 constexpr std::uint64_t most_rows = 1 << 20;
+/// A sheet adds its values before it rounds them, so a total is only near their sum. With less,
+/// totals of whole numbers are missed; with more, samples pass for totals.
+constexpr double tolerance = 0.01;
+/// Under fewer rows, one row may well equal the sum of the others.
+constexpr std::uint64_t many_rows_above = 10;
 
 /// 0 for a cell that has none.
 double amount_in(const Cells& cells, std::size_t row, std::size_t column) {
@@ -76,19 +83,18 @@ bool TotalRow::is_total(const Cells& cells, std::size_t row) const {
     const double amount = amount_in(cells, row, column);
     if (amount == 0) continue;
     ++amounts;
-    // A sheet adds its values before it rounds them.
-    if (std::abs(amount - sum) > 0.01 * std::abs(amount)) continue;
+    if (std::abs(amount - sum) > tolerance * std::abs(amount)) continue;
     ++matches;
     // Small counts, and values around zero, often equal their sum by chance.
     stands_out = stands_out || std::abs(amount) > 2 * largest;
   }
   if (!stands_out || 2 * matches < amounts) return false;
-  // A text or a gap is where the word "Total" goes. Of that, a second sum and many rows, two will
-  // do.
+  // It takes two of three further signs: a second sum, many rows above, and a cell without a
+  // number, which is where the word "Total" goes.
   const bool titled =
       std::ranges::any_of(std::span(cells.values_of(row), cells.columns),
                           [&](double value) { return std::isnan(cells.cell(value).number); });
-  const bool many_rows = rows_ >= 10;
+  const bool many_rows = rows_ >= many_rows_above;
   return matches > 1 ? titled || many_rows : titled && many_rows && amounts == 1;
 }
 

@@ -16,8 +16,7 @@ namespace fitlet::data {
 class TotalRow {
  public:
   static constexpr std::string_view fault =
-      "this row holds the sums of the rows above, like a spreadsheet's total\n"
-      "  hint: remove the line; if it is a sample, move it up";
+      "this row holds the sums of the rows above, like a spreadsheet's total";
 
   explicit TotalRow(std::vector<std::size_t> targets) : targets_(std::move(targets)) {}
 

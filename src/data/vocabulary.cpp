@@ -23,42 +23,52 @@ bool ignores_case(std::span<const std::string> spellings, LetterCase letter_case
                                               : letter_case == LetterCase::ignore;
 }
 
-Vocabulary::Vocabulary(std::span<const std::string> spellings, LetterCase letter_case)
+std::string exact_key(std::string_view text, double number) {
+  std::string digits(text.substr(0, text.find_first_of("eE")));
+  std::erase_if(digits, [](char c) { return !is_digit(c); });
+  digits.erase(digits.find_last_not_of('0') + 1).erase(0, digits.find_first_not_of('0'));
+  // Adding 0 turns -0 into 0.
+  return fmt::format("{} {}", number + 0.0, digits);
+}
+
+Vocabulary::Vocabulary(std::span<const std::string> spellings, LetterCase letter_case,
+                       std::span<const std::string> to_come)
     : ignores_case_(data::ignores_case(spellings, letter_case)) {
-  for (const std::string& spelling : spellings) add(spelling, to_number(spelling));
   // The file that is read may have another decimal mark than the one that gave the spellings.
-  for (std::size_t place = 0; place < size(); ++place) {
-    by_text_.try_emplace(spellings_[place], place);
-    const double number = to_number(spellings_[place], ',');
-    if (!std::isnan(number)) by_number_.try_emplace(number, place);
-  }
+  const auto is_number = [](const std::string& text) {
+    return !std::isnan(number_in_any_style(text));
+  };
+  all_numbers_ =
+      std::ranges::all_of(spellings, is_number) && std::ranges::all_of(to_come, is_number);
+  for (const std::string& spelling : spellings) add(spelling, number_in_any_style(spelling));
 }
 
 std::size_t Vocabulary::find(std::string_view text, double number) const {
-  if (!std::isnan(number)) {
-    const auto found = by_number_.find(number);
-    return found == by_number_.end() ? absent : found->second;
-  }
-  const auto found = by_text_.find(text);
-  if (found != by_text_.end()) return found->second;
-  const auto alike = by_key_.find(key_of(text));
-  return alike == by_key_.end() ? absent : alike->second;
+  const auto place_in = [](const auto& places, const auto& key) {
+    const auto found = places.find(key);
+    return found == places.end() ? absent : found->second;
+  };
+  if (text.empty()) return place_in(by_number_, number);
+  if (const std::size_t place = place_in(by_text_, text); place != absent) return place;
+  // A program may print a known label with more digits. Past 2^53 they make it another label.
+  if (all_numbers_ && std::fabs(number) < 0x1p53) return place_in(by_number_, number);
+  return place_in(by_key_, key_of(text, number));
 }
 
-std::string Vocabulary::key_of(std::string_view text) const {
+std::string Vocabulary::key_of(std::string_view text, double number) const {
+  if (!std::isnan(number) && all_numbers_) return exact_key(text, number);
+  if (!std::isnan(number)) text = without_single_quotes(text);
   return ignores_case_ ? lowered(text) : composed(text);
 }
 
 std::size_t Vocabulary::add(std::string_view text, double number) {
   const std::size_t place = size();
-  spellings_.push_back(spelling_of(text, number));
+  const std::string& spelling = spellings_.emplace_back(spelling_of(text, number));
   numbers_.push_back(number);
-  if (std::isnan(number)) {
-    by_text_.try_emplace(spellings_.back(), place);
-    by_key_.try_emplace(key_of(text), place);
-  } else {
-    by_number_.try_emplace(number, place);
-  }
+  all_numbers_ = all_numbers_ && !std::isnan(number);
+  by_text_.try_emplace(spelling, place);
+  by_key_.try_emplace(key_of(spelling, number), place);
+  if (!std::isnan(number)) by_number_.try_emplace(number, place);
   return place;
 }
 
@@ -69,7 +79,8 @@ std::vector<std::string> Vocabulary::sorted() const {
     const bool a_is_text = std::isnan(numbers_[a]);
     const bool b_is_text = std::isnan(numbers_[b]);
     if (a_is_text != b_is_text) return b_is_text;
-    return a_is_text ? spellings_[a] < spellings_[b] : numbers_[a] < numbers_[b];
+    return a_is_text || numbers_[a] == numbers_[b] ? spellings_[a] < spellings_[b]
+                                                   : numbers_[a] < numbers_[b];
   });
   std::vector<std::string> result;
   result.reserve(size());

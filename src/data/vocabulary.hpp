@@ -18,22 +18,29 @@ namespace fitlet::data {
 /// Whether, among these values, letter case makes no difference.
 [[nodiscard]] bool ignores_case(std::span<const std::string> spellings, LetterCase letter_case);
 
-/// Numbers the distinct values of a column. A value is a text, a number or both, as in Cells.
-/// Equal numbers are one value, however they are spelled, and so are the Unicode forms of a text;
-/// the first spelling is kept.
+/// What the spellings of one number share, and those of two numbers never do, even if both round
+/// to the same double.
+[[nodiscard]] std::string exact_key(std::string_view text, double number);
+
+/// Numbers the distinct values of a column. A value is a text, a number or both, as in Cells. The
+/// Unicode forms of a text are one value, and the first spelling is kept.
 class Vocabulary {
  public:
   static constexpr std::size_t absent = static_cast<std::size_t>(-1);
 
+  /// It keeps all spellings apart.
   Vocabulary() = default;
-  /// A text that is absent is looked for again in any letter case, if ignores_case() says so.
-  Vocabulary(std::span<const std::string> spellings, LetterCase letter_case);
+  /// A spelling that is absent is looked for again in any letter case, if ignores_case() says so,
+  /// and by its value, if these spellings and those `to_come` are all numbers.
+  Vocabulary(std::span<const std::string> spellings, LetterCase letter_case,
+             std::span<const std::string> to_come = {});
 
   [[nodiscard]] std::size_t find(std::string_view text, double number) const;
   /// Adds a value that is absent, and returns its place.
   std::size_t add(std::string_view text, double number);
 
   [[nodiscard]] bool ignores_case() const { return ignores_case_; }
+  [[nodiscard]] bool all_numbers() const { return all_numbers_; }
   [[nodiscard]] std::size_t size() const { return spellings_.size(); }
   [[nodiscard]] const std::vector<std::string>& spellings() const { return spellings_; }
   /// NaN for a value that is no number.
@@ -46,13 +53,14 @@ class Vocabulary {
     using is_transparent = void;
   };
 
-  [[nodiscard]] std::string key_of(std::string_view text) const;
+  [[nodiscard]] std::string key_of(std::string_view text, double number) const;
 
   std::vector<std::string> spellings_;
   std::vector<double> numbers_;
   std::unordered_map<std::string, std::size_t, TextHash, std::equal_to<>> by_text_;
   std::unordered_map<double, std::size_t> by_number_;
   bool ignores_case_ = false;
+  bool all_numbers_ = false;
   std::unordered_map<std::string, std::size_t> by_key_;
 };
 

@@ -11,7 +11,9 @@ void write_columns(const std::vector<Column>& columns, Archive& archive) {
   std::vector<double> fills;
   std::vector<std::int64_t> counts;
   std::vector<std::string> categories;
+  std::vector<std::int64_t> awaited;
   for (const Column& column : columns) {
+    if (column.awaited) awaited.push_back(std::ssize(names));
     names.push_back(column.name);
     roles.push_back(static_cast<std::int64_t>(column.role));
     fills.push_back(column.fill);
@@ -23,6 +25,7 @@ void write_columns(const std::vector<Column>& columns, Archive& archive) {
   archive.put_numbers("columns.fills", std::move(fills));
   archive.put_integers("columns.category_counts", std::move(counts));
   archive.put_texts("columns.categories", std::move(categories));
+  if (!awaited.empty()) archive.put_integers("columns.awaited", std::move(awaited));
 }
 
 std::vector<Column> read_columns(const Archive& archive) {
@@ -48,6 +51,11 @@ std::vector<Column> read_columns(const Archive& archive) {
                        {next, next + counts[index]}});
     next += counts[index];
   }
+  if (!archive.has("columns.awaited")) return columns;
+  for (const std::int64_t index : archive.integers("columns.awaited")) {
+    if (index < 0 || index >= std::ssize(columns)) refuse_entry("columns.awaited");
+    columns[static_cast<std::size_t>(index)].awaited = true;
+  }
   return columns;
 }
 
@@ -63,6 +71,11 @@ void write_schema(const Schema& schema, Archive& archive) {
   if (schema.letter_case != LetterCase::by_column) {
     archive.put_text("schema.letter_case",
                      letter_case_names.at(static_cast<std::size_t>(schema.letter_case)));
+  }
+  if (!schema.missing.empty()) {
+    // A reader that passed over the marks would take -200 for a value.
+    archive.needs_version(2);
+    archive.put_texts("schema.missing", schema.missing);
   }
   if (schema.narrowed) archive.put_integer("schema.narrowed", 1);
   write_columns(schema.columns, archive);
@@ -82,6 +95,7 @@ Schema read_schema(const Archive& archive) {
     schema.letter_case =
         static_cast<LetterCase>(archive.choice("schema.letter_case", letter_case_names));
   }
+  if (archive.has("schema.missing")) schema.missing = archive.texts("schema.missing");
   schema.narrowed = archive.has("schema.narrowed") && archive.flag("schema.narrowed");
   return schema;
 }

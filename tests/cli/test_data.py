@@ -63,9 +63,11 @@ def test_a_row_of_totals_is_not_learned(cli, total):
     cause = "standard input:42: this row holds the sums"
     assert cause in cli.error("ridge", "-", input=text + "Source: a survey,,,\n")
     for _ in range(2):
-        messages = cli.run("stream", "m", input=text).stderr
+        with cli.write("d.csv", text).open() as file:
+            messages = cli.run("stream", "m", stdin=file).stderr
         assert cause in messages
         assert "40 learned, 1 bad" in messages
+    assert cli.json("ridge", "-", "--all-rows", "--ignore", 1, input=text)["rows"] == 41
     for command in ("svm -", "ridge - --resume m", "score m -"):
         assert cause in cli.error(*command.split(), input=text)
     assert len(cli.lines("predict", "m", "-", input=text)) == 41

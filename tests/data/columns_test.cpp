@@ -53,7 +53,7 @@ TEST(Columns, ThatWouldExplodeAreLeftOutAndNamed) {
                        row, row, row % 2);
   }));
   EXPECT_EQ(data.schema.feature_names(), Texts{"x"});
-  ASSERT_EQ(data.summary.notes.size(), 4);
+  ASSERT_EQ(data.summary.notes.size(), 5);
   EXPECT_TRUE(data.summary.notes[1].starts_with("left out column 2 (\"when\")"));
 }
 
@@ -89,7 +89,7 @@ TEST(Categories, AndNamesAreTheSameInEveryUnicodeForm) {
 
 TEST(Categories, ThatAreShortCodesInBothCasesAreAskedAbout) {
   const std::string text = "gene,y\nAA,0\nAa,1\naa,1\nAA,0\n";
-  EXPECT_TRUE(text_is_refused(text, "--case"));
+  EXPECT_TRUE(text_is_refused(text, "letter_case"));
   EXPECT_EQ(read_text(text, {.letter_case = LetterCase::keep}).schema.features, 3);
   EXPECT_EQ(values_of(read_text(text, {.letter_case = LetterCase::ignore}).rows.x), Values(4, 1));
   const Schema letters = read_text("c,y\na,0\nb,1\n").schema;
@@ -105,8 +105,8 @@ TEST(Target, DecidesTheTask) {
   EXPECT_EQ(read_text(with_values(30, 60)).schema.task, Task::classify);
   EXPECT_EQ(read_text(with_values(3, 9, ".5")).schema.task, Task::regress);
   EXPECT_EQ(read_text(with_values(101, 300)).schema.task, Task::regress);
-  EXPECT_TRUE(text_is_refused(with_values(31, 99), "--task"));
-  EXPECT_TRUE(text_is_refused(with_values(5, 9), "--task"));
+  EXPECT_TRUE(text_is_refused(with_values(31, 99), "task=\"regress\""));
+  EXPECT_TRUE(text_is_refused(with_values(5, 9), "task=\"regress\""));
   EXPECT_EQ(read_text(with_values(31, 99), {.task = Task::classify}).schema.labels.size(), 31);
   EXPECT_EQ(read_text(with_values(2, 9), {.task = Task::regress}).schema.task, Task::regress);
   EXPECT_TRUE(
@@ -124,8 +124,8 @@ TEST(Target, MayBeSeveralColumnsInTheOrderGiven) {
 
 TEST(Target, IsAskedForWhereATextColumnLooksLikeTheLabel) {
   const std::string text = "kind,x,z\nM,1,0.5\nB,2,1.5\nM,3,2.5\n";
-  EXPECT_TRUE(text_is_refused(text, "--target 3 or --target 1"));
-  EXPECT_TRUE(text_is_refused("Label,x\n1,0.5\n2,1.5\n", "--target 2 or --target 1"));
+  EXPECT_TRUE(text_is_refused(text, "target=3 or target=1"));
+  EXPECT_TRUE(text_is_refused("Label,x\n1,0.5\n2,1.5\n", "target=2 or target=1"));
   EXPECT_EQ(read_text(text, {.target = {"z"}}).schema.features, 3);
   EXPECT_TRUE(text_is_refused(text, "\"kind\", \"x\", \"z\"", {.target = {"price"}}));
   EXPECT_TRUE(text_is_refused(text, "both", {.target = {"z"}, .ignore = {"3"}}));

@@ -37,7 +37,7 @@ TEST(Libsvm, NeverShiftsColumnsBetweenTrainingAndTest) {
   EXPECT_EQ(values_of(read_by(from_one, "1\n").rows.x), (Values{0, 0}));
 
   const Schema from_array{.features = 2};
-  EXPECT_TRUE(refuses([&] { read_by(from_array, "1 0:9\n"); }, "--zero-based"));
+  EXPECT_TRUE(refuses([&] { read_by(from_array, "1 0:9\n"); }, "zero_based"));
   EXPECT_EQ(
       values_of(read_by(from_array, "1 1:9\n", Reading::features, {.zero_based = true}).rows.x),
       (Values{0, 9}));
@@ -72,7 +72,7 @@ constexpr std::string_view labels = "\0\0\x08\x01\0\0\0\x02\x07\x03"sv;
 TEST(Idx, ScalesItsBytesAndFindsItsLabels) {
   const Scratch scratch;
   const auto path = scratch.write("a-images-idx3-ubyte", images);
-  EXPECT_TRUE(refuses([&] { return read_training_data(path); }, "--labels"));
+  EXPECT_TRUE(refuses([&] { return read_training_data(path); }, "with labels"));
   scratch.write("a-labels-idx1-ubyte", labels);
   const Dataset data = read_training_data(path);
   EXPECT_EQ(values_of(data.rows.x), (Values{0, 1, 0.2, 0.4}));

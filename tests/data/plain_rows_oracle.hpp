@@ -18,7 +18,7 @@ inline std::optional<std::size_t> count_plain_rows(std::string text, char delimi
   text += '\n' + std::string(data::Input::padding, '7');
   const std::string_view piece(text.data(), size);
   const data::TableSyntax syntax{delimiter};
-  data::PlainRows plain(piece, syntax, decimal, uses);
+  data::PlainRows plain(piece, syntax, {decimal}, uses);
   data::Cells cells;
   cells.reset(uses.size());
   for (data::CellCursor fast(piece, syntax), slow = fast; !fast.at_end(); slow = fast) {
@@ -31,7 +31,8 @@ inline std::optional<std::size_t> count_plain_rows(std::string text, char delimi
           if (!cell.empty()) return {};
           continue;
         }
-        const double expected = cells.store(cell, column, uses[column], decimal);
+        const double expected =
+            cells.store(cell, column, uses[column], {decimal}, slow.was_quoted());
         const data::Cell wanted = cells.cell(expected);
         const data::Cell found = cells.cell(cells.values_of(row)[column++]);
         if (slow.was_broken() || found.text != wanted.text ||

@@ -1,4 +1,5 @@
 target_sources(fitlet PRIVATE
+  arff_source.cpp
   array_header.cpp
   array_source.cpp
   bytes.cpp
@@ -12,11 +13,11 @@ target_sources(fitlet PRIVATE
   libsvm_source.cpp
   plain_rows.cpp
   source.cpp
-  table_header.cpp
   table_layout.cpp
   table_sample.cpp
   table_source.cpp
   table_syntax.cpp
+  table_top.cpp
   text_source.cpp
   training_data.cpp
 )

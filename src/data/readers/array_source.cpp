@@ -96,7 +96,7 @@ bool all_within_limit(std::span<const double> numbers) {
   return borrows >> 63 == 0;
 }
 
-class ArraySource final : public Source {
+class ArraySource final : public CellSource {
  public:
   ArraySource(Input input, ArrayHeader header, std::string_view format, bool shares)
       : input_(std::move(input)),
@@ -104,16 +104,16 @@ class ArraySource final : public Source {
         convert_(shares ? convert_shares : converter_for(header_)),
         swapped_(header_.big_endian != (std::endian::native == std::endian::big)) {
     check_sizes();
-    layout_.heading.source = input_.name();
-    layout_.heading.names.resize(columns_);
-    layout_.rows = rows_;
-    layout_.needs_labels = format == "IDX" || header_.shape.size() > 2;
-    layout_.heading.has_classes = format == "IDX" && header_.kind != 'f';
-    layout_.description = fmt::format("{} array of {}", format, fmt::join(header_.shape, " x "));
-    if (shares) layout_.description += " bytes, read as value / 255";
-    for (std::size_t column = 0; column < columns_ && convert_ == nullptr; ++column) {
-      layout_.heading.text_columns.push_back(column);
+    heading_.source = input_.name();
+    heading_.names.resize(columns_);
+    heading_.rows = rows_;
+    heading_.needs_labels = format == "IDX" || header_.shape.size() > 2;
+    if (format == "IDX" && header_.kind != 'f' && !shares) {
+      heading_.types.assign(columns_ == 1 ? 1 : 0, ColumnType::category);
     }
+    if (convert_ == nullptr) heading_.types.assign(columns_, ColumnType::text);
+    heading_.description = fmt::format("{} array of {}", format, fmt::join(header_.shape, " x "));
+    if (shares) heading_.description += " bytes, read as value / 255";
   }
 
   void select(std::vector<CellUse> uses, const std::vector<std::size_t>& /*optional*/) override {
@@ -121,7 +121,9 @@ class ArraySource final : public Source {
   }
 
   void cut(Piece& piece) override {
-    // In Fortran order each column of a piece is a read of its own, so pieces are taller.
+    // The values of a piece, which fit in the L2 cache. In Fortran order each column of a piece is
+    // a read of its own, so pieces are taller: with fewer rows the reads cost more than the
+    // copying.
     const std::size_t values = header_.fortran_order
                                    ? std::clamp<std::size_t>(1024 * columns_, 1U << 14U, 1U << 19U)
                                    : 1U << 14U;
@@ -156,6 +158,9 @@ class ArraySource final : public Source {
 
  private:
   [[nodiscard]] std::size_t row_bytes() const { return columns_ * header_.item_bytes; }
+  [[nodiscard]] bool has_long_integers() const {
+    return header_.kind != 'f' && header_.item_bytes == 8;
+  }
   [[nodiscard]] bool seekable() const { return !input_.gzipped() && input_.file().size(); }
 
   void check_sizes() {
@@ -248,6 +253,15 @@ class ArraySource final : public Source {
                                                   not_a_number(fmt::to_string(numbers[column]))));
       }
     }
+    // Labels past 2^53 can be told apart only by their digits.
+    for (std::size_t column = 0; column < columns_ && has_long_integers(); ++column) {
+      if (uses_[column] != CellUse::text || std::fabs(numbers[column]) < 0x1p53) continue;
+      const auto bits = load<std::uint64_t>(bytes + column * sizeof(std::uint64_t), swapped_);
+      const std::string digits = header_.kind == 'i'
+                                     ? fmt::to_string(static_cast<std::int64_t>(bits))
+                                     : fmt::to_string(bits);
+      numbers[column] = cells.add_word(column, digits, numbers[column]);
+    }
     cells.end_row(line);
   }
 
@@ -266,7 +280,7 @@ class ArraySource final : public Source {
         text = std::filesystem::path(wide).string();
       }
       const CellUse use = uses_[column] == CellUse::skip ? CellUse::skip : CellUse::text;
-      numbers[column] = cells.store(text, column, use, '.');
+      numbers[column] = cells.store(text, column, use);
     }
     cells.end_row(line);
   }
@@ -290,13 +304,13 @@ bool is_idx(std::string_view head) {
 
 bool is_npy(std::string_view head) { return head.starts_with("\x93NUMPY"); }
 
-std::unique_ptr<Source> open_idx(Input input, const SourceRequest& request) {
+std::unique_ptr<CellSource> open_idx(Input input, const SourceRequest& request) {
   ArrayHeader header = read_idx_header(input);
   const bool shares = header.kind == 'u' && !request.labels;
   return std::make_unique<ArraySource>(std::move(input), std::move(header), "IDX", shares);
 }
 
-std::unique_ptr<Source> open_npy(Input input) {
+std::unique_ptr<CellSource> open_npy(Input input) {
   ArrayHeader header = read_npy_header(input);
   return std::make_unique<ArraySource>(std::move(input), std::move(header), ".npy", false);
 }

@@ -12,7 +12,7 @@ namespace fitlet::data {
 [[nodiscard]] bool is_npy(std::string_view head);
 
 /// Bytes are read as value / 255, unless they are labels.
-[[nodiscard]] std::unique_ptr<Source> open_idx(Input input, const SourceRequest& request);
-[[nodiscard]] std::unique_ptr<Source> open_npy(Input input);
+[[nodiscard]] std::unique_ptr<CellSource> open_idx(Input input, const SourceRequest& request);
+[[nodiscard]] std::unique_ptr<CellSource> open_npy(Input input);
 
 }  // namespace fitlet::data

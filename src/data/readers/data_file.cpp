@@ -1,5 +1,7 @@
 #include "data/readers/data_file.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <atomic>
 #include <iterator>
@@ -7,6 +9,7 @@
 #include <utility>
 
 #include "fitlet/error.hpp"
+#include "fitlet/options.hpp"
 #include "runtime/threads.hpp"
 #include "runtime/turnstile.hpp"
 
@@ -43,44 +46,56 @@ void DataFile::prepare_to_rewind(const std::function<bool()>& stop) {
 }
 
 void DataFile::open(SourceRequest request) {
-  rows_ = comment_lines_ = 0;
+  rows_ = comment_lines_ = rows_with_margin_ = 0;
   live_ = request.live;
   stream_ = request.live || request.first_lines > 0;
   ended_ = false;
   survey_ = nullptr;
   total_.reset();
   request.options = options_;
+  if (request.schema != nullptr) add_marks(request.options.missing, request.schema->missing);
+  marks_ = MissingMarks(request.options.missing);
   source_ = open_source(data_, request);
+  if (heading().sparse && !options_.missing.empty()) {
+    throw InvalidInput(heading().source + ": " + spelled("missing") +
+                       " is for tables, and this is a LIBSVM file");
+  }
   if (!labels_) return;
-  source_ = join_labels(std::move(source_), open_source(*labels_, {.labels = true}),
-                        request.first_lines == 0);
-}
-
-data::ColumnOptions DataFile::column_options() const {
-  return {.target = options_.target,
-          .ignore = options_.ignore,
-          .categorical = options_.categorical,
-          .weight = options_.weight,
-          .task = options_.task,
-          .letter_case = options_.letter_case,
-          .zero_based = options_.zero_based};
+  source_ = join_labels(
+      std::move(source_),
+      open_source(*labels_, {.labels = true, .options = {.missing = request.options.missing}}),
+      request.first_lines == 0);
 }
 
 bool DataFile::rewind() { return data_.rewind() && (!labels_ || labels_->rewind()); }
 
 void DataFile::watch_for_total(const std::vector<std::size_t>& targets) {
-  if (source_->table() != nullptr && !targets.empty()) total_.emplace(targets);
+  if (source_->table() != nullptr && !targets.empty() && !options_.all_rows)
+    total_.emplace(targets);
 }
 
 void DataFile::check_total(Parcel& parcel) {
   Cells& cells = parcel.cells;
   total_->observe(cells);
   const std::optional<std::uint64_t> line = total_->line();
-  if (!line) return;
-  const std::string fault(data::TotalRow::fault);
-  if (!stream_ && parcel.last) throw InvalidInput(layout().heading.place(*line) + ": " + fault);
-  // A stream cannot wait to see whether a row is the last.
-  if (stream_ && cells.rows() > 0 && cells.lines.back() == line) cells.take_back_row(fault);
+  if (!line || !parcel.last || (live_ && !data_.size())) return;
+  const std::string fault = fmt::format("{}\n  hint: remove the line; if it is a sample, use {}",
+                                        TotalRow::fault, spelled("all_rows", "true"));
+  if (!stream_) throw InvalidInput(heading().place(*line) + ": " + fault);
+  if (cells.rows() == 0 || cells.lines.back() != line) return;
+  cells.take_back_row(fault);
+  total_.reset();
+}
+
+void DataFile::describe(DataSummary& summary) const {
+  summary.layout = heading().description;
+  summary.comment_lines = comment_lines_;
+  summary.rows_with_margin = rows_with_margin_;
+  summary.notes.insert(summary.notes.begin(), heading().notes.begin(), heading().notes.end());
+  if (ended_ && total_ && total_->line()) {
+    summary.warnings.push_back(
+        fmt::format("{}: {}, and was learned", heading().place(*total_->line()), TotalRow::fault));
+  }
 }
 
 /// The threads' work on a bounded number of pieces.
@@ -94,7 +109,8 @@ class DataFile::Round {
   bool run(std::size_t threads) {
     file_.in_hand_.resize(std::max(file_.in_hand_.size(), threads));
     runtime::run_team(threads, [&](std::size_t member) {
-      // Beside other work one thread does better alone, until the next round.
+      // If a turn was long in coming, other programs have the cores and the threads only hold each
+      // other up. The first then goes on alone, until the next round tries them again.
       while (!closed_ && (member == 0 || !crowded_)) {
         if (!carry(file_.in_hand_[member])) crowded_ = true;
       }
@@ -144,7 +160,7 @@ class DataFile::Round {
     if (file_.ended_) return Origin::none;
     parcel.next_row = 0;
     parcel.error = nullptr;
-    parcel.cells.reset(file_.layout().heading.columns());
+    parcel.cells.reset(file_.heading().columns());
     file_.ended_ = true;
     attempt(parcel, [&] {
       file_.source_->cut(parcel);
@@ -155,9 +171,11 @@ class DataFile::Round {
 
   void place(Parcel& parcel) {
     file_.source_->place(parcel);
+    file_.marks_.apply(parcel.cells);
     if (file_.total_) file_.check_total(parcel);
     file_.rows_ += parcel.cells.rows();
     file_.comment_lines_ += parcel.cells.comment_lines;
+    file_.rows_with_margin_ += parcel.cells.rows_with_margin;
     if (file_.survey_ != nullptr) file_.survey_->observe(parcel.cells);
   }
 
@@ -191,7 +209,9 @@ class DataFile::Round {
 bool DataFile::deliver(const std::function<Verdict(Parcel&)>& take,
                        const std::function<void(Parcel&)>& prepare) {
   while (!ended_ || !waiting_.empty()) {
-    // The first rounds are short, since they show most of what need not be kept.
+    // Between rounds the survey stops the source keeping the texts of columns with many values.
+    // That happens early, so the first rounds are short; later ones are long enough to spread the
+    // cost of starting the threads, and short enough to show progress.
     round_pieces_ = std::clamp(2 * round_pieces_, 4U, 128U);
     if (survey_ != nullptr) source_->select(survey_->uses(), {});
     const bool wants_more = Round(*this, take, prepare).run(useful_threads());
@@ -211,6 +231,7 @@ void DataFile::put_back(std::deque<Parcel> parcels) {
 }
 
 std::size_t DataFile::useful_threads() const {
+  // More would only queue for the steps that go in order.
   constexpr std::size_t most_threads = 8;
   if (live_ || data_.size().value_or(UINT64_MAX) < 2 * piece_bytes) return 1;
   return std::min(most_threads, runtime::available_threads(options_.n_jobs));

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "data/encoder.hpp"
+#include "data/marks.hpp"
 #include "data/readers/source.hpp"
 #include "data/survey.hpp"
 #include "data/total_row.hpp"
@@ -41,21 +42,22 @@ class DataFile {
   /// Makes rewind() work on pipes of up to a gigabyte. Call it before open().
   /// InputFile::keep_copy() describes `stop`.
   void prepare_to_rewind(const std::function<bool()>& stop = {});
-  /// The request's options are those of this file.
+  /// The request's options are those of this file, with the marks of the request's schema.
   void open(SourceRequest request = {});
   /// Lets open() start again from the first row, unwatched. Returns false if it cannot.
   [[nodiscard]] bool rewind();
   /// Whether rewind() works without preparation.
   [[nodiscard]] bool can_rewind() const { return data_.size() && (!labels_ || labels_->size()); }
 
-  [[nodiscard]] Source& source() { return *source_; }
-  [[nodiscard]] const Layout& layout() const { return source_->layout(); }
+  [[nodiscard]] CellSource& source() { return *source_; }
+  [[nodiscard]] const Heading& heading() const { return source_->heading(); }
   [[nodiscard]] const DataOptions& options() const { return options_; }
-  [[nodiscard]] ColumnOptions column_options() const;
 
   /// From now on `survey` sees each piece once, and says what to keep of each column.
   void watch(Survey& survey) { survey_ = &survey; }
-  /// Until the next open(), a table's row of totals is an error, or in a stream a bad row.
+  /// Until the next open(), a last row that holds a table's totals is an error, or in a stream a
+  /// bad row. From a live pipe a row is learned before it is known to be the last, and gets a
+  /// warning.
   void watch_for_total(const std::vector<std::size_t>& targets);
 
   /// Calls `prepare`, for several parcels at once, and then `take`, in the file's order. Either may
@@ -68,7 +70,8 @@ class DataFile {
   /// Makes these the next to be delivered.
   void put_back(std::deque<Parcel> parcels);
 
-  [[nodiscard]] std::uint64_t comment_lines() const { return comment_lines_; }
+  /// Adds the file's layout, and what has been skipped in it so far.
+  void describe(DataSummary& summary) const;
   /// How many rows the whole file is likely to have; for a pipe, those read so far.
   [[nodiscard]] double likely_rows() const;
 
@@ -80,7 +83,8 @@ class DataFile {
   DataOptions options_;
   platform::InputFile data_;
   std::optional<platform::InputFile> labels_;
-  std::unique_ptr<Source> source_;
+  std::unique_ptr<CellSource> source_;
+  MissingMarks marks_{{}};
   Survey* survey_ = nullptr;
   std::optional<TotalRow> total_;
   bool live_ = false;
@@ -89,6 +93,7 @@ class DataFile {
   bool ended_ = false;
   std::uint64_t rows_ = 0;
   std::uint64_t comment_lines_ = 0;
+  std::uint64_t rows_with_margin_ = 0;
   /// Those that each thread has in hand, which keep their memory.
   std::vector<Parcel> in_hand_;
   std::deque<Parcel> waiting_;

@@ -64,7 +64,8 @@ void Feed::map_ahead(std::size_t bytes) {
 }
 
 Feed::Stop Feed::fill(Rows& block, std::size_t most) {
-  // Rows that are mostly the zeros of categories would outgrow the cache, so they come in steps.
+  // Rows that are mostly the zeros of categories would outgrow the cache, so they come in steps
+  // of a megabyte. Smaller steps would leave the encoding to the one thread whose turn it is.
   constexpr std::size_t most_values = std::size_t{1} << 17;
   const bool dense = std::holds_alternative<Matrix>(block.x);
   const std::size_t row_values = (dense ? encoder_.schema().features : 0) + block.y.columns();
@@ -79,8 +80,8 @@ Feed::Stop Feed::fill(Rows& block, std::size_t most) {
   const auto take = [&](Parcel& parcel) {
     Encoded& encoded = parcel.encoded;
     for (bool prepared = true; true; prepared = false) {
-      if (const std::size_t room = most - block.size(); !prepared || encoded.rows.size() > room) {
-        encoder_.encode(parcel.cells, parcel.next_row, std::min(step, room), encoded);
+      if (const std::size_t left = most - block.size(); !prepared || encoded.rows.size() > left) {
+        encoder_.encode(parcel.cells, parcel.next_row, std::min(step, left), encoded);
       }
       append(encoded, block);
       parcel.next_row = encoded.end;
@@ -118,6 +119,7 @@ void Feed::append(const Encoded& encoded, Rows& block) {
   tally_.unseen_categories += more.unseen_categories;
   tally_.unseen_entries += more.unseen_entries;
   tally_.cut_off = tally_.cut_off || more.cut_off;
+  if (tally_.warnings.empty()) tally_.warnings = more.warnings;
   if (tally_.first_dropped.empty()) tally_.first_dropped = more.first_dropped;
 }
 

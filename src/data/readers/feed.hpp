@@ -29,7 +29,7 @@ class Feed {
   /// The counts of the rows so far.
   [[nodiscard]] const DataSummary& tally() const { return tally_; }
 
-  /// Empties `block`, and makes room for that many dense rows or sparse entries.
+  /// Empties `block`, and reserves that many dense rows or sparse entries.
   void start_block(Rows& block, std::size_t rows, std::size_t entries = 0);
   /// Adds rows to `block` until it has `most`.
   Stop fill(Rows& block, std::size_t most);
@@ -43,7 +43,7 @@ class Feed {
   Encoder encoder_;
   DataSummary tally_;
   std::optional<Novelty> novelty_;
-  /// The block's room if it is fresh from the system, and how much of it has been asked for.
+  /// The block's memory if it is fresh from the system, and how much of it has been asked for.
   std::span<char> fresh_;
   std::atomic<std::size_t> wanted_bytes_ = 0;
 };

@@ -7,39 +7,41 @@
 
 #include "data/readers/source.hpp"
 #include "fitlet/error.hpp"
+#include "fitlet/options.hpp"
 
 namespace fitlet::data {
 namespace {
 
-class JoinedSource final : public Source {
+class JoinedSource final : public CellSource {
  public:
-  JoinedSource(std::unique_ptr<Source> data, std::unique_ptr<Source> labels, bool whole)
+  JoinedSource(std::unique_ptr<CellSource> data, std::unique_ptr<CellSource> labels, bool whole)
       : data_(std::move(data)), labels_(std::move(labels)), whole_(whole) {
-    layout_ = data_->layout();
-    layout_.needs_labels = false;
-    Heading& heading = layout_.heading;
-    const Heading& added = labels_->layout().heading;
-    if (heading.sparse) {
-      throw InvalidInput(heading.source + ": a LIBSVM file has its own labels; drop --labels");
+    heading_ = data_->heading();
+    heading_.needs_labels = false;
+    const Heading& added = labels_->heading();
+    if (heading_.sparse) {
+      throw InvalidInput(heading_.source + ": a LIBSVM file has its own labels; drop " +
+                         spelled("labels"));
     }
-    if (layout_.rows && labels_->layout().rows && layout_.rows != labels_->layout().rows) {
-      refuse_count(*labels_->layout().rows < *layout_.rows);
+    if (heading_.rows && labels_->heading().rows && heading_.rows != labels_->heading().rows) {
+      refuse_count(*labels_->heading().rows < *heading_.rows);
     }
-    const bool named = !heading.names.back().empty();
+    const bool named = !heading_.names.back().empty();
     first_label_ = added.row_names ? 1 : 0;
-    heading.label_columns = added.columns() - first_label_;
+    heading_.label_columns = added.columns() - first_label_;
+    heading_.types.resize(heading_.columns());
     for (std::size_t column = first_label_; column < added.columns(); ++column) {
-      heading.names.push_back(named ? added.names[column] : "");
+      heading_.names.push_back(named ? added.names[column] : "");
+      heading_.types.push_back(added.type(column));
     }
-    heading.has_classes = added.has_classes;
-    layout_.description += ", labels from " + added.source;
+    heading_.description += ", labels from " + added.source;
   }
 
   [[nodiscard]] const TableLayout* table() const override { return data_->table(); }
 
   void select(std::vector<CellUse> uses, const std::vector<std::size_t>& /*optional*/) override {
     std::vector<CellUse> label_uses(first_label_, CellUse::skip);
-    const std::size_t own = data_->layout().heading.columns();
+    const std::size_t own = data_->heading().columns();
     label_uses.insert(label_uses.end(), uses.begin() + static_cast<std::ptrdiff_t>(own),
                       uses.end());
     uses.resize(own);
@@ -53,8 +55,8 @@ class JoinedSource final : public Source {
   void place(Piece& piece) override {
     data_->place(piece);
     Cells& cells = piece.cells;
-    layout_.heading.require_no_fault(cells);
-    const std::size_t own = data_->layout().heading.columns();
+    heading_.require_no_fault(cells);
+    const std::size_t own = data_->heading().columns();
     const Cells& labels = label_piece_.cells;
     for (std::size_t row = 0; row < cells.rows(); ++row, ++next_label_) {
       if (!have_label()) refuse_count(true);
@@ -72,7 +74,7 @@ class JoinedSource final : public Source {
 
  private:
   bool have_label() {
-    const Heading& heading = labels_->layout().heading;
+    const Heading& heading = labels_->heading();
     while (next_label_ == label_piece_.cells.rows()) {
       if (label_piece_.last) return false;
       next_label_ = 0;
@@ -87,12 +89,12 @@ class JoinedSource final : public Source {
 
   [[noreturn]] void refuse_count(bool too_few) const {
     throw InvalidInput(fmt::format("{}: there are {} labels than {} has rows",
-                                   labels_->layout().heading.source, too_few ? "fewer" : "more",
-                                   layout_.heading.source));
+                                   labels_->heading().source, too_few ? "fewer" : "more",
+                                   heading_.source));
   }
 
-  std::unique_ptr<Source> data_;
-  std::unique_ptr<Source> labels_;
+  std::unique_ptr<CellSource> data_;
+  std::unique_ptr<CellSource> labels_;
   bool whole_;
   std::size_t first_label_ = 0;
   Piece label_piece_;
@@ -101,8 +103,8 @@ class JoinedSource final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> join_labels(std::unique_ptr<Source> data, std::unique_ptr<Source> labels,
-                                    bool whole) {
+std::unique_ptr<CellSource> join_labels(std::unique_ptr<CellSource> data,
+                                        std::unique_ptr<CellSource> labels, bool whole) {
   return std::make_unique<JoinedSource>(std::move(data), std::move(labels), whole);
 }
 

@@ -20,7 +20,7 @@ std::string LibsvmRows::place(std::size_t row) const {
 LibsvmRows read_libsvm_rows(const std::filesystem::path& path) {
   DataFile file(path, {.format = DataFormat::libsvm}, false);
   file.open();
-  const Heading& heading = file.layout().heading;
+  const Heading& heading = file.heading();
   if (!heading.sparse) throw InvalidInput(heading.source + ": this is no LIBSVM file");
   LibsvmRows rows{heading.source, {}, {}, {}};
   SparseMatrix& x = rows.x;

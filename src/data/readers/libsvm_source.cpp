@@ -7,8 +7,10 @@
 #include <limits>
 #include <utility>
 
+#include "data/number.hpp"
 #include "data/readers/recent_cells.hpp"
 #include "data/text.hpp"
+#include "fitlet/options.hpp"
 
 namespace fitlet::data {
 namespace {
@@ -32,17 +34,18 @@ std::string_view first_word(std::string_view text) {
   return {text.begin(), std::ranges::find_if(text, ends_word)};
 }
 
-bool is_pair(std::string_view word) {
+/// `ends` holds the characters that no value has, so that a time of day in a table is no pair.
+bool is_pair(std::string_view word, std::string_view ends) {
   const std::size_t colon = word.find(':');
   return colon != std::string_view::npos && colon > 0 &&
          (word.starts_with("qid:") || std::ranges::all_of(word.substr(0, colon), is_digit)) &&
-         word.find_first_of(":,;", colon + 1) == std::string_view::npos;
+         word.find_first_of(ends, colon + 1) == std::string_view::npos;
 }
 
 /// Not the start of a table's row that ends in a time of day.
 bool is_label(std::string_view word) {
   if (word.find_first_of(",;") == std::string_view::npos) return !is_date(word);
-  return word.find_first_not_of("0123456789,") == std::string_view::npos;
+  return word.find_first_not_of("0123456789,-") == std::string_view::npos;
 }
 
 std::string explain_bad_pair(std::string_view word) {
@@ -55,7 +58,14 @@ std::string explain_bad_pair(std::string_view word) {
     return fmt::format("index {} is past the limit of {}\n  hint: number the features from 1",
                        quote(index), max_index);
   }
-  const std::string why = not_a_number(word.substr(colon + 1));
+  const std::string_view value = word.substr(colon + 1);
+  if (value.find(',') != std::string_view::npos && !std::isnan(to_number(value, ','))) {
+    return fmt::format(
+        "the value of index {} is {}, but LIBSVM's format has no decimal commas\n"
+        "  hint: write points, or use {}",
+        index, quote(value), spelled("decimal", "comma"));
+  }
+  const std::string why = not_a_number(value);
   return fmt::format("the value of index {} {}", index, why.substr(0, why.find('\n')));
 }
 
@@ -75,7 +85,8 @@ std::int32_t sort_entries(SparseMatrix& entries, std::size_t first) {
 
 }  // namespace
 
-std::string read_pairs(const char*& position, const char* last, SparseMatrix& entries) {
+std::string read_pairs(const char*& position, const char* last, SparseMatrix& entries,
+                       char decimal) {
   const std::size_t first = entries.indices.size();
   const char* next = position;
   std::int64_t previous = -1;
@@ -91,8 +102,12 @@ std::string read_pairs(const char*& position, const char* last, SparseMatrix& en
       if (word_at(word).starts_with("qid:")) continue;
       return explain_bad_pair(word_at(word));
     }
+    if (*next != ':' || index > max_index) return explain_bad_pair(word_at(word));
+    // LIBSVM reads the value with strtod, which skips blanks.
+    do ++next;
+    while (is_blank(*next));
     double value = 0.0;
-    next = *next == ':' && index <= max_index ? scan_number(next + 1, last, '.', value) : nullptr;
+    next = scan_number(next, last, decimal, value);
     if (next == nullptr || !ends_word(*next)) return explain_bad_pair(word_at(word));
     sorted = sorted && index > previous;
     previous = index;
@@ -108,22 +123,18 @@ namespace {
 
 class LibsvmSource final : public TextSource {
  public:
-  explicit LibsvmSource(TextInput text) : TextSource(std::move(text)) {
-    layout_.heading.source = text_.name();
-    layout_.heading.names.resize(1);
-    layout_.heading.label_columns = 1;
-    layout_.heading.sparse = true;
-    layout_.description = "LIBSVM file";
+  LibsvmSource(TextInput text, char decimal) : TextSource(std::move(text)), decimal_(decimal) {
+    heading_.source = text_.name();
+    heading_.names.resize(1);
+    heading_.label_columns = 1;
+    heading_.sparse = true;
+    heading_.description = "LIBSVM file";
   }
 
   void select(std::vector<CellUse> /*uses*/,
               const std::vector<std::size_t>& /*optional*/) override {}
 
  private:
-  [[nodiscard]] std::size_t whole_records(std::string_view text) const override {
-    return whole_lines(text);
-  }
-
   void parse(Piece& piece) const override {
     const char* const last = piece.bytes.data() + piece.bytes.size();
     RecentCells labels;
@@ -136,17 +147,19 @@ class LibsvmSource final : public TextSource {
     }
   }
 
-  static void parse_row(const char*& next, const char* last, std::uint64_t line,
-                        RecentCells& labels, Cells& cells) {
+  void parse_row(const char*& next, const char* last, std::uint64_t line, RecentCells& labels,
+                 Cells& cells) const {
     std::string_view label = word_at(next);
     if (label.find(':') != std::string_view::npos) label = label.substr(0, 0);
     next += label.size();
-    *cells.begin_row() = labels.store(label, 0, CellUse::text, '.', cells);
-    std::string fault = read_pairs(next, last, cells.entries);
+    *cells.begin_row() = labels.store(label, 0, CellUse::text, {decimal_}, false, cells);
+    std::string fault = read_pairs(next, last, cells.entries, decimal_);
     if (!fault.empty()) return cells.reject_row(line, std::move(fault));
     cells.entries.row_starts.push_back(static_cast<std::int64_t>(cells.entries.indices.size()));
     cells.end_row(line);
   }
+
+  char decimal_;
 };
 
 }  // namespace
@@ -160,15 +173,21 @@ bool looks_like_libsvm(std::string_view sample, const Schema* schema) {
     if (line.empty()) continue;
     const std::string_view first = first_word(line);
     const std::string_view rest = trimmed(line.substr(first.size()));
-    if (is_pair(first) && (rest.empty() || is_pair(first_word(rest)))) {
-      ++with_pairs;
-    } else if (rest.empty()) {
-      others += std::isnan(to_number(first)) ? 1 : 0;
-    } else {
-      const bool pairs = is_label(first) && is_pair(first_word(rest)) &&
-                         is_pair(line.substr(line.find_last_of(" \t") + 1));
-      ++(pairs ? with_pairs : others);
+    if (rest.empty()) {
+      with_pairs += is_pair(first, ":,;") ? 1 : 0;
+      others += !is_pair(first, ":,;") && std::isnan(to_number(first)) ? 1 : 0;
+      continue;
     }
+    // The last value may stand apart from its colon. Values with commas are no reason to take the
+    // line for a table's row, unless it starts with a word.
+    const std::string_view head = line.substr(0, line.rfind(':') + 1);
+    const std::string last = std::string(head.substr(head.find_last_of(" \t") + 1)) +
+                             std::string(trimmed(line.substr(head.size())));
+    const std::string_view ends = is_letter(first[0]) ? ":,; \t" : ":; \t";
+    const bool pairs =
+        (is_pair(first, ends) && (is_pair(first_word(rest), ends) || first.ends_with(':'))) ||
+        (is_label(first) && is_pair(first_word(rest), ends) && is_pair(last, ends));
+    ++(pairs ? with_pairs : others);
   }
   // Lone numbers are labels without features, or else a table of one column.
   if (with_pairs + others == 0)
@@ -177,8 +196,8 @@ bool looks_like_libsvm(std::string_view sample, const Schema* schema) {
   return with_pairs >= others;
 }
 
-std::unique_ptr<Source> open_libsvm(TextInput text) {
-  return std::make_unique<LibsvmSource>(std::move(text));
+std::unique_ptr<CellSource> open_libsvm(TextInput text, char decimal) {
+  return std::make_unique<LibsvmSource>(std::move(text), decimal);
 }
 
 }  // namespace fitlet::data

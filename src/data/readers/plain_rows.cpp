@@ -4,30 +4,31 @@
 #include <cmath>
 
 #include "data/cell_kernels.hpp"
-#include "data/quick_number.hpp"
+#include "data/number.hpp"
 #include "data/readers/bytes.hpp"
 #include "data/text.hpp"
 
 namespace fitlet::data {
 
-static_assert(quick_number_reach <= Input::padding);
-
 PlainRows::Places::Places(std::string_view piece, std::array<char, 4> bytes)
     : all(std::make_unique_for_overwrite<std::uint32_t[]>(piece.size() + spare_places)),
       count(find_bytes(piece, bytes, all.get())) {}
 
-PlainRows::PlainRows(std::string_view piece, TableSyntax syntax, char decimal,
+PlainRows::PlainRows(std::string_view piece, TableSyntax syntax, NumberStyle style,
                      std::span<const CellUse> uses)
     : piece_(piece),
       syntax_(syntax),
-      decimal_(decimal),
+      style_(style),
       uses_(uses),
       cell_ends_(piece, {syntax.delimiter, syntax.delimiter == ' ' ? '\t' : '\n', '\n', '\r'}),
       line_ends_(piece, {'\n', '\n', '\n', '\r'}),
       numbers_(std::make_unique_for_overwrite<double[]>(cell_ends_.count)) {
+  // The mean bytes a cell above which the vector pass, which reads up to 15, is skipped. Set lower,
+  // short numbers are read one by one; set higher, the pass is spent on cells that it cannot read.
   constexpr std::size_t mostly_long = 17;
   if (piece.size() < mostly_long * cell_ends_.count) {
-    read_short_numbers(piece, {cell_ends_.all.get(), cell_ends_.count}, decimal, numbers_.get());
+    read_short_numbers(piece, {cell_ends_.all.get(), cell_ends_.count}, style.decimal,
+                       numbers_.get());
   } else {
     std::fill_n(numbers_.get(), cell_ends_.count, no_number);
   }
@@ -55,11 +56,11 @@ void PlainRows::read(CellCursor& cursor, Cells& cells) {
   const CellUse* const uses = uses_.data();
   const std::size_t width = uses_.size();
   const std::size_t line_end = line_ends_.all[line_ends_.next];
-  const auto has_room = [&](std::size_t last) {
+  const auto is_in_line = [&](std::size_t last) {
     return last < cell_ends_.count && ends[last] <= line_end;
   };
   std::size_t cell = cell_ends_.next;
-  if (bytes[row_start] == '#' || !has_room(cell + width - 1)) return false;
+  if (bytes[row_start] == '#' || !is_in_line(cell + width - 1)) return false;
 
   std::size_t empty = 0;
   for (std::size_t column = 0; column < width; ++column, ++cell) {
@@ -69,15 +70,19 @@ void PlainRows::read(CellCursor& cursor, Cells& cells) {
 
     const std::size_t start = column == 0 ? row_start : ends[cell - 1] + 1;
     std::string_view text(bytes + start, ends[cell] - start);
+    // Spaces, tabs and the quote all sort at or below the quote.
     const bool bare = !text.empty() && static_cast<unsigned char>(text.front()) > '"' &&
                       static_cast<unsigned char>(text.back()) > ' ';
-    if (!bare && !(unwrap(start, cell, text) && has_room(cell + width - 1 - column))) return false;
+    bool quoted = false;
+    if (!bare && !(unwrap(start, cell, text, quoted) && is_in_line(cell + width - 1 - column)))
+      return false;
     empty += text.empty() ? 1 : 0;
     if (text.empty() || uses[column] == CellUse::skip) {
       values[column] = no_number;
-    } else if (uses[column] == CellUse::text ||
-               !quick_number(text.data(), text.size(), decimal_, values[column])) {
-      values[column] = recent_.store(text, column, uses[column], decimal_, cells);
+    } else if (const char* const last = std::to_address(text.end());
+               uses[column] == CellUse::text ||
+               scan_number(&text[0], last, style_.decimal, values[column]) != last) {
+      values[column] = recent_.store(text, column, uses[column], style_, quoted, cells);
     }
   }
   // A delimiter may end the line.
@@ -87,11 +92,13 @@ void PlainRows::read(CellCursor& cursor, Cells& cells) {
 }
 
 /// Takes off padding, and quotes with no quote or line break inside, which may move `cell` on.
-inline bool PlainRows::unwrap(std::size_t start, std::size_t& cell, std::string_view& text) const {
+inline bool PlainRows::unwrap(std::size_t start, std::size_t& cell, std::string_view& text,
+                              bool& quoted) const {
   const char* const bytes = piece_.data();
   const std::uint32_t* const ends = cell_ends_.all.get();
   while (start < ends[cell] && syntax_.is_padding(bytes[start])) ++start;
-  if (bytes[start] != '"') {
+  quoted = bytes[start] == '"';
+  if (!quoted) {
     text = trimmed({bytes + start, ends[cell] - start});
     return !text.empty() || syntax_.delimiter != ' ';
   }

@@ -18,7 +18,7 @@ namespace fitlet::data {
 class PlainRows {
  public:
   /// `piece` ends with a line end, and Input::padding bytes after it must be readable.
-  PlainRows(std::string_view piece, TableSyntax syntax, char decimal,
+  PlainRows(std::string_view piece, TableSyntax syntax, NumberStyle style,
             std::span<const CellUse> uses);
 
   /// Adds the rows from the cursor on to `cells`, up to the first that is not plain.
@@ -38,11 +38,11 @@ class PlainRows {
   };
 
   bool read_row(std::size_t row_start, double* values, Cells& cells);
-  bool unwrap(std::size_t start, std::size_t& cell, std::string_view& text) const;
+  bool unwrap(std::size_t start, std::size_t& cell, std::string_view& text, bool& quoted) const;
 
   std::string_view piece_;
   TableSyntax syntax_;
-  char decimal_;
+  NumberStyle style_;
   std::span<const CellUse> uses_;
   Places cell_ends_;
   Places line_ends_;

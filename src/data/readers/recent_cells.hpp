@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <memory>
 #include <string_view>
 
 #include "data/cells.hpp"
-#include "data/quick_number.hpp"
 
 namespace fitlet::data {
 
@@ -16,29 +18,38 @@ class RecentCells {
  public:
   /// The 8 bytes from the start of `text` must be readable.
   [[gnu::always_inline]] double store(std::string_view text, std::size_t column, CellUse use,
-                                      char decimal, Cells& cells) {
-    const char* const first = text.data();
-    const std::size_t word = std::min<std::size_t>(8, text.size());
-    const Key key{data::quick::load_digits(first, word),
-                  data::quick::load_digits(first + text.size() - word, word),
-                  (column + 1) << 32 | text.size()};
+                                      NumberStyle style, bool quoted, Cells& cells) {
+    const std::size_t size = std::min<std::size_t>(8, text.size());
+    const Key key{load(text, 0, size), load(text, text.size() - size, size),
+                  (column + 1) << 32 | text.size() << 1 | (quoted ? 1 : 0)};
+    // A multiplicative hash: the top bits of products with odd constants depend on every byte.
     Entry& entry = entries_[((key.head + key.place) * 0x9e3779b97f4a7c15 +
                              (key.tail ^ key.tail >> 32) * 0xff51afd7ed558ccd) >>
-                            (64 - bits)];
+                            (64 - hash_bits)];
     if (entry.key != key || (text.size() > 16 && cells.cell(entry.stored).text != text)) {
-      entry = {key, cells.store(text, column, use, decimal)};
+      entry = {key, cells.store(text, column, use, style, quoted)};
     }
     return entry.stored;
   }
 
  private:
-  static constexpr int bits = 9;
+  /// With fewer, the categories of a wide table push each other out; with more, the entries no
+  /// longer fit in the L1 cache and take longer to clear for each piece.
+  static constexpr int hash_bits = 9;
+
+  /// Up to 8 bytes as one integer. It shifts in two halves, since a shift by 64 is undefined.
+  static std::uint64_t load(std::string_view text, std::size_t first, std::size_t size) {
+    static_assert(std::endian::native == std::endian::little);
+    std::uint64_t bytes = 0;
+    std::memcpy(&bytes, std::to_address(text.begin()) + first, sizeof(bytes));
+    return bytes << (32 - 4 * size) << (32 - 4 * size);
+  }
 
   /// It tells apart all texts of up to 16 bytes.
   struct Key {
     std::uint64_t head;
     std::uint64_t tail;
-    /// The column, from 1, and the size.
+    /// The column, from 1, the size, and whether the cell had quotes.
     std::uint64_t place;
 
     bool operator==(const Key&) const = default;
@@ -48,7 +59,7 @@ class RecentCells {
     double stored;
   };
 
-  std::array<Entry, 1 << bits> entries_{};
+  std::array<Entry, 1 << hash_bits> entries_{};
 };
 
 }  // namespace fitlet::data

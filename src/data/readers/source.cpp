@@ -5,10 +5,11 @@
 #include <array>
 #include <string_view>
 
+#include "data/readers/arff_source.hpp"
 #include "data/readers/array_source.hpp"
 #include "data/readers/libsvm_source.hpp"
-#include "data/readers/table_header.hpp"
 #include "data/readers/table_source.hpp"
+#include "data/readers/table_top.hpp"
 #include "data/text.hpp"
 #include "fitlet/error.hpp"
 #include "model/archive.hpp"
@@ -57,7 +58,7 @@ void refuse_foreign(std::string_view head, const std::string& name) {
   if (zero < 2 && zero + 2 < head.size() && head[zero + 1] != 0 && head[zero + 2] == 0) {
     refuse("UTF-16 text", resave);
   }
-  refuse("a binary file of an unknown kind", "use CSV, TSV, LIBSVM, IDX or .npy");
+  refuse("a binary file of an unknown kind", "use CSV, TSV, ARFF, LIBSVM, IDX or .npy");
 }
 
 void skip_banner(TextInput& text, const DataOptions& options) {
@@ -76,7 +77,7 @@ void skip_banner(TextInput& text, const DataOptions& options) {
 
 }  // namespace
 
-std::unique_ptr<Source> open_source(platform::InputFile& file, const SourceRequest& request) {
+std::unique_ptr<CellSource> open_source(platform::InputFile& file, const SourceRequest& request) {
   Input input(file);
   std::string_view head = input.peek(request.live ? 1 : 16);
   if (head.empty() && !request.live) throw InvalidInput(input.name() + ": the file is empty");
@@ -93,6 +94,10 @@ std::unique_ptr<Source> open_source(platform::InputFile& file, const SourceReque
   }
 
   TextInput text(std::move(input), request);
+  if (format ? format == DataFormat::arff : looks_like_arff(text)) {
+    return open_arff(std::move(text), request);
+  }
+  if (request.first_lines > 0) text.end_after_lines(request.first_lines);
   const auto is_libsvm = [&] {
     if (request.surveyed != nullptr) return request.surveyed->table() == nullptr;
     return format ? format == DataFormat::libsvm
@@ -102,7 +107,8 @@ std::unique_ptr<Source> open_source(platform::InputFile& file, const SourceReque
          is_banner(text.sample(), request)) {
     skip_banner(text, request.options);
   }
-  return is_libsvm() ? open_libsvm(std::move(text)) : open_table(std::move(text), request);
+  return is_libsvm() ? open_libsvm(std::move(text), request.options.decimal.value_or('.'))
+                     : open_table(std::move(text), request);
 }
 
 }  // namespace fitlet::data

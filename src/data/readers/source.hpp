@@ -17,7 +17,8 @@ namespace fitlet::data {
 using data::Cells;
 using data::CellUse;
 
-/// A piece of this size, its cells and its rows fit in the L2 cache.
+/// A piece of this size, its cells and its rows fit in the L2 cache. Larger ones spill out of it,
+/// and with smaller ones the threads spend their time taking turns.
 inline constexpr std::size_t piece_bytes = std::size_t{1} << 16;
 
 /// Some whole records of a file, first as bytes and then as cells. There may be none.
@@ -33,22 +34,14 @@ struct Piece {
   bool overlong = false;
   /// The file ends with this piece.
   bool last = false;
+  /// For a table: the style of its numbers, as far as the rows up to here have shown it.
+  NumberStyle style;
+  /// For a table: how many of the last rows are bare delimiters.
+  std::size_t empty_rows_at_end = 0;
   Cells cells;
 };
 
-/// How a file is laid out.
-struct Layout {
-  Heading heading;
-  /// Such as "comma-separated table with a header".
-  std::string description;
-  std::vector<std::string> notes;
-  /// If the format states it. It may be false; only a rough size can be taken from it.
-  std::optional<std::uint64_t> rows;
-  /// The last column is no likely target, as in images.
-  bool needs_labels = false;
-};
-
-class Source;
+class CellSource;
 struct TableLayout;
 
 /// What the caller knows and wants of a file that it opens.
@@ -62,17 +55,17 @@ struct SourceRequest {
   /// If not 0, text is taken to end after this many lines.
   std::size_t first_lines = 0;
   /// An earlier source of the same file, whose layout holds.
-  const Source* surveyed = nullptr;
+  const CellSource* surveyed = nullptr;
   DataOptions options{};
 };
 
 /// The rows of a file of some format, as cells. Each piece is cut, parsed and placed. The first and
 /// the last step take the pieces in order; different steps may run at the same time.
-class Source {
+class CellSource {
  public:
-  virtual ~Source() = default;
+  virtual ~CellSource() = default;
 
-  [[nodiscard]] const Layout& layout() const { return layout_; }
+  [[nodiscard]] const Heading& heading() const { return heading_; }
   /// Null unless the rows are those of a text table.
   [[nodiscard]] virtual const TableLayout* table() const { return nullptr; }
 
@@ -91,16 +84,17 @@ class Source {
   [[nodiscard]] virtual double share_read() const = 0;
 
  protected:
-  Layout layout_;
+  Heading heading_;
 };
 
 /// Recognises the format by the file's content.
-[[nodiscard]] std::unique_ptr<Source> open_source(platform::InputFile& file,
-                                                  const SourceRequest& request);
+[[nodiscard]] std::unique_ptr<CellSource> open_source(platform::InputFile& file,
+                                                      const SourceRequest& request);
 
 /// The rows of `data`, with those of `labels` as further columns. Unless `data` is `whole`, labels
 /// may be left over.
-[[nodiscard]] std::unique_ptr<Source> join_labels(std::unique_ptr<Source> data,
-                                                  std::unique_ptr<Source> labels, bool whole);
+[[nodiscard]] std::unique_ptr<CellSource> join_labels(std::unique_ptr<CellSource> data,
+                                                      std::unique_ptr<CellSource> labels,
+                                                      bool whole);
 
 }  // namespace fitlet::data

@@ -4,15 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
-#include <set>
 #include <span>
 
 #include "data/columns.hpp"
 #include "data/limits.hpp"
-#include "data/readers/table_header.hpp"
 #include "data/readers/table_sample.hpp"
-#include "data/text.hpp"
+#include "data/readers/table_top.hpp"
 #include "fitlet/error.hpp"
 
 namespace fitlet::data {
@@ -21,58 +18,46 @@ namespace {
 using Kind = SampleCell::Kind;
 using Records = std::span<const SampleRecord>;
 
-/// Such as 1,234, which may be above a thousand or below two.
-bool may_group_thousands(std::string_view number) {
-  if (number.starts_with('-') || number.starts_with('+')) number.remove_prefix(1);
-  const std::size_t comma = number.find(',');
-  return comma >= 1 && comma <= 3 && number.size() == comma + 4 && number[0] != '0';
+std::size_t count_in(Records rows, std::size_t column, bool (*test)(const SampleCell&)) {
+  return static_cast<std::size_t>(std::ranges::count_if(rows, [&](const SampleRecord& row) {
+    return !row.comment && column < row.cells.size() && test(row.cells[column]);
+  }));
 }
 
-/// Nothing if no number has a mark, or each could be a thousands separator.
-std::optional<char> find_decimal(Records rows, char delimiter) {
-  std::size_t points = 0;
-  std::size_t commas = 0;
-  bool sure = delimiter == ';';
+bool has_point(const SampleCell& cell) {
+  return cell.kind == Kind::number && cell.text.find('.') != std::string::npos;
+}
+
+/// The mark that most numbers show. If none does, 1.278 is a fraction only in a column that has no
+/// whole numbers; elsewhere the mark stays unknown, and reading such a cell asks for it.
+char find_decimal(Records rows, std::size_t width, char delimiter) {
+  std::ptrdiff_t lead_of_points = 0;
+  bool shown = false;
   for (const SampleRecord& row : rows) {
     for (const SampleCell& cell : row.cells) {
       if (row.comment || cell.kind != Kind::number) continue;
-      if (cell.text.find('.') != std::string::npos) ++points;
-      if (cell.text.find(',') == std::string::npos) continue;
-      sure = sure || !may_group_thousands(cell.text);
-      ++commas;
+      const std::optional<char> mark = decimal_mark_in(cell.text, delimiter);
+      lead_of_points += mark == '.' ? 1 : mark == ',' ? -1 : 0;
+      shown = shown || mark;
     }
   }
-  if (commas > points && sure) return ',';
-  return points > 0 ? std::optional('.') : std::nullopt;
+  if (shown || delimiter == ',') return lead_of_points < 0 ? ',' : '.';
+  for (std::size_t column = 0; column < width; ++column) {
+    const std::size_t points = count_in(rows, column, has_point);
+    const auto is_number = [](const SampleCell& cell) { return cell.kind == Kind::number; };
+    if (points > 0 && points < count_in(rows, column, is_number)) return NumberStyle::unknown;
+    shown = shown || points > 0;
+  }
+  return shown ? '.' : NumberStyle::unknown;
 }
 
-void refuse_commas(Records rows, const Heading& heading, std::uint64_t lines_before) {
-  for (const SampleRecord& row : rows) {
-    for (const SampleCell& cell : row.cells) {
-      if (row.comment || cell.kind != Kind::number || cell.text.find(',') == std::string::npos)
-        continue;
-      throw InvalidInput(fmt::format(
-          "{}: {} may have a decimal comma or a thousands separator\n"
-          "  hint: use --decimal ',' for the first, and remove the separators for the second",
-          heading.place(lines_before + row.first_line + 1), quote(cell.text)));
-    }
-  }
-}
-
-/// R leaves the column of row names out of the header. They are distinct, which tells them from the
-/// first cells of rows that are one too long.
-bool starts_with_row_names(Records rows) {
-  std::set<std::string_view> names;
-  bool like_names = true;
-  double previous = 0.0;
-  for (const SampleRecord& row : rows) {
-    const SampleCell& cell = row.cells.front();
-    if (!names.insert(cell.text).second) return false;
-    const double number = to_number(cell.text);
-    like_names = like_names && (cell.quoted || cell.kind == Kind::text || number == previous + 1);
-    previous = number;
-  }
-  return like_names || rows.size() >= 20;
+ColumnType find_type(Records rows, std::size_t column) {
+  const auto is_text = [](const SampleCell& cell) { return cell.kind == Kind::text; };
+  const auto is_number = [](const SampleCell& cell) { return cell.kind == Kind::number; };
+  const auto is_quoted = [](const SampleCell& cell) { return cell.quoted; };
+  const bool text = count_in(rows, column, is_text) > 0 || (count_in(rows, column, is_quoted) > 0 &&
+                                                            count_in(rows, column, is_number) == 0);
+  return text ? ColumnType::text : ColumnType::unknown;
 }
 
 /// Without a header, empty cells at the end of the rows may be columns that the model has.
@@ -92,6 +77,51 @@ std::size_t width_for_model(Records rows, std::size_t width, const SourceRequest
   return width;
 }
 
+/// Fits the header to the rows: R leaves the row names out of it, a last column may have no name,
+/// and instruments write settings after the last name.
+void name_columns(const SampleRecord& header, Records rows, const Body& body,
+                  const SourceRequest& request, Heading& heading) {
+  std::vector<std::string>& names = heading.names = names_in(header);
+  const Schema* const schema = request.schema;
+  const bool lacks_row_names =
+      !rows.empty() && names.size() + 1 == body.width && header.all_cells < body.all_cells &&
+      (request.live ? schema->has_names() && schema->columns[0].name.empty()
+                    : starts_with_row_names(rows));
+  if (lacks_row_names) names.emplace(names.begin());
+  heading.row_names =
+      names.size() > 1 && !names[1].empty() && (names[0].empty() || names[0] == "Unnamed: 0");
+
+  // A column without a name is one if most of these rows fill it, and otherwise the margin. With
+  // fewer, one remark makes it the target; with more, so do remarks that start further down.
+  const Records first_rows = rows.first(std::min<std::size_t>(rows.size(), 10));
+  const auto is_filled = [](const SampleCell& cell) { return cell.kind != Kind::empty; };
+  for (std::size_t column = names.size(); column < std::min(header.all_cells, body.width);
+       ++column) {
+    if (2 * count_in(first_rows, column, is_filled) > first_rows.size()) names.resize(column + 1);
+  }
+
+  const auto reaches = [&](const SampleRecord& row) { return row.all_cells >= names.size(); };
+  if (rows.empty() || body.width >= names.size() || std::ranges::any_of(rows, reaches)) return;
+  if (schema != nullptr) {
+    // Rows that lack the target, or any other column of the model, are just short.
+    const auto is_past = [&](std::size_t place) { return place != nowhere && place >= body.width; };
+    if (std::ranges::any_of(places_by_name(*schema, names), is_past)) return;
+    if (request.live && body.all_cells + schema->targets.size() == names.size() &&
+        body.width == body.all_cells)
+      return;
+  }
+  heading.notes.push_back(fmt::format("left out the names {}, which have no cells under them",
+                                      quote_some(std::span(names).subspan(body.width))));
+  names.resize(body.width);
+}
+
+void note_skipped(Records records, std::string_view what, Heading& heading) {
+  if (records.empty()) return;
+  std::string_view source = records.front().source;
+  heading.notes.push_back(fmt::format("skipped {} {}, from {}", counted(records.size(), "line"),
+                                      what, quote(trimmed(take_line(source)))));
+}
+
 std::string describe(const TableLayout& table, bool header) {
   const char delimiter = table.syntax.delimiter;
   const std::string name = delimiter == ','    ? "comma"
@@ -100,93 +130,108 @@ std::string describe(const TableLayout& table, bool header) {
                            : delimiter == ' '  ? "space"
                                                : std::string(1, delimiter);
   return fmt::format("{}-separated table {} a header{}", name, header ? "with" : "without",
-                     table.decimal == ',' ? ", with decimal commas" : "");
+                     table.style.decimal == ',' ? ", with decimal commas" : "");
+}
+
+/// Takes as few lines as show where the rows begin.
+TableSample take_sample(TextInput& text, const SourceRequest& request, TableTop& top) {
+  DataOptions options = request.options;
+  TableSample sample = divide_sample(text.sample(), options, !request.live);
+  if (!request.live) {
+    // The sample may be mostly preamble.
+    if (2 * sample.body.first > sample.records.size() ||
+        4 * sample.body.size < sample.records.size() ||
+        (sample.body.all_cells == 1 && !request.labels)) {
+      sample = divide_sample(text.sample(10 * sample_lines), options, true);
+    }
+    top = find_table_top(sample, request);
+    return sample;
+  }
+  options.delimiter = sample.syntax.delimiter;
+  constexpr std::size_t most_lines_above = 8;
+  for (std::size_t lines = 2; top = find_live_top(sample, request),
+                   top.names && top.first_row == sample.records.size() && lines <= most_lines_above;
+       ++lines) {
+    sample = divide_sample(text.sample(lines), options, false);
+  }
+  if (top.first_row < sample.records.size()) {
+    const SampleRecord& row = sample.records[top.first_row];
+    sample.body = {top.first_row, 1, row.cells.size(), row.all_cells};
+  }
+  return sample;
 }
 
 }  // namespace
 
-TableLayout find_table_layout(std::string_view text, const std::string& name,
-                              std::uint64_t lines_before, const SourceRequest& request) {
-  const DataOptions& options = request.options;
-  const TableSample sample = divide_sample(text, options.delimiter, !request.live);
-  if (sample.width > max_columns) {
+TableLayout find_table_layout(TextInput& text, const SourceRequest& request) {
+  TableTop top;
+  const TableSample sample = take_sample(text, request, top);
+  const Records records(sample.records);
+  const Records rows = records.subspan(top.first_row);
+  Body body = sample.body;
+  for (const SampleRecord& row : rows) {
+    if (!row.comment && row.cells.size() <= body.all_cells)
+      body.width = std::max(body.width, row.cells.size());
+  }
+
+  TableLayout table{
+      .heading = {.source = text.name()}, .syntax = sample.syntax, .all_cells = body.all_cells};
+  Heading& heading = table.heading;
+  note_skipped(records.first(top.names.value_or(top.first_row)), "above the table", heading);
+  if (top.names) {
+    const SampleRecord& header = records[*top.names];
+    note_skipped(records.first(top.first_row).subspan(*top.names + 1), "under the names", heading);
+    name_columns(header, rows, body, request, heading);
+    if (header.fits(heading.columns()))
+      table.all_cells = std::max(body.all_cells, header.all_cells);
+    // Rows that are wider than their header have no margin, but too many cells.
+    if (!rows.empty() && rows[0].cells.size() > std::max(header.all_cells, heading.columns()))
+      table.all_cells = 0;
+  } else {
+    heading.names.resize(request.schema != nullptr ? width_for_model(rows, body.width, request)
+                                                   : body.width);
+  }
+  if (heading.columns() > max_columns) {
     throw InvalidInput(
         fmt::format("{}: the table has more than the limit of {} columns\n"
                     "  hint: write one sample a line; for sparse data use the LIBSVM format",
-                    name, max_columns));
+                    text.name(), max_columns));
   }
-  const TableTop top = find_table_top(sample, request);
-  const Records rows =
-      Records(sample.records)
-          .subspan(top.first_record +
-                   (top.header && top.first_record < sample.records.size() ? 1 : 0));
-
-  TableLayout table{.layout = {}, .syntax = sample.syntax};
-  Heading& heading = table.layout.heading;
-  heading.source = name;
-  if (const std::size_t above = sample.records.size() - rows.size(); above > 0) {
-    table.top_bytes = sample.records[above - 1].end_byte;
-    table.top_lines = sample.records[above - 1].end_line;
-  }
-  if (top.first_record > 0) {
-    table.layout.notes.push_back(fmt::format("skipped {} above the table, from {}",
-                                             counted(top.first_record, "line"),
-                                             quote(sample.records.front().cells.back().text)));
-  }
-
-  const bool header = top.header && top.first_record < sample.records.size();
-  if (header) {
-    const SampleRecord& names = sample.records[top.first_record];
-    if (!rows.empty() && names.cells.size() + 1 == sample.width &&
-        names.all_cells < rows.front().all_cells && starts_with_row_names(rows)) {
-      heading.names.emplace_back();
-    }
-    for (const SampleCell& cell : names.cells) heading.names.push_back(cell.text);
-    if (names.fits(sample.width)) heading.names.resize(sample.width);
-    heading.row_names = heading.columns() > 1 && !heading.names[1].empty() &&
-                        (heading.names[0].empty() || heading.names[0] == "Unnamed: 0");
-  } else {
-    heading.names.resize(request.schema != nullptr ? width_for_model(rows, sample.width, request)
-                                                   : sample.width);
-  }
-
   for (std::size_t column = 0; column < heading.columns(); ++column) {
-    const auto has_text = [&](const SampleRecord& row) {
-      return !row.comment && column < row.cells.size() && row.cells[column].kind == Kind::text;
-    };
-    if (std::ranges::any_of(rows, has_text)) heading.text_columns.push_back(column);
+    heading.types.push_back(find_type(rows, column));
   }
-  const std::optional<char> decimal =
-      options.decimal ? options.decimal : find_decimal(rows, sample.syntax.delimiter);
-  if (!decimal && !request.live) refuse_commas(rows, heading, lines_before);
-  table.decimal = decimal.value_or('.');
-  table.decimal_open = !decimal && sample.syntax.delimiter != ',';
+
+  const DataOptions& options = request.options;
+  table.style.thousands = options.thousands.value_or(0);
+  table.style.decimal = options.decimal            ? *options.decimal
+                        : options.thousands == '.' ? ','
+                        : options.thousands == ','
+                            ? '.'
+                            : find_decimal(rows, heading.columns(), sample.syntax.delimiter);
   table.spans_lines = std::ranges::any_of(rows, [](const SampleRecord& row) {
-    return !row.broken && !row.comment && row.end_line > row.first_line + 1;
+    return !row.broken && row.end_line > row.first_line + 1;
   });
-  table.layout.description = describe(table, header);
+  heading.description = describe(table, top.names.has_value());
+  for (const SampleRecord& record : records.first(top.first_row)) {
+    std::string_view source = record.source;
+    if (source.starts_with('#')) table.comments.emplace_back(take_line(source));
+  }
+  // Empty rows under the names are rows, and those under a title are not.
+  if (top.first_row > 0) {
+    text.skip_lines(top.names || rows.empty() ? records[top.first_row - 1].end_line
+                                              : rows[0].first_line);
+  }
+  table.lines_above = text.lines();
   return table;
 }
 
-void settle_decimal(TableLayout& table, std::string_view rows) {
-  if (rows.find('.') == std::string_view::npos && rows.find(',') == std::string_view::npos) return;
-  const auto [delimiter, multiline] = table.syntax;
-  const auto decimal = find_decimal(divide_sample(rows, delimiter, multiline).records, delimiter);
-  table.decimal = decimal.value_or('.');
-  table.decimal_open = !decimal;
-}
-
-bool may_lack_row_names(const TableLayout& table, const Schema& schema) {
-  return table.top_lines > 0 && table.layout.heading.columns() + 1 == schema.columns.size() &&
-         schema.has_names() && schema.columns.front().name.empty();
-}
-
-void settle_row_names(TableLayout& table, std::string_view first_row) {
-  Heading& heading = table.layout.heading;
-  if (divide_sample(first_row, table.syntax.delimiter, false).width != heading.columns() + 1)
-    return;
-  heading.names.emplace(heading.names.begin());
-  heading.row_names = true;
+std::optional<char> decimal_mark_in(std::string_view cell, char delimiter) {
+  const std::size_t place = cell.find_first_of(".,");
+  if (place == std::string_view::npos || std::isnan(number_in_any_style(cell))) return {};
+  const char mark = cell[place];
+  const bool doubtful =
+      mark == (delimiter == ';' ? '.' : ',') && is_grouped(without_single_quotes(cell), mark);
+  return doubtful ? std::nullopt : std::optional(mark);
 }
 
 }  // namespace fitlet::data

@@ -2,39 +2,37 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "data/readers/source.hpp"
 #include "data/readers/table_syntax.hpp"
+#include "data/readers/text_source.hpp"
 
 namespace fitlet::data {
 
 struct TableLayout {
-  Layout layout;
+  Heading heading;
   TableSyntax syntax;
-  char decimal = '.';
-  /// No number has shown the mark yet.
-  bool decimal_open = false;
+  /// Its decimal mark is unknown until a number shows it.
+  NumberStyle style{};
+  /// The cells of a row that ends with delimiters. Those past the columns are its margin.
+  std::size_t all_cells = 0;
   /// Some row has a line break inside quotes.
   bool spans_lines = false;
-  /// The size of the titles and the header.
-  std::size_t top_bytes = 0;
-  std::uint64_t top_lines = 0;
+  /// The lines of the text that come before the rows.
+  std::uint64_t lines_above = 0;
+  /// The comments above the rows.
+  std::vector<std::string> comments{};
 };
 
-/// Finds whatever the options leave open from `text`, the top of the file `name` after
-/// `lines_before` lines. Throws InvalidInput if it is ambiguous.
-[[nodiscard]] TableLayout find_table_layout(std::string_view text, const std::string& name,
-                                            std::uint64_t lines_before,
-                                            const SourceRequest& request);
+/// Finds whatever the options leave open from the top of `text`, and consumes the lines above the
+/// rows.
+[[nodiscard]] TableLayout find_table_layout(TextInput& text, const SourceRequest& request);
 
-/// For a live table whose decimal mark is open: takes it from these rows, if they show it.
-void settle_decimal(TableLayout& table, std::string_view rows);
-
-/// For a live table: whether its header may leave out a column of row names that `schema` has.
-[[nodiscard]] bool may_lack_row_names(const TableLayout& table, const Schema& schema);
-/// Adds that column, if the first row has it.
-void settle_row_names(TableLayout& table, std::string_view first_row);
+/// The decimal mark that a cell shows. A lone mark that could as well part thousands shows none: a
+/// point between semicolons, or a comma between other delimiters.
+[[nodiscard]] std::optional<char> decimal_mark_in(std::string_view cell, char delimiter);
 
 }  // namespace fitlet::data

@@ -2,108 +2,177 @@
 
 #include <algorithm>
 #include <cmath>
-#include <tuple>
+#include <set>
 
 #include "data/limits.hpp"
-#include "data/text.hpp"
+#include "data/marks.hpp"
 
 namespace fitlet::data {
 namespace {
 
 using Kind = SampleCell::Kind;
 
-Kind kind_of(std::string_view text) {
-  if (text.empty()) return Kind::empty;
-  if (!std::isnan(to_number(text))) return Kind::number;
-  if (!text.starts_with(',') && !text.ends_with(',') && !std::isnan(to_number(text, ','))) {
-    return Kind::number;
-  }
-  return is_missing(text) ? Kind::missing : Kind::text;
+SampleCell read_cell(std::string_view text, bool quoted, const DataOptions& options,
+                     const MissingMarks& marks) {
+  const double number = options.thousands
+                            ? number_in_any_style(bare_number(text, *options.thousands))
+                            : number_in_any_style(text);
+  const Kind kind = marks.match({text, number}) ? Kind::missing
+                    : !std::isnan(number)       ? Kind::number
+                    : is_missing(text)          ? Kind::missing
+                                                : Kind::text;
+  return {std::string(text), kind, number, quoted || text.starts_with('\'')};
 }
 
-std::vector<SampleRecord> divide(std::string_view text, TableSyntax syntax) {
+std::vector<SampleRecord> divide(std::string_view text, TableSyntax syntax,
+                                 const DataOptions& options) {
+  const MissingMarks marks(options.missing);
   std::vector<SampleRecord> records;
-  std::uint64_t lines = 0;
-  for (std::size_t byte = 0; byte < text.size();) {
-    SampleRecord record{.cells = {}, .first_byte = byte, .first_line = lines};
-    record.comment = text.substr(byte).starts_with("# ");
-    CellCursor cursor(text.substr(byte + (record.comment ? 2 : 0)), syntax);
+  for (std::uint64_t lines = 0; !text.empty();) {
+    SampleRecord record{.first_line = lines, .comment = text.starts_with("# ")};
+    record.cells.reserve(records.empty() ? 0 : records.back().cells.size());
+    CellCursor cursor(text.substr(record.comment ? 2 : 0),
+                      {syntax.delimiter, syntax.multiline && !record.comment});
     do {
       const std::string_view cell = cursor.take_cell();
       record.broken = record.broken || cursor.was_broken();
-      // One past the limit is enough to refuse the table.
-      if (++record.all_cells > max_columns + 1 || cell.empty()) continue;
+      // One past the limit is enough to refuse the table. A file that a spreadsheet has saved again
+      // with another delimiter has cells of nothing but the old one.
+      if (++record.all_cells > max_columns + 1 || cell.find_first_not_of(",;") == cell.npos)
+        continue;
       record.cells.resize(record.all_cells - 1);
-      record.cells.push_back({std::string(cell), kind_of(cell), cursor.was_quoted()});
+      record.cells.push_back(read_cell(cell, cursor.was_quoted(), options, marks));
     } while (cursor.next_cell());
-    record.end_byte = byte = static_cast<std::size_t>(cursor.position() - text.data());
+    record.source = {std::to_address(text.begin()), cursor.position()};
+    record.broken =
+        record.broken || (cursor.lines() > 1 && syntax.joins_rows(record.source, record.all_cells));
     record.end_line = lines += cursor.lines();
+    text.remove_prefix(record.source.size());
     if (!record.cells.empty()) records.push_back(std::move(record));
   }
   return records;
 }
 
-std::size_t count_fitting(const std::vector<SampleRecord>& records, std::size_t width) {
-  return static_cast<std::size_t>(std::ranges::count_if(
-      records, [&](const SampleRecord& record) { return !record.comment && record.fits(width); }));
-}
-
-/// On a tie, titles must lose to rows, and empty columns at the end do not count.
-std::size_t usual_width(const std::vector<SampleRecord>& records) {
-  const auto rank = [&](const SampleRecord& record) {
-    const std::size_t width = record.cells.size();
-    return std::tuple(count_fitting(records, width), records.back().fits(width), ~width);
-  };
-  const SampleRecord* best = nullptr;
-  for (const SampleRecord& record : records) {
-    if (best != nullptr && best->cells.size() == record.cells.size()) continue;
-    if (best == nullptr || rank(record) > rank(*best)) best = &record;
+/// Whether numbers stand above numbers and texts above texts, but for a mixed column or a slip.
+bool have_same_types(const SampleRecord& upper, const SampleRecord& lower) {
+  std::size_t differences = 0;
+  const std::size_t shared = std::min(upper.cells.size(), lower.cells.size());
+  for (std::size_t column = 0; column < shared; ++column) {
+    const auto [least, most] = std::minmax(upper.cells[column].kind, lower.cells[column].kind);
+    differences += least == Kind::number && most == Kind::text ? 1 : 0;
   }
-  return best == nullptr ? 1 : best->cells.size();
+  return 4 * differences <= shared && (upper.count(Kind::number) > 0 || differences == 0);
 }
 
-/// High if the records have the same number of cells and the cells are numbers.
+Body find_body(const std::vector<SampleRecord>& records) {
+  Body best;
+  Body run;
+  std::size_t best_weight = 0;
+  std::size_t weight = 0;
+  const SampleRecord* previous = nullptr;
+  for (std::size_t index = 0; index < records.size(); ++index) {
+    const SampleRecord& record = records[index];
+    if (record.comment) continue;
+    run = {run.first, index + 1 - run.first, std::max(run.width, record.cells.size()),
+           std::min(run.all_cells, record.all_cells)};
+    if (previous == nullptr || run.width > run.all_cells || !have_same_types(*previous, record)) {
+      run = {index, 1, record.cells.size(), record.all_cells};
+      weight = 0;
+    }
+    previous = &record;
+    // A line of a preamble seldom has more than one number. Counting more than three would let a
+    // few long lines of calibration outweigh a narrow table.
+    weight += 1 + 2 * std::min<std::size_t>(3, record.count(Kind::number));
+    // The rows go on to the end, so a run that gets there is the likelier, unless it is so short
+    // that it could be a footer.
+    const std::size_t lead = index + 1 == records.size() && run.size >= 3 ? 3 : 1;
+    if (lead * weight >= best_weight) {
+      best = run;
+      best_weight = weight;
+    }
+  }
+  return best;
+}
+
+/// High if the records have the body's width and their cells are numbers.
 double regularity(const TableSample& sample) {
-  if (sample.width == 1 && (sample.records.empty() || sample.records.back().all_cells == 1))
-    return 0.0;
+  if (sample.body.all_cells == 1) return 0.0;
   double score = 0.0;
   for (const SampleRecord& record : sample.records) {
-    if (record.comment || !record.fits(sample.width)) continue;
-    const auto texts = std::ranges::count(record.cells, Kind::text, &SampleCell::kind);
-    score += 1.5 - static_cast<double>(texts) / static_cast<double>(sample.width);
+    if (record.comment || !record.fits(sample.body.width)) continue;
+    score += 1.5 -
+             static_cast<double>(record.count(Kind::text)) / static_cast<double>(sample.body.width);
   }
-  // Spaces also occur in text and as padding, so they need a clear lead.
-  const bool all_numbers =
-      std::ranges::count(sample.records.back().cells, Kind::text, &SampleCell::kind) == 0;
+  // Spaces also occur in text and as padding, so they need a clear lead. With more trust they split
+  // dates from their times; with less, decimal commas between them pass for delimiters.
+  const bool all_numbers = sample.records.back().count(Kind::text) == 0;
   const double trust = sample.syntax.delimiter != ' ' ? 1.0 : all_numbers ? 0.95 : 0.7;
   return trust * score / static_cast<double>(sample.records.size());
 }
 
-}  // namespace
-
-std::size_t SampleRecord::filled() const {
-  return cells.size() -
-         static_cast<std::size_t>(std::ranges::count(cells, Kind::empty, &SampleCell::kind));
+/// Whether the sample is a line of names above rows that all fit it.
+bool fits_its_first_line(const TableSample& sample) {
+  const SampleRecord& first = sample.records.front();
+  return sample.syntax.delimiter != ' ' && first.count(Kind::text) == first.all_cells &&
+         std::ranges::all_of(sample.records, [&](const SampleRecord& record) {
+           return record.all_cells == first.all_cells;
+         });
 }
 
-TableSample divide_sample(std::string_view text, std::optional<char> delimiter, bool multiline) {
-  const auto divide_at = [&](char at) {
-    TableSample sample{.syntax = {at, multiline}, .records = divide(text, {at, multiline})};
-    sample.width = usual_width(sample.records);
+}  // namespace
+
+std::size_t SampleRecord::count(SampleCell::Kind kind) const {
+  return static_cast<std::size_t>(std::ranges::count(cells, kind, &SampleCell::kind));
+}
+
+std::vector<std::string> names_in(const SampleRecord& record) {
+  std::vector<std::string> names;
+  names.reserve(record.cells.size());
+  for (const SampleCell& cell : record.cells) names.emplace_back(without_single_quotes(cell.text));
+  return names;
+}
+
+bool starts_with_row_names(std::span<const SampleRecord> rows) {
+  // So many whole numbers that all differ are names too, as after rows were filtered out. Among
+  // fewer, they may be the first halves of numbers with decimal commas.
+  constexpr std::size_t enough_rows = 20;
+  std::set<std::string_view> names;
+  double previous = no_number;
+  for (const SampleRecord& row : rows) {
+    const SampleCell& cell = row.cells.front();
+    const bool counts = std::isnan(previous) ? cell.number <= 1 : cell.number == previous + 1;
+    const bool whole =
+        cell.number == std::floor(cell.number) && (counts || rows.size() >= enough_rows);
+    if (!names.insert(cell.text).second || !(cell.quoted || cell.kind == Kind::text || whole))
+      return false;
+    previous = cell.number;
+  }
+  return !rows.empty();
+}
+
+TableSample divide_sample(std::string_view text, const DataOptions& options, bool multiline) {
+  const auto divide_at = [&](char delimiter) {
+    TableSample sample{{delimiter, multiline}, divide(text, {delimiter, multiline}, options), {}};
+    sample.body = find_body(sample.records);
     return sample;
   };
-  if (delimiter) return divide_at(*delimiter);
+  if (options.delimiter) return divide_at(*options.delimiter);
 
   TableSample best;
   double best_score = 0.0;
-  for (const char candidate : {'\t', ';', '|', ',', ' '}) {
-    if (text.find(candidate == ' ' && text.find(' ') == std::string_view::npos
-                      ? '\t'
-                      : candidate) == std::string_view::npos) {
-      continue;
-    }
-    TableSample sample = divide_at(candidate);
-    if (const double score = regularity(sample); score > best_score) {
+  for (const char delimiter : {'\t', ';', '|', ',', ' '}) {
+    const auto occurs = [&](char c) { return text.find(c) != std::string_view::npos; };
+    if (!occurs(delimiter) && !(delimiter == ' ' && occurs('\t'))) continue;
+    TableSample sample = divide_at(delimiter);
+    const double score = regularity(sample);
+    if (score == 0.0) continue;
+    // Cells that are lists divide regularly too, but the header above them does not.
+    const auto explains_more = [](const TableSample& one, const TableSample& other) {
+      return other.syntax.delimiter != ' ' && other.records.front().all_cells == 1 &&
+             fits_its_first_line(one);
+    };
+    if (best_score == 0.0 || explains_more(sample, best) ||
+        (score > best_score && !explains_more(best, sample))) {
       best = std::move(sample);
       best_score = score;
     }

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,20 +15,21 @@ struct SampleCell {
   enum class Kind : std::uint8_t { empty, missing, number, text };
 
   std::string text;
-  /// A number may have either decimal mark.
   Kind kind = Kind::empty;
+  /// With either decimal mark.
+  double number = no_number;
   bool quoted = false;
 };
 
-/// A record that is not blank.
+/// A record that has something in it.
 struct SampleRecord {
+  /// As it stands in the sample, with its line end.
+  std::string_view source;
   /// Without the empty ones at the end.
-  std::vector<SampleCell> cells;
+  std::vector<SampleCell> cells{};
   /// With them.
   std::size_t all_cells = 0;
-  /// Where it lies in the sample, in bytes and in lines before it.
-  std::size_t first_byte = 0;
-  std::size_t end_byte = 0;
+  /// The lines of the sample before its start, and before its end.
   std::uint64_t first_line = 0;
   std::uint64_t end_line = 0;
   /// It starts with "# ", which is not part of its cells.
@@ -39,20 +40,36 @@ struct SampleRecord {
   [[nodiscard]] bool fits(std::size_t width) const {
     return cells.size() <= width && width <= all_cells;
   }
-  /// The number of cells that are not empty.
-  [[nodiscard]] std::size_t filled() const;
+  [[nodiscard]] std::size_t count(SampleCell::Kind kind) const;
+  [[nodiscard]] std::size_t filled() const { return cells.size() - count(SampleCell::Kind::empty); }
+};
+
+/// The run of records with one pattern of types that is most like a table's rows. The rest of the
+/// sample is judged against it.
+struct Body {
+  std::size_t first = 0;
+  std::size_t size = 0;
+  /// Its records fit every width from `width`, which their values need, to `all_cells`.
+  std::size_t width = 1;
+  std::size_t all_cells = 1;
 };
 
 /// The top of a table, divided into cells.
 struct TableSample {
   TableSyntax syntax;
   std::vector<SampleRecord> records;
-  /// The number of columns that most records fit.
-  std::size_t width = 1;
+  Body body;
 };
 
-/// Divides `text` at `delimiter`, or else at the one that gives the most regular table.
-[[nodiscard]] TableSample divide_sample(std::string_view text, std::optional<char> delimiter,
+/// Divides `text` at the options' delimiter, or else at the one that gives the most regular table.
+[[nodiscard]] TableSample divide_sample(std::string_view text, const DataOptions& options,
                                         bool multiline);
+
+/// The record's cells as names, without single quotes.
+[[nodiscard]] std::vector<std::string> names_in(const SampleRecord& record);
+
+/// Whether the first cells could be the row names that R and pandas write: all different, and
+/// texts or a count.
+[[nodiscard]] bool starts_with_row_names(std::span<const SampleRecord> rows);
 
 }  // namespace fitlet::data

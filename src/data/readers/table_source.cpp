@@ -4,42 +4,69 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "data/readers/plain_rows.hpp"
 #include "data/readers/table_layout.hpp"
 #include "data/readers/table_syntax.hpp"
 #include "data/text.hpp"
+#include "fitlet/options.hpp"
 
 namespace fitlet::data {
 namespace {
 
 using data::no_number;
 
+/// What a comment says before its value: "# name" of "# name: X".
+std::string_view key_of(std::string_view comment) {
+  return trimmed(comment.substr(0, comment.find_first_of(":=0123456789\r\n")));
+}
+
 class TableSource final : public TextSource {
  public:
   TableSource(TextInput text, const SourceRequest& request)
-      : TextSource(std::move(text)), live_(request.live) {
+      : TextSource(std::move(text)),
+        table_(request.surveyed != nullptr ? *request.surveyed->table()
+                                           : find_table_layout(text_, request)),
+        // Where each row has its line of output or its label, an empty one must keep its place.
+        keeps_empty_rows_(request.schema != nullptr || request.labels ||
+                          !request.options.labels.empty()),
+        keeps_blank_lines_(request.schema != nullptr && !request.live &&
+                           table_.heading.columns() == 1) {
     if (request.surveyed != nullptr) {
-      table_ = *request.surveyed->table();
       // Otherwise a stray quote would hold back the rows after it.
       table_.syntax.multiline = table_.spans_lines;
-      text_.skip_lines(table_.top_lines);
-    } else {
-      const std::string_view sample = text_.sample();
-      table_ = find_table_layout(sample, text_.name(), text_.lines(), request);
-      text_.consume(table_.top_bytes, table_.top_lines);
-      if (live_ && may_lack_row_names(table_, *request.schema))
-        settle_row_names(table_, text_.sample());
+      text_.skip_lines(table_.lines_above - text_.lines());
     }
-    layout_ = table_.layout;
+    if (request.options.all_rows || request.live || request.first_lines > 0)
+      table_.comments.clear();
+    heading_ = table_.heading;
   }
 
   [[nodiscard]] const TableLayout* table() const override { return &table_; }
 
   void cut(Piece& piece) override {
-    TextSource::cut(piece);
-    // A live table has one piece in hand at a time.
-    if (live_ && table_.decimal_open) settle_decimal(table_, piece.bytes);
+    text_.cut(piece, [this](std::string_view text) {
+      return settle_decimal(text.substr(0, table_.syntax.whole_records(text)));
+    });
+    piece.style = table_.style;
+  }
+
+  /// Empty rows are held back until a row follows them, since those at the end are none.
+  void place(Piece& piece) override {
+    Cells& cells = piece.cells;
+    cells.cut_off = cells.cut_off && piece.empty_rows_at_end == 0;
+    text_.place(piece);
+    const auto end = cells.lines.end() - static_cast<std::ptrdiff_t>(piece.empty_rows_at_end);
+    const std::vector<std::uint64_t> ending(end, cells.lines.end());
+    cells.lines.erase(end, cells.lines.end());
+    if (!held_lines_.empty() && (cells.rows() > 0 || !cells.faults.empty())) {
+      cells.lines.insert(cells.lines.begin(), held_lines_.begin(), held_lines_.end());
+      cells.values.insert(cells.values.begin(), held_lines_.size() * cells.columns, no_number);
+      for (Cells::Fault& fault : cells.faults) fault.position += held_lines_.size();
+      held_lines_.clear();
+    }
+    held_lines_.insert(held_lines_.end(), ending.begin(), ending.end());
   }
 
   void select(std::vector<CellUse> uses, const std::vector<std::size_t>& optional) override {
@@ -53,44 +80,102 @@ class TableSource final : public TextSource {
  private:
   struct Record {
     std::size_t cells = 0;
-    /// The cells up to the last that is not empty.
+    /// The cells up to the last that is not empty, and those before the first.
     std::size_t filled = 0;
+    std::size_t first_filled = SIZE_MAX;
+    bool quoted = false;
     bool broken = false;
   };
 
-  [[nodiscard]] std::size_t whole_records(std::string_view text) const override {
-    return table_.syntax.whole_records(text);
+  /// While the decimal mark is unknown, takes it from the first number that shows it. Returns how
+  /// many bytes of `records` may go into one piece: that number starts a new one, so that the rows
+  /// above it are read alike however the text arrives.
+  std::size_t settle_decimal(std::string_view records) {
+    const TableSyntax& syntax = table_.syntax;
+    const auto is_mark = [](char c) { return c == '.' || c == ','; };
+    const auto ends_cell = [&](char c) { return syntax.ends_cell(c) || c == '"'; };
+    if (table_.style.decimal != NumberStyle::unknown ||
+        std::min(records.find('.'), records.find(',')) == records.npos) {
+      return records.size();
+    }
+    for (auto mark = records.begin();
+         (mark = std::find_if(mark, records.end(), is_mark)) != records.end();) {
+      const auto first =
+          std::find_if(std::reverse_iterator(mark), records.rend(), ends_cell).base();
+      mark = std::find_if(mark + 1, records.end(), ends_cell);
+      const std::optional<char> shown = decimal_mark_in(trimmed({first, mark}), syntax.delimiter);
+      if (!shown) continue;
+      const std::string_view before(records.begin(), first);
+      if (records[whole_lines(before)] == '#') continue;
+      if (const std::size_t above = syntax.whole_records(before); above > 0) return above;
+      table_.style.decimal = *shown;
+      break;
+    }
+    return records.size();
   }
 
   void parse(Piece& piece) const override {
     const std::size_t width = uses_.size();
     Cells& cells = piece.cells;
     CellCursor cursor(piece.bytes, table_.syntax);
-    PlainRows plain(piece.bytes, table_.syntax, table_.decimal, uses_);
+    PlainRows plain(piece.bytes, table_.syntax, piece.style, uses_);
+    // The latest run of empty rows, and the number of rows and faults up to its end.
+    std::size_t empty_rows = 0;
+    std::size_t empty_rows_end = 0;
+    const auto lines_taken = [&] { return cells.rows() + cells.faults.size(); };
     for (plain.read(cursor, cells); !cursor.at_end(); plain.read(cursor, cells)) {
       const char* const start = cursor.position();
       const std::uint64_t line = cursor.lines() + 1;
       double* const numbers = cells.begin_row();
-      Record record = read_record(cursor, all_columns_, numbers, cells);
+      Record record = read_record(cursor, all_columns_, piece.style, numbers, cells);
+      const std::string_view text(start, cursor.position());
       const bool shortened = record.cells < width && record.cells == required_columns_.size();
       if (shortened) {
         std::fill_n(numbers, width, no_number);
-        CellCursor again({start, cursor.position()}, table_.syntax);
-        record = read_record(again, required_columns_, numbers, cells);
+        CellCursor again(text, table_.syntax);
+        record = read_record(again, required_columns_, piece.style, numbers, cells);
       }
-      const bool fits =
-          !record.broken && record.filled <= width && (record.cells >= width || shortened);
-      if (record.filled == 0 || is_remark({start, cursor.position()}, fits)) {
+      const bool joined = cursor.lines() > line && table_.syntax.joins_rows(text, record.cells);
+      const bool has_margin = record.filled > width && record.cells == table_.all_cells;
+      const bool fits = !record.broken && !joined && (record.filled <= width || has_margin) &&
+                        (record.cells >= width || shortened);
+      if (record.filled == 0 || (has_margin && record.first_filled >= width)) {
+        // Two carriage returns in a row are one line end that was converted twice.
+        const bool blank_counts =
+            keeps_blank_lines_ && (start == piece.bytes.data() || start[-1] != '\r');
+        if (!keeps_empty_rows_ || !(record.cells > 1 || record.quoted || blank_counts)) continue;
+        std::fill_n(numbers, width, no_number);
+        empty_rows = lines_taken() == empty_rows_end ? empty_rows + 1 : 1;
+        cells.end_row(line);
+        empty_rows_end = lines_taken();
+      } else if (is_remark(text, fits)) {
         cells.comment_lines += *start == '#' ? 1 : 0;
-        continue;
-      }
-      if (fits) {
+        if (starts_another_table(text)) cells.reject_row(line, explain_another_table(text));
+      } else if (fits) {
+        cells.rows_with_margin += has_margin ? 1 : 0;
         cells.end_row(line);
       } else {
-        cells.reject_row(line, explain(record));
+        cells.reject_row(line, explain(record, joined ? cursor.lines() - line : 0));
       }
     }
+    piece.empty_rows_at_end = lines_taken() == empty_rows_end ? empty_rows : 0;
     piece.lines = cursor.lines();
+  }
+
+  /// Whether a comment gives another value to a key of those above the table, as Octave does for
+  /// each matrix that it saves.
+  [[nodiscard]] bool starts_another_table(std::string_view comment) const {
+    const std::string_view key = key_of(comment);
+    return std::ranges::any_of(key, is_letter) &&
+           std::ranges::count(table_.comments, key, key_of) > 0 &&
+           std::ranges::count(table_.comments, take_line(comment)) == 0;
+  }
+
+  [[nodiscard]] static std::string explain_another_table(std::string_view comment) {
+    return fmt::format(
+        "{} seems to start a second table\n"
+        "  hint: keep one table in a file; if the rows belong together, use {}",
+        quote(take_line(comment)), spelled("all_rows", "true"));
   }
 
   /// A comment, or the fence that a table from a web page comes in. A row too may start with #.
@@ -99,35 +184,47 @@ class TableSource final : public TextSource {
     return line.starts_with('#') || line.starts_with("```");
   }
 
-  Record read_record(CellCursor& cursor, const std::vector<std::size_t>& columns, double* numbers,
-                     Cells& cells) const {
+  Record read_record(CellCursor& cursor, const std::vector<std::size_t>& columns, NumberStyle style,
+                     double* numbers, Cells& cells) const {
     Record record;
     do {
       const std::string_view text = cursor.take_cell();
       record.broken = record.broken || cursor.was_broken();
       if (record.cells < columns.size()) {
         const std::size_t column = columns[record.cells];
-        numbers[column] = cells.store(text, column, uses_[column], table_.decimal);
+        numbers[column] = cells.store(text, column, uses_[column], style, cursor.was_quoted());
       }
+      record.quoted = cursor.was_quoted();
+      if (!text.empty()) record.first_filled = std::min(record.first_filled, record.cells);
       ++record.cells;
       if (!text.empty()) record.filled = record.cells;
     } while (cursor.next_cell());
     return record;
   }
 
-  [[nodiscard]] std::string explain(const Record& record) const {
+  [[nodiscard]] std::string explain(const Record& record, std::uint64_t joined_rows) const {
+    if (joined_rows > 0) {
+      return fmt::format(
+          "a quote is not closed on this line, and swallows {}\n"
+          "  hint: remove it, or write a cell that is one quote as \"\"\"\"",
+          counted(joined_rows, "more row"));
+    }
     if (record.broken) return "a quote is not closed\n  hint: write a quote inside a cell as \"\"";
     const bool too_many = record.filled > uses_.size();
-    return fmt::format(
-        "found {}, expected {}\n  hint: {}; skip lines above the table with --skip-rows",
-        counted(too_many ? record.filled : record.cells, "cell"), uses_.size(),
-        !too_many                        ? "leave a missing cell empty, or write NA"
-        : table_.syntax.delimiter == ',' ? "a cell with a comma, even a decimal comma, needs quotes"
-                                         : "a cell with the delimiter in it needs quotes");
+    return fmt::format("found {}, expected {}\n  hint: {}; skip lines above the table with {}",
+                       counted(too_many ? record.filled : record.cells, "cell"), uses_.size(),
+                       !too_many ? "leave a missing cell empty, or write NA"
+                       : table_.syntax.delimiter == ','
+                           ? "a cell with a comma, even a decimal comma, needs quotes"
+                           : "a cell with the delimiter in it needs quotes",
+                       spelled("skip_rows"));
   }
 
-  bool live_;
   TableLayout table_;
+  bool keeps_empty_rows_;
+  /// In a table of one column, a blank line is an empty row.
+  bool keeps_blank_lines_;
+  std::vector<std::uint64_t> held_lines_;
   std::vector<CellUse> uses_;
   std::vector<std::size_t> all_columns_;
   std::vector<std::size_t> required_columns_;
@@ -135,7 +232,7 @@ class TableSource final : public TextSource {
 
 }  // namespace
 
-std::unique_ptr<Source> open_table(TextInput text, const SourceRequest& request) {
+std::unique_ptr<CellSource> open_table(TextInput text, const SourceRequest& request) {
   return std::make_unique<TableSource>(std::move(text), request);
 }
 

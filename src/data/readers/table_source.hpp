@@ -7,6 +7,6 @@
 namespace fitlet::data {
 
 /// A table of text, with cells between commas, semicolons, tabs, bars or spaces.
-[[nodiscard]] std::unique_ptr<Source> open_table(TextInput text, const SourceRequest& request);
+[[nodiscard]] std::unique_ptr<CellSource> open_table(TextInput text, const SourceRequest& request);
 
 }  // namespace fitlet::data

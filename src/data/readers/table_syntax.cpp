@@ -1,7 +1,9 @@
 #include "data/readers/table_syntax.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
+#include <utility>
 
 #include "data/text.hpp"
 
@@ -51,6 +53,25 @@ std::size_t TableSyntax::whole_records(std::string_view text) const {
     from = close + 1;
   }
   return whole;
+}
+
+bool TableSyntax::joins_rows(std::string_view record, std::size_t cells) const {
+  std::string unquoted(record);
+  std::ranges::replace(unquoted, '"', '_');
+  CellCursor cursor(unquoted, *this);
+  const auto next_shape = [&] {
+    std::pair<std::size_t, bool> cells_and_numbers;
+    do {
+      ++cells_and_numbers.first;
+      cells_and_numbers.second |= !std::isnan(number_in_any_style(cursor.take_cell()));
+    } while (cursor.next_cell());
+    return cells_and_numbers;
+  };
+  const auto first = next_shape();
+  if (first.first != cells || cells == 1) return false;
+  std::uint64_t alike = 0;
+  while (!cursor.at_end()) alike += next_shape() == first ? 1 : 0;
+  return 2 * alike >= cursor.lines();
 }
 
 std::string_view CellCursor::take_cell() {

@@ -23,6 +23,10 @@ struct TableSyntax {
 
   /// The length of the longest run of whole records at the start of `text`.
   [[nodiscard]] std::size_t whole_records(std::string_view text) const;
+  /// Whether the lines of a record look like rows of their own, joined by two stray quotes such as
+  /// ditto marks: the first and most others have the record's `cells`, and numbers if the first
+  /// has.
+  [[nodiscard]] bool joins_rows(std::string_view record, std::size_t cells) const;
 };
 
 /// Walks over the cells of text that ends with a line end.

@@ -27,23 +27,42 @@ std::string_view take_line(std::string_view& text) {
 TextInput::TextInput(Input input, const SourceRequest& request)
     : input_(std::move(input)), live_(request.live) {
   input_.consume(input_.buffered().size() - without_byte_order_mark(input_.buffered()).size());
-  if (request.first_lines > 0) end_after_lines(request.options.skip_rows + request.first_lines);
   skip_lines(request.options.skip_rows);
 }
 
+std::optional<std::string_view> TextInput::next_line() {
+  const std::string_view text = peek_lines(1);
+  if (text.empty()) return {};
+  std::string_view rest = text;
+  const std::string_view line = take_line(rest);
+  consume(text.size() - rest.size(), 1);
+  return line;
+}
+
 void TextInput::skip_lines(std::uint64_t count) {
-  for (; count > 0; --count) {
-    const std::string_view text = peek_lines(1);
-    if (text.empty()) break;
-    std::string_view rest = text;
-    take_line(rest);
-    consume(text.size() - rest.size(), 1);
+  while (count > 0 && next_line()) --count;
+}
+
+std::string_view TextInput::start_past_comments(char comment, std::size_t size) {
+  bool in_comment = false;
+  std::size_t first = 0;
+  for (; first < max_line_bytes && first < input_.peek(first + 1).size(); ++first) {
+    const char byte = input_.buffered()[first];
+    in_comment = byte == comment || (in_comment && !is_line_end(byte));
+    if (!in_comment && !is_blank(byte) && !is_line_end(byte)) break;
   }
+  std::size_t last = first;
+  while (last < first + size && last < input_.peek(last + 1).size() &&
+         !is_line_end(input_.buffered()[last])) {
+    ++last;
+  }
+  return input_.buffered().substr(first, last - first);
 }
 
 void TextInput::end_after_lines(std::size_t count) {
   std::size_t size = 0;
-  for (char before = 0; count > 0 && size < input_.peek(size + 1).size(); ++size) {
+  for (char before = after_carriage_return_ ? '\r' : 0;
+       count > 0 && size < input_.peek(size + 1).size(); ++size) {
     const char byte = input_.buffered()[size];
     if (byte == '\r' || (byte == '\n' && before != '\r')) --count;
     before = byte;
@@ -56,16 +75,17 @@ void TextInput::end_after_lines(std::size_t count) {
 std::string_view TextInput::peek(std::size_t wanted, const Cutter& cut) {
   if (after_carriage_return_ && input_.peek(1).starts_with('\n')) input_.consume(1);
   after_carriage_return_ = false;
-  for (std::string_view text = input_.peek(live_ ? 1 : wanted); !text.empty();) {
-    if (input_.ended()) {
-      if (!is_line_end(text.back())) {
-        cut_off_ = live_ && !input_.file().size();
-        input_.append('\n');
-      }
-      return input_.buffered();
+  for (std::string_view text = input_.peek(wanted); !text.empty();) {
+    if (input_.ended() && !is_line_end(text.back())) {
+      cut_off_ = live_ && !input_.file().size();
+      input_.append('\n');
+      text = input_.buffered();
     }
     if (const std::size_t size = cut(text); size > 0) return text.substr(0, size);
+    if (input_.ended()) return text;
     if (text.size() > max_line_bytes) break;
+    // A live line is taken as soon as it is whole, unless it is so long that looking at it again
+    // after every read would take quadratic time.
     const bool impatient = live_ && text.size() < 8 * piece_bytes;
     text = input_.peek(impatient ? text.size() + 1 : std::min(2 * text.size(), max_line_bytes + 1));
   }
@@ -87,10 +107,10 @@ void TextInput::refuse_long_line() const {
 
 void TextInput::cut(Piece& piece, const Cutter& cutter) {
   input_.exchange(piece.storage);
-  piece.bytes = peek(piece_bytes, cutter);
+  piece.bytes = peek(live_ && !input_.file().size() ? 1 : piece_bytes, cutter);
   piece.overlong = piece.bytes.empty() && !input_.ended();
-  piece.last = piece.overlong || input_.ended();
-  piece.cells.cut_off = cut_off_;
+  piece.last = piece.overlong || (input_.ended() && piece.bytes.size() == input_.buffered().size());
+  piece.cells.cut_off = cut_off_ && piece.last;
   after_carriage_return_ = piece.bytes.ends_with('\r');
   input_.consume(piece.bytes.size());
   input_.exchange(piece.storage);
@@ -113,21 +133,20 @@ void TextInput::consume(std::size_t bytes, std::uint64_t lines) {
   lines_ += lines;
 }
 
-std::string_view TextInput::sample() {
-  constexpr std::size_t enough_bytes = std::size_t{1} << 15;
-  constexpr std::size_t enough_lines = 20;
-  constexpr std::size_t most_lines = 200;
-  constexpr std::size_t most_bytes = std::size_t{1} << 21;
-  for (std::size_t wanted = enough_bytes;; wanted *= 2) {
+std::string_view TextInput::sample(std::size_t most_lines) {
+  // Long lines show their pattern sooner, and cost more to divide. Past the usual size a tenth of
+  // the lines will do, and past `most_bytes` the least that can show a header above two rows.
+  const std::size_t usual_bytes = live_ ? 1 : 160 * most_lines;
+  constexpr std::size_t most_bytes = std::size_t{2} << 20;
+  for (std::size_t wanted = usual_bytes;;) {
     const std::string_view text = peek_lines(wanted);
     std::string_view rest = text;
     std::size_t lines = 0;
     const auto taken = [&] { return text.size() - rest.size(); };
     const auto enough = [&] {
-      return lines >= (live_                     ? 1
-                       : taken() >= most_bytes   ? 3
-                       : taken() >= enough_bytes ? enough_lines
-                                                 : most_lines);
+      return lines >= (live_ || taken() < usual_bytes ? most_lines
+                       : taken() < most_bytes         ? most_lines / 10
+                                                      : 3);
     };
     while (!rest.empty() && !enough()) lines += trimmed(take_line(rest)).empty() ? 0 : 1;
     if (enough() || input_.ended() || wanted > max_line_bytes) return text.substr(0, taken());
@@ -135,8 +154,8 @@ std::string_view TextInput::sample() {
       std::uint64_t blank = 0;
       for (rest = text; !rest.empty(); take_line(rest)) ++blank;
       consume(text.size(), blank);
-      wanted = enough_bytes;
     }
+    wanted = lines == 0 ? usual_bytes : live_ ? input_.buffered().size() + 1 : 2 * wanted;
   }
 }
 

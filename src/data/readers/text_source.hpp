@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -29,6 +30,10 @@ constexpr std::string_view without_byte_order_mark(std::string_view text) {
 /// Takes the first line off `text`, and returns it without its end.
 std::string_view take_line(std::string_view& text);
 
+/// The lines that a layout is first sought in. With fewer, a preamble may fill the sample; with
+/// more, trying each delimiter takes longer than reading a small file.
+inline constexpr std::size_t sample_lines = 200;
+
 /// Text that is handed out in whole lines, each with its line end.
 class TextInput {
  public:
@@ -38,9 +43,17 @@ class TextInput {
   /// Skips a byte-order mark, and the lines that the options say to.
   TextInput(Input input, const SourceRequest& request);
 
-  /// The first lines, from which to tell the layout. When live, those up to the first that is not
-  /// blank.
-  [[nodiscard]] std::string_view sample();
+  /// Up to `most_lines` lines that are not blank, from which to tell the layout; fewer if they are
+  /// long. They are not consumed.
+  [[nodiscard]] std::string_view sample(std::size_t most_lines);
+  /// The same with the usual number, which is 1 when live.
+  [[nodiscard]] std::string_view sample() { return sample(live_ ? 1 : sample_lines); }
+  /// The first `size` bytes of the first line that is not blank and does not start with `comment`.
+  [[nodiscard]] std::string_view start_past_comments(char comment, std::size_t size);
+  /// Consumes a line, and returns it without its end. It lasts until the next call.
+  std::optional<std::string_view> next_line();
+  /// Takes the text to end after `count` more lines.
+  void end_after_lines(std::size_t count);
 
   /// Takes about piece_bytes of whole records, or when live those that have come.
   void cut(Piece& piece, const Cutter& cutter);
@@ -61,7 +74,6 @@ class TextInput {
   /// Whole records; none at the end of the file, and before a line that passes the limit.
   [[nodiscard]] std::string_view peek(std::size_t wanted, const Cutter& cut);
   [[nodiscard]] std::string_view peek_lines(std::size_t wanted);
-  void end_after_lines(std::size_t count);
   [[noreturn]] void refuse_long_line() const;
 
   Input input_;
@@ -74,19 +86,14 @@ class TextInput {
 };
 
 /// What the formats of text share.
-class TextSource : public Source {
+class TextSource : public CellSource {
  public:
-  void cut(Piece& piece) override {
-    text_.cut(piece, [this](std::string_view text) { return whole_records(text); });
-  }
-  void place(Piece& piece) final { text_.place(piece); }
+  void cut(Piece& piece) override { text_.cut(piece, whole_lines); }
+  void place(Piece& piece) override { text_.place(piece); }
   [[nodiscard]] double share_read() const final { return text_.input().share_consumed(); }
 
  protected:
   explicit TextSource(TextInput text) : text_(std::move(text)) {}
-
-  /// The length of the longest run of whole records at the start of `text`.
-  [[nodiscard]] virtual std::size_t whole_records(std::string_view text) const = 0;
 
   TextInput text_;
 };

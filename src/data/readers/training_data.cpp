@@ -11,6 +11,7 @@
 #include "data/survey.hpp"
 #include "fitlet/data.hpp"
 #include "fitlet/error.hpp"
+#include "fitlet/options.hpp"
 #include "platform/memory.hpp"
 
 namespace fitlet {
@@ -19,7 +20,8 @@ namespace {
 using Stop = data::Feed::Stop;
 
 constexpr std::size_t unlimited = SIZE_MAX;
-/// The schema is guessed from this many bytes of cells.
+/// The schema is guessed from this many bytes of cells. From fewer, a rare category more often
+/// costs a second pass; more would leave the cache before they are encoded.
 constexpr std::size_t guess_bytes = std::size_t{4} << 20;
 
 /// Whether the two encode complete rows alike.
@@ -34,10 +36,7 @@ bool same_encoding(const Schema& a, const Schema& b) {
 class TrainingScan {
  public:
   TrainingScan(data::DataFile& file, const RowSink& sink)
-      : file_(file),
-        sink_(sink),
-        heading_(file.layout().heading),
-        survey_(heading_, file.column_options()) {
+      : file_(file), sink_(sink), heading_(file.heading()), survey_(heading_, file.options()) {
     file.watch(survey_);
     file.watch_for_total(survey_.findings().targets);
   }
@@ -49,8 +48,8 @@ class TrainingScan {
     if (!whole) file_.skip_rest();
 
     Dataset result;
-    std::vector<std::string> notes = file_.layout().notes;
-    result.schema = data::infer_schema(survey_.findings(), notes);
+    DataSummary found;
+    result.schema = data::infer_schema(survey_.findings(), found);
     if (guessed && same_encoding(feed_->encoder().schema(), result.schema)) {
       correct_fills(result.schema);
     } else {
@@ -58,9 +57,9 @@ class TrainingScan {
     }
     if (block_.size() > 0) sink_.take(block_);
     result.summary = feed_->tally();
-    result.summary.layout = file_.layout().description;
-    result.summary.comment_lines = file_.comment_lines();
-    result.summary.notes = std::move(notes);
+    result.summary.notes = std::move(found.notes);
+    result.summary.warnings = std::move(found.warnings);
+    file_.describe(result.summary);
     return result;
   }
 
@@ -71,7 +70,7 @@ class TrainingScan {
     std::deque<data::Parcel> held;
     std::size_t bytes = 0;
     const bool whole = !file_.deliver([&](const data::Parcel& parcel) {
-      // A copy has no room to spare, and leaves the reader its warm buffers.
+      // A copy has no spare capacity, and leaves the reader its warm buffers.
       held.emplace_back().cells = parcel.cells;
       held_entries_ += parcel.cells.entries.values.size();
       const std::size_t before = std::exchange(bytes, bytes + parcel.cells.bytes());
@@ -79,7 +78,7 @@ class TrainingScan {
         // Encoding takes up to as much again.
         platform::require_memory(static_cast<double>(bytes + check_step),
                                  heading_.source + ": the rows so far",
-                                 "use fewer rows; `fitlet ridge` holds only a block of rows");
+                                 "use fewer rows; ridge holds only a block of rows");
       }
       return bytes < most_bytes ? data::Verdict::go_on : data::Verdict::stop;
     });
@@ -91,8 +90,8 @@ class TrainingScan {
   bool feed_by_guess() {
     std::optional<Schema> guess;
     try {
-      std::vector<std::string> notes;
-      guess = data::infer_schema(survey_.findings(), notes);
+      DataSummary unused;
+      guess = data::infer_schema(survey_.findings(), unused);
     } catch (const InvalidInput&) {
       return false;  // The rest of the file may settle it.
     }
@@ -129,7 +128,7 @@ class TrainingScan {
           "  hint: save the data to a file, and name that");
     }
     if (!held) file_.open();
-    const data::Heading& heading = file_.layout().heading;
+    const data::Heading& heading = file_.heading();
     if (heading.names != heading_.names || heading.sparse != heading_.sparse) refuse_change();
     start(schema, rows, false);
     file_.source().select(feed_->encoder().uses(), {});
@@ -139,25 +138,24 @@ class TrainingScan {
     }
   }
 
-  /// Starts the sink, and makes room for a block at once, which spares copying it as it grows.
+  /// Starts the sink, and reserves a block at once, which spares copying it as it grows.
   void start(const Schema& schema, double rows, bool rough) {
     block_ = {};
     block_rows_ = std::max<std::size_t>(1, sink_.start(schema));
     feed_.emplace(
-        file_,
-        data::Encoder(schema, heading_, data::own_columns(schema, heading_, file_.column_options()),
-                      schema.task == Task::outliers ? Reading::features : Reading::labelled,
-                      rough ? unlimited : 0));
+        file_, data::Encoder(schema, heading_, data::own_columns(schema, heading_, file_.options()),
+                             schema.task == Task::outliers ? Reading::features : Reading::labelled,
+                             rough ? unlimited : 0));
     const auto most = static_cast<double>(block_rows_);
-    const double room = std::min(rough ? 1.05 * rows : rows, most);
+    const double capacity = std::min(rough ? 1.05 * rows : rows, most);
     const double values = heading_.sparse ? 1.5 * static_cast<double>(held_entries_)
-                                          : room * static_cast<double>(schema.features);
+                                          : capacity * static_cast<double>(schema.features);
     platform::require_memory(
-        (values + room * static_cast<double>(schema.outputs)) * sizeof(double),
+        (values + capacity * static_cast<double>(schema.outputs)) * sizeof(double),
         fmt::format("{}{:.0f} rows of {}", rough && rows < most ? "about " : "",
                     std::min(rows, most), data::counted(schema.features, "feature")),
-        "use fewer rows or features; `fitlet ridge` holds only a block of rows");
-    feed_->start_block(block_, static_cast<std::size_t>(room), held_entries_);
+        "use fewer rows or features; ridge holds only a block of rows");
+    feed_->start_block(block_, static_cast<std::size_t>(capacity), held_entries_);
   }
 
   void pass_block() {
@@ -181,10 +179,11 @@ class TrainingScan {
 
 void open_for_training(data::DataFile& file) {
   file.open();
-  if (file.layout().needs_labels && file.options().target.empty() &&
+  if (file.heading().needs_labels && file.options().target.empty() &&
       file.options().task != Task::outliers) {
-    throw InvalidInput(file.layout().heading.source +
-                       ": found no labels for this array\n  hint: name their file with --labels");
+    throw InvalidInput(file.heading().source +
+                       ": found no labels for this array\n  hint: name their file with " +
+                       spelled("labels"));
   }
 }
 
@@ -204,9 +203,9 @@ Dataset read_training_data(const std::filesystem::path& path, const DataOptions&
   Rows all;
   const RowSink sink{[](const Schema& /*schema*/) { return unlimited; },
                      [&](Rows& rows) { all = std::move(rows); }};
-  // A file's length says how much room its rows need, so they can be put in place as they come.
+  // A file's length says how much memory its rows need, so they can be put in place as they come.
   // Sparse rows are small enough to hold, and often end with indices that the top does not have.
-  const bool in_place = file.can_rewind() && !file.layout().heading.sparse;
+  const bool in_place = file.can_rewind() && !file.heading().sparse;
   Dataset result = TrainingScan(file, sink).run(in_place ? guess_bytes : unlimited);
   result.rows = std::move(all);
   return result;

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+
+#include "data/readers/source.hpp"
+#include "data/readers/table_sample.hpp"
+
+namespace fitlet::data {
+
+/// What stands above a table's rows, by places among the sample's records: a preamble, the names,
+/// and from there to the first row, lines that describe the columns.
+struct TableTop {
+  std::optional<std::size_t> names{};
+  std::size_t first_row = 0;
+};
+
+/// Judges the top of the sample against its body.
+[[nodiscard]] TableTop find_table_top(const TableSample& sample, const SourceRequest& request);
+
+/// The same for a live table, which cannot wait for a body and is judged against the request's
+/// model. The sample starts with a line that is no banner. If first_row is past its records, the
+/// next line may yet describe the columns.
+[[nodiscard]] TableTop find_live_top(const TableSample& sample, const SourceRequest& request);
+
+/// Whether a lone line is neither a row nor a header for the request's model. A live stream must
+/// pass such lines over, since the first that it takes settles its layout.
+[[nodiscard]] bool is_banner(std::string_view line, const SourceRequest& request);
+
+}  // namespace fitlet::data
