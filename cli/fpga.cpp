@@ -3,7 +3,6 @@
 #include <memory>
 
 #include "commands.hpp"
-#include "data_summary.hpp"
 #include "fixed_arguments.hpp"
 #include "outputs.hpp"
 #include "training.hpp"
@@ -20,28 +19,25 @@ struct FpgaArguments {
   std::filesystem::path folder;
 };
 
-/// The data, scaled, and the core that holds it.
+/// The core that holds the data, and what there is to say about the data.
 struct Prepared {
-  Dataset data;
-  Scaler scaler;
+  DataSummary summary;
+  std::size_t features;
   FpgaDesign design;
 };
 
-Prepared prepare(FpgaArguments& arguments) {
+Prepared prepare(const FpgaArguments& arguments) {
   const TrainingArguments& training = arguments.training;
   FixedSvmRecipe recipe{arguments.fit};
   Dataset data = read_for_fixed_point(training.data, recipe, training.report.status);
-  Scaler scaler = Scaler::fit(data.rows.x, arguments.scaling);
-  scaler.apply(data.rows.x);
-  FpgaDesign design(data.rows.x, data.rows.y.values(), recipe.options, arguments.core);
-  data.rows = {};
-  return {std::move(data), std::move(scaler), std::move(design)};
+  return {data.summary, data.schema.features,
+          FpgaDesign(std::move(data), arguments.scaling, recipe.options, arguments.core)};
 }
 
-void print_report(const FpgaArguments& arguments, const Dataset& data, Facts facts) {
+void print_report(const FpgaArguments& arguments, const Prepared& prepared, Facts facts) {
   const ReportArguments& report = arguments.training.report;
-  facts.emplace(facts.begin(), "features", static_cast<std::int64_t>(data.schema.features));
-  facts.emplace(facts.begin(), "rows", static_cast<std::int64_t>(data.summary.rows));
+  facts.emplace(facts.begin(), "features", static_cast<std::int64_t>(prepared.features));
+  facts.emplace(facts.begin(), "rows", static_cast<std::int64_t>(prepared.summary.rows));
   facts.emplace_back("seconds", report.status.seconds());
   report.print(facts);
 }
@@ -51,16 +47,14 @@ void run(FpgaArguments& arguments) {
   training.check_paths();
   training.data.protect_from(arguments.run.waveform);
   claim_extra_output(arguments.run.waveform, training.output, {training.test});
-  const auto [data, scaler, design] = prepare(arguments);
+  const Prepared prepared = prepare(arguments);
   training.report.status.say("building the core with Verilator, and simulating it");
-  const FpgaRun result = design.run(arguments.run);
-  if (!result.matches_host) {
-    print_report(arguments, data, result.facts);
-    flush_output();
-    throw std::runtime_error("the core's result is not the host's, so no model was saved");
-  }
+  const FpgaRun result = prepared.design.run(arguments.run);
+  // Such a run gives no model, and its report helps to find out why.
+  if (!result.matches_host) print_report(arguments, prepared, result.facts);
+  Model model = prepared.design.model_of(result);
   if (!result.model.model().converged()) warn(result.model.model().warning);
-  training.finish({{data.summary, result.facts}, Model(data.schema, scaler, result.model)});
+  training.finish({{prepared.summary, result.facts}, std::move(model)});
 }
 
 void declare_core(Command& command, FpgaArguments& arguments) {
@@ -103,7 +97,7 @@ std::shared_ptr<FpgaArguments> declare_report(Command& command, const Act& act) 
   arguments->training.report.declare(command);
   command.on_run([arguments, act] {
     const Prepared prepared = prepare(*arguments);
-    print_report(*arguments, prepared.data, act(prepared.design, arguments->folder));
+    print_report(*arguments, prepared, act(prepared.design, arguments->folder));
   });
   return arguments;
 }

@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "commands.hpp"
-#include "data/text.hpp"
-#include "fitlet/error.hpp"
+#include "fitlet/text.hpp"
 
 namespace fitlet::cli {
 
@@ -21,14 +20,9 @@ noc::Mesh parse_mesh(const std::string& text) {
   }
 }
 
-std::vector<std::string> split_at_commas(const std::string& text) {
-  std::vector<std::string> parts;
-  for (std::size_t first = 0; first <= text.size();) {
-    const std::size_t end = std::min(text.find(',', first), text.size());
-    parts.emplace_back(data::trimmed(std::string_view(text).substr(first, end - first)));
-    first = end + 1;
-  }
-  return parts;
+std::string trimmed(const std::string& text) {
+  const std::size_t first = std::min(text.find_first_not_of(" \t"), text.size());
+  return text.substr(first, text.find_last_not_of(" \t") + 1 - first);
 }
 
 void declare_count(Command& command, const std::string& name, const std::string& help, int& value) {
@@ -40,17 +34,6 @@ void declare_routers(Command& command, noc::NetworkOptions& options) {
   declare_count(command, "--vc-depth", "Flits that a virtual channel holds", options.vc_depth);
   declare_count(command, "--link-latency", "Cycles on a channel", options.link_latency);
   declare_count(command, "--credit-delay", "Cycles to process a credit", options.credit_delay);
-}
-
-void check_usage(const std::function<void()>& validate) {
-  try {
-    validate();
-  } catch (const InvalidInput& error) {
-    // The message starts with an option's name, which the command line spells with hyphens.
-    std::string message = error.what();
-    std::ranges::replace(message, '_', '-');
-    throw UsageError("--" + message);
-  }
 }
 
 void declare_noc(Command& command) {

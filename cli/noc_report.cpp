@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
-#include <utility>
 
 #include "noc.hpp"
 
@@ -17,7 +16,7 @@ void add_facts(const Facts& facts, Json& object) {
   }
 }
 
-Json as_json(const NocRun& run) {
+Json as_json(const noc::RunReport& run) {
   Json object;
   add_facts(run.facts, object);
   Json& links = object["links"] = Json::array();
@@ -27,11 +26,12 @@ Json as_json(const NocRun& run) {
   return object;
 }
 
-void print_table(const std::vector<NocRun>& runs, std::span<const std::string_view> columns) {
+void print_table(const std::vector<noc::RunReport>& runs,
+                 std::span<const std::string_view> columns) {
   std::vector<std::string> lines(1 + runs.size());
   for (const std::string_view column : columns) {
     std::vector<std::string> cells = {std::string(column)};
-    for (const NocRun& run : runs) {
+    for (const noc::RunReport& run : runs) {
       const auto found = std::ranges::find(run.facts, column, &Facts::value_type::first);
       cells.push_back(found == run.facts.end() ? "-" : fact_text(found->second));
     }
@@ -45,30 +45,17 @@ void print_table(const std::vector<NocRun>& runs, std::span<const std::string_vi
 
 }  // namespace
 
-NocRun::NocRun(const noc::NetworkOptions& network, Facts results,
-               std::vector<noc::LinkUse> link_use)
-    : facts{{"mesh", fmt::format("{}x{}", network.mesh.width, network.mesh.height)},
-            {"vcs", std::int64_t{network.vcs}},
-            {"vc_depth", std::int64_t{network.vc_depth}}},
-      links(std::move(link_use)) {
-  for (auto& fact : results) facts.push_back(std::move(fact));
-  if (links.empty()) return;
-  double sum = 0.0;
-  for (const noc::LinkUse& link : links) sum += link.use;
-  const noc::LinkUse busiest = std::ranges::max(links, {}, &noc::LinkUse::use);
-  facts.emplace_back("mean_link_use", sum / static_cast<double>(links.size()));
-  facts.emplace_back("max_link_use", busiest.use);
-  facts.emplace_back("busiest_link", fmt::format("{} to {}", busiest.from, busiest.to));
-}
-
-void print_runs(const ReportArguments& report, const std::vector<NocRun>& runs,
-                std::span<const std::string_view> columns, const Facts& summary) {
+void print_study(const ReportArguments& report, const noc::StudyReport& study,
+                 std::span<const std::string_view> columns) {
+  const std::vector<noc::RunReport>& runs = study.runs;
+  Facts summary = study.summary;
+  summary.emplace_back("seconds", report.status.seconds());
   if (report.json) {
     Json object;
     if (runs.size() == 1) {
       object = as_json(runs[0]);
     } else {
-      for (const NocRun& run : runs) object["runs"].push_back(as_json(run));
+      for (const noc::RunReport& run : runs) object["runs"].push_back(as_json(run));
     }
     add_facts(summary, object);
     print(object.dump() + '\n');

@@ -8,6 +8,7 @@
 #include <span>
 #include <string_view>
 
+#include "fitlet/data.hpp"
 #include "fitlet/fixed_svm.hpp"
 #include "fitlet/model.hpp"
 
@@ -69,6 +70,9 @@ class FpgaDesign {
  public:
   FpgaDesign(const Samples& x, std::span<const double> y, const FixedSvmOptions& fit,
              const FpgaOptions& options = {});
+  /// From a file's rows, which it scales. They must have classes.
+  FpgaDesign(Dataset data, Scaling scaling, const FixedSvmOptions& fit,
+             const FpgaOptions& options = {});
 
   /// Memory, area, cycles and time by formula, beside the paper's equations 15 to 18.
   [[nodiscard]] Facts plan() const;
@@ -80,12 +84,18 @@ class FpgaDesign {
   /// Trains on the RTL, in Verilator.
   [[nodiscard]] FpgaRun run(const FpgaRunOptions& options = {}) const;
 
+  /// A run's model with the design's columns and scaler, ready to save. Throws std::runtime_error
+  /// unless the run matches the host.
+  [[nodiscard]] Model model_of(const FpgaRun& run) const;
+
   /// The area from Yosys, and for iCE40 the clock rate from nextpnr. `folder` is as build_dir.
   [[nodiscard]] Facts synthesise(const std::filesystem::path& folder = {}) const;
 
  private:
   struct Parts;
   std::shared_ptr<const Parts> parts_;
+  Schema schema_;
+  Scaler scaler_;
 };
 
 }  // namespace fitlet

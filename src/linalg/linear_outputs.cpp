@@ -40,6 +40,7 @@ HWY_INLINE void map_tile(const In* x, std::ptrdiff_t stride, std::size_t columns
       VecF64 values = load_wide(at);
       if constexpr (!whole) values = hn::IfThenElseZero(hn::FirstN(f64, columns - j), values);
       if constexpr (Check) {
+        // Two tiles ahead: nearer comes too late, and farther is evicted before it is used.
         __builtin_prefetch(at + 2 * static_cast<std::ptrdiff_t>(f64_lanes) * stride, 0, 2);
         VecF64& chain = i % 2 == 0 ? even_squares : odd_squares;
         chain = hn::MulAdd(values, values, chain);
@@ -71,6 +72,7 @@ HWY_INLINE void map_tile(const In* x, std::ptrdiff_t stride, std::size_t columns
 template <class In>
 HWY_INLINE void map_rows(const In* x, std::ptrdiff_t stride, std::size_t columns,
                          const LinearMap& map, const Block& out, VecF64& squares) {
+  // Outputs go in pairs, after a single one if their number is odd. Only the first pass checks x.
   std::size_t first = 2 - out.columns % 2;
   if (first == 1) {
     map_tile<1, true>(x, stride, columns, map, 0, out, squares);
@@ -144,10 +146,14 @@ HWY_INLINE double add_columns(const In* x, std::ptrdiff_t stride, std::size_t ro
 template <class In>
 HWY_FLATTEN double map_by_columns(const In* x, const MatrixView& view, const LinearMap& map,
                                   const Block out) {
+  // Columns a pass. Fewer load and store the sums more often; more are too many streams to
+  // prefetch.
   constexpr std::size_t group = 4;
-  // Long runs of a column read well, and the sums should stay in the nearest caches.
-  const std::size_t run =
-      runtime::padded(std::min<std::size_t>(out.rows, out.columns == 1 ? 2048 : 1024));
+  // Rows a pass. Shorter runs of a column read badly; longer ones push the sums out of the cache.
+  constexpr std::size_t run_for_one_output = 2048;
+  constexpr std::size_t run_for_several = 1024;
+  const std::size_t run = runtime::padded(
+      std::min<std::size_t>(out.rows, out.columns == 1 ? run_for_one_output : run_for_several));
   const std::size_t columns = view.columns();
   const std::ptrdiff_t stride = view.column_stride();
   runtime::AlignedVector<double> sums;

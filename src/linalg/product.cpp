@@ -18,7 +18,8 @@ HWY_BEFORE_NAMESPACE();
 namespace fitlet::linalg::HWY_NAMESPACE {
 
 constexpr std::size_t height = Panels::height;
-// A tile of the result fills three quarters of the registers.
+// A tile of the result fills three quarters of the registers. A larger one would spill, and a
+// smaller one would load more for each multiply-add.
 constexpr std::size_t tile_height = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 8 : 4;
 constexpr std::size_t tile_vectors = 3;
 
@@ -122,6 +123,7 @@ void multiply_rows(const Block& c, const Panels& a, const Panels& b, const Produ
 
 void multiply_panels(const Panels& a, const double* x, double* y) {
   constexpr std::size_t vectors = height / f64_lanes;
+  // Independent sums. Fewer wait for the latency of each multiply-add; more wait for the loads.
   constexpr std::size_t chains = 4;
   std::fill_n(y, a.rows(), 0.0);
   for (std::size_t run = 0; run < a.columns(); run += Panels::run) {
@@ -267,9 +269,13 @@ void Panels::set_columns(std::size_t first, const Block& values) {
 }
 
 void add_product(const Block& c, const Panels& a, const Panels& b, const ProductOptions& options) {
-  // A band of `a` stays in the second-level cache. With threads, several each even out the load.
+  // Rows in a band of `a`. A taller one leaves the second-level cache; with a shorter one, `b` is
+  // read from memory more often.
   constexpr std::size_t tallest = 384;
-  const std::size_t wanted = options.threads.threads() == 1 ? 1 : 6 * options.threads.threads();
+  // With fewer, one thread is left alone with the last band; more make the bands too short.
+  constexpr std::size_t bands_per_thread = 6;
+  const std::size_t wanted =
+      options.threads.threads() == 1 ? 1 : bands_per_thread * options.threads.threads();
   const std::size_t rows = a.rows() - options.first_row;
   const std::size_t bands = std::max(wanted, runtime::divide_up(rows, tallest));
   const std::size_t band = runtime::round_up(runtime::divide_up(rows, bands), 3 * Panels::height);

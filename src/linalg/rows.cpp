@@ -10,6 +10,7 @@
 
 #include "fitlet/error.hpp"
 #include "linalg/targets.hpp"
+#include "runtime/aligned.hpp"
 #include "runtime/threads.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -59,7 +60,7 @@ bool load_narrow(const In* in, const MatrixView& x, const double* shift, double*
 template <class In, class Out>
 bool load_by_rows(const In* start, const MatrixView& x, const double* HWY_RESTRICT shift,
                   Out* HWY_RESTRICT out, std::size_t stride) {
-  constexpr auto line = static_cast<std::ptrdiff_t>(64 / sizeof(In));
+  constexpr auto line = static_cast<std::ptrdiff_t>(runtime::line_bytes / sizeof(In));
   const auto rows = static_cast<std::ptrdiff_t>(x.rows());
   const auto columns = static_cast<std::ptrdiff_t>(x.columns());
   const std::ptrdiff_t row_stride = x.row_stride();
@@ -83,7 +84,10 @@ template <class In, class Out>
 bool load_by_columns(const In* start, const MatrixView& x, const double* HWY_RESTRICT shift,
                      Out* HWY_RESTRICT out, std::size_t stride) {
   constexpr std::size_t group = hn::MaxLanes(hn::ScalableTag<Out>());
+  // Rows at a time. Shorter runs of a column read badly; longer ones leave the first-level cache.
   constexpr std::size_t run = 192;
+  // Columns to prefetch ahead. Fewer come too late, and more are evicted before they are used.
+  constexpr std::size_t ahead = 4;
   const std::ptrdiff_t row_stride = x.row_stride();
   const std::ptrdiff_t column_stride = x.column_stride();
   std::int64_t invalid = 0;
@@ -105,8 +109,9 @@ bool load_by_columns(const In* start, const MatrixView& x, const double* HWY_RES
           continue;
         }
         // The runs are too short for the processor's own prefetching.
-        for (std::ptrdiff_t i = 0; left + k + 4 < x.columns() && i < count; i += 64 / sizeof(In))
-          __builtin_prefetch(in + 4 * column_stride + i, 0, 2);
+        for (std::ptrdiff_t i = 0; left + k + ahead < x.columns() && i < count;
+             i += runtime::line_bytes / sizeof(In))
+          __builtin_prefetch(in + std::ptrdiff_t{ahead} * column_stride + i, 0, 2);
         convert(std::integral_constant<std::ptrdiff_t, 1>());
       }
       Out* const to = out + first * stride + left;
@@ -198,8 +203,10 @@ bool all_finite(std::span<const double> values) {
 }
 
 void require_valid_values(const MatrixView& x, std::string_view name, int n_jobs) {
+  // Reading a value from memory takes about as long as this many multiply-adds.
+  constexpr double work_per_value = 8;
   const std::size_t threads =
-      runtime::threads_for(8.0 * static_cast<double>(x.rows() * x.columns()), n_jobs);
+      runtime::threads_for(work_per_value * static_cast<double>(x.rows() * x.columns()), n_jobs);
   std::atomic<bool> valid = true;
   runtime::for_each_share(x.rows(), threads,
                           [&](std::size_t first, std::size_t end, std::size_t /*member*/) {

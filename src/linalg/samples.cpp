@@ -28,9 +28,12 @@ void require_valid_samples(const Samples& x, std::string_view name, int n_jobs) 
       sparse.indices.size() != sparse.values.size()) {
     throw InvalidInput(fmt::format("the row starts of {} do not match its entries", name));
   }
+  // Reading an index and a value takes about as long as this many multiply-adds.
+  constexpr double work_per_entry = 12;
   std::atomic<bool> valid = true;
   runtime::for_each_share(
-      sparse.rows(), runtime::threads_for(12.0 * static_cast<double>(sparse.values.size()), n_jobs),
+      sparse.rows(),
+      runtime::threads_for(work_per_entry * static_cast<double>(sparse.values.size()), n_jobs),
       [&](std::size_t first, std::size_t end, std::size_t /*member*/) {
         if (!valid_entries(slice_rows(sparse, first, end))) valid = false;
       });

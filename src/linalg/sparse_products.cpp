@@ -67,13 +67,17 @@ HWY_INLINE void dot_lanes(const SparseRow& row, const double* dense, VecF64 (&su
 /// Short rows of unforeseeable lengths would spend their time on mispredicted branches. So the
 /// products are made in one loop over many rows, and a row sums its own under a mask.
 void single_outputs(const SparseView& x, const double* dense, double offset, const Block& out) {
+  // Products at a time. Fewer repeat more of those after the last whole row; more leave the cache.
   constexpr std::int64_t run = 1024;
+  // Products that a row sums at once. Fewer bring the branches back; more are mostly masked off.
   constexpr std::size_t step = 16;
+  // Beside a longer row, one mispredicted branch costs less than storing its products.
+  constexpr std::int64_t longest_short_row = 4 * step;
   HWY_ALIGN double products[run + step] = {};
   const std::int64_t* const starts = x.row_starts.data();
   for (std::size_t row = 0; row < out.rows;) {
     const std::int64_t first = starts[row];
-    if (starts[row + 1] - first > 4 * std::int64_t{step}) {
+    if (starts[row + 1] - first > longest_short_row) {
       out(row, 0) = offset + sparse_row(x, row).dot(dense);
       ++row;
       continue;

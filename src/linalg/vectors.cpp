@@ -18,6 +18,7 @@ HWY_BEFORE_NAMESPACE();
 namespace fitlet::linalg::HWY_NAMESPACE {
 
 double dot_vectors(const double* a, const double* b, std::size_t size) {
+  // Independent sums. Fewer wait for the latency of each multiply-add; more wait for the loads.
   constexpr std::size_t chains = 4;
   VecF64 sums[chains] = {hn::Zero(f64), hn::Zero(f64), hn::Zero(f64), hn::Zero(f64)};
   std::size_t i = 0;

@@ -1,5 +1,7 @@
 import os
+import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -18,6 +20,21 @@ def run(tmp_path_factory):
         return done.stdout
 
     return run
+
+
+@pytest.fixture(scope="session")
+def check_licences():
+    """Checks that a folder has the licence of each dependency, and of each of `more`."""
+    declared = (Path(__file__).parents[2] / "cmake/dependencies.cmake").read_text()
+    dependencies = re.findall(r"fitlet_dependency\((\w+)", declared)
+    assert "fmt" in dependencies
+
+    def check(folder, more=()):
+        for name in (*dependencies, *more):
+            assert f"({name}.txt)" in (folder / "README.md").read_text()
+            assert re.search("permi(ssion|tted)", (folder / f"{name}.txt").read_text(), re.I)
+
+    return check
 
 
 @pytest.fixture

@@ -58,13 +58,22 @@ def test_only_the_usual_libraries_come_from_the_system(run, environment, pattern
     (binary,) = environment.glob(pattern)
     found = re.findall(r"([^\s.]+)\S* => (\S+)", run("ldd", binary))
     outside = {name for name, path in found if not Path(path).is_relative_to(environment)}
-    assert {"libc"} <= outside <= {"libc", "libm", "libgcc_s", "libstdc++", "libz"}
+    assert {"libc"} <= outside <= {"libc", "libm", "libgcc_s", "libstdc++"}
 
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
 def test_openmp_settings_reach_the_bundled_runtime(run, environment):
     started = run(environment / "bin/python", "-c", COUNT_THREADS, OMP_NUM_THREADS="1")
     assert started.split() == ["0", "1"]
+
+
+def test_the_wheel_has_the_licence_of_all_that_it_contains(environment, check_licences):
+    (package,) = environment.glob("lib/*/site-packages/fitlet")
+    libraries = [*environment.glob("lib/fitlet/*"), *package.parent.glob("fitlet.libs/*")]
+    bundled = {re.match(r"lib(\w+)", library.name)[1] for library in libraries}
+    assert "fmt" in bundled
+    (folder,) = package.parent.glob("fitlet-*.dist-info/licenses/licenses")
+    check_licences(folder, [*bundled, "nanobind", "robin_map"])
 
 
 def test_the_wheel_is_typed(environment):

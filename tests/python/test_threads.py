@@ -95,7 +95,10 @@ def test_python_exits_cleanly_while_daemon_threads_are_inside():
 def test_a_child_forked_during_updates_gets_a_whole_model():
     rows, targets = np.tile(X, (10, 1)), np.tile(X[:, 0], 10)
     model = fitlet.OnlineRidge().fit(rows, targets)
-    with repeating(lambda: model.partial_fit(rows, targets)), repeating(lambda: model.predict(rows)):
+    with (
+        repeating(lambda: model.partial_fit(rows, targets)),
+        repeating(lambda: model.predict(rows)),
+    ):
         for _ in range(5):
             time.sleep(0.005)
             if (child := os.fork()) == 0:

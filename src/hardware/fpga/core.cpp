@@ -24,6 +24,15 @@ constexpr std::array resource_names = {
     std::pair("luts", &Resources::luts), std::pair("flip_flops", &Resources::flip_flops),
     std::pair("dsps", &Resources::dsps), std::pair("block_rams", &Resources::block_rams)};
 
+/// Six lanes fill both the block RAM and a 128-bit port in the default format. Fewer take more
+/// cycles a row, and more take more area.
+constexpr std::size_t default_lanes = 6;
+
+/// With external memory, the default lanes fill a port of this width, up to a number at which their
+/// adders would take most of the area.
+constexpr std::size_t default_port_bits = 128;
+constexpr std::size_t most_default_lanes = 32;
+
 template <class Number>
 void require_within(std::string_view name, Number value, std::size_t most) {
   if (value >= 1 && std::cmp_less_equal(value, most)) return;
@@ -59,14 +68,15 @@ void add_facts(const Resources& resources, std::string_view prefix, Facts& facts
   }
 }
 
-Core::Core(const FpgaOptions& chosen, const FixedFormat& numbers, std::size_t rows,
-           std::size_t features)
+CoreParameters::CoreParameters(const FpgaOptions& chosen, const FixedFormat& numbers,
+                               std::size_t rows, std::size_t features)
     : options(chosen),
       format(numbers),
       device(devices.at(static_cast<std::size_t>(chosen.device))) {
   const auto input_bits = static_cast<std::size_t>(format.input_bits());
   if (options.lanes == 0) {
-    options.lanes = options.external ? std::min<std::size_t>(128 / input_bits, 32) : 6;
+    options.lanes = options.external ? std::min(default_port_bits / input_bits, most_default_lanes)
+                                     : default_lanes;
   }
   // AXI has no beat wider than 1024 bits.
   require_within("lanes", options.lanes,
@@ -93,25 +103,25 @@ Core::Core(const FpgaOptions& chosen, const FixedFormat& numbers, std::size_t ro
   }
 }
 
-std::size_t Core::chunks(std::size_t features) const {
+std::size_t CoreParameters::chunks(std::size_t features) const {
   return std::max<std::size_t>(2, (features + options.lanes - 1) / options.lanes);
 }
 
-std::size_t Core::word_bits() const {
+std::size_t CoreParameters::word_bits() const {
   return options.lanes * static_cast<std::size_t>(format.input_bits());
 }
 
-std::size_t Core::beat_bits() const {
+std::size_t CoreParameters::beat_bits() const {
   return std::max<std::size_t>(32, std::bit_ceil(word_bits()));
 }
 
-std::int64_t Core::reload_cycles() const {
+std::int64_t CoreParameters::reload_cycles() const {
   const std::int64_t bytes_a_microsecond = std::int64_t{options.port_bytes} * options.port_mhz;
   return (std::int64_t{options.bitstream_bytes} * options.clock_mhz + bytes_a_microsecond - 1) /
          bytes_a_microsecond;
 }
 
-std::vector<std::pair<std::string_view, std::int64_t>> Core::parameters() const {
+std::vector<std::pair<std::string_view, std::int64_t>> CoreParameters::parameters() const {
   return {{"IntBits", format.int_bits},
           {"FracBits", format.frac_bits},
           {"GuardBits", format.guard_bits},
@@ -130,7 +140,7 @@ std::vector<std::pair<std::string_view, std::int64_t>> Core::parameters() const 
           {"ClockMHz", options.clock_mhz}};
 }
 
-Facts Core::describe() const {
+Facts CoreParameters::describe() const {
   return {{"device", std::string(fpga_device_names.at(static_cast<std::size_t>(options.device)))},
           {"fixed", format_name(format)},
           {"lanes", static_cast<std::int64_t>(options.lanes)},

@@ -33,10 +33,10 @@ struct Device {
 };
 
 /// The parameters of rtl/fitlet_svm.sv, and what follows from them.
-struct Core {
+struct CoreParameters {
   /// Holds pairs of classes of up to `rows` rows. Throws InvalidInput.
-  Core(const FpgaOptions& chosen, const FixedFormat& numbers, std::size_t rows,
-       std::size_t features);
+  CoreParameters(const FpgaOptions& chosen, const FixedFormat& numbers, std::size_t rows,
+                 std::size_t features);
 
   /// The words of a row.
   [[nodiscard]] std::size_t chunks(std::size_t features) const;

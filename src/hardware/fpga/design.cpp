@@ -1,7 +1,10 @@
 #include <algorithm>
+#include <stdexcept>
+#include <utility>
 
 #include "fitlet/error.hpp"
 #include "fitlet/fpga.hpp"
+#include "fitlet/train.hpp"
 #include "hardware/fpga/folder.hpp"
 #include "hardware/fpga/steps.hpp"
 
@@ -40,19 +43,28 @@ struct FpgaDesign::Parts {
   Parts(const Samples& x, std::span<const double> y, const FixedSvmOptions& chosen,
         const FpgaOptions& options)
       : fit(x, y, chosen),
-        core(options, fit.settings.format, largest_pair(fit.problems), fit.features) {}
+        core(options, fit.settings.format, largest_pair(fit.problems), fit.features) {
+    if (options.device == FpgaDevice::hx8k && (options.external || options.reconfigure)) {
+      throw InvalidInput(
+          "the hx8k has no partial reconfiguration, and too few pins for a memory port");
+    }
+  }
 
   fixed::Fit fit;
-  fpga::Core core;
+  fpga::CoreParameters core;
 };
 
 FpgaDesign::FpgaDesign(const Samples& x, std::span<const double> y, const FixedSvmOptions& fit,
                        const FpgaOptions& options)
-    : parts_(std::make_shared<const Parts>(x, y, fit, options)) {
-  if (options.device == FpgaDevice::hx8k && (options.external || options.reconfigure)) {
-    throw InvalidInput(
-        "the hx8k has no partial reconfiguration, and too few pins for a memory port");
-  }
+    : parts_(std::make_shared<const Parts>(x, y, fit, options)) {}
+
+FpgaDesign::FpgaDesign(Dataset data, Scaling scaling, const FixedSvmOptions& fit,
+                       const FpgaOptions& options) {
+  require_classes(data);
+  schema_ = std::move(data.schema);
+  scaler_ = Scaler::fit(data.rows.x, scaling);
+  scaler_.apply(data.rows.x);
+  parts_ = std::make_shared<const Parts>(data.rows.x, data.rows.y.values(), fit, options);
 }
 
 Facts FpgaDesign::plan() const {
@@ -74,6 +86,13 @@ FpgaRun FpgaDesign::run(const FpgaRunOptions& options) const {
   const HostFit host(parts_->fit);
   fpga::write_images(parts_->fit, host.solutions, design.path());
   return fpga::simulate(parts_->core, parts_->fit, host.solutions, design.path(), options);
+}
+
+Model FpgaDesign::model_of(const FpgaRun& run) const {
+  if (!run.matches_host) {
+    throw std::runtime_error("the core's result is not the host's, so it gives no model");
+  }
+  return schema_.features == 0 ? Model(run.model) : Model(schema_, scaler_, run.model);
 }
 
 Facts FpgaDesign::synthesise(const std::filesystem::path& folder) const {

@@ -26,7 +26,7 @@ fs::path place_of(std::string_view name) {
 }
 
 /// The top module, with the core's parameters as its defaults.
-std::string configured(std::string top, const Core& core) {
+std::string configured(std::string top, const CoreParameters& core) {
   for (const auto& [name, value] : core.parameters()) {
     // The file aligns its parameters' names in a column of this width.
     const std::string declaration = fmt::format(" {:<14} = ", name);
@@ -66,7 +66,8 @@ DesignFolder::DesignFolder(fs::path path) : path_(std::move(path)), temporary_(p
   }
 }
 
-DesignFolder::DesignFolder(const Core& core, fs::path path) : DesignFolder(std::move(path)) {
+DesignFolder::DesignFolder(const CoreParameters& core, fs::path path)
+    : DesignFolder(std::move(path)) {
   for (const auto& [name, text] : platform::rtl_files()) {
     write_text(path_ / place_of(name),
                name == top_file ? configured(std::string(text), core) : std::string(text));

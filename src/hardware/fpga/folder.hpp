@@ -14,7 +14,7 @@ class DesignFolder {
  public:
   /// An empty `path` makes a temporary folder, which goes with this object. A folder that has
   /// other things in it is refused.
-  DesignFolder(const Core& core, std::filesystem::path path);
+  DesignFolder(const CoreParameters& core, std::filesystem::path path);
   DesignFolder(const DesignFolder&) = delete;
   DesignFolder& operator=(const DesignFolder&) = delete;
   ~DesignFolder();

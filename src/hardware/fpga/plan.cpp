@@ -11,18 +11,21 @@ namespace {
 std::int64_t whole(double value) { return std::llround(value); }
 
 /// The lanes add up in groups of three.
-std::size_t groups_of(const Core& core) { return (core.options.lanes + 2) / 3; }
+std::size_t groups_of(const CoreParameters& core) { return (core.options.lanes + 2) / 3; }
 
 /// Of a static core: the words of the pair and of all rows, and then the pipeline's length.
-double iteration_cycles(const Core& core, double rows, std::size_t features) {
+double iteration_cycles(const CoreParameters& core, double rows, std::size_t features) {
   const auto chunks = static_cast<double>(core.chunks(features));
   const double words = (rows + 2) * chunks;
-  const double pipeline =
-      core.format.frac_bits + 28 + static_cast<double>(std::bit_width(groups_of(core) - 1));
+  // A stage for each step of the CORDIC and each level of the adder tree, beside those that every
+  // core has. The tests require the very count that Verilator gives.
+  constexpr int fixed_stages = 28;
+  const double pipeline = core.format.frac_bits + fixed_stages +
+                          static_cast<double>(std::bit_width(groups_of(core) - 1));
   if (!core.options.external) return words + pipeline;
 
   using Timing = MemoryTiming;
-  constexpr double burst = 16;
+  constexpr double burst = 16;  // Beats, as the core's AXI reader asks for them.
   constexpr double gap = double{Timing::row_miss_cycles} / Timing::bursts_per_row_miss;
   constexpr double open = 1 - double{Timing::refresh_cycles} / Timing::refresh_period;
   // Bursts end in order, so a pass waits for the slowest of its first few.
@@ -31,8 +34,9 @@ double iteration_cycles(const Core& core, double rows, std::size_t features) {
   return (words + gap * (bursts - 1)) / open + latency + pipeline;
 }
 
-/// Fitted to what Yosys gives. Block RAM is counted.
-Resources estimated_area(const Core& core) {
+/// The coefficients are fitted to what Yosys 0.23 gives, and the tests hold them within 10% of it.
+/// Block RAM is counted exactly.
+Resources estimated_area(const CoreParameters& core) {
   const FpgaOptions& options = core.options;
   const FixedFormat& format = core.format;
   const Device& device = core.device;
@@ -71,7 +75,7 @@ double luts_saved(const FixedFormat& format) {
 
 }  // namespace
 
-Facts plan(const Core& core, const fixed::Fit& fit, const Solutions& host) {
+Facts plan(const CoreParameters& core, const fixed::Fit& fit, const Solutions& host) {
   const FpgaOptions& options = core.options;
   const FixedFormat& format = core.format;
   const auto d = static_cast<double>(fit.features);
@@ -88,6 +92,7 @@ Facts plan(const Core& core, const fixed::Fit& fit, const Solutions& host) {
     most_rows = std::max(most_rows, m);
     iterations += count;
     static_cycles += 2 * m + 6 + count * iteration_cycles(core, m, fit.features);
+    // The paper's cycles for m rows of d features, without and with partial reconfiguration.
     paper_cycles += count * (m * (9 * d + 18) + 17);
     paper_reconfigured += count * (m * (9 * d + 13) + 17 + 2 * reload);
   }

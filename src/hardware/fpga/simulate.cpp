@@ -7,13 +7,14 @@
 #include "hardware/fpga/steps.hpp"
 #include "hardware/fpga/tools.hpp"
 #include "platform/file.hpp"
-#include "runtime/threads.hpp"
+#include "runtime/context.hpp"
 
 namespace fitlet::fpga {
 namespace {
 
 /// Returns the test bench's path within the folder.
-std::string build(const std::filesystem::path& folder, bool traced, int n_jobs) {
+std::string build(const std::filesystem::path& folder, bool traced,
+                  const runtime::Context& context) {
   if (const std::string path = std::filesystem::canonical(folder);
       path.find(' ') != std::string::npos) {
     throw FileError(fmt::format(
@@ -25,7 +26,7 @@ std::string build(const std::filesystem::path& folder, bool traced, int n_jobs) 
     run_tool({tool, "--version"}, folder, "verilator.log");
   }
   std::vector<std::string> command = {"verilator", "-f", "verilator.f", "-j",
-                                      std::to_string(runtime::available_threads(n_jobs))};
+                                      std::to_string(context.threads())};
   if (traced) command.insert(command.end(), {"--trace", "--Mdir", "traced"});
   run_tool(command, folder, "verilator.log");
   return traced ? "traced/testbench" : "build/testbench";
@@ -33,13 +34,14 @@ std::string build(const std::filesystem::path& folder, bool traced, int n_jobs) 
 
 }  // namespace
 
-FpgaRun simulate(const Core& core, const fixed::Fit& fit, const Solutions& host,
+FpgaRun simulate(const CoreParameters& core, const fixed::Fit& fit, const Solutions& host,
                  const std::filesystem::path& folder, const FpgaRunOptions& options) {
   const bool traced = !options.waveform.empty();
-  const ToolResult bench = try_tool(
-      {build(folder, traced, fit.options.n_jobs), fmt::format("+stress={}", options.stress),
-       fmt::format("+waveform={}", traced ? options.waveform_cycles : 0)},
-      folder, "testbench.log");
+  const ToolResult bench =
+      try_tool({build(folder, traced, runtime::Context(fit.options.n_jobs)),
+                fmt::format("+stress={}", options.stress),
+                fmt::format("+waveform={}", traced ? options.waveform_cycles : 0)},
+               folder, "testbench.log");
   // With 1, the core has finished, and differs from the host.
   if (bench.code > 1) report_failure("the test bench", bench);
   if (traced) {

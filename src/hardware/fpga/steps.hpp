@@ -15,15 +15,16 @@ namespace fitlet::fpga {
 /// One for each pair of classes.
 using Solutions = std::vector<fixed::PairSolution<std::int32_t>>;
 
-[[nodiscard]] Facts plan(const Core& core, const fixed::Fit& fit, const Solutions& host);
+[[nodiscard]] Facts plan(const CoreParameters& core, const fixed::Fit& fit, const Solutions& host);
 
 /// These expect `folder` to have the design, and simulate() the images too.
-[[nodiscard]] FpgaRun simulate(const Core& core, const fixed::Fit& fit, const Solutions& host,
-                               const std::filesystem::path& folder, const FpgaRunOptions& options);
-[[nodiscard]] Facts synthesise(const Core& core, const std::filesystem::path& folder);
+[[nodiscard]] FpgaRun simulate(const CoreParameters& core, const fixed::Fit& fit,
+                               const Solutions& host, const std::filesystem::path& folder,
+                               const FpgaRunOptions& options);
+[[nodiscard]] Facts synthesise(const CoreParameters& core, const std::filesystem::path& folder);
 
 /// The script for Yosys, which writes netlist.json, and area.txt for people to read.
-[[nodiscard]] std::string synthesis_script(const Core& core);
+[[nodiscard]] std::string synthesis_script(const CoreParameters& core);
 
 void write_images(const fixed::Fit& fit, const Solutions& host,
                   const std::filesystem::path& folder);

@@ -98,7 +98,8 @@ void add_saving(const AreaReport& report, Facts& facts) {
                      1 - static_cast<double>(shared) / static_cast<double>(both - overhead));
 }
 
-void place_and_route(const Core& core, const std::filesystem::path& folder, Facts& facts) {
+void place_and_route(const CoreParameters& core, const std::filesystem::path& folder,
+                     Facts& facts) {
   const std::string log =
       run_tool({"nextpnr-ice40", "--hx8k", "--package", "ct256", "--json", "netlist.json", "--asc",
                 "placed.asc", "--freq", std::to_string(core.options.clock_mhz),
@@ -113,18 +114,19 @@ void place_and_route(const Core& core, const std::filesystem::path& folder, Fact
 
 }  // namespace
 
-std::string synthesis_script(const Core& core) {
-  // The HX8K has too few pins for a port that an on-chip core does not use.
+std::string synthesis_script(const CoreParameters& core) {
+  // The HX8K has too few pins for a port that an on-chip core does not use. Newer versions of
+  // Yosys leave $scopeinfo cells as notes, which older ones of nextpnr try to place.
   const std::string synthesis =
       core.device.is_ice40()
-          ? "synth_ice40 -top fitlet_svm\ndelete -port fitlet_svm/m_axi_*"
+          ? "synth_ice40 -top fitlet_svm\ndelete -port fitlet_svm/m_axi_*\ndelete t:$scopeinfo"
           : fmt::format("synth_xilinx -family {} -top fitlet_svm", core.device.family);
   return fmt::format(
       "read_verilog -sv -defer rtl/*.sv\n{}\nwrite_json netlist.json\ntee -q -o area.txt stat\n",
       synthesis);
 }
 
-Facts synthesise(const Core& core, const std::filesystem::path& folder) {
+Facts synthesise(const CoreParameters& core, const std::filesystem::path& folder) {
   if (core.device.is_ice40()) run_tool({"nextpnr-ice40", "--version"}, folder, "nextpnr.log");
   // Yosys only warns when it has not understood a declaration, and builds something else.
   run_tool({"yosys", "-q", "-e", "implicitly declared", "-s", "synth.ys"}, folder, "yosys.log");

@@ -9,7 +9,9 @@ fitlet_library(fitlet_noc
   network.cpp
   options.cpp
   ridge.cpp
+  ridge_study.cpp
   traffic.cpp
+  traffic_study.cpp
 )
 fitlet_use(fitlet_noc boost)
 target_link_libraries(fitlet_noc PUBLIC fitlet)

@@ -71,10 +71,10 @@ Cache::Outcome Cache::request(Line line, bool for_writing) {
   std::size_t way = find(line);
   if (is_awaited(ways_[way].state)) return Outcome::requested;
   // A request could overtake the put of the same line, so it waits for the put_ack.
-  if (requests_left_ == 0 || find_write_back(line) != nullptr) return Outcome::no_room;
+  if (requests_left_ == 0 || find_write_back(line) != nullptr) return Outcome::no_free_entry;
   const bool has_copy = way != no_way_;
   if (!has_copy) way = free_a_way(line);
-  if (way == no_way_) return Outcome::no_room;
+  if (way == no_way_) return Outcome::no_free_entry;
 
   tags_[way] = line;
   ways_[way] = {.last_use = accesses_ + 1,

@@ -24,8 +24,8 @@ class Cache {
   };
 
   enum class Outcome : std::uint8_t {
-    requested,  ///< Now or earlier.
-    no_room,    ///< Try again after the next message.
+    requested,      ///< Now or earlier.
+    no_free_entry,  ///< Try again after the next message.
   };
 
   Cache(const ChipOptions& options, int tile, Fabric& fabric);

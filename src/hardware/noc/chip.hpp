@@ -38,6 +38,7 @@ class Chip {
   [[nodiscard]] const Network& network() const { return fabric_.network(); }
 
  private:
+  /// A cycle of the timing wheel is a bit of one word.
   static constexpr Cycle wheel_size = 64;
 
   void receive(const Message& message, const double* data);

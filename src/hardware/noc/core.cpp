@@ -56,7 +56,7 @@ void Core::wait_for(Line line) {
 void Core::resolve(std::size_t address, bool for_writing) {
   if (catch_up()) return;
   const Line line = cache_.line_of(address);
-  if (cache_.request(line, for_writing) == Cache::Outcome::no_room) {
+  if (cache_.request(line, for_writing) == Cache::Outcome::no_free_entry) {
     wait_for(any_line);
   } else if (!for_writing || cache_.state_of(line) == State::awaiting_copy) {
     wait_for(line);
@@ -73,7 +73,7 @@ void Core::prefetch(const double* first, std::size_t count, bool for_writing) {
     };
     // An awaited line may turn out shared, so only a present one is passed ahead of the clock.
     if (slot_ >= horizon_ || cache_.state_of(line) < State::shared || is_needed()) catch_up();
-    while (is_needed() && cache_.request(line, for_writing) == Cache::Outcome::no_room) {
+    while (is_needed() && cache_.request(line, for_writing) == Cache::Outcome::no_free_entry) {
       wait_for(any_line);
     }
     spend(1);

@@ -17,7 +17,7 @@ namespace fitlet::noc {
 /// reached it, so the result is that of going cycle by cycle.
 class Core {
  public:
-  /// Where a chip's memory and its barrier's flags start, and how many threads meet there.
+  /// Where a chip's memory and its barrier's flags start, and how many threads share that barrier.
   struct Team {
     const double* memory;
     double* flags;
@@ -49,7 +49,8 @@ class Core {
   /// Takes the time of this many arithmetic instructions.
   void spend(int instructions) { slot_ += instructions; }
 
-  /// Starts to fetch the lines of `count` values. Each takes an instruction, and waits for room.
+  /// Starts to fetch the lines of `count` values. Each takes an instruction, and may wait for a
+  /// free entry.
   void prefetch(const double* first, std::size_t count, bool for_writing);
   /// Waits until this core's stores have taken effect.
   void fence();

@@ -18,11 +18,15 @@ std::vector<DeferredWorkload::Group> DeferredWorkload::split_segment(std::size_t
 /// The bounds of the segments for which the slowest thread is quickest.
 std::vector<std::size_t> DeferredWorkload::balance_segments(std::size_t features,
                                                             std::size_t members) {
-  // In cycles of the default chip: for an element of U, a row of a group, and a column.
+  // In cycles of the default chip. If they are off, the threads wait longer at the barrier.
+  constexpr std::size_t per_element = 17;
+  constexpr std::size_t per_row_of_group = 15;
+  constexpr std::size_t per_column = 80;
   const auto cost = [](std::size_t begin, std::size_t end) {
     std::size_t cycles = 0;
     for (const Group& group : split_segment(begin, end)) {
-      cycles += group.rows() * (17 * group.width + 15) + 80 * group.width;
+      cycles +=
+          group.rows() * (per_element * group.width + per_row_of_group) + per_column * group.width;
     }
     return cycles;
   };
@@ -50,12 +54,13 @@ std::vector<std::size_t> DeferredWorkload::balance_segments(std::size_t features
       least(0, cost(0, features), [&](std::size_t limit) { return bounds_within(limit)[0] == 0; }));
 }
 
-DeferredWorkload::DeferredWorkload(const Shape& shape, Layout& layout)
+DeferredWorkload::DeferredWorkload(const Shape& shape, AddressMap& addresses)
     : shape_(shape),
-      weights_stride_(layout.whole_lines(shape.features)),
-      weights_(layout.take(shape.outputs * weights_stride_)) {
+      weights_stride_(addresses.whole_lines(shape.features)),
+      weights_(addresses.take(shape.outputs * weights_stride_)) {
   const std::size_t tiles = (shape.features + tile_rows - 1) / tile_rows;
-  // Every member hears from every other, so a large team needs a tile of features each to pay.
+  // Every member hears from every other, so a large team needs a tile of features each to pay. A
+  // smaller limit leaves cores idle on narrow rows; a larger one spends the gain on messages.
   constexpr std::size_t small_team = 16;
   const std::size_t members =
       std::min({shape.threads, shape.features, std::max(tiles, small_team)});
@@ -69,12 +74,12 @@ DeferredWorkload::DeferredWorkload(const Shape& shape, Layout& layout)
                   .groups = split_segment(bounds[thread], bounds[thread + 1]),
                   .slice_begin = slice_bound(thread),
                   .slice_end = slice_bound(thread + 1)};
-    for (Group& group : member.groups) group.upper = layout.take(group.rows() * group.width);
-    member.diagonal = layout.take(2 * (member.end - member.begin));
-    for (std::size_t& share : member.shares) share = layout.take(member.end);
-    member.sums = layout.take(1 + shape.outputs);
-    member.steps = layout.take(1 + shape.outputs);
-    member.gain = layout.take(member.slice_end - member.slice_begin);
+    for (Group& group : member.groups) group.upper = addresses.take(group.rows() * group.width);
+    member.diagonal = addresses.take(2 * (member.end - member.begin));
+    for (std::size_t& share : member.shares) share = addresses.take(member.end);
+    member.sums = addresses.take(1 + shape.outputs);
+    member.steps = addresses.take(1 + shape.outputs);
+    member.gain = addresses.take(member.slice_end - member.slice_begin);
     members_.push_back(std::move(member));
   }
 }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "fitlet/embedded/udu.hpp"
-#include "hardware/noc/layout.hpp"
+#include "hardware/noc/address_map.hpp"
 #include "hardware/noc/loops.hpp"
 
 namespace fitlet::noc {
@@ -18,7 +18,7 @@ namespace fitlet::noc {
 /// up all threads' shares, leaves each thread the sum of those before it, and moves the weights.
 class DeferredWorkload {
  public:
-  DeferredWorkload(const Shape& shape, Layout& layout);
+  DeferredWorkload(const Shape& shape, AddressMap& addresses);
 
   /// `memory` is all zeros.
   void initialise(double* memory, double alpha) const;

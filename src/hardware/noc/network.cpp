@@ -9,6 +9,7 @@ namespace {
 
 /// The first bit of `requests` at or after `start`, going round. There must be one.
 std::uint32_t round_robin(std::uint32_t requests, std::uint32_t start) {
+  // Setting the last bit changes no answer, and spares the compiler's test for zero.
   return (start + std::countr_zero(std::rotr(requests, static_cast<int>(start)) | 1U << 31U)) % 32;
 }
 
@@ -16,7 +17,8 @@ std::uint32_t low_bits(int count) {
   return static_cast<std::uint32_t>((std::uint64_t{1} << count) - 1);
 }
 
-/// condition ? a : b, which compilers would turn into a branch.
+/// The same as `condition ? a : b`, but as a load from a table: compilers turn the plain form into
+/// a branch, which is mispredicted when the condition is as good as random.
 template <class T>
 T* either(bool condition, T* a, T* b) {
   const std::array<T*, 2> both = {b, a};
@@ -42,8 +44,8 @@ Network::Network(const NetworkOptions& options, int virtual_networks)
   ports_.resize(tiles * sides);
   vcs_.resize((ports_.size() + tiles) * vcs_each_);
   buffers_.resize(vcs_.size() * (ring_mask_ + 1));
-  sources_.resize(tiles);
-  lanes_.resize(tiles * virtual_networks);
+  injectors_.resize(tiles);
+  queues_.resize(tiles * virtual_networks);
 
   no_vc_ = {.holder = &no_vc_, .output = &no_vc_, .port = ports_.data()};
   for (std::size_t number = 0; number < vcs_.size(); ++number) {
@@ -57,16 +59,16 @@ Network::Network(const NetworkOptions& options, int virtual_networks)
   }
   for (int tile = 0; tile < tiles; ++tile) {
     build_tile(tile);
-    sources_[tile] = {ports_[tile * sides + local].input_vcs, &lanes_[tile * virtual_networks]};
+    injectors_[tile] = {ports_[tile * sides + local].input_vcs, &queues_[tile * virtual_networks]};
   }
 
   sending_.reserve(tiles);
   for (List<Vc*>& heads : heads_) heads.reserve(vcs_.size());
   bids_.reserve(vcs_.size());
   ready_inputs_.reserve(ports_.size());
-  for (Day& day : calendar_) {
-    day.flits.reserve(ports_.size());
-    day.credits.reserve(ports_.size() + tiles);
+  for (Events& events : calendar_) {
+    events.flits.reserve(ports_.size());
+    events.credits.reserve(ports_.size() + tiles);
   }
 }
 
@@ -91,6 +93,7 @@ void Network::build_tile(int tile) {
                  : to < tile  ? north
                               : local;
     if (hops_between(mesh, tile, to) == 1) {
+      // East and west, and south and north, differ in their lowest bit.
       const std::uint32_t opposite = routes[to] ^ 1U;
       router[routes[to]].output_vcs = &vcs_[(to * sides + opposite) * vcs_each_];
     }
@@ -110,88 +113,91 @@ void Network::send(int source, int destination, int flits, int virtual_network, 
                       .destination = static_cast<std::uint16_t>(destination),
                       .flits = static_cast<std::uint16_t>(flits),
                       .allowed_vcs = low_bits(options_.vcs) << (virtual_network * options_.vcs)};
-  Source& sender = sources_[source];
-  Lane& lane = sender.lanes[virtual_network];
-  (lane.first == no_packet ? lane.first : packets_[lane.last].next) = number;
-  lane.last = number;
-  sending_.add(&sender, sender.busy_lanes == 0);
-  sender.busy_lanes |= 1U << virtual_network;
+  Injector& sender = injectors_[source];
+  Queue& queue = sender.queues[virtual_network];
+  (queue.first == no_packet ? queue.first : packets_[queue.last].next) = number;
+  queue.last = number;
+  sending_.add(&sender, sender.busy_queues == 0);
+  sender.busy_queues |= 1U << virtual_network;
   if (packets_inside_++ == 0) busy_until_ = std::max(busy_until_, now_);
 }
 
 // The two allocators work at once: heads bid for VCs before the switch frees any, and get them
 // after it has chosen its flits.
 [[gnu::flatten]] void Network::step() {
-  Day& today = in(0);
-  for (Vc* const vc : today.credits.take()) {
+  Events& due = in(0);
+  for (Vc* const vc : due.credits.take()) {
     ++vc->credits;
     offer_to_switch(*vc->holder);
   }
-  for (Vc* const vc : today.flits.take()) {
+  for (Vc* const vc : due.flits.take()) {
     ++vc->count;
     heads_in(1).add(vc, !std::exchange(vc->has_packet, true));
     offer_to_switch(*vc);
   }
-  for (Source* const source : sending_.take()) {
+  for (Injector* const source : sending_.take()) {
     inject(*source);
-    sending_.add(source, source->busy_lanes != 0);
+    sending_.add(source, source->busy_queues != 0);
   }
   for (Vc* const vc : heads_in(0).take()) bid_for_vc(*vc);
   allocate_switch();
   for (const Bid& bid : bids_.take()) grant_vc(bid);
-  today.deliveries.clear();
+  due.deliveries.clear();
+  // Every delay fits in the calendar, so a network that stands still for two rounds of it is stuck.
   if (++now_ > busy_until_ + 2 * calendar_mask && packets_inside_ > 0) {
     throw std::logic_error("the simulated network is deadlocked");
   }
 }
 
-void Network::inject(Source& source) {
-  for (std::uint32_t untried = source.busy_lanes; untried != 0;) {
-    const std::uint32_t lane = round_robin(untried, source.next_lane);
-    if (inject_from(source, lane)) {
-      source.next_lane = lane + 1;
+void Network::inject(Injector& source) {
+  for (std::uint32_t untried = source.busy_queues; untried != 0;) {
+    const std::uint32_t queue = round_robin(untried, source.next_queue);
+    if (inject_from(source, queue)) {
+      source.next_queue = queue + 1;
       return;
     }
-    untried &= ~(1U << lane);
+    untried &= ~(1U << queue);
   }
 }
 
-bool Network::inject_from(Source& source, std::uint32_t lane_number) {
-  Lane& lane = source.lanes[lane_number];
-  Packet& packet = packets_[lane.first];
-  if (lane.sent == 0) {
+bool Network::inject_from(Injector& source, std::uint32_t queue_number) {
+  Queue& queue = source.queues[queue_number];
+  Packet& packet = packets_[queue.first];
+  if (queue.sent == 0) {
     std::uint32_t untried = packet.allowed_vcs;
-    std::uint32_t place = round_robin(untried, lane.place + 1);
+    std::uint32_t place = round_robin(untried, queue.place + 1);
     while (source.vcs[place].credits == 0) {
       untried &= ~(1U << place);
       if (untried == 0) return false;
       place = round_robin(untried, place);
     }
-    lane.place = place;
+    queue.place = place;
     packet.delivery.injected = now_;
   }
-  Vc& vc = source.vcs[lane.place];
+  Vc& vc = source.vcs[queue.place];
   if (vc.credits == 0) return false;
   --vc.credits;
   ++injected_flits_;
-  const bool tail = ++lane.sent == packet.flits;
-  buffer(vc, vc.back++) = lane.first * 2 + Flit{tail};
+  const bool tail = ++queue.sent == packet.flits;
+  buffer(vc, vc.back++) = make_flit(queue.first, tail);
   in(injection_delay_).flits.add(&vc);
   if (tail) {
-    lane.sent = 0;
-    lane.first = packet.next;
-    source.busy_lanes &= ~(std::uint32_t{lane.first == no_packet} << lane_number);
+    queue.sent = 0;
+    queue.first = packet.next;
+    source.busy_queues &= ~(std::uint32_t{queue.first == no_packet} << queue_number);
   }
   return true;
 }
 
 void Network::bid_for_vc(Vc& vc) {
-  const Packet& packet = packets_[buffer(vc, vc.front) / 2];
+  const Packet& packet = packets_[packet_of(buffer(vc, vc.front))];
   const Side side = vc.port->routes[packet.destination];
   const Port& port = vc.port->router[side];
   const std::uint32_t choices = port.free_vcs & packet.allowed_vcs;
   if (choices == 0) return heads_in(1).add(&vc);
-  // Each arbiter goes round all the router's VCs, port by port.
+  // Each arbiter goes round all the router's VCs, port by port. So the input's goes on after its
+  // last output VC if that was on this side, and otherwise starts at the side's first. The output's
+  // prefers the bidder that is the fewest steps past its last holder.
   Vc& output =
       port.output_vcs[round_robin(choices, vc.next_place * std::uint32_t{side == vc.side})];
   const auto turn =
@@ -211,13 +217,14 @@ void Network::grant_vc(const Bid& bid) {
   vc.side = bid.side;
   vc.next_place = output.place + 1;
   vc.port->router[bid.side].free_vcs &= ~(1U << output.place);
-  ++packets_[buffer(vc, vc.front) / 2].delivery.hops;
+  ++packets_[packet_of(buffer(vc, vc.front))].delivery.hops;
   offer_to_switch(vc);
 }
 
 void Network::offer_to_switch(Vc& vc) {
   const std::uint32_t ready{can_move(vc)};
   Port& port = *vc.port;
+  // The port is listed when its first VC becomes ready: `ready` is 1 and `ready_sides` still 0.
   ready_inputs_.add(&port, ready > port.ready_sides);
   port.ready_vcs[vc.side] |= ready << vc.place;
   port.ready_sides |= ready << vc.side;
@@ -261,17 +268,24 @@ void Network::traverse(Port& from, Port& to) {
   in(flit_delay_ + credit_delay_).credits.add(&output, ejected);
   in(flit_delay_).flits.add(&output, !ejected);
 
-  const std::uint32_t tail = flit % 2;
+  // A tail frees the output VC for another packet, and lets the head behind it, if there is one,
+  // bid after its cycle of routing. Which flit is a tail is as good as random, so `tail`, 0 or 1,
+  // takes part in arithmetic where a branch would often be mispredicted.
+  const std::uint32_t tail = tail_bit(flit);
   to.free_vcs |= tail << output.place;
   output.holder = either(tail != 0, &no_vc_, &vc);
   vc.output = either(tail != 0, &no_vc_, &output);
-  vc.has_packet = vc.count >= tail;
-  heads_in(2).add(&vc, std::min<std::uint32_t>(tail, vc.count) != 0);
+  const std::uint32_t more_flits{vc.count != 0};
+  vc.has_packet = ((1 - tail) | more_flits) != 0;
+  heads_in(2).add(&vc, (tail & more_flits) != 0);
+
+  // The VC stops bidding for the switch if it has run out of flits or credits.
   from.ready_vcs[side] &= ~(std::uint32_t{!can_move(vc)} << place);
   from.ready_sides &= ~(std::uint32_t{from.ready_vcs[side] == 0} << side);
-  if (tail * side == local) {
-    in(flit_delay_).deliveries.push_back(packets_[flit / 2].delivery);
-    free_packets_.push_back(flit / 2);
+
+  if ((tail & std::uint32_t{ejected}) != 0) {
+    in(flit_delay_).deliveries.push_back(packets_[packet_of(flit)].delivery);
+    free_packets_.push_back(packet_of(flit));
     --packets_inside_;
   }
 }

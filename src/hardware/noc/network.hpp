@@ -23,6 +23,7 @@ using Cycle = std::int64_t;
 /// A cycle visits only the flits and credits that move, so an idle router costs nothing.
 class Network {
  public:
+  /// A port's VCs are the bits of one word.
   static constexpr int most_vcs = 32;
   static constexpr int most_delay = 8;
 
@@ -41,7 +42,7 @@ class Network {
   /// Queues a packet at its source, which may inject the head in this very cycle.
   void send(int source, int destination, int flits, int virtual_network, Cycle created,
             std::int64_t tag = 0);
-  [[nodiscard]] bool is_sending(int tile) const { return sources_[tile].busy_lanes != 0; }
+  [[nodiscard]] bool is_sending(int tile) const { return injectors_[tile].busy_queues != 0; }
 
   /// The packets whose tails leave the network in this cycle.
   [[nodiscard]] std::span<const Delivery> deliveries() const {
@@ -73,9 +74,16 @@ class Network {
   static constexpr std::uint32_t sides = 5;
   static constexpr std::uint32_t no_packet = UINT32_MAX;
   static constexpr std::uint16_t no_bid = UINT16_MAX;
+  /// The calendar is a ring of cycles, longer than a flit's delay and its credit's together.
   static constexpr Cycle calendar_mask = 31;
+  static_assert(calendar_mask >= (2 + most_delay) + (1 + 2 * most_delay));
+
   /// The packet's number, doubled, plus 1 for a tail.
   using Flit = std::uint32_t;
+  static Flit make_flit(std::uint32_t packet, bool tail) { return packet * 2 + Flit{tail}; }
+  static std::uint32_t packet_of(Flit flit) { return flit / 2; }
+  static std::uint32_t tail_bit(Flit flit) { return flit % 2; }
+
   struct Port;
 
   /// A list of bounded length. What moves next is as good as random, so it is added to without a
@@ -154,18 +162,19 @@ class Network {
   };
 
   /// A source's queue for one virtual network.
-  struct Lane {
+  struct Queue {
     std::uint32_t first = no_packet;
     std::uint32_t last = no_packet;
     std::uint32_t sent = 0;
     std::uint32_t place = most_vcs - 1;
   };
 
-  struct Source {
+  /// Where a tile's packets enter the network.
+  struct Injector {
     Vc* vcs = nullptr;
-    Lane* lanes = nullptr;
-    std::uint32_t busy_lanes = 0;
-    std::uint32_t next_lane = 0;
+    Queue* queues = nullptr;
+    std::uint32_t busy_queues = 0;
+    std::uint32_t next_queue = 0;
   };
 
   struct Bid {
@@ -176,22 +185,22 @@ class Network {
   };
 
   /// What happens in one cycle.
-  struct Day {
+  struct Events {
     List<Vc*> flits;
     List<Vc*> credits;
     std::vector<Delivery> deliveries;
   };
 
   void build_tile(int tile);
-  Day& in(int cycles) { return calendar_[(now_ + cycles) & calendar_mask]; }
+  Events& in(int cycles) { return calendar_[(now_ + cycles) & calendar_mask]; }
   List<Vc*>& heads_in(int cycles) { return heads_[(now_ + cycles) & 3]; }
   Flit& buffer(const Vc& vc, std::uint32_t position) {
     return buffers_[vc.ring + (position & ring_mask_)];
   }
   static bool can_move(const Vc& vc) { return std::min(vc.count, vc.output->credits) > 0; }
 
-  void inject(Source& source);
-  bool inject_from(Source& source, std::uint32_t lane_number);
+  void inject(Injector& source);
+  bool inject_from(Injector& source, std::uint32_t queue_number);
   void bid_for_vc(Vc& vc);
   void grant_vc(const Bid& bid);
   void offer_to_switch(Vc& vc);
@@ -212,17 +221,17 @@ class Network {
   /// It never has a flit or a credit, which saves the hot paths a branch.
   Vc no_vc_;
   std::vector<Flit> buffers_;
-  std::vector<Source> sources_;
-  std::vector<Lane> lanes_;
+  std::vector<Injector> injectors_;
+  std::vector<Queue> queues_;
   std::vector<Packet> packets_;
   std::vector<std::uint32_t> free_packets_;
 
-  List<Source*> sending_;
+  List<Injector*> sending_;
   /// The VCs whose heads bid for an output VC, in this cycle and the next two.
   std::array<List<Vc*>, 4> heads_;
   List<Bid> bids_;
   List<Port*> ready_inputs_;
-  std::array<Day, calendar_mask + 1> calendar_;
+  std::array<Events, calendar_mask + 1> calendar_;
 
   Cycle now_ = 0;
   /// When the last credit that has been sent will be home.

@@ -5,6 +5,7 @@
 
 #include "fitlet/error.hpp"
 #include "fitlet/noc.hpp"
+#include "fitlet/options.hpp"
 #include "hardware/noc/fabric.hpp"
 #include "hardware/noc/network.hpp"
 
@@ -14,8 +15,8 @@ namespace {
 void require_range(std::string_view name, std::int64_t value, std::int64_t least, std::int64_t most,
                    std::string_view reason = "") {
   if (value >= least && value <= most) return;
-  throw InvalidInput(
-      fmt::format("{} must be from {} to {}{}, got {}", name, least, most, reason, value));
+  throw InvalidOption(
+      fmt::format("{} must be from {} to {}{}, got {}", spelled(name), least, most, reason, value));
 }
 
 void validate_network(const NetworkOptions& options, int virtual_networks) {
@@ -31,20 +32,21 @@ void validate_network(const NetworkOptions& options, int virtual_networks) {
 void validate_caches(const ChipOptions& options) {
   require_range("line", options.line, 8, 512, " bytes");
   if (!std::has_single_bit(static_cast<std::uint64_t>(options.line))) {
-    throw InvalidInput(fmt::format("line must be a power of two, got {}", options.line));
+    throw InvalidOption(
+        fmt::format("{} must be a power of two, got {}", spelled("line"), options.line));
   }
   require_range("l1_ways", options.l1_ways, 1, 64);
   require_range("l2_ways", options.l2_ways, 1, 64);
   const std::int64_t set = options.line * options.l1_ways;
-  require_range("l1", options.l1, set, 16 << 20, " bytes (at least line x l1_ways)");
+  require_range("l1", options.l1, set, 16 << 20, " bytes (at least one set of lines)");
   if (options.l1 % set != 0 || !std::has_single_bit(static_cast<std::uint64_t>(options.l1 / set))) {
-    throw InvalidInput(fmt::format(
-        "l1 must be a power of two times line x l1_ways, which is {} bytes; got {} bytes", set,
-        options.l1));
+    throw InvalidOption(fmt::format(
+        "{} must be a power of two times a set of lines, which is {} bytes; got {} bytes",
+        spelled("l1"), set, options.l1));
   }
   require_range("dram", options.dram, options.line, std::int64_t{16} << 30, " bytes");
   require_range("l2", options.l2, options.line * options.l2_ways * options.network.mesh.tiles(),
-                std::int64_t{16} << 30, " bytes (at least line x l2_ways for each tile)");
+                std::int64_t{16} << 30, " bytes (at least one set of lines for each tile)");
   require_range("l1_latency", options.l1_latency, 1, 1000);
   require_range("l2_latency", options.l2_latency, 1, 1000);
   require_range("dram_latency", options.dram_latency, 1, 100'000);
@@ -56,12 +58,12 @@ void validate(const TrafficOptions& options) {
   validate_network(options.network, 1);
   const Mesh& mesh = options.network.mesh;
   if (options.pattern == Pattern::transpose && mesh.width != mesh.height) {
-    throw InvalidInput(
-        fmt::format("pattern transpose needs a square mesh, got {}x{}", mesh.width, mesh.height));
+    throw InvalidOption(fmt::format("{} needs a square mesh, got {}x{}",
+                                    spelled("pattern", "transpose"), mesh.width, mesh.height));
   }
   if (!(options.load >= 1e-9 && options.load <= 1)) {
-    throw InvalidInput(
-        fmt::format("load must be from 1e-9 to 1 flit a tile and cycle, got {}", options.load));
+    throw InvalidOption(fmt::format("{} must be from 1e-9 to 1 flit a tile and cycle, got {}",
+                                    spelled("load"), options.load));
   }
   require_range("packet_flits", options.packet_flits, 1, 1024);
   require_range("warmup", options.warmup, 0, INT32_MAX);

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "hardware/noc/layout.hpp"
+#include "hardware/noc/address_map.hpp"
 #include "hardware/noc/paper_update.hpp"
 
 namespace fitlet::noc {
@@ -10,12 +10,12 @@ namespace fitlet::noc {
 /// The paper's learner on a team of cores. They split the outputs too, as its section 2.4 allows.
 class PaperWorkload {
  public:
-  PaperWorkload(const Shape& shape, Layout& layout)
+  PaperWorkload(const Shape& shape, AddressMap& addresses)
       : shape_(shape),
-        covariance_(layout.take(shape.features * shape.features)),
-        weights_(layout.take(shape.outputs * shape.features)),
-        v_(layout.take(shape.features)),
-        predictions_(layout.take(shape.outputs)) {}
+        covariance_(addresses.take(shape.features * shape.features)),
+        weights_(addresses.take(shape.outputs * shape.features)),
+        v_(addresses.take(shape.features)),
+        predictions_(addresses.take(shape.outputs)) {}
 
   /// `memory` is all zeros.
   void initialise(double* memory, double alpha) const {

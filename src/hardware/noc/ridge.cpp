@@ -24,13 +24,13 @@ class Program {
   Program(const ChipOptions& options, const Matrix& x, const Matrix& y)
       : x_(x),
         y_(y),
-        layout_(options.line / sizeof(double)),
-        workload_({x.columns(), y.columns(), thread_count(options)}, layout_),
-        x_address_(layout_.take(x.values().size())),
-        y_address_(layout_.take(y.values().size())) {}
+        addresses_(options.line / sizeof(double)),
+        workload_({x.columns(), y.columns(), thread_count(options)}, addresses_),
+        x_address_(addresses_.take(x.values().size())),
+        y_address_(addresses_.take(y.values().size())) {}
 
   [[nodiscard]] std::vector<double> initial_memory(double alpha) const {
-    std::vector<double> memory(layout_.size());
+    std::vector<double> memory(addresses_.size());
     workload_.initialise(memory.data(), alpha);
     std::ranges::copy(x_.values(), &memory[x_address_]);
     std::ranges::copy(y_.values(), &memory[y_address_]);
@@ -60,7 +60,7 @@ class Program {
  private:
   const Matrix& x_;
   const Matrix& y_;
-  Layout layout_;
+  AddressMap addresses_;
   Workload workload_;
   std::size_t x_address_;
   std::size_t y_address_;

@@ -11,7 +11,21 @@
 namespace fitlet::noc {
 namespace {
 
+/// A load saturates the network once latency passes this many times the zero-load latency. With a
+/// smaller factor, ordinary queueing would count; with a larger one, the answer would depend on the
+/// length of the run, as latency does past saturation.
 constexpr double saturation_factor = 3.0;
+
+/// Up to this load, so few packets are created that runs are made longer by the factor.
+constexpr double light_load = 0.01;
+constexpr Cycle light_load_stretch = 3;
+
+/// Measured packets get at least this many zero-load latencies to arrive. With fewer, a short run
+/// would be called saturated; with more, a saturated one takes longer to give up.
+constexpr double latencies_to_drain = 100;
+
+/// A few milliseconds of simulation: often enough for a progress bar, and too seldom to cost time.
+constexpr Cycle cycles_per_report = 4096;
 
 /// For a pattern other than uniform.
 int partner(const Mesh& mesh, Pattern pattern, int tile) {
@@ -45,9 +59,9 @@ double zero_load_latency(const TrafficOptions& options) {
 
 /// Bernoulli sources with unbounded queues. A packet is drawn only when the one before it has
 /// left, and dated back to its creation, so a backlog takes no memory.
-class Sources {
+class PacketSources {
  public:
-  Sources(const TrafficOptions& options, std::uint64_t seed, Cycle start, Cycle end)
+  PacketSources(const TrafficOptions& options, std::uint64_t seed, Cycle start, Cycle end)
       : options_(options),
         random_(seed),
         gap_scale_(1.0 / std::log1p(-options.load / options.packet_flits)),
@@ -87,6 +101,7 @@ class Sources {
  private:
   /// The cycles without a packet before the next that has one.
   Cycle gap() {
+    // The top 53 bits give a number in (0, 1], whose logarithm scales to a geometric variate.
     const double uniform = static_cast<double>((random_() >> 11U) + 1) * 0x1p-53;
     return static_cast<Cycle>(std::min(1e15, std::log(uniform) * gap_scale_));
   }
@@ -104,14 +119,15 @@ class Sources {
 /// Adds one run to `total`, whose means are sums for now.
 void add_run(const TrafficOptions& options, int run, const Progress& progress,
              TrafficResult& total) {
-  const Cycle stretch = options.load <= 0.01 ? 3 : 1;
+  const Cycle stretch = options.load <= light_load ? light_load_stretch : 1;
   const Cycle start = stretch * options.warmup;
   const Cycle window = stretch * options.measure;
   const Cycle end = start + window;
-  const Cycle give_up = end + std::max(window, static_cast<Cycle>(100 * total.zero_load_latency));
+  const Cycle give_up =
+      end + std::max(window, static_cast<Cycle>(latencies_to_drain * total.zero_load_latency));
 
   Network network(options.network, 1);
-  Sources sources(options, options.seed + run, start, end);
+  PacketSources sources(options, options.seed + run, start, end);
   std::int64_t packets = 0;
   const auto step = [&] {
     const Cycle now = network.now();
@@ -124,7 +140,7 @@ void add_run(const TrafficOptions& options, int run, const Progress& progress,
     }
     sources.feed(network);
     network.step();
-    if (now % 4096 == 0 && progress) {
+    if (now % cycles_per_report == 0 && progress) {
       progress((run + std::min(1.0, static_cast<double>(now) / static_cast<double>(end))) /
                options.seeds);
     }
@@ -167,6 +183,7 @@ TrafficResult simulate_traffic(const TrafficOptions& options, const Progress& pr
 }
 
 std::vector<TrafficResult> sweep_load(TrafficOptions options, const Progress& progress) {
+  // In percent. The step that saturates is then gone through again, a percent at a time.
   constexpr int coarse = 5;
   const auto run_at = [&](int percent) {
     options.load = percent / 100.0;

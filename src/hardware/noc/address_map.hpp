@@ -12,9 +12,9 @@ struct Shape {
 };
 
 /// Hands out the addresses of a program's arrays, in doubles. Each starts a cache line.
-class Layout {
+class AddressMap {
  public:
-  explicit Layout(std::size_t line_words) : line_words_(line_words) {}
+  explicit AddressMap(std::size_t line_words) : line_words_(line_words) {}
 
   [[nodiscard]] std::size_t whole_lines(std::size_t words) const {
     return (words + line_words_ - 1) / line_words_ * line_words_;
