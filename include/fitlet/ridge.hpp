@@ -52,15 +52,51 @@ struct RidgeState {
   Matrix means;                  ///< Two rows, whose sum is the n + l means.
   std::vector<double> upper;     ///< U above its diagonal, column by column.
   std::vector<double> diagonal;  ///< D. Both are empty after a wide fit.
+  /// The diagonal of the inverse of U D U'. It is empty with D, and may be left so for an estimate.
+  std::vector<double> information;
   std::vector<double> penalty;
-  Matrix sums;                ///< Two rows of l: the objective's minimum, and the targets' spread.
-  std::vector<double> peaks;  ///< What decides whether a row can still be taken out accurately.
-  Matrix kept_rows;  ///< The window or a wide fit, oldest first: features, targets, weight.
+  /// After a wide fit: rows [R G] of n + l values in echelon form, where R'R and R'G are the
+  /// centred X'X and X'Y. The objective in `sums` is then only the part that they leave out.
+  Matrix factor;
+  Matrix sums;                 ///< Two rows of l: the objective's minimum, and the targets' spread.
+  std::vector<double> peaks;   ///< What decides whether a row can still be taken out accurately.
+  Matrix kept_rows;            ///< The window, oldest first: features, targets, weight.
   std::uint64_t removals = 0;  ///< Rows that have left the window since it was last refitted.
   Matrix frequencies;          ///< Those of the random features.
   std::vector<double> phases;
+  /// With random features, a power of two that no learned input exceeds; 0 if unknown.
+  double largest_input = 0.0;
   Lineage lineage;
 };
+
+/// How a block of rows was solved. Every route gives the same model, up to rounding.
+enum class RidgeRoute : std::uint8_t {
+  /// No block has been learned since the model was made or loaded.
+  none,
+  /// X'X was added to the inverse covariance, and that was factored again.
+  gram,
+  /// The same, with further passes over the rows to win back digits.
+  refined_gram,
+  /// The covariance was updated for each row in turn.
+  row_by_row,
+  /// XX' was factored, for one unknown a row.
+  dual,
+  conjugate_gradients
+};
+
+/// What the solver has done since the model was made, loaded or last given to fit().
+struct RidgeReport {
+  /// That of the latest block, or of a window's latest refit.
+  RidgeRoute route = RidgeRoute::none;
+  /// Updates that took the slower sweep, for collinear columns or a wild cell.
+  std::uint64_t careful_rows = 0;
+  std::uint64_t window_refits = 0;
+};
+
+/// How many rows to give partial_fit at a time, for a model of n weights an output, if each row
+/// takes `values_per_row` numbers to hold. A block costs O(n^3) beside its rows' O(n^2) each, so it
+/// has several times n rows, unless they would take much more memory than the model.
+[[nodiscard]] std::size_t ridge_block_rows(std::size_t n, std::size_t values_per_row);
 
 struct RidgeSelection;
 
@@ -77,7 +113,8 @@ struct RidgeSelection;
 /// memory is O(n^2 + nl) however many rows there are. Empty `weights` mean 1 for every row.
 ///
 /// A wrong size, a negative weight, or a value that is NaN or beyond +-1e100 throws InvalidInput
-/// and leaves the model unchanged. Const methods may run concurrently.
+/// and leaves the model unchanged. So does a row with several wild cells, each over 1e9 times the
+/// other values of its column. Const methods may run concurrently.
 ///
 /// Reference: Pahikkala et al., "A Parallel Online Regularized Least-Squares Machine Learning
 /// Algorithm for Future Multi-Core Processors".
@@ -85,6 +122,8 @@ class OnlineRidge {
  public:
   /// The state of more features than this would pass 4 GB. Only a wide fit() can have more.
   static constexpr std::size_t most_online_features = 32768;
+  /// A fit() that finds no covariance can go on learning only up to this many features.
+  static constexpr std::size_t most_features_to_go_on = 8192;
 
   OnlineRidge(std::size_t features, std::size_t outputs, const RidgeOptions& options = {});
   /// Throws InvalidInput if the arrays do not fit together.
@@ -121,11 +160,13 @@ class OnlineRidge {
   [[nodiscard]] Matrix predict_std(const Samples& x) const;
 
   /// The noise of each output: the root of the residual sum of squares over its degrees of
-  /// freedom. Infinite while there is less than one of those.
+  /// freedom. Infinite while there is less than one of those. A fit without residuals may be
+  /// chance, so its noise falls toward 0 only as rows confirm it.
   [[nodiscard]] std::vector<double> noise_std() const;
 
-  /// Takes out rows that were learned before. Throws InvalidInput if the model has forgetting or
-  /// a window, or if the result would keep fewer than about eight digits.
+  /// Takes out rows that were learned before, and leaves nothing in the state that gives them away.
+  /// The state cannot prove that they were learned. Throws InvalidInput if the model has forgetting
+  /// or a window, or if the result would keep fewer than about nine digits.
   void unlearn(const Samples& x, const MatrixView& y, std::span<const double> weights = {});
 
   /// Adds the rows that `other` has learned, counting the penalty once. Throws InvalidInput if the
@@ -141,8 +182,18 @@ class OnlineRidge {
   [[nodiscard]] OnlineRidge rearranged(std::size_t features,
                                        std::span<const std::size_t> places) const;
 
+  /// The exact model on all the features but those `dropped`. It has merge()'s limits.
+  [[nodiscard]] OnlineRidge without_features(std::span<const std::size_t> dropped) const;
+
+  /// As rearranged(), for `places` that increase; but in O(n^2) time, and for any options but
+  /// random features.
+  [[nodiscard]] OnlineRidge widened(std::size_t features,
+                                    std::span<const std::size_t> places) const;
+
   /// Adds an output at `position`, as if its target had been 0 in every row so far.
   void insert_output(std::size_t position);
+  /// Removes an output, and leaves the others as they are.
+  void erase_output(std::size_t position);
 
   /// Throws what learning another row would, if this is a wide fit that cannot go on.
   void require_online() const;
@@ -153,6 +204,18 @@ class OnlineRidge {
   [[nodiscard]] std::uint64_t rows_seen() const;
   [[nodiscard]] const RidgeOptions& options() const;
   void set_n_jobs(int n_jobs);
+  [[nodiscard]] RidgeReport report() const;
+  /// Whether state(), and so a file or a pickle, holds training rows. Only a window does.
+  [[nodiscard]] bool holds_training_rows() const;
+
+  /// The rows' total weight, as far as forgetting has left it.
+  [[nodiscard]] double weight_sum() const;
+  /// The weighted mean of each feature or random feature; zeros without an intercept.
+  [[nodiscard]] std::vector<double> feature_means() const;
+  /// Their root mean squares about those means; zeros if the model cannot go on learning.
+  [[nodiscard]] std::vector<double> feature_spreads() const;
+  /// See RidgeState::largest_input.
+  [[nodiscard]] double largest_input() const;
 
   /// W': a row for each output, and a column for each feature or random feature.
   [[nodiscard]] Matrix coef() const;
@@ -160,7 +223,10 @@ class OnlineRidge {
   [[nodiscard]] std::vector<double> penalty() const;
   /// Null if the model has none.
   [[nodiscard]] const RandomFeatures* random_features() const;
+  /// After a wide fit this factors the rows, which takes a few times as long as the fit.
   [[nodiscard]] RidgeState state() const;
+  /// The state with U and D in place of a wide fit's factor.
+  [[nodiscard]] RidgeState state_with_covariance() const;
 
   /// The shards whose rows the model holds.
   [[nodiscard]] const Lineage& lineage() const { return lineage_; }

@@ -41,6 +41,7 @@ class OnlineRidgeClassifier {
   /// Rows by classes.
   [[nodiscard]] Matrix decision_function(const Samples& x) const;
 
+  /// A class goes with its last row.
   void unlearn(const Samples& x, std::span<const int> labels, std::span<const double> weights = {});
   /// The classes are united.
   void merge(const OnlineRidgeClassifier& other);

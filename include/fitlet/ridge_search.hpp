@@ -12,7 +12,8 @@
 namespace fitlet {
 
 struct AlphaSearch {
-  /// One for each alpha tried.
+  /// The alphas tried, and the error of each.
+  std::vector<double> alphas;
   std::vector<double> errors;
   /// Fitted to all the rows with the first alpha of least error. It can go on learning.
   OnlineRidge model;
@@ -25,6 +26,12 @@ struct AlphaSearch {
 /// `options.alpha` is ignored. Forgetting and windows are refused.
 [[nodiscard]] AlphaSearch choose_alpha(const Samples& x, const MatrixView& y,
                                        std::span<const double> alphas,
+                                       const RidgeOptions& options = {},
+                                       std::span<const double> weights = {});
+
+/// Tries default_alphas(), and goes on past the end that has the least error for as long as that
+/// falls by 0.1% a decade; but not to an alpha so small that rounding would decide the weights.
+[[nodiscard]] AlphaSearch choose_alpha(const Samples& x, const MatrixView& y,
                                        const RidgeOptions& options = {},
                                        std::span<const double> weights = {});
 

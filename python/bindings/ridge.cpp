@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <cstring>
@@ -273,18 +274,20 @@ void bind_classifiers(nb::module_& module) {
 }
 
 void bind_searches(nb::module_& module) {
-  module.def("default_alphas", default_alphas);
   module.def(
       "choose_alpha",
-      [](nb::handle x, const TableArray& y, const VectorArray<double>& alphas,
+      [](nb::handle x, const TableArray& y, const std::optional<VectorArray<double>>& alphas,
          const RidgeOptions& options, const Weights& weights) {
         const Samples rows = samples_of(x);
         AlphaSearch search = without_gil([&] {
-          return choose_alpha(rows, view_of(y), span_of(alphas), options, weights_of(weights));
+          return alphas ? choose_alpha(rows, view_of(y), span_of(*alphas), options,
+                                       weights_of(weights))
+                        : choose_alpha(rows, view_of(y), options, weights_of(weights));
         });
-        return std::pair(to_numpy(std::move(search.errors)), Shared(std::move(search.model)));
+        return std::tuple(to_numpy(std::move(search.alphas)), to_numpy(std::move(search.errors)),
+                          Shared(std::move(search.model)));
       },
-      "x"_a, "y"_a, "alphas"_a, "options"_a, "weights"_a.none());
+      "x"_a, "y"_a, "alphas"_a.none(), "options"_a, "weights"_a.none());
   module.def("choose_features",
              [](nb::handle x, const TableArray& y, std::size_t count, const RidgeOptions& options) {
                const Samples rows = samples_of(x);

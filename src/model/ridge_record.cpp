@@ -38,6 +38,9 @@ void write_record(const OnlineRidge& learner, Archive& archive) {
   archive.put_matrix("ridge.means", std::move(state.means));
   archive.put_numbers("ridge.upper", std::move(state.upper));
   archive.put_numbers("ridge.diagonal", std::move(state.diagonal));
+  archive.put_numbers("ridge.information", std::move(state.information));
+  if (state.factor.rows() > 0) archive.put_matrix("ridge.factor", std::move(state.factor));
+  if (state.largest_input > 0.0) archive.put_number("ridge.largest_input", state.largest_input);
   archive.put_number("ridge.weight_sum", state.weight_sum);
   archive.put_numbers("ridge.penalty", std::move(state.penalty));
   archive.put_matrix("ridge.sums", std::move(state.sums));
@@ -65,6 +68,10 @@ OnlineRidge read_record(std::type_identity<OnlineRidge> /*kind*/, const Archive&
   state.means = archive.matrix("ridge.means");
   state.upper = archive.numbers("ridge.upper");
   state.diagonal = archive.numbers("ridge.diagonal");
+  if (archive.has("ridge.information")) state.information = archive.numbers("ridge.information");
+  if (archive.has("ridge.factor.values")) state.factor = archive.matrix("ridge.factor");
+  if (archive.has("ridge.largest_input"))
+    state.largest_input = archive.number("ridge.largest_input");
   state.weight_sum = archive.number("ridge.weight_sum");
   state.penalty = archive.numbers("ridge.penalty");
   state.sums = archive.matrix("ridge.sums");

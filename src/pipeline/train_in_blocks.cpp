@@ -2,7 +2,6 @@
 
 #include "fitlet/error.hpp"
 #include "fitlet/online_model.hpp"
-#include "learners/ridge/dual_route.hpp"
 #include "pipeline/trainer.hpp"
 
 namespace fitlet {
@@ -29,13 +28,12 @@ class BlockLearner {
         blank_ && !result_.curve && options.forgetting == 1.0 && options.window == 0;
     // Sparse rows this wide are much smaller than the covariance, and are fitted without it.
     if (one_fit && schema.first_index && options.random_features == 0 &&
-        n > ridge::most_features_to_keep_rows) {
+        n > OnlineRidge::most_features_to_go_on) {
       return std::numeric_limits<std::size_t>::max();
     }
     const std::size_t row_values = schema.features + schema.outputs;
     // A file with fewer rows than features must arrive as one block, to be fitted in the dual.
-    return std::max({least_block_values / row_values,
-                     std::min(12 * n, std::max(std::size_t{1} << 23, n * n) / row_values),
+    return std::max({least_block_values / row_values, ridge_block_rows(n, row_values),
                      std::min(n, schema.features)});
   }
 

@@ -35,7 +35,7 @@ struct RidgeFit {
 AlphaSearch search_alpha(const RidgeRecipe& recipe, const Schema& schema, const Rows& rows) {
   const Matrix targets = numeric_targets(schema.task, rows.y);
   return recipe.alphas.empty()
-             ? choose_alpha(rows.x, targets, default_alphas(), recipe.options, rows.weights)
+             ? choose_alpha(rows.x, targets, recipe.options, rows.weights)
              : choose_alpha(rows.x, targets, recipe.alphas, recipe.options, rows.weights);
 }
 
@@ -49,7 +49,7 @@ RidgeFit fit_all_features(RidgeRecipe recipe, const Schema& schema, const Rows& 
   AlphaSearch search = search_alpha(recipe, schema, rows);
   recipe.options.alpha = search.model.options().alpha;
   return {schema.task == Task::regress ? Model(schema, {}, std::move(search.model)) : fitted(),
-          std::ranges::min(search.errors), recipe.alphas, search.errors};
+          std::ranges::min(search.errors), search.alphas, search.errors};
 }
 
 /// Alpha, if it is to be chosen, is chosen before the features and again after.

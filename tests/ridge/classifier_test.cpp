@@ -63,9 +63,10 @@ TEST(RidgeClassifier, MergeUnitesClassesAndUnlearnCanEmptyOne) {
   EXPECT_LT(relative_error(model.coef().values(), ridge_by_qr(data.problem, {}).coef.values()),
             1e-11);
   model.unlearn(late.x, labels.last(100));
-  EXPECT_LT(relative_error(model.coef().values(),
-                           ridge_by_qr(data.problem.slice(0, 200), {}).coef.values()),
-            1e-11);
+  OnlineRidgeClassifier early(6);
+  early.fit(data.problem.slice(0, 200).x, labels.first(200));
+  EXPECT_EQ(model.classes(), early.classes());
+  EXPECT_LT(relative_error(model.coef().values(), early.coef().values()), 1e-11);
 }
 
 TEST(RidgeClassifier, RelabellingRenamesThePredictions) {

@@ -107,8 +107,8 @@ TEST(Sparse, AFitWithoutACovarianceGoesOnAndIsStoredLikeAnyOther) {
     model.fit(x, start.y);
     OnlineRidge stored(model.state());
     EXPECT_EQ(stored.predict(x), model.predict(x));
-    // Only a wide fit's file holds the training rows.
-    EXPECT_EQ(stored.state().kept_rows.rows(), rows < features ? rows : 0);
+    EXPECT_EQ(stored.state().kept_rows.rows(), 0U);
+    EXPECT_EQ(stored.state().factor.rows() > 0, rows < features);
 
     OnlineRidge online(features, 1);
     online.partial_fit(problem.x, problem.y);

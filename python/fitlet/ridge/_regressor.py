@@ -158,7 +158,8 @@ class OnlineRidgeCV(_RidgeRegressor):
     Parameters
     ----------
     alphas : sequence of float or None
-        None is 1e-3 to 1e5, two to a decade. The other parameters are those of OnlineRidge.
+        None is 1e-3 to 1e5, two to a decade, and beyond for as long as the error falls by 0.1% a
+        decade. The other parameters are those of OnlineRidge.
 
     Attributes
     ----------
@@ -202,11 +203,12 @@ class OnlineRidgeCV(_RidgeRegressor):
     def _start(self, method: str, block: Block, names: NDArray[Any] | None) -> Any:
         if method == "prequential":
             raise ValueError(_CHOOSE_FIRST)
-        given = _core.default_alphas() if self.alphas is None else self.alphas
-        alphas: NDArray[np.float64] = np.array(given, np.float64).ravel()
+        given = None if self.alphas is None else np.array(self.alphas, np.float64).ravel()
         options = _inputs.options_of(self, 1.0)
         columns = _inputs.as_columns(block.y)
-        errors, ridge = _core.choose_alpha(block.rows, columns, alphas, options, block.weights)
+        alphas, errors, ridge = _core.choose_alpha(
+            block.rows, columns, given, options, block.weights
+        )
         self._adopt(
             ridge,
             names,

@@ -10,18 +10,10 @@
 namespace fitlet::c_export {
 namespace {
 
-/// A model that has learned nothing, or only a wide block, has its rows in place of factors.
-RidgeState with_factors(RidgeState state) {
-  if (!state.diagonal.empty()) return state;
+/// The state, with the prior's factors if the model has learned nothing.
+RidgeState state_with_factors(const OnlineRidge& ridge) {
+  RidgeState state = ridge.state_with_covariance();
   const std::size_t n = state.coef.columns();
-  const std::size_t l = state.coef.rows();
-  state.options.random_features = 0;
-  OnlineRidge replayed(n, l, state.options);
-  for (std::size_t index = 0; index < state.kept_rows.rows(); ++index) {
-    const std::span<const double> row = state.kept_rows.row(index);
-    replayed.learn_one(row.first(n), row.subspan(n, l), row.back());
-  }
-  state = replayed.state();
   state.upper.resize(n * (n - 1) / 2);
   state.diagonal.resize(n, 1 / state.options.alpha);
   return state;
@@ -63,8 +55,7 @@ void write_ridge_state(const OnlineRidge& ridge, CWriter& out, ExportedModel& si
         "a model with a window cannot go on learning on a device\n"
         "  hint: use forgetting, or export it without its state");
   }
-  ridge.require_online();
-  RidgeState state = with_factors(ridge.state());
+  RidgeState state = state_with_factors(ridge);
   if (out.single()) {
     require_float_holds(state);
     split_means_for_float(state.means);

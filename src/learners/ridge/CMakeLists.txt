@@ -8,14 +8,20 @@ target_sources(fitlet PRIVATE
   combine.cpp
   conjugate_gradients.cpp
   core.cpp
+  deferred_covariance.cpp
   dual_route.cpp
+  dual_window.cpp
+  echelon.cpp
+  equations.cpp
   gram_route.cpp
   kept_rows.cpp
   learner.cpp
+  leave_one_out.cpp
   left_out.cpp
   lineage.cpp
   moments.cpp
   multi_label.cpp
+  null_vectors.cpp
   online_ridge.cpp
   options.cpp
   pipeline.cpp
@@ -25,7 +31,9 @@ target_sources(fitlet PRIVATE
   select_from_state.cpp
   sparse_layouts.cpp
   state.cpp
+  unlearn.cpp
   widening.cpp
+  wild_cells.cpp
   window.cpp
 )
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "learners/ridge/wild_cells.hpp"
 #include "linalg/rows.hpp"
 
 namespace fitlet::ridge {
@@ -21,12 +22,11 @@ void Backlog::partial_fit(const Samples& x, const MatrixView& y, std::span<const
 }
 
 std::size_t Backlog::capacity() const {
-  // Enough rows to outweigh a block's O(n^3), unless they would take much more than the model.
-  constexpr std::size_t small = std::size_t{1} << 13U;
-  const std::size_t n = learner_.core.features();
-  const std::size_t large = std::max(std::size_t{1} << 23U, n * n);
+  // The narrowest models gather this many values, 64 kB. With fewer, a block's fixed cost shows;
+  // with more, the rows leave the cache before they are learned.
+  constexpr std::size_t least_values = std::size_t{1} << 13U;
   const std::size_t row = learner_.input_size() + learner_.core.outputs() + 1;
-  return std::max(small / row, std::min(12 * n, large / row));
+  return std::max(least_values / row, ridge_block_rows(learner_.core.features(), row));
 }
 
 void Backlog::gather(const MatrixView& x, const Batch& batch) {
@@ -39,6 +39,8 @@ void Backlog::gather(const MatrixView& x, const Batch& batch) {
   if (!linalg::load_rows(x, no_shift.data(), x_.row(first).data(), x_.columns())) {
     linalg::require_valid_values(x, "X");
   }
+  if (may_hold_wild_cells(x_.values().subspan(first * x_.columns(), batch.rows() * x_.columns())))
+    require_learnable(learner_.core, batch, learner_.core.rows_seen + first);
   linalg::load_rows(batch.y, no_shift.data(), y_.row(first).data(), y_.columns());
   weights_.resize(first + batch.rows(), 1.0);
   std::ranges::copy(batch.weights, weights_.end() - std::ssize(batch.weights));
@@ -48,10 +50,11 @@ void Backlog::learn_gathered() {
   const std::size_t rows = weights_.size();
   if (rows == 0) return;
   const bool plain = std::ranges::all_of(weights_, [](double weight) { return weight == 1.0; });
-  learner_.learn(
+  Batch batch =
       learner_.batch(MatrixView(x_).slice_rows(0, rows), MatrixView(y_).slice_rows(0, rows),
-                     plain ? std::span<const double>() : weights_),
-      nullptr);
+                     plain ? std::span<const double>() : weights_);
+  batch.accepted = true;
+  learner_.learn(batch, nullptr);
   weights_.clear();
 }
 
@@ -66,3 +69,11 @@ void Backlog::end_run() {
 }
 
 }  // namespace fitlet::ridge
+
+std::size_t fitlet::ridge_block_rows(std::size_t n, std::size_t values_per_row) {
+  // At this many rows a feature, factoring is a fifth of a block's time. More would save little.
+  constexpr std::size_t rows_per_feature = 12;
+  // A block may always take this many values, 64 MB, however small the model.
+  constexpr std::size_t affordable_values = std::size_t{1} << 23U;
+  return std::min(rows_per_feature * n, std::max(affordable_values, n * n) / values_per_row);
+}

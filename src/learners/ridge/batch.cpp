@@ -25,12 +25,12 @@ std::size_t Inputs::run() const {
 }
 
 void Inputs::load(std::size_t first, const double* shift, const linalg::Block& out,
-                  std::size_t threads) const {
+                  const runtime::Context& context) const {
   if (map_ == nullptr) {
     if (!linalg::load_samples(x_, first, shift, out)) require_valid();
     return;
   }
-  map_->transform_rows(x_, first, out, threads);
+  map_->transform_rows(x_, first, out, context.threads());
   for (std::size_t row = 0; row < out.rows; ++row) {
     linalg::add_scaled(out.row(row), -1.0, shift, features());
   }

@@ -20,6 +20,8 @@ class Inputs {
   [[nodiscard]] std::size_t features() const {
     return map_ != nullptr ? map_->count() : x_.columns();
   }
+  /// The rows as the caller gave them.
+  [[nodiscard]] const Samples& given() const { return x_; }
   /// Null unless the model sees sparse rows.
   [[nodiscard]] const SparseView* sparse() const { return map_ != nullptr ? nullptr : x_.sparse(); }
   /// Null unless the model sees the caller's dense rows.
@@ -31,7 +33,7 @@ class Inputs {
   /// Writes out.rows rows from `first`, less `shift`, to the start of a PaddedMatrix, whose
   /// padding it may zero. Throws InvalidInput on an invalid value.
   void load(std::size_t first, const double* shift, const linalg::Block& out,
-            std::size_t threads = 1) const;
+            const runtime::Context& context = {}) const;
 
   void require_valid() const;
 
@@ -52,14 +54,15 @@ struct Batch {
 
   /// Calls visit(row, x, y) for each row from `first`, with plain float64 pointers.
   template <class Visit>
-  void visit_rows(std::size_t first, std::size_t threads, const Visit& visit) const {
+  void visit_rows(std::size_t first, const runtime::Context& context, const Visit& visit) const {
     const std::size_t run = std::min(x.run(), rows() - first);
     const std::vector<double> no_shift(std::max(x.features(), y.columns()));
     linalg::PaddedMatrix features(run, x.features());
     linalg::PaddedMatrix targets(run, y.columns());
     for (; first < rows(); first += run) {
+      context.poll();
       const std::size_t count = std::min(run, rows() - first);
-      x.load(first, no_shift.data(), features.block().part(0, 0, count, x.features()), threads);
+      x.load(first, no_shift.data(), features.block().part(0, 0, count, x.features()), context);
       load_targets(first, no_shift.data(), targets.block().part(0, 0, count, y.columns()));
       for (std::size_t i = 0; i < count; ++i) visit(first + i, features.row(i), targets.row(i));
     }
@@ -70,6 +73,8 @@ struct Batch {
   Inputs x;
   MatrixView y;
   std::span<const double> weights;
+  /// Whether the model has taken these rows before, so that none may be refused as wild.
+  bool accepted = false;
 };
 
 /// Throws InvalidInput unless two rows have weight, and there is a target.

@@ -25,9 +25,9 @@ const SparseView* sparse_enough(const Inputs& x) {
   return static_cast<double>(entries_of(*sparse)) < densest * cells ? sparse : nullptr;
 }
 
-CentredRows::CentredRows(const Batch& batch, bool centre, std::size_t threads)
+CentredRows::CentredRows(const Batch& batch, bool centre, const runtime::Context& context)
     : sparse_(sparse_enough(batch.x)),
-      threads_(threads),
+      context_(context),
       mean_high_(batch.x.features() + batch.y.columns()),
       mean_low_(mean_high_.size()),
       targets_(batch.y.columns(), batch.rows()),
@@ -59,7 +59,7 @@ CentredRows::CentredRows(const Batch& batch, bool centre, std::size_t threads)
       batch.x.load(heaviest, no_shift.data(), dense_.block().part(0, 0, 1, n));
       std::copy_n(dense_.row(0), n, mean_high_.begin());
     }
-    runtime::for_each_share(runtime::divide_up(rows, Panels::height), threads,
+    runtime::for_each_share(runtime::divide_up(rows, Panels::height), context,
                             [&](std::size_t first, std::size_t end, std::size_t /*member*/) {
                               const std::size_t top = first * Panels::height;
                               const std::size_t bottom = std::min(rows, end * Panels::height);
@@ -88,7 +88,7 @@ void CentredRows::centre_and_scale(const linalg::Block& rows, std::size_t first_
   // A stretch of columns at a time, which stays in cache between the two passes.
   constexpr std::size_t run = 128;
   runtime::parallel_for(
-      runtime::divide_up(rows.columns, run), threads_,
+      runtime::divide_up(rows.columns, run), context_,
       [&](std::size_t part, std::size_t /*member*/) {
         const Block stretch =
             rows.part(0, part * run, rows.rows, std::min(run, rows.columns - part * run));
@@ -118,7 +118,7 @@ PaddedMatrix CentredRows::sparse_kernel() const {
     offsets[i] = sparse_row(*sparse_, i).dot(mean_high_.data()) - half_square;
 
   PaddedMatrix kernel(rows, rows);
-  runtime::parallel_for(rows, threads_, [&](std::size_t i, std::size_t /*member*/) {
+  runtime::parallel_for(rows, context_, [&](std::size_t i, std::size_t /*member*/) {
     double* const out = kernel.row(i);
     const linalg::SparseRow row = sparse_row(*sparse_, i);
     for (std::size_t at = 0; at < row.indices.size(); ++at) {
@@ -143,9 +143,9 @@ PaddedMatrix CentredRows::kernel() const {
   for (std::size_t first = 0; first < dense_.columns(); first += run) {
     panels.assign({dense_.row(0) + first, rows, std::min(run, dense_.columns() - first),
                    static_cast<std::ptrdiff_t>(dense_.stride()), 1},
-                  linalg::Shape::full, threads_);
+                  linalg::Shape::full, context_);
     linalg::add_product(kernel.block(), panels, panels,
-                        {.result = linalg::Shape::lower, .threads = threads_});
+                        {.result = linalg::Shape::lower, .threads = context_});
   }
   for (std::size_t i = 0; i < rows; ++i) {
     linalg::add_scaled(kernel.row(i), lift_ * null_direction_[i], null_direction_.data(), i + 1);
@@ -155,14 +155,14 @@ PaddedMatrix CentredRows::kernel() const {
 
 void CentredRows::add_combination(const PaddedMatrix& a, PaddedMatrix& w) const {
   if (sparse_ == nullptr && w.rows() >= Panels::rows_worth_packing) {
-    return linalg::add_product(w.block(), Panels(a.view(), linalg::Shape::full, threads_),
-                               Panels(dense_.transposed(), linalg::Shape::full, threads_),
-                               {.threads = threads_});
+    return linalg::add_product(w.block(), Panels(a.view(), linalg::Shape::full, context_),
+                               Panels(dense_.transposed(), linalg::Shape::full, context_),
+                               {.threads = context_});
   }
   if (sparse_ == nullptr) {
     // A stretch of every output's weights stays in cache while the rows pass.
     constexpr std::size_t run = 512;
-    runtime::parallel_for(runtime::divide_up(w.columns(), run), threads_,
+    runtime::parallel_for(runtime::divide_up(w.columns(), run), context_,
                           [&](std::size_t part, std::size_t /*member*/) {
                             const std::size_t first = part * run;
                             for (std::size_t i = 0; i < roots_.size(); ++i) {
@@ -175,10 +175,10 @@ void CentredRows::add_combination(const PaddedMatrix& a, PaddedMatrix& w) const 
     return;
   }
   const std::size_t rows = roots_.size();
-  partial_sums_.resize(threads_ - 1, std::vector<double>(w.columns()));
+  partial_sums_.resize(context_.threads() - 1, std::vector<double>(w.columns()));
   for (std::size_t o = 0; o < w.rows(); ++o) {
     runtime::for_each_share(
-        rows, threads_, [&](std::size_t first, std::size_t end, std::size_t member) {
+        rows, context_, [&](std::size_t first, std::size_t end, std::size_t member) {
           if (member > 0) std::ranges::fill(partial_sums_[member - 1], 0.0);
           double* const sum = member == 0 ? w.row(o) : partial_sums_[member - 1].data();
           for (std::size_t i = first; i < end; ++i) {
@@ -196,7 +196,7 @@ void CentredRows::subtract_fitted(const PaddedMatrix& w, PaddedMatrix& r) const 
   for (std::size_t o = 0; o < w.rows(); ++o) {
     const double at_mean = linalg::dot(w.row(o), mean_high_.data(), w.columns());
     runtime::for_each_share(
-        rows, threads_, [&](std::size_t first, std::size_t end, std::size_t /*member*/) {
+        rows, context_, [&](std::size_t first, std::size_t end, std::size_t /*member*/) {
           for (std::size_t i = first; i < end; ++i) {
             r(o, i) -= sparse_ != nullptr
                            ? roots_[i] * (sparse_row(*sparse_, i).dot(w.row(o)) - at_mean)

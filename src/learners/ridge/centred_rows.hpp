@@ -15,7 +15,7 @@ namespace fitlet::ridge {
 /// weight: Z and T in the problem min |T - Z W|^2 + alpha |W|^2. Sparse rows stay sparse.
 class CentredRows {
  public:
-  CentredRows(const Batch& batch, bool centre, std::size_t threads);
+  CentredRows(const Batch& batch, bool centre, const runtime::Context& context);
 
   /// The lower triangle of Z Z' + lift() q q', for the unit vector q = null_direction().
   ///
@@ -40,7 +40,7 @@ class CentredRows {
 
   /// T', a row for each output.
   [[nodiscard]] const linalg::PaddedMatrix& targets() const { return targets_; }
-  [[nodiscard]] std::size_t threads() const { return threads_; }
+  [[nodiscard]] const runtime::Context& context() const { return context_; }
   [[nodiscard]] double weight_sum() const { return weight_sum_; }
   /// Features, then outputs; the mean is the sum of the two.
   [[nodiscard]] const std::vector<double>& mean_high() const { return mean_high_; }
@@ -51,7 +51,7 @@ class CentredRows {
   [[nodiscard]] linalg::PaddedMatrix sparse_kernel() const;
 
   const SparseView* sparse_;
-  std::size_t threads_;
+  runtime::Context context_;
   std::vector<double> roots_;
   double weight_sum_ = 0.0;
   std::vector<double> mean_high_;

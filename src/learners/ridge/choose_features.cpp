@@ -26,13 +26,13 @@ class GreedySearch {
   GreedySearch(const ridge::Batch& batch, const RidgeOptions& options)
       : m_(batch.rows()),
         alpha_(options.alpha),
-        threads_(runtime::threads_for(32.0 * static_cast<double>(m_ * batch.x.features()),
-                                      options.n_jobs)),
+        context_(runtime::Context(options.n_jobs)
+                     .for_work(32.0 * static_cast<double>(m_ * batch.x.features()))),
         columns_(batch.x.features(), m_),
         residuals_(batch.y.columns(), m_),
         remaining_(runtime::padded(m_), 1.0),
         taken_(batch.x.features()) {
-    batch.visit_rows(0, 1, [&](std::size_t row, const double* x, const double* y) {
+    batch.visit_rows(0, context_.alone(), [&](std::size_t row, const double* x, const double* y) {
       for (std::size_t j = 0; j < columns_.rows(); ++j) columns_(j, row) = x[j];
       for (std::size_t o = 0; o < residuals_.rows(); ++o) residuals_(o, row) = y[o];
     });
@@ -47,10 +47,11 @@ class GreedySearch {
   /// Takes the best feature, and adds it and its error to `search`.
   void take_best(FeatureSearch& search) {
     std::vector<double> errors(columns_.rows(), HUGE_VAL);
-    runtime::run_team(threads_, [&](std::size_t member) {
-      for (std::size_t j = errors.size() * member / threads_;
-           j < errors.size() * (member + 1) / threads_; ++j) {
+    runtime::run_team(context_, [&](std::size_t member) {
+      for (std::size_t j = errors.size() * member / context_.threads();
+           j < errors.size() * (member + 1) / context_.threads(); ++j) {
         if (taken_[j]) continue;
+        context_.poll();
         if (!search.features.empty()) remove_part(search.features.back(), candidates_.row(j));
         errors[j] = error_with(j);
       }
@@ -106,7 +107,7 @@ class GreedySearch {
 
   std::size_t m_;
   double alpha_;
-  std::size_t threads_;
+  runtime::Context context_;
   /// X', (R X)' and (R Y)'.
   PaddedMatrix columns_;
   PaddedMatrix candidates_;

@@ -156,7 +156,26 @@ void OnlineRidgeClassifier::unlearn(const Samples& x, std::span<const int> label
   if (!new_labels(classes_, labels).empty()) {
     throw InvalidInput("cannot unlearn rows of a class that the model has not seen");
   }
+  const double weight_before = indicators_.weight_sum();
   indicators_.unlearn(x, Indicators(classes_, labels).view(), weights);
+
+  // A class is gone if what is left of its weight is rounding: this fraction of all the rows'
+  // weight. With less, a long stream's rounding would keep it; with more, light rows would be lost.
+  constexpr double emptied_fraction = 1e-11;
+  const ridge::Learner& learner = indicators_.learner();
+  const std::vector<int> touched = new_labels({}, labels);
+  for (std::size_t k = classes_.size(); k-- > 0;) {
+    const ridge::OutputState& output = learner.core.arrays.outputs[k];
+    // The indicator's sum of squares about zero.
+    const double weight =
+        output.spread + learner.core.weight_sum * output.mean_high * output.mean_high;
+    if (weight > emptied_fraction * weight_before ||
+        !std::ranges::binary_search(touched, classes_[k]))
+      continue;
+    indicators_.erase_output(k);
+    classes_.erase(classes_.begin() + static_cast<std::ptrdiff_t>(k));
+    target_.pop_back();
+  }
 }
 
 void OnlineRidgeClassifier::merge(const OnlineRidgeClassifier& other) {
@@ -184,6 +203,7 @@ OnlineRidgeClassifier OnlineRidgeClassifier::relabelled(std::span<const int> lab
     std::ranges::copy(old.coef.row(from), state.coef.row(to).begin());
     move_column(old.means, n + from, state.means, n + to);
     move_column(old.kept_rows, n + from, state.kept_rows, n + to);
+    move_column(old.factor, n + from, state.factor, n + to);
     move_column(old.sums, from, state.sums, to);
     if (!old.peaks.empty()) state.peaks[n + to] = old.peaks[n + from];
   }
@@ -193,9 +213,9 @@ OnlineRidgeClassifier OnlineRidgeClassifier::relabelled(std::span<const int> lab
 std::vector<int> OnlineRidgeClassifier::predict(const Samples& x) const {
   const Matrix fits = indicators_.predict(x);
   std::vector<int> predicted(fits.rows());
-  const std::size_t threads = runtime::threads_for(64.0 * static_cast<double>(fits.values().size()),
-                                                   indicators_.options().n_jobs);
-  runtime::for_each_share(fits.rows(), threads,
+  const runtime::Context context = runtime::Context(indicators_.options().n_jobs)
+                                       .for_work(64.0 * static_cast<double>(fits.values().size()));
+  runtime::for_each_share(fits.rows(), context,
                           [&](std::size_t first, std::size_t end, std::size_t /*member*/) {
                             for (std::size_t row = first; row < end; ++row)
                               predicted[row] = winner(classes_, fits.row(row));

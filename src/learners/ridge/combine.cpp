@@ -3,14 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 #include <set>
 
 #include "fitlet/error.hpp"
-#include "learners/ridge/pipeline.hpp"
-#include "linalg/triangular.hpp"
-#include "linalg/vectors.hpp"
+#include "learners/ridge/equations.hpp"
 
 namespace fitlet::ridge {
 namespace {
@@ -22,72 +19,18 @@ void require_same(std::string_view name, const Value& ours, const Value& theirs)
       fmt::format("cannot merge models that differ in {}: {} and {}", name, ours, theirs));
 }
 
-/// The other model's objective is its minimum, plus |L'(W - its W)|^2, plus its weight times the
-/// squared error at its means. So it is n plain equations and one row of data. Its feature j is
-/// this one's places[j].
-void add_rows_of(Core& core, const Core& other, std::span<const std::size_t> places) {
-  const std::size_t n = other.features();
-  const std::size_t l = core.outputs();
-  const PaddedMatrix root = other.information_root();
-  PaddedMatrix targets(l, n);
-  for (std::size_t o = 0; o < l; ++o) {
-    std::copy_n(other.weights(o), n, targets.row(o));
-    linalg::multiply_lower_transposed(root, targets.row(o));
-  }
-
-  Pipeline pipeline(core, 2 * n);
-  std::vector<double> x(core.features());
-  std::vector<double> y(l);
-  for (std::size_t j = 0; j < n; ++j) {
-    for (std::size_t i = 0; i < n; ++i) x[places[i]] = root(i, j);
-    for (std::size_t o = 0; o < l; ++o) y[o] = targets(o, j);
-    pipeline.observe(x.data(), y.data(), {}, nullptr);
-  }
-  // Those equations brought the other model's penalty, so this one's goes.
-  for (std::size_t j = 0; j < n; ++j) {
-    core.add_penalty(pipeline, places[j], -core.penalty[places[j]]);
-    core.penalty[places[j]] = other.penalty[j];
-  }
-  pipeline.finish();
-
-  // The means are taken relative to the other model's low parts, which then survive.
-  const auto move_origin = [&](double sign) {
-    for (std::size_t j = 0; j < n; ++j) {
-      embedded::move_mean(core.arrays.mean_high[places[j]], core.arrays.mean_low[places[j]],
-                          sign * other.arrays.mean_low[j]);
-    }
-  };
-  for (std::size_t j = 0; j < n; ++j) x[places[j]] = other.arrays.mean_high[j];
-  for (std::size_t o = 0; o < l; ++o) y[o] = other.arrays.outputs[o].mean_high;
-  const Observation means = embedded::observe_row(core.weight_sum, other.weight_sum, 1.0, true);
-  move_origin(-1.0);
-  if (core.options.fit_intercept) core.observe(x.data(), y.data(), means, nullptr);
-  move_origin(1.0);
-
-  for (std::size_t o = 0; o < l; ++o) {
-    OutputState& output = core.arrays.outputs[o];
-    output.objective = std::max(0.0, output.objective + other.arrays.outputs[o].objective);
-    output.spread += other.arrays.outputs[o].spread;
-  }
-  core.rows_seen += other.rows_seen;
-}
-
 void add_model(Learner& learner, const Learner& other, std::span<const std::size_t> places) {
   if (other.core.rows_seen == 0) return;
   learner.go_online();
   other.with_covariance([&](const Core& theirs) { add_rows_of(learner.core, theirs, places); });
+  raise_peak(learner.largest_input, other.largest_input);
   const std::vector<double>& theirs = other.guard.peaks;
   std::vector<double>& ours = learner.guard.peaks;
   if (!theirs.empty()) ours.resize(learner.core.features() + learner.core.outputs() + 1);
   for (std::size_t i = 0; i < theirs.size(); ++i) {
-    double& peak = ours[i < places.size() ? places[i] : ours.size() - theirs.size() + i];
-    peak = std::max(peak, theirs[i]);
+    const std::size_t place = i < places.size() ? places[i] : ours.size() + i - theirs.size();
+    if (place != no_place) raise_peak(ours[place], theirs[i]);
   }
-}
-
-[[noreturn]] void refuse_removal(std::string_view cause) {
-  throw InvalidInput(
-      fmt::format("cannot unlearn these rows: {}; fit the remaining rows again", cause));
 }
 
 }  // namespace
@@ -131,49 +74,23 @@ Learner rearranged(const Learner& learner, std::size_t features,
   return result;
 }
 
-void unlearn(Learner& learner, const Batch& batch) {
-  // Leaves about nine digits.
-  constexpr double most_amplification = 1e7;
-  require_all_rows_count(learner.core.options, "unlearn from");
-  const std::uint64_t rows_seen = learner.core.rows_seen;
-  if (batch.rows() > rows_seen) {
-    throw InvalidInput(fmt::format("cannot unlearn {} rows from a model that has learned {}",
-                                   batch.rows(), rows_seen));
-  }
-  if (batch.rows() == 0) return;
-
-  Learner result = learner;
-  result.go_online();
-  Core& core = result.core;
-  settle(core.arrays);
-  result.guard.note_peaks(core);
-  if (batch.rows() == rows_seen) {
-    // The means of no rows do not exist, so only the targets can show that these were the rows.
-    std::vector<double> spreads(core.outputs());
-    batch.visit_rows(0, 1, [&](std::size_t row, const double* /*x*/, const double* y) {
-      for (std::size_t o = 0; o < core.outputs(); ++o) {
-        const OutputState& output = core.arrays.outputs[o];
-        spreads[o] += batch.weight(row) * std::pow(y[o] - output.mean_high - output.mean_low, 2);
-      }
-    });
-    for (std::size_t o = 0; o < core.outputs(); ++o) {
-      const double scale = std::max(spreads[o], result.guard.peaks[core.features() + o]);
-      if (std::fabs(spreads[o] - core.arrays.outputs[o].spread) > 1e-6 * scale)
-        refuse_removal("the model has not learned them all");
+Learner without_features(const Learner& learner, std::span<const std::size_t> dropped) {
+  require_all_rows_count(learner.core.options, "drop features from");
+  if (learner.map) throw InvalidInput("cannot drop inputs of random features");
+  std::vector<std::size_t> places(learner.core.features());
+  for (const std::size_t feature : dropped) {
+    if (feature >= places.size()) {
+      throw InvalidInput(fmt::format("cannot drop feature {} of {}", feature, places.size()));
     }
-    learner = learner.blank();
-    return;
+    places[feature] = no_place;
   }
-
-  learn_in_turn(core, batch, nullptr, -1.0);
-  settle(core.arrays);
-  core.rows_seen = rows_seen - batch.rows();
-  if (!(result.guard.amplification(core, result.indicators) <= most_amplification)) {
-    refuse_removal(
-        "they outweigh the rest so far that too few digits would be left, or the model "
-        "has not learned them");
+  std::size_t count = 0;
+  for (std::size_t& place : places) {
+    if (place != no_place) place = count++;
   }
-  learner = std::move(result);
+  Learner result = blank_learner(count, learner.core.outputs(), learner.core.options);
+  add_model(result, learner, places);
+  return result;
 }
 
 }  // namespace fitlet::ridge

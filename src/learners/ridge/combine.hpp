@@ -14,7 +14,8 @@ void merge(Learner& learner, const Learner& other);
 [[nodiscard]] Learner rearranged(const Learner& learner, std::size_t features,
                                  std::span<const std::size_t> places);
 
-/// See OnlineRidge::unlearn.
-void unlearn(Learner& learner, const Batch& batch);
+/// See OnlineRidge::without_features.
+[[nodiscard]] Learner without_features(const Learner& learner,
+                                       std::span<const std::size_t> dropped);
 
 }  // namespace fitlet::ridge

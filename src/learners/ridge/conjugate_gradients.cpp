@@ -30,8 +30,8 @@ struct System {
       : rows(centred),
         alpha(penalty),
         dual(rows.sparse()->rows() < rows.sparse()->columns()),
-        matrix(dual ? grouped_by_length(transposed(*rows.sparse()), origins, rows.threads())
-                    : grouped_by_length(*rows.sparse(), origins, rows.threads())),
+        matrix(dual ? grouped_by_length(transposed(*rows.sparse()), origins, rows.context())
+                    : grouped_by_length(*rows.sparse(), origins, rows.context())),
         size(matrix.columns),
         centring(dual ? rows.null_direction() : rows.mean_high()),
         magnitudes(size),
@@ -49,10 +49,9 @@ struct System {
       const double diagonal = dual ? rows.magnitude(j) : magnitudes[j] - centring[j] * centring[j];
       inverse_diagonal[j] = 1.0 / (std::max(0.0, diagonal) + alpha);
     }
-    const std::size_t threads =
-        runtime::threads_for(gradient_step_work(matrix, 1), static_cast<int>(rows.threads()));
-    for (std::size_t member = 0; member < threads; ++member) {
-      const auto before = static_cast<std::int64_t>(matrix.values.size() * member / threads);
+    const std::size_t members = rows.context().for_work(gradient_step_work(matrix, 1)).threads();
+    for (std::size_t member = 0; member < members; ++member) {
+      const auto before = static_cast<std::int64_t>(matrix.values.size() * member / members);
       shares.push_back(std::ranges::lower_bound(matrix.row_starts, before) -
                        matrix.row_starts.begin());
     }
@@ -183,7 +182,9 @@ class Solver {
   const Vectors& apply(const Vectors& v) {
     Numbers along = along_centring(v);
     if (system_.dual) project(v, along);
-    runtime::run_team(products_.size(), [&](std::size_t member) {
+    const runtime::Context team = system_.rows.context().split_into(products_.size());
+    team.poll();
+    runtime::run_team(team, [&](std::size_t member) {
       std::ranges::fill(products_[member], 0.0);
       linalg::add_normal_product(
           linalg::slice_rows(system_.matrix, system_.shares[member], system_.shares[member + 1]),

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <string>
-#include <tuple>
-#include <utility>
 
 #include "fitlet/error.hpp"
 #include "linalg/triangular.hpp"
@@ -14,9 +12,6 @@
 #include "runtime/threads.hpp"
 
 namespace fitlet::ridge {
-
-using ridge::column_offset;
-using ridge::upper_offset;
 
 Core::Core(std::size_t features, std::size_t outputs, const RidgeOptions& chosen)
     : options(chosen) {
@@ -59,6 +54,7 @@ void Core::reserve_factors() {
   platform::require_memory(bytes, what, remedy);
   arrays.upper.reserve(column_offset(arrays.width));
   arrays.diagonal.resize(arrays.width);
+  arrays.information.resize(arrays.width);
   plan_sweeps(arrays, options.n_jobs);
 }
 
@@ -69,6 +65,7 @@ void Core::start_factors() {
   for (std::size_t j = 0; j < features(); ++j) {
     arrays.upper[upper_offset(j, j)] = 1.0;
     arrays.diagonal[j] = 1.0 / options.alpha;
+    arrays.information[j] = options.alpha;
   }
   choose_kernels();
 }
@@ -108,47 +105,8 @@ void Core::set_inverse_root(const PaddedMatrix& inverse_root) {
 
 PaddedMatrix Core::information_root() const {
   PaddedMatrix root = inverse_root();
-  linalg::invert_lower(root.block(), runtime::available_threads(options.n_jobs));
+  linalg::invert_lower(root.block(), runtime::Context(options.n_jobs));
   return root;
-}
-
-double Core::observe_by_rotations(const double* x, const double* y, Observation observation,
-                                  double* predicted) {
-  const std::size_t n = features();
-  const double scale = std::sqrt(observation.decay / observation.variance);
-  std::vector<double> row(n);
-  std::vector<double> residuals(outputs());
-  for (std::size_t j = 0; j < n; ++j)
-    row[j] = scale * (x[j] - arrays.mean_high[j] - arrays.mean_low[j]);
-  for (std::size_t o = 0; o < outputs(); ++o) {
-    residuals[o] = scale * (y[o] - arrays.outputs[o].mean_high - arrays.outputs[o].mean_low);
-  }
-  // This forgets and moves the means, and leaves the rest to be done here.
-  observation.informative = false;
-  kernels.observe(arrays, x, y, observation, predicted);
-
-  PaddedMatrix root = information_root();
-  for (std::size_t o = 0; o < outputs(); ++o) linalg::multiply_lower_transposed(root, weights(o));
-  double total = observation.variance;
-  for (std::size_t j = 0; j < n; ++j) {
-    const double length = std::hypot(root(j, j), row[j]);
-    const double cosine = root(j, j) / length;
-    const double sine = row[j] / length;
-    const auto rotate = [&](double& kept, double& passing) {
-      std::tie(kept, passing) =
-          std::pair(cosine * kept + sine * passing, cosine * passing - sine * kept);
-    };
-    for (std::size_t i = j; i < n; ++i) rotate(root(i, j), row[i]);
-    for (std::size_t o = 0; o < outputs(); ++o) rotate(weights(o)[j], residuals[o]);
-    total /= cosine * cosine;
-  }
-  linalg::invert_lower(root.block(), runtime::available_threads(options.n_jobs));
-  set_inverse_root(root);
-  for (std::size_t o = 0; o < outputs(); ++o) {
-    linalg::multiply_lower_transposed(root, weights(o));
-    arrays.outputs[o].objective += residuals[o] * residuals[o];
-  }
-  return total;
 }
 
 void Core::insert_output(std::size_t position) {
@@ -157,6 +115,15 @@ void Core::insert_output(std::size_t position) {
   arrays.weights.insert(arrays.weights.begin() + at * static_cast<std::ptrdiff_t>(arrays.width),
                         arrays.width, 0.0);
   arrays.outputs.emplace(arrays.outputs.begin() + at);
+  choose_kernels();
+}
+
+void Core::erase_output(std::size_t position) {
+  const auto at = static_cast<std::ptrdiff_t>(position);
+  const auto width = static_cast<std::ptrdiff_t>(arrays.width);
+  arrays.weights.erase(arrays.weights.begin() + at * width,
+                       arrays.weights.begin() + (at + 1) * width);
+  arrays.outputs.erase(arrays.outputs.begin() + at);
   choose_kernels();
 }
 

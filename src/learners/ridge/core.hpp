@@ -43,8 +43,13 @@ struct Core {
   double observe(const double* x, const double* y, const Observation& observation,
                  double* predicted) {
     const double total = kernels.observe(arrays, x, y, observation, predicted);
-    const bool steep = total == 0.0 && observation.mean_step > 0.0;
-    return steep ? observe_by_rotations(x, y, observation, predicted) : total;
+    return total != needs_care ? total : observe_carefully(x, y, observation, predicted);
+  }
+  /// The same for an observation that the plain sweep has turned down.
+  double observe_carefully(const double* x, const double* y, const Observation& observation,
+                           double* predicted) {
+    ++report.careful_rows;
+    return ridge::observe_carefully(arrays, x, y, observation, penalty.data(), predicted);
   }
 
   /// Learns a row of data through `observer`, which is this core or a Pipeline on it. A negative
@@ -75,6 +80,7 @@ struct Core {
   }
 
   void insert_output(std::size_t position);
+  void erase_output(std::size_t position);
   void set_n_jobs(int n_jobs);
   /// Puts the top-up schedule where it stands after rows_seen rows.
   void seek_schedule();
@@ -90,12 +96,10 @@ struct Core {
   embedded::TopUpSchedule schedule;
   /// Zeros, but for a moment.
   std::vector<double> unit_row;
+  RidgeReport report;
 
  private:
   void choose_kernels();
-  /// Takes a steep row through the inverse of the covariance, where nothing cancels. O(n^3).
-  double observe_by_rotations(const double* x, const double* y, Observation observation,
-                              double* predicted);
 
   template <class Observer>
   void top_up_penalty(Observer& observer) {
@@ -107,5 +111,12 @@ struct Core {
     });
   }
 };
+
+/// Sets a mean that is kept as high + low.
+inline void set_mean(double& high, double& low, double origin, double offset) {
+  high = origin;
+  low = 0.0;
+  embedded::move_mean(high, low, offset);
+}
 
 }  // namespace fitlet::ridge

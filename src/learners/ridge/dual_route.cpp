@@ -18,16 +18,24 @@ namespace {
 /// Solves by factoring K + alpha I, unless rounding would be magnified more than `most_inflation`.
 std::optional<PaddedMatrix> solve_directly(const CentredRows& rows, PaddedMatrix kernel,
                                            std::size_t features, double alpha,
-                                           double most_inflation, std::size_t threads) {
+                                           double most_inflation, const runtime::Context& context) {
   const std::size_t m = rows.targets().columns();
   const std::size_t l = rows.targets().rows();
   PaddedMatrix inverse_root = kernel.rows() == m ? std::move(kernel) : rows.kernel();
   for (std::size_t i = 0; i < m; ++i) inverse_root(i, i) += alpha;
-  if (!linalg::invert_cholesky(inverse_root.block(), threads)) return std::nullopt;
+  if (!linalg::invert_cholesky(inverse_root.block(), context)) return std::nullopt;
   const std::vector<double> variances = linalg::column_squares(inverse_root);
   double inflation = 0.0;
-  for (std::size_t i = 0; i < m; ++i)
+  double largest_magnitude = 0.0;
+  double largest_variance = 0.0;
+  for (std::size_t i = 0; i < m; ++i) {
     inflation = std::max(inflation, variances[i] * (rows.magnitude(i) + alpha));
+    largest_magnitude = std::max(largest_magnitude, rows.magnitude(i));
+    if (rows.magnitude(i) > 0.0) largest_variance = std::max(largest_variance, variances[i]);
+  }
+  // A wild cell leaves K well scaled, but multiplies the rounding that other rows put in its
+  // weight.
+  inflation = std::max(inflation, std::sqrt(largest_magnitude * largest_variance));
   if (!(inflation <= most_inflation)) return std::nullopt;
 
   PaddedMatrix dual(l, m);
@@ -37,8 +45,8 @@ std::optional<PaddedMatrix> solve_directly(const CentredRows& rows, PaddedMatrix
     PaddedMatrix change = rows.targets();
     if (round > 0) rows.subtract_fitted(weights, change);
     for (std::size_t o = 0; o < l; ++o) linalg::add_scaled(change.row(o), -alpha, dual.row(o), m);
-    linalg::multiply_lower(inverse_root, change, threads);
-    linalg::multiply_lower_transposed(inverse_root, change, threads);
+    linalg::multiply_lower(inverse_root, change, context);
+    linalg::multiply_lower_transposed(inverse_root, change, context);
     for (std::size_t o = 0; o < l; ++o) linalg::add_scaled(dual.row(o), 1.0, change.row(o), m);
     rows.add_combination(change, weights);
   }
@@ -58,24 +66,26 @@ std::size_t affordable_steps(const Core& core, const Batch& batch) {
 }
 
 std::optional<PaddedMatrix> solve(const Core& core, const Batch& batch, const CentredRows& rows,
-                                  PaddedMatrix kernel) {
+                                  PaddedMatrix kernel, RidgeRoute& route) {
   const double alpha = core.options.alpha;
   if (const std::size_t steps = affordable_steps(core, batch); steps > 0) {
+    route = RidgeRoute::conjugate_gradients;
     if (auto weights = solve_by_conjugate_gradients(rows, alpha, steps)) return weights;
     if (batch.rows() >= OnlineRidge::most_online_features) return std::nullopt;
   }
   if (!is_wide(batch.x)) return std::nullopt;
+  route = RidgeRoute::dual;
   // Where the covariance form is cheap to fall back on, less rounding is put up with.
   const std::size_t n = core.features();
   return solve_directly(rows, std::move(kernel), n, alpha,
-                        n <= most_features_to_keep_rows ? 1e6 : 1e10, rows.threads());
+                        n <= OnlineRidge::most_features_to_go_on ? 1e6 : 1e10, rows.context());
 }
 
 }  // namespace
 
 bool is_wide(const Inputs& x) {
   constexpr std::size_t least_features = 128;
-  if (x.features() > most_features_to_keep_rows) return x.rows() < x.features();
+  if (x.features() > OnlineRidge::most_features_to_go_on) return x.rows() < x.features();
   return x.features() >= least_features && 4 * x.rows() <= 3 * x.features();
 }
 
@@ -84,8 +94,8 @@ bool fit_dual(Learner& learner, const Batch& batch) {
   if (options.forgetting < 1.0 || options.window != 0 || batch.rows() == 0) return false;
   if (!is_wide(batch.x) && affordable_steps(learner.core, batch) == 0) return false;
   const double work = std::pow(batch.rows(), 2) * static_cast<double>(batch.x.features());
-  const std::size_t threads = runtime::threads_for(work, options.n_jobs);
-  return fit_dual(learner, batch, CentredRows(batch, options.fit_intercept, threads), {});
+  const runtime::Context context = runtime::Context(options.n_jobs).for_work(work);
+  return fit_dual(learner, batch, CentredRows(batch, options.fit_intercept, context), {});
 }
 
 bool fit_dual(Learner& learner, const Batch& batch, const CentredRows& rows, PaddedMatrix kernel) {
@@ -93,7 +103,8 @@ bool fit_dual(Learner& learner, const Batch& batch, const CentredRows& rows, Pad
   const std::size_t m = batch.rows();
   const std::size_t n = core.features();
   const std::size_t l = core.outputs();
-  const std::optional<PaddedMatrix> weights = solve(core, batch, rows, std::move(kernel));
+  RidgeRoute route = RidgeRoute::none;
+  const std::optional<PaddedMatrix> weights = solve(core, batch, rows, std::move(kernel), route);
   if (!weights && n <= OnlineRidge::most_online_features) return false;
   if (!weights) {
     throw InvalidInput(
@@ -101,7 +112,9 @@ bool fit_dual(Learner& learner, const Batch& batch, const CentredRows& rows, Pad
         "accurate fit with this alpha; raise alpha or rescale the features");
   }
 
-  if (n <= most_features_to_keep_rows) learner.keep(batch);
+  if (n <= OnlineRidge::most_features_to_go_on)
+    learner.deferred =
+        std::make_shared<DeferredCovariance>(batch, runtime::Context(core.options.n_jobs));
   std::copy_n(rows.mean_high().begin(), n, core.arrays.mean_high.begin());
   std::copy_n(rows.mean_low().begin(), n, core.arrays.mean_low.begin());
   for (std::size_t o = 0; o < l; ++o) {
@@ -110,6 +123,8 @@ bool fit_dual(Learner& learner, const Batch& batch, const CentredRows& rows, Pad
   }
   core.weight_sum = rows.weight_sum();
   core.rows_seen = m;
+  core.report.route = route;
+  learner.note_inputs(batch.x.given());
   return true;
 }
 

@@ -7,10 +7,6 @@
 
 namespace fitlet::ridge {
 
-/// Up to this many features, a fit without a covariance keeps its rows, so that it can go on
-/// online.
-inline constexpr std::size_t most_features_to_keep_rows = 8192;
-
 /// Whether it is cheaper to solve for one number a row than for one a feature.
 [[nodiscard]] bool is_wide(const Inputs& x);
 

@@ -29,7 +29,7 @@ class GramUpdate {
         n_(core.features()),
         l_(core.outputs()),
         rows_(batch.rows()),
-        threads_(runtime::available_threads(core.options.n_jobs)),
+        context_(runtime::Context(core.options.n_jobs)),
         decay_(std::pow(core.options.forgetting, static_cast<double>(batch.rows()))),
         moments_(batch, core.options.forgetting, core.options.fit_intercept, core.options.n_jobs),
         weights_(core.arrays.weights),
@@ -48,9 +48,10 @@ class GramUpdate {
     centre(inverse_root_, 0);
     // Rows that have all but faded away still decide the intercept, and these sums have lost them.
     if (weight_sum_ < faintest_weight) return false;
+    for (std::size_t j = 0; j < n_; ++j) information_.push_back(inverse_root_(j, j));
     PaddedMatrix gradients = take_gradients(inverse_root_);
     crop_to_features(inverse_root_);
-    if (!linalg::invert_cholesky(inverse_root_.block(), threads_)) return false;
+    if (!linalg::invert_cholesky(inverse_root_.block(), context_)) return false;
 
     const std::vector<double> variances = linalg::column_squares(inverse_root_);
     double inflation = 0.0;
@@ -64,6 +65,7 @@ class GramUpdate {
       centre(sums, n_);
       gradients = take_gradients(sums);
       settled = step(gradients);
+      refined_ = true;
     }
     return std::ranges::all_of(objectives_, [](double value) { return std::isfinite(value); });
   }
@@ -72,6 +74,7 @@ class GramUpdate {
     core_.set_inverse_root(inverse_root_);
     RidgeArrays& arrays = core_.arrays;
     arrays.weights = std::move(weights_);
+    std::ranges::copy(information_, arrays.information.begin());
     for (std::size_t j = 0; j < n_; ++j) {
       set_mean(arrays.mean_high[j], arrays.mean_low[j], moments_.x_shift()[j], means_[j]);
     }
@@ -89,15 +92,10 @@ class GramUpdate {
     core_.weight_sum = weight_sum_;
     core_.rows_seen += rows_;
     core_.seek_schedule();
+    core_.report.route = refined_ ? RidgeRoute::refined_gram : RidgeRoute::gram;
   }
 
  private:
-  static void set_mean(double& high, double& low, double shift, double offset) {
-    high = shift;
-    low = 0.0;
-    embedded::move_mean(high, low, offset);
-  }
-
   /// Finds the penalty that learning the rows in turn would have ended with.
   void plan_penalty() {
     penalty_ = core_.penalty;
@@ -124,9 +122,9 @@ class GramUpdate {
   std::vector<double> add_old_information() {
     if (core_.has_factors()) {
       // The product's padding lands on the outputs' rows, but it is all zeros.
-      const linalg::Panels root(old_root_.view(), linalg::Shape::lower, threads_);
+      const linalg::Panels root(old_root_.view(), linalg::Shape::lower, context_);
       linalg::add_product(inverse_root_.block(), root, root,
-                          {.scale = decay_, .result = linalg::Shape::lower, .threads = threads_});
+                          {.scale = decay_, .result = linalg::Shape::lower, .threads = context_});
     }
     const std::vector<double> old_mean = old_mean_row();
     std::vector<double> magnitudes(n_);
@@ -198,16 +196,16 @@ class GramUpdate {
 
   /// Takes the Newton step. Returns false if an objective was lost to cancellation.
   bool step(PaddedMatrix& gradients) {
-    const std::size_t threads =
-        runtime::threads_for(4.0 * static_cast<double>(l_ * n_ * n_), core_.options.n_jobs);
-    linalg::multiply_lower(inverse_root_, gradients, threads);
+    const runtime::Context context =
+        runtime::Context(core_.options.n_jobs).for_work(4.0 * static_cast<double>(l_ * n_ * n_));
+    linalg::multiply_lower(inverse_root_, gradients, context);
     bool kept = true;
     for (std::size_t o = 0; o < l_; ++o) {
       const double before = objectives_[o];
       objectives_[o] -= linalg::dot(gradients.row(o), gradients.row(o), n_);
       kept = kept && objectives_[o] >= deepest_fall * before;
     }
-    linalg::multiply_lower_transposed(inverse_root_, gradients, threads);
+    linalg::multiply_lower_transposed(inverse_root_, gradients, context);
     for (std::size_t o = 0; o < l_; ++o)
       linalg::add_scaled(&weights_[o * core_.arrays.width], 1.0, gradients.row(o), n_);
     stepped_ = true;
@@ -222,7 +220,7 @@ class GramUpdate {
   std::size_t n_;
   std::size_t l_;
   std::size_t rows_;
-  std::size_t threads_;
+  runtime::Context context_;
   double decay_;
   Moments moments_;
   PaddedMatrix old_root_;
@@ -232,6 +230,8 @@ class GramUpdate {
   std::vector<double> objectives_;
   std::vector<double> target_squares_;
   std::vector<double> penalty_;
+  std::vector<double> information_;
+  bool refined_ = false;
   /// Relative to the shifts.
   std::vector<double> means_;
   double weight_sum_ = 0.0;
@@ -240,8 +240,7 @@ class GramUpdate {
 bool gram_route_pays(const Core& core, const Batch& batch) {
   const auto n = static_cast<double>(core.features());
   const auto l = static_cast<double>(core.outputs());
-  const auto rows = static_cast<double>(batch.rows());
-  const double in_turn = rows * (2.0 * n * n + 150.0 * n + 6.0 * n * l + 1000.0);
+  const double in_turn = row_by_row_work(core, batch.rows());
   // The sums, the old factor and the room to factor them are several times the state.
   const double bytes = 32.0 * (n + l) * (n + l);
   return gram_work(core, batch) < in_turn &&

@@ -11,8 +11,9 @@ KeptRows::KeptRows(std::size_t features, std::size_t outputs, std::size_t capaci
   values_.reserve(std::min(capacity, most_reserved / width()) * width());
 }
 
-KeptRows::Row KeptRows::oldest() const {
-  const double* const start = &values_[oldest_ * width()];
+KeptRows::Row KeptRows::at(std::size_t age) const {
+  const std::size_t slot = oldest_ + age;
+  const double* const start = &values_[(slot < capacity_ ? slot : slot - capacity_) * width()];
   return {start, start + features_, start[width() - 1]};
 }
 
@@ -36,6 +37,15 @@ void KeptRows::insert_output(std::size_t position) {
   }
   values_ = std::move(wider);
   ++outputs_;
+}
+
+void KeptRows::erase_output(std::size_t position) {
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < values_.size(); ++i) {
+    if (i % width() != features_ + position) values_[kept++] = values_[i];
+  }
+  values_.resize(kept);
+  --outputs_;
 }
 
 Matrix KeptRows::to_matrix() const {

@@ -24,11 +24,13 @@ class KeptRows {
     const double* y;
     double weight;
   };
-  [[nodiscard]] Row oldest() const;
+  /// The row that has `age` older ones before it.
+  [[nodiscard]] Row at(std::size_t age) const;
 
   /// When full, this replaces the oldest row.
   void push(const Row& row);
   void insert_output(std::size_t position);
+  void erase_output(std::size_t position);
 
   /// Oldest first.
   [[nodiscard]] Matrix to_matrix() const;
@@ -42,8 +44,10 @@ class KeptRows {
     std::vector<double> weights(size());
     for (std::size_t row = 0; row < size(); ++row) weights[row] = values_[(row + 1) * width() - 1];
     const auto stride = static_cast<std::ptrdiff_t>(width());
-    visit(Batch(Inputs(MatrixView(values_.data(), size(), features_, stride, 1)),
-                MatrixView(values_.data() + features_, size(), outputs_, stride, 1), weights));
+    Batch rows(Inputs(MatrixView(values_.data(), size(), features_, stride, 1)),
+               MatrixView(values_.data() + features_, size(), outputs_, stride, 1), weights);
+    rows.accepted = true;
+    visit(rows);
   }
 
  private:

@@ -2,44 +2,24 @@
 
 #include <fmt/format.h>
 
-#include <mutex>
+#include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "fitlet/error.hpp"
-#include "learners/ridge/dual_route.hpp"
 #include "learners/ridge/gram_route.hpp"
 #include "learners/ridge/pipeline.hpp"
-#include "learners/ridge/sparse_layouts.hpp"
 #include "learners/ridge/window.hpp"
 #include "linalg/samples.hpp"
 #include "runtime/threads.hpp"
 
 namespace fitlet::ridge {
 
-struct DeferredRows {
-  explicit DeferredRows(const Batch& batch)
-      : x(copy_of(*batch.x.sparse())),
-        y(Matrix::unset(batch.rows(), batch.y.columns())),
-        weights(batch.weights.begin(), batch.weights.end()) {
-    const std::vector<double> no_shift(y.columns());
-    batch.load_targets(0, no_shift.data(), {y.values().data(), y.rows(), y.columns(), y.columns()});
-  }
-
-  [[nodiscard]] Batch batch() const { return {Inputs(SparseView(x)), y, weights}; }
-
-  SparseRows x;
-  Matrix y;
-  std::vector<double> weights;
-  /// Made when first needed, which may be by a const method.
-  std::unique_ptr<Core> online;
-  std::mutex mutex;
-};
-
 Learner::Learner(Core fitted, std::shared_ptr<const RandomFeatures> features)
     : core(std::move(fitted)),
       map(std::move(features)),
       mapped_row(map ? map->count() : 0),
-      kept(core.features(), core.outputs(), core.options.window) {}
+      window(core.features(), core.outputs(), core.options.window) {}
 
 Learner Learner::blank() const {
   Learner fresh(Core(core.features(), core.outputs(), core.options), map);
@@ -62,83 +42,68 @@ Batch Learner::batch(const Samples& x, const MatrixView& y, std::span<const doub
 
 void Learner::learn(const Batch& batch, Matrix* predictions) {
   if (batch.rows() == 0) return;
-  if (lacks_covariance()) batch.x.require_valid();
-  go_online();
   if (core.options.window != 0) {
     slide_window(*this, batch, predictions);
+  } else if (lacks_covariance()) {
+    // On a copy, so that a refusal leaves the model in the form that it had.
+    batch.x.require_valid();
+    Learner online = *this;
+    online.go_online();
+    online.learn(batch, predictions);
+    *this = std::move(online);
   } else if (predictions != nullptr) {
     learn_in_turn(core, batch, predictions);
   } else {
     learn_batch(core, batch);
   }
+  note_inputs(batch.x.given());
+}
+
+void Learner::note_inputs(const Samples& x) {
+  if (!map) return;
+  double largest = 0.0;
+  const auto note = [&](const auto* values, std::size_t count, std::ptrdiff_t stride) {
+    for (std::size_t i = 0; i < count; ++i, values += stride)
+      largest = std::max(largest, std::fabs(static_cast<double>(*values)));
+  };
+  for (std::size_t row = 0; row < x.rows(); ++row) {
+    if (const MatrixView* const dense = x.dense()) {
+      dense->visit_row(
+          row, [&](const auto* start) { note(start, x.columns(), dense->column_stride()); });
+    } else {
+      const std::span<const double> values = linalg::sparse_row(*x.sparse(), row).values;
+      note(values.data(), values.size(), 1);
+    }
+  }
+  raise_peak(largest_input, largest);
 }
 
 void Learner::require_online() const {
-  if (lacks_covariance() && kept.size() == 0 && !deferred) {
+  if (lacks_covariance() && !deferred && !dual_window) {
     const auto n = static_cast<double>(core.features());
     throw InvalidInput(fmt::format(
         "this model was fitted without its covariance, which for {} features would need {:.3g} GB; "
         "fit a new one on the old and the new rows together, or learn online on random features "
         "or on fewer (at most {} after one fit, or {} in a stream or with partial_fit throughout)",
-        core.features(), n * n * 4e-9, most_features_to_keep_rows,
+        core.features(), n * n * 4e-9, OnlineRidge::most_features_to_go_on,
         OnlineRidge::most_online_features));
   }
 }
 
-void Learner::keep(const Batch& batch) {
-  if (batch.x.sparse() == nullptr) return keep_dense(batch);
-  deferred = std::make_shared<DeferredRows>(batch);
-}
-
-void Learner::keep_dense(const Batch& batch) {
-  kept = KeptRows(core.features(), core.outputs(), batch.rows());
-  batch.visit_rows(0, runtime::available_threads(core.options.n_jobs),
-                   [&](std::size_t row, const double* x, const double* y) {
-                     kept.push({x, y, batch.weight(row)});
-                   });
-}
-
-const Core& Learner::deferred_core() const {
-  const std::lock_guard lock(deferred->mutex);
-  if (!deferred->online) {
-    Core online(core.features(), core.outputs(), core.options);
-    learn_batch(online, deferred->batch());
-    // The weights and means found before stay, so that predictions do not change by a bit.
-    online.arrays.weights = core.arrays.weights;
-    online.arrays.mean_high = core.arrays.mean_high;
-    online.arrays.mean_low = core.arrays.mean_low;
-    for (std::size_t o = 0; o < core.outputs(); ++o) {
-      online.arrays.outputs[o].mean_high = core.arrays.outputs[o].mean_high;
-      online.arrays.outputs[o].mean_low = core.arrays.outputs[o].mean_low;
-    }
-    deferred->online = std::make_unique<Core>(std::move(online));
-  }
-  return *deferred->online;
-}
-
 void Learner::go_online() {
   if (!lacks_covariance()) return;
-  require_online();
-  Learner online = blank();
-  if (deferred) {
-    online.core = deferred_core();
-    online.core.set_n_jobs(core.options.n_jobs);
-  } else {
-    kept.visit_batch([&](const Batch& rows) { learn_batch(online.core, rows); });
-  }
-  *this = std::move(online);
+  Core complete = with_covariance([](const Core& found) { return found; });
+  complete.set_n_jobs(core.options.n_jobs);
+  core = std::move(complete);
+  deferred = nullptr;
+  dual_window.reset();
 }
 
-Learner Learner::storable() const {
-  Learner copy = *this;
-  if (!deferred) return copy;
-  if (const Batch rows = deferred->batch(); is_wide(rows.x)) {
-    copy.keep_dense(rows);
-    copy.deferred = nullptr;
-  } else {
-    copy.go_online();
-  }
-  return copy;
+Core Learner::completed_window() const {
+  Core complete(core.features(), core.outputs(), core.options);
+  KeptRows(window).visit_batch([&](const Batch& rows) { learn_batch(complete, rows); });
+  keep_predictions(complete, core);
+  return complete;
 }
 
 Learner blank_learner(std::size_t features, std::size_t outputs, const RidgeOptions& options) {
@@ -156,7 +121,7 @@ Learner blank_learner(std::size_t features, std::size_t outputs, const RidgeOpti
                       : std::make_shared<const RandomFeatures>(features, width, options.gamma,
                                                                options.random_state));
   // Wider models may be meant for a wide fit, and claim their memory at the first row.
-  if (width <= most_features_to_keep_rows) learner.core.reserve_factors();
+  if (width <= OnlineRidge::most_features_to_go_on) learner.core.reserve_factors();
   return learner;
 }
 

@@ -2,18 +2,19 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "learners/ridge/batch.hpp"
 #include "learners/ridge/core.hpp"
+#include "learners/ridge/deferred_covariance.hpp"
+#include "learners/ridge/dual_window.hpp"
 #include "learners/ridge/kept_rows.hpp"
 #include "learners/ridge/options.hpp"
 #include "learners/ridge/removal_guard.hpp"
 
 namespace fitlet::ridge {
-
-struct DeferredRows;
 
 /// What stands behind an OnlineRidge: the core, and the parts that some options add to it.
 struct Learner {
@@ -31,46 +32,44 @@ struct Learner {
 
   /// Learns a block by the fastest route; with `predictions`, writes each row's from just before.
   void learn(const Batch& batch, Matrix* predictions);
+  /// Raises largest_input for rows that have been learned.
+  void note_inputs(const Samples& x);
 
-  /// True after fit_dual, which leaves only weights and means.
+  /// True while the model is in the dual form, in which the core has only weights and means.
   [[nodiscard]] bool lacks_covariance() const { return core.rows_seen > 0 && !core.has_factors(); }
-  /// Keeps the rows of such a fit, from which the covariance can be built later.
-  void keep(const Batch& batch);
-  /// Throws InvalidInput if there is neither a covariance nor the rows for one.
+  /// Throws InvalidInput if there is neither a covariance nor a way to build one.
   void require_online() const;
   /// Builds the covariance, if that is lacking.
   void go_online();
-  /// The same model without deferred rows: wide ones are kept dense, and others give the
-  /// covariance.
-  [[nodiscard]] Learner storable() const;
 
   /// Calls visit(core) on a core that has its covariance.
   template <class Visit>
   auto with_covariance(const Visit& visit) const {
     if (!lacks_covariance()) return visit(core);
-    if (deferred) return visit(deferred_core());
-    Learner online = *this;
-    online.go_online();
-    return visit(std::as_const(online.core));
+    require_online();
+    return deferred ? visit(deferred->completed(core)) : visit(completed_window());
   }
 
   Core core;
   std::shared_ptr<const RandomFeatures> map;
-  /// Room for one mapped row.
+  /// Scratch for one mapped row.
   std::vector<double> mapped_row;
-  /// The window, or the rows of a wide fit.
-  KeptRows kept;
+  /// See RidgeState::largest_input.
+  double largest_input = 0.0;
+  /// Empty without a window.
+  KeptRows window;
+  /// Takes the covariance's place while that cannot give up rows accurately.
+  std::optional<DualWindow> dual_window;
   RemovalGuard guard;
   /// Rows that have left the window since it was last refitted.
   std::uint64_t removals = 0;
   /// Whether the targets are a classifier's 0/1 indicators.
   bool indicators = false;
-  /// The sparse rows of a fit that lacks its covariance. Copies of the model share them.
-  std::shared_ptr<DeferredRows> deferred;
+  /// Null unless a fit has left the covariance for later.
+  std::shared_ptr<const DeferredCovariance> deferred;
 
  private:
-  void keep_dense(const Batch& batch);
-  [[nodiscard]] const Core& deferred_core() const;
+  [[nodiscard]] Core completed_window() const;
 };
 
 /// Checks the sizes and options, and draws the random features.

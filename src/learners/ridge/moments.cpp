@@ -156,7 +156,9 @@ void Moments::add_sparse(std::size_t first, std::size_t end, const double* weigh
   const std::size_t features = batch_.x.features();
   const std::size_t last = features + y_shift_.size();
   std::vector<double> tail(y_shift_.size() + 1, 1.0);
+  const runtime::Context context;
   for (std::size_t row = first; row < end; ++row) {
+    if (row % Panels::run == 0) context.poll();
     const linalg::SparseRow x = linalg::sparse_row(*batch_.x.sparse(), row);
     const double weight = row_weight(row);
     for (std::size_t at = 0; gram && at < x.indices.size(); ++at) {
@@ -179,36 +181,37 @@ PaddedMatrix Moments::gather(const double* weights, bool gram) const {
   const std::size_t rows = batch_.rows();
   const std::size_t features = batch_.x.features();
   const std::size_t size = features + y_shift_.size() + 1;
-  const std::size_t threads = runtime::threads_for(
-      work(batch_.x, y_shift_.size()) + 16.0 * static_cast<double>(rows * size), n_jobs_);
+  const runtime::Context context = runtime::Context(n_jobs_).for_work(
+      work(batch_.x, y_shift_.size()) + 16.0 * static_cast<double>(rows * size));
   // Threads that sum their own rows never meet; but large sums are shared, to save memory.
   constexpr std::size_t largest_private = 1200;
-  const std::size_t members = size <= largest_private ? threads : 1;
-  const std::size_t sharing = threads / members;
+  const runtime::Context apart = size <= largest_private ? context : context.alone();
+  const runtime::Context sharing = size <= largest_private ? context.alone() : context;
+  const std::size_t members = apart.threads();
 
   std::vector<PaddedMatrix> parts(members);
-  runtime::for_each_share(
-      rows, members, [&](std::size_t begin, std::size_t end, std::size_t member) {
-        PaddedMatrix& sums = parts[member] = PaddedMatrix(size, size);
-        if (sparse_) return add_sparse(begin, end, weights, gram, sums);
+  runtime::for_each_share(rows, apart, [&](std::size_t begin, std::size_t end, std::size_t member) {
+    PaddedMatrix& sums = parts[member] = PaddedMatrix(size, size);
+    if (sparse_) return add_sparse(begin, end, weights, gram, sums);
 
-        std::vector<Chunk> chunks(sharing, Chunk(*this, weights));
-        Panels panels;
-        const std::size_t stride = sharing * (size <= 48 ? 64 : Panels::run);
-        for (std::size_t first = begin; first < end; first += stride) {
-          const std::size_t count = std::min(stride, end - first);
-          panels.resize(size, count);
-          runtime::for_each_share(count, sharing,
-                                  [&](std::size_t from, std::size_t to, std::size_t part) {
-                                    chunks[part].fill(first + from, to - from, panels, from);
-                                  });
-          linalg::add_product(sums.block(), panels, panels,
-                              {.result = linalg::Shape::lower,
-                               .first_row = gram ? 0 : features / Panels::height * Panels::height,
-                               .hollow_from = features,
-                               .threads = sharing});
-        }
-      });
+    std::vector<Chunk> chunks(sharing.threads(), Chunk(*this, weights));
+    Panels panels;
+    const std::size_t stride = sharing.threads() * (size <= 48 ? 64 : Panels::run);
+    for (std::size_t first = begin; first < end; first += stride) {
+      const std::size_t count = std::min(stride, end - first);
+      context.poll();
+      panels.resize(size, count);
+      runtime::for_each_share(count, sharing,
+                              [&](std::size_t from, std::size_t to, std::size_t part) {
+                                chunks[part].fill(first + from, to - from, panels, from);
+                              });
+      linalg::add_product(sums.block(), panels, panels,
+                          {.result = linalg::Shape::lower,
+                           .first_row = gram ? 0 : features / Panels::height * Panels::height,
+                           .hollow_from = features,
+                           .threads = sharing});
+    }
+  });
   for (std::size_t member = 1; member < members; ++member) {
     for (std::size_t i = gram ? 0 : features; i < size; ++i) {
       linalg::add_scaled(parts[0].row(i), 1.0, parts[member].row(i), i + 1);

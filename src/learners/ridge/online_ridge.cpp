@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <utility>
 
 #include "fitlet/error.hpp"
@@ -13,6 +14,9 @@
 #include "learners/ridge/predict.hpp"
 #include "learners/ridge/select_from_state.hpp"
 #include "learners/ridge/state.hpp"
+#include "learners/ridge/unlearn.hpp"
+#include "learners/ridge/widening.hpp"
+#include "learners/ridge/wild_cells.hpp"
 #include "learners/ridge/window.hpp"
 #include "linalg/rows.hpp"
 
@@ -53,7 +57,7 @@ void require_valid(std::span<const double> values, std::string_view name) {
   Core& core = learner.core;
   if (x.size() != learner.input_size() || y.size() != core.outputs()) refuse_row(learner, x, y);
   if (weight != 1.0) ridge::require_valid_weight(weight, "sample_weight");
-  if (!core.has_factors()) {
+  if (!core.has_factors() && !learner.dual_window) {
     require_valid(x, "x");
     require_valid(y, "y");
     learner.go_online();
@@ -65,10 +69,12 @@ void require_valid(std::span<const double> values, std::string_view name) {
     learner.map->transform_one(x, learner.mapped_row);
     row = learner.mapped_row.data();
   }
+  const ridge::WildRowFilter filter{core};
   const bool learned = core.options.window != 0
-                           ? ridge::slide_window(learner, row, y.data(), weight, nullptr)
-                           : !std::isnan(core.learn_row(core, row, y.data(), weight, nullptr));
+                           ? ridge::slide_window(learner, {row, y.data(), weight}, nullptr)
+                           : !std::isnan(core.learn_row(filter, row, y.data(), weight, nullptr));
   if (!learned) refuse_row(learner, x, y);
+  if (learner.map) learner.note_inputs(MatrixView(x.data(), 1, x.size()));
 }
 
 [[gnu::noinline]] void predict_mapped_row(const Learner& learner, std::span<const double> x,
@@ -209,6 +215,22 @@ OnlineRidge OnlineRidge::rearranged(std::size_t features,
   return result;
 }
 
+OnlineRidge OnlineRidge::without_features(std::span<const std::size_t> dropped) const {
+  OnlineRidge result(ridge::without_features(learner(), dropped));
+  result.lineage_ = lineage_;
+  return result;
+}
+
+OnlineRidge OnlineRidge::widened(std::size_t features, std::span<const std::size_t> places) const {
+  if (random_features() != nullptr) throw InvalidInput("cannot add inputs to random features");
+  if (places.size() != this->features() || places.back() >= features ||
+      std::ranges::adjacent_find(places, std::greater_equal<>()) != places.end()) {
+    throw InvalidInput(
+        fmt::format("the {} features need increasing places below {}", this->features(), features));
+  }
+  return OnlineRidge(ridge::widened(state(), features, places));
+}
+
 RidgeSelection OnlineRidge::select(std::size_t count) const {
   ridge::require_selectable(options(), features(), count);
   RidgeSelection selection = learner().with_covariance([&](const Core& core) {
@@ -222,14 +244,29 @@ void OnlineRidge::insert_output(std::size_t position) {
   if (position > outputs()) {
     throw InvalidInput(fmt::format("position {} is past the {} outputs", position, outputs()));
   }
-  if (learner().deferred) learner() = learner().storable();
-  learner().kept.insert_output(position);
+  if (learner().dual_window) learner().go_online();
+  if (learner().deferred)
+    learner().deferred = std::make_shared<ridge::DeferredCovariance>(*learner().deferred, position);
+  learner().window.insert_output(position);
   learner().core.insert_output(position);
   std::vector<double>& peaks = learner().guard.peaks;
   if (!peaks.empty()) {
     peaks.insert(peaks.begin() + static_cast<std::ptrdiff_t>(learner().core.features() + position),
                  0.0);
   }
+}
+
+void OnlineRidge::erase_output(std::size_t position) {
+  if (position >= outputs()) {
+    throw InvalidInput(fmt::format("position {} is past the {} outputs", position, outputs()));
+  }
+  Learner& model = learner();
+  if (model.deferred || model.dual_window) model.go_online();
+  model.window.erase_output(position);
+  model.core.erase_output(position);
+  std::vector<double>& peaks = model.guard.peaks;
+  if (!peaks.empty())
+    peaks.erase(peaks.begin() + static_cast<std::ptrdiff_t>(model.core.features() + position));
 }
 
 void OnlineRidge::require_online() const { learner().require_online(); }
@@ -239,6 +276,33 @@ std::size_t OnlineRidge::outputs() const { return learner().core.outputs(); }
 std::uint64_t OnlineRidge::rows_seen() const { return learner().core.rows_seen; }
 const RidgeOptions& OnlineRidge::options() const { return learner().core.options; }
 void OnlineRidge::set_n_jobs(int n_jobs) { learner().core.set_n_jobs(n_jobs); }
+
+RidgeReport OnlineRidge::report() const { return learner().core.report; }
+bool OnlineRidge::holds_training_rows() const { return learner().window.size() > 0; }
+double OnlineRidge::weight_sum() const { return learner().core.weight_sum; }
+double OnlineRidge::largest_input() const { return learner().largest_input; }
+
+std::vector<double> OnlineRidge::feature_means() const {
+  const ridge::RidgeArrays& arrays = learner().core.arrays;
+  std::vector<double> means(arrays.features);
+  for (std::size_t j = 0; j < means.size(); ++j)
+    means[j] = arrays.mean_high[j] + arrays.mean_low[j];
+  return means;
+}
+
+std::vector<double> OnlineRidge::feature_spreads() const {
+  const Core& core = learner().core;
+  std::vector<double> spreads(core.features());
+  if (!(core.weight_sum > 0.0)) return spreads;
+  if (learner().deferred) {
+    spreads = learner().deferred->squares(core);
+  } else if (!core.arrays.information.empty()) {
+    for (std::size_t j = 0; j < spreads.size(); ++j)
+      spreads[j] = core.arrays.information[j] - core.penalty[j];
+  }
+  for (double& spread : spreads) spread = std::sqrt(std::max(0.0, spread) / core.weight_sum);
+  return spreads;
+}
 
 Matrix OnlineRidge::coef() const {
   const Core& core = learner().core;
@@ -252,9 +316,15 @@ Matrix OnlineRidge::coef() const {
 std::vector<double> OnlineRidge::intercept() const { return ridge::intercept(learner().core); }
 std::vector<double> OnlineRidge::penalty() const { return learner().core.penalty; }
 const RandomFeatures* OnlineRidge::random_features() const { return learner().map.get(); }
+
 RidgeState OnlineRidge::state() const {
-  RidgeState state =
-      learner().deferred ? ridge::state_of(learner().storable()) : ridge::state_of(learner());
+  RidgeState state = ridge::state_of(learner(), false);
+  state.lineage = lineage_;
+  return state;
+}
+
+RidgeState OnlineRidge::state_with_covariance() const {
+  RidgeState state = ridge::state_of(learner(), true);
   state.lineage = lineage_;
   return state;
 }

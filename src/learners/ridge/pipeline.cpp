@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
-#include <utility>
 
+#include "learners/ridge/atomic_change.hpp"
+#include "learners/ridge/null_vectors.hpp"
+#include "learners/ridge/wild_cells.hpp"
 #include "runtime/threads.hpp"
 
 namespace fitlet::ridge {
@@ -14,6 +15,7 @@ namespace {
 constexpr std::size_t least_width = 160;
 constexpr std::size_t least_width_alone = 440;
 constexpr std::size_t least_block = 8;
+constexpr std::size_t least_columns_per_member = 32;
 
 /// Splits the columns so that each member has the same time, the last with the outputs too.
 std::vector<std::size_t> split_columns(std::size_t width, std::size_t outputs,
@@ -42,8 +44,11 @@ Pipeline::Pipeline(Core& core, std::size_t expected_observations) : core_(core) 
   if (width < least_width || expected_observations < 4 * least_block) return;
 
   const double work = static_cast<double>(expected_observations * width * width);
-  const std::size_t members = std::min({runtime::threads_for(work, core.options.n_jobs), width / 32,
-                                        expected_observations / (2 * least_block)});
+  team_ = runtime::Context(core.options.n_jobs)
+              .for_work(work)
+              .at_most(std::min(width / least_columns_per_member,
+                                expected_observations / (2 * least_block)));
+  const std::size_t members = team_.threads();
   if (members == 1 && width < least_width_alone) return;
 
   // A block's rows and gains stay in the second-level cache, and the pipeline is mostly full.
@@ -58,12 +63,17 @@ Pipeline::Pipeline(Core& core, std::size_t expected_observations) : core_(core) 
     block.gains.resize(block_size_ * width);
     block.targets.resize(block_size_ * core.outputs());
   }
-  settle(core.arrays);
 }
 
 double Pipeline::observe(const double* x, const double* y, const Observation& observation,
                          double* predicted) {
   if (blocks_.empty()) return core_.observe(x, y, observation, predicted);
+  // The state lags behind the blocks, when it knows less and so asks for care more often.
+  if (would_need_care(core_.arrays, x, observation)) {
+    finish();
+    return core_.observe(x, y, observation, predicted);
+  }
+  busy_ = true;
   RowBlock& block = blocks_.front();
   const std::size_t row = block.entries.size();
   const std::size_t outputs = core_.outputs();
@@ -77,7 +87,8 @@ double Pipeline::observe(const double* x, const double* y, const Observation& ob
 }
 
 void Pipeline::step() {
-  runtime::run_team(blocks_.size(), [&](std::size_t member) {
+  settle(core_.arrays);
+  runtime::run_team(team_, [&](std::size_t member) {
     RowBlock& block = blocks_[member];
     if (block.entries.empty()) return;
     if (member == 0) centre_block(core_.arrays, block);
@@ -89,29 +100,35 @@ void Pipeline::step() {
 }
 
 void Pipeline::finish() {
-  for (std::size_t member = 0; member < blocks_.size(); ++member) step();
+  for (std::size_t member = 0; busy_ && member < blocks_.size(); ++member) step();
+  busy_ = false;
+}
+
+double row_by_row_work(const Core& core, std::size_t rows) {
+  const auto n = static_cast<double>(core.features());
+  const auto l = static_cast<double>(core.outputs());
+  // Measured: the sweep over U, its recurrence, the weights' update, and the call.
+  return static_cast<double>(rows) * (2.0 * n * n + 150.0 * n + 6.0 * n * l + 1000.0);
 }
 
 void learn_in_turn(Core& core, const Batch& batch, Matrix* predictions, double sign) {
-  batch.x.require_valid();
-  const std::size_t threads = runtime::available_threads(core.options.n_jobs);
-  const auto learn_through = [&](auto& observer) {
-    batch.visit_rows(0, threads, [&](std::size_t row, const double* x, const double* y) {
+  require_learnable(core, batch, core.rows_seen);
+  // Fewer rows than a block take no longer than a copy of the model.
+  const bool takes_long =
+      batch.rows() > least_block && row_by_row_work(core, batch.rows()) > most_uninterrupted_work;
+  change_atomically(core, takes_long, [&] {
+    const runtime::Context context(core.options.n_jobs);
+    Pipeline pipeline(core, batch.rows());
+    const bool polls_each_row = core.features() >= least_width;
+    batch.visit_rows(0, context, [&](std::size_t row, const double* x, const double* y) {
+      if (polls_each_row) context.poll();
       double* const predicted = predictions != nullptr ? predictions->row(row).data() : nullptr;
-      core.learn_row(observer, x, y, sign * batch.weight(row), predicted);
+      core.learn_row(pipeline, x, y, sign * batch.weight(row), predicted);
     });
-  };
-  Pipeline pipeline(core, batch.rows());
-  // A block shows a steep row only when it is too late, and then the batch starts over.
-  std::optional<Core> before;
-  if (pipeline.has_blocks() && core.options.fit_intercept) before = core;
-  core.arrays.met_steep_row = false;
-  learn_through(pipeline);
-  pipeline.finish();
-  if (before && core.arrays.met_steep_row) {
-    core = std::move(*before);
-    learn_through(core);
-  }
+    pipeline.finish();
+    if (batch.rows() > core.features()) project_out_null_vectors(core);
+    core.report.route = RidgeRoute::row_by_row;
+  });
 }
 
 }  // namespace fitlet::ridge

@@ -21,20 +21,24 @@ class Pipeline {
                  double* predicted);
   void finish();
 
-  /// False if it passes each observation straight on.
-  [[nodiscard]] bool has_blocks() const { return !blocks_.empty(); }
-
  private:
   void step();
 
   Core& core_;
+  runtime::Context team_;
   std::size_t block_size_ = 0;
+  /// Whether any block holds observations.
+  bool busy_ = false;
   /// Member h has the columns from bounds_[h] to bounds_[h + 1], and works on blocks_[h].
   std::vector<std::size_t> bounds_;
   std::vector<RowBlock> blocks_;
 };
 
-/// The stable route for a block: every row in turn. `sign` is -1 to take the rows out.
+/// The time that learn_in_turn takes, in multiply-adds of a large matrix product.
+[[nodiscard]] double row_by_row_work(const Core& core, std::size_t rows);
+
+/// The stable route for a block: every row in turn. `sign` is -1 to take the rows out. Throws
+/// InvalidInput, having changed nothing, unless the rows are learnable.
 void learn_in_turn(Core& core, const Batch& batch, Matrix* predictions, double sign = 1.0);
 
 }  // namespace fitlet::ridge

@@ -21,8 +21,8 @@ using linalg::Block;
 void predict_sparse(const Core& core, const SparseView& x, const Block& y) {
   const std::size_t n = core.features();
   const auto entries = static_cast<std::size_t>(x.row_starts.back() - x.row_starts.front());
-  const std::size_t threads =
-      runtime::threads_for(24.0 * static_cast<double>(entries * y.columns), core.options.n_jobs);
+  const runtime::Context context = runtime::Context(core.options.n_jobs)
+                                       .for_work(24.0 * static_cast<double>(entries * y.columns));
   const std::vector<double> offsets = intercept(core);
   // Laying several outputs' weights side by side pays if each is read more than once.
   const std::size_t lanes = y.columns > 2 && entries > 2 * n ? linalg::sparse_lanes : 1;
@@ -33,7 +33,7 @@ void predict_sparse(const Core& core, const SparseView& x, const Block& y) {
       for (std::size_t j = 0; j < n; ++j) side_by_side[j * lanes + k] = core.weights(first + k)[j];
     }
     const double* const weights = lanes > 1 ? side_by_side.data() : core.weights(first);
-    runtime::for_each_share(y.rows, threads, [&](std::size_t begin, std::size_t end, std::size_t) {
+    runtime::for_each_share(y.rows, context, [&](std::size_t begin, std::size_t end, std::size_t) {
       linalg::sparse_outputs(linalg::slice_rows(x, begin, end), weights, lanes, &offsets[first],
                              y.part(begin, first, end - begin, count));
     });
@@ -41,9 +41,9 @@ void predict_sparse(const Core& core, const SparseView& x, const Block& y) {
 }
 
 /// A few outputs are bound by reading the rows, so those are read in place.
-void predict_few(const Inputs& x, const linalg::LinearMap& map, std::size_t threads,
+void predict_few(const Inputs& x, const linalg::LinearMap& map, const runtime::Context& context,
                  const Block& y) {
-  runtime::for_each_share(y.rows, threads, [&](std::size_t begin, std::size_t end, std::size_t) {
+  runtime::for_each_share(y.rows, context, [&](std::size_t begin, std::size_t end, std::size_t) {
     const MatrixView rows = x.dense()->slice_rows(begin, end - begin);
     if (!linalg::linear_outputs(rows, map, y.part(begin, 0, end - begin, y.columns)))
       x.require_valid();
@@ -51,8 +51,8 @@ void predict_few(const Inputs& x, const linalg::LinearMap& map, std::size_t thre
 }
 
 /// Many outputs are a matrix product.
-void predict_many(const Core& core, const Inputs& x, const double* offsets, std::size_t threads,
-                  const Block& y) {
+void predict_many(const Core& core, const Inputs& x, const double* offsets,
+                  const runtime::Context& context, const Block& y) {
   constexpr std::size_t width = kernel::panel_width<double>;
   constexpr std::size_t most_columns = 8 * width;
   const std::size_t n = core.features();
@@ -62,9 +62,9 @@ void predict_many(const Core& core, const Inputs& x, const double* offsets, std:
     for (std::size_t j = 0; j < n; ++j) column[j * width] = core.weights(o)[j];
   }
   const std::size_t run = std::max<std::size_t>(48, x.run() / 48 * 48);
-  std::vector<PaddedMatrix> fitted(threads,
+  std::vector<PaddedMatrix> fitted(context.threads(),
                                    PaddedMatrix(run, std::min(most_columns, panels.size() / n)));
-  visit_centred_rows(core, x, run, threads,
+  visit_centred_rows(core, x, run, context,
                      [&](std::size_t first, const Block& rows, std::size_t member) {
                        PaddedMatrix& sums = fitted[member];
                        for (std::size_t left = 0; left < y.columns; left += most_columns) {
@@ -86,6 +86,26 @@ double variance_ratio(const Core& core) {
   return (1.0 + std::pow(b, static_cast<double>(core.rows_seen))) / (1.0 + b);
 }
 
+/// The residuals' mean square, unless they are nothing but rounding. A few rows can fit exactly by
+/// chance, above all where the targets take only a few values, so that proves no lack of noise.
+double noise_variance(const OutputState& output, double residual, double weight_sum,
+                      double freedom) {
+  // A fit is exact if it leaves this fraction of the targets' spread. With more, precise but real
+  // residuals would be overruled; with less, the rounding of the objective would pass for them.
+  constexpr double exact_fit = 1e-12;
+  constexpr double rounding = 4 * std::numeric_limits<double>::epsilon();
+  const double mean = output.mean_high;
+  if (output.spread <= weight_sum * std::pow(rounding * mean, 2)) {
+    // All the targets are equal. By Laplace's rule of succession the next differs with a chance of
+    // 1 / (w + 2), and their value is the only hint of how much.
+    return (mean != 0.0 ? mean * mean : 1.0) / (weight_sum + 2.0);
+  }
+  const double measured = std::max(0.0, residual) / freedom;
+  if (residual > exact_fit * output.spread) return measured;
+  // Even a target of two values would have fitted with a chance of a half for each free row.
+  return std::max(measured, output.spread / weight_sum * std::exp2(-freedom));
+}
+
 std::vector<double> noise_from(const Core& core, const PaddedMatrix& inverse_root) {
   const std::vector<double> variances = linalg::column_squares(inverse_root);
   // The trace of the hat matrix.
@@ -99,7 +119,8 @@ std::vector<double> noise_from(const Core& core, const PaddedMatrix& inverse_roo
     for (std::size_t j = 0; j < core.features(); ++j) {
       residual -= core.penalty[j] * core.weights(o)[j] * core.weights(o)[j];
     }
-    noise[o] = std::sqrt(std::max(0.0, residual) / freedom);
+    noise[o] =
+        std::sqrt(noise_variance(core.arrays.outputs[o], residual, core.weight_sum, freedom));
   }
   return noise;
 }
@@ -129,14 +150,15 @@ double fit_at_mean_high(const Core& core, std::size_t output) {
 }
 
 void visit_centred_rows(
-    const Core& core, const Inputs& x, std::size_t run, std::size_t threads,
+    const Core& core, const Inputs& x, std::size_t run, const runtime::Context& context,
     const std::function<void(std::size_t, const linalg::Block&, std::size_t)>& visit) {
   runtime::for_each_share(
-      x.rows(), threads, [&](std::size_t begin, std::size_t end, std::size_t member) {
+      x.rows(), context, [&](std::size_t begin, std::size_t end, std::size_t member) {
         PaddedMatrix buffer(std::min(run, end - begin), core.features());
         for (std::size_t first = begin; first < end; first += run) {
           const linalg::Block rows =
               buffer.block().part(0, 0, std::min(run, end - first), core.features());
+          context.poll();
           x.load(first, core.arrays.mean_high.data(), rows);
           visit(first, rows, member);
         }
@@ -155,17 +177,17 @@ Matrix predict(const Core& core, const Inputs& x) {
   }
   std::vector<double> offsets(l);
   for (std::size_t o = 0; o < l; ++o) offsets[o] = fit_at_mean_high(core, o);
-  const std::size_t threads =
-      runtime::threads_for(static_cast<double>(x.rows() * (n + 4) * (l + 8)), core.options.n_jobs);
+  const runtime::Context context = runtime::Context(core.options.n_jobs)
+                                       .for_work(static_cast<double>(x.rows() * (n + 4) * (l + 8)));
   linalg::LinearMap map{core.arrays.weights.data(), core.arrays.mean_high.data(), offsets.data()};
   if (l >= 20 && x.rows() >= 64) {
-    predict_many(core, x, offsets.data(), threads, y);
+    predict_many(core, x, offsets.data(), context, y);
   } else if (l > 0 && x.dense() != nullptr && linalg::reads_in_place(*x.dense())) {
-    predict_few(x, map, threads, y);
+    predict_few(x, map, context, y);
   } else {
     const runtime::AlignedVector<double> no_shift(core.arrays.width);
     map.shift = no_shift.data();
-    visit_centred_rows(core, x, x.run(), threads,
+    visit_centred_rows(core, x, x.run(), context,
                        [&](std::size_t first, const Block& rows, std::size_t) {
                          linalg::linear_outputs(rows.view(), map, y.part(first, 0, rows.rows, l));
                        });
@@ -185,11 +207,11 @@ Matrix predict_std(const Core& core, const Inputs& x) {
   const linalg::Panels root(inverse_root.view(), linalg::Shape::lower);
 
   Matrix deviations = Matrix::unset(x.rows(), core.outputs());
-  const std::size_t threads =
-      runtime::threads_for(static_cast<double>(x.rows() * (n * n + 200)), core.options.n_jobs);
-  std::vector<linalg::Panels> panels(threads);
+  const runtime::Context context =
+      runtime::Context(core.options.n_jobs).for_work(static_cast<double>(x.rows() * (n * n + 200)));
+  std::vector<linalg::Panels> panels(context.threads());
   visit_centred_rows(
-      core, x, run, threads, [&](std::size_t first, const linalg::Block& rows, std::size_t member) {
+      core, x, run, context, [&](std::size_t first, const linalg::Block& rows, std::size_t member) {
         panels[member].assign(rows.view());
         linalg::add_product(rows, panels[member], root, {.accumulate = false});
         for (std::size_t i = 0; i < rows.rows; ++i) {

@@ -20,9 +20,9 @@ namespace fitlet::ridge {
 
 /// Calls visit(first, rows, member) for runs of at most `run` rows of x, less the high part
 /// of the core's means.
-/// Different members, below `threads`, run at once.
+/// The context's members run at once.
 void visit_centred_rows(
-    const Core& core, const Inputs& x, std::size_t run, std::size_t threads,
+    const Core& core, const Inputs& x, std::size_t run, const runtime::Context& context,
     const std::function<void(std::size_t, const linalg::Block&, std::size_t)>& visit);
 
 }  // namespace fitlet::ridge

@@ -8,11 +8,10 @@ namespace fitlet::ridge {
 void RemovalGuard::note_peaks(const Core& core) {
   const std::size_t n = core.features();
   peaks.resize(n + core.outputs() + 1);
-  for (std::size_t j = 0; j < n; ++j) peaks[j] = std::max(peaks[j], 1.0 / core.arrays.diagonal[j]);
-  for (std::size_t o = 0; o < core.outputs(); ++o) {
-    peaks[n + o] = std::max(peaks[n + o], core.arrays.outputs[o].objective);
-  }
-  peaks.back() = std::max(peaks.back(), core.weight_sum);
+  for (std::size_t j = 0; j < n; ++j) raise_peak(peaks[j], 1.0 / core.arrays.diagonal[j]);
+  for (std::size_t o = 0; o < core.outputs(); ++o)
+    raise_peak(peaks[n + o], core.arrays.outputs[o].objective);
+  raise_peak(peaks.back(), core.weight_sum);
 }
 
 double RemovalGuard::amplification(const Core& core, bool indicators) const {

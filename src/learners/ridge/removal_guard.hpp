@@ -1,11 +1,20 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <vector>
 
 #include "learners/ridge/core.hpp"
 
 namespace fitlet::ridge {
+
+/// Raises `peak` to the least power of two that `value` does not exceed. An exact peak, beside the
+/// present value, would tell what the rows that have been taken out had added.
+inline void raise_peak(double& peak, double value) {
+  if (!(value > peak)) return;
+  int exponent = 0;
+  peak = std::frexp(value, &exponent) == 0.5 ? value : std::ldexp(1.0, exponent);
+}
 
 /// Tells how much accuracy taking rows out has cost.
 ///

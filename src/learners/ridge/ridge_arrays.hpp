@@ -29,6 +29,16 @@ constexpr std::size_t upper_offset(std::size_t row, std::size_t column) {
   return column_offset(column) + row / tile_rows * tile_size + row % tile_rows;
 }
 
+/// Above this variance inflation factor, a row takes the careful sweep. The plain sweeps leave the
+/// weights of collinear columns off by up to the factor times epsilon, so a higher value costs
+/// digits; a lower one sends ill-conditioned but sound data down the slower path.
+inline constexpr double most_plain_inflation = 1e8;
+
+/// A combination of columns counts as exactly zero if it is below this fraction of its terms. With
+/// less, the rounding that U gathers over many rows would pass for information; with more, real
+/// differences between columns would be lost.
+inline constexpr double collinearity_tolerance = 1e-13;
+
 struct OutputState {
   double mean_high = 0.0;
   double mean_low = 0.0;
@@ -52,6 +62,8 @@ struct PendingUpdate {
   alignas(runtime::line_bytes) std::size_t turn = 0;
   double variance = 1.0;
   double growth = 1.0;
+  /// False once settle() has applied the update.
+  bool waiting = false;
 };
 
 /// The numbers of an online ridge model, laid out for the kernels. Vectors over the features are
@@ -61,6 +73,9 @@ struct RidgeArrays {
   std::size_t width = 0;
   runtime::AlignedVector<double> upper;
   runtime::AlignedVector<double> diagonal;
+  /// The diagonal of C^-1: each feature's centred sum of squares, plus its penalty. Times d_j it is
+  /// the feature's variance inflation factor, given the features before it.
+  runtime::AlignedVector<double> information;
   /// One row of `width` for each output.
   runtime::AlignedVector<double> weights;
   runtime::AlignedVector<double> mean_high;
@@ -72,8 +87,6 @@ struct RidgeArrays {
   PendingUpdate pending;
   /// Whether `upper`, of one tile, is stored by rows for now.
   bool transposed = false;
-  /// Set when a block turns out to have had a steep row; see RowKernels::observe.
-  bool met_steep_row = false;
 
   alignas(runtime::line_bytes) runtime::AlignedVector<double> scratch_row;
   runtime::AlignedVector<double> scratch_coefficients;

@@ -13,6 +13,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "learners/ridge/careful_sweep-inl.hpp"
 #include "learners/ridge/ridge_sweeps-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -72,18 +73,49 @@ HWY_INLINE void visit_outputs(std::size_t outputs, const Visit& visit) {
   if (outputs % 2 == 1) visit(outputs - 1, std::integral_constant<std::size_t, 1>{});
 }
 
-/// The square of the most that a row may move the first output's prediction, and not be steep.
-HWY_INLINE double steepest(const RidgeArrays& arrays, const Observation& observation) {
-  const bool matters = observation.mean_step > 0.0 && observation.informative;
-  return matters ? 1e13 * arrays.outputs[0].spread : std::numeric_limits<double>::infinity();
+/// What the row's squares count for in the information.
+HWY_INLINE double precision_of(const Observation& observation) {
+  return observation.informative ? 1.0 / observation.variance : 0.0;
 }
 
-/// Predicts each output from a centred row, and moves its weights along the gain.
-template <std::size_t Count, bool WatchSteepness = false>
-HWY_INLINE void correct_outputs(RidgeArrays& arrays, std::size_t width, std::size_t first,
-                                const double* row, const double* gain, double total,
-                                const double* y, const Observation& observation,
-                                double* predicted) {
+/// The variance inflation factors that a vector of a centred row would meet, from feature i.
+HWY_INLINE VecF64 inflations(const RidgeArrays& arrays, std::size_t i, VecF64 values,
+                             double precision) {
+  return hn::MulAdd(values * hn::Set(f64, std::fabs(precision)), values,
+                    hn::Load(f64, &arrays.information[i])) *
+         hn::Load(f64, &arrays.diagonal[i]);
+}
+
+HWY_INLINE bool any_inflated(VecF64 inflation, const Observation& observation) {
+  return observation.informative &&
+         !hn::AllFalse(f64, inflation > hn::Set(f64, most_plain_inflation));
+}
+
+HWY_INLINE void add_information(RidgeArrays& arrays, const double* row, double precision,
+                                double decay, std::size_t width) {
+  double* const information = arrays.information.data();
+  for (std::size_t i = 0; i < width; i += f64_lanes) {
+    const VecF64 values = hn::Load(f64, row + i);
+    VecF64 sum =
+        hn::MulAdd(values * hn::Set(f64, precision), values, hn::Load(f64, information + i));
+    if (decay != 1.0) sum = sum * hn::Set(f64, decay);
+    hn::Store(sum, f64, information + i);
+  }
+}
+
+/// A centred target, and how far the prediction from before the update fell short of it.
+struct Residual {
+  double target = 0.0;
+  double error = 0.0;
+};
+
+/// Predicts each output from a centred row, and moves its weights along the gain. Returns the last
+/// output's residual.
+template <std::size_t Count>
+HWY_INLINE Residual correct_outputs(RidgeArrays& arrays, std::size_t width, std::size_t first,
+                                    const double* row, const double* gain, double total,
+                                    const double* y, const Observation& observation,
+                                    double* predicted) {
   double* const weights = arrays.weights.data() + first * width;
   VecF64 sums[Count];
   FITLET_UNROLL
@@ -97,6 +129,7 @@ HWY_INLINE void correct_outputs(RidgeArrays& arrays, std::size_t width, std::siz
   }
   const double scale = observation.informative ? 1.0 / total : 0.0;
   VecF64 steps[Count];
+  Residual last;
   FITLET_UNROLL
   for (std::size_t k = 0; k < Count; ++k) {
     OutputState& output = arrays.outputs[first + k];
@@ -105,8 +138,7 @@ HWY_INLINE void correct_outputs(RidgeArrays& arrays, std::size_t width, std::siz
         observation.centred ? target - output.mean_high - output.mean_low : target;
     const double fitted = sum_lanes(sums[k]);
     const double error = centred - fitted;
-    if (WatchSteepness && first + k == 0 && fitted * fitted > steepest(arrays, observation))
-      arrays.met_steep_row = true;
+    last = {centred, error};
     if (predicted != nullptr) predicted[first + k] = fitted + output.mean_low + output.mean_high;
     steps[k] = hn::Set(f64, error * scale);
     output.objective = observation.decay * (output.objective + error * (error * scale));
@@ -122,6 +154,7 @@ HWY_INLINE void correct_outputs(RidgeArrays& arrays, std::size_t width, std::siz
       hn::Store(hn::MulAdd(steps[k], gains, hn::Load(f64, at)), f64, at);
     }
   }
+  return last;
 }
 
 HWY_NOINLINE HWY_FLATTEN void correct_all_outputs(RidgeArrays& arrays, const double* row,
@@ -177,23 +210,20 @@ HWY_FLATTEN double observe_row(RidgeArrays& arrays, const double* x, const doubl
   double* const high = arrays.mean_high.data();
   double* const low = arrays.mean_low.data();
 
-  const bool watched = observation.mean_step > 0.0 && outputs > 0;
-  VecF64 largest_term = hn::Zero(f64);
+  const double precision = precision_of(observation);
+  VecF64 inflation = hn::Zero(f64);
   bool valid = visit_row(x, arrays.features, width, [&](std::size_t i, VecF64 values) HWY_ATTR {
     if (observation.centred) values = centre(values, high + i, low + i);
     hn::Store(values, f64, row + i);
-    if (watched)
-      largest_term = hn::Max(largest_term, hn::Abs(values * hn::Load(f64, &arrays.weights[i])));
+    inflation = hn::Max(inflation, inflations(arrays, i, values, precision));
   });
   for (std::size_t k = 0; y != nullptr && k < outputs; ++k) {
     valid = valid && std::fabs(y[k]) <= linalg::largest_value;
   }
   if (HWY_UNLIKELY(!valid)) return std::numeric_limits<double>::quiet_NaN();
 
-  if (watched) {
-    const auto steep = largest_term * largest_term > hn::Set(f64, steepest(arrays, observation));
-    if (HWY_UNLIKELY(!hn::AllFalse(f64, steep))) return 0.0;
-  }
+  if (HWY_UNLIKELY(any_inflated(inflation, observation))) return needs_care;
+  add_information(arrays, row, precision, observation.decay, width);
 
   // The second half of the scratch row is zeros, with which the sweep only forgets.
   const double* const seen = observation.informative ? row : arrays.scratch_row.data() + width;
@@ -222,6 +252,40 @@ HWY_FLATTEN double observe_row(RidgeArrays& arrays, const double* x, const doubl
     correct_outputs<1>(arrays, width, 0, row, gain, total, y, observation, predicted);
   } else {
     correct_all_outputs(arrays, row, gain, total, y, observation, predicted);
+  }
+  if (observation.mean_step != 0.0) move_means(high, low, row, observation.mean_step, width);
+  return total;
+}
+
+HWY_FLATTEN bool row_needs_care(const RidgeArrays& arrays, const double* x,
+                                const Observation& observation) {
+  const double precision = precision_of(observation);
+  VecF64 inflation = hn::Zero(f64);
+  visit_row(x, arrays.features, arrays.width, [&](std::size_t i, VecF64 values) HWY_ATTR {
+    if (observation.centred) values = centre(values, &arrays.mean_high[i], &arrays.mean_low[i]);
+    inflation = hn::Max(inflation, inflations(arrays, i, values, precision));
+  });
+  return any_inflated(inflation, observation);
+}
+
+HWY_FLATTEN double observe_row_carefully(RidgeArrays& arrays, const double* x, const double* y,
+                                         const Observation& observation, const double* penalty,
+                                         double* predicted) {
+  const std::size_t width = arrays.width;
+  double* const row = arrays.scratch_row.data();
+  double* const high = arrays.mean_high.data();
+  double* const low = arrays.mean_low.data();
+  visit_row(x, arrays.features, width, [&](std::size_t i, VecF64 values) HWY_ATTR {
+    hn::Store(observation.centred ? centre(values, high + i, low + i) : values, f64, row + i);
+  });
+  CarefulSweep sweep(arrays, row, observation, penalty);
+  const double total = sweep.run();
+  add_information(arrays, row, precision_of(observation), observation.decay, width);
+  for (std::size_t o = 0; o < arrays.outputs.size(); ++o) {
+    const Residual residual =
+        correct_outputs<1>(arrays, width, o, row, sweep.gain(), total, y, observation, predicted);
+    sweep.solve_for_wild_weight(&arrays.weights[o * width],
+                                residual.target - residual.error * (observation.variance / total));
   }
   if (observation.mean_step != 0.0) move_means(high, low, row, observation.mean_step, width);
   return total;
@@ -258,6 +322,7 @@ void settle_pending(RidgeArrays& arrays) {
   // A row of zeros leaves an update that changes nothing.
   deferred_sweep(arrays, arrays.scratch_row.data() + arrays.width, 1.0, 1.0,
                  arrays.scratch_gain.data());
+  arrays.pending.waiting = false;
 }
 
 HWY_FLATTEN void centre_rows(RidgeArrays& arrays, RowBlock& block) {
@@ -271,6 +336,8 @@ HWY_FLATTEN void centre_rows(RidgeArrays& arrays, RowBlock& block) {
       }
       move_means(high, low, row, entry.observation.mean_step, arrays.width);
     }
+    add_information(arrays, row, precision_of(entry.observation), entry.observation.decay,
+                    arrays.width);
     row += arrays.width;
   }
 }
@@ -281,9 +348,9 @@ HWY_FLATTEN void finish_rows(RidgeArrays& arrays, const RowBlock& block) {
   visit_outputs(outputs, [&](std::size_t first, auto count) HWY_ATTR {
     for (std::size_t row = 0; row < block.entries.size(); ++row) {
       const RowBlock::Entry& entry = block.entries[row];
-      correct_outputs<count, true>(
-          arrays, width, first, &block.rows[row * width], &block.gains[row * width], entry.total,
-          &block.targets[row * outputs], entry.observation, entry.predicted);
+      correct_outputs<count>(arrays, width, first, &block.rows[row * width],
+                             &block.gains[row * width], entry.total, &block.targets[row * outputs],
+                             entry.observation, entry.predicted);
     }
   });
 }
@@ -334,6 +401,16 @@ RowKernels row_kernels(const RidgeArrays& arrays) {
   return FITLET_DISPATCH(choose_kernels)(arrays);
 }
 
+bool would_need_care(const RidgeArrays& arrays, const double* x, const Observation& observation) {
+  return FITLET_DISPATCH(row_needs_care)(arrays, x, observation);
+}
+
+double observe_carefully(RidgeArrays& arrays, const double* x, const double* y,
+                         const Observation& observation, const double* penalty, double* predicted) {
+  settle(arrays);
+  return FITLET_DISPATCH(observe_row_carefully)(arrays, x, y, observation, penalty, predicted);
+}
+
 void transpose_tile(RidgeArrays& arrays) {
   for (std::size_t j = 0; j < tile_rows; ++j) {
     for (std::size_t i = 0; i < j; ++i)
@@ -344,7 +421,7 @@ void transpose_tile(RidgeArrays& arrays) {
 
 void settle(RidgeArrays& arrays) {
   if (arrays.transposed) transpose_tile(arrays);
-  if (!arrays.pending.bounds.empty()) FITLET_DISPATCH(settle_pending)(arrays);
+  if (arrays.pending.waiting) FITLET_DISPATCH(settle_pending)(arrays);
 }
 
 void centre_block(RidgeArrays& arrays, RowBlock& block) {

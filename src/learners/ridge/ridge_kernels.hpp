@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <vector>
 
 #include "learners/ridge/ridge_arrays.hpp"
@@ -13,6 +14,9 @@ void plan_sweeps(RidgeArrays& arrays, int n_jobs);
 /// The distance between two segments' shares in a PendingUpdate.
 inline std::size_t share_stride(const RidgeArrays& arrays) { return arrays.width + tile_rows; }
 
+/// What RowKernels::observe returns for a row that must go to observe_carefully.
+inline constexpr double needs_care = -std::numeric_limits<double>::infinity();
+
 /// The functions that run for every row. A model looks them up once, for its width.
 struct RowKernels {
   /// Writes the outputs for x. Returns false if x has an invalid value.
@@ -22,9 +26,9 @@ struct RowKernels {
   /// null. Returns observation.variance + x'Cx; or NaN, having changed nothing, if a value is
   /// invalid. A null y stands for zeros.
   ///
-  /// Returns 0, having changed nothing, for a steep row: one so far out that it will drag a mean
-  /// far from all other rows. The update would cancel that feature's weight down to rounding, and
-  /// the distance would multiply that rounding in every later row.
+  /// Returns needs_care, having changed nothing, if the row would meet a variance inflation factor
+  /// above most_plain_inflation: a column is nearly collinear with others, or the row has a wild
+  /// cell.
   double (*observe)(RidgeArrays& arrays, const double* x, const double* y,
                     const Observation& observation, double* predicted);
 
@@ -35,6 +39,15 @@ struct RowKernels {
 };
 
 [[nodiscard]] RowKernels row_kernels(const RidgeArrays& arrays);
+
+/// Whether RowKernels::observe would return needs_care.
+[[nodiscard]] bool would_need_care(const RidgeArrays& arrays, const double* x,
+                                   const Observation& observation);
+
+/// RowKernels::observe for valid values, by the sweep of careful_sweep-inl.hpp. `penalty` has a
+/// value for each feature.
+double observe_carefully(RidgeArrays& arrays, const double* x, const double* y,
+                         const Observation& observation, const double* penalty, double* predicted);
 
 /// Turns a U of one tile from columns to rows, or back.
 void transpose_tile(RidgeArrays& arrays);
@@ -61,7 +74,7 @@ struct RowBlock {
   std::vector<double> targets;
 };
 
-/// Centres the rows, and moves the features' means.
+/// Centres the rows, and updates the features' means and information.
 void centre_block(RidgeArrays& arrays, RowBlock& block);
 /// Updates a range of columns of U and D, after those before it. Nothing may be pending.
 void sweep_block_columns(RidgeArrays& arrays, std::size_t first, std::size_t end, RowBlock& block);

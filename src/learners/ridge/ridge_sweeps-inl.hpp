@@ -379,6 +379,7 @@ HWY_NOINLINE inline double deferred_sweep(RidgeArrays& arrays, const double* x, 
   pending.turn = 1 - pending.turn;
   pending.variance = variance;
   pending.growth = growth;
+  pending.waiting = true;
   return variance +
          sum_shares(arrays, pending.shares[pending.turn].data(), segments, arrays.width, gain);
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "learners/ridge/equations.hpp"
 #include "learners/ridge/learner.hpp"
 #include "linalg/triangular.hpp"
 #include "linalg/vectors.hpp"
@@ -13,19 +14,18 @@ namespace fitlet::ridge {
 namespace {
 
 /// The objective is its minimum plus |L'V - L'W|^2: a least-squares problem whose features are the
-/// rows of L. Greedy selection on it is Gram-Schmidt, which also yields the smaller model's factor.
+/// rows of L. Greedy selection on it is Gram-Schmidt.
 class GreedyBasis {
  public:
-  GreedyBasis(const Core& core, std::size_t count)
+  explicit GreedyBasis(const Core& core)
       : n_(core.features()),
         l_(core.outputs()),
-        threads_(runtime::threads_for(8.0 * static_cast<double>(n_ * n_), core.options.n_jobs)),
+        context_(
+            runtime::Context(core.options.n_jobs).for_work(8.0 * static_cast<double>(n_ * n_))),
         vectors_(core.information_root()),
         residuals_(l_, n_),
         products_(n_, l_),
-        squares_(n_),
-        coordinates_(n_, count),
-        target_coordinates_(l_, count) {
+        squares_(n_) {
     for (std::size_t o = 0; o < l_; ++o) {
       std::copy_n(core.weights(o), n_, residuals_.row(o));
       linalg::multiply_lower_transposed(vectors_, residuals_.row(o));
@@ -34,6 +34,8 @@ class GreedyBasis {
     }
     for (std::size_t j = 0; j < n_; ++j)
       squares_[j] = linalg::dot(vectors_.row(j), vectors_.row(j), j + 1);
+    for (const double square : squares_)
+      roundings_.push_back(collinearity_tolerance * collinearity_tolerance * square);
   }
 
   /// The feature that lowers the objective most.
@@ -48,56 +50,27 @@ class GreedyBasis {
           indicators ? 0.5 * std::accumulate(products.begin(), products.end(), 0.0) : 0.0;
       double fall = 0.0;
       for (const double product : products)
-        fall += (product - offset) * ((product - offset) / squares_[j]);
+        fall += (product - offset) * ((product - offset) / (squares_[j] + roundings_[j]));
       if (fall > most) std::tie(most, winner) = std::pair(fall, j);
     }
     return winner;
   }
 
-  void take(std::size_t feature, std::size_t step) {
+  void take(std::size_t feature) {
+    context_.poll();
     double* const unit = vectors_.row(feature);
-    coordinates_(feature, step) = std::sqrt(squares_[feature]);
-    linalg::scale_vector(unit, 1.0 / coordinates_(feature, step), n_);
+    linalg::scale_vector(unit, 1.0 / std::sqrt(squares_[feature]), n_);
     squares_[feature] = -1.0;
-    for (std::size_t o = 0; o < l_; ++o)
-      target_coordinates_(o, step) = remove(unit, residuals_.row(o));
-    runtime::run_team(threads_, [&](std::size_t member) {
-      for (std::size_t j = n_ * member / threads_; j < n_ * (member + 1) / threads_; ++j) {
+    std::vector<double> target_parts(l_);
+    for (std::size_t o = 0; o < l_; ++o) target_parts[o] = remove(unit, residuals_.row(o));
+    runtime::for_each_share(n_, context_, [&](std::size_t first, std::size_t end, std::size_t) {
+      for (std::size_t j = first; j < end; ++j) {
         if (squares_[j] < 0.0) continue;
-        coordinates_(j, step) = remove(unit, vectors_.row(j));
+        const double part = remove(unit, vectors_.row(j));
         squares_[j] = linalg::dot(vectors_.row(j), vectors_.row(j), n_);
-        for (std::size_t o = 0; o < l_; ++o)
-          products_(j, o) -= coordinates_(j, step) * target_coordinates_(o, step);
+        for (std::size_t o = 0; o < l_; ++o) products_(j, o) -= part * target_parts[o];
       }
     });
-  }
-
-  [[nodiscard]] Core model_on(const std::vector<std::size_t>& features, const Core& full) const {
-    const std::size_t count = features.size();
-    Core core(count, l_,
-              {.alpha = full.options.alpha,
-               .fit_intercept = full.options.fit_intercept,
-               .n_jobs = full.options.n_jobs});
-    PaddedMatrix root(count, count);
-    for (std::size_t k = 0; k < count; ++k) {
-      std::copy_n(coordinates_.row(features[k]).data(), k + 1, root.row(k));
-      core.arrays.mean_high[k] = full.arrays.mean_high[features[k]];
-      core.arrays.mean_low[k] = full.arrays.mean_low[features[k]];
-      core.penalty[k] = full.penalty[features[k]];
-    }
-    linalg::invert_lower(root.block(), threads_);
-    core.set_inverse_root(root);
-    for (std::size_t o = 0; o < l_; ++o) {
-      std::ranges::copy(target_coordinates_.row(o), core.weights(o));
-      linalg::multiply_lower_transposed(root, core.weights(o));
-      core.arrays.outputs[o] = full.arrays.outputs[o];
-      core.arrays.outputs[o].objective += linalg::dot(residuals_.row(o), residuals_.row(o), n_);
-    }
-    core.weight_sum = full.weight_sum;
-    core.rows_seen = full.options.window != 0
-                         ? std::min<std::uint64_t>(full.rows_seen, full.options.window)
-                         : full.rows_seen;
-    return core;
   }
 
  private:
@@ -110,26 +83,35 @@ class GreedyBasis {
 
   std::size_t n_;
   std::size_t l_;
-  std::size_t threads_;
+  runtime::Context context_;
   PaddedMatrix vectors_;
   PaddedMatrix residuals_;
   Matrix products_;
   /// Negative once a feature is taken.
   std::vector<double> squares_;
-  Matrix coordinates_;
-  Matrix target_coordinates_;
+  /// What would be left of each square if its feature were collinear with those taken.
+  std::vector<double> roundings_;
 };
 
 }  // namespace
 
 RidgeSelection select_from_state(const Core& core, std::size_t count, bool indicators) {
-  GreedyBasis basis(core, count);
+  GreedyBasis basis(core);
   std::vector<std::size_t> features;
+  std::vector<std::size_t> places(core.features(), no_place);
   for (std::size_t step = 0; step < count; ++step) {
     features.push_back(basis.best(indicators));
-    basis.take(features.back(), step);
+    basis.take(features.back());
+    places[features.back()] = step;
   }
-  return {features, OnlineRidge(Learner(basis.model_on(features, core)))};
+  Core selected(count, core.outputs(),
+                {.alpha = core.options.alpha,
+                 .fit_intercept = core.options.fit_intercept,
+                 .n_jobs = core.options.n_jobs});
+  add_rows_of(selected, core, places);
+  if (core.options.window != 0)
+    selected.rows_seen = std::min<std::uint64_t>(core.rows_seen, core.options.window);
+  return {features, OnlineRidge(Learner(std::move(selected)))};
 }
 
 }  // namespace fitlet::ridge

@@ -40,7 +40,7 @@ SparseRows transposed(const SparseView& x) {
 }
 
 SparseRows grouped_by_length(const SparseView& x, std::vector<std::size_t>& origins,
-                             std::size_t threads) {
+                             const runtime::Context& context) {
   constexpr std::size_t block = 4096;
   constexpr std::size_t longest = 255;
   const auto length = [&](std::size_t row) {
@@ -48,7 +48,7 @@ SparseRows grouped_by_length(const SparseView& x, std::vector<std::size_t>& orig
   };
   SparseRows grouped(x.rows(), x.columns(), entries_of(x));
   origins.resize(x.rows());
-  runtime::parallel_for(runtime::divide_up(x.rows(), block), threads,
+  runtime::parallel_for(runtime::divide_up(x.rows(), block), context,
                         [&](std::size_t index, std::size_t /*member*/) {
                           const std::size_t first = index * block;
                           const std::size_t end = std::min(x.rows(), first + block);

@@ -6,6 +6,7 @@
 
 #include "fitlet/sparse.hpp"
 #include "runtime/aligned.hpp"
+#include "runtime/context.hpp"
 
 namespace fitlet::ridge {
 
@@ -32,6 +33,6 @@ struct SparseRows {
 /// Puts nearby rows of one length together, so that loops over them end predictably. Row i of the
 /// result is row origins[i] of `x`.
 [[nodiscard]] SparseRows grouped_by_length(const SparseView& x, std::vector<std::size_t>& origins,
-                                           std::size_t threads);
+                                           const runtime::Context& context);
 
 }  // namespace fitlet::ridge

@@ -52,6 +52,14 @@ void require_consistent(const RidgeState& state) {
               : state.diagonal.size() == n && state.upper.size() == n * (n - 1) / 2,
           "factors");
   require(all_positive(state.diagonal) && all_finite(state.upper), "factors");
+  require(state.information.empty() ||
+              (state.information.size() == state.diagonal.size() && all_finite(state.information)),
+          "factors");
+  require(
+      state.factor.rows() == 0 || (is_finite(state.factor, state.factor.rows(), n + l) &&
+                                   state.diagonal.empty() && window == 0 && state.rows_seen > 0),
+      "factors");
+  require(state.largest_input >= 0.0, "random features");
   require(state.peaks.empty() || state.peaks.size() == n + l + 1, "peaks");
   require(kept == 0 || is_finite(state.kept_rows, kept, n + l + 1), "rows");
   require(window == 0 || kept == std::min<std::uint64_t>(window, state.rows_seen), "rows");
@@ -60,10 +68,16 @@ void require_consistent(const RidgeState& state) {
           "random features");
 }
 
-}  // namespace
+void push_rows(const Matrix& rows, std::size_t features, KeptRows& kept) {
+  linalg::require_valid_values(rows, "the stored rows");
+  for (std::size_t row = 0; row < rows.rows(); ++row) {
+    const std::span<const double> values = rows.row(row);
+    require(values.back() >= 0.0, "row weights");
+    kept.push({values.data(), &values[features], values.back()});
+  }
+}
 
-RidgeState state_of(const Learner& learner) {
-  const Core& core = learner.core;
+RidgeState numbers_of(const Core& core) {
   const std::size_t n = core.features();
   const std::size_t l = core.outputs();
   RidgeState state;
@@ -74,9 +88,6 @@ RidgeState state_of(const Learner& learner) {
   state.means = Matrix(2, n + l);
   state.sums = Matrix(2, l);
   state.penalty = core.penalty;
-  state.peaks = learner.guard.peaks;
-  state.kept_rows = learner.kept.to_matrix();
-  state.removals = learner.removals;
   std::copy_n(core.arrays.mean_high.begin(), n, state.means.row(0).begin());
   std::copy_n(core.arrays.mean_low.begin(), n, state.means.row(1).begin());
   for (std::size_t o = 0; o < l; ++o) {
@@ -91,11 +102,39 @@ RidgeState state_of(const Learner& learner) {
     RidgeArrays settled = core.arrays;
     settle(settled);
     state.diagonal.assign(settled.diagonal.data(), settled.diagonal.data() + n);
+    state.information.assign(settled.information.data(), settled.information.data() + n);
     state.upper.resize(n * (n - 1) / 2);
     visit_upper(n, [&](std::size_t tiled, std::size_t packed, auto count) {
       std::copy_n(&settled.upper[tiled], std::size_t{count}, &state.upper[packed]);
     });
   }
+  return state;
+}
+
+/// Release 0.1.0 stored a wide fit's rows themselves, where a window's are.
+std::shared_ptr<DeferredCovariance> from_stored_rows(const Matrix& rows, std::size_t n,
+                                                     std::size_t l) {
+  KeptRows kept(n, l, rows.rows());
+  push_rows(rows, n, kept);
+  std::shared_ptr<DeferredCovariance> deferred;
+  kept.visit_batch([&](const Batch& batch) {
+    deferred = std::make_shared<DeferredCovariance>(batch, runtime::Context());
+  });
+  return deferred;
+}
+
+}  // namespace
+
+RidgeState state_of(const Learner& learner, bool covariance) {
+  const bool by_factor = !covariance && learner.deferred && learner.deferred->stores_factor();
+  const bool completes = covariance || learner.dual_window || (learner.deferred && !by_factor);
+  RidgeState state = completes ? learner.with_covariance(numbers_of) : numbers_of(learner.core);
+  if (by_factor) learner.deferred->store_factor(learner.core, state);
+  state.options = learner.core.options;
+  state.peaks = learner.guard.peaks;
+  state.kept_rows = learner.window.to_matrix();
+  state.removals = learner.removals;
+  state.largest_input = learner.largest_input;
   if (learner.map) {
     state.frequencies = learner.map->frequencies();
     state.phases = learner.map->phases();
@@ -126,18 +165,26 @@ Learner learner_from(const RidgeState& state) {
   if (!state.diagonal.empty()) {
     core.start_factors();
     std::ranges::copy(state.diagonal, core.arrays.diagonal.begin());
+    std::ranges::copy(state.information, core.arrays.information.begin());
+    // 1 / d_j is the part of the information that the features before j do not explain.
+    for (std::size_t j = state.information.size(); j < n; ++j)
+      core.arrays.information[j] = 1.0 / state.diagonal[j];
     visit_upper(n, [&](std::size_t tiled, std::size_t packed, auto count) {
       std::copy_n(&state.upper[packed], std::size_t{count}, &core.arrays.upper[tiled]);
     });
   }
-  learner.guard.peaks = state.peaks;
+  learner.guard.peaks.resize(state.peaks.size());
+  for (std::size_t i = 0; i < state.peaks.size(); ++i)
+    raise_peak(learner.guard.peaks[i], state.peaks[i]);
   learner.removals = state.removals;
-  if (state.options.window == 0) learner.kept = KeptRows(n, l, state.kept_rows.rows());
-  linalg::require_valid_values(state.kept_rows, "the stored rows");
-  for (std::size_t row = 0; row < state.kept_rows.rows(); ++row) {
-    const std::span<const double> values = state.kept_rows.row(row);
-    require(values.back() >= 0.0, "row weights");
-    learner.kept.push({values.data(), &values[n], values.back()});
+  learner.largest_input = state.largest_input;
+  if (state.options.window != 0) {
+    require(core.has_factors() || state.rows_seen == 0, "factors");
+    push_rows(state.kept_rows, n, learner.window);
+  } else if (state.factor.rows() > 0) {
+    learner.deferred = std::make_shared<DeferredCovariance>(state.factor, n);
+  } else if (state.kept_rows.rows() > 0 && learner.lacks_covariance()) {
+    learner.deferred = from_stored_rows(state.kept_rows, n, l);
   }
   return learner;
 }

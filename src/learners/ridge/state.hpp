@@ -4,7 +4,8 @@
 
 namespace fitlet::ridge {
 
-[[nodiscard]] RidgeState state_of(const Learner& learner);
+/// With `covariance`, the state has U and D even after a wide fit.
+[[nodiscard]] RidgeState state_of(const Learner& learner, bool covariance);
 
 /// Throws InvalidInput if the arrays do not fit together.
 [[nodiscard]] Learner learner_from(const RidgeState& state);

@@ -21,12 +21,13 @@ RidgeState widened(RidgeState state, std::size_t features, std::span<const std::
     spread(values, wide);
     values = std::move(wide);
   };
-  for (Matrix* const matrix : {&state.coef, &state.means, &state.kept_rows}) {
+  for (Matrix* const matrix : {&state.coef, &state.means, &state.kept_rows, &state.factor}) {
     Matrix wide(matrix->rows(), matrix->columns() + added);
     for (std::size_t row = 0; row < wide.rows(); ++row) spread(matrix->row(row), wide.row(row));
     *matrix = std::move(wide);
   }
   widen_list(state.penalty, state.options.alpha);
+  widen_list(state.information, state.options.alpha);
   widen_list(state.peaks, 0.0);
   widen_list(state.diagonal, 1 / state.options.alpha);
   if (state.diagonal.empty()) return state;

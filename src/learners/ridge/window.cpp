@@ -3,33 +3,57 @@
 #include <algorithm>
 #include <cmath>
 
+#include "learners/ridge/atomic_change.hpp"
 #include "learners/ridge/gram_route.hpp"
-#include "runtime/threads.hpp"
+#include "learners/ridge/pipeline.hpp"
+#include "learners/ridge/wild_cells.hpp"
+#include "linalg/rows.hpp"
 
 namespace fitlet::ridge {
 namespace {
 
-constexpr double most_amplification = 1e4;
-// Short windows are refitted less often than once a length, to spread the fixed cost.
+/// The most that downdates may magnify the rounding before the window is refitted. A higher value
+/// costs digits; a lower one refits whenever a row of some leverage leaves.
+constexpr double most_amplification = 2e4;
+
+/// Short windows are refitted after this many removals, and not once a length. With fewer, a
+/// refit's fixed cost shows; with more, rounding builds up for longer.
 constexpr std::uint64_t least_removals_per_refit = 256;
 
-void refit(Learner& learner, std::uint64_t rows_seen) {
+/// A block of more than one part in this many of the window is quicker to take by a refit than by
+/// an update and a downdate for each row.
+constexpr std::size_t refit_speedup = 4;
+
+enum class Form : std::uint8_t { covariance, dual_if_short };
+
+void refit(Learner& learner, std::uint64_t rows_seen, Form form) {
   Core core(learner.core.features(), learner.core.outputs(), learner.core.options);
-  learner.kept.visit_batch([&](const Batch& rows) { learn_batch(core, rows); });
+  const bool is_short =
+      learner.window.size() <= core.features() + (core.options.fit_intercept ? 1 : 0);
+  learner.dual_window.reset();
+  if (form == Form::dual_if_short && is_short) {
+    Core dual = core;
+    learner.dual_window = DualWindow::fit(learner.window, dual);
+    if (learner.dual_window) core = std::move(dual);
+  }
+  if (learner.dual_window) {
+    core.report.route = RidgeRoute::dual;
+  } else {
+    learner.window.visit_batch([&](const Batch& rows) { learn_batch(core, rows); });
+  }
   core.rows_seen = rows_seen;
+  core.report.careful_rows += learner.core.report.careful_rows;
+  core.report.window_refits = learner.core.report.window_refits + 1;
   learner.core = std::move(core);
   learner.guard.peaks.clear();
   learner.removals = 0;
 }
 
-/// Returns false if the model has to be refitted.
+/// Returns whether the model is still accurate.
 bool remove_oldest(Learner& learner) {
   Core& core = learner.core;
-  if (++learner.removals >=
-      std::max<std::uint64_t>(core.options.window, least_removals_per_refit)) {
-    return false;
-  }
-  const KeptRows::Row oldest = learner.kept.oldest();
+  learner.guard.note_peaks(core);
+  const KeptRows::Row oldest = learner.window.at(0);
   // D can lag a row behind, so the guard sees slow losses and the row's leverage sudden ones.
   const double amplification = core.learn_row(core, oldest.x, oldest.y, -oldest.weight, nullptr);
   learner.guard.note_peaks(core);
@@ -37,41 +61,78 @@ bool remove_oldest(Learner& learner) {
          learner.guard.amplification(core, learner.indicators) <= most_amplification;
 }
 
+void slide_dual(Learner& learner, DualWindow& dual, const KeptRows::Row& row, double* predicted) {
+  Core& core = learner.core;
+  if (predicted != nullptr) core.kernels.predict(core.arrays, row.x, predicted);
+  learner.window.push(row);
+  ++core.rows_seen;
+  if (!dual.slide(row, core)) refit(learner, core.rows_seen, Form::dual_if_short);
+}
+
+/// Learns the row through `observer`; see Core::learn_row.
+template <class Observer>
+bool slide_covariance(Learner& learner, Observer& observer, const KeptRows::Row& row,
+                      double* predicted) {
+  Core& core = learner.core;
+  if (std::isnan(core.learn_row(observer, row.x, row.y, row.weight, predicted))) return false;
+  const std::uint64_t rows_seen = core.rows_seen;
+  const bool full = learner.window.full();
+  const bool due = full && ++learner.removals >= std::max<std::uint64_t>(core.options.window,
+                                                                         least_removals_per_refit);
+  const bool inaccurate = full && !due && !remove_oldest(learner);
+  core.rows_seen = rows_seen;
+  learner.window.push(row);
+  if (due || inaccurate) refit(learner, rows_seen, due ? Form::covariance : Form::dual_if_short);
+  return true;
+}
+
 }  // namespace
 
-bool slide_window(Learner& learner, const double* x, const double* y, double weight,
-                  double* predicted) {
+bool slide_window(Learner& learner, const KeptRows::Row& row, double* predicted) {
   Core& core = learner.core;
-  if (std::isnan(core.learn_row(core, x, y, weight, predicted))) return false;
-  const std::uint64_t rows_seen = core.rows_seen;
-  bool accurate = true;
-  if (learner.kept.full()) {
-    learner.guard.note_peaks(core);
-    accurate = remove_oldest(learner);
-    core.rows_seen = rows_seen;
+  const runtime::Uninterrupted whole;
+  if (!learner.dual_window) {
+    const WildRowFilter filter{core};
+    return slide_covariance(learner, filter, row, predicted);
   }
-  learner.kept.push({x, y, weight});
-  if (!accurate) refit(learner, rows_seen);
+  if (!linalg::valid_values({row.x, 1, core.features()}) ||
+      !linalg::valid_values({row.y, 1, core.outputs()})) {
+    return false;
+  }
+  if (row.weight > 0.0) require_learnable(core, row.x);
+  slide_dual(learner, *learner.dual_window, row, predicted);
   return true;
 }
 
 void slide_window(Learner& learner, const Batch& batch, Matrix* predictions) {
-  batch.x.require_valid();
-  const std::size_t window = learner.core.options.window;
-  const std::size_t threads = runtime::available_threads(learner.core.options.n_jobs);
-  const std::size_t refit_rows = std::min(window, learner.kept.size() + batch.rows());
-  if (predictions == nullptr && batch.rows() > 0 && 4 * batch.rows() >= refit_rows) {
-    learner.core.reserve_factors();
-    batch.visit_rows(batch.rows() - std::min(window, batch.rows()), threads,
-                     [&](std::size_t row, const double* x, const double* y) {
-                       learner.kept.push({x, y, batch.weight(row)});
-                     });
-    return refit(learner, learner.core.rows_seen + batch.rows());
-  }
-  learner.core.start_factors();
-  batch.visit_rows(0, threads, [&](std::size_t row, const double* x, const double* y) {
-    slide_window(learner, x, y, batch.weight(row),
-                 predictions != nullptr ? predictions->row(row).data() : nullptr);
+  Core& core = learner.core;
+  require_learnable(core, batch, core.rows_seen);
+  const std::size_t length = core.options.window;
+  const std::size_t rows_after = std::min(length, learner.window.size() + batch.rows());
+  const bool by_refit = predictions == nullptr && refit_speedup * batch.rows() >= rows_after;
+  // A block that is long enough to be worth cancelling also outweighs a copy of the window.
+  const bool takes_long = row_by_row_work(core, batch.rows()) >
+                          std::max(most_uninterrupted_work / refit_speedup,
+                                   static_cast<double>(rows_after * core.features()));
+  change_atomically(learner, takes_long, [&] {
+    const runtime::Context context(core.options.n_jobs);
+    if (by_refit) {
+      batch.visit_rows(batch.rows() - std::min(length, batch.rows()), context,
+                       [&](std::size_t row, const double* x, const double* y) {
+                         learner.window.push({x, y, batch.weight(row)});
+                       });
+      return refit(learner, core.rows_seen + batch.rows(), Form::covariance);
+    }
+    if (!learner.dual_window) core.start_factors();
+    batch.visit_rows(0, context, [&](std::size_t row, const double* x, const double* y) {
+      context.poll();
+      double* const predicted = predictions != nullptr ? predictions->row(row).data() : nullptr;
+      if (learner.dual_window) {
+        slide_dual(learner, *learner.dual_window, {x, y, batch.weight(row)}, predicted);
+      } else {
+        slide_covariance(learner, core, {x, y, batch.weight(row)}, predicted);
+      }
+    });
   });
 }
 

@@ -5,11 +5,12 @@
 namespace fitlet::ridge {
 
 // A row enters the window by an update and leaves it by a downdate. The model is refitted from the
-// stored rows once per window's length, and at once if a downdate has cost accuracy.
+// stored rows once per window's length, and at once if a downdate has cost accuracy. If that
+// happens to a window with no more rows than weights, it goes on as a DualWindow.
 
-/// Returns false, having changed nothing, if a value is invalid.
-bool slide_window(Learner& learner, const double* x, const double* y, double weight,
-                  double* predicted);
+/// Returns false, having changed nothing, if a value is invalid. Throws InvalidInput for several
+/// wild cells.
+bool slide_window(Learner& learner, const KeptRows::Row& row, double* predicted);
 
 void slide_window(Learner& learner, const Batch& batch, Matrix* predictions);
 

@@ -1,0 +1,52 @@
+#include "learners/ridge/null_vectors.hpp"
+
+#include <cmath>
+#include <vector>
+
+#include "linalg/vectors.hpp"
+
+namespace fitlet::ridge {
+
+void project_out_null_vectors(Core& core) {
+  const std::size_t n = core.features();
+  settle(core.arrays);
+  const auto inflated = [&](std::size_t j) {
+    return core.arrays.information[j] * core.arrays.diagonal[j] > most_plain_inflation;
+  };
+  std::size_t first = 0;
+  while (first < n && !inflated(first)) ++first;
+  if (first == n) return;
+
+  const runtime::Context context(core.options.n_jobs);
+  // Row j is U_j times the root of d_j, so the penalised rows map it to a vector of length 1.
+  PaddedMatrix root = core.inverse_root();
+  std::vector<double> norms(n);
+  for (std::size_t i = 0; i < n; ++i) norms[i] = std::sqrt(std::fabs(core.arrays.information[i]));
+  std::vector<double> penalised(n);
+  for (std::size_t j = first; j < n; ++j) {
+    if (!inflated(j)) continue;
+    context.poll();
+    const double* const null = root.row(j);
+    double rounding = 0.0;
+    for (std::size_t i = 0; i <= j; ++i)
+      rounding += collinearity_tolerance * std::fabs(null[i]) * norms[i];
+    for (std::size_t i = 0; i <= j; ++i)
+      penalised[i] = std::fabs(null[i]) * norms[i] > rounding ? core.penalty[i] * null[i] : 0.0;
+    // The penalty's share of that length: all of it for a null vector, and next to none otherwise.
+    const double share = linalg::dot(penalised.data(), null, j + 1);
+    if (share < 0.5) continue;
+    const auto project = [&](double* vector, double residual_norm) {
+      const double part = linalg::dot(penalised.data(), vector, j + 1);
+      if (std::fabs(part) <= rounding * residual_norm)
+        linalg::add_scaled(vector, -part / share, null, j + 1);
+    };
+    for (std::size_t k = j + 1; k < n; ++k) {
+      project(root.row(k), 1.0);
+    }
+    for (std::size_t o = 0; o < core.outputs(); ++o)
+      project(core.weights(o), std::sqrt(core.arrays.outputs[o].objective));
+  }
+  core.set_inverse_root(root);
+}
+
+}  // namespace fitlet::ridge

@@ -1,0 +1,216 @@
+#include "learners/ridge/unlearn.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <random>
+
+#include "fitlet/error.hpp"
+#include "learners/ridge/pipeline.hpp"
+
+namespace fitlet::ridge {
+namespace {
+
+constexpr double epsilon = std::numeric_limits<double>::epsilon();
+
+/// The most that a sum of the state may lie below its peak. Times epsilon, it is the least error
+/// that is then left. A lower value would refuse removals that keep nine digits.
+constexpr double most_amplification = 2e7;
+
+/// The largest relative difference that a trial removal may show. The true error is usually
+/// smaller than that, and rarely a few times larger.
+constexpr double most_trial_error = 5e-10;
+
+/// Removals that raise the covariance's determinant by less than this, times the guard's
+/// amplification, need no trial. With more, a loss of digits could go unseen; with less, ordinary
+/// removals take twice as long.
+constexpr double most_untried_growth = 1e3;
+
+/// A sum of squares that falls to this fraction of its peak is all rounding. With less, the
+/// rounding of a long stream would hide that it is gone; with more, real values would be wiped.
+constexpr double emptied_fraction = 1e-12;
+
+/// A weight or a mean this small, on the scale of the data, is rounding.
+constexpr double negligible_fraction = 1e-9;
+
+[[noreturn]] void refuse_removal(std::string_view cause) {
+  throw InvalidInput(
+      fmt::format("cannot unlearn these rows: {}; fit the remaining rows again", cause));
+}
+
+/// The means of no rows do not exist, so only the targets can show that these are all the rows.
+void require_all_rows(const Learner& learner, const Batch& batch) {
+  constexpr double most_mismatch = 1e-6;
+  const Core& core = learner.core;
+  std::vector<double> spreads(core.outputs());
+  batch.visit_rows(0, runtime::Context(), [&](std::size_t row, const double*, const double* y) {
+    for (std::size_t o = 0; o < core.outputs(); ++o) {
+      const OutputState& output = core.arrays.outputs[o];
+      spreads[o] += batch.weight(row) * std::pow(y[o] - output.mean_high - output.mean_low, 2);
+    }
+  });
+  for (std::size_t o = 0; o < core.outputs(); ++o) {
+    // A single row has no spread but the rounding of its mean.
+    const double least_scale =
+        emptied_fraction * core.weight_sum * std::pow(core.arrays.outputs[o].mean_high, 2);
+    const double scale =
+        std::max({spreads[o], learner.guard.peaks[core.features() + o], least_scale});
+    if (std::fabs(spreads[o] - core.arrays.outputs[o].spread) > most_mismatch * scale)
+      refuse_removal("the model has not learned them all");
+  }
+}
+
+void remove_rows(Core& core, const Batch& batch) {
+  const std::uint64_t rows_left = core.rows_seen - batch.rows();
+  learn_in_turn(core, batch, nullptr, -1.0);
+  settle(core.arrays);
+  core.rows_seen = rows_left;
+}
+
+/// Changes each number of the state by about the rounding error that it already has.
+void perturb(Core& core, const RemovalGuard& guard) {
+  // The Gram route, which leaves D off by epsilon times the inflation, takes none above this.
+  constexpr double most_gram_inflation = 1e7;
+  std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): refusals must repeat.
+  const auto jiggle = [&](double& value, double epsilons) {
+    value *= 1.0 + (random() % 2 == 0 ? epsilons : -epsilons) * epsilon;
+  };
+  RidgeArrays& arrays = core.arrays;
+  for (std::size_t j = 0; j < core.features(); ++j) {
+    const double fallen = guard.peaks[j] * arrays.diagonal[j];
+    jiggle(arrays.diagonal[j],
+           fallen + std::min(arrays.information[j] * arrays.diagonal[j], most_gram_inflation));
+    for (std::size_t i = 0; i < j; ++i) jiggle(arrays.upper[upper_offset(i, j)], std::sqrt(fallen));
+    for (std::size_t o = 0; o < core.outputs(); ++o) jiggle(core.weights(o)[j], fallen);
+  }
+}
+
+/// How far two results' predictions differ, on rows like those of `before`, relative to their size.
+double difference(const Core& before, const Core& after, const Core& trial) {
+  const double share_left = before.weight_sum > 0.0 ? after.weight_sum / before.weight_sum : 1.0;
+  double worst = 0.0;
+  for (std::size_t o = 0; o < after.outputs(); ++o) {
+    double error = 0.0;
+    double size = 0.0;
+    for (std::size_t j = 0; j < after.features(); ++j) {
+      const double weight = after.weights(o)[j];
+      error +=
+          share_left * before.arrays.information[j] * std::pow(trial.weights(o)[j] - weight, 2);
+      size += after.arrays.information[j] * weight * weight;
+    }
+    // The targets that are left may be all equal.
+    const double spread = after.arrays.outputs[o].spread;
+    const double old_spread = before.arrays.outputs[o].spread;
+    size =
+        std::max(size, spread > emptied_fraction * old_spread ? spread : share_left * old_spread);
+    if (std::isnan(error)) return HUGE_VAL;
+    if (error > 0.0) worst = std::max(worst, std::sqrt(error / size));
+  }
+  return worst;
+}
+
+/// Whether `after` is right to about nine digits.
+///
+/// The guard sees only D, but the rows can also empty a direction that lies across many features.
+/// No direction's variance grows by more than the determinant does. Where that bound says too
+/// little, the rows are taken out again from a state with other rounding errors, and the two
+/// results are compared.
+bool is_accurate(const Core& before, const Learner& after, const Batch& batch) {
+  double growth = after.guard.amplification(after.core, after.indicators);
+  if (!(growth <= most_amplification)) return false;
+  double inflation = 1.0;
+  for (std::size_t j = 0; j < before.features(); ++j) {
+    growth *= after.core.arrays.diagonal[j] / before.arrays.diagonal[j];
+    inflation = std::max(inflation, before.arrays.information[j] * before.arrays.diagonal[j]);
+  }
+  if (growth <= most_untried_growth && (growth - 1.0) * inflation <= most_amplification)
+    return true;
+  Core trial = before;
+  perturb(trial, after.guard);
+  remove_rows(trial, batch);
+  return difference(before, after.core, trial) <= most_trial_error;
+}
+
+/// Leaves a mean that no longer varies as the one value that it has.
+void clear_mean(double& high, double& low, double old_deviation) {
+  high += low;
+  low = 0.0;
+  if (std::fabs(high) <= negligible_fraction * old_deviation) high = 0.0;
+}
+
+/// A feature or target that only the removed rows varied in is left holding rounding errors, which
+/// are multiples of those rows. This gives it the state that it would have without them.
+void clear_emptied(const Core& before, Learner& after) {
+  Core& core = after.core;
+  RidgeArrays& arrays = core.arrays;
+  std::vector<double>& peaks = after.guard.peaks;
+  const std::size_t n = core.features();
+  const auto deviation = [&](double squares) { return std::sqrt(squares / core.weight_sum); };
+  for (std::size_t j = 0; j < n; ++j) {
+    const double peak = std::max(before.arrays.information[j], peaks[j]);
+    const double rounding = emptied_fraction * peak;
+    bool emptied = arrays.information[j] - core.penalty[j] <= rounding &&
+                   before.arrays.information[j] - core.penalty[j] > rounding;
+    for (std::size_t o = 0; emptied && o < core.outputs(); ++o) {
+      emptied = std::fabs(core.weights(o)[j]) * std::sqrt(peak) <=
+                negligible_fraction * std::sqrt(before.arrays.outputs[o].spread);
+    }
+    if (!emptied) continue;
+    for (std::size_t i = 0; i < n; ++i) {
+      if (i != j) arrays.upper[upper_offset(std::min(i, j), std::max(i, j))] = 0.0;
+    }
+    for (std::size_t o = 0; o < core.outputs(); ++o) core.weights(o)[j] = 0.0;
+    arrays.information[j] = core.penalty[j];
+    arrays.diagonal[j] = 1.0 / core.penalty[j];
+    clear_mean(arrays.mean_high[j], arrays.mean_low[j], deviation(peak));
+    peaks[j] = 0.0;
+  }
+  for (std::size_t o = 0; o < core.outputs(); ++o) {
+    OutputState& output = arrays.outputs[o];
+    const double peak = std::max(before.arrays.outputs[o].spread, peaks[n + o]);
+    if (output.spread > emptied_fraction * peak) continue;
+    std::fill_n(core.weights(o), n, 0.0);
+    output.objective = output.spread = peaks[n + o] = 0.0;
+    clear_mean(output.mean_high, output.mean_low, deviation(peak));
+  }
+}
+
+}  // namespace
+
+void unlearn(Learner& learner, const Batch& given) {
+  require_all_rows_count(learner.core.options, "unlearn from");
+  const std::uint64_t rows_seen = learner.core.rows_seen;
+  if (given.rows() > rows_seen) {
+    throw InvalidInput(fmt::format("cannot unlearn {} rows from a model that has learned {}",
+                                   given.rows(), rows_seen));
+  }
+  if (given.rows() == 0) return;
+  Batch batch = given;
+  batch.accepted = true;
+
+  Learner result = learner;
+  result.go_online();
+  settle(result.core.arrays);
+  result.guard.note_peaks(result.core);
+  if (batch.rows() == rows_seen) {
+    require_all_rows(result, batch);
+    learner = learner.blank();
+    return;
+  }
+  // Settling changes no value of the model, and saves a second copy of it.
+  if (learner.core.has_factors()) settle(learner.core.arrays);
+  learner.with_covariance([&](const Core& before) {
+    remove_rows(result.core, batch);
+    if (!is_accurate(before, result, batch)) {
+      refuse_removal(
+          "they outweigh the rest so far that too few digits would be left, or the model "
+          "has not learned them");
+    }
+    clear_emptied(before, result);
+  });
+  learner = std::move(result);
+}
+
+}  // namespace fitlet::ridge

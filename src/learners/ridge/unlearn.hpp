@@ -1,0 +1,10 @@
+#pragma once
+
+#include "learners/ridge/learner.hpp"
+
+namespace fitlet::ridge {
+
+/// See OnlineRidge::unlearn.
+void unlearn(Learner& learner, const Batch& batch);
+
+}  // namespace fitlet::ridge

@@ -1,0 +1,40 @@
+#pragma once
+
+// A row with one wild cell, such as a fill value of 1e20, is learned exactly. Several in one row
+// make their columns collinear to more digits than a double has, so what the other rows say of
+// those columns would be lost. Such a row is refused wherever the other rows show it up.
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "learners/ridge/batch.hpp"
+#include "learners/ridge/core.hpp"
+
+namespace fitlet::ridge {
+
+/// A quick test: false if these values cannot include two wild cells.
+[[nodiscard]] bool may_hold_wild_cells(std::span<const double> values);
+
+/// Throws InvalidInput for an invalid value, or for a row with several cells that are wild beside
+/// the batch's and the model's other rows. The model has taken `rows_before` rows.
+void require_learnable(const Core& core, const Batch& batch, std::uint64_t rows_before);
+
+/// The same for one valid row of features.
+void require_learnable(const Core& core, const double* x);
+
+/// Passes observations on to a core, but throws in place of learning several wild cells.
+struct WildRowFilter {
+  double observe(const double* x, const double* y, const Observation& observation,
+                 double* predicted) const {
+    const double total = core.kernels.observe(core.arrays, x, y, observation, predicted);
+    if (total != needs_care) [[likely]]
+      return total;
+    if (observation.centred) require_learnable(core, x);
+    return core.observe_carefully(x, y, observation, predicted);
+  }
+
+  Core& core;
+};
+
+}  // namespace fitlet::ridge
