@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "commands.hpp"
+#include "fitlet/files.hpp"
 #include "outputs.hpp"
-#include "platform/file.hpp"
 #include "report.hpp"
 
 namespace fitlet::cli {

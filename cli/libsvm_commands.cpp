@@ -7,7 +7,6 @@
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
-#include <numeric>
 #include <utility>
 
 #include "console.hpp"
@@ -113,24 +112,6 @@ std::optional<int> run_libsvm_command(int argc, const char* const* argv) {
 
 void libsvm_warning(std::string_view message) {
   platform::write_standard_error(fmt::format("WARNING: {}\n", message));
-}
-
-LibsvmScore::LibsvmScore(std::span<const double> predicted, std::span<const double> labels) {
-  const auto count = static_cast<double>(labels.size());
-  const double mean_predicted = std::accumulate(predicted.begin(), predicted.end(), 0.0) / count;
-  const double mean_label = std::accumulate(labels.begin(), labels.end(), 0.0) / count;
-  double together = 0;
-  double predicted_spread = 0;
-  double label_spread = 0;
-  for (std::size_t row = 0; row < labels.size(); ++row) {
-    correct += predicted[row] == labels[row] ? 1 : 0;
-    mean_squared_error += (predicted[row] - labels[row]) * (predicted[row] - labels[row]) / count;
-    together += (predicted[row] - mean_predicted) * (labels[row] - mean_label);
-    predicted_spread += (predicted[row] - mean_predicted) * (predicted[row] - mean_predicted);
-    label_spread += (labels[row] - mean_label) * (labels[row] - mean_label);
-  }
-  percent_correct = static_cast<double>(correct) / count * 100;
-  squared_correlation = together / predicted_spread * together / label_spread;
 }
 
 }  // namespace fitlet::cli

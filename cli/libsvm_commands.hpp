@@ -65,14 +65,4 @@ inline constexpr std::string_view laplace_preamble =
 /// A line on stderr that starts as LIBSVM's warnings do.
 void libsvm_warning(std::string_view message);
 
-/// How predictions compare with labels, in LIBSVM's terms.
-struct LibsvmScore {
-  LibsvmScore(std::span<const double> predicted, std::span<const double> labels);
-
-  std::size_t correct = 0;
-  double percent_correct = 0;
-  double mean_squared_error = 0;
-  double squared_correlation = 0;
-};
-
 }  // namespace fitlet::cli

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include "console.hpp"
+#include "fitlet/libsvm_ranges.hpp"
 #include "libsvm_commands.hpp"
-#include "model/libsvm_ranges.hpp"
 #include "outputs.hpp"
 
 namespace fitlet::cli {
@@ -19,7 +19,7 @@ The data may be gzipped or piped; - is standard input.
 )";
 
 void run(LibsvmArguments& given) {
-  model::LibsvmRanges ranges;
+  LibsvmRanges ranges;
   std::string save;
   std::string restore;
   for (std::string flag; !(flag = given.next_flag()).empty();) {
@@ -28,7 +28,7 @@ void run(LibsvmArguments& given) {
     } else if (flag == "-u") {
       ranges.limits.high = given.number();
     } else if (flag == "-y") {
-      ranges.label_limits = model::Interval{given.number(), given.number()};
+      ranges.label_limits = Interval{given.number(), given.number()};
     } else if (flag == "-s") {
       save = given.text();
     } else if (flag == "-r") {
@@ -37,8 +37,7 @@ void run(LibsvmArguments& given) {
       given.refuse_flag();
     }
   }
-  for (const model::Interval limits :
-       {ranges.limits, ranges.label_limits.value_or(ranges.limits)}) {
+  for (const Interval limits : {ranges.limits, ranges.label_limits.value_or(ranges.limits)}) {
     if (limits.low >= limits.high) throw UsageError("inconsistent lower/upper specification");
   }
   if (!save.empty() && !restore.empty()) throw UsageError("cannot use -r and -s simultaneously");

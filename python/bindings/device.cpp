@@ -11,9 +11,9 @@
 
 #include "arrays.hpp"
 #include "fitlet/export.hpp"
+#include "fitlet/files.hpp"
 #include "fitlet/word_lengths.hpp"
 #include "model.hpp"
-#include "platform/file.hpp"
 
 namespace fitlet::python {
 namespace {

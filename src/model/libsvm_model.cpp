@@ -268,6 +268,20 @@ Model model_from_libsvm(SvmModel model) {
 
 }  // namespace fitlet::model
 
-void fitlet::save_libsvm_model(const SvmModel& model, const std::filesystem::path& path) {
-  model::write_libsvm_model(model, 1, path);
+void fitlet::save_libsvm_model(const SvmModel& model, const std::filesystem::path& path,
+                               int first_index) {
+  model::write_libsvm_model(model, first_index, path);
+}
+
+fitlet::SvmModel fitlet::load_libsvm_model(const std::filesystem::path& path) {
+  platform::InputFile file(path);
+  data::Input input(file);
+  // Enough for a byte order mark and the first key.
+  constexpr std::size_t head_bytes = 16;
+  if (!model::is_libsvm_model(input.peek(head_bytes))) {
+    throw InvalidInput(file.name() +
+                       ": this is no LIBSVM model, or it is cut off\n"
+                       "  hint: `fitlet predict` takes fitlet's own models too");
+  }
+  return model::read_libsvm_model(input);
 }

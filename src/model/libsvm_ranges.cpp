@@ -1,4 +1,4 @@
-#include "model/libsvm_ranges.hpp"
+#include "fitlet/libsvm_ranges.hpp"
 
 #include <fmt/compile.h>
 #include <fmt/format.h>
@@ -8,8 +8,9 @@
 
 #include "linalg/samples.hpp"
 #include "model/word_lines.hpp"
+#include "platform/file.hpp"
 
-namespace fitlet::model {
+namespace fitlet {
 namespace {
 
 // In LIBSVM's order of operations, so that the digits are the same.
@@ -19,14 +20,14 @@ double rescaled(double value, Interval from, Interval to) {
   return to.low + (to.high - to.low) * (value - from.low) / (from.high - from.low);
 }
 
-Interval read_interval(WordLines& lines) {
+Interval read_interval(model::WordLines& lines) {
   const Interval interval{lines.number("the lower end"), lines.number("the upper end")};
   lines.require_line_end();
   if (interval.low > interval.high) lines.refuse("the lower end is above the upper end");
   return interval;
 }
 
-Interval read_interval_line(WordLines& lines) {
+Interval read_interval_line(model::WordLines& lines) {
   if (!lines.next_line()) lines.refuse("the range file is cut off");
   return read_interval(lines);
 }
@@ -64,7 +65,7 @@ void LibsvmRanges::measure(const data::LibsvmRows& rows) {
 void LibsvmRanges::load(const std::filesystem::path& path) {
   platform::InputFile file(path);
   data::Input input(file);
-  WordLines lines(input);
+  model::WordLines lines(input);
   lines.next_line();
   if (lines.rest() == "y") {
     label_limits = read_interval_line(lines);
@@ -137,4 +138,4 @@ std::uint64_t LibsvmRanges::write_scaled(const data::LibsvmRows& rows,
   return written;
 }
 
-}  // namespace fitlet::model
+}  // namespace fitlet

@@ -3,6 +3,7 @@ target_sources(fitlet PRIVATE
   error_tally.cpp
   evaluate.cpp
   learning_curve.cpp
+  libsvm.cpp
   metrics.cpp
   online_model.cpp
   scoring.cpp

@@ -187,6 +187,15 @@ def test_whole_numbers_may_be_written_with_a_point(ours):
     assert ours("svm-train -t 1.0 -d 2.0 -v 5.0 train").stdout == expected
 
 
+def test_blanks_may_follow_a_colon(ours):
+    Path("spaced").write_text(Path("train").read_text().replace(":", ": "))
+    ours("svm-train spaced a")
+    ours("svm-train train b")
+    assert Path("a").read_text() == Path("b").read_text()
+    Path("a").write_text(Path("a").read_text().replace(":", ":  "))
+    assert ours("svm-predict spaced a -").stdout == ours("svm-predict train b -").stdout
+
+
 def test_an_infinite_rho_is_read_as_libsvm_does(ours):
     run("svm-train -s 2 -n 1 train all")
     assert "rho inf" in Path("all").read_text()

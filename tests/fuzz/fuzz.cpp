@@ -15,8 +15,8 @@
 #include "data/plain_rows_oracle.hpp"
 #include "fitlet/data.hpp"
 #include "fitlet/error.hpp"
+#include "fitlet/libsvm_ranges.hpp"
 #include "fitlet/model.hpp"
-#include "model/libsvm_ranges.hpp"
 
 namespace fitlet {
 namespace {
@@ -140,7 +140,7 @@ void fuzz_libsvm_model(std::string_view bytes) {
 
 void fuzz_libsvm_ranges(std::string_view bytes) {
   attempt([&] {
-    model::LibsvmRanges ranges;
+    LibsvmRanges ranges;
     ranges.load(file_with(bytes));
     ranges.write_scaled(
         data::read_libsvm_rows(file_with("2 1:1 3:-2\n")),

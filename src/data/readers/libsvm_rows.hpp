@@ -1,30 +1,13 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <filesystem>
-#include <string>
+#include <span>
 #include <vector>
 
+#include "fitlet/libsvm_rows.hpp"
 #include "fitlet/matrix.hpp"
-#include "fitlet/sparse.hpp"
 
 namespace fitlet::data {
-
-/// A LIBSVM data file as LIBSVM's own programs see it: a number for a label, and the file's own
-/// indices for columns.
-struct LibsvmRows {
-  std::string name;
-  SparseMatrix x;
-  std::vector<double> labels;
-  std::vector<std::uint64_t> lines;
-
-  /// Such as "train.txt:12".
-  [[nodiscard]] std::string place(std::size_t row) const;
-};
-
-/// Throws InvalidInput, also for a file without rows, and FileError.
-[[nodiscard]] LibsvmRows read_libsvm_rows(const std::filesystem::path& path);
 
 /// For rows of a precomputed kernel, "0:serial 1:K(x, x1) 2:K(x, x2) ...": their serial numbers.
 [[nodiscard]] std::vector<std::int64_t> serial_numbers(const LibsvmRows& rows);

@@ -6,10 +6,10 @@
 #include <map>
 #include <optional>
 
-#include "data/readers/libsvm_rows.hpp"
-#include "platform/file.hpp"
+#include "fitlet/files.hpp"
+#include "fitlet/libsvm_rows.hpp"
 
-namespace fitlet::model {
+namespace fitlet {
 
 struct Interval {
   double low = 0;
@@ -37,4 +37,4 @@ struct LibsvmRanges {
   std::uint64_t write_scaled(const data::LibsvmRows& rows, const platform::ByteSink& write) const;
 };
 
-}  // namespace fitlet::model
+}  // namespace fitlet
