@@ -164,7 +164,7 @@ def test_ctrl_c_stops_learning_and_leaves_the_model(kind, method):
     ],
 )
 def test_ctrl_c_stops_a_prediction(model, method):
-    rows = np.clip(X / 4, -1, 1)
+    rows = np.clip(X / 4 + 0.5, 0, 1)
     expected = getattr(model.fit(rows, Y), method)(rows[:5])
     with ctrl_c_soon(), pytest.raises(KeyboardInterrupt) as raised:
         getattr(model, method)(np.broadcast_to(rows[0], (5_000_000, X.shape[1])))
