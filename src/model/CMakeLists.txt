@@ -8,6 +8,7 @@ target_sources(fitlet PRIVATE
   model_file.cpp
   ridge_record.cpp
   schema_record.cpp
+  scoring_form.cpp
   svm_record.cpp
   word_lines.cpp
 )

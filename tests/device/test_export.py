@@ -259,6 +259,25 @@ def test_random_features_of_timestamps_are_refused_in_float(cli):
     cli.run("export", "m", "-o", "m.h")
 
 
+def test_random_features_are_refused_in_float_only_if_their_inputs_were_large(tmp_path):
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    y = np.sin(X[:, 0])
+    model = OnlineRidge(1e-3, random_features=50, gamma=0.5)
+    with pytest.raises(ValueError, match="off by"):
+        fitlet.export(model.fit(np.add(X, [1.7e9, 0]), y), tmp_path / "m.h", precision="float")
+    fitlet.export(model.fit(X + 20, y), tmp_path / "m.h", precision="float")
+    found = apply(tmp_path, CALLS["value"], X + 20)
+    np.testing.assert_allclose(found[:, 0], model.predict(X + 20), atol=1e-3)
+
+
+def test_stored_random_features_of_unknown_size_are_exported_in_double_only(tmp_path):
+    model = fitlet.load(cortex_m.ROOT / "tests/model/stored/0.1.0/ridge_random_features.fitlet")
+    with pytest.raises(ValueError, match="does not record how large"):
+        fitlet.export(model, tmp_path / "m.h", precision="float")
+    fitlet.export(model, tmp_path / "m.h")
+    assert load(tmp_path, "").self_test() == 0
+
+
 def table_in(header, name):
     numbers = re.search(rf"m_{name}\[\d+\] = \{{([^}}]*)\}}", header.read_text())[1]
     return np.array(numbers.replace(",", " ").split(), float)

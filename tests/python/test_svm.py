@@ -124,9 +124,9 @@ def test_the_float64_stopping_rule_holds_on_real_data(data_dir, name, C, gamma):
     beta = np.zeros(len(y))
     beta[model.support_] = model.dual_coef_[0]
     gram = pairwise_kernels(X, model.support_vectors_, metric="rbf", gamma=gamma)
-    slopes = y - gram @ model.dual_coef_[0]
+    gradients = y - gram @ model.dual_coef_[0]
     can_rise, can_fall = beta < np.maximum(C * y, 0), beta > np.minimum(C * y, 0)
-    assert slopes[can_rise].max() - slopes[can_fall].min() < 1e-3
+    assert gradients[can_rise].max() - gradients[can_fall].min() < 1e-3
 
 
 def test_callable_precomputed_and_named_kernels_agree():

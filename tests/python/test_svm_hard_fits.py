@@ -56,7 +56,7 @@ def test_a_c_beyond_float64_gives_a_useful_model_and_names_the_cause():
     assert model.score(X, y) > 0.7
 
 
-def test_large_slopes_with_small_differences_do_not_stall():
+def test_large_gradients_with_small_differences_do_not_stall():
     random = np.random.default_rng(0)
     X = random.normal(size=(900, 600))
     X[:, ::2] = 3

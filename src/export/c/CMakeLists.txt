@@ -4,9 +4,9 @@ target_sources(fitlet PRIVATE
   export.cpp
   fixed_model.cpp
   probes.cpp
-  real_form.cpp
   real_model.cpp
   ridge_state.cpp
+  target_arithmetic.cpp
 )
 fitlet_embed_text(fitlet export_templates
   templates/columns.in

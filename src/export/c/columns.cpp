@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/records.hpp"
-
 namespace fitlet::c_export {
 namespace {
 
@@ -12,9 +10,7 @@ std::vector<std::string> labels_of(const Model& model) {
   const Schema& schema = model.schema;
   std::vector<std::string> labels;
   if (schema.task == Task::classify) {
-    const model::LearnerShape shape =
-        std::visit([](const auto& kind) { return model::shape_of(kind); }, model.learner);
-    for (const double value : shape.classes) labels.push_back(schema.label_of(value));
+    for (const double value : model.classes()) labels.push_back(schema.label_of(value));
   } else if (schema.task == Task::multilabel) {
     labels = schema.labels;
     for (std::size_t k = labels.size(); k < schema.outputs; ++k) {

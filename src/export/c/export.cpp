@@ -4,28 +4,31 @@
 
 #include "data/text.hpp"
 #include "export/c/parts.hpp"
-#include "export/c/real_form.hpp"
+
 #include "fitlet/error.hpp"
 
 namespace fitlet {
 
 ExportedModel export_c(const Model& model, const ExportOptions& options) {
+  // What the code and its stack frames take beside the tables and arrays; the tests on Cortex-M
+  // hold the reported sizes to the real ones.
   constexpr std::size_t code_allowance = 1536;
   constexpr std::size_t frame_allowance = 256;
   validate(model);
-  const OnlineRidge* const ridge = c_export::ridge_in(model.learner);
-  if (options.state && ridge == nullptr) {
+  const ScoringForm form = scoring_form(model);
+  if (options.state && !form.online_state) {
     throw InvalidInput("only a ridge model has a state to go on learning from");
   }
   ExportedModel exported;
   c_export::CWriter out(options);
   out.section("columns.in", "begin");
-  if (std::holds_alternative<FixedPointSvm>(model.learner)) {
-    c_export::write_fixed_model(model, out, exported);
+  const auto* const expansion = std::get_if<KernelExpansion>(&form.map);
+  if (expansion != nullptr && expansion->fixed_point) {
+    c_export::write_fixed_model(model, form, out, exported);
   } else {
-    c_export::write_real_model(model, out, exported);
+    c_export::write_real_model(model, form, out, exported);
   }
-  if (options.state) c_export::write_ridge_state(*ridge, out, exported);
+  if (options.state) c_export::write_ridge_state(form.online_state(), out, exported);
   out.section("columns.in", "end");
 
   exported.flash_bytes += code_allowance;

@@ -4,12 +4,17 @@
 #include "export/c/columns.hpp"
 #include "export/c/parts.hpp"
 #include "export/c/probes.hpp"
-#include "export/c/real_form.hpp"
+#include "export/c/target_arithmetic.hpp"
 
 namespace fitlet::c_export {
 namespace {
 
 constexpr std::string_view code = "fixed.in";
+
+/// The scaler's numbers stay below 2^this, so that their differences, doubled, fit an int64_t.
+constexpr int scaler_bits = 60;
+/// Test inputs stay below 2^this, so that the host's doubles hold them exactly.
+constexpr int test_input_bits = 50;
 
 Integers bits_of(std::span<const double> values, int fraction) {
   Integers bits;
@@ -20,7 +25,7 @@ Integers bits_of(std::span<const double> values, int fraction) {
 /// The fraction bits that leave numbers up to `size` below 2^bits.
 int fraction_for(double size, int bits) { return bits - 1 - std::ilogb(std::max(size, 1e-290)); }
 
-/// Each feature has fraction bits of its own, as many as leave its whole range below 2^60.
+/// Each feature has fraction bits of its own, as many as leave its whole range within scaler_bits.
 void write_scaler(const Scaler& scaler, const Inputs& inputs, const FixedFormat& format,
                   CWriter& out) {
   const double reach = std::ldexp(1.0, format.input_int_bits) + 1;
@@ -28,7 +33,8 @@ void write_scaler(const Scaler& scaler, const Inputs& inputs, const FixedFormat&
   Integers offsets;
   Integers scales;
   for (std::size_t j = 0; j < inputs.features; ++j) {
-    const int fraction = fraction_for(std::fabs(scaler.offset[j]) + reach * scaler.scale[j], 60);
+    const int fraction =
+        fraction_for(std::fabs(scaler.offset[j]) + reach * scaler.scale[j], scaler_bits);
     fractions.push_back(fraction);
     offsets.push_back(std::llround(std::ldexp(scaler.offset[j], fraction)));
     scales.push_back(
@@ -47,16 +53,17 @@ void write_scaler(const Scaler& scaler, const Inputs& inputs, const FixedFormat&
   out.wide_integers("fills", fills);
 }
 
-void write_self_test(const Model& model, const FixedPointSvm& svm, CWriter& out) {
+void write_self_test(const Model& model, const ScoringForm& form, const FixedFormat& format,
+                     CWriter& out) {
   const Inputs inputs(model.schema);
-  Matrix probes = probes_near_vectors(svm.model());
+  Matrix probes = make_probes(model, form);
   probes.resize_rows(test_vector_count);
   // One feature beyond any range, to be clamped.
-  probes(0, 0) = std::ldexp(1.5, svm.format().input_int_bits);
+  probes(0, 0) = std::ldexp(1.5, format.input_int_bits);
   Matrix rows = as_inputs(model, probes);
   double size = 1.0;
   for (const double value : rows.values()) size = std::max(size, std::fabs(value));
-  const int fraction = fraction_for(size, 50);
+  const int fraction = fraction_for(size, test_input_bits);
   Integers given;
   for (std::size_t at = 0; at < rows.values().size(); ++at) {
     const int own = inputs.category_counts[at % inputs.count()] == 0 ? fraction : 0;
@@ -64,27 +71,28 @@ void write_self_test(const Model& model, const FixedPointSvm& svm, CWriter& out)
     given.push_back(std::llround(std::ldexp(value, own)));
     value = std::ldexp(static_cast<double>(given.back()), -own);
   }
-  const SampleMatrix x = model.transform(inputs.encode(rows));
-  const std::vector<double>& classes = svm.model().classes;
+  const Matrix x = inputs.encode(rows);
+  const std::vector<double> classes = model.classes();
+  const Matrix predicted = model.predict(x);
   Integers decisions;
-  for (const double label : svm.predict(x)) {
+  for (const double label : predicted.values()) {
     decisions.push_back(std::ranges::find(classes, label) - classes.begin());
   }
   out.define("TESTS", test_vector_count);
   out.define("TEST_FRAC_BITS", fraction);
   out.wide_integers("test_inputs", given);
   out.integers("test_scores",
-               bits_of(svm.decision_function(x).values(), svm.format().f_frac_bits()));
+               bits_of(form.scores(model.transform(x)).values(), format.f_frac_bits()));
   out.integers("test_decisions", decisions);
   out.section(code, "self_test");
 }
 
 }  // namespace
 
-void write_fixed_model(const Model& model, CWriter& out, ExportedModel& sizes) {
-  const auto& svm = std::get<FixedPointSvm>(model.learner);
-  const FixedFormat& format = svm.format();
-  const SvmModel& real = svm.model();
+void write_fixed_model(const Model& model, const ScoringForm& form, CWriter& out,
+                       ExportedModel& sizes) {
+  const auto& expansion = std::get<KernelExpansion>(form.map);
+  const auto [format, gamma_log2] = expansion.fixed_point.value();
   const Inputs inputs(model.schema);
   Scaler scaler = model.scaler;
   scaler.offset.resize(inputs.features, 0.0);
@@ -96,24 +104,25 @@ void write_fixed_model(const Model& model, CWriter& out, ExportedModel& sizes) {
   out.define("FEATURE_FRAC_BITS", format.input_frac_bits);
   out.define("LEAST_FEATURE", format.least_input());
   out.define("MOST_FEATURE", format.most_input());
-  out.define("GAMMA_LOG2", svm.gamma_log2());
-  out.define("SCORES", std::ssize(real.intercept));
+  out.define("GAMMA_LOG2", gamma_log2);
+  out.define("SCORES", std::ssize(form.intercepts));
   write_columns(model, true, out, sizes);
   write_scaler(scaler, inputs, format, out);
-  out.integers("group_ends", group_ends(real));
+  out.integers("group_ends", expansion.group_ends);
   out.integers("vectors",
-               bits_of(std::get<Matrix>(real.support_vectors).values(), format.input_frac_bits));
-  out.integers("coefficients", bits_of(coefficients_by_vector(real), format.frac_bits));
-  out.integers("intercepts", bits_of(real.intercept, format.f_frac_bits()));
+               bits_of(std::get<Matrix>(expansion.vectors).values(), format.input_frac_bits));
+  out.integers("coefficients", bits_of(coefficients_by_vector(expansion), format.frac_bits));
+  out.integers("intercepts", bits_of(form.intercepts, format.f_frac_bits()));
   out.section(code, "model");
   sizes.flash_bytes += out.take_bytes();
-  sizes.ram_bytes = 12 * inputs.features + 8 * real.intercept.size();
+  sizes.ram_bytes = (sizeof(std::int64_t) + sizeof(std::int32_t)) * inputs.features +
+                    sizeof(std::int64_t) * form.intercepts.size();
 
   out.doubles("real_offsets", scaler.offset);
   out.doubles("real_scales", scaler.scale);
   out.section(code, "real_inputs");
   out.take_bytes();
-  write_self_test(model, svm, out);
+  write_self_test(model, form, format, out);
   sizes.self_test_bytes = out.take_bytes();
 }
 

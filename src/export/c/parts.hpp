@@ -2,12 +2,15 @@
 
 #include "export/c/c_writer.hpp"
 #include "fitlet/export.hpp"
+#include "fitlet/scoring_form.hpp"
 
 // The parts of a header, one source file each. They add to `sizes`, and throw InvalidInput.
 namespace fitlet::c_export {
 
-void write_real_model(const Model& model, CWriter& out, ExportedModel& sizes);
-void write_fixed_model(const Model& model, CWriter& out, ExportedModel& sizes);
-void write_ridge_state(const OnlineRidge& ridge, CWriter& out, ExportedModel& sizes);
+void write_real_model(const Model& model, const ScoringForm& form, CWriter& out,
+                      ExportedModel& sizes);
+void write_fixed_model(const Model& model, const ScoringForm& form, CWriter& out,
+                       ExportedModel& sizes);
+void write_ridge_state(RidgeState state, CWriter& out, ExportedModel& sizes);
 
 }  // namespace fitlet::c_export

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include <numeric>
 #include <random>
-#include <utility>
 
 #include "export/c/columns.hpp"
 #include "linalg/select_rows.hpp"
@@ -18,6 +18,13 @@ constexpr double reach = 1.5;
 // A probe is at most this far from its support vector, as the exponent of a distance kernel.
 // Further out the scores would all be the intercept, and the self-test would miss a wrong table.
 constexpr double largest_exponent = 0.5;
+
+// It moves each feature by at most this share of its spread, and so stays among the data.
+constexpr double largest_move = 0.5;
+// A feature that did not vary gets this spread, and every feature at least this share of its size,
+// so that rounding never leaves a probe on a training value.
+constexpr double spread_of_a_constant = 1.0 / 16;
+constexpr double least_relative_spread = 0x1p-40;
 
 // The same numbers in every export, on every platform.
 class Noise {
@@ -35,51 +42,7 @@ class Noise {
   std::minstd_rand random_;  // NOLINT(bugprone-random-generator-seed): exports must repeat.
 };
 
-}  // namespace
-
-Extent::Extent(std::vector<double> means, std::vector<double> deviations)
-    : centre(std::move(means)), spread(std::move(deviations)) {
-  for (std::size_t j = 0; j < centre.size(); ++j) {
-    // A constant feature is moved too, and every feature by more than its rounding.
-    const double least = spread[j] > 0 ? 0x1p-40 * std::fabs(centre[j]) : 1.0 / 16;
-    spread[j] = std::exp2(std::round(std::log2(std::max(spread[j], least))));
-    centre[j] = std::round(centre[j] / spread[j]) * spread[j];
-  }
-}
-
-Extent extent_of(const SvmModel& model) {
-  const Samples vectors(model.support_vectors);
-  std::vector<double> means(model.features);
-  std::vector<double> squares(model.features);
-  std::vector<double> values(model.features);
-  // Welford's update.
-  for (std::size_t row = 0; row < vectors.rows(); ++row) {
-    linalg::read_row(vectors, row, values);
-    for (std::size_t j = 0; j < values.size(); ++j) {
-      const double gap = values[j] - means[j];
-      means[j] += gap / static_cast<double>(row + 1);
-      squares[j] += gap * (values[j] - means[j]) / static_cast<double>(vectors.rows());
-    }
-  }
-  for (double& square : squares) square = std::sqrt(square);
-  return {std::move(means), std::move(squares)};
-}
-
-Extent extent_of(const RidgeState& state) {
-  const std::size_t features = state.coef.columns();
-  std::vector<double> deviations(features);
-  for (std::size_t j = 0; j < features; ++j) {
-    // 1 / D is the sum of squares that the features before this one leave unexplained.
-    double squares = state.diagonal.empty() ? 0.0 : 1 / state.diagonal[j];
-    for (std::size_t row = 0; state.diagonal.empty() && row < state.kept_rows.rows(); ++row) {
-      squares += std::pow(state.kept_rows(row, j) - state.means(0, j), 2);
-    }
-    deviations[j] = std::sqrt(squares / std::max(state.weight_sum, 1.0));
-  }
-  const auto means = state.means.row(0).first(features);
-  return {{means.begin(), means.end()}, std::move(deviations)};
-}
-
+// All over the extent, for a linear map.
 Matrix probes_within(const Extent& extent) {
   Matrix probes(probe_count, extent.centre.size());
   Noise noise;
@@ -91,54 +54,86 @@ Matrix probes_within(const Extent& extent) {
   return probes;
 }
 
-Matrix probes_near_vectors(const SvmModel& model) {
-  const Samples vectors(model.support_vectors);
-  const Extent extent = extent_of(model);
+// Near the vectors, where the kernel is not yet 0. The header holds those vectors anyway.
+Matrix probes_near_vectors(const KernelExpansion& expansion, const Extent& extent) {
+  const Samples vectors(expansion.vectors);
   if (vectors.rows() == 0) return probes_within(extent);
-  // Each feature moves by up to this share of its spread.
-  double share = 0.5;
-  if (depends_on_distance(model.kernel.type)) {
-    const double power = model.kernel.type == KernelType::rbf ? 2 : 1;
+
+  double share = largest_move;
+  if (depends_on_distance(expansion.kernel.type)) {
+    const double power = expansion.kernel.type == KernelType::rbf ? 2 : 1;
     double exponent = 0;
     for (const double spread : extent.spread)
-      exponent += model.kernel.gamma * std::pow(spread, power);
+      exponent += expansion.kernel.gamma * std::pow(spread, power);
     share = std::min(share, std::pow(largest_exponent / exponent, 1 / power));
   }
-  Matrix probes(probe_count, model.features);
+  Matrix probes(probe_count, vectors.columns());
   Noise noise;
   for (std::size_t row = 0; row < probe_count; ++row) {
     linalg::read_row(vectors, noise.below(vectors.rows()), probes.row(row));
-    for (std::size_t j = 0; j < model.features; ++j) {
+    for (std::size_t j = 0; j < vectors.columns(); ++j) {
       probes(row, j) += share * noise.clear_of_zero() * extent.spread[j];
     }
   }
   return probes;
 }
 
-Matrix probes_for_random_features(const RidgeState& state) {
-  const std::size_t features = state.frequencies.columns();
-  const double kernel_width = 1 / std::sqrt(state.options.gamma * static_cast<double>(features));
-  Matrix probes(probe_count, features);
-  Noise noise;
-  for (std::size_t row = 0; row < probe_count; ++row) {
-    for (double& value : probes.row(row)) value = reach * kernel_width * noise.uniform();
-  }
-  return probes;
-}
-
-void move_to_means(const Model& model, Matrix& features) {
+// The scaled features at the columns' means, where the schema has those; otherwise at 0.
+Matrix centre_of_columns(const Model& model) {
   const Inputs inputs(model.schema);
-  if (inputs.plain()) return;
+  if (inputs.plain()) return {1, inputs.features};
   Matrix means(1, inputs.count());
   for (std::size_t i = 0; i < inputs.count(); ++i) {
     const double unknown = inputs.category_counts[i] == 0 ? 0.0 : -1.0;
     const bool known = inputs.category_counts[i] == 0 && !std::isnan(inputs.fills[i]);
     means(0, i) = known ? inputs.fills[i] : unknown;
   }
-  const Matrix centre = std::get<Matrix>(model.transform(inputs.encode(means)));
-  for (std::size_t row = 0; row < features.rows(); ++row) {
-    for (std::size_t j = 0; j < features.columns(); ++j) features(row, j) += centre(0, j);
+  return std::get<Matrix>(model.transform(inputs.encode(means)));
+}
+
+// Random features hide their inputs' means from the learner. So half of the probes lie within a
+// width of the kernel from `centre`, and the others as far out as the largest input.
+Matrix probes_for_random_features(const LinearMap& map, const Matrix& centre) {
+  const Matrix& frequencies = map.random_features->frequencies();
+  const auto values = frequencies.values();
+  // The squares of a frequency vector sum to about 2 gamma for each input.
+  const double squares = std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
+  const double kernel_width = std::sqrt(2 * static_cast<double>(frequencies.rows()) / squares);
+  Matrix probes(probe_count, frequencies.columns());
+  Noise noise;
+  for (std::size_t row = 0; row < probe_count; ++row) {
+    const bool far = row % 2 == 1 && map.largest_input > 0;
+    for (std::size_t j = 0; j < probes.columns(); ++j) {
+      probes(row, j) = far ? map.largest_input * noise.uniform()
+                           : centre(0, j) + reach * kernel_width * noise.uniform();
+    }
   }
+  return probes;
+}
+
+}  // namespace
+
+Extent::Extent(const ScoringForm& form) : centre(form.means), spread(form.spreads) {
+  for (std::size_t j = 0; j < centre.size(); ++j) {
+    const double wanted = std::max(spread[j] > 0 ? spread[j] : spread_of_a_constant,
+                                   least_relative_spread * std::fabs(centre[j]));
+    spread[j] = std::exp2(std::round(std::log2(wanted)));
+    centre[j] = std::round(centre[j] / spread[j]) * spread[j];
+  }
+}
+
+Matrix make_probes(const Model& model, const ScoringForm& form) {
+  const auto* const linear = std::get_if<LinearMap>(&form.map);
+  if (linear == nullptr)
+    return probes_near_vectors(std::get<KernelExpansion>(form.map), Extent(form));
+  return linear->random_features ? probes_for_random_features(*linear, centre_of_columns(model))
+                                 : probes_within(Extent(form));
+}
+
+bool probes_reach_the_data(const Model& model, const ScoringForm& form) {
+  const auto* const linear = std::get_if<LinearMap>(&form.map);
+  return linear == nullptr || !linear->random_features || linear->largest_input > 0 ||
+         model.scaler.scaling != Scaling::none || !Inputs(model.schema).plain();
 }
 
 Matrix as_inputs(const Model& model, const Matrix& features) {

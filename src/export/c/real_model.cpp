@@ -7,14 +7,25 @@
 #include "export/c/columns.hpp"
 #include "export/c/parts.hpp"
 #include "export/c/probes.hpp"
-#include "export/c/real_form.hpp"
+#include "export/c/target_arithmetic.hpp"
 #include "linalg/select_rows.hpp"
-#include "model/records.hpp"
 
 namespace fitlet::c_export {
 namespace {
 
 constexpr std::string_view code = "real.in";
+
+/// The precision may move a score by this share of its spread. With less, ordinary models would be
+/// refused in float; with more, rows near a boundary would change their class.
+constexpr double accepted_share = 1e-3;
+/// Scores that vary by less than this share of their size are constant. It is also the relative
+/// error that the self-test expects of double, where the host sums in another order.
+constexpr double double_noise = 1e-12;
+/// The self-test allows this many times the largest error of the probes, and this many roundings,
+/// for another libm and for fused multiply-adds. With less, sound builds fail; with more, wrong
+/// ones pass.
+constexpr double error_margin = 8;
+constexpr double rounding_margin = 64;
 
 void write_features(const Model& model, const Inputs& inputs, CWriter& out) {
   if (!inputs.plain()) out.reals("fills", inputs.fills);
@@ -25,22 +36,24 @@ void write_features(const Model& model, const Inputs& inputs, CWriter& out) {
   out.section(code, "scaled");
 }
 
-void write_linear(const RealForm& form, CWriter& out) {
-  out.define("REGRESSORS", std::ssize(form.centre));
-  if (form.map != nullptr) {
-    out.define_real("AMPLITUDE", std::sqrt(2.0 / static_cast<double>(form.map->count())));
-    out.reals("frequencies", form.map->frequencies().values());
-    out.reals("phases", form.map->phases());
+/// Returns the numbers that it keeps on the stack beside the features.
+std::size_t write_map(const LinearMap& map, const Origin& origin, CWriter& out) {
+  const std::optional<RandomFeatures>& random = map.random_features;
+  out.define("REGRESSORS", std::ssize(origin.centre));
+  if (random) {
+    out.define_real("AMPLITUDE", std::sqrt(2.0 / static_cast<double>(random->count())));
+    out.reals("frequencies", random->frequencies().values());
+    out.reals("phases", random->phases());
   }
-  out.section(code, form.map != nullptr ? "random_regressors" : "plain_regressors");
-  out.reals("centre", form.centre);
-  out.reals("weights", form.weights.values());
+  out.section(code, random ? "random_regressors" : "plain_regressors");
+  out.reals("centre", origin.centre);
+  out.reals("weights", map.weights.values());
   out.section(code, "linear_scores");
+  return random ? random->count() : 0;
 }
 
-void write_vectors(const SvmModel& model, CWriter& out) {
-  const Samples vectors(model.support_vectors);
-  std::vector<double> row(model.features);
+void write_vectors(const Samples& vectors, CWriter& out) {
+  std::vector<double> row(vectors.columns());
   std::vector<double> values;
   Integers indices;
   Integers starts{0};
@@ -53,12 +66,12 @@ void write_vectors(const SvmModel& model, CWriter& out) {
     }
     starts.push_back(std::ssize(values));
   }
-  const bool sparse = 2 * values.size() < vectors.rows() * model.features;
+  const bool sparse = 2 * values.size() < vectors.rows() * vectors.columns();
   if (sparse) {
     out.integers("vector_starts", starts);
     out.integers("vector_indices", indices);
   } else {
-    values.resize(vectors.rows() * model.features);
+    values.resize(vectors.rows() * vectors.columns());
     for (std::size_t vector = 0; vector < vectors.rows(); ++vector) {
       linalg::read_row(vectors, vector, std::span(values).subspan(vector * row.size(), row.size()));
     }
@@ -67,52 +80,58 @@ void write_vectors(const SvmModel& model, CWriter& out) {
   out.section(code, sparse ? "sparse_vectors" : "dense_vectors");
 }
 
-void write_kernel(const SvmModel& model, CWriter& out) {
-  const Integers ends = group_ends(model);
-  out.define("GROUPS", std::ssize(ends));
-  out.define_real("GAMMA", model.kernel.gamma);
-  if (model.kernel.type == KernelType::poly || model.kernel.type == KernelType::sigmoid) {
-    out.define_real("COEF0", model.kernel.coef0);
+std::size_t write_map(const KernelExpansion& expansion, const Origin& /*origin*/, CWriter& out) {
+  const Kernel& kernel = expansion.kernel;
+  out.define("GROUPS", std::ssize(expansion.group_ends));
+  out.define_real("GAMMA", kernel.gamma);
+  if (kernel.type == KernelType::poly || kernel.type == KernelType::sigmoid) {
+    out.define_real("COEF0", kernel.coef0);
   }
-  if (model.kernel.type == KernelType::poly) out.define("DEGREE", model.kernel.degree);
-  out.section(code, kernel_names.at(static_cast<std::size_t>(model.kernel.type)));
-  write_vectors(model, out);
-  out.integers("group_ends", ends);
-  out.reals("coefficients", coefficients_by_vector(model));
+  if (kernel.type == KernelType::poly) out.define("DEGREE", kernel.degree);
+  out.section(code, kernel_names.at(static_cast<std::size_t>(kernel.type)));
+  write_vectors(expansion.vectors, out);
+  out.integers("group_ends", expansion.group_ends);
+  out.reals("coefficients", coefficients_by_vector(expansion));
   out.section(code, "kernel_scores");
+  return 0;
 }
 
 /// Returns the numbers that deciding keeps on the stack.
-std::size_t write_prediction(const Model& model, const RealForm& form, CWriter& out) {
-  const Task task = model.schema.task;
-  if (task != Task::classify) {
-    out.section(code, task == Task::outliers     ? "predict_outlier"
-                      : task == Task::multilabel ? "predict_labels"
-                      : model.schema.outputs > 1 ? "predict_values"
-                                                 : "predict_value");
-    return 0;
-  }
+std::size_t write_prediction(const ScoringForm& form, std::size_t classes, CWriter& out) {
   std::size_t numbers = 0;
-  if (const auto* svm = std::get_if<SvmPredictor>(&model.learner)) {
-    numbers = svm->model().classes.size();
-    if (!svm->model().prob_b.empty()) {
-      out.reals("slopes", svm->model().prob_a);
-      out.reals("shifts", svm->model().prob_b);
-      out.section(code, "probabilities");
-      numbers *= numbers + 2;
-    } else if (svm->model().break_ties) {
-      numbers *= 2;
-    }
+  switch (form.rule) {
+    case DecisionRule::values:
+      out.section(code, form.intercepts.size() > 1 ? "predict_values" : "predict_value");
+      return 0;
+    case DecisionRule::each_positive:
+      out.section(code, "predict_labels");
+      return 0;
+    case DecisionRule::inlier_if_positive:
+      out.section(code, "predict_outlier");
+      return 0;
+    case DecisionRule::highest:
+      out.section(code, "highest");
+      break;
+    case DecisionRule::vote:
+      out.section(code, "vote");
+      numbers = classes;
+      break;
+    case DecisionRule::vote_breaking_ties:
+      out.section(code, "vote_breaking_ties");
+      numbers = 2 * classes;
+      break;
   }
-  out.section(code, form.decider);
   out.section(code, "predict_class");
-  return numbers;
+  if (form.prob_a.empty()) return numbers;
+  out.reals("slopes", form.prob_a);
+  out.reals("shifts", form.prob_b);
+  out.section(code, "probabilities");
+  return classes * (classes + 2);
 }
 
 /// What the self-test allows each score. Refuses a model whose scores the precision changes.
 std::vector<double> tolerances(const Matrix& host, const Matrix& target, Task task, bool single) {
-  constexpr double accepted_share = 1e-3;
-  const double epsilon = single ? std::numeric_limits<float>::epsilon() : 1e-12;
+  const double epsilon = single ? std::numeric_limits<float>::epsilon() : double_noise;
   std::vector<double> allowed;
   for (std::size_t k = 0; k < host.columns(); ++k) {
     double low = host(0, k);
@@ -126,23 +145,26 @@ std::vector<double> tolerances(const Matrix& host, const Matrix& target, Task ta
     }
     const double size = std::max(-low, high);
     // A classifier's scores have a margin of 1, and a constant has no spread but its size.
-    const double spread = task != Task::regress       ? std::max(high - low, 1.0)
-                          : high - low > 1e-12 * size ? high - low
-                                                      : size;
+    const double spread = task != Task::regress              ? std::max(high - low, 1.0)
+                          : high - low > double_noise * size ? high - low
+                                                             : size;
     if (!(error <= accepted_share * spread)) {
       refuse_precision(
           single,
           fmt::format("a score would be off by {:.3g}, against a spread of {:.3g}", error, spread));
     }
-    allowed.push_back(8 * error + 64 * epsilon * std::max(size, spread));
+    allowed.push_back(error_margin * error + rounding_margin * epsilon * std::max(size, spread));
   }
   return allowed;
 }
 
-void write_self_test(const Model& model, const RealForm& form, CWriter& out) {
-  Matrix inputs = as_inputs(model, form.probes);
+void write_self_test(const Model& model, const ScoringForm& form, CWriter& out) {
+  if (out.single() && !probes_reach_the_data(model, form)) {
+    refuse_precision(true, "it does not record how large the inputs of its random features were");
+  }
+  Matrix inputs = as_inputs(model, make_probes(model, form));
   const Matrix x = Inputs(model.schema).encode(inputs);
-  Matrix scores = form.host_scores(std::get<Matrix>(model.transform(x)));
+  Matrix scores = form.scores(std::get<Matrix>(model.transform(x)));
   const Task task = model.schema.task;
   out.reals(
       "test_tolerances",
@@ -154,8 +176,7 @@ void write_self_test(const Model& model, const RealForm& form, CWriter& out) {
   out.reals("test_scores", scores.values());
   const bool decides = task == Task::classify || task == Task::outliers;
   if (decides) {
-    const std::vector<double> classes =
-        std::visit([](const auto& kind) { return model::shape_of(kind).classes; }, model.learner);
+    const std::vector<double> classes = model.classes();
     const Matrix predicted = model.predict(x);
     Integers decisions;
     for (const double value : predicted.values().first(test_vector_count)) {
@@ -172,24 +193,21 @@ void write_self_test(const Model& model, const RealForm& form, CWriter& out) {
 
 }  // namespace
 
-void write_real_model(const Model& model, CWriter& out, ExportedModel& sizes) {
-  RealForm form = real_form_of(model.learner, out.single());
-  if (form.map != nullptr) move_to_means(model, form.probes);
+void write_real_model(const Model& model, const ScoringForm& form, CWriter& out,
+                      ExportedModel& sizes) {
+  const Origin origin(form, out.single());
   const Inputs inputs(model.schema);
   out.section(code, out.single() ? "float" : "double");
   out.define("SCORES", std::ssize(form.intercepts));
   write_columns(model, !inputs.plain(), out, sizes);
   write_features(model, inputs, out);
-  out.reals("intercepts", form.intercepts);
-  if (form.svm != nullptr) {
-    write_kernel(*form.svm, out);
-  } else {
-    write_linear(form, out);
-  }
-  const std::size_t deciding = write_prediction(model, form, out);
+  out.reals("intercepts", origin.intercepts);
+  const std::size_t mapping =
+      std::visit([&](const auto& map) { return write_map(map, origin, out); }, form.map);
+  const std::size_t deciding = write_prediction(form, model.classes().size(), out);
   sizes.flash_bytes += out.take_bytes();
-  sizes.ram_bytes = out.real_bytes() * (inputs.features + form.intercepts.size() + deciding +
-                                        (form.map != nullptr ? form.map->count() : 0));
+  sizes.ram_bytes =
+      out.real_bytes() * (inputs.features + form.intercepts.size() + deciding + mapping);
   write_self_test(model, form, out);
   sizes.self_test_bytes = out.take_bytes();
 }

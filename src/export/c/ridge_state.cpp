@@ -10,14 +10,9 @@
 namespace fitlet::c_export {
 namespace {
 
-/// The state, with the prior's factors if the model has learned nothing.
-RidgeState state_with_factors(const OnlineRidge& ridge) {
-  RidgeState state = ridge.state_with_covariance();
-  const std::size_t n = state.coef.columns();
-  state.upper.resize(n * (n - 1) / 2);
-  state.diagonal.resize(n, 1 / state.options.alpha);
-  return state;
-}
+/// Rounding `forgetting` to float may change the number of rows that it remembers by this share. A
+/// smaller one would refuse 0.99999; a larger one lets the device's model drift from the host's.
+constexpr double largest_memory_change = 0.01;
 
 /// Splits each mean again, into the part that a float holds and the rest.
 void split_means_for_float(Matrix& means) {
@@ -34,11 +29,12 @@ void split_means_for_float(Matrix& means) {
 void require_float_holds(const RidgeState& state) {
   const RidgeOptions& options = state.options;
   const auto forgetting = static_cast<float>(options.forgetting);
-  if (options.alpha > 1e38 ||
+  if (options.alpha > std::numeric_limits<float>::max() ||
       !embedded::RidgeSettings<float>{static_cast<float>(options.alpha)}.valid()) {
     refuse_precision(true, fmt::format("alpha is {}", options.alpha));
   }
-  if (std::fabs(forgetting - options.forgetting) > 0.01 * (1 - options.forgetting)) {
+  if (std::fabs(forgetting - options.forgetting) >
+      largest_memory_change * (1 - options.forgetting)) {
     refuse_precision(true, fmt::format("forgetting is {}, too near to 1", options.forgetting));
   }
   if (const double least = std::ranges::min(state.diagonal);
@@ -49,13 +45,7 @@ void require_float_holds(const RidgeState& state) {
 
 }  // namespace
 
-void write_ridge_state(const OnlineRidge& ridge, CWriter& out, ExportedModel& sizes) {
-  if (ridge.options().window > 0) {
-    throw InvalidInput(
-        "a model with a window cannot go on learning on a device\n"
-        "  hint: use forgetting, or export it without its state");
-  }
-  RidgeState state = state_with_factors(ridge);
+void write_ridge_state(RidgeState state, CWriter& out, ExportedModel& sizes) {
   if (out.single()) {
     require_float_holds(state);
     split_means_for_float(state.means);

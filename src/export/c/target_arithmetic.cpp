@@ -1,79 +1,16 @@
-#include "export/c/real_form.hpp"
+#include "export/c/target_arithmetic.hpp"
 
 #include <cmath>
+#include <limits>
 #include <numeric>
+#include <utility>
 
 #include "export/c/probes.hpp"
-#include "fitlet/error.hpp"
 #include "learners/common/pairs.hpp"
 #include "linalg/select_rows.hpp"
 
 namespace fitlet::c_export {
 namespace {
-
-/// Calls take(values, add) for each support vector, where add(use) calls use(score, coefficient)
-/// for each score that the vector has a part in.
-template <class Take>
-void for_each_vector(const SvmModel& model, const Take& take) {
-  const std::vector<std::int64_t> ends = group_ends(model);
-  std::vector<double> values(model.features);
-  for (std::size_t own = 0, vector = 0; own < ends.size(); ++own) {
-    for (; std::cmp_less(vector, ends[own]); ++vector) {
-      linalg::read_row(model.support_vectors, vector, values);
-      take(values, [&](const auto& use) {
-        for (std::size_t k = 0; k + 1 < ends.size(); ++k) {
-          use(learners::pair_index(own, learners::opponent(own, k), ends.size()),
-              model.dual_coef(k, vector));
-        }
-      });
-    }
-  }
-}
-
-/// Moves the origin to a point near the data, which the target holds exactly. Large features then
-/// cancel before they are multiplied.
-void centre_on(std::span<const double> point, bool single, RealForm& form) {
-  for (std::size_t j = 0; j < form.weights.columns(); ++j) {
-    form.centre.push_back(single && std::fabs(point[j]) < 1e38 ? static_cast<float>(point[j])
-                                                               : point[j]);
-  }
-  for (std::size_t k = 0; k < form.intercepts.size(); ++k) {
-    form.intercepts[k] += std::inner_product(form.centre.begin(), form.centre.end(),
-                                             form.weights.row(k).begin(), 0.0);
-  }
-}
-
-RealForm form_of(const SvmPredictor& predictor, bool single) {
-  const SvmModel& model = predictor.model();
-  if (model.kernel.type == KernelType::precomputed) {
-    throw InvalidInput("a model with a precomputed kernel cannot be exported: it has no kernel");
-  }
-  RealForm form{
-      .intercepts = model.intercept,
-      .decider = model.break_ties && model.classes.size() > 2 ? "vote_breaking_ties" : "vote",
-
-      .host_scores = [&](const Matrix& x) { return predictor.decision_function(x); }};
-  if (model.classes.size() == 1) {
-    form.weights = Matrix(1, model.features);
-    form.intercepts = {0.0};
-    form.decider = "highest";
-    form.host_scores = [](const Matrix& x) { return Matrix(x.rows(), 1); };
-  } else if (model.kernel.type == KernelType::linear) {
-    const SampleMatrix weights = predictor.coef();
-    form.weights = Matrix(model.intercept.size(), model.features);
-    for (std::size_t score = 0; score < form.weights.rows(); ++score) {
-      linalg::read_row(weights, score, form.weights.row(score));
-    }
-  } else {
-    form.svm = &model;
-    form.probes = probes_near_vectors(model);
-    return form;
-  }
-  const Extent extent = extent_of(model);
-  form.probes = probes_within(extent);
-  centre_on(extent.centre, single, form);
-  return form;
-}
 
 template <class Real>
 Real kernel_of(const Kernel& kernel, const std::vector<Real>& x,
@@ -108,27 +45,47 @@ std::vector<Real> mapped(const RandomFeatures& map, const std::vector<Real>& x) 
 }
 
 template <class Real>
-Matrix scores_in(const RealForm& form, const Scaler& scaler, const Matrix& rows) {
+void add_terms(const LinearMap& map, const Origin& origin, const std::vector<Real>& x,
+               std::vector<Real>& sums) {
+  const std::vector<Real> z = map.random_features ? mapped(*map.random_features, x) : x;
+  for (std::size_t k = 0; k < sums.size(); ++k) {
+    for (std::size_t j = 0; j < z.size(); ++j) {
+      sums[k] +=
+          static_cast<Real>(map.weights(k, j)) * (z[j] - static_cast<Real>(origin.centre[j]));
+    }
+  }
+}
+
+template <class Real>
+void add_terms(const KernelExpansion& expansion, const Origin& /*origin*/,
+               const std::vector<Real>& x, std::vector<Real>& sums) {
+  const std::size_t groups = expansion.group_ends.size();
+  std::vector<double> values(x.size());
+  for (std::size_t own = 0, vector = 0; own < groups; ++own) {
+    for (; std::cmp_less(vector, expansion.group_ends[own]); ++vector) {
+      linalg::read_row(expansion.vectors, vector, values);
+      const Real kernel = kernel_of(expansion.kernel, x, values);
+      for (std::size_t k = 0; k + 1 < groups; ++k) {
+        sums[learners::pair_index(own, learners::opponent(own, k), groups)] +=
+            static_cast<Real>(expansion.coefficients(k, vector)) * kernel;
+      }
+    }
+  }
+}
+
+template <class Real>
+Matrix scores_in(const ScoringForm& form, const Scaler& scaler, const Matrix& rows) {
+  const Origin origin(form, std::is_same_v<Real, float>);
   Matrix result(rows.rows(), form.intercepts.size());
   for (std::size_t row = 0; row < rows.rows(); ++row) {
     std::vector<Real> x(rows.row(row).begin(), rows.row(row).end());
     for (std::size_t j = 0; j < scaler.scale.size(); ++j) {
       x[j] = (x[j] - static_cast<Real>(scaler.offset[j])) / static_cast<Real>(scaler.scale[j]);
     }
-    if (form.map != nullptr) x = mapped(*form.map, x);
     std::vector<Real> sums(result.columns());
-    if (form.svm != nullptr) {
-      for_each_vector(*form.svm, [&](const std::vector<double>& values, const auto& add) {
-        const Real kernel = kernel_of(form.svm->kernel, x, values);
-        add([&](std::size_t k, double weight) { sums[k] += static_cast<Real>(weight) * kernel; });
-      });
-    }
+    std::visit([&](const auto& map) { add_terms(map, origin, x, sums); }, form.map);
     for (std::size_t k = 0; k < sums.size(); ++k) {
-      for (std::size_t j = 0; j < form.centre.size(); ++j) {
-        sums[k] +=
-            static_cast<Real>(form.weights(k, j)) * (x[j] - static_cast<Real>(form.centre[j]));
-      }
-      result(row, k) = sums[k] + static_cast<Real>(form.intercepts[k]);
+      result(row, k) = sums[k] + static_cast<Real>(origin.intercepts[k]);
     }
   }
   return result;
@@ -136,52 +93,31 @@ Matrix scores_in(const RealForm& form, const Scaler& scaler, const Matrix& rows)
 
 }  // namespace
 
-const OnlineRidge* ridge_in(const Learner& learner) {
-  if (const auto* kind = std::get_if<OnlineRidgeClassifier>(&learner)) return &kind->indicators();
-  if (const auto* kind = std::get_if<OnlineRidgeMultiLabel>(&learner)) return &kind->scores();
-  return std::get_if<OnlineRidge>(&learner);
-}
-
-RealForm real_form_of(const Learner& learner, bool single) {
-  const OnlineRidge* const ridge = ridge_in(learner);
-  if (ridge == nullptr) return form_of(std::get<SvmPredictor>(learner), single);
-  if (ridge->outputs() == 0) throw InvalidInput("the model has learned no class yet");
-  const RidgeState state = ridge->state();
-  const Extent extent = extent_of(state);
-  RealForm form{.map = ridge->random_features(),
-                .weights = ridge->coef(),
-                .intercepts = ridge->intercept(),
-                .decider = "highest",
-                .probes = ridge->random_features() != nullptr ? probes_for_random_features(state)
-                                                              : probes_within(extent),
-                .host_scores = [ridge](const Matrix& x) { return ridge->predict(x); }};
-  if (const auto* classifier = std::get_if<OnlineRidgeClassifier>(&learner)) {
-    form.weights = classifier->coef();
-    form.intercepts = classifier->intercept();
-    form.host_scores = [classifier](const Matrix& x) { return classifier->decision_function(x); };
+Origin::Origin(const ScoringForm& form, bool single) : intercepts(form.intercepts) {
+  const auto* const linear = std::get_if<LinearMap>(&form.map);
+  if (linear == nullptr) return;
+  for (const double value : Extent(form).centre) {
+    // A value beyond float's range stays, to be refused when it is written.
+    const bool rounds = single && std::fabs(value) < std::numeric_limits<float>::max();
+    centre.push_back(rounds ? static_cast<float>(value) : value);
   }
-  centre_on(extent.centre, single, form);
-  return form;
+  for (std::size_t k = 0; k < intercepts.size(); ++k) {
+    intercepts[k] +=
+        std::inner_product(centre.begin(), centre.end(), linear->weights.row(k).begin(), 0.0);
+  }
 }
 
-std::vector<std::int64_t> group_ends(const SvmModel& model) {
-  std::vector<std::int64_t> ends = model.n_support;
-  if (model.classes.empty()) ends = {static_cast<std::int64_t>(model.dual_coef.columns()), 0};
-  std::partial_sum(ends.begin(), ends.end(), ends.begin());
-  return ends;
-}
-
-std::vector<double> coefficients_by_vector(const SvmModel& model) {
+std::vector<double> coefficients_by_vector(const KernelExpansion& expansion) {
   std::vector<double> values;
-  for (std::size_t vector = 0; vector < model.dual_coef.columns(); ++vector) {
-    for (std::size_t k = 0; k < model.dual_coef.rows(); ++k) {
-      values.push_back(model.dual_coef(k, vector));
+  for (std::size_t vector = 0; vector < expansion.coefficients.columns(); ++vector) {
+    for (std::size_t k = 0; k < expansion.coefficients.rows(); ++k) {
+      values.push_back(expansion.coefficients(k, vector));
     }
   }
   return values;
 }
 
-Matrix target_scores(const RealForm& form, const Scaler& scaler, const Matrix& x, bool single) {
+Matrix target_scores(const ScoringForm& form, const Scaler& scaler, const Matrix& x, bool single) {
   return single ? scores_in<float>(form, scaler, x) : scores_in<double>(form, scaler, x);
 }
 

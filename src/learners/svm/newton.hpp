@@ -22,7 +22,7 @@ struct NewtonProblem {
 /// Solves such a problem by Newton steps, fixing each variable that a bound stops. It changes
 /// only beta.
 ///
-/// SMO crawls where the kernel matrix is nearly singular: the way to the optimum is a long narrow
+/// SMO stalls where the kernel matrix is nearly singular: the way to the optimum is a long narrow
 /// valley that no pair of variables points along. These steps follow it to its end.
 ///
 /// `kernel` is the variables' matrix, with relative errors of about `rounding`. Returns the

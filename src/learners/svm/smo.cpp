@@ -33,7 +33,7 @@ constexpr std::size_t variables_per_extra_step = 4;
 
 // The cost of an SMO step in multiply-adds, for each variable, and its overhead in variables.
 // Newton steps get as much time as SMO takes by this measure: with more they crowd out SMO where
-// they do not help, and with less an ill-conditioned problem goes on crawling.
+// they do not help, and with less an ill-conditioned problem stays stalled.
 constexpr std::size_t step_cost_per_variable = 8;
 constexpr std::size_t step_overhead = 600;
 

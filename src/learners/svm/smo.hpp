@@ -12,7 +12,7 @@ namespace fitlet::svm {
 struct Effort {
   std::int64_t iterations = 0;
   std::int64_t max_iterations = 0;
-  /// Beyond so many iterations SMO is taken to be crawling, and Newton steps join in.
+  /// Beyond so many iterations SMO is taken to have stalled, and Newton steps join in.
   std::int64_t patience = 0;
   /// SMO earns it and Newton steps spend it, so that each gets about half the time.
   double newton_credit = 0;
