@@ -4,7 +4,7 @@ set_target_properties(fitlet PROPERTIES EXPORT_NAME core)
 fitlet_use(fitlet fast_float highway isal nlohmann_json utf8proc)
 target_link_libraries(fitlet PRIVATE OpenMP::OpenMP_CXX)
 
-foreach(folder platform runtime linalg kernel data data/readers transform
+foreach(folder platform runtime linalg kernel data data/frames data/readers transform
                learners/common learners/ridge learners/svm learners/fixed
                model pipeline export/c)
   add_subdirectory(${folder})

@@ -7,15 +7,17 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "fitlet/rows.hpp"
 #include "fitlet/schema.hpp"
+#include "fitlet/table.hpp"
 
-// Reads CSV and other text tables, ARFF, LIBSVM, IDX and .npy, gzipped or not; the path "-" is
-// standard input. Everything here throws InvalidInput for bad data, with its place, and FileError.
+// Reads CSV and other text tables, ARFF, LIBSVM, IDX and .npy, gzipped or not, and tables in
+// memory. Everything here throws InvalidInput for bad data, with its place, and FileError.
 
 namespace fitlet {
 
@@ -85,8 +87,7 @@ struct Dataset {
 };
 
 /// Finds the schema of a file, and returns all its rows that have a target.
-[[nodiscard]] Dataset read_training_data(const std::filesystem::path& path,
-                                         const DataOptions& options = {});
+[[nodiscard]] Dataset read_training_data(const DataInput& input, const DataOptions& options = {});
 
 /// What scan_training_data() feeds.
 struct RowSink {
@@ -101,14 +102,13 @@ struct RowSink {
 ///
 /// The schema is first guessed from the top of the file. If the rest proves it wrong, as a new
 /// category does, `sink` is started once more and the file is read again.
-Dataset scan_training_data(const std::filesystem::path& path, const DataOptions& options,
-                           const RowSink& sink);
+Dataset scan_training_data(const DataInput& input, const DataOptions& options, const RowSink& sink);
 
 /// Reads a file by a schema that is already known. Columns are matched by name, in any order, and
 /// by position if either side has no names.
 class DataReader {
  public:
-  DataReader(const std::filesystem::path& path, const Schema& schema, Reading reading,
+  DataReader(const DataInput& input, const Schema& schema, Reading reading,
              const DataOptions& options = {});
   /// Reading::live, by the schema that read_training_data() would find in the first lines of text.
   /// It waits for those, and then reads from the first row on.
@@ -137,6 +137,10 @@ class DataReader {
 [[nodiscard]] std::vector<std::size_t> find_columns(const Schema& schema,
                                                     const std::vector<std::string>& wanted,
                                                     std::string_view option);
+
+/// Whether a target with these numbers is read as classes or as amounts. Empty where a reader would
+/// ask. A NaN is a gap.
+[[nodiscard]] std::optional<Task> task_of_numbers(std::span<const double> targets);
 
 /// The rows of a block that is large enough to be quick and small enough not to matter.
 [[nodiscard]] std::size_t rows_per_block(const Schema& schema);

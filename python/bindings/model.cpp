@@ -76,7 +76,7 @@ using GivenPart = std::pair<TableArray, std::optional<Texts>>;
 using Features = nb::ndarray<double, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 
 void prepare(const Preparation& self, const std::vector<GivenPart>& parts, const Features& out) {
-  data::Frame frame;
+  data::FrameParts frame;
   for (const auto& [values, texts] : parts) {
     frame.push_back({python::view_of(values)});
     if (texts) frame.back().texts = from_python(*texts);

@@ -158,6 +158,7 @@ enum class ColumnType : std::uint8_t {
   amount,    ///< It is declared as numeric, so as a target it holds no classes.
   category,  ///< It is declared to hold categories or classes, even if they are numbers.
   time,      ///< It is declared to hold dates or times.
+  index,     ///< It is declared to name the rows.
 };
 
 /// What is known of a source of Cells before its rows are read.
@@ -170,8 +171,10 @@ struct Heading {
   std::vector<ColumnType> types{};
   /// The first column names the rows, as R and pandas write it.
   bool row_names = false;
-  /// This many columns at the end are known to be the targets.
+  /// This many columns at the end, but for the weights, are known to be the targets.
   std::size_t label_columns = 0;
+  /// The very last column holds the rows' weights, and is no part of a schema.
+  bool weighted = false;
   /// The last column is no likely target, as in images.
   bool needs_labels = false;
   /// The features are in Cells::entries.
@@ -189,6 +192,10 @@ struct Heading {
     return column < types.size() ? types[column] : ColumnType::unknown;
   }
   [[nodiscard]] std::size_t columns() const { return names.size(); }
+  /// Those before the targets and weights that were given beside them.
+  [[nodiscard]] std::size_t own_columns() const {
+    return columns() - label_columns - (weighted ? 1 : 0);
+  }
   [[nodiscard]] std::string place(std::uint64_t line) const {
     return source + ':' + std::to_string(line);
   }

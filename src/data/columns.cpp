@@ -197,12 +197,24 @@ Heading heading_of(const Schema& schema) {
 
 ColumnMatch own_columns(const Schema& schema, const Heading& heading, const DataOptions& options) {
   if (heading.sparse) return {{}, {0}};
-  return with_weight(match_places(schema, heading, first_columns(heading.columns())), schema,
-                     heading, options);
+  ColumnMatch match = match_places(schema, heading, first_columns(schema.columns.size()));
+  if (!heading.weighted) return with_weight(std::move(match), schema, heading, options);
+  match.weight = heading.columns() - 1;
+  return match;
 }
 
 ColumnMatch match_columns(const Schema& schema, const Heading& heading,
                           const DataOptions& options) {
+  if (heading.weighted) {
+    Heading others = heading;
+    others.names.pop_back();
+    others.weighted = false;
+    DataOptions unweighted = options;
+    unweighted.weight.clear();
+    ColumnMatch match = match_columns(schema, others, unweighted);
+    match.weight = others.columns();
+    return match;
+  }
   std::vector<std::size_t> targets = find_columns(heading, options.target, "target");
   if (heading.sparse) {
     for (const Column& column : schema.columns) {

@@ -24,7 +24,7 @@ Heading heading_for(const Schema& schema) {
 /// Makes cells of a run of a frame's rows.
 class CellMaker {
  public:
-  CellMaker(const Frame& frame, std::size_t columns) : frame_(frame), stored_(frame.size()) {
+  CellMaker(const FrameParts& frame, std::size_t columns) : frame_(frame), stored_(frame.size()) {
     cells_.reset(columns);
     std::size_t column = 0;
     for (std::size_t part = 0; part < frame.size(); column += frame[part++].values.columns()) {
@@ -61,14 +61,14 @@ class CellMaker {
     return value >= 0 ? stored_[part].at(static_cast<std::size_t>(value)) : no_number;
   }
 
-  const Frame& frame_;
+  const FrameParts& frame_;
   std::vector<std::vector<double>> stored_;
   Cells cells_;
 };
 
 }  // namespace
 
-std::vector<std::size_t> encode_frame(const Frame& frame, const Schema& schema,
+std::vector<std::size_t> encode_frame(const FrameParts& frame, const Schema& schema,
                                       const Scaler& scaler, std::span<double> features) {
   const Heading heading = heading_for(schema);
   const std::size_t rows = frame.empty() ? 0 : frame.front().values.rows();

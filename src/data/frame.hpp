@@ -20,11 +20,11 @@ struct FramePart {
 };
 
 /// The columns that give a schema's features, in its order. The parts have the same rows.
-using Frame = std::vector<FramePart>;
+using FrameParts = std::vector<FramePart>;
 
 /// Writes the rows as a learner takes them, one after another. Returns their Rows::gaps.
 /// Throws InvalidInput for a bad cell.
-std::vector<std::size_t> encode_frame(const Frame& frame, const Schema& schema,
+std::vector<std::size_t> encode_frame(const FrameParts& frame, const Schema& schema,
                                       const Scaler& scaler, std::span<double> features);
 
 }  // namespace fitlet::data

@@ -9,6 +9,7 @@
 #include "data/limits.hpp"
 #include "data/marks.hpp"
 #include "data/text.hpp"
+#include "fitlet/data.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/options.hpp"
 
@@ -132,16 +133,17 @@ Column infer_column(const Findings& found, std::size_t index, DataSummary& summa
     return column;
   }
   if (profile.ignored || profile.weight) return column;
+  if (!profile.categorical && !profile.kept) {
+    if (type == ColumnType::index) return left_out("it names the rows");
+    if (type == ColumnType::time) return left_out("it holds dates or times");
+  }
   if (found.numbers[index] == 0 && profile.texts == 0) {
     column.awaited = true;
     return left_out(found.only_top ? "it is empty, until it gets values" : "it is empty");
   }
-  if (!profile.categorical && !profile.kept) {
-    if (index == 0 && found.heading.row_names) {
-      return left_out(fmt::format("it names the rows ({} keeps it)",
-                                  spelled("keep", found.heading.selector(0))));
-    }
-    if (type == ColumnType::time) return left_out("it holds dates or times");
+  if (!profile.categorical && !profile.kept && index == 0 && found.heading.row_names) {
+    return left_out(
+        fmt::format("it names the rows ({} keeps it)", spelled("keep", found.heading.selector(0))));
   }
   if (!profile.categorical && type != ColumnType::category) {
     if (profile.texts == 0) {
@@ -232,6 +234,18 @@ void require_plain_target(const Findings& found, const Schema& schema) {
   ask(rival, ", which holds " + quote_some(schema.columns[rival].categories));
 }
 
+/// For a target of numbers. Empty if it could be either.
+std::optional<Task> classes_or_amounts(const ValueCounts& distinct, bool has_fraction) {
+  const std::size_t values = distinct.values.size();
+  if (values == 2) return Task::classify;
+  if (has_fraction || values > surely_amounts) return Task::regress;
+  if (values <= surely_classes &&
+      std::ranges::all_of(distinct.counts, [](std::uint64_t count) { return count > 1; })) {
+    return Task::classify;
+  }
+  return std::nullopt;
+}
+
 Task infer_task(const Findings& found) {
   if (found.task == Task::outliers) return Task::outliers;
   if (found.heading.sparse && (found.has_label_lists || found.task == Task::multilabel)) {
@@ -280,11 +294,8 @@ Task infer_task(const Findings& found) {
   if (found.only_top && (values == 1 || (values == 2 && target.has_fraction))) {
     throw ask("only " + quote_some(distinct.values.spellings()));
   }
-  if (values == 2) return Task::classify;
-  if (target.has_fraction || values > surely_amounts) return Task::regress;
-  if (values <= surely_classes &&
-      std::ranges::all_of(distinct.counts, [](std::uint64_t count) { return count > 1; })) {
-    return Task::classify;
+  if (const std::optional<Task> task = classes_or_amounts(distinct, target.has_fraction)) {
+    return *task;
   }
   throw ask(counted(values, "different whole number"));
 }
@@ -331,6 +342,7 @@ Schema infer_schema(const Findings& found, DataSummary& summary) {
       const Column& column = schema.columns.emplace_back(infer_column(found, index, summary));
       schema.features += column.width();
     }
+    if (found.heading.weighted) schema.columns.pop_back();
     leave_out_counters(found, schema, summary);
   }
   if (schema.features == 0) {
@@ -361,3 +373,14 @@ Schema infer_schema(const Findings& found, DataSummary& summary) {
 }
 
 }  // namespace fitlet::data
+
+std::optional<fitlet::Task> fitlet::task_of_numbers(std::span<const double> targets) {
+  data::ValueCounts distinct{.limit = data::surely_amounts, .values = {}};
+  bool has_fraction = false;
+  for (const double target : targets) {
+    if (std::isnan(target)) continue;
+    distinct.add({}, target, 0, 1);
+    has_fraction = has_fraction || target != std::floor(target);
+  }
+  return data::classes_or_amounts(distinct, has_fraction);
+}

@@ -39,16 +39,23 @@ Survey::Survey(Heading heading, const DataOptions& options)
     profile.distinct.limit = profile.categorical ? max_classes : max_categories;
     if (profile.categorical || (type != ColumnType::unknown && type != ColumnType::amount))
       uses_[column] = CellUse::text;
-    if (profile.ignored) uses_[column] = CellUse::skip;
+    const bool asked_for = profile.categorical || profile.kept;
+    if (profile.ignored || (type == ColumnType::index && !asked_for)) uses_[column] = CellUse::skip;
   }
-  if (!options.weight.empty()) {
-    weight_ = find_columns(known, {options.weight}, "weight").front();
+  if (known.weighted || !options.weight.empty()) {
+    weight_ = known.weighted ? known.columns() - 1
+                             : find_columns(known, {options.weight}, "weight").front();
     profiles[weight_].weight = true;
     uses_[weight_] = CellUse::number;
     found_.weighted_sums = found_.weights = found_.sums;
   }
   choose_targets(options);
   for (std::size_t column = 0; column < uses_.size(); ++column) {
+    // Dates that will be left out are not worth spelling.
+    if (known.type(column) == ColumnType::time && !profiles[column].categorical &&
+        !profiles[column].kept && std::ranges::count(found_.targets, column) == 0) {
+      uses_[column] = CellUse::skip;
+    }
     profiles[column].listed = uses_[column] == CellUse::text;
     if (uses_[column] == CellUse::number) counters_.push_back(column);
   }
@@ -63,9 +70,8 @@ Survey::Survey(Heading heading, const DataOptions& options)
 
 void Survey::choose_targets(const DataOptions& options) {
   found_.targets = find_columns(found_.heading, options.target, "target");
-  for (std::size_t count = found_.targets.empty() ? found_.heading.label_columns : 0; count > 0;
-       --count) {
-    found_.targets.push_back(found_.heading.columns() - count);
+  for (std::size_t k = 0; options.target.empty() && k < found_.heading.label_columns; ++k) {
+    found_.targets.push_back(found_.heading.own_columns() + k);
   }
   for (std::size_t column = found_.heading.columns();
        column-- > 0 && found_.targets.empty() && found_.task != Task::outliers;) {

@@ -8,6 +8,7 @@ target_sources(fitlet PRIVATE
   output_file.cpp
   process.cpp
   program.cpp
+  scratch_file.cpp
   temporary.cpp
   thread.cpp
 )

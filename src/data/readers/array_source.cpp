@@ -12,6 +12,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "data/half.hpp"
 #include "data/limits.hpp"
 #include "data/readers/array_header.hpp"
 #include "data/text.hpp"
@@ -23,20 +24,6 @@ namespace fitlet::data {
 namespace {
 
 using data::no_number;
-
-struct Half {
-  std::uint16_t bits;
-
-  explicit operator double() const {
-    const int exponent = (bits >> 10U) & 31;
-    const int fraction = bits & 1023;
-    const double beyond = fraction == 0 ? std::numeric_limits<double>::infinity() : no_number;
-    const double size = exponent == 31  ? beyond
-                        : exponent == 0 ? std::ldexp(fraction, -24)
-                                        : std::ldexp(1024 + fraction, exponent - 25);
-    return bits >> 15U != 0 ? -size : size;
-  }
-};
 
 template <class T>
 T load(const char* bytes, bool swapped) {

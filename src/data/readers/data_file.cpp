@@ -33,15 +33,24 @@ std::filesystem::path labels_file(const std::filesystem::path& path, const DataO
 
 namespace data {
 
-DataFile::DataFile(const std::filesystem::path& path, DataOptions options, bool with_labels)
-    : options_(std::move(options)), data_(path) {
-  const std::filesystem::path labels = labels_file(path, options_);
+DataFile::DataFile(const DataInput& input, DataOptions options, bool with_labels)
+    : options_(std::move(options)) {
+  if (input.table() != nullptr) {
+    if (!options_.labels.empty()) {
+      throw InvalidOption(spelled("labels") + " is for files; a Table has set_targets()");
+    }
+    frame_.emplace(*input.table());
+    return;
+  }
+  data_.emplace(input.path());
+  const std::filesystem::path labels = labels_file(input.path(), options_);
   if (with_labels && !labels.empty()) labels_.emplace(labels);
 }
 
 void DataFile::prepare_to_rewind(const std::function<bool()>& stop) {
+  if (frame_) return frame_->prepare_to_rewind();
   constexpr std::uint64_t most = std::uint64_t{1} << 30;
-  data_.keep_copy(most, stop);
+  data_->keep_copy(most, stop);
   if (labels_) labels_->keep_copy(most);
 }
 
@@ -55,7 +64,7 @@ void DataFile::open(SourceRequest request) {
   request.options = options_;
   if (request.schema != nullptr) add_marks(request.options.missing, request.schema->missing);
   marks_ = MissingMarks(request.options.missing);
-  source_ = open_source(data_, request);
+  source_ = frame_ ? frame_->open(request) : open_source(*data_, request);
   if (heading().sparse && !options_.missing.empty()) {
     throw InvalidInput(heading().source + ": " + spelled("missing") +
                        " is for tables, and this is a LIBSVM file");
@@ -67,7 +76,14 @@ void DataFile::open(SourceRequest request) {
       request.first_lines == 0);
 }
 
-bool DataFile::rewind() { return data_.rewind() && (!labels_ || labels_->rewind()); }
+bool DataFile::rewind() {
+  if (frame_) return frame_->rewind();
+  return data_->rewind() && (!labels_ || labels_->rewind());
+}
+
+bool DataFile::can_rewind() const {
+  return frame_ ? !frame_->is_stream() : data_->size() && (!labels_ || labels_->size());
+}
 
 void DataFile::watch_for_total(const std::vector<std::size_t>& targets) {
   if (source_->table() != nullptr && !targets.empty() && !options_.all_rows)
@@ -78,7 +94,7 @@ void DataFile::check_total(Parcel& parcel) {
   Cells& cells = parcel.cells;
   total_->observe(cells);
   const std::optional<std::uint64_t> line = total_->line();
-  if (!line || !parcel.last || (live_ && !data_.size())) return;
+  if (!line || !parcel.last || (live_ && !data_->size())) return;
   const std::string fault = fmt::format("{}\n  hint: remove the line; if it is a sample, use {}",
                                         TotalRow::fault, spelled("all_rows", "true"));
   if (!stream_) throw InvalidInput(heading().place(*line) + ": " + fault);
@@ -233,7 +249,9 @@ void DataFile::put_back(std::deque<Parcel> parcels) {
 std::size_t DataFile::useful_threads() const {
   // More would only queue for the steps that go in order.
   constexpr std::size_t most_threads = 8;
-  if (live_ || data_.size().value_or(UINT64_MAX) < 2 * piece_bytes) return 1;
+  const bool alone = frame_ ? frame_->is_stream() || fits_one_piece(heading())
+                            : data_->size().value_or(UINT64_MAX) < 2 * piece_bytes;
+  if (live_ || alone) return 1;
   return std::min(most_threads, runtime::available_threads(options_.n_jobs));
 }
 

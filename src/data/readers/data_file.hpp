@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "data/encoder.hpp"
+#include "data/frames/frame_input.hpp"
 #include "data/marks.hpp"
 #include "data/readers/source.hpp"
 #include "data/survey.hpp"
@@ -30,14 +31,14 @@ struct alignas(runtime::line_bytes) Parcel : Piece {
 /// What to do after a parcel.
 enum class Verdict : std::uint8_t { go_on, stop, stop_and_keep };
 
-/// A data file, joined with its labels file if it has one.
+/// A data file, joined with its labels file if it has one, or a table in memory.
 ///
 /// One thread takes a piece all the way from bytes to rows, so that it stays in one core's cache.
 /// The threads take turns only for the steps that need the file's order.
 class DataFile {
  public:
   /// Without `with_labels`, no labels file is opened.
-  DataFile(const std::filesystem::path& path, DataOptions options, bool with_labels);
+  DataFile(const DataInput& input, DataOptions options, bool with_labels);
 
   /// Makes rewind() work on pipes of up to a gigabyte. Call it before open().
   /// InputFile::keep_copy() describes `stop`.
@@ -47,7 +48,7 @@ class DataFile {
   /// Lets open() start again from the first row, unwatched. Returns false if it cannot.
   [[nodiscard]] bool rewind();
   /// Whether rewind() works without preparation.
-  [[nodiscard]] bool can_rewind() const { return data_.size() && (!labels_ || labels_->size()); }
+  [[nodiscard]] bool can_rewind() const;
 
   [[nodiscard]] CellSource& source() { return *source_; }
   [[nodiscard]] const Heading& heading() const { return source_->heading(); }
@@ -81,7 +82,9 @@ class DataFile {
   [[nodiscard]] std::size_t useful_threads() const;
 
   DataOptions options_;
-  platform::InputFile data_;
+  /// Just one of these two is there.
+  std::optional<platform::InputFile> data_;
+  std::optional<FrameInput> frame_;
   std::optional<platform::InputFile> labels_;
   std::unique_ptr<CellSource> source_;
   MissingMarks marks_{{}};

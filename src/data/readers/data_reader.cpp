@@ -93,9 +93,8 @@ std::size_t rows_per_block(const Schema& schema) {
 }
 
 struct DataReader::Impl {
-  Impl(const std::filesystem::path& path, const Schema& schema, Reading reading,
-       const DataOptions& options)
-      : file(path, options, reading != Reading::features),
+  Impl(const DataInput& input, const Schema& schema, Reading reading, const DataOptions& options)
+      : file(input, options, reading != Reading::features),
         feed(file, open_for(file, schema, reading)) {}
 
   Impl(const std::filesystem::path& path, std::size_t first_lines, const DataOptions& options)
@@ -108,9 +107,9 @@ struct DataReader::Impl {
   data::Feed feed;
 };
 
-DataReader::DataReader(const std::filesystem::path& path, const Schema& schema, Reading reading,
+DataReader::DataReader(const DataInput& input, const Schema& schema, Reading reading,
                        const DataOptions& options)
-    : impl_(std::make_unique<Impl>(path, schema, reading, options)) {}
+    : impl_(std::make_unique<Impl>(input, schema, reading, options)) {}
 
 DataReader::DataReader(const std::filesystem::path& path, std::size_t first_lines,
                        const DataOptions& options)

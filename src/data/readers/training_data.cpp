@@ -189,16 +189,16 @@ void open_for_training(data::DataFile& file) {
 
 }  // namespace
 
-Dataset scan_training_data(const std::filesystem::path& path, const DataOptions& options,
+Dataset scan_training_data(const DataInput& input, const DataOptions& options,
                            const RowSink& sink) {
-  data::DataFile file(path, options, true);
+  data::DataFile file(input, options, true);
   file.prepare_to_rewind();
   open_for_training(file);
   return TrainingScan(file, sink).run(guess_bytes);
 }
 
-Dataset read_training_data(const std::filesystem::path& path, const DataOptions& options) {
-  data::DataFile file(path, options, true);
+Dataset read_training_data(const DataInput& input, const DataOptions& options) {
+  data::DataFile file(input, options, true);
   open_for_training(file);
   Rows all;
   const RowSink sink{[](const Schema& /*schema*/) { return unlimited; },
