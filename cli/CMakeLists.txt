@@ -17,7 +17,6 @@ add_executable(fitlet_cli
   score.cpp
   select.cpp
   stream.cpp
-  stream_session.cpp
   svm.cpp
   svm_predict.cpp
   svm_scale.cpp

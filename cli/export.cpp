@@ -24,12 +24,16 @@ void run(ExportArguments& arguments) {
   ExportOptions& options = arguments.options;
   if (options.name.empty()) options.name = export_name_for(arguments.output);
   const ExportedModel exported = export_c(Model::load(arguments.model), options);
-  platform::write_atomically(arguments.output,
-                             [&](const platform::ByteSink& write) { write(exported.header); });
-  arguments.report.status.say("saved " + arguments.output.string());
   Facts facts = describe(exported);
   facts.emplace(facts.begin(), "name", options.name);
-  arguments.report.print(facts);
+  platform::write_atomically(
+      arguments.output, [&](const platform::ByteSink& write) { write(exported.header); },
+      platform::Durability::on_disk,
+      [&] {
+        arguments.report.print(facts);
+        flush_output();
+      });
+  arguments.report.status.say("saved " + arguments.output.string());
 }
 
 }  // namespace

@@ -1,36 +1,30 @@
 #include <memory>
 
 #include "commands.hpp"
+#include "fitlet/coefficients.hpp"
 #include "report.hpp"
 
 namespace fitlet::cli {
 namespace {
 
+/// The most coefficients that are shown unasked. More would bury the other facts; with fewer, a
+/// table's model of ten classes would often go without.
+constexpr std::size_t most_coefficients = 1000;
+
 struct InfoArguments {
   std::filesystem::path model;
+  bool all_coefficients = false;
   ReportArguments report;
 };
-
-void add_columns(const Schema& schema, ColumnRole role, const std::string& name, Facts& facts) {
-  std::vector<std::string> names;
-  for (std::size_t index = 0; index < schema.columns.size(); ++index) {
-    const Column& column = schema.columns[index];
-    if (column.role == role)
-      names.push_back(column.name.empty() ? std::to_string(index + 1) : column.name);
-  }
-  if (!names.empty()) facts.emplace_back(name, std::move(names));
-}
 
 void run(const InfoArguments& arguments) {
   const Model model = Model::load(arguments.model);
   Facts facts = model.describe();
-  add_columns(model.schema, ColumnRole::target, "target", facts);
-  add_columns(model.schema, ColumnRole::number, "numeric", facts);
-  add_columns(model.schema, ColumnRole::category, "categorical", facts);
-  add_columns(model.schema, ColumnRole::unused, "unused", facts);
-  if (model.schema.first_index)
-    facts.emplace_back("first_index", std::int64_t{*model.schema.first_index});
-  arguments.report.print(facts);
+  for (auto& fact : describe_columns(model.schema)) facts.push_back(std::move(fact));
+  const std::size_t scores = std::max(model.schema.outputs, model.classes().size());
+  const bool shown =
+      arguments.all_coefficients || model.schema.features * scores <= most_coefficients;
+  arguments.report.print(facts, shown ? coefficients_of(model) : std::nullopt);
 }
 
 }  // namespace
@@ -38,6 +32,8 @@ void run(const InfoArguments& arguments) {
 void declare_info(Command& command) {
   const auto arguments = std::make_shared<InfoArguments>();
   command.path("MODEL", "", "A model file", arguments->model).required();
+  command.flag("--coefficients", "Show those of a linear model, even if it has over 1000",
+               arguments->all_coefficients);
   arguments->report.declare(command);
   command.examples("  fitlet info houses.fitlet");
   command.on_run([arguments] { run(*arguments); });

@@ -1,7 +1,6 @@
 #include <memory>
 
 #include "commands.hpp"
-#include "fitlet/error.hpp"
 #include "fitlet/online_model.hpp"
 #include "outputs.hpp"
 #include "report.hpp"
@@ -16,19 +15,10 @@ struct MergeArguments {
 };
 
 void run(const MergeArguments& arguments) {
-  if (arguments.models.size() < 2) throw UsageError("merge needs two models or more");
   claim_output(arguments.output);
-  Model merged = Model::load(arguments.models.front());
-  for (const std::filesystem::path& path : std::span(arguments.models).subspan(1)) {
-    const Model other = Model::load(path);
-    try {
-      merge(merged, other);
-    } catch (const InvalidInput& error) {
-      throw InvalidInput(arguments.models.front().string() + " and " + path.string() + ": " +
-                         error.what());
-    }
-  }
-  arguments.report.save_and_print(merged, arguments.output);
+  const MergedModel merged = merge_files(arguments.models);
+  if (!merged.warning.empty()) warn(merged.warning);
+  arguments.report.save_and_print(merged.model, arguments.output);
 }
 
 }  // namespace
@@ -41,7 +31,10 @@ void declare_merge(Command& command) {
       .path("-o,--output", "MODEL", "Where to save the model of all those rows", arguments->output)
       .required();
   arguments->report.declare(command);
-  command.examples("  fitlet merge north.fitlet south.fitlet -o all.fitlet");
+  command.examples(
+      "  fitlet merge north.fitlet south.fitlet -o all.fitlet\n"
+      "  fitlet merge all.fitlet west.fitlet -o all.fitlet\n\n"
+      "A shard that is already merged in is refused.");
   command.on_run([arguments] { run(*arguments); });
 }
 

@@ -2,10 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <vector>
+#include <map>
 
 #include "command.hpp"
-#include "platform/file.hpp"
 
 namespace fitlet::cli {
 
@@ -20,10 +19,9 @@ void protect(const std::filesystem::path& input, const std::filesystem::path& ou
   }
 }
 
-void claim_output(const std::filesystem::path& output) {
-  static std::vector<platform::OutputLock> locks;
-  platform::require_writable(output);
-  locks.emplace_back(output);
+OutputFile& claim_output(const std::filesystem::path& output) {
+  static std::map<std::filesystem::path, OutputFile> claims;
+  return claims.try_emplace(output, output).first->second;
 }
 
 void claim_extra_output(const std::filesystem::path& extra, const std::filesystem::path& output,

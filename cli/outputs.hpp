@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <initializer_list>
 
+#include "fitlet/output_file.hpp"
+
 // Keeps an output from replacing an input, or what another command writes.
 namespace fitlet::cli {
 
@@ -10,8 +12,9 @@ namespace fitlet::cli {
 void protect(const std::filesystem::path& input, const std::filesystem::path& output);
 
 /// Throws FileError unless `output` can be written, and keeps other commands from writing it until
-/// this process ends. Call it before loading a model that the output replaces.
-void claim_output(const std::filesystem::path& output);
+/// this process ends. Call it before loading a model that the output replaces. A second call gives
+/// the same claim.
+OutputFile& claim_output(const std::filesystem::path& output);
 
 /// Claims `extra`, unless it is empty. Throws UsageError if it is `output` or one of `inputs`.
 void claim_extra_output(const std::filesystem::path& extra, const std::filesystem::path& output,

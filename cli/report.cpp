@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "fitlet/text.hpp"
+#include "outputs.hpp"
 
 namespace fitlet::cli {
 namespace {
@@ -43,6 +44,41 @@ void append_numbers(std::span<const double> values, std::string& text) {
   }
 }
 
+/// By score and by feature, to follow other members. Json would search its keys for each new one.
+std::string json_members(const Coefficients& linear) {
+  std::vector<std::string> coef;
+  std::vector<std::string> intercept;
+  for (std::size_t k = 0; k < linear.scores.size(); ++k) {
+    std::vector<std::string> named;
+    for (std::size_t j = 0; j < linear.features.size(); ++j)
+      named.push_back(dump(linear.features[j]) + ':' + dump(linear.coef(k, j)));
+    coef.push_back(fmt::format("{}:{{{}}}", dump(linear.scores[k]), fmt::join(named, ",")));
+    intercept.push_back(dump(linear.scores[k]) + ':' + dump(linear.intercept[k]));
+  }
+  return fmt::format(R"(,"coef":{{{}}},"intercept":{{{}}})", fmt::join(coef, ","),
+                     fmt::join(intercept, ","));
+}
+
+/// A line for each feature, and a column for each score.
+std::string table_of(const Coefficients& linear) {
+  constexpr std::string_view title = "coefficients";
+  constexpr std::size_t number_width = 12;
+  std::size_t width = title.size();
+  for (const std::string& name : linear.features) width = std::max(width, name.size());
+  std::string text = "\n";
+  const auto add_line = [&](std::string_view name, const auto& cell) {
+    text += fmt::format("{:<{}}", name, width);
+    for (std::size_t k = 0; k < linear.scores.size(); ++k)
+      text += fmt::format("  {:>{}}", cell(k), std::max(number_width, linear.scores[k].size()));
+    text += '\n';
+  };
+  add_line(title, [&](std::size_t k) { return linear.scores[k]; });
+  for (std::size_t j = 0; j < linear.features.size(); ++j)
+    add_line(linear.features[j], [&](std::size_t k) { return as_text(linear.coef(k, j)); });
+  add_line("(intercept)", [&](std::size_t k) { return as_text(linear.intercept[k]); });
+  return text;
+}
+
 }  // namespace
 
 void ReportArguments::declare(Command& command) {
@@ -51,19 +87,22 @@ void ReportArguments::declare(Command& command) {
   command.flag("-q,--quiet", "Print only errors and warnings on stderr", status.quiet);
 }
 
-void ReportArguments::print(const Facts& facts) const {
+void ReportArguments::print(const Facts& facts, const std::optional<Coefficients>& linear) const {
   if (json) {
     Json object = Json::object();
     for (const auto& fact : facts) {
       std::visit([&](const auto& value) { object[fact.first] = value; }, fact.second);
     }
-    return cli::print(dump(object) + '\n');
+    std::string text = dump(object);
+    if (linear) text.insert(text.size() - 1, json_members(*linear));
+    return cli::print(text + '\n');
   }
   std::size_t width = 0;
   for (const auto& fact : facts) width = std::max(width, fact.first.size());
   for (const auto& [name, fact] : facts) {
     cli::print(fmt::format("{:<{}}  {}\n", name, width, fact_text(fact)));
   }
+  if (linear) cli::print(table_of(*linear));
 }
 
 std::string fact_text(const Fact& fact) {
@@ -72,14 +111,22 @@ std::string fact_text(const Fact& fact) {
 
 void ReportArguments::save_and_print(const Model& model, const std::filesystem::path& output,
                                      const Facts& more) const {
-  if (!output.empty()) {
-    model.save(output);
-    status.say("saved " + output.string());
-  }
-  Facts facts = model.describe();
-  for (const auto& [name, fact] : more) set_fact(facts, name, fact);
-  set_fact(facts, "seconds", status.seconds());
-  print(facts);
+  const auto report = [&] {
+    Facts facts = model.describe();
+    for (const auto& [name, fact] : more) set_fact(facts, name, fact);
+    set_fact(facts, "seconds", status.seconds());
+    print(facts);
+    flush_output();
+  };
+  if (output.empty()) return report();
+  claim_output(output).save(model, report);
+  status.say("saved " + output.string());
+  say_rows_held(status, model, output);
+}
+
+void say_rows_held(const Status& status, const Model& model, const std::filesystem::path& file) {
+  if (model.holds_training_rows())
+    status.say(file.string() + " holds training rows, so share it only as you would the data");
 }
 
 void set_fact(Facts& facts, const std::string& name, Fact value) {

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "command.hpp"
 #include "console.hpp"
+#include "fitlet/coefficients.hpp"
 #include "fitlet/model.hpp"
 
 namespace fitlet::cli {
@@ -18,12 +20,16 @@ struct ReportArguments {
   void declare(Command& command);
 
   /// Prints one JSON object, or one aligned line for each fact.
-  void print(const Facts& facts) const;
+  void print(const Facts& facts, const std::optional<Coefficients>& linear = {}) const;
 
-  /// Saves the model unless `output` is empty, and prints its facts and `more`.
+  /// Saves the model unless `output` is empty, and prints its facts and `more`. Call it last:
+  /// it replaces the file only once the report is out, so a run that fails has replaced nothing.
   void save_and_print(const Model& model, const std::filesystem::path& output,
                       const Facts& more = {}) const;
 };
+
+/// Says so if the file that `model` was saved to holds training rows.
+void say_rows_held(const Status& status, const Model& model, const std::filesystem::path& file);
 
 [[nodiscard]] std::string fact_text(const Fact& fact);
 

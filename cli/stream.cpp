@@ -1,143 +1,198 @@
+#include "fitlet/stream.hpp"
+
 #include <fmt/format.h>
 
 #include <cstdlib>
 #include <memory>
-#include <optional>
+#include <semaphore>
 #include <thread>
+#include <utility>
 
 #include "commands.hpp"
 #include "data_arguments.hpp"
 #include "data_summary.hpp"
 #include "fitlet/online_model.hpp"
 #include "fitlet/process.hpp"
+#include "fitlet/text.hpp"
 #include "outputs.hpp"
+#include "report.hpp"
 #include "ridge_arguments.hpp"
-#include "stream_session.hpp"
 
 namespace fitlet::cli {
 namespace {
 
-struct StreamArguments : SessionArguments {
-  std::filesystem::path model;
+/// The exit code of a run that fails after it has saved. Running it again on the same rows would
+/// learn some twice, which after exit code 1 it never does.
+constexpr int failed_after_saving = 3;
+
+struct StreamArguments {
+  StreamOptions options;
   double checkpoint_seconds = 10.0;
   DataArguments data{"-"};
-  /// For a new model.
-  std::size_t start_lines = 100;
-  RidgeOptions options;
   std::vector<RidgeSetting> settings;
+  ReportArguments report;
 };
 
-/// Checkpoints by the clock, and ends the process on a signal, even while no input comes.
-void watch(StreamSession& session, const platform::StopSignals& signals, double seconds) {
-  try {
-    while (!signals.wait(seconds)) session.checkpoint();
-    session.finish();
-  } catch (const std::exception& error) {
-    warn(error.what());
-    std::_Exit(1);
+/// One run. A thread reads, and another watches the clock and the signals; either may end it.
+class Run final : StreamListener {
+ public:
+  explicit Run(StreamArguments arguments)
+      : arguments_(std::move(arguments)), stream_("-", options(), *this) {}
+
+  /// Returns whether a signal has come meanwhile. The reader then gives what it has, and ends.
+  bool prepare() {
+    const StreamOptions& given = arguments_.options;
+    if (stream_.source().empty()) {
+      status().say(fmt::format(
+          "there is no {} yet, so the first {} lines will settle the columns of a new model",
+          given.model.string(), given.start_lines));
+      stream_.start();
+      say_schema(status(), stream_.model().schema);
+      return signalled_;
+    }
+    if (stream_.source() != given.model && !given.output.empty())
+      status().say(
+          fmt::format("going on from {}, where an earlier run saved", given.output.string()));
+    // The same command line may start a model and later go on with it, but not change it.
+    for (const auto& [option, same] : arguments_.settings) {
+      if (option.given() && !same(given.ridge, ridge_options_of(stream_.model())))
+        refuse_change(option.name(), stream_.source());
+    }
+    arguments_.data.require_schema(stream_.model().schema, stream_.source());
+    return false;
   }
-  std::_Exit(0);
-}
 
-void check_paths(StreamArguments& arguments) {
-  if (arguments.output.empty()) arguments.output = arguments.model;
-  arguments.data.protect_from(arguments.output);
-  claim_output(arguments.output);
-  arguments.data.protect_from(arguments.curve);
-  claim_extra_output(arguments.curve, arguments.output, {arguments.model});
-}
-
-/// The same command line may start a model and later go on with it, but not change it.
-Model load(const StreamArguments& arguments) {
-  Model model = Model::load(arguments.model);
-  require_online(model);
-  for (const auto& [option, same] : arguments.settings) {
-    if (option.given() && !same(arguments.options, ridge_options_of(model)))
-      refuse_change(option.name(), arguments.model);
+  void read() {
+    end_after([&] { stream_.run(); });
   }
-  arguments.data.require_schema(model.schema, arguments.model);
-  model.set_n_jobs(arguments.data.options.n_jobs);
-  return model;
-}
 
-Model start(StreamArguments& arguments, const DataReader& reader) {
-  arguments.options.n_jobs = arguments.data.options.n_jobs;
-  Model model = blank_ridge(reader.schema(), arguments.options);
-  remember_weight(model, arguments.data.options);
-  say_schema(arguments.report.status, model.schema);
-  return model;
-}
-
-void start_watching(const std::shared_ptr<StreamArguments>& arguments,
-                    const std::shared_ptr<StreamSession>& session,
-                    const platform::StopSignals& signals) {
-  // It lasts as long as the process, and so keeps what it uses alive.
-  std::thread([arguments, session, signals] {
-    watch(*session, signals, arguments->checkpoint_seconds);
-  }).detach();
-}
-
-void run(const std::shared_ptr<StreamArguments>& arguments) {
-  constexpr std::size_t most_rows = 256;
-  check_paths(*arguments);
-  DataOptions options = arguments->data.options;
-  options.progress = nullptr;
-  std::shared_ptr<StreamSession> session;
-  options.skipped = [&](const std::string& message) { session->take_bad_row(message); };
-  const platform::StopSignals signals;
-  bool signalled = false;
-  options.stop_waiting = [&] {
-    signalled = signals.wait(0);
-    return signalled;
-  };
-  std::optional<DataReader> reader;
-  if (exists(arguments->model)) {
-    session = std::make_shared<StreamSession>(*arguments, load(*arguments),
-                                              arguments->output == arguments->model);
-  } else {
-    arguments->report.status.say(fmt::format(
-        "there is no {} yet, so the first {} lines will settle the columns of a new model",
-        arguments->model.string(), arguments->start_lines));
-    options.grow = true;
-    reader.emplace("-", arguments->start_lines, options);
-    session = std::make_shared<StreamSession>(*arguments, start(*arguments, *reader), false);
+  [[noreturn]] void watch() {
+    try {
+      end_after([&] {
+        while (!signals_.wait(arguments_.checkpoint_seconds)) {
+          if (stream_.checkpoint()) say_tally();
+        }
+      });
+    } catch (const std::exception& error) {
+      cli::warn(error.what());
+      std::_Exit(1);
+    }
+    std::_Exit(0);
   }
-  // After a signal the reader gives the lines that had come, and ends.
-  if (!signalled) start_watching(arguments, session, signals);
-  try {
-    if (!reader) reader = learning_reader(session->model(), "-", Reading::live, options);
-    say_layout(arguments->report.status, "-", reader->summary());
-    for (Rows rows; reader->read(rows, most_rows);) session->take(rows, *reader);
-    session->end_input(*reader);
-  } catch (...) {
-    session->abandon();
-    throw;
+
+ private:
+  [[nodiscard]] const Status& status() const { return arguments_.report.status; }
+
+  StreamOptions options() {
+    StreamOptions options = arguments_.options;
+    options.data = arguments_.data.options;
+    options.data.stop_waiting = [this] { return signalled_ = signals_.wait(0); };
+    return options;
   }
-  session->finish();
+
+  // An empty line for a bad row keeps each later prediction beside its row.
+  void answer(const Schema& schema, std::span<const double> predicted) override {
+    if (!predicted.empty()) append_prediction(schema, predicted, answers_);
+    answers_ += '\n';
+  }
+  void deliver() override {
+    print(answers_);
+    answers_.clear();
+    flush_output();
+  }
+  void warn(const std::string& message) override { cli::warn(message); }
+  void opened(const DataSummary& summary) override { say_layout(status(), "-", summary); }
+
+  void say_tally() {
+    const StreamTally tally = stream_.tally();
+    std::string text = fmt::format("{}: {} learned, {} bad", data::counted(tally.rows, "row"),
+                                   tally.errors.rows(), tally.bad_rows);
+    if (tally.errors.rows() > 0)
+      text += fmt::format("; running {} {:.4g}", tally.measure, tally.errors.error());
+    status().say(tally.saved ? text + "; saved " + stream_.output().string() : text);
+  }
+
+  void end_after(const std::function<void()>& work) {
+    std::exception_ptr failure;
+    const auto attempt = [&](const std::function<void()>& step) {
+      try {
+        if (!failure) step();
+      } catch (...) {
+        failure = std::current_exception();
+      }
+    };
+    attempt(work);
+    ending_.acquire();  // For good: the process ends with the thread that comes first.
+    attempt([&] { stream_.finish(); });
+    say_counts(status(), stream_.tally().summary);
+    say_tally();
+    attempt([&] { print_result(); });
+    try {
+      if (failure) std::rethrow_exception(failure);
+    } catch (const std::exception& error) {
+      if (!stream_.tally().saved) throw;
+      cli::warn(error.what());
+      std::_Exit(failed_after_saving);
+    }
+  }
+
+  void print_result() {
+    const StreamTally tally = stream_.tally();
+    if (tally.saved) say_rows_held(status(), stream_.model(), stream_.output());
+    if (!stream_.await_delivery() || !arguments_.report.json) return;
+    Facts facts = stream_.model().describe();
+    set_fact(facts, "rows", static_cast<std::int64_t>(tally.rows));
+    set_fact(facts, "bad_rows", static_cast<std::int64_t>(tally.bad_rows));
+    if (tally.errors.rows() > 0) tally.errors.add_facts("prequential", facts);
+    set_fact(facts, "seconds", status().seconds());
+    arguments_.report.print(facts);
+    flush_output();
+  }
+
+  StreamArguments arguments_;
+  platform::StopSignals signals_;
+  bool signalled_ = false;
+  std::string answers_;
+  std::binary_semaphore ending_{1};
+  Stream stream_;
+};
+
+void run(const StreamArguments& arguments) {
+  const StreamOptions& options = arguments.options;
+  const std::filesystem::path& output = options.output.empty() ? options.model : options.output;
+  arguments.data.protect_from(output);
+  arguments.data.protect_from(options.curve);
+  claim_extra_output(options.curve, output, {options.model});
+  const auto run = std::make_shared<Run>(arguments);
+  // The watcher lasts as long as the process, and so keeps the run alive.
+  if (!run->prepare()) std::thread([run] { run->watch(); }).detach();
+  run->read();
 }
 
 }  // namespace
 
 void declare_stream(Command& command) {
   const auto arguments = std::make_shared<StreamArguments>();
+  StreamOptions& options = arguments->options;
   command
       .path("MODEL", "", "A ridge model, saved in place; if there is none, it is started",
-            arguments->model)
+            options.model)
       .required();
-  command.path("-o,--output", "MODEL", "Save here instead", arguments->output);
+  command.path("-o,--output", "MODEL", "Save here instead; a later run goes on from it",
+               options.output);
   command.number("--checkpoint-seconds", "Time between saves", arguments->checkpoint_seconds,
                  positive);
   command.integer("--checkpoint-rows", "Also save after every N rows learned",
-                  arguments->checkpoint_rows, 1);
-  command.path("--curve", "FILE", "Write the learning curve at each save", arguments->curve);
+                  options.checkpoint_rows, 1);
+  command.path("--curve", "FILE", "Write the learning curve at each save", options.curve);
   arguments->data.declare_weight(command);
   command.group("A new model");
   command
       .integer("--start-lines", "Lines to wait for, which settle the columns and the task",
-               arguments->start_lines, 1, 1'000'000)
+               options.start_lines, 1, 1'000'000)
       .shown_as("100");
-  const Option alpha = command.listed("alpha", arguments->options.alpha);
-  arguments->settings = declare_ridge_options(command, arguments->options);
+  const Option alpha = command.listed("alpha", options.ridge.alpha);
+  arguments->settings = declare_ridge_options(command, options.ridge);
   arguments->settings.push_back(setting_of<&RidgeOptions::alpha>(alpha));
   arguments->data.declare_options(command, arguments->report.status, true);
   arguments->report.declare(command);
@@ -146,7 +201,7 @@ void declare_stream(Command& command) {
       "Each row on stdin gets one line on stdout, which is empty for a bad row. A row that has "
       "its\n"
       "target is then learned. SIGINT, SIGTERM and SIGHUP save the model and end the run.");
-  command.on_run([arguments] { run(arguments); });
+  command.on_run([arguments] { run(*arguments); });
 }
 
 }  // namespace fitlet::cli

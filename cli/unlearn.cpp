@@ -3,7 +3,6 @@
 #include "commands.hpp"
 #include "data_arguments.hpp"
 #include "data_summary.hpp"
-#include "fitlet/error.hpp"
 #include "fitlet/online_model.hpp"
 #include "outputs.hpp"
 #include "report.hpp"
@@ -23,21 +22,8 @@ void run(UnlearnArguments& arguments) {
   data.protect_from(arguments.output);
   claim_output(arguments.output);
   Model model = Model::load(arguments.model);
-  require_online(model);
   model.set_n_jobs(data.options.n_jobs);
-  DataReader reader = weighted_reader(model, data.path, Reading::labelled, data.options);
-  for (Rows rows; reader.read(rows, rows_per_block(model.schema));) {
-    // A selection drops categories that the model did learn.
-    if (const std::string unseen = reader.summary().first_dropped;
-        !unseen.empty() && !model.schema.narrowed) {
-      throw InvalidInput(unseen +
-                         ", so it cannot unlearn this row\n"
-                         "  hint: if it learned the row without that value, leave the value out");
-    }
-    unlearn(model, rows);
-  }
-  if (reader.summary().rows == 0) throw InvalidInput(data.path.string() + ": no row has a target");
-  say_data(arguments.report.status, data.path, reader.summary());
+  say_data(arguments.report.status, data.path, unlearn(model, data.path, data.options));
   arguments.report.save_and_print(model, arguments.output);
 }
 
@@ -53,7 +39,11 @@ void declare_unlearn(Command& command) {
   arguments->data.declare_weight(command);
   arguments->data.declare(command, arguments->report.status, false);
   arguments->report.declare(command);
-  command.examples("  fitlet unlearn houses.fitlet withdrawn.csv -o houses.fitlet");
+  command.examples(
+      "  fitlet unlearn houses.fitlet withdrawn.csv -o houses.fitlet\n\n"
+      "A model cannot prove that it ever learned a row. One that it did not learn, or that is "
+      "taken\n"
+      "out twice, is not always refused, and then leaves a wrong model.");
   command.on_run([arguments] { run(*arguments); });
 }
 

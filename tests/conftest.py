@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -27,6 +28,15 @@ def data_dir():
 def fitlet_command():
     """The native program, as `make test` builds it."""
     return Path(os.environ.get("FITLET_COMMAND", ROOT / "build/dev/cli/fitlet"))
+
+
+@pytest.fixture(scope="session")
+def read_entries():
+    """The reader in the description of the format, which shares no code with fitlet."""
+    page = (ROOT / "docs/model-format.md").read_text()
+    names = {}
+    exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[-1], names)
+    return names["read_entries"]
 
 
 class Cli:

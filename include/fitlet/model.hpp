@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -12,6 +13,7 @@
 #include "fitlet/answers.hpp"
 #include "fitlet/facts.hpp"
 #include "fitlet/fixed_svm.hpp"
+#include "fitlet/ledger.hpp"
 #include "fitlet/matrix.hpp"
 #include "fitlet/ridge.hpp"
 #include "fitlet/ridge_classifier.hpp"
@@ -39,6 +41,8 @@ struct Model {
   Learner learner;
   /// Text that is stored with the model and means nothing to it.
   std::map<std::string, std::string> metadata;
+  /// Of a ridge model that has learned a table.
+  std::optional<Ledger> ledger;
 
   /// Turns encoded rows into what the learner takes.
   [[nodiscard]] SampleMatrix transform(SampleMatrix x) const;
@@ -52,9 +56,17 @@ struct Model {
 
   /// A classifier's, in the order of its scores and probabilities; otherwise empty.
   [[nodiscard]] std::vector<double> classes() const;
+  /// As in the model file, such as "ridge" or "svm".
+  [[nodiscard]] std::string_view learner_name() const;
+  /// Whether the learner is of a kind that the functions of online_model.hpp take.
+  [[nodiscard]] bool learns_online() const;
   [[nodiscard]] bool gives_probabilities() const;
   /// Whether inputs outside a range are clamped to it, as in fixed point.
   [[nodiscard]] bool clamps_inputs() const;
+
+  /// Whether a saved file has training rows in it: support vectors, a window, or in the ledger a
+  /// row that was the only one to lack some column.
+  [[nodiscard]] bool holds_training_rows() const;
 
   void set_n_jobs(int n_jobs);
 
@@ -62,7 +74,7 @@ struct Model {
   [[nodiscard]] Facts describe() const;
 
   /// Replaces the file in one step: after a failure or a crash it is the old one or the new one.
-  /// Throws FileError.
+  /// Throws FileError, also if the file is claimed by an OutputFile, such as a running stream's.
   void save(const std::filesystem::path& path) const;
   [[nodiscard]] std::string to_bytes() const;
 
@@ -71,6 +83,9 @@ struct Model {
   [[nodiscard]] static Model load(const std::filesystem::path& path);
   [[nodiscard]] static Model from_bytes(std::string_view bytes);
 };
+
+/// The names of the columns by their roles, and the first LIBSVM index.
+[[nodiscard]] Facts describe_columns(const Schema& schema);
 
 /// Throws InvalidInput if the parts of `model` do not fit together.
 void validate(const Model& model);

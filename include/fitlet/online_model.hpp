@@ -1,9 +1,10 @@
 #pragma once
 
 // Online ridge through a Model, on the encoded rows of a data file. Everything here throws
-// InvalidInput, and leaves the model as it was, if the model's learner is of another kind.
+// InvalidInput, and leaves the model as it was, if the model does not learn online.
 
 #include <cstddef>
+#include <filesystem>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,17 +17,36 @@ namespace fitlet {
 /// A ridge model of the kind that the schema's task needs, which has learned nothing.
 [[nodiscard]] Model blank_ridge(const Schema& schema, const RidgeOptions& options);
 
+/// The model of a regression that has learned just these rows.
+[[nodiscard]] Model fitted_ridge(const Schema& schema, OnlineRidge regression, const Rows& rows);
+
 /// Throws unless the model can learn more rows.
 void require_online(const Model& model);
 
-/// See the OnlineRidge methods of these names.
+/// See the OnlineRidge methods of these names. Call refill() after the last rows.
 void fit(Model& model, const Rows& rows);
 void partial_fit(Model& model, const Rows& rows);
 Matrix prequential(Model& model, const Rows& rows);
-void unlearn(Model& model, const Rows& rows);
 void predict_one(const Model& model, std::span<const double> x, std::span<double> y);
-void learn_one(Model& model, std::span<const double> x, std::span<const double> y,
-               double weight = 1.0);
+/// Learns one of the rows, which must be dense.
+void learn_one(Model& model, const Rows& rows, std::size_t row);
+
+/// Makes each column's fill the weighted mean of the rows learned, also in the gaps among those
+/// rows. The model is then that of one fit on them all. Rows that were read before are out of date.
+///
+/// Returns false, and changes nothing, where gaps cannot move: with forgetting, a window or random
+/// features, in a model without its Ledger, or if too few digits would be left.
+bool refill(Model& model);
+
+/// Leaves the model of the other rows, with nothing that gives these away: it refills the gaps, and
+/// drops the categories, classes and highest LIBSVM indices that have no row left. Rows that were
+/// read before are then out of date, so give all the rows in one call.
+///
+/// A model cannot prove that it has learned a row. One that it has not is refused only if it makes
+/// the sums impossible, or in a file, if it has a value that the model does not know.
+void unlearn(Model& model, const Rows& rows);
+DataSummary unlearn(Model& model, const std::filesystem::path& path,
+                    const DataOptions& options = {});
 
 /// Each row has the outputs, then their standard deviations. For regression only.
 [[nodiscard]] Matrix predict_with_std(const Model& model, SampleMatrix x);
@@ -48,16 +68,24 @@ void remember_weight(Model& model, const DataOptions& options);
 void grow(Model& model, const Schema& schema);
 
 /// Shards may differ in their classes, their categories, their column order and their highest
-/// LIBSVM index.
-void merge(Model& model, const Model& other);
+/// LIBSVM index. One that is already merged in is refused; see Lineage. Returns false if there may
+/// be gaps that could not be refilled, and so keep the fill of their own shard.
+bool merge(Model& model, const Model& other);
+
+struct MergedModel {
+  Model model;
+  /// Empty unless gaps could not be refilled.
+  std::string warning{};
+};
+
+/// Merges two model files or more, with one in memory at a time beside the result.
+[[nodiscard]] MergedModel merge_files(std::span<const std::filesystem::path> paths);
 
 struct SelectedModel {
   /// It takes the same files as the whole one, and needs only the columns that it uses.
   Model model;
-  /// In the order picked; empty if all the features were kept.
+  /// In the order picked.
   std::vector<std::string> selected;
-  /// The mean squared leave-one-out error, or NaN if it was not found.
-  double loo_error;
 };
 
 /// See OnlineRidge::select.

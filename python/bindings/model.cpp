@@ -13,6 +13,7 @@
 #include "data/text.hpp"
 #include "fitlet/model.hpp"
 #include "learners/ridge/kinds.hpp"
+#include "model/ledger_record.hpp"
 #include "model/model_file.hpp"
 #include "model/records.hpp"
 #include "model/schema_record.hpp"
@@ -31,6 +32,7 @@ struct Preparation {
   Scaler scaler;
   /// It names the column of weights, for one.
   model::Metadata metadata;
+  std::optional<Ledger> ledger;
 };
 
 std::string_view view_of(const nb::bytes& text) { return {text.c_str(), text.size()}; }
@@ -113,13 +115,14 @@ nb::bytes to_state(const Preparation& self) {
   model::write_schema(self.schema, archive);
   model::write_scaler(self.scaler, archive);
   model::write_metadata(self.metadata, archive);
+  model::write_ledger(self.ledger, archive);
   return to_python(archive);
 }
 
 void from_state(Preparation& unmade, const nb::bytes& state) {
   const model::Archive archive = model::Archive::parse(view_of(state));
   new (&unmade) Preparation{model::read_schema(archive), model::read_scaler(archive),
-                            model::read_metadata(archive)};
+                            model::read_metadata(archive), model::read_ledger(archive)};
 }
 
 void prepare_for_saving(Model& model, const Preparation* preparation, const Texts& names,
@@ -128,6 +131,8 @@ void prepare_for_saving(Model& model, const Preparation* preparation, const Text
     model.schema = preparation->schema;
     model.scaler = preparation->scaler;
     model.metadata = preparation->metadata;
+    // The ledger knows classes by their places.
+    if (!labels || from_python(*labels) == model.schema.labels) model.ledger = preparation->ledger;
   } else {
     for (std::string& name : from_python(names)) {
       model.schema.columns.push_back({.name = std::move(name), .fill = data::no_number});
@@ -186,7 +191,9 @@ void bind_model(nb::module_& module) {
       .def("prepare_for_saving", prepare_for_saving, "preparation"_a.none(), "names"_a,
            "labels"_a.none(), "settings"_a)
       .def("preparation",
-           [](const Model& self) { return Preparation{self.schema, self.scaler, self.metadata}; })
+           [](const Model& self) {
+             return Preparation{self.schema, self.scaler, self.metadata, self.ledger};
+           })
       .def_static("of_core", [](nb::handle core) { return Model(learner_of(core)); })
       .def("core", core_of)
       .def("classes",
@@ -194,10 +201,9 @@ void bind_model(nb::module_& module) {
              return to_numpy(std::visit(
                  [](const auto& kind) { return model::shape_of(kind).classes; }, self.learner));
            })
+      .def("holds_training_rows", &Model::holds_training_rows)
       .def("settings", settings_of)
-      .def_prop_ro("learner", [](const Model& self) {
-        return std::string(model::learner_names.at(self.learner.index()));
-      });
+      .def_prop_ro("learner", [](const Model& self) { return std::string(self.learner_name()); });
 }
 
 }  // namespace fitlet::python

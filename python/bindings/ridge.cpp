@@ -267,6 +267,8 @@ void bind_classifiers(nb::module_& module) {
            [](Self& self, int label) {
              self.write([&](Classifier& learner) { learner.add_class(label); });
            })
+      .def("classes",
+           reading<Classifier>([](const Classifier& learner) { return learner.classes(); }))
       .def("relabelled", [](const Self& self, const VectorArray<int>& labels) {
         return Self(self.read(
             [&](const Classifier& learner) { return learner.relabelled(span_of(labels)); }));

@@ -104,6 +104,12 @@ class Storable(_Estimator):
         """Write a model file, in one step: after a failure the file is the old one or the new."""
         self._as_model().save(path)
 
+    @property
+    def holds_training_rows_(self) -> bool:
+        """Whether a saved file or a pickle has training rows in it, such as support vectors."""
+        # A kernel function has no file, and its estimator keeps the rows to give it.
+        return callable(getattr(self, "kernel", None)) or self._as_model().holds_training_rows()
+
     def _as_model(self, columns: Any = ()) -> _core.Model:
         """`columns` names the features, if the estimator does not know their names."""
         core, classes, extras = self._contents()

@@ -45,8 +45,8 @@ std::vector<std::size_t> unite_values(std::vector<std::string>& ours,
 }
 
 /// The column of `first` that each of `second`'s is: by name, or by position if they have none.
-/// With `may_join`, a column that `first` awaits may be in use in `second`.
-std::vector<std::size_t> pair_columns(const Schema& first, const Schema& second, bool may_join) {
+/// A column that one awaits may be in use in the other.
+std::vector<std::size_t> pair_columns(const Schema& first, const Schema& second) {
   std::vector<std::size_t> pairs(second.columns.size());
   std::iota(pairs.begin(), pairs.end(), 0);
   if (first.has_names() && second.has_names())
@@ -63,7 +63,9 @@ std::vector<std::size_t> pair_columns(const Schema& first, const Schema& second,
     const bool excused =
         theirs.role == ColumnRole::target && first.targets.empty() && role == ColumnRole::unused;
     const bool joins =
-        may_join && at < taken.size() && first.columns[at].awaited && theirs.gives_features();
+        at < taken.size() &&
+        (first.columns[at].awaited ? theirs.gives_features()
+                                   : theirs.awaited && first.columns[at].gives_features());
     if (role != theirs.role && !excused && !joins) {
       if (at >= taken.size()) refuse_lone(index, theirs);
       refuse(fmt::format("{}: it is {} in one and {} in the other",
@@ -87,14 +89,16 @@ std::vector<std::size_t> pair_columns(const Schema& first, const Schema& second,
 void unite_columns(const Schema& first, const Schema& second, double second_share,
                    UnitedSchema& united) {
   std::vector<Column>& columns = united.schema.columns;
-  const std::vector<std::size_t> pairs = pair_columns(first, second, second_share == 0);
+  const std::vector<std::size_t> pairs = pair_columns(first, second);
   std::vector<std::vector<std::size_t>> within(pairs.size());
   for (std::size_t index = 0; index < pairs.size(); ++index) {
     const Column& theirs = second.columns[index];
     if (!theirs.gives_features()) continue;
     Column& ours = columns[pairs[index]];
     if (ours.awaited) ours = {.name = ours.name, .role = theirs.role, .fill = theirs.fill};
-    ours.fill = std::lerp(ours.fill, theirs.fill, second_share);
+    // A model that has no fill had no gaps, and takes the other's.
+    if (std::isnan(ours.fill)) ours.fill = theirs.fill;
+    if (!std::isnan(theirs.fill)) ours.fill = std::lerp(ours.fill, theirs.fill, second_share);
     within[index] = theirs.role == ColumnRole::number
                         ? std::vector<std::size_t>{0}
                         : unite_values(ours.categories, theirs.categories, first.letter_case);
@@ -146,6 +150,29 @@ Schema keep_features(const Schema& schema, std::span<const std::size_t> kept) {
       }
     }
     if (column.categories.empty()) column.role = ColumnRole::unused;
+  }
+  return narrow;
+}
+
+Schema without_emptied(const Schema& schema, std::span<const std::size_t> kept) {
+  Schema narrow = schema.columns.empty() ? schema : keep_features(schema, kept);
+  narrow.features = kept.size();
+  narrow.narrowed = schema.narrowed;
+  for (std::size_t index = 0; index < schema.columns.size(); ++index) {
+    if (schema.columns[index].gives_features())
+      narrow.columns[index].awaited = !narrow.columns[index].gives_features();
+  }
+  return narrow;
+}
+
+Rows keep_features(const Rows& rows, std::span<const std::size_t> kept) {
+  Rows narrow{keep_columns(rows.x, kept), rows.y, rows.weights};
+  const std::size_t width = Samples(rows.x).columns();
+  for (const std::size_t gap : rows.gaps) {
+    const auto place = std::ranges::lower_bound(kept, gap % width);
+    if (place != kept.end() && *place == gap % width)
+      narrow.gaps.push_back(gap / width * kept.size() +
+                            static_cast<std::size_t>(place - kept.begin()));
   }
   return narrow;
 }

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "fitlet/rows.hpp"
 #include "fitlet/samples.hpp"
 #include "fitlet/schema.hpp"
 
@@ -12,6 +13,12 @@ namespace fitlet::data {
 
 /// The schema that yields only `kept`, which are in increasing order. Other columns become unused.
 [[nodiscard]] Schema keep_features(const Schema& schema, std::span<const std::size_t> kept);
+
+/// The same for features that no row has any more, which may therefore be learned again as new.
+[[nodiscard]] Schema without_emptied(const Schema& schema, std::span<const std::size_t> kept);
+
+/// The rows with only those features, dense.
+[[nodiscard]] Rows keep_features(const Rows& rows, std::span<const std::size_t> kept);
 
 /// Those columns of the rows, dense.
 [[nodiscard]] Matrix keep_columns(const Samples& x, std::span<const std::size_t> kept);

@@ -1,14 +1,19 @@
 target_sources(fitlet PRIVATE
   answers.cpp
   archive.cpp
+  coefficients.cpp
   fixed_svm_record.cpp
+  ledger_record.cpp
   libsvm_model.cpp
   libsvm_ranges.cpp
   model.cpp
   model_file.cpp
+  output_file.cpp
   ridge_record.cpp
+  ridge_scores.cpp
   schema_record.cpp
   scoring_form.cpp
   svm_record.cpp
+  svm_scores.cpp
   word_lines.cpp
 )

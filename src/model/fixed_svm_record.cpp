@@ -1,15 +1,12 @@
 #include <cmath>
 
-#include "model/records.hpp"
+#include "model/fixed_svm_record.hpp"
+#include "model/svm_record.hpp"
 
 namespace fitlet::model {
 
 LearnerShape shape_of(const FixedPointSvm& learner) {
   return shape_of(learner.as_floating_point());
-}
-
-Matrix predict_rows(const FixedPointSvm& learner, const Samples& x) {
-  return as_column(learner.predict(x));
 }
 
 void add_facts(const FixedPointSvm& learner, Facts& facts) {
@@ -48,6 +45,20 @@ FixedPointSvm read_record(std::type_identity<FixedPointSvm> /*kind*/, const Arch
            bits("input_int_bits")},
           bits("gamma_log2", -32),
           {archive.flag("fixed.stalled"), archive.flag("fixed.overflowed")}};
+}
+
+Matrix predict_rows(const FixedPointSvm& learner, const Samples& x, Answers& answers) {
+  return as_column(learner.predict(x, &answers.clamped));
+}
+
+Matrix score_rows(const FixedPointSvm& learner, const Samples& x, Answers& answers) {
+  return learner.model().classes.size() > 2
+             ? learner.class_scores(x, &answers.clamped)
+             : towards_second(learner.decision_function(x, &answers.clamped));
+}
+
+bool holds_training_rows(const FixedPointSvm& learner) {
+  return holds_training_rows(learner.as_floating_point());
 }
 
 }  // namespace fitlet::model

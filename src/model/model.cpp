@@ -5,7 +5,8 @@
 
 #include "fitlet/error.hpp"
 #include "model/answers.hpp"
-#include "model/records.hpp"
+#include "model/contract.hpp"
+#include "model/ledger_record.hpp"
 
 namespace fitlet {
 namespace {
@@ -53,6 +54,8 @@ void validate(const Model& model) {
       shape.outputs != schema.outputs || !std::ranges::all_of(shape.classes, has_label)) {
     throw InvalidInput("the model's learner does not suit its schema");
   }
+  if (model.ledger && !model::suits(*model.ledger, schema))
+    throw InvalidInput("the model's ledger does not suit its schema");
 }
 
 SampleMatrix Model::transform(SampleMatrix x) const {
@@ -71,8 +74,27 @@ Answers Model::answer(SampleMatrix x, Asked asked) const {
 }
 
 std::vector<double> Model::classes() const { return model::classes_of(learner); }
+std::string_view Model::learner_name() const { return model::learner_names.at(learner.index()); }
 bool Model::gives_probabilities() const { return model::gives_probabilities(learner); }
-bool Model::clamps_inputs() const { return model::clamps_inputs(learner); }
+
+bool Model::learns_online() const {
+  return std::visit([]<class Kind>(const Kind&) { return model::LearnsOnline<Kind>; }, learner);
+}
+
+bool Model::clamps_inputs() const {
+  return std::visit(
+      []<class Kind>(const Kind& kind) {
+        if constexpr (model::MayClamp<Kind>) return model::clamps_inputs(kind);
+        return false;
+      },
+      learner);
+}
+
+bool Model::holds_training_rows() const {
+  const auto is_one_row = [](const GapSums& gaps) { return gaps.sums.rows == 1; };
+  return std::visit([](const auto& kind) { return model::holds_training_rows(kind); }, learner) ||
+         (ledger && ledger->refillable && std::ranges::any_of(ledger->gaps, is_one_row));
+}
 
 void Model::set_n_jobs(int n_jobs) {
   std::visit([&](auto& kind) { kind.set_n_jobs(n_jobs); }, learner);
@@ -80,7 +102,7 @@ void Model::set_n_jobs(int n_jobs) {
 
 Facts Model::describe() const {
   Facts facts;
-  facts.emplace_back("learner", std::string(model::learner_names.at(learner.index())));
+  facts.emplace_back("learner", std::string(learner_name()));
   facts.emplace_back("task", std::string(task_names.at(static_cast<std::size_t>(schema.task))));
   facts.emplace_back("features", static_cast<std::int64_t>(schema.features));
   if (schema.task == Task::classify) {
@@ -93,6 +115,25 @@ Facts Model::describe() const {
   facts.emplace_back("scale",
                      std::string(scaling_names.at(static_cast<std::size_t>(scaler.scaling))));
   std::visit([&](const auto& kind) { model::add_facts(kind, facts); }, learner);
+  facts.emplace_back("holds_training_rows", holds_training_rows());
+  return facts;
+}
+
+Facts describe_columns(const Schema& schema) {
+  Facts facts;
+  for (const auto& [fact, role] : {std::pair{"target", ColumnRole::target},
+                                   {"numeric", ColumnRole::number},
+                                   {"categorical", ColumnRole::category},
+                                   {"unused", ColumnRole::unused}}) {
+    std::vector<std::string> names;
+    for (std::size_t index = 0; index < schema.columns.size(); ++index) {
+      const Column& column = schema.columns[index];
+      if (column.role == role)
+        names.push_back(column.name.empty() ? std::to_string(index + 1) : column.name);
+    }
+    if (!names.empty()) facts.emplace_back(fact, std::move(names));
+  }
+  if (schema.first_index) facts.emplace_back("first_index", std::int64_t{*schema.first_index});
   return facts;
 }
 

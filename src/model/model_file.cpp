@@ -6,8 +6,9 @@
 
 #include "data/readers/input.hpp"
 #include "fitlet/error.hpp"
+#include "model/contract.hpp"
+#include "model/ledger_record.hpp"
 #include "model/libsvm_model.hpp"
-#include "model/records.hpp"
 #include "model/schema_record.hpp"
 
 namespace fitlet {
@@ -31,13 +32,15 @@ Archive model::to_archive(const Model& model) {
   Archive archive;
   model::write_schema(model.schema, archive);
   model::write_scaler(model.scaler, archive);
-  archive.put_text("learner", model::learner_names.at(model.learner.index()));
+  archive.put_text("learner", model.learner_name());
   std::visit([&](const auto& kind) { model::write_record(kind, archive); }, model.learner);
+  model::write_ledger(model.ledger, archive);
   model::write_metadata(model.metadata, archive);
   return archive;
 }
 
 void Model::save(const std::filesystem::path& path) const {
+  platform::require_unclaimed(path);
   const Archive archive = model::to_archive(*this);
   platform::write_atomically(path, [&](const platform::ByteSink& sink) { archive.write(sink); });
 }
@@ -64,6 +67,8 @@ Model Model::from_bytes(std::string_view bytes) {
   Model model(model::read_schema(archive), model::read_scaler(archive),
               read_learner(archive.choice("learner", model::learner_names), archive));
   model.metadata = model::read_metadata(archive);
+  model.ledger = model::read_ledger(archive);
+  if (model.ledger) validate(model);
   return model;
 }
 

@@ -1,14 +1,12 @@
 #include <algorithm>
 #include <utility>
 
-#include "model/records.hpp"
+#include "model/ridge_record.hpp"
 
 namespace fitlet::model {
 LearnerShape shape_of(const OnlineRidge& learner) {
   return {Task::regress, learner.features(), learner.outputs()};
 }
-
-Matrix predict_rows(const OnlineRidge& learner, const Samples& x) { return learner.predict(x); }
 
 void add_facts(const OnlineRidge& learner, Facts& facts) {
   const RidgeOptions& options = learner.options();
@@ -91,10 +89,6 @@ LearnerShape shape_of(const OnlineRidgeClassifier& learner) {
           {learner.classes().begin(), learner.classes().end()}};
 }
 
-Matrix predict_rows(const OnlineRidgeClassifier& learner, const Samples& x) {
-  return as_column(learner.predict(x));
-}
-
 void add_facts(const OnlineRidgeClassifier& learner, Facts& facts) {
   add_facts(learner.indicators(), facts);
 }
@@ -117,10 +111,6 @@ LearnerShape shape_of(const OnlineRidgeMultiLabel& learner) {
   return {Task::multilabel, learner.scores().features(), learner.scores().outputs()};
 }
 
-Matrix predict_rows(const OnlineRidgeMultiLabel& learner, const Samples& x) {
-  return learner.predict(x);
-}
-
 void add_facts(const OnlineRidgeMultiLabel& learner, Facts& facts) {
   add_facts(learner.scores(), facts);
 }
@@ -132,6 +122,16 @@ void write_record(const OnlineRidgeMultiLabel& learner, Archive& archive) {
 OnlineRidgeMultiLabel read_record(std::type_identity<OnlineRidgeMultiLabel> /*kind*/,
                                   const Archive& archive) {
   return OnlineRidgeMultiLabel(read_record(std::type_identity<OnlineRidge>(), archive));
+}
+
+bool holds_training_rows(const OnlineRidge& learner) { return learner.holds_training_rows(); }
+
+bool holds_training_rows(const OnlineRidgeClassifier& learner) {
+  return holds_training_rows(learner.indicators());
+}
+
+bool holds_training_rows(const OnlineRidgeMultiLabel& learner) {
+  return holds_training_rows(learner.scores());
 }
 
 }  // namespace fitlet::model

@@ -1,7 +1,7 @@
 #include <limits>
 #include <utility>
 
-#include "model/records.hpp"
+#include "model/svm_record.hpp"
 
 namespace fitlet::model {
 namespace {
@@ -85,10 +85,6 @@ LearnerShape shape_of(const SvmPredictor& learner) {
   return {task, model.features, 1, model.classes, model.open_width};
 }
 
-Matrix predict_rows(const SvmPredictor& learner, const Samples& x) {
-  return as_column(learner.predict(x));
-}
-
 void add_facts(const SvmPredictor& learner, Facts& facts) {
   const SvmModel& model = learner.model();
   const KernelType kernel = model.kernel.type;
@@ -154,6 +150,11 @@ SvmPredictor read_record(std::type_identity<SvmPredictor> /*kind*/, const Archiv
   model.warning = archive.text("svm.warning");
   model.reports = read_reports(archive);
   return SvmPredictor(std::move(model));
+}
+
+bool holds_training_rows(const SvmPredictor& learner) {
+  const SvmModel& model = learner.model();
+  return model.kernel.type != KernelType::precomputed && model.dual_coef.columns() > 0;
 }
 
 }  // namespace fitlet::model

@@ -1,17 +1,28 @@
 target_sources(fitlet PRIVATE
   cross_validation.cpp
+  emptied.cpp
   error_tally.cpp
   evaluate.cpp
   learning_curve.cpp
+  ledger.cpp
   libsvm.cpp
+  merge.cpp
   metrics.cpp
+  online_learner.cpp
   online_model.cpp
+  refill.cpp
+  reshape.cpp
+  row_sums.cpp
   scoring.cpp
+  select.cpp
+  stream.cpp
+  stream_source.cpp
   svm_tuning.cpp
   train.cpp
   train_fixed_svm.cpp
   train_in_blocks.cpp
   train_ridge.cpp
   train_svm.cpp
+  unlearn.cpp
   word_lengths.cpp
 )

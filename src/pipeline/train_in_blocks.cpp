@@ -86,6 +86,7 @@ Training resume(Model model, const std::filesystem::path& path, const DataOption
   if (reader.summary().rows == 0) {
     throw InvalidInput(path.string() + ": no row has a target to learn");
   }
+  refill(blocks.model());
   remember_weight(blocks.model(), options);
   return blocks.finish(reader.summary());
 }

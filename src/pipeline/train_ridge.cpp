@@ -48,8 +48,9 @@ RidgeFit fit_all_features(RidgeRecipe recipe, const Schema& schema, const Rows& 
   if (!recipe.choose_alpha) return {fitted()};
   AlphaSearch search = search_alpha(recipe, schema, rows);
   recipe.options.alpha = search.model.options().alpha;
-  return {schema.task == Task::regress ? Model(schema, {}, std::move(search.model)) : fitted(),
-          std::ranges::min(search.errors), search.alphas, search.errors};
+  return {
+      schema.task == Task::regress ? fitted_ridge(schema, std::move(search.model), rows) : fitted(),
+      std::ranges::min(search.errors), search.alphas, search.errors};
 }
 
 /// Alpha, if it is to be chosen, is chosen before the features and again after.
@@ -62,8 +63,8 @@ RidgeFit fit_selected_features(const RidgeRecipe& recipe, const Schema& schema, 
 
   std::vector<std::size_t> kept = search.features;
   std::ranges::sort(kept);
-  RidgeFit result = fit_all_features(recipe, data::keep_features(schema, kept),
-                                     {data::keep_columns(rows.x, kept), rows.y});
+  RidgeFit result =
+      fit_all_features(recipe, data::keep_features(schema, kept), data::keep_features(rows, kept));
   if (!result.loo_error) result.loo_error = search.errors.back();
   const std::vector<std::string> names = schema.feature_names();
   for (const std::size_t feature : search.features) result.selected.push_back(names[feature]);

@@ -1,8 +1,10 @@
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <pthread.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <system_error>
 
 #include "fitlet/error.hpp"
@@ -15,6 +17,23 @@ namespace fitlet::platform {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// While it lasts, a write to a closed pipe just fails, and its SIGPIPE comes afterwards.
+class DelayedPipeSignal {
+ public:
+  DelayedPipeSignal() {
+    sigset_t pipe;
+    ::sigemptyset(&pipe);
+    ::sigaddset(&pipe, SIGPIPE);
+    ::pthread_sigmask(SIG_BLOCK, &pipe, &earlier_);
+  }
+  DelayedPipeSignal(const DelayedPipeSignal&) = delete;
+  DelayedPipeSignal& operator=(const DelayedPipeSignal&) = delete;
+  ~DelayedPipeSignal() { ::pthread_sigmask(SIG_SETMASK, &earlier_, nullptr); }
+
+ private:
+  sigset_t earlier_{};
+};
 
 fs::path folder_of(const fs::path& path) {
   return path.has_parent_path() ? path.parent_path() : ".";
@@ -127,6 +146,8 @@ std::optional<FileStamp> write_atomically(const fs::path& path,
       ::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666));
   require(static_cast<bool>(file));
   std::optional<FileStamp> stamp;
+  // The caller may print, and the signal would leave the draft behind.
+  const DelayedPipeSignal delayed;
   try {
     if (replaces && !copy_access(target, old, file.number()))
       fail("keep the ACL of", path.native());

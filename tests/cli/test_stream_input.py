@@ -177,7 +177,7 @@ def test_letter_case_does_not_depend_on_restarts(cli):
 def test_a_late_code_in_another_case_is_a_bad_row(cli, row):
     for case, counts in (("auto", "0 learned, 1 bad"), ("keep", "1 learned, 0 bad")):
         cli.run("ridge", "-", "--case", case, "-o", "m", input="c,x,y\nm,1,a\nf,2,b\n")
-        messages = cli.run("stream", "m", input=f"{row}\n").stderr
+        messages = cli.run("stream", "m", input=f"{row}\n", code=int(case == "auto")).stderr
         assert counts in messages
         assert ("--case" in messages) == (case == "auto")
 

@@ -1,7 +1,6 @@
 """Every model that a release has stored opens whole. scripts/store_models.py writes them."""
 
 import pickle
-import re
 from pathlib import Path
 
 import numpy as np
@@ -16,15 +15,6 @@ PICKLES = sorted((ROOT / "tests/model/stored").glob("*/*.pickle"))
 
 def name_of(path):
     return f"{path.parent.name}-{path.stem}"
-
-
-@pytest.fixture(scope="module")
-def read_entries():
-    """The reader in the description of the format, which shares no code with fitlet."""
-    page = (ROOT / "docs/model-format.md").read_text()
-    names = {}
-    exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[-1], names)
-    return names["read_entries"]
 
 
 def test_there_is_a_stored_model_of_every_estimator():

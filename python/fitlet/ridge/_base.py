@@ -193,16 +193,25 @@ class BaseRidge(Storable, BaseEstimator):
     def unlearn(self: Self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Take out rows that were learned before, with the weights that they had.
 
+        Nothing of them is kept: a class goes with its last row, and so do leave-one-out errors.
+        The model cannot prove that it ever learned a row. One that it did not learn is not always
+        refused, and then leaves a wrong model.
+
         Raises ValueError, and changes nothing, if the result would not be accurate.
         """
         self._learn("unlearn", X, y, sample_weight)
+        for scores in ("loo_errors_", "best_score_"):
+            vars(self).pop(scores, None)
         return self
 
     def _merge(self: Self, other: Self) -> None:
         self._ridge.merge(other._ridge)
 
     def merge(self: Self, other: Self) -> Self:
-        """Add the rows that another model has learned, as if this one had learned them too."""
+        """Add the rows that another model has learned, as if this one had learned them too.
+
+        Raises ValueError if the two hold the same shard, whose rows would then count twice.
+        """
         if not isinstance(other, BaseRidge) or is_classifier(self) != is_classifier(other):
             raise ValueError(f"cannot merge {type(other).__name__} into {type(self).__name__}")
         if other._ridge is None:

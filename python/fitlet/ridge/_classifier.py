@@ -97,8 +97,18 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
         result = getattr(ridge, method)(block.rows, labels, block.weights)
         if ridge is not self._ridge:
             self._adopt(ridge, names, classes_=classes, _preparation=preparation)
+        if method == "unlearn":
+            self._drop_emptied_classes()
         # Before any class is known, the first stands in.
         return None if result is None else classes[np.maximum(result, 0)]
+
+    def _drop_emptied_classes(self) -> None:
+        kept = self.classes_[self._ridge.classes()]
+        if len(kept) < len(self.classes_):
+            # The width of a text array would still tell the length of the longest name.
+            classes = np.array(kept.tolist(), str) if kept.dtype.kind == "U" else kept
+            ridge = self._ridge.relabelled(np.arange(len(kept), dtype=np.intc))
+            self._adopt(ridge, self._names(), classes_=classes, _preparation=self._preparation)
 
     def _start(self, method: str, block: Block, names: NDArray[Any] | None) -> Any:
         ridge: Any

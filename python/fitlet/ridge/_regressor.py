@@ -192,7 +192,8 @@ class OnlineRidgeCV(_RidgeRegressor):
     def _contents(self) -> Contents:
         contents = super()._contents()
         for name in ("alpha_", "alphas_", "loo_errors_", "best_score_"):
-            contents.extras[name] = getattr(self, name)
+            if hasattr(self, name):  # unlearn deletes the scores.
+                contents.extras[name] = getattr(self, name)
         return contents
 
     def _options(self) -> _core.RidgeOptions:

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fitlet/matrix.hpp"
+#include "fitlet/model.hpp"
+
+namespace fitlet {
+
+/// A linear model, in the units of its data: any scaler is folded in.
+struct Coefficients {
+  /// What each score is for: a target, a class, or a pair such as "cat vs dog". It rises towards
+  /// that class, or towards the first of the pair. Two classes have one score, for the second.
+  std::vector<std::string> scores;
+  /// As Schema::feature_names() gives them.
+  std::vector<std::string> features;
+  /// Scores by features.
+  Matrix coef;
+  std::vector<double> intercept;
+};
+
+/// Nullopt unless the model is linear in its features.
+[[nodiscard]] std::optional<Coefficients> coefficients_of(const Model& model);
+
+}  // namespace fitlet

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "fitlet/model.hpp"
+#include "fitlet/rows.hpp"
+#include "pipeline/row_sums.hpp"
+
+// Keeps a Model's Ledger in step with its learner.
+namespace fitlet::pipeline {
+
+/// Whether the schema has a value for a missing number, so that its rows may have had gaps.
+[[nodiscard]] bool has_fills(const Schema& schema);
+
+/// That of no rows. Models with forgetting or a window have none, as they cannot unlearn or merge.
+[[nodiscard]] std::optional<Ledger> blank_ledger(const Schema& schema, const RidgeOptions& options);
+
+/// The model's ledger if it covers all the learner's rows, or an empty one if the model can have
+/// had nothing to record.
+[[nodiscard]] std::optional<Ledger> true_ledger(const Model& model);
+
+/// Throws InvalidInput if the rows' gaps have another fill than those that the model has learned,
+/// or their classes are not in the schema.
+void require_recordable(const Ledger& ledger, const Schema& schema, const Rows& rows,
+                        std::size_t first, std::size_t count);
+
+/// Adds `count` rows, from `first` on.
+void record(Ledger& ledger, const Schema& schema, const Rows& rows, std::size_t first,
+            std::size_t count);
+
+/// Both must have the same features and fills.
+void add(Ledger& ledger, const Ledger& more);
+/// Returns false if `less` has gaps that `ledger` has not.
+[[nodiscard]] bool subtract(Ledger& ledger, const Ledger& less);
+
+/// Moves feature k to places[k] among `features`, or drops it. Other features were always 0.
+void move_features(Ledger& ledger, std::size_t features, std::span<const std::size_t> places);
+/// The same for the classes or labels.
+void move_targets(Ledger& ledger, std::size_t targets, std::span<const std::size_t> places);
+
+/// Records that `feature` was missing in all the rows, whose sums are `all`, and that the learner
+/// has `fill` for it.
+void record_absence(Ledger& ledger, RowSums& all, std::size_t feature, double fill);
+
+/// The sums over all the model's rows, from its ledger or its learner's means; nullopt if it has
+/// neither. Without a ledger, gaps count as present.
+[[nodiscard]] std::optional<RowSums> sums_of_all_rows(const Model& model);
+
+}  // namespace fitlet::pipeline

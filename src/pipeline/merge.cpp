@@ -1,0 +1,86 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <utility>
+
+#include "data/reshaping.hpp"
+#include "fitlet/error.hpp"
+#include "fitlet/online_model.hpp"
+#include "pipeline/ledger.hpp"
+#include "pipeline/online_learner.hpp"
+#include "pipeline/refill.hpp"
+#include "pipeline/reshape.hpp"
+
+namespace fitlet {
+namespace {
+
+using pipeline::regression_of;
+
+Model in_schema(Model shard, const Schema& schema, std::span<const std::size_t> features,
+                std::span<const std::size_t> classes) {
+  pipeline::spread_features(shard, schema, features);
+  pipeline::move_classes(shard, schema.labels, classes);
+  return shard;
+}
+
+/// Merges models that have one schema. Returns whether their gaps now have one fill.
+bool merge_alike(Model& ours, Model& theirs) {
+  std::optional<RowSums> all;
+  if (ours.ledger && theirs.ledger) {
+    all = pipeline::sums_of_all_rows(ours);
+    pipeline::add(*all, pipeline::sums_of_all_rows(theirs).value());
+  }
+  // One schema has one task, and so one kind of online learner.
+  pipeline::with_online_learner(
+      ours, [&]<class Kind>(Kind& kind) { kind.merge(std::get<Kind>(theirs.learner)); });
+  const bool filled = pipeline::has_fills(ours.schema);
+  if (!all || (filled && all->weight > 0.0 &&
+               !pipeline::move_gaps(ours, std::array{&*ours.ledger, &*theirs.ledger},
+                                    pipeline::means_of_present(*all)))) {
+    ours.ledger.reset();
+    return !filled;
+  }
+  pipeline::add(*ours.ledger, *theirs.ledger);
+  return true;
+}
+
+}  // namespace
+
+bool merge(Model& model, const Model& other) {
+  const auto their_rows = static_cast<double>(regression_of(other).rows_seen());
+  const double all_rows = their_rows + static_cast<double>(regression_of(model).rows_seen());
+  const data::UnitedSchema united =
+      data::unite(model.schema, other.schema, their_rows / std::max(all_rows, 1.0));
+  std::vector<std::size_t> our_classes(model.schema.labels.size());
+  std::iota(our_classes.begin(), our_classes.end(), 0);
+  const std::vector<std::size_t> their_classes(united.second_classes.begin(),
+                                               united.second_classes.end());
+  Model ours = in_schema(model, united.schema, united.first_places, our_classes);
+  Model theirs = in_schema(other, united.schema, united.second_places, their_classes);
+  const bool exact = merge_alike(ours, theirs);
+  model = std::move(ours);
+  return exact;
+}
+
+MergedModel merge_files(std::span<const std::filesystem::path> paths) {
+  if (paths.size() < 2) throw InvalidOption("merge needs two models or more");
+  MergedModel merged{Model::load(paths.front())};
+  for (std::size_t next = 1; next < paths.size(); ++next) {
+    const Model other = Model::load(paths[next]);
+    try {
+      if (merge(merged.model, other)) continue;
+    } catch (const InvalidInput& error) {
+      throw InvalidInput(fmt::format("{}{} and {}: {}", paths.front().string(),
+                                     next > 1 ? " to " + paths[next - 1].string() : "",
+                                     paths[next].string(), error.what()));
+    }
+    merged.warning =
+        "any missing cells keep the fill of their own shard, so the model may differ a little "
+        "from one fit, and cannot unlearn";
+  }
+  return merged;
+}
+
+}  // namespace fitlet

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <type_traits>
+#include <variant>
+#include <vector>
+
+#include "fitlet/model.hpp"
+#include "model/contract.hpp"
+
+// Reaches the learner of a model that learns online. Everything here throws InvalidInput for any
+// other model.
+namespace fitlet::pipeline {
+
+[[noreturn]] void refuse_offline(const Model& model);
+
+/// Calls use(learner).
+template <class AnyModel, class Use>
+void with_online_learner(AnyModel& model, const Use& use) {
+  std::visit(
+      [&]<class Kind>(Kind& learner) {
+        if constexpr (model::LearnsOnline<std::remove_const_t<Kind>>) {
+          if (model.scaler.scaling == Scaling::none) return use(learner);
+        }
+        refuse_offline(model);
+      },
+      model.learner);
+}
+
+/// A learner whose targets are classes, which it knows by whole numbers.
+template <class Kind>
+concept NumbersClasses = requires(const Kind& learner) { learner.relabelled(learner.classes()); };
+
+[[nodiscard]] int class_of(double label);
+
+/// Rows::y as the learner takes it.
+template <class Kind>
+auto targets_for(const Kind& /*learner*/, const Matrix& y) {
+  if constexpr (NumbersClasses<Kind>) {
+    std::vector<int> labels(y.values().size());
+    std::ranges::transform(y.values(), labels.begin(), class_of);
+    return labels;
+  } else {
+    return MatrixView(y);
+  }
+}
+
+/// The regression that holds all that the learner has learned.
+[[nodiscard]] const OnlineRidge& regression_of(const Model& model);
+void set_regression(Model& model, OnlineRidge regression);
+
+/// For each of that regression's outputs, its place in RowSums::targets.
+[[nodiscard]] std::vector<std::size_t> targets_of_outputs(const Model& model);
+
+}  // namespace fitlet::pipeline

@@ -1,0 +1,117 @@
+#include "pipeline/refill.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "fitlet/error.hpp"
+#include "fitlet/online_model.hpp"
+#include "pipeline/ledger.hpp"
+#include "pipeline/online_learner.hpp"
+
+namespace fitlet {
+namespace pipeline {
+namespace {
+
+/// Present cells that have less than this share of the weight are taken for none. Below it their
+/// mean would be mostly rounding; far above it, a column of rare values would lose its fill.
+constexpr double least_present_share = 1e-12;
+
+/// A fill that is this near to the mean is the mean, summed in another order. A smaller share would
+/// move gaps for nothing; a larger one would leave a trace of rows that were unlearned.
+constexpr double rounding_share = 1e-14;
+
+/// The mean rows of gaps, before and after their move.
+struct Moves {
+  Matrix before;
+  Matrix after;
+  Matrix targets;
+  std::vector<double> weights;
+
+  /// Each move sees the earlier ones, since a row may have several gaps.
+  void plan(const Ledger& ledger, std::span<const double> fills,
+            std::span<const std::size_t> outputs) {
+    std::vector<double> held(fills.begin(), fills.end());
+    for (const GapSums& gaps : ledger.gaps) held[gaps.feature] = gaps.fill;
+    for (const auto& [feature, fill, sums] : ledger.gaps) {
+      if (fill == fills[feature]) continue;
+      const std::size_t row = weights.size();
+      weights.push_back(sums.weight);
+      for (Matrix* const rows : {&before, &after, &targets}) rows->resize_rows(row + 1);
+      for (std::size_t j = 0; j < held.size(); ++j)
+        before(row, j) = after(row, j) =
+            (sums.present[j] + sums.missing[j] * held[j]) / sums.weight;
+      before(row, feature) = fill;
+      after(row, feature) = held[feature] = fills[feature];
+      for (std::size_t k = 0; k < outputs.size(); ++k)
+        targets(row, k) = sums.targets[outputs[k]] / sums.weight;
+    }
+  }
+
+  [[nodiscard]] bool apply(Model& model) const {
+    if (weights.empty()) return true;
+    OnlineRidge moved = regression_of(model);
+    const Lineage lineage = moved.lineage();
+    try {
+      moved.partial_fit(after, targets, weights);
+      moved.unlearn(before, targets, weights);
+    } catch (const InvalidInput&) {
+      return false;
+    }
+    moved.set_lineage(lineage);
+    set_regression(model, std::move(moved));
+    return true;
+  }
+};
+
+void set_fills(Schema& schema, std::span<const double> fills) {
+  std::size_t feature = 0;
+  for (Column& column : schema.columns) {
+    if (column.role == ColumnRole::number && !std::isnan(column.fill)) column.fill = fills[feature];
+    feature += column.width();
+  }
+}
+
+}  // namespace
+
+std::vector<double> means_of_present(const RowSums& all) {
+  std::vector<double> means(all.present.size());
+  for (std::size_t j = 0; j < means.size(); ++j) {
+    const double weight = all.weight - all.missing[j];
+    if (weight > least_present_share * all.weight) means[j] = all.present[j] / weight;
+  }
+  return means;
+}
+
+bool move_gaps(Model& model, std::span<Ledger* const> ledgers, std::vector<double> fills) {
+  for (const GapSums& gaps : ledgers.front()->gaps) {
+    double& fill = fills[gaps.feature];
+    if (std::fabs(fill - gaps.fill) <= rounding_share * std::fabs(fill)) fill = gaps.fill;
+  }
+  const std::vector<std::size_t> outputs = targets_of_outputs(model);
+  Moves moves{Matrix(0, fills.size()), Matrix(0, fills.size()), Matrix(0, outputs.size())};
+  const auto stays = [&](const GapSums& gaps) { return gaps.fill == fills[gaps.feature]; };
+  for (const Ledger* const ledger : ledgers) {
+    if (!ledger->refillable && !std::ranges::all_of(ledger->gaps, stays)) return false;
+    moves.plan(*ledger, fills, outputs);
+  }
+  if (!moves.apply(model)) return false;
+  for (Ledger* const ledger : ledgers) {
+    for (GapSums& gaps : ledger->gaps) gaps.fill = fills[gaps.feature];
+  }
+  set_fills(model.schema, fills);
+  return true;
+}
+
+}  // namespace pipeline
+
+bool refill(Model& model) {
+  if (!pipeline::has_fills(model.schema)) return true;
+  model.ledger = pipeline::true_ledger(model);
+  if (!model.ledger) return false;
+  const RowSums all = pipeline::sums_of_all_rows(model).value();
+  Ledger* const ledger = &*model.ledger;
+  return all.weight == 0.0 ||
+         pipeline::move_gaps(model, {&ledger, 1}, pipeline::means_of_present(all));
+}
+
+}  // namespace fitlet

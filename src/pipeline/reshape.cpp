@@ -1,0 +1,115 @@
+#include "pipeline/reshape.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "data/reshaping.hpp"
+#include "fitlet/error.hpp"
+#include "fitlet/online_model.hpp"
+#include "pipeline/ledger.hpp"
+#include "pipeline/online_learner.hpp"
+#include "pipeline/refill.hpp"
+
+namespace fitlet {
+namespace pipeline {
+namespace {
+
+/// The schema's fill for each feature, and its number features that are not among `places`.
+struct NewColumns {
+  std::vector<double> fills;
+  std::vector<std::size_t> features;
+
+  NewColumns(const Schema& schema, std::span<const std::size_t> places) {
+    std::vector<bool> old(schema.features);
+    for (const std::size_t place : places) old[place] = true;
+    for (const Column& column : schema.columns) {
+      const bool is_new = column.role == ColumnRole::number && !old[fills.size()];
+      if (is_new) features.push_back(fills.size());
+      fills.insert(fills.end(), column.width(), column.fill);
+    }
+  }
+};
+
+/// With an intercept, a constant feature shows only in its mean.
+void shift_to_fills(Model& model, const NewColumns& added) {
+  RidgeState state = regression_of(model).state();
+  for (const std::size_t feature : added.features) {
+    if (state.weight_sum > 0.0) state.means(0, feature) = added.fills[feature];
+    for (std::size_t row = 0; row < state.kept_rows.rows(); ++row)
+      state.kept_rows(row, feature) = added.fills[feature];
+  }
+  set_regression(model, OnlineRidge(state));
+}
+
+/// Turns the zeros that the learner has in new columns into gaps.
+void fill_earlier_rows(Model& model, const NewColumns& added) {
+  const bool centred = ridge_options_of(model).fit_intercept;
+  if (centred) shift_to_fills(model, added);
+  if (!model.ledger) return;
+  RowSums all = sums_of_all_rows(model).value();
+  for (const std::size_t feature : added.features)
+    record_absence(*model.ledger, all, feature, centred ? added.fills[feature] : 0.0);
+  Ledger* const ledger = &*model.ledger;
+  if (!centred && !move_gaps(model, {&ledger, 1}, added.fills)) model.ledger.reset();
+}
+
+}  // namespace
+
+void spread_features(Model& model, const Schema& schema, std::span<const std::size_t> places) {
+  const OnlineRidge& regression = regression_of(model);
+  std::optional<Ledger> ledger = true_ledger(model);
+  if (!std::ranges::is_sorted(places)) {
+    set_regression(model, regression.rearranged(schema.features, places));
+  } else if (schema.features > places.size()) {
+    set_regression(model, regression.widened(schema.features, places));
+  }
+  if (ledger) move_features(*ledger, schema.features, places);
+  model.ledger = std::move(ledger);
+  std::vector<std::string> labels = std::move(model.schema.labels);
+  model.schema = schema;
+  model.schema.labels = std::move(labels);
+  if (const NewColumns added(schema, places); !added.features.empty())
+    fill_earlier_rows(model, added);
+}
+
+void move_classes(Model& model, std::vector<std::string> labels,
+                  std::span<const std::size_t> places) {
+  if (model.schema.task != Task::classify || places.empty()) return;
+  with_online_learner(model, [&]<class Kind>(Kind& kind) {
+    if constexpr (NumbersClasses<Kind>) {
+      std::vector<int> classes = kind.classes();
+      for (int& label : classes) label = static_cast<int>(places[static_cast<std::size_t>(label)]);
+      if (classes != kind.classes()) kind = kind.relabelled(classes);
+    }
+  });
+  if (model.ledger) move_targets(*model.ledger, labels.size(), places);
+  model.schema.labels = std::move(labels);
+}
+
+std::vector<std::size_t> places_among(std::span<const std::size_t> kept, std::size_t count) {
+  std::vector<std::size_t> places(count, dropped);
+  for (std::size_t place = 0; place < kept.size(); ++place) places[kept[place]] = place;
+  return places;
+}
+
+}  // namespace pipeline
+
+void grow(Model& model, const Schema& schema) {
+  if (schema.features != model.schema.features) {
+    if (ridge_options_of(model).random_features > 0)
+      throw InvalidInput("cannot add inputs to random features");
+    const std::vector<std::size_t> places = data::unite(model.schema, schema, 0.0).first_places;
+    if (!std::ranges::is_sorted(places) || places.back() >= schema.features)
+      throw InvalidInput("the schema does not extend that of the model");
+    pipeline::spread_features(model, schema, places);
+  }
+  if (schema.labels.size() > model.schema.labels.size()) {
+    std::vector<std::size_t> places(model.schema.labels.size());
+    std::iota(places.begin(), places.end(), 0);
+    pipeline::move_classes(model, schema.labels, places);
+  }
+  model.schema.missing = schema.missing;
+}
+
+}  // namespace fitlet

@@ -1,0 +1,125 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "fitlet/error.hpp"
+#include "fitlet/online_model.hpp"
+#include "model/metadata_keys.hpp"
+#include "pipeline/emptied.hpp"
+#include "pipeline/ledger.hpp"
+#include "pipeline/online_learner.hpp"
+#include "pipeline/refill.hpp"
+
+namespace fitlet {
+namespace {
+
+using pipeline::refuse_unlearning;
+using pipeline::regression_of;
+
+/// The values in a block of rows. Fewer would pay more often for the learner's checks, which take
+/// O(n^2) a block; more would only take memory.
+constexpr std::size_t values_in_a_block = std::size_t{1} << 21U;
+
+/// Whether the schema has anything that came from the rows, and only a ledger can put right.
+bool needs_ledger(const Schema& schema) {
+  const auto is_category = [](const Column& column) { return !column.categories.empty(); };
+  return pipeline::has_fills(schema) || std::ranges::any_of(schema.columns, is_category) ||
+         (schema.task == Task::multilabel && !schema.labels.empty());
+}
+
+/// Takes rows out of a copy of a model. The schema stays as it is until the last of them.
+class Unlearning {
+ public:
+  explicit Unlearning(const Model& model) : before_(model), model_(model) {
+    require_online(model);
+    model_.ledger = pipeline::true_ledger(model);
+  }
+
+  void take(const Rows& rows) {
+    pipeline::with_online_learner(model_, [&](auto& kind) {
+      kind.unlearn(rows.x, pipeline::targets_for(kind, rows.y), rows.weights);
+    });
+    if (!model_.ledger) {
+      if (!needs_ledger(model_.schema)) return;
+      refuse_unlearning(
+          "the model has no record of which cells were missing, so its fills would give the rows "
+          "away (fitlet 0.1.0 kept none, and some merges lose it)");
+    }
+    pipeline::require_recordable(*model_.ledger, model_.schema, rows, 0, rows.size());
+    Ledger less = pipeline::blank_ledger(model_.schema, ridge_options_of(model_)).value();
+    pipeline::record(less, model_.schema, rows, 0, rows.size());
+    if (!pipeline::subtract(*model_.ledger, less))
+      refuse_unlearning(
+          "they have missing cells where the rows that the model has learned had none");
+    if (!less.refillable) require_digits_left(*less.all_rows);
+  }
+
+  Model finish() && {
+    pipeline::drop_emptied(model_, before_);
+    refill_gaps();
+    for (Column& column : model_.schema.columns) {
+      if (column.role != ColumnRole::number) column.fill = 0.0;
+    }
+    model_.metadata.erase(model::fitted_in_python_key);
+    return std::move(model_);
+  }
+
+ private:
+  /// Random features are bounded, so the learner cannot see that a wild cell has swamped a sum.
+  void require_digits_left(const RowSums& less) const {
+    // Leaves about nine digits of a fill.
+    constexpr double most_amplification = 1e7;
+    const std::vector<double>& left = model_.ledger->all_rows->present;
+    for (std::size_t j = 0; j < left.size() && pipeline::has_fills(model_.schema); ++j) {
+      if (std::fabs(less.present[j]) > most_amplification * std::max(1.0, std::fabs(left[j])))
+        refuse_unlearning(
+            "they outweigh the rest so far that too few digits of a fill would be left");
+    }
+  }
+
+  void refill_gaps() {
+    if (!pipeline::has_fills(model_.schema)) return;
+    Ledger* const ledger = &model_.ledger.value();
+    const RowSums all = pipeline::sums_of_all_rows(model_).value();
+    if (pipeline::move_gaps(model_, {&ledger, 1}, pipeline::means_of_present(all))) return;
+    refuse_unlearning(ledger->refillable
+                          ? "too few digits would be left once the other rows' missing cells had "
+                            "their new fill"
+                          : "other rows have missing cells, which random features cannot refill");
+  }
+
+  const Model& before_;
+  Model model_;
+};
+
+}  // namespace
+
+void unlearn(Model& model, const Rows& rows) {
+  Unlearning unlearning(model);
+  if (rows.size() == 0) return;
+  unlearning.take(rows);
+  model = std::move(unlearning).finish();
+}
+
+DataSummary unlearn(Model& model, const std::filesystem::path& path, const DataOptions& options) {
+  Unlearning unlearning(model);
+  DataReader reader = weighted_reader(model, path, Reading::labelled, options);
+  const std::size_t block = 1 + values_in_a_block / (model.schema.features + model.schema.outputs);
+  for (Rows rows; reader.read(rows, block);) {
+    // A selection drops categories that the model did learn.
+    if (const std::string unseen = reader.summary().first_dropped;
+        !unseen.empty() && !model.schema.narrowed) {
+      throw InvalidInput(unseen +
+                         ", so it cannot unlearn this row\n"
+                         "  hint: if it learned the row without that value, leave the value out");
+    }
+    unlearning.take(rows);
+  }
+  if (reader.summary().rows == 0) throw InvalidInput(path.string() + ": no row has a target");
+  model = std::move(unlearning).finish();
+  return reader.summary();
+}
+
+}  // namespace fitlet
