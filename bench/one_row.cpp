@@ -116,7 +116,7 @@ int main(int count, char** arguments) {  // NOLINT(bugprone-exception-escape)
   const double forgetting = words.size() > 4 ? std::stod(words[4]) : 1.0;
   const std::size_t timed_rows = words.size() > 5 ? std::stoul(words[5]) : 1;
   if (name == "peak") {
-    print_peak_rate(fitlet::runtime::available_threads(threads));
+    print_peak_rate(fitlet::runtime::Context(threads).threads());
   } else if (name == "paper") {
     race(bench::PaperLoops(n, l, threads), n, l, timed_rows);
   } else if (name == "eigen") {

@@ -11,6 +11,10 @@
 
 namespace fitlet {
 
+namespace runtime {
+class Context;
+}
+
 namespace linalg {
 struct Block;
 class Panels;
@@ -32,7 +36,7 @@ class RandomFeatures {
   void transform_one(std::span<const double> x, std::span<double> z) const;
   /// Transforms out.rows rows, from `first`.
   void transform_rows(const Samples& x, std::size_t first, const linalg::Block& out,
-                      std::size_t threads) const;
+                      const runtime::Context& context) const;
 
   [[nodiscard]] std::size_t inputs() const { return frequencies_.columns(); }
   [[nodiscard]] std::size_t count() const { return frequencies_.rows(); }

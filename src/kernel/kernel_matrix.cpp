@@ -80,7 +80,7 @@ KernelMatrix::KernelMatrix(const Samples& x, const Kernel& kernel, bool centre_l
                            const runtime::Context& context)
     : x_(x) {
   if (kernel.type == KernelType::precomputed) {
-    linalg::require_valid_values(*x.dense(), "X", static_cast<int>(context.threads()));
+    linalg::require_valid_values(*x.dense(), "X", context);
     for (RowIndex row = 0; row < x.rows(); ++row) {
       largest_value_ = std::max(largest_value_, std::abs(diagonal(row)));
     }

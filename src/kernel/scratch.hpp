@@ -13,7 +13,7 @@ class Scratch {
   /// Holds at least `count` values from now on. What was there may be lost.
   template <class T>
   T* reserve(std::size_t count) {
-    return reinterpret_cast<T*>(runtime::make_room(bytes_, count * sizeof(T)));
+    return reinterpret_cast<T*>(runtime::as_scratch(bytes_, count * sizeof(T)));
   }
 
   template <class T>

@@ -87,7 +87,7 @@ void multiply_rows(const Block& c, const Panels& a, const Panels& b, const Produ
     return start + row / height * panels.panel_stride() + row % height;
   };
   for (std::size_t run = 0; run < a.columns(); run += Panels::run) {
-    options.threads.poll();
+    options.context.poll();
     const bool accumulate = options.accumulate || run > 0;
     const double* const a_run = a.at(run);
     const double* const b_run = b.at(run);
@@ -233,7 +233,7 @@ void Panels::resize(std::size_t rows, std::size_t columns) {
   rows_ = rows;
   columns_ = columns;
   shape_ = Shape::full;
-  runtime::make_room(values_, runtime::divide_up(columns, run) * runtime::divide_up(rows, height) *
+  runtime::as_scratch(values_, runtime::divide_up(columns, run) * runtime::divide_up(rows, height) *
                                   panel_stride());
 }
 
@@ -272,15 +272,16 @@ void add_product(const Block& c, const Panels& a, const Panels& b, const Product
   // Rows in a band of `a`. A taller one leaves the second-level cache; with a shorter one, `b` is
   // read from memory more often.
   constexpr std::size_t tallest = 384;
+  static_assert(tallest * Panels::run * sizeof(double) < runtime::Context::second_level_cache_bytes);
   // With fewer, one thread is left alone with the last band; more make the bands too short.
   constexpr std::size_t bands_per_thread = 6;
   const std::size_t wanted =
-      options.threads.threads() == 1 ? 1 : bands_per_thread * options.threads.threads();
+      options.context.threads() == 1 ? 1 : bands_per_thread * options.context.threads();
   const std::size_t rows = a.rows() - options.first_row;
   const std::size_t bands = std::max(wanted, runtime::divide_up(rows, tallest));
   const std::size_t band = runtime::round_up(runtime::divide_up(rows, bands), 3 * Panels::height);
   const std::size_t count = band == 0 ? 0 : runtime::divide_up(rows, band);
-  runtime::parallel_for(count, options.threads, [&](std::size_t index, std::size_t /*member*/) {
+  runtime::parallel_for(count, options.context, [&](std::size_t index, std::size_t /*member*/) {
     // The longest bands go first.
     const std::size_t first =
         options.first_row + (a.shape() == Shape::upper ? index : count - 1 - index) * band;

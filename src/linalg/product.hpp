@@ -84,10 +84,13 @@ enum class Shape : std::uint8_t { full, lower, upper };
 class Panels {
  public:
   static constexpr std::size_t height = 8;
-  /// Columns are taken this many at a time, so that three panels stay in the first-level cache.
+  /// Columns are taken this many at a time. With more, the three panels of a tile leave the
+  /// first-level cache; with fewer, the result is loaded and stored more often.
   static constexpr std::size_t run = 192;
+  static_assert(3 * height * run * sizeof(double) < runtime::Context::first_level_cache_bytes);
 
-  /// Fewer vectors than this are quicker to multiply by a matrix one at a time.
+  /// Fewer vectors than this are quicker to multiply by a matrix one at a time; for more, packing
+  /// the matrix pays.
   static constexpr std::size_t rows_worth_packing = 8;
 
   Panels() = default;
@@ -140,7 +143,7 @@ struct ProductOptions {
   std::size_t first_row = 0;
   /// In a lower result, from this column on only the diagonal and the last row are wanted.
   std::size_t hollow_from = SIZE_MAX;
-  runtime::Context threads{};
+  runtime::Context context{};
 };
 
 /// c += scale a b'. Whole tiles are written, so c must be part of a PaddedMatrix and start on a

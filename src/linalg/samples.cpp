@@ -19,8 +19,8 @@ void require_columns(const Samples& x, std::size_t columns) {
       fmt::format("X has {} features, but the model expects {}", x.columns(), columns));
 }
 
-void require_valid_samples(const Samples& x, std::string_view name, int n_jobs) {
-  if (x.dense() != nullptr) return require_valid_values(*x.dense(), name, n_jobs);
+void require_valid_samples(const Samples& x, std::string_view name, const runtime::Context& context) {
+  if (x.dense() != nullptr) return require_valid_values(*x.dense(), name, context);
   const SparseView& sparse = *x.sparse();
   if (sparse.rows() == 0) return;
   if (sparse.row_starts.front() < 0 || !never_falls(sparse.row_starts) ||
@@ -33,7 +33,7 @@ void require_valid_samples(const Samples& x, std::string_view name, int n_jobs) 
   std::atomic<bool> valid = true;
   runtime::for_each_share(
       sparse.rows(),
-      runtime::threads_for(work_per_entry * static_cast<double>(sparse.values.size()), n_jobs),
+      context.for_work(work_per_entry * static_cast<double>(sparse.values.size())),
       [&](std::size_t first, std::size_t end, std::size_t /*member*/) {
         if (!valid_entries(slice_rows(sparse, first, end))) valid = false;
       });

@@ -66,20 +66,20 @@ class Inverter {
       // L21 = A21 M11', and A22 -= L21 L21'.
       left_.assign(side.view(), Shape::full, context);
       right_.assign(top.view(), Shape::lower, context);
-      add_product(side, left_, right_, {.accumulate = false, .threads = context});
+      add_product(side, left_, right_, {.accumulate = false, .context = context});
       left_.assign(side.view(), Shape::full, context);
       add_product(bottom, left_, left_,
-                  {.scale = -1.0, .result = Shape::lower, .threads = context});
+                  {.scale = -1.0, .result = Shape::lower, .context = context});
     } else {
       left_.assign(side.view(), Shape::full, context);
     }
     // M21 = -M22 (L21 M11).
     right_.assign(top.transposed(), Shape::upper, context);
-    add_product(side, left_, right_, {.accumulate = false, .threads = context});
+    add_product(side, left_, right_, {.accumulate = false, .context = context});
     if (!invert(bottom, factor)) return false;
     left_.assign(bottom.view(), Shape::lower, context);
     right_.assign(side.transposed(), Shape::full, context);
-    add_product(side, left_, right_, {.scale = -1.0, .accumulate = false, .threads = context});
+    add_product(side, left_, right_, {.scale = -1.0, .accumulate = false, .context = context});
     for (std::size_t i = 0; factor && i < half; ++i) std::fill_n(a.row(i) + half, rest, 0.0);
     return true;
   }
@@ -94,7 +94,7 @@ class Inverter {
 void multiply_packed(PaddedMatrix& rows, const MatrixView& factor, Shape shape,
                      const runtime::Context& context) {
   add_product(rows.block(), Panels(rows.view(), Shape::full, context),
-              Panels(factor, shape, context), {.accumulate = false, .threads = context});
+              Panels(factor, shape, context), {.accumulate = false, .context = context});
 }
 
 }  // namespace

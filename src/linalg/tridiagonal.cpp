@@ -127,7 +127,7 @@ void Tridiagonal::rotate(PaddedMatrix& matrix, const runtime::Context& context) 
     const Block parts = along.block().part(0, 0, count, matrix.columns());
     left.assign({reflections_.row(first), count, end, stride, 1});
     right.assign(top.transposed(), Shape::full, context);
-    add_product(parts, left, right, {.accumulate = false, .threads = context});
+    add_product(parts, left, right, {.accumulate = false, .context = context});
     for (std::size_t k = count; k-- > 0;) {
       for (std::size_t earlier = k + 1; earlier < count; ++earlier) {
         const double overlap =
@@ -137,7 +137,7 @@ void Tridiagonal::rotate(PaddedMatrix& matrix, const runtime::Context& context) 
     }
     left.assign({reflections_.row(first), end, count, 1, stride});
     right.assign(parts.transposed());
-    add_product(top, left, right, {.scale = -1.0, .threads = context});
+    add_product(top, left, right, {.scale = -1.0, .context = context});
   }
 }
 

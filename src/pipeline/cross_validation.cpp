@@ -80,9 +80,9 @@ CrossValidation::CrossValidation(Experiment experiment, std::size_t settings,
       trials_(settings * folds_.size()),
       monitor_(progress, trials_.size()) {}
 
-void CrossValidation::run(std::size_t batches, std::size_t threads,
+void CrossValidation::run(std::size_t batches, const runtime::Context& context,
                           const std::function<void(Round&, std::size_t)>& fit) {
-  monitor_.run_tasks(folds_.size() * batches, threads, [&](std::size_t task, std::size_t) {
+  monitor_.run_tasks(folds_.size() * batches, context, [&](std::size_t task, std::size_t) {
     Round round = round_of(task % folds_.size());
     const std::size_t batch = task / folds_.size();
     if (experiment_.task != Task::classify || !has_one_value(round.train.y))

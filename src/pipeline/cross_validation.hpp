@@ -71,7 +71,7 @@ class CrossValidation {
 
   /// Calls fit(round, batch) for each fold and each batch below `batches`, side by side. Between
   /// them, a fold's batches must call record() for every setting.
-  void run(std::size_t batches, std::size_t threads,
+  void run(std::size_t batches, const runtime::Context& context,
            const std::function<void(Round&, std::size_t batch)>& fit);
 
   /// Scores a fit. `test_x` is the round's test rows in the form that `fitted` takes.

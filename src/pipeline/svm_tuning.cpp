@@ -63,17 +63,17 @@ class GridSearch {
         cs_(std::move(cs)),
         gammas_(std::move(gammas)),
         validation_(experiment, settings(), options.progress) {
-    const std::size_t threads = runtime::available_threads(options.n_jobs);
+    const runtime::Context context(options.n_jobs);
     // Probabilities change no label, and take five more fits.
     options_.probability =
         options.probability &&
         scoring_named(experiment.options.scoring, experiment.task).needs.probabilities;
-    options_.cache_size /= static_cast<double>(threads);
+    options_.cache_size /= static_cast<double>(context.threads());
     options_.n_jobs = 1;
     options_.progress = validation_.polling();
 
     const bool share = sharing_pays(experiment);
-    validation_.run(share ? 1 : gammas_.size(), threads, [&](Round& round, std::size_t batch) {
+    validation_.run(share ? 1 : gammas_.size(), context, [&](Round& round, std::size_t batch) {
       if (by_class_weight_) {
         round.class_weight =
             resolve(options_, round.train.y.values(), round.train.weights).class_weight;

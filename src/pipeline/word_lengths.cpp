@@ -87,13 +87,13 @@ FormatScore tune_fixed_svm(const Samples& x, std::span<const double> y, FixedSvm
   pipeline::CrossValidation results(
       {x, {y.data(), y.size(), 1}, Task::classify, folds, scaling, validation}, settings,
       options.progress);
-  const std::size_t threads = runtime::available_threads(options.n_jobs);
+  const runtime::Context context(options.n_jobs);
   results.run(
-      settings, threads, [&](const pipeline::CrossValidation::Round& round, std::size_t setting) {
+      settings, context, [&](const pipeline::CrossValidation::Round& round, std::size_t setting) {
         FixedSvmOptions own = options;
         own.C = c_of(setting);
         own.gamma = gamma_of(setting);
-        own.cache_size /= static_cast<double>(threads);
+        own.cache_size /= static_cast<double>(context.threads());
         own.n_jobs = 1;
         own.progress = results.polling();
         const auto record = [&](const auto& fitted, bool overflowed) {

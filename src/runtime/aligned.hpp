@@ -31,9 +31,9 @@ using AlignedVector = std::vector<T, detail::Allocator<T>>;
 template <class T>
 using UnsetVector = std::vector<T, detail::UnsetAllocator<T>>;
 
-/// Makes sure of `count` values, which may lose those that were there.
+/// Scratch space for `count` values. If it has to grow, those that were there are lost.
 template <class T>
-T* make_room(UnsetVector<T>& values, std::size_t count) {
+T* as_scratch(UnsetVector<T>& values, std::size_t count) {
   if (count > values.size()) {
     values = UnsetVector<T>();
     values.resize(count);

@@ -14,14 +14,17 @@ namespace fitlet::runtime {
 /// is never stored in a model.
 class Context {
  public:
+  /// The data caches of one core, which blocked loops are sized for. They are not detected, because
+  /// the size of a block decides the order of its sums, and so the last bits of a model.
+  static constexpr std::size_t first_level_cache_bytes = 48 << 10;
+  static constexpr std::size_t second_level_cache_bytes = 1 << 20;
+
   /// One thread.
   Context() = default;
 
   /// The threads that `n_jobs` allows here and now: 0 means all that the process may use, and -k
   /// all but k - 1, as in scikit-learn. A member of a team gets one.
   explicit Context(int n_jobs);
-
-  Context(std::size_t threads) : threads_(threads) {}
 
   [[nodiscard]] std::size_t threads() const { return threads_; }
 

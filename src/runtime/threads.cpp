@@ -60,12 +60,6 @@ Context::Context(int n_jobs) {
   threads_ = static_cast<std::size_t>(std::clamp(wanted, 1, allowed));
 }
 
-std::size_t available_threads(int n_jobs) { return Context(n_jobs).threads(); }
-
-std::size_t threads_for(double work, int n_jobs) {
-  return work < 2e6 ? 1 : Context(n_jobs).for_work(work).threads();
-}
-
 void run_team(const Context& team, TeamFunction function, const void* body) {
   const auto workers = hire(std::clamp<std::size_t>(team.threads(), 1, allowed_threads()) - 1);
   const Assignment own{function, body, team.scope(), 0, workers.size() + 1, team.threads()};

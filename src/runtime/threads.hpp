@@ -7,9 +7,6 @@
 
 namespace fitlet::runtime {
 
-[[nodiscard]] std::size_t available_threads(int n_jobs);
-[[nodiscard]] std::size_t threads_for(double work, int n_jobs);
-
 using TeamFunction = void (*)(const void* body, std::size_t member);
 void run_team(const Context& team, TeamFunction function, const void* body);
 

@@ -65,13 +65,13 @@ void RandomFeatures::transform_one(std::span<const double> x, std::span<double> 
 }
 
 void RandomFeatures::transform_rows(const Samples& x, std::size_t first, const linalg::Block& out,
-                                    std::size_t threads) const {
+                                    const runtime::Context& context) const {
   const std::vector<double> no_shift(inputs());
   const std::size_t tiles = runtime::divide_up(out.rows, linalg::Panels::height);
-  runtime::run_team(threads, [&](std::size_t member) {
-    const std::size_t begin = tiles * member / threads * linalg::Panels::height;
+  runtime::for_each_share(tiles, context, [&](std::size_t first_tile, std::size_t end_tile, std::size_t) {
+    const std::size_t begin = first_tile * linalg::Panels::height;
     const std::size_t end =
-        std::min(out.rows, tiles * (member + 1) / threads * linalg::Panels::height);
+        std::min(out.rows, end_tile * linalg::Panels::height);
     if (begin >= end) return;
     linalg::PaddedMatrix rows(end - begin, inputs());
     linalg::load_samples(x, first + begin, no_shift.data(), rows.block());
@@ -88,12 +88,13 @@ Matrix RandomFeatures::transform(const Samples& x, int n_jobs) const {
   constexpr std::size_t run = 384;
   linalg::require_columns(x, inputs());
   linalg::require_valid_samples(x, "X");
+  const runtime::Context context(n_jobs);
   Matrix z(x.rows(), count());
   linalg::PaddedMatrix buffer(std::min(run, x.rows()), count());
   for (std::size_t first = 0; first < x.rows(); first += run) {
     const std::size_t rows = std::min(run, x.rows() - first);
     transform_rows(x, first, buffer.block().part(0, 0, rows, count()),
-                   runtime::threads_for(static_cast<double>(rows * count() * inputs()), n_jobs));
+                   context.for_work(static_cast<double>(rows * count() * inputs())));
     for (std::size_t row = 0; row < rows; ++row) {
       std::copy_n(buffer.row(row), count(), z.row(first + row).data());
     }

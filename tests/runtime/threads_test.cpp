@@ -16,11 +16,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
+Context team_of(std::size_t members) { return Context().split_into(members); }
+
 /// Whether member 1 of a team runs while member 0 is still at work.
 bool members_overlap() {
   std::atomic<bool> started = false;
   bool overlapped = false;
-  run_team(2, [&](std::size_t member) {
+  run_team(team_of(2), [&](std::size_t member) {
     if (member == 1) started = true;
     for (int wait = 0; wait < 60'000 && !started; ++wait) std::this_thread::sleep_for(1ms);
     if (member == 0) overlapped = started;
@@ -32,7 +34,7 @@ TEST(Team, RunsEachMemberOnceAndPublishesItsWrites) {
   for (const std::size_t members : {0, 1, 2, 3, 9}) {
     std::vector<int> runs(members);
     for (int round = 0; round < 5000; ++round) {
-      run_team(members, [&](std::size_t member) { ++runs[member]; });
+      run_team(team_of(members), [&](std::size_t member) { ++runs[member]; });
       // Workers fall asleep in the pauses.
       if (round % 1000 == 0) std::this_thread::sleep_for(2ms);
     }
@@ -43,22 +45,22 @@ TEST(Team, RunsEachMemberOnceAndPublishesItsWrites) {
 TEST(Team, RethrowsTheLowestMembersExceptionAndThenForgetsIt) {
   for (int round = 0; round < 200; ++round) {
     try {
-      run_team(5, [](std::size_t member) {
+      run_team(team_of(5), [](std::size_t member) {
         if (member > 0) throw std::runtime_error(std::to_string(member));
       });
       FAIL() << "nothing was thrown";
     } catch (const std::runtime_error& error) {
       ASSERT_STREQ(error.what(), "1");
     }
-    ASSERT_NO_THROW(run_team(5, [](std::size_t /*member*/) {}));
+    ASSERT_NO_THROW(run_team(team_of(5), [](std::size_t /*member*/) {}));
   }
 }
 
 TEST(Team, WaitsForASlowMember) {
-  if (available_threads(0) < 2) GTEST_SKIP() << "one core";
+  if (Context(0).threads() < 2) GTEST_SKIP() << "one core";
   std::atomic<bool> started = false;
   bool finished = false;
-  run_team(2, [&](std::size_t member) {
+  run_team(team_of(2), [&](std::size_t member) {
     if (member == 0) return started.wait(false);
     started = true;
     started.notify_all();
@@ -70,8 +72,8 @@ TEST(Team, WaitsForASlowMember) {
 
 TEST(Team, InsideATeamRunsOnOneThread) {
   std::vector<std::size_t> inner(6);
-  run_team(2, [&](std::size_t outer) {
-    run_team(3, [&](std::size_t member) { inner[3 * outer + member] = available_threads(0); });
+  run_team(team_of(2), [&](std::size_t outer) {
+    run_team(team_of(3), [&](std::size_t member) { inner[3 * outer + member] = Context(0).threads(); });
   });
   EXPECT_EQ(inner, std::vector<std::size_t>(6, 1));
 }
@@ -84,7 +86,7 @@ TEST(Team, MayBeStartedFromSeveralThreadsAtOnce) {
     for (std::vector<int>& own : visits) {
       callers.emplace_back([&own] {
         for (int round = 0; round < 300; ++round) {
-          parallel_for(own.size(), 4,
+          parallel_for(own.size(), team_of(4),
                        [&](std::size_t index, std::size_t /*member*/) { ++own[index]; });
         }
       });
@@ -94,7 +96,7 @@ TEST(Team, MayBeStartedFromSeveralThreadsAtOnce) {
 }
 
 TEST(Team, HasThreadsAgainInAForkedChild) {
-  if (available_threads(0) < 2) GTEST_SKIP() << "one core";
+  if (Context(0).threads() < 2) GTEST_SKIP() << "one core";
   ASSERT_TRUE(members_overlap());
   const pid_t child = ::fork();
   if (child == 0) ::_exit(members_overlap() ? 0 : 1);
@@ -148,17 +150,34 @@ TEST(Team, RethrowsTheCauseOfACancellation) {
     if (member < 2) throw Cancelled();
     throw std::range_error("the cause");
   };
-  EXPECT_THROW(run_team(Context().split_into(3), work), std::range_error);
+  EXPECT_THROW(run_team(team_of(3), work), std::range_error);
 }
 
-TEST(AvailableThreads, FollowsAChangeOfAffinity) {
+TEST(Context, SplitsIntoTeamsThatTheWorkIsWorth) {
+  const Context eight = team_of(8);
+  EXPECT_EQ(eight.for_work(0).threads(), 1);
+  EXPECT_EQ(eight.for_work(3.5e6).threads(), 3);
+  EXPECT_EQ(eight.for_work(1e30).threads(), 8);
+  EXPECT_EQ(eight.at_most(0).threads(), 1);
+  EXPECT_EQ(eight.at_most(9).threads(), 8);
+}
+
+TEST(Context, CountsJobsAsScikitLearnDoes) {
+  const std::size_t all = Context(0).threads();
+  EXPECT_EQ(Context(-1).threads(), all);
+  EXPECT_EQ(Context(-2).threads(), std::max<std::size_t>(1, all - 1));
+  EXPECT_EQ(Context(-100'000).threads(), 1);
+  EXPECT_EQ(Context(100'000).threads(), all);
+}
+
+TEST(Context, FollowsAChangeOfAffinity) {
   std::jthread([] {
-    run_team(2, [](std::size_t /*member*/) {});
+    run_team(team_of(2), [](std::size_t /*member*/) {});
     cpu_set_t one{};
     CPU_SET(::sched_getcpu(), &one);
     ASSERT_EQ(::sched_setaffinity(0, sizeof(one), &one), 0);
     std::this_thread::sleep_for(25ms);
-    EXPECT_EQ(available_threads(0), 1);
+    EXPECT_EQ(Context(0).threads(), 1);
   }).join();
 }
 

@@ -122,9 +122,9 @@ class DataFile::Round {
       : file_(file), take_(take), prepare_(prepare) {}
 
   /// Returns whether the taker wants more.
-  bool run(std::size_t threads) {
-    file_.in_hand_.resize(std::max(file_.in_hand_.size(), threads));
-    runtime::run_team(threads, [&](std::size_t member) {
+  bool run(const runtime::Context& team) {
+    file_.in_hand_.resize(std::max(file_.in_hand_.size(), team.threads()));
+    runtime::run_team(team, [&](std::size_t member) {
       // If a turn was long in coming, other programs have the cores and the threads only hold each
       // other up. The first then goes on alone, until the next round tries them again.
       while (!closed_ && (member == 0 || !crowded_)) {
@@ -230,7 +230,7 @@ bool DataFile::deliver(const std::function<Verdict(Parcel&)>& take,
     // cost of starting the threads, and short enough to show progress.
     round_pieces_ = std::clamp(2 * round_pieces_, 4U, 128U);
     if (survey_ != nullptr) source_->select(survey_->uses(), {});
-    const bool wants_more = Round(*this, take, prepare).run(useful_threads());
+    const bool wants_more = Round(*this, take, prepare).run(useful_team());
     if (options_.progress) options_.progress(rows_, source_->share_read());
     if (!wants_more) return true;
   }
@@ -246,13 +246,13 @@ void DataFile::put_back(std::deque<Parcel> parcels) {
   waiting_ = std::move(parcels);
 }
 
-std::size_t DataFile::useful_threads() const {
+runtime::Context DataFile::useful_team() const {
   // More would only queue for the steps that go in order.
   constexpr std::size_t most_threads = 8;
   const bool alone = frame_ ? frame_->is_stream() || fits_one_piece(heading())
                             : data_->size().value_or(UINT64_MAX) < 2 * piece_bytes;
-  if (live_ || alone) return 1;
-  return std::min(most_threads, runtime::available_threads(options_.n_jobs));
+  if (live_ || alone) return {};
+  return runtime::Context(options_.n_jobs).at_most(most_threads);
 }
 
 double DataFile::likely_rows() const {

@@ -16,6 +16,7 @@
 #include "data/survey.hpp"
 #include "data/total_row.hpp"
 #include "runtime/aligned.hpp"
+#include "runtime/context.hpp"
 
 namespace fitlet::data {
 
@@ -79,7 +80,7 @@ class DataFile {
  private:
   class Round;
   void check_total(Parcel& parcel);
-  [[nodiscard]] std::size_t useful_threads() const;
+  [[nodiscard]] runtime::Context useful_team() const;
 
   DataOptions options_;
   /// Just one of these two is there.

@@ -11,8 +11,8 @@
 
 namespace fitlet::ridge {
 
-Inputs::Inputs(const Samples& x, const RandomFeatures* map, int n_jobs) : x_(x), map_(map) {
-  if (map != nullptr || x.sparse() != nullptr) linalg::require_valid_samples(x, "X", n_jobs);
+Inputs::Inputs(const Samples& x, const RandomFeatures* map, const runtime::Context& context) : x_(x), map_(map) {
+  if (map != nullptr || x.sparse() != nullptr) linalg::require_valid_samples(x, "X", context);
 }
 
 std::size_t Inputs::run() const {
@@ -30,7 +30,7 @@ void Inputs::load(std::size_t first, const double* shift, const linalg::Block& o
     if (!linalg::load_samples(x_, first, shift, out)) require_valid();
     return;
   }
-  map_->transform_rows(x_, first, out, context.threads());
+  map_->transform_rows(x_, first, out, context);
   for (std::size_t row = 0; row < out.rows; ++row) {
     linalg::add_scaled(out.row(row), -1.0, shift, features());
   }
@@ -47,7 +47,7 @@ void require_valid_weight(double weight, std::string_view place) {
 }
 
 Batch::Batch(const Inputs& inputs, const MatrixView& targets, std::span<const double> row_weights,
-             int n_jobs)
+             const runtime::Context& context)
     : x(inputs), y(targets), weights(row_weights) {
   if (y.rows() != rows()) {
     throw InvalidInput(fmt::format("X has {} rows, but y has {}", rows(), y.rows()));
@@ -56,7 +56,7 @@ Batch::Batch(const Inputs& inputs, const MatrixView& targets, std::span<const do
     throw InvalidInput(
         fmt::format("X has {} rows, but sample_weight has {}", rows(), weights.size()));
   }
-  linalg::require_valid_values(y, "y", n_jobs);
+  linalg::require_valid_values(y, "y", context);
   for (std::size_t row = 0; row < weights.size(); ++row) {
     if (weights[row] >= 0.0 && weights[row] <= linalg::largest_value) continue;
     require_valid_weight(weights[row], fmt::format("sample_weight[{}]", row));

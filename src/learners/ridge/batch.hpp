@@ -14,7 +14,7 @@ namespace fitlet::ridge {
 class Inputs {
  public:
   /// Sparse or mapped rows are checked here; dense ones as they are loaded, which costs nothing.
-  explicit Inputs(const Samples& x, const RandomFeatures* map = nullptr, int n_jobs = 1);
+  explicit Inputs(const Samples& x, const RandomFeatures* map = nullptr, const runtime::Context& context = {});
 
   [[nodiscard]] std::size_t rows() const { return x_.rows(); }
   [[nodiscard]] std::size_t features() const {
@@ -45,7 +45,7 @@ class Inputs {
 /// Rows with their targets and weights. The constructor checks all but dense features.
 struct Batch {
   Batch(const Inputs& inputs, const MatrixView& targets, std::span<const double> row_weights,
-        int n_jobs = 1);
+        const runtime::Context& context = {});
 
   [[nodiscard]] std::size_t rows() const { return x.rows(); }
   [[nodiscard]] double weight(std::size_t row) const {

@@ -145,7 +145,7 @@ PaddedMatrix CentredRows::kernel() const {
                    static_cast<std::ptrdiff_t>(dense_.stride()), 1},
                   linalg::Shape::full, context_);
     linalg::add_product(kernel.block(), panels, panels,
-                        {.result = linalg::Shape::lower, .threads = context_});
+                        {.result = linalg::Shape::lower, .context = context_});
   }
   for (std::size_t i = 0; i < rows; ++i) {
     linalg::add_scaled(kernel.row(i), lift_ * null_direction_[i], null_direction_.data(), i + 1);
@@ -157,7 +157,7 @@ void CentredRows::add_combination(const PaddedMatrix& a, PaddedMatrix& w) const 
   if (sparse_ == nullptr && w.rows() >= Panels::rows_worth_packing) {
     return linalg::add_product(w.block(), Panels(a.view(), linalg::Shape::full, context_),
                                Panels(dense_.transposed(), linalg::Shape::full, context_),
-                               {.threads = context_});
+                               {.context = context_});
   }
   if (sparse_ == nullptr) {
     // A stretch of every output's weights stays in cache while the rows pass.

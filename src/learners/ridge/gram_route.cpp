@@ -31,7 +31,7 @@ class GramUpdate {
         rows_(batch.rows()),
         context_(runtime::Context(core.options.n_jobs)),
         decay_(std::pow(core.options.forgetting, static_cast<double>(batch.rows()))),
-        moments_(batch, core.options.forgetting, core.options.fit_intercept, core.options.n_jobs),
+        moments_(batch, core.options.forgetting, core.options.fit_intercept, context_),
         weights_(core.arrays.weights),
         objectives_(l_),
         means_(n_ + l_) {}
@@ -124,7 +124,7 @@ class GramUpdate {
       // The product's padding lands on the outputs' rows, but it is all zeros.
       const linalg::Panels root(old_root_.view(), linalg::Shape::lower, context_);
       linalg::add_product(inverse_root_.block(), root, root,
-                          {.scale = decay_, .result = linalg::Shape::lower, .threads = context_});
+                          {.scale = decay_, .result = linalg::Shape::lower, .context = context_});
     }
     const std::vector<double> old_mean = old_mean_row();
     std::vector<double> magnitudes(n_);

@@ -29,7 +29,7 @@ Learner Learner::blank() const {
 
 Inputs Learner::inputs(const Samples& x) const {
   linalg::require_columns(x, input_size());
-  return Inputs(x, map.get(), core.options.n_jobs);
+  return Inputs(x, map.get(), runtime::Context(core.options.n_jobs));
 }
 
 Batch Learner::batch(const Samples& x, const MatrixView& y, std::span<const double> weights) const {
@@ -37,7 +37,7 @@ Batch Learner::batch(const Samples& x, const MatrixView& y, std::span<const doub
     throw InvalidInput(
         fmt::format("y has {} outputs, but the model expects {}", y.columns(), core.outputs()));
   }
-  return {inputs(x), y, weights, core.options.n_jobs};
+  return {inputs(x), y, weights, runtime::Context(core.options.n_jobs)};
 }
 
 void Learner::learn(const Batch& batch, Matrix* predictions) {

@@ -52,7 +52,7 @@ class AlphaPath {
     PaddedMatrix square(n_, n_);
     panels_.assign(basis.view(), Shape::lower, context);
     linalg::add_product(square.block(), panels_, panels_,
-                        {.result = Shape::lower, .threads = context});
+                        {.result = Shape::lower, .context = context});
     const Tridiagonal tridiagonal(std::move(square), context);
     tridiagonal.rotate(basis, context);
 
@@ -76,7 +76,7 @@ class AlphaPath {
     }
     panels_.assign(basis.transposed(), Shape::full, context);
     linalg::add_product(stacked.block().part(runtime::padded(n_), 0, changes.rows(), n_),
-                        Panels(changes.view()), panels_, {.threads = context});
+                        Panels(changes.view()), panels_, {.context = context});
     panels_.assign(stacked.view(), Shape::full, context);
   }
 

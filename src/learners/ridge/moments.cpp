@@ -33,10 +33,10 @@ double Moments::work(const Inputs& x, std::size_t outputs) {
   return std::min(dense_work(x, outputs), scattered_cost * products);
 }
 
-Moments::Moments(const Batch& batch, double forgetting, bool centre, int n_jobs)
+Moments::Moments(const Batch& batch, double forgetting, bool centre, const runtime::Context& context)
     : batch_(batch),
       sparse_(work(batch.x, batch.y.columns()) < dense_work(batch.x, batch.y.columns())),
-      n_jobs_(n_jobs),
+      context_(context),
       x_shift_(runtime::padded(batch.x.features())),
       y_shift_(batch.y.columns()) {
   if (forgetting < 1.0) {
@@ -181,7 +181,7 @@ PaddedMatrix Moments::gather(const double* weights, bool gram) const {
   const std::size_t rows = batch_.rows();
   const std::size_t features = batch_.x.features();
   const std::size_t size = features + y_shift_.size() + 1;
-  const runtime::Context context = runtime::Context(n_jobs_).for_work(
+  const runtime::Context context = context_.for_work(
       work(batch_.x, y_shift_.size()) + 16.0 * static_cast<double>(rows * size));
   // Threads that sum their own rows never meet; but large sums are shared, to save memory.
   constexpr std::size_t largest_private = 1200;
@@ -209,7 +209,7 @@ PaddedMatrix Moments::gather(const double* weights, bool gram) const {
                           {.result = linalg::Shape::lower,
                            .first_row = gram ? 0 : features / Panels::height * Panels::height,
                            .hollow_from = features,
-                           .threads = sharing});
+                           .context = sharing});
     }
   });
   for (std::size_t member = 1; member < members; ++member) {

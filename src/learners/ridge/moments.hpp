@@ -17,7 +17,7 @@ namespace fitlet::ridge {
 class Moments {
  public:
   /// Picks shifts near the batch's means if `centre`, so that centring later cancels little.
-  Moments(const Batch& batch, double forgetting, bool centre, int n_jobs);
+  Moments(const Batch& batch, double forgetting, bool centre, const runtime::Context& context);
 
   /// `weights` has a padded row for each output, or is null for zeros. Without `gram`, the
   /// products among the features are left out, which makes the pass O(nl) a row.
@@ -44,7 +44,7 @@ class Moments {
   /// forgetting^age for each row; empty without forgetting.
   std::vector<double> decays_;
   bool sparse_;
-  int n_jobs_;
+  runtime::Context context_;
   std::vector<double> x_shift_;
   std::vector<double> y_shift_;
 };

@@ -377,7 +377,7 @@ void plan_sweeps(RidgeArrays& arrays, int n_jobs) {
   const auto balanced = static_cast<std::size_t>(0.6 * std::sqrt(static_cast<double>(width)));
   const std::size_t most_members = std::min(elements / least_per_member, balanced);
   const std::size_t members =
-      most_members < 2 ? 1 : std::min(most_members, runtime::available_threads(n_jobs));
+      most_members < 2 ? 1 : std::min(most_members, runtime::Context(n_jobs).threads());
   if (members > 1 || elements > most_for_direct) {
     plan.segments_each =
         std::min(most_segments_each, runtime::divide_up(elements / members, most_per_segment));

@@ -359,7 +359,8 @@ HWY_NOINLINE inline double deferred_sweep(RidgeArrays& arrays, const double* x, 
   PendingUpdate& pending = arrays.pending;
   const std::size_t each = pending.segments_each;
   const std::size_t segments = pending.bounds.size() - 1;
-  runtime::run_team(segments / each, [&arrays, x](std::size_t member) HWY_ATTR {
+  const runtime::Context team = runtime::Context().split_into(segments / each);
+  runtime::run_team(team, [&arrays, x](std::size_t member) HWY_ATTR {
     PendingUpdate& plan = arrays.pending;
     const std::size_t first = member * plan.segments_each;
     const std::size_t last = first + plan.segments_each - 1;

@@ -91,7 +91,7 @@ class RowScorer {
       throw InvalidInput("X has 2^32 rows or more; predict them in parts");
     }
     // Other rows are checked as they are read.
-    if (given || x.sparse()) linalg::require_valid_samples(x, "X", n_jobs);
+    if (given || x.sparse()) linalg::require_valid_samples(x, "X", runtime::Context(n_jobs));
   }
 
   // Calls use(row, its decision values from float64, own) for each row.

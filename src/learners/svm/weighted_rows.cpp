@@ -62,7 +62,7 @@ WeightedRows::WeightedRows(const Samples& x, std::span<const double> y,
   }
   if (x.dense()) {
     // Checked here, so that a message names the caller's row.
-    linalg::require_valid_samples(x, "X", options.n_jobs);
+    linalg::require_valid_samples(x, "X", runtime::Context(options.n_jobs));
     platform::require_memory(static_cast<double>(sizeof(double) * origins_.size() * x.columns()),
                              "a copy of the rows that have weight", "leave the others out of X");
   }
