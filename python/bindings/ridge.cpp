@@ -192,7 +192,7 @@ void bind_vector_rows(nb::class_<Shared<Learner>>& type) {
           [](Shared<Learner>& self, nb::handle x, nb::handle y, std::optional<double> weight) {
             const Row row(x);
             const auto learn = [&](std::span<const double> target) {
-              self.write([&](Learner& learner) {
+              self.write_row([&](Learner& learner) {
                 learner.learn_one(row.values(), target, weight.value_or(1.0));
               });
               return true;
@@ -257,7 +257,7 @@ void bind_classifiers(nb::module_& module) {
           [](Self& self, nb::handle x, int label, std::optional<double> weight) {
             const Row row(x);
             if (row)
-              self.write([&](Classifier& learner) {
+              self.write_row([&](Classifier& learner) {
                 learner.learn_one(row.values(), label, weight.value_or(1.0));
               });
             return static_cast<bool>(row);

@@ -76,6 +76,14 @@ class Shared {
                                    : in_turn(Access::write, [&] { return change(learner_); });
   }
 
+  /// The first row after a fit or a load may have to build the covariance, which takes long.
+  template <class Change>
+  void write_row(const Change& change) {
+    if (!has_learned_row_) may_owe_work_ = true;
+    write(change);
+    has_learned_row_ = true;
+  }
+
   /// For long calls, which Ctrl-C stops.
   template <class Use>
   auto read_without_gil(const Use& use) const {
@@ -84,6 +92,7 @@ class Shared {
   template <class Change>
   auto write_without_gil(const Change& change) {
     may_owe_work_ = true;
+    has_learned_row_ = false;
     return in_turn(Access::write, [&] { return change(learner_); });
   }
 
@@ -114,6 +123,7 @@ class Shared {
   Learner learner_;
   /// A learner may put off learning a block of rows until the next call, however quick that looks.
   mutable bool may_owe_work_ = false;
+  bool has_learned_row_ = false;
 };
 
 }  // namespace fitlet::python

@@ -234,7 +234,7 @@ void Panels::resize(std::size_t rows, std::size_t columns) {
   columns_ = columns;
   shape_ = Shape::full;
   runtime::as_scratch(values_, runtime::divide_up(columns, run) * runtime::divide_up(rows, height) *
-                                  panel_stride());
+                                   panel_stride());
 }
 
 void Panels::assign(const MatrixView& matrix, Shape shape, const runtime::Context& context) {
@@ -272,7 +272,8 @@ void add_product(const Block& c, const Panels& a, const Panels& b, const Product
   // Rows in a band of `a`. A taller one leaves the second-level cache; with a shorter one, `b` is
   // read from memory more often.
   constexpr std::size_t tallest = 384;
-  static_assert(tallest * Panels::run * sizeof(double) < runtime::Context::second_level_cache_bytes);
+  static_assert(tallest * Panels::run * sizeof(double) <
+                runtime::Context::second_level_cache_bytes);
   // With fewer, one thread is left alone with the last band; more make the bands too short.
   constexpr std::size_t bands_per_thread = 6;
   const std::size_t wanted =

@@ -202,10 +202,12 @@ bool all_finite(std::span<const double> values) {
          std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
 }
 
-void require_valid_values(const MatrixView& x, std::string_view name, const runtime::Context& context) {
+void require_valid_values(const MatrixView& x, std::string_view name,
+                          const runtime::Context& context) {
   // Reading a value from memory takes about as long as this many multiply-adds.
   constexpr double work_per_value = 8;
-  const runtime::Context team = context.for_work(work_per_value * static_cast<double>(x.rows() * x.columns()));
+  const runtime::Context team =
+      context.for_work(work_per_value * static_cast<double>(x.rows() * x.columns()));
   std::atomic<bool> valid = true;
   runtime::for_each_share(x.rows(), team,
                           [&](std::size_t first, std::size_t end, std::size_t /*member*/) {

@@ -24,6 +24,7 @@ bool load_rows(const MatrixView& x, const double* shift, float* out, std::size_t
 [[nodiscard]] bool all_finite(std::span<const double> values);
 
 /// Throws InvalidInput that names the first value that is NaN or beyond +-largest_value, if any.
-void require_valid_values(const MatrixView& x, std::string_view name, const runtime::Context& context = {});
+void require_valid_values(const MatrixView& x, std::string_view name,
+                          const runtime::Context& context = {});
 
 }  // namespace fitlet::linalg

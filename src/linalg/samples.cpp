@@ -19,7 +19,8 @@ void require_columns(const Samples& x, std::size_t columns) {
       fmt::format("X has {} features, but the model expects {}", x.columns(), columns));
 }
 
-void require_valid_samples(const Samples& x, std::string_view name, const runtime::Context& context) {
+void require_valid_samples(const Samples& x, std::string_view name,
+                           const runtime::Context& context) {
   if (x.dense() != nullptr) return require_valid_values(*x.dense(), name, context);
   const SparseView& sparse = *x.sparse();
   if (sparse.rows() == 0) return;
@@ -32,8 +33,7 @@ void require_valid_samples(const Samples& x, std::string_view name, const runtim
   constexpr double work_per_entry = 12;
   std::atomic<bool> valid = true;
   runtime::for_each_share(
-      sparse.rows(),
-      context.for_work(work_per_entry * static_cast<double>(sparse.values.size())),
+      sparse.rows(), context.for_work(work_per_entry * static_cast<double>(sparse.values.size())),
       [&](std::size_t first, std::size_t end, std::size_t /*member*/) {
         if (!valid_entries(slice_rows(sparse, first, end))) valid = false;
       });

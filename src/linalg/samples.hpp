@@ -51,7 +51,8 @@ inline SparseView slice_rows(SparseView x, std::size_t first, std::size_t end) {
 void require_columns(const Samples& x, std::size_t columns);
 
 /// require_valid_values for either kind; sparse rows must also be well formed.
-void require_valid_samples(const Samples& x, std::string_view name, const runtime::Context& context = {});
+void require_valid_samples(const Samples& x, std::string_view name,
+                           const runtime::Context& context = {});
 
 /// load_rows for either kind, of out.rows rows from `first`. Sparse rows must be valid.
 bool load_samples(const Samples& x, std::size_t first, const double* shift, const Block& out);

@@ -83,10 +83,11 @@ class RidgeTrainer final : public Trainer {
     const std::function<bool(const SvmProgress&)> no_progress;
     CrossValidation validation(experiment, 1, no_progress);
     // A ridge fit uses every core itself, so the folds take turns.
-    validation.run(1, runtime::Context(), [&](const CrossValidation::Round& round, std::size_t /*batch*/) {
-      validation.record(round, 0, fit_all_features(recipe_, schema_, round.train).model.learner,
-                        round.test.x);
-    });
+    validation.run(
+        1, runtime::Context(), [&](const CrossValidation::Round& round, std::size_t /*batch*/) {
+          validation.record(round, 0, fit_all_features(recipe_, schema_, round.train).model.learner,
+                            round.test.x);
+        });
     return validation.score(0);
   }
 

@@ -68,20 +68,20 @@ void RandomFeatures::transform_rows(const Samples& x, std::size_t first, const l
                                     const runtime::Context& context) const {
   const std::vector<double> no_shift(inputs());
   const std::size_t tiles = runtime::divide_up(out.rows, linalg::Panels::height);
-  runtime::for_each_share(tiles, context, [&](std::size_t first_tile, std::size_t end_tile, std::size_t) {
-    const std::size_t begin = first_tile * linalg::Panels::height;
-    const std::size_t end =
-        std::min(out.rows, end_tile * linalg::Panels::height);
-    if (begin >= end) return;
-    linalg::PaddedMatrix rows(end - begin, inputs());
-    linalg::load_samples(x, first + begin, no_shift.data(), rows.block());
-    linalg::add_product(out.part(begin, 0, end - begin, count()), linalg::Panels(rows.view()),
-                        *panels_, {.accumulate = false});
-    for (std::size_t row = begin; row < end; ++row) {
-      linalg::cosines({out.row(row), count()}, phases_.data(),
-                      std::sqrt(2.0 / static_cast<double>(count())));
-    }
-  });
+  runtime::for_each_share(
+      tiles, context, [&](std::size_t first_tile, std::size_t end_tile, std::size_t) {
+        const std::size_t begin = first_tile * linalg::Panels::height;
+        const std::size_t end = std::min(out.rows, end_tile * linalg::Panels::height);
+        if (begin >= end) return;
+        linalg::PaddedMatrix rows(end - begin, inputs());
+        linalg::load_samples(x, first + begin, no_shift.data(), rows.block());
+        linalg::add_product(out.part(begin, 0, end - begin, count()), linalg::Panels(rows.view()),
+                            *panels_, {.accumulate = false});
+        for (std::size_t row = begin; row < end; ++row) {
+          linalg::cosines({out.row(row), count()}, phases_.data(),
+                          std::sqrt(2.0 / static_cast<double>(count())));
+        }
+      });
 }
 
 Matrix RandomFeatures::transform(const Samples& x, int n_jobs) const {

@@ -61,7 +61,8 @@ std::optional<Matrix> by_gradients(const Problem& problem, const SparseMatrix& x
                                    const RidgeOptions& options) {
   const ridge::Batch batch(ridge::Inputs(x), problem.y, problem.weights);
   const auto weights = ridge::solve_by_conjugate_gradients(
-      ridge::CentredRows(batch, options.fit_intercept, runtime::Context().split_into(2)), options.alpha, 1000);
+      ridge::CentredRows(batch, options.fit_intercept, runtime::Context().split_into(2)),
+      options.alpha, 1000);
   if (!weights) return std::nullopt;
   Matrix coef(weights->rows(), weights->columns());
   for (std::size_t o = 0; o < coef.rows(); ++o)

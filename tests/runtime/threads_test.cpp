@@ -73,7 +73,8 @@ TEST(Team, WaitsForASlowMember) {
 TEST(Team, InsideATeamRunsOnOneThread) {
   std::vector<std::size_t> inner(6);
   run_team(team_of(2), [&](std::size_t outer) {
-    run_team(team_of(3), [&](std::size_t member) { inner[3 * outer + member] = Context(0).threads(); });
+    run_team(team_of(3),
+             [&](std::size_t member) { inner[3 * outer + member] = Context(0).threads(); });
   });
   EXPECT_EQ(inner, std::vector<std::size_t>(6, 1));
 }

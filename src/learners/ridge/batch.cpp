@@ -11,7 +11,8 @@
 
 namespace fitlet::ridge {
 
-Inputs::Inputs(const Samples& x, const RandomFeatures* map, const runtime::Context& context) : x_(x), map_(map) {
+Inputs::Inputs(const Samples& x, const RandomFeatures* map, const runtime::Context& context)
+    : x_(x), map_(map) {
   if (map != nullptr || x.sparse() != nullptr) linalg::require_valid_samples(x, "X", context);
 }
 

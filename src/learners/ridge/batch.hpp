@@ -14,7 +14,8 @@ namespace fitlet::ridge {
 class Inputs {
  public:
   /// Sparse or mapped rows are checked here; dense ones as they are loaded, which costs nothing.
-  explicit Inputs(const Samples& x, const RandomFeatures* map = nullptr, const runtime::Context& context = {});
+  explicit Inputs(const Samples& x, const RandomFeatures* map = nullptr,
+                  const runtime::Context& context = {});
 
   [[nodiscard]] std::size_t rows() const { return x_.rows(); }
   [[nodiscard]] std::size_t features() const {

@@ -33,7 +33,8 @@ double Moments::work(const Inputs& x, std::size_t outputs) {
   return std::min(dense_work(x, outputs), scattered_cost * products);
 }
 
-Moments::Moments(const Batch& batch, double forgetting, bool centre, const runtime::Context& context)
+Moments::Moments(const Batch& batch, double forgetting, bool centre,
+                 const runtime::Context& context)
     : batch_(batch),
       sparse_(work(batch.x, batch.y.columns()) < dense_work(batch.x, batch.y.columns())),
       context_(context),
@@ -181,8 +182,8 @@ PaddedMatrix Moments::gather(const double* weights, bool gram) const {
   const std::size_t rows = batch_.rows();
   const std::size_t features = batch_.x.features();
   const std::size_t size = features + y_shift_.size() + 1;
-  const runtime::Context context = context_.for_work(
-      work(batch_.x, y_shift_.size()) + 16.0 * static_cast<double>(rows * size));
+  const runtime::Context context =
+      context_.for_work(work(batch_.x, y_shift_.size()) + 16.0 * static_cast<double>(rows * size));
   // Threads that sum their own rows never meet; but large sums are shared, to save memory.
   constexpr std::size_t largest_private = 1200;
   const runtime::Context apart = size <= largest_private ? context : context.alone();

@@ -359,6 +359,7 @@ HWY_NOINLINE inline double deferred_sweep(RidgeArrays& arrays, const double* x, 
   PendingUpdate& pending = arrays.pending;
   const std::size_t each = pending.segments_each;
   const std::size_t segments = pending.bounds.size() - 1;
+  const runtime::Uninterrupted whole_row;
   const runtime::Context team = runtime::Context().split_into(segments / each);
   runtime::run_team(team, [&arrays, x](std::size_t member) HWY_ATTR {
     PendingUpdate& plan = arrays.pending;
