@@ -143,16 +143,16 @@ auto reported(const SvmPredictor& predictor) {
   return to_numpy(std::move(values));
 }
 
-nb::object parts_of(const SparseMatrix& sparse) {
-  return nb::make_tuple(to_numpy(sparse.values), to_numpy(sparse.indices),
-                        to_numpy(sparse.row_starts));
+nb::object parts_of(SparseMatrix sparse) {
+  return nb::make_tuple(to_numpy(std::move(sparse.values)), to_numpy(std::move(sparse.indices)),
+                        to_numpy(std::move(sparse.row_starts)));
 }
 
 // An array, or (values, indices, row starts).
 nb::object coef(const SvmPredictor& predictor) {
   SampleMatrix weights = without_gil([&] { return predictor.coef(); });
   if (auto* dense = std::get_if<Matrix>(&weights)) return nb::cast(to_numpy(std::move(*dense)));
-  return parts_of(std::get<SparseMatrix>(weights));
+  return parts_of(std::get<SparseMatrix>(std::move(weights)));
 }
 
 SvmPredictor with_break_ties(const SvmPredictor& predictor, bool break_ties) {

@@ -127,16 +127,16 @@ SparseMatrix Coordinates::centre(std::size_t columns) const {
 
 template <class T>
 inline void Coordinates::put(std::int32_t column, double value, T* common, LoadedRows<T>& out,
-                             std::size_t row) const {
+                             double& norm, double& foreign_norm) const {
   const std::int32_t slot = slot_of(column);
   if (static_cast<std::size_t>(slot) < depth()) {
     common[slot] = static_cast<T>(value - centre_[slot]);
     return;
   }
   const double term = absolute_norms_ ? std::abs(value) : value * value;
-  out.rare_norms[row] += term;
+  norm += term;
   if (slot == unused) {
-    if (rare_columns() > 0) out.foreign_norms[row] += term;
+    foreign_norm += term;
     return;
   }
   out.rare.slots.push_back(slot - static_cast<std::int32_t>(depth()));
@@ -166,19 +166,23 @@ bool Coordinates::load(const Samples& x, std::span<const RowIndex> rows, LoadedR
       continue;
     }
     for (std::size_t k = 0; k < depth(); ++k) common[k] = static_cast<T>(-centre_[k]);
+    double norm = 0;
+    double foreign_norm = 0;
     if (dense) {
       for (std::size_t column = 0; column < dense->columns(); ++column) {
         const double value = (*dense)(rows[i], column);
         if (value == 0) continue;
         valid &= std::abs(value) <= linalg::largest_value;
-        put(static_cast<std::int32_t>(column), value, common, out, i);
+        put(static_cast<std::int32_t>(column), value, common, out, norm, foreign_norm);
       }
     } else {
       const SparseView& sparse = *x.sparse();
       for (auto at = sparse.row_starts[rows[i]]; at < sparse.row_starts[rows[i] + 1]; ++at) {
-        put(sparse.indices[at], sparse.values[at], common, out, i);
+        put(sparse.indices[at], sparse.values[at], common, out, norm, foreign_norm);
       }
     }
+    out.rare_norms[i] = norm;
+    if (rare_columns() > 0) out.foreign_norms[i] = foreign_norm;
     out.rare.starts[i + 1] = out.rare.slots.size();
   }
   kernel_steps<T>().norms(out.common_block(), absolute_norms_, out.norms.data());

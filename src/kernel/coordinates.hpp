@@ -80,7 +80,8 @@ class Coordinates {
   [[nodiscard]] std::size_t place_of(std::int32_t column) const;
   [[nodiscard]] std::int32_t slot_of(std::int32_t column) const;
   template <class T>
-  void put(std::int32_t column, double value, T* common, LoadedRows<T>& out, std::size_t row) const;
+  void put(std::int32_t column, double value, T* common, LoadedRows<T>& out, double& norm,
+           double& foreign_norm) const;
 
   bool absolute_norms_;
   std::size_t used_columns_ = 0;

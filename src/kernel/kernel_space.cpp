@@ -282,8 +282,7 @@ void KernelSpace::pack(const Samples& x, std::span<const RowIndex> rows, KernelP
   out.count = rows.size();
   out.terms.resize(panels * panel_width<T>);
   const bool has_lists = coordinates_.rare_columns() > 0;
-  Lists<T>& rare = out.rare_by_point;
-  rare = {.starts = {0}, .slots = {}, .values = {}};
+  Lists<T> rare{.starts = {0}, .slots = {}, .values = {}};
   out.rare_norms.resize(rare_norms_cancel_ ? rows.size() : 0);
   const runtime::Context team = has_lists ? context.alone() : team_to_load(rows.size(), context);
   std::vector<LoadedRows<T>> scratch(team.threads());
@@ -303,7 +302,7 @@ void KernelSpace::pack(const Samples& x, std::span<const RowIndex> rows, KernelP
     }
   });
   if (has_lists) transpose(rare, coordinates_.rare_columns(), out.rare);
-  if (!rare_norms_cancel_) rare = {};
+  if (rare_norms_cancel_) out.rare_by_point = std::move(rare);
 }
 
 template <class T>

@@ -42,9 +42,11 @@ class BaseSVC(ClassifierMixin, BaseSVM):
         classes, codes = as_classes(y, self)
         options = self._options(classes)
         weights = self._fit(X, codes, sample_weight, options)
-        class_weight = _core.resolved_class_weight(options, codes, weights)
         self.classes_ = classes
-        self.class_weight_ = np.array([class_weight.get(c, 1.0) for c in range(len(classes))])
+        self.class_weight_ = np.ones(len(classes))
+        if self.class_weight is not None:
+            for code, weight in _core.resolved_class_weight(options, codes, weights).items():
+                self.class_weight_[int(code)] = weight
         self.__dict__.pop("_as_stored", None)
         return self
 

@@ -127,19 +127,24 @@ std::string nearly_constant_warning(const SvmPredictor& fitted, const Samples& x
                                     std::span<const double> sample_weight) {
   if (!regresses(options.type)) return {};
   svm::require_valid_targets(x.rows(), y, sample_weight);
+  const std::vector<Target> targets = targets_of(y, sample_weight);
+  const double deviation = targets.empty() ? 0 : standard_deviation(targets);
+  const SvmOptions plain = resolve(options, y, sample_weight);
+  const bool has_epsilon = options.type == SvmType::epsilon_svr;
+  const double free_error = std::max(has_epsilon ? plain.epsilon : 0, plain.tol);
+  const auto suits = [&](double spread) {
+    return free_error <= wide_epsilon_share * spread && plain.C >= small_c_share * spread;
+  };
+  // The plain deviation settles most fits, without the sort that the spread takes.
+  if (deviation == 0 || suits(deviation)) return {};
+  const double spread = target_spread(y, sample_weight);
+  if (suits(spread)) return {};
+  const bool too_wide = free_error > wide_epsilon_share * spread;
+
   std::vector<linalg::RowIndex> rows;
   for (linalg::RowIndex row = 0; row < y.size(); ++row) {
     if (sample_weight.empty() || sample_weight[row] > 0) rows.push_back(row);
   }
-  if (std::ranges::all_of(rows, [&](linalg::RowIndex row) { return y[row] == y[rows[0]]; }))
-    return {};
-
-  const double spread = target_spread(y, sample_weight);
-  const SvmOptions plain = resolve(options, y, sample_weight);
-  const bool has_epsilon = options.type == SvmType::epsilon_svr;
-  const double free_error = std::max(has_epsilon ? plain.epsilon : 0, plain.tol);
-  const bool too_wide = free_error > wide_epsilon_share * spread;
-  if (!too_wide && plain.C >= small_c_share * spread) return {};
 
   const std::size_t count = std::min(rows_to_predict, rows.size());
   for (std::size_t i = 0; i < count; ++i) rows[i] = rows[i * rows.size() / count];

@@ -56,16 +56,17 @@ double outlier_threshold(const TrainingSet& set, const Dual& dual, std::span<con
                          bool converged) {
   const double tol = set.options.tol;
   const std::vector<double> levels = inlier_levels(set, dual, errors);
-  // A fit that stopped short has no boundary to speak of, and this is all that it can promise.
-  double intercept = level_for_nu(set, dual, levels);
-  if (converged) {
-    intercept = std::max(intercept, multiplier(dual, 0));
-    for (std::size_t i = 0; i < dual.size(); ++i) {
-      // A wild row on the boundary, whose own rounding is large, must not move it for all.
-      const double level = std::min(levels[i], dual.gradient[i] + tol);
-      if (dual.beta[i] < dual.upper[i]) intercept = std::max(intercept, level);
-    }
+  // A fit that stopped short has no boundary to speak of, and can only keep the promise of nu.
+  double intercept = converged ? multiplier(dual, 0) : -infinity;
+  bool covers_all_inliers = converged;
+  for (std::size_t i = 0; converged && i < dual.size(); ++i) {
+    if (dual.beta[i] >= dual.upper[i]) continue;
+    // A wild row on the boundary, whose own rounding is large, must not move it for all.
+    const double level = std::min(levels[i], dual.gradient[i] + tol);
+    intercept = std::max(intercept, level);
+    covers_all_inliers &= levels[i] <= intercept;
   }
+  if (!covers_all_inliers) intercept = std::max(intercept, level_for_nu(set, dual, levels));
   const double scale = intercept == 0 ? 1 : std::min(1.0, std::abs(intercept));
   return intercept + clearance_share * tol * scale;
 }
