@@ -17,6 +17,8 @@ void change_atomically(State& state, bool takes_long, const Change& change) {
     const runtime::Uninterrupted whole;
     return change();
   }
+  // A large copy cannot be stopped, and may follow another.
+  runtime::current_scope()->poll();
   State before = state;
   try {
     change();

@@ -33,6 +33,7 @@ class GreedySearch {
         remaining_(runtime::padded(m_), 1.0),
         taken_(batch.x.features()) {
     batch.visit_rows(0, context_.alone(), [&](std::size_t row, const double* x, const double* y) {
+      context_.poll();
       for (std::size_t j = 0; j < columns_.rows(); ++j) columns_(j, row) = x[j];
       for (std::size_t o = 0; o < residuals_.rows(); ++o) residuals_(o, row) = y[o];
     });
@@ -75,6 +76,7 @@ class GreedySearch {
   void centre(PaddedMatrix& vectors) const {
     const std::vector<double> ones(m_, 1.0);
     for (std::size_t j = 0; j < vectors.rows(); ++j) {
+      context_.poll();
       // The second pass takes out what rounding left of the first one's mean.
       for (int pass = 0; pass < 2; ++pass) {
         const double mean = linalg::dot(vectors.row(j), ones.data(), m_) / static_cast<double>(m_);
