@@ -27,6 +27,7 @@ constexpr double spread_of_a_constant = 1.0 / 16;
 constexpr double least_relative_spread = 0x1p-40;
 
 // The same numbers in every export, on every platform.
+// NOLINTNEXTLINE(bugprone-random-generator-seed): exports must repeat.
 class Noise {
  public:
   /// From -1 to 1.
@@ -39,7 +40,7 @@ class Noise {
   std::size_t below(std::size_t count) { return random_() % count; }
 
  private:
-  std::minstd_rand random_;  // NOLINT(bugprone-random-generator-seed): exports must repeat.
+  std::minstd_rand random_;
 };
 
 // All over the extent, for a linear map.

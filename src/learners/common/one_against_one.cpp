@@ -54,8 +54,8 @@ std::size_t OneAgainstOne::rows_in(const ClassPair& pair) const {
 
 std::vector<ClassPair> OneAgainstOne::largest_first() const {
   std::vector<ClassPair> sorted = pairs_;
-  std::ranges::stable_sort(sorted, std::greater(),
-                           [&](const ClassPair& pair) { return rows_in(pair); });
+  std::ranges::sort(sorted, std::greater(),
+                    [&](const ClassPair& pair) { return std::pair(rows_in(pair), pair.index); });
   return sorted;
 }
 

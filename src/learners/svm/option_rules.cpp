@@ -71,7 +71,8 @@ double standard_deviation(std::span<const Target> targets) {
 // The first value of a sorted range with more than `tail` of weight up to and including it.
 template <class Iterator>
 double past_tail(Iterator at, double tail) {
-  for (double passed = at->weight; passed <= tail; passed += at->weight) ++at;
+  double passed = at->weight;
+  while (passed <= tail) passed += (++at)->weight;
   return at->value;
 }
 
