@@ -34,9 +34,10 @@ void learn_one(Model& model, const Rows& rows, std::size_t row);
 /// Makes each column's fill the weighted mean of the rows learned, also in the gaps among those
 /// rows. The model is then that of one fit on them all. Rows that were read before are out of date.
 ///
-/// Returns false, and changes nothing, where gaps cannot move: with forgetting, a window or random
-/// features, in a model without its Ledger, or if too few digits would be left.
-bool refill(Model& model);
+/// Gaps keep their fill with forgetting, a window or random features, and in a model without its
+/// Ledger. They also do if too few digits would be left; the result is then a warning that says so,
+/// and otherwise empty.
+std::string refill(Model& model);
 
 /// Leaves the model of the other rows, with nothing that gives these away: it refills the gaps, and
 /// drops the categories, classes and highest LIBSVM indices that have no row left. Rows that were

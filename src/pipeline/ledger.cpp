@@ -87,9 +87,13 @@ std::optional<Ledger> blank_ledger(const Schema& schema, const RidgeOptions& opt
 
 std::optional<Ledger> true_ledger(const Model& model) {
   const OnlineRidge& regression = regression_of(model);
-  if (model.ledger && model.ledger->rows_seen == regression.rows_seen()) return model.ledger;
   std::optional<Ledger> blank = blank_ledger(model.schema, regression.options());
   if (!blank || regression.rows_seen() == 0) return blank;
+  if (const std::optional<Ledger>& kept = model.ledger;
+      kept && kept->rows_seen == regression.rows_seen() && kept->refillable == blank->refillable &&
+      kept->all_rows.has_value() == blank->all_rows.has_value()) {
+    return kept;
+  }
   if (has_fills(model.schema) || blank->all_rows) return std::nullopt;
   blank->rows_seen = regression.rows_seen();
   return blank;

@@ -104,14 +104,19 @@ bool move_gaps(Model& model, std::span<Ledger* const> ledgers, std::vector<doubl
 
 }  // namespace pipeline
 
-bool refill(Model& model) {
-  if (!pipeline::has_fills(model.schema)) return true;
+std::string refill(Model& model) {
+  if (!pipeline::has_fills(model.schema)) return {};
   model.ledger = pipeline::true_ledger(model);
-  if (!model.ledger) return false;
+  if (!model.ledger) return {};
   const RowSums all = pipeline::sums_of_all_rows(model).value();
   Ledger* const ledger = &*model.ledger;
-  return all.weight == 0.0 ||
-         pipeline::move_gaps(model, {&ledger, 1}, pipeline::means_of_present(all));
+  if (all.weight == 0.0 ||
+      pipeline::move_gaps(model, {&ledger, 1}, pipeline::means_of_present(all)) ||
+      !ledger->refillable) {
+    return {};
+  }
+  return "missing cells keep their earlier fill, since too few digits would be left if they took "
+         "the new means; the model may differ from one fit on all its rows";
 }
 
 }  // namespace fitlet

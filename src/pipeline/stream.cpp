@@ -82,7 +82,9 @@ void Stream::read_rows() {
         "the pipe closed in the middle of a line, so that row was not learned\n"
         "  hint: end every row with a line break");
   }
-  if (!ended_ && curve_->tally().rows() > 0 && refill(*model_)) outdated_ = true;
+  if (ended_ || curve_->tally().rows() == 0 || !model_->ledger) return;
+  if (const std::string warning = refill(*model_); !warning.empty()) listener_.warn(warning);
+  outdated_ = true;
 }
 
 void Stream::take(Rows& rows) {

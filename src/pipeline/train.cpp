@@ -92,6 +92,8 @@ Training train(Dataset data, const Recipe& recipe) {
   scaler.apply(data.rows.x);
   Model model = trainer->fit(data.schema, data.rows, report);
   model.scaler = std::move(scaler);
+  // A scaled model cannot go on learning, so it has no use for the sums of its gaps.
+  if (model.scaler.scaling != Scaling::none) model.ledger.reset();
   validate(model);
   return {std::move(report), std::move(model)};
 }

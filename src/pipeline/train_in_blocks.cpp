@@ -86,9 +86,11 @@ Training resume(Model model, const std::filesystem::path& path, const DataOption
   if (reader.summary().rows == 0) {
     throw InvalidInput(path.string() + ": no row has a target to learn");
   }
-  refill(blocks.model());
+  const std::string warning = refill(blocks.model());
   remember_weight(blocks.model(), options);
-  return blocks.finish(reader.summary());
+  Training result = blocks.finish(reader.summary());
+  if (!warning.empty()) result.warnings.push_back(warning);
+  return result;
 }
 
 }  // namespace fitlet

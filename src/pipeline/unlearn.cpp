@@ -38,6 +38,8 @@ class Unlearning {
   }
 
   void take(const Rows& rows) {
+    if (model_.ledger)
+      pipeline::require_recordable(*model_.ledger, model_.schema, rows, 0, rows.size());
     pipeline::with_online_learner(model_, [&](auto& kind) {
       kind.unlearn(rows.x, pipeline::targets_for(kind, rows.y), rows.weights);
     });
@@ -47,7 +49,6 @@ class Unlearning {
           "the model has no record of which cells were missing, so its fills would give the rows "
           "away (fitlet 0.1.0 kept none, and some merges lose it)");
     }
-    pipeline::require_recordable(*model_.ledger, model_.schema, rows, 0, rows.size());
     Ledger less = pipeline::blank_ledger(model_.schema, ridge_options_of(model_)).value();
     pipeline::record(less, model_.schema, rows, 0, rows.size());
     if (!pipeline::subtract(*model_.ledger, less))

@@ -91,8 +91,10 @@ void require_valid(std::span<const double> values, std::string_view name) {
 
 OnlineRidge::OnlineRidge(std::size_t features, std::size_t outputs, const RidgeOptions& options)
     : OnlineRidge(ridge::blank_learner(features, outputs, options)) {}
-OnlineRidge::OnlineRidge(const RidgeState& state) : OnlineRidge(ridge::learner_from(state)) {
-  if (!state.lineage.empty() || state.rows_seen == 0) lineage_ = state.lineage;
+OnlineRidge::OnlineRidge(const RidgeState& state)
+    : backlog_(std::make_unique<ridge::Backlog>(ridge::learner_from(state))),
+      lineage_(state.lineage) {
+  if (lineage_.empty() && rows_seen() > 0) name_by_weights();
 }
 OnlineRidge::OnlineRidge(Learner fitted)
     : backlog_(std::make_unique<ridge::Backlog>(std::move(fitted))) {
