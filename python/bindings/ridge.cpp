@@ -76,13 +76,24 @@ auto learn_rows(Shared<Learner>& self, nb::handle x, const Targets& y, const Wei
   }
 }
 
-/// Binds use(learner, rows).
-template <class Learner, class Use>
-auto on_rows(const Use& use) {
-  return [use](const Shared<Learner>& self, nb::handle x) {
+/// Whether predicting these rows takes less time than giving up the GIL and taking it back.
+bool is_quick_to_predict(const OnlineRidge& learner, const Samples& x) {
+  // About a microsecond's worth. With more, other Python threads would wait for longer than they
+  // gain.
+  constexpr std::size_t most_multiply_adds = 4096;
+  return learner.random_features() == nullptr &&
+         x.rows() * x.columns() * learner.outputs() <= most_multiply_adds;
+}
+
+/// Binds predict(learner, rows).
+template <class Learner, class Predict>
+auto on_rows(const Predict& predict) {
+  return [predict](const Shared<Learner>& self, nb::handle x) {
     const Samples rows = samples_of(x);
-    return to_numpy(
-        self.read_without_gil([&](const Learner& learner) { return use(learner, rows); }));
+    const auto use = [&](const Learner& learner) { return predict(learner, rows); };
+    const bool quick = self.read(
+        [&](const Learner& learner) { return is_quick_to_predict(regression_of(learner), rows); });
+    return to_numpy(quick ? self.read(use) : self.read_without_gil(use));
   };
 }
 
@@ -219,9 +230,12 @@ void bind_regression(nb::module_& module) {
              });
              return predicted;
            })
-      .def("predict_std", on_rows<OnlineRidge>([](const OnlineRidge& learner, const Samples& x) {
-             return learner.predict_std(x);
-           }))
+      .def("predict_std",
+           [](const Self& self, nb::handle x) {
+             const Samples rows = samples_of(x);
+             return to_numpy(self.read_without_gil(
+                 [&](const OnlineRidge& learner) { return learner.predict_std(rows); }));
+           })
       .def("noise_std", [](const Shared<OnlineRidge>& self) {
         return to_numpy(self.read_without_gil(std::mem_fn(&OnlineRidge::noise_std)));
       });
