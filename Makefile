@@ -21,10 +21,11 @@ CPP_FILES = $(shell find include src cli rtl python tests bench examples -name '
 
 # A cross-build needs the libraries for its own processor, and shares the rest.
 COMMON_PACKAGES := cmake ninja-build nlohmann-json3-dev libcli11-dev libfast-float-dev
-LIBRARIES := libboost-context-dev libfmt-dev libhwy-dev libisal-dev libutf8proc-dev
+LIBRARIES := libboost-context-dev libfmt-dev libhwy-dev libutf8proc-dev
 TEST_LIBRARIES := libgtest-dev libgmock-dev librapidcheck-dev zlib1g-dev
 
-CPP_PACKAGES := g++ $(COMMON_PACKAGES) $(LIBRARIES)
+# Debian cannot install ISA-L for two processors at once, so a cross-build downloads it.
+CPP_PACKAGES := g++ $(COMMON_PACKAGES) $(LIBRARIES) libisal-dev
 BUILD_PACKAGES := $(CPP_PACKAGES) ca-certificates python3-venv python3-dev
 DEVICE_PACKAGES := gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev \
   qemu-system-arm verilator yosys nextpnr-ice40

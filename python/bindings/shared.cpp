@@ -24,7 +24,7 @@ struct Queue {
 };
 
 // It is never destroyed, since daemon threads may be in it when the process exits.
-Queue* queue = new Queue;
+Queue* queue = new Queue;  // NOLINT(bugprone-throwing-static-initialization)
 
 thread_local std::optional<Turn> turn_to_fork;
 
@@ -46,7 +46,7 @@ class Lock {
     ++depth_;
   }
 
-  void exit(const nb::args& /*exception*/) {
+  void exit(nb::handle /*type*/, nb::handle /*value*/, nb::handle /*traceback*/) {
     if (--depth_ == 0) turn_.reset();
   }
 
@@ -122,7 +122,7 @@ void bind_turns(nb::module_& module) {
   nb::class_<Lock>(module, "Lock")
       .def(nb::init<>())
       .def("__enter__", &Lock::enter)
-      .def("__exit__", &Lock::exit);
+      .def("__exit__", &Lock::exit, "type"_a.none(), "value"_a.none(), "traceback"_a.none());
 
   const auto before = [] { turn_to_fork.emplace(nullptr, Access::fork).take(Signals::none); };
   const auto after_in_parent = [] { turn_to_fork.reset(); };

@@ -36,6 +36,8 @@ void block_program_signals() {
   ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 }
 
-void call_in_forked_child(void (*handler)()) { ::pthread_atfork(nullptr, nullptr, handler); }
+void call_in_forked_child(void (*handler)()) noexcept {
+  ::pthread_atfork(nullptr, nullptr, handler);
+}
 
 }  // namespace fitlet::platform

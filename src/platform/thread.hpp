@@ -18,6 +18,6 @@ namespace fitlet::platform {
 void block_program_signals();
 
 /// Has `handler` called in the child of every later fork().
-void call_in_forked_child(void (*handler)());
+void call_in_forked_child(void (*handler)()) noexcept;
 
 }  // namespace fitlet::platform
