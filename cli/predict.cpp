@@ -69,7 +69,10 @@ void run(const PredictArguments& arguments) {
   Model model = Model::load(arguments.model);
   model.set_n_jobs(arguments.data.options.n_jobs);
   if (arguments.output.empty() || arguments.output == "-")
-    return write_predictions(arguments, model, print);
+    return write_predictions(arguments, model, [](std::string_view text) {
+      print(text);
+      flush_output();
+    });
   claim_output(arguments.output);
   platform::write_atomically(
       arguments.output,

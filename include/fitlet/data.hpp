@@ -119,7 +119,7 @@ class DataReader {
   ~DataReader();
 
   /// Replaces `rows` with the next `most` rows, or fewer at the end; Reading::live gives those that
-  /// have arrived. A block also ends where the schema may grow wider. Returns false when there are
+  /// have arrived, and so does Reading::features when a pipe pauses. A block also ends where the schema may grow wider. Returns false when there are
   /// none left.
   bool read(Rows& rows, std::size_t most);
 

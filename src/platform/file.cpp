@@ -40,6 +40,11 @@ bool InputFile::await_bytes() {
   return !stopped_;
 }
 
+bool InputFile::is_ready_within(int milliseconds) const {
+  pollfd input{.fd = file_.number(), .events = POLLIN};
+  return replaying_ || ::poll(&input, 1, milliseconds) > 0;
+}
+
 std::size_t InputFile::read(std::span<char> bytes) {
   if (replaying_) {
     const std::ptrdiff_t count = read_some(copy_.number(), bytes);

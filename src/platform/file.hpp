@@ -20,6 +20,8 @@ class InputFile {
 
   /// Waits for at least one byte; returns 0 at the end.
   std::size_t read(std::span<char> bytes);
+  /// Whether read() would return at once, after waiting for that up to so long.
+  [[nodiscard]] bool is_ready_within(int milliseconds) const;
   /// Fills `bytes`. Only if size() is known.
   void read_at(std::uint64_t offset, std::span<char> bytes) const;
 

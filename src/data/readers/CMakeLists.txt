@@ -14,6 +14,7 @@ target_sources(fitlet PRIVATE
   plain_rows.cpp
   source.cpp
   table_layout.cpp
+  table_pattern.cpp
   table_sample.cpp
   table_source.cpp
   table_syntax.cpp

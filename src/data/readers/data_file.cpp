@@ -154,7 +154,7 @@ class DataFile::Round {
     Origin origin = Origin::none;
     bool prompt = fetching_.pass(ticket, [&] {
       if (ticket < file_.round_pieces_ && !closed_) origin = fetch(parcel);
-      if (origin == Origin::none) closed_ = true;
+      if (origin == Origin::none || parcel.paused) closed_ = true;
     });
     if (origin == Origin::source) attempt(parcel, [&] { file_.source_->parse(parcel); });
     prompt &= placing_.pass(ticket, [&] {

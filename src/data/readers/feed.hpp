@@ -18,7 +18,7 @@ class Feed {
  public:
   enum class Stop : std::uint8_t {
     end,      ///< Of the file.
-    block,    ///< It is full, or a live reading has news.
+    block,    ///< It is full, or has news from a pipe that is live or has paused.
     bad_row,  ///< It is listed in the block. A live reading never stops for one.
     novelty,  ///< The next row needs admit_novelty().
   };

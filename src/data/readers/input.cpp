@@ -6,7 +6,8 @@
 namespace fitlet::data {
 namespace {
 
-constexpr std::size_t least_room = std::size_t{1} << 14;
+/// With fewer bytes a read, the system calls show; with more, a small file takes longer to open.
+constexpr std::size_t least_read = std::size_t{1} << 14;
 
 }  // namespace
 
@@ -21,34 +22,47 @@ Input::Input(platform::InputFile& file) : file_(file) {
 Input::Input(Input&& other) noexcept = default;
 Input::~Input() = default;
 
-std::span<char> Input::room() {
-  if (buffer_.size() - last_ < least_room + padding && first_ > 0) {
+std::span<char> Input::spare() {
+  if (buffer_.size() - last_ < least_read + padding && first_ > 0) {
     std::memmove(buffer_.data(), buffer_.data() + first_, last_ - first_);
     last_ -= first_;
     first_ = 0;
   }
-  if (buffer_.size() - last_ < least_room + padding) {
-    buffer_.resize(last_ + std::max(last_, least_room) + padding);
+  if (buffer_.size() - last_ < least_read + padding) {
+    buffer_.resize(last_ + std::max(last_, least_read) + padding);
   }
   return std::span(buffer_).subspan(last_, buffer_.size() - last_ - padding);
 }
 
+void Input::read_more(std::size_t count) {
+  std::span<char> free = spare();
+  // Reading far ahead would only leave more to move.
+  free = free.first(std::min(free.size(), std::max(least_read, count - (last_ - first_))));
+  const std::size_t got = unzip_ ? unzip_->read(free) : file_.read(free);
+  last_ += got;
+  received_ += got;
+  ended_ = got == 0;
+}
+
 std::string_view Input::peek(std::size_t count) {
-  while (last_ - first_ < count && !ended_) {
-    std::span<char> free = room();
-    // Reading far ahead would only leave more to move.
-    free = free.first(std::min(free.size(), std::max(least_room, count - (last_ - first_))));
-    const std::size_t got = unzip_ ? unzip_->read(free) : file_.read(free);
-    last_ += got;
-    received_ += got;
-    ended_ = got == 0;
-  }
+  while (last_ - first_ < count && !ended_) read_more(count);
   return buffered();
+}
+
+bool Input::gather(std::size_t count) {
+  // A writer that is merely busy is back within this time. With less, a flowing pipe is cut into
+  // small blocks; with more, each answer to a line that is typed or sent alone comes later.
+  constexpr int pause_ms = 2;
+  while (last_ - first_ < count && !ended_) {
+    if (!file_.is_ready_within(pause_ms)) return false;
+    read_more(count);
+  }
+  return true;
 }
 
 std::string_view Input::peek_all() {
   if (file_.size() && !gzipped()) {
-    buffer_.resize(std::max<std::size_t>(buffer_.size(), *file_.size() + least_room + padding));
+    buffer_.resize(std::max<std::size_t>(buffer_.size(), *file_.size() + least_read + padding));
   }
   return peek(SIZE_MAX);
 }
@@ -69,7 +83,7 @@ double Input::share_consumed() const {
 }
 
 void Input::append(char byte) {
-  room().front() = byte;
+  spare().front() = byte;
   ++last_;
 }
 

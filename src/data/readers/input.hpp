@@ -31,6 +31,8 @@ class Input {
   /// Waits until `count` bytes are buffered or the file ends, and returns all that are.
   std::string_view peek(std::size_t count);
   std::string_view peek_all();
+  /// Like peek(), for a file that is not gzipped, but gives up and returns false if a pipe pauses.
+  bool gather(std::size_t count);
   void consume(std::size_t count) { first_ += count; }
   /// Goes on in the memory of `storage`, and leaves there the present memory with its bytes. A
   /// thread can so read into memory of its own, and keep what it has consumed.
@@ -52,7 +54,9 @@ class Input {
   [[nodiscard]] const std::string& name() const { return file_.name(); }
 
  private:
-  std::span<char> room();
+  std::span<char> spare();
+  /// Reads once, towards having `count` bytes buffered.
+  void read_more(std::size_t count);
 
   platform::InputFile& file_;
   std::unique_ptr<Unzip> unzip_;

@@ -48,7 +48,7 @@ bool is_label(std::string_view word) {
   return word.find_first_not_of("0123456789,-") == std::string_view::npos;
 }
 
-std::string explain_bad_pair(std::string_view word) {
+[[gnu::noinline]] std::string explain_bad_pair(std::string_view word) {
   const std::size_t colon = word.find(':');
   const std::string_view index = word.substr(0, colon);
   if (colon == std::string_view::npos || index.empty() || !std::ranges::all_of(index, is_digit)) {
@@ -70,7 +70,7 @@ std::string explain_bad_pair(std::string_view word) {
 }
 
 /// Sorts the entries from `first` on. Returns an index that occurs twice, or -1.
-std::int32_t sort_entries(SparseMatrix& entries, std::size_t first) {
+[[gnu::noinline]] std::int32_t sort_entries(SparseMatrix& entries, std::size_t first) {
   std::vector<std::pair<std::int32_t, double>> pairs;
   for (std::size_t at = first; at < entries.indices.size(); ++at) {
     pairs.emplace_back(entries.indices[at], entries.values[at]);
@@ -85,7 +85,7 @@ std::int32_t sort_entries(SparseMatrix& entries, std::size_t first) {
 
 }  // namespace
 
-std::string read_pairs(const char*& position, const char* last, SparseMatrix& entries,
+[[gnu::flatten]] std::string read_pairs(const char*& position, const char* last, SparseMatrix& entries,
                        char decimal) {
   const std::size_t first = entries.indices.size();
   const char* next = position;
@@ -106,8 +106,9 @@ std::string read_pairs(const char*& position, const char* last, SparseMatrix& en
     // LIBSVM reads the value with strtod, which skips blanks.
     do ++next;
     while (is_blank(*next));
-    double value = 0.0;
-    next = scan_number(next, last, decimal, value);
+    // Many sparse files hold nothing but ones.
+    double value = 1.0;
+    next = next[0] == '1' && next[1] == ' ' ? next + 1 : scan_number(next, last, decimal, value);
     if (next == nullptr || !ends_word(*next)) return explain_bad_pair(word_at(word));
     sorted = sorted && index > previous;
     previous = index;

@@ -10,6 +10,16 @@
 
 namespace fitlet::data {
 
+namespace {
+
+/// Kept out of the loop over cells, which it would leave short of registers.
+[[gnu::noinline, gnu::flatten]] bool read_one(std::string_view text, char decimal, double& value) {
+  const char* const last = std::to_address(text.end());
+  return scan_number(std::to_address(text.begin()), last, decimal, value) == last;
+}
+
+}  // namespace
+
 PlainRows::Places::Places(std::string_view piece, std::array<char, 4> bytes)
     : all(std::make_unique_for_overwrite<std::uint32_t[]>(piece.size() + spare_places)),
       count(find_bytes(piece, bytes, all.get())) {}
@@ -23,15 +33,7 @@ PlainRows::PlainRows(std::string_view piece, TableSyntax syntax, NumberStyle sty
       cell_ends_(piece, {syntax.delimiter, syntax.delimiter == ' ' ? '\t' : '\n', '\n', '\r'}),
       line_ends_(piece, {'\n', '\n', '\n', '\r'}),
       numbers_(std::make_unique_for_overwrite<double[]>(cell_ends_.count)) {
-  // The mean bytes a cell above which the vector pass, which reads up to 15, is skipped. Set lower,
-  // short numbers are read one by one; set higher, the pass is spent on cells that it cannot read.
-  constexpr std::size_t mostly_long = 17;
-  if (piece.size() < mostly_long * cell_ends_.count) {
-    read_short_numbers(piece, {cell_ends_.all.get(), cell_ends_.count}, style.decimal,
-                       numbers_.get());
-  } else {
-    std::fill_n(numbers_.get(), cell_ends_.count, no_number);
-  }
+  read_numbers(piece, {cell_ends_.all.get(), cell_ends_.count}, style.decimal, numbers_.get());
 }
 
 void PlainRows::read(CellCursor& cursor, Cells& cells) {
@@ -79,9 +81,7 @@ void PlainRows::read(CellCursor& cursor, Cells& cells) {
     empty += text.empty() ? 1 : 0;
     if (text.empty() || uses[column] == CellUse::skip) {
       values[column] = no_number;
-    } else if (const char* const last = std::to_address(text.end());
-               uses[column] == CellUse::text ||
-               scan_number(&text[0], last, style_.decimal, values[column]) != last) {
+    } else if (uses[column] == CellUse::text || !read_one(text, style_.decimal, values[column])) {
       values[column] = recent_.store(text, column, uses[column], style_, quoted, cells);
     }
   }

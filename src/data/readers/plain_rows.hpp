@@ -14,7 +14,7 @@
 namespace fitlet::data {
 
 /// The fast way through a piece of a table, for the rows that fill one line with a cell for each
-/// column. The ends of all cells are found first, and then all the short numbers are read at once.
+/// column. The ends of all cells are found first, and then nearly all numbers are read at once.
 class PlainRows {
  public:
   /// `piece` ends with a line end, and Input::padding bytes after it must be readable.

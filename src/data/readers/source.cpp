@@ -79,7 +79,7 @@ void skip_banner(TextInput& text, const DataOptions& options) {
 
 std::unique_ptr<CellSource> open_source(platform::InputFile& file, const SourceRequest& request) {
   Input input(file);
-  std::string_view head = input.peek(request.live ? 1 : 16);
+  std::string_view head = input.peek(request.live || request.prompt ? 1 : 16);
   if (head.empty() && !request.live) throw InvalidInput(input.name() + ": the file is empty");
   // None of these bytes starts a line of text, which may be all that has come so far.
   if (head.find_first_of("\0\x93\xef"sv) == 0) head = input.peek(head[0] == '\x93' ? 6 : 4);

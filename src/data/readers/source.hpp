@@ -34,6 +34,8 @@ struct Piece {
   bool overlong = false;
   /// The file ends with this piece.
   bool last = false;
+  /// A pipe has paused after it, so its rows should be answered before more is read.
+  bool paused = false;
   /// For a table: the style of its numbers, as far as the rows up to here have shown it.
   NumberStyle style;
   /// For a table: how many of the last rows are bare delimiters.
@@ -50,6 +52,8 @@ struct SourceRequest {
   const Schema* schema = nullptr;
   /// Never wait for more than one line.
   bool live = false;
+  /// Hand on the rows of a pipe whenever it pauses.
+  bool prompt = false;
   /// The file holds the targets of another.
   bool labels = false;
   /// If not 0, text is taken to end after this many lines.

@@ -24,9 +24,7 @@ std::size_t count_in(Records rows, std::size_t column, bool (*test)(const Sample
   }));
 }
 
-bool has_point(const SampleCell& cell) {
-  return cell.kind == Kind::number && cell.text.find('.') != std::string::npos;
-}
+bool is_number(const SampleCell& cell) { return cell.kind == Kind::number; }
 
 /// The mark that most numbers show. If none does, 1.278 is a fraction only in a column that has no
 /// whole numbers; elsewhere the mark stays unknown, and reading such a cell asks for it.
@@ -42,22 +40,27 @@ char find_decimal(Records rows, std::size_t width, char delimiter) {
     }
   }
   if (shown || delimiter == ',') return lead_of_points < 0 ? ',' : '.';
-  for (std::size_t column = 0; column < width; ++column) {
-    const std::size_t points = count_in(rows, column, has_point);
-    const auto is_number = [](const SampleCell& cell) { return cell.kind == Kind::number; };
+  for (std::size_t column = 0; column < width && delimiter == ';'; ++column) {
+    const std::size_t points = count_in(rows, column, [](const SampleCell& cell) { return cell.has_mark(); });
     if (points > 0 && points < count_in(rows, column, is_number)) return NumberStyle::unknown;
     shown = shown || points > 0;
   }
   return shown ? '.' : NumberStyle::unknown;
 }
 
-ColumnType find_type(Records rows, std::size_t column) {
-  const auto is_text = [](const SampleCell& cell) { return cell.kind == Kind::text; };
-  const auto is_number = [](const SampleCell& cell) { return cell.kind == Kind::number; };
-  const auto is_quoted = [](const SampleCell& cell) { return cell.quoted; };
-  const bool text = count_in(rows, column, is_text) > 0 || (count_in(rows, column, is_quoted) > 0 &&
-                                                            count_in(rows, column, is_number) == 0);
-  return text ? ColumnType::text : ColumnType::unknown;
+/// A column is of text if it has some, or has quoted marks such as "NA" and no numbers.
+std::vector<ColumnType> find_types(Records rows, std::size_t width) {
+  std::vector<ColumnType> types(width);
+  for (const SampleRecord& row : rows) {
+    if (row.comment || row.count(Kind::number) == row.filled()) continue;
+    for (std::size_t column = 0; column < std::min(width, row.cells.size()); ++column) {
+      const SampleCell& cell = row.cells[column];
+      if (cell.kind == Kind::text || (cell.kind == Kind::missing && cell.quoted && types[column] != ColumnType::text && count_in(rows, column, is_number) == 0)) {
+        types[column] = ColumnType::text;
+      }
+    }
+  }
+  return types;
 }
 
 /// Without a header, empty cells at the end of the rows may be columns that the model has.
@@ -133,32 +136,45 @@ std::string describe(const TableLayout& table, bool header) {
                      table.style.decimal == ',' ? ", with decimal commas" : "");
 }
 
+/// Whether a pipe that has paused has shown enough for its first row to be answered.
+bool shows_a_row(const TableSample& sample, const TableTop& top, const SourceRequest& request) {
+  if (top.first_row >= sample.records.size()) return false;
+  const SampleRecord& last = sample.records.back();
+  if (!top.names || !request.schema->has_names()) return !is_banner(last.source, request);
+  // Under the model's names, a line of texts alone may yet prove to give units.
+  SourceRequest at_once = request;
+  at_once.live = true;
+  const SampleRecord& names = sample.records[*top.names];
+  const TableSample rest = divide_sample({&names.source.front(), std::to_address(last.source.end())}, request.options, false);
+  const TableTop known = find_table_top(rest, at_once);
+  return known.names ? known.first_row < rest.records.size() : !is_banner(last.source, request);
+}
+
 /// Takes as few lines as show where the rows begin.
 TableSample take_sample(TextInput& text, const SourceRequest& request, TableTop& top) {
   DataOptions options = request.options;
-  TableSample sample = divide_sample(text.sample(), options, !request.live);
-  if (!request.live) {
-    // The sample may be mostly preamble.
-    if (2 * sample.body.first > sample.records.size() ||
-        4 * sample.body.size < sample.records.size() ||
-        (sample.body.all_cells == 1 && !request.labels)) {
-      sample = divide_sample(text.sample(10 * sample_lines), options, true);
-    }
+  for (std::size_t lines = request.live ? 1 : sample_lines;;) {
+    TableSample sample = divide_sample(text.sample(lines), options, !request.live);
     top = find_table_top(sample, request);
-    return sample;
+    const Body& body = sample.body;
+    const std::size_t size = sample.records.size();
+    if (request.live && top.first_row < size) {
+      const SampleRecord& row = sample.records[top.first_row];
+      sample.body = {top.first_row, 1, row.cells.size(), row.all_cells};
+      return sample;
+    }
+    if (request.live) {
+      if (!top.names || ++lines > most_lines_from_names) return sample;
+      options.delimiter = sample.syntax.delimiter;
+    } else if (text.has_paused()) {
+      if (shows_a_row(sample, top, request)) return sample;
+      text.wait();
+    } else {
+      const bool mostly_preamble = 2 * body.first > size || 4 * body.size < size || (body.all_cells == 1 && !request.labels);
+      if (!mostly_preamble || lines > sample_lines) return sample;
+      lines *= 10;
+    }
   }
-  options.delimiter = sample.syntax.delimiter;
-  constexpr std::size_t most_lines_above = 8;
-  for (std::size_t lines = 2; top = find_live_top(sample, request),
-                   top.names && top.first_row == sample.records.size() && lines <= most_lines_above;
-       ++lines) {
-    sample = divide_sample(text.sample(lines), options, false);
-  }
-  if (top.first_row < sample.records.size()) {
-    const SampleRecord& row = sample.records[top.first_row];
-    sample.body = {top.first_row, 1, row.cells.size(), row.all_cells};
-  }
-  return sample;
 }
 
 }  // namespace
@@ -197,9 +213,7 @@ TableLayout find_table_layout(TextInput& text, const SourceRequest& request) {
                     "  hint: write one sample a line; for sparse data use the LIBSVM format",
                     text.name(), max_columns));
   }
-  for (std::size_t column = 0; column < heading.columns(); ++column) {
-    heading.types.push_back(find_type(rows, column));
-  }
+  heading.types = find_types(rows, heading.columns());
 
   const DataOptions& options = request.options;
   table.style.thousands = options.thousands.value_or(0);
@@ -226,9 +240,9 @@ TableLayout find_table_layout(TextInput& text, const SourceRequest& request) {
 }
 
 std::optional<char> decimal_mark_in(std::string_view cell, char delimiter) {
-  const std::size_t place = cell.find_first_of(".,");
-  if (place == std::string_view::npos || std::isnan(number_in_any_style(cell))) return {};
-  const char mark = cell[place];
+  const auto place = std::ranges::find_if(cell, [](char c) { return c == '.' || c == ','; });
+  if (place == cell.end()) return {};
+  const char mark = *place;
   const bool doubtful =
       mark == (delimiter == ';' ? '.' : ',') && is_grouped(without_single_quotes(cell), mark);
   return doubtful ? std::nullopt : std::optional(mark);

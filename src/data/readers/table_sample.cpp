@@ -21,28 +21,37 @@ SampleCell read_cell(std::string_view text, bool quoted, const DataOptions& opti
                     : !std::isnan(number)       ? Kind::number
                     : is_missing(text)          ? Kind::missing
                                                 : Kind::text;
-  return {std::string(text), kind, number, quoted || text.starts_with('\'')};
+  return {text, number, kind, quoted || text.starts_with('\'')};
 }
 
-std::vector<SampleRecord> divide(std::string_view text, TableSyntax syntax,
-                                 const DataOptions& options) {
+void divide(std::string_view text, const DataOptions& options, TableSample& sample) {
   const MissingMarks marks(options.missing);
-  std::vector<SampleRecord> records;
+  const TableSyntax syntax = sample.syntax;
+  std::vector<SampleRecord>& records = sample.records;
   for (std::uint64_t lines = 0; !text.empty();) {
     SampleRecord record{.first_line = lines, .comment = text.starts_with("# ")};
     record.cells.reserve(records.empty() ? 0 : records.back().cells.size());
     CellCursor cursor(text.substr(record.comment ? 2 : 0),
                       {syntax.delimiter, syntax.multiline && !record.comment});
     do {
-      const std::string_view cell = cursor.take_cell();
+      std::string_view cell = cursor.take_cell();
       record.broken = record.broken || cursor.was_broken();
       // One past the limit is enough to refuse the table. A file that a spreadsheet has saved again
       // with another delimiter has cells of nothing but the old one.
-      if (++record.all_cells > max_columns + 1 || cell.find_first_not_of(",;") == cell.npos)
-        continue;
+      const auto is_delimiter = [](char c) { return c == ',' || c == ';'; };
+      if (++record.all_cells > max_columns + 1 || std::ranges::all_of(cell, is_delimiter)) continue;
+      if (cursor.was_quoted()) cell = sample.unquoted.emplace_back(cell);
+      record.kinds[0] += record.all_cells - 1 - record.cells.size();
       record.cells.resize(record.all_cells - 1);
       record.cells.push_back(read_cell(cell, cursor.was_quoted(), options, marks));
+      ++record.kinds.at(static_cast<std::size_t>(record.cells.back().kind));
     } while (cursor.next_cell());
+    // Between spaces, a sign such as % or "Data:" may lead the names.
+    if (syntax.delimiter == ' ' && record.all_cells > 2 && record.count(Kind::text) == record.all_cells &&
+        (record.cells[0].text == "%" || record.cells[0].text.ends_with(':'))) {
+      record.cells.erase(record.cells.begin());
+      record.kinds.at(static_cast<std::size_t>(Kind::text)) = --record.all_cells;
+    }
     record.source = {std::to_address(text.begin()), cursor.position()};
     record.broken =
         record.broken || (cursor.lines() > 1 && syntax.joins_rows(record.source, record.all_cells));
@@ -50,7 +59,6 @@ std::vector<SampleRecord> divide(std::string_view text, TableSyntax syntax,
     text.remove_prefix(record.source.size());
     if (!record.cells.empty()) records.push_back(std::move(record));
   }
-  return records;
 }
 
 /// Whether numbers stand above numbers and texts above texts, but for a mixed column or a slip.
@@ -121,10 +129,6 @@ bool fits_its_first_line(const TableSample& sample) {
 
 }  // namespace
 
-std::size_t SampleRecord::count(SampleCell::Kind kind) const {
-  return static_cast<std::size_t>(std::ranges::count(cells, kind, &SampleCell::kind));
-}
-
 std::vector<std::string> names_in(const SampleRecord& record) {
   std::vector<std::string> names;
   names.reserve(record.cells.size());
@@ -152,7 +156,8 @@ bool starts_with_row_names(std::span<const SampleRecord> rows) {
 
 TableSample divide_sample(std::string_view text, const DataOptions& options, bool multiline) {
   const auto divide_at = [&](char delimiter) {
-    TableSample sample{{delimiter, multiline}, divide(text, {delimiter, multiline}, options), {}};
+    TableSample sample{.syntax = {delimiter, multiline}};
+    divide(text, options, sample);
     sample.body = find_body(sample.records);
     return sample;
   };
@@ -177,7 +182,7 @@ TableSample divide_sample(std::string_view text, const DataOptions& options, boo
       best_score = score;
     }
   }
-  return best_score > 0.0 ? best : divide_at(',');
+  return best_score > 0.0 ? std::move(best) : divide_at(',');
 }
 
 }  // namespace fitlet::data

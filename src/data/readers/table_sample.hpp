@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <list>
 #include <span>
 #include <string>
 #include <string_view>
@@ -14,11 +17,16 @@ namespace fitlet::data {
 struct SampleCell {
   enum class Kind : std::uint8_t { empty, missing, number, text };
 
-  std::string text;
-  Kind kind = Kind::empty;
+  std::string_view text;
   /// With either decimal mark.
   double number = no_number;
+  Kind kind = Kind::empty;
   bool quoted = false;
+
+  /// Whether it is a number with a point or a comma in it.
+  [[nodiscard]] bool has_mark() const {
+    return kind == Kind::number && std::ranges::any_of(text, [](char c) { return c == '.' || c == ','; });
+  }
 };
 
 /// A record that has something in it.
@@ -29,6 +37,8 @@ struct SampleRecord {
   std::vector<SampleCell> cells{};
   /// With them.
   std::size_t all_cells = 0;
+  /// The number of `cells` of each kind.
+  std::array<std::size_t, 4> kinds{};
   /// The lines of the sample before its start, and before its end.
   std::uint64_t first_line = 0;
   std::uint64_t end_line = 0;
@@ -40,7 +50,7 @@ struct SampleRecord {
   [[nodiscard]] bool fits(std::size_t width) const {
     return cells.size() <= width && width <= all_cells;
   }
-  [[nodiscard]] std::size_t count(SampleCell::Kind kind) const;
+  [[nodiscard]] std::size_t count(SampleCell::Kind kind) const { return kinds.at(static_cast<std::size_t>(kind)); }
   [[nodiscard]] std::size_t filled() const { return cells.size() - count(SampleCell::Kind::empty); }
 };
 
@@ -52,13 +62,20 @@ struct Body {
   /// Its records fit every width from `width`, which their values need, to `all_cells`.
   std::size_t width = 1;
   std::size_t all_cells = 1;
+
+  /// Whether a record fits one of those widths.
+  [[nodiscard]] bool takes(const SampleRecord& record) const {
+    return record.cells.size() <= all_cells && record.all_cells >= width;
+  }
 };
 
 /// The top of a table, divided into cells.
 struct TableSample {
   TableSyntax syntax;
-  std::vector<SampleRecord> records;
-  Body body;
+  std::vector<SampleRecord> records{};
+  Body body{};
+  /// The texts of quoted cells. Those of the others lie in the text that was divided.
+  std::list<std::string> unquoted{};
 };
 
 /// Divides `text` at the options' delimiter, or else at the one that gives the most regular table.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -103,8 +104,9 @@ class TableSource final : public TextSource {
       const auto first =
           std::find_if(std::reverse_iterator(mark), records.rend(), ends_cell).base();
       mark = std::find_if(mark + 1, records.end(), ends_cell);
-      const std::optional<char> shown = decimal_mark_in(trimmed({first, mark}), syntax.delimiter);
-      if (!shown) continue;
+      const std::string_view cell = trimmed({first, mark});
+      const std::optional<char> shown = decimal_mark_in(cell, syntax.delimiter);
+      if (!shown || std::isnan(number_in_any_style(cell))) continue;
       const std::string_view before(records.begin(), first);
       if (records[whole_lines(before)] == '#') continue;
       if (const std::size_t above = syntax.whole_records(before); above > 0) return above;

@@ -16,13 +16,13 @@ struct TableTop {
   std::size_t first_row = 0;
 };
 
-/// Judges the top of the sample against its body.
-[[nodiscard]] TableTop find_table_top(const TableSample& sample, const SourceRequest& request);
+/// Instruments write up to about five lines under their names. Looking further would take a line of
+/// the preamble for the names of a table that has none.
+inline constexpr std::size_t most_lines_from_names = 8;
 
-/// The same for a live table, which cannot wait for a body and is judged against the request's
-/// model. The sample starts with a line that is no banner. If first_row is past its records, the
-/// next line may yet describe the columns.
-[[nodiscard]] TableTop find_live_top(const TableSample& sample, const SourceRequest& request);
+/// Judges the top of the sample against its body. A live table cannot wait for a body, and is judged
+/// against the request's model: its sample starts with a line that is no banner.
+[[nodiscard]] TableTop find_table_top(const TableSample& sample, const SourceRequest& request);
 
 /// Whether a lone line is neither a row nor a header for the request's model. A live stream must
 /// pass such lines over, since the first that it takes settles its layout.

@@ -25,7 +25,7 @@ std::string_view take_line(std::string_view& text) {
 }
 
 TextInput::TextInput(Input input, const SourceRequest& request)
-    : input_(std::move(input)), live_(request.live) {
+    : input_(std::move(input)), live_(request.live), prompt_(request.prompt && !input_.file().size() && !input_.gzipped()) {
   input_.consume(input_.buffered().size() - without_byte_order_mark(input_.buffered()).size());
   skip_lines(request.options.skip_rows);
 }
@@ -86,7 +86,7 @@ std::string_view TextInput::peek(std::size_t wanted, const Cutter& cut) {
     if (text.size() > max_line_bytes) break;
     // A live line is taken as soon as it is whole, unless it is so long that looking at it again
     // after every read would take quadratic time.
-    const bool impatient = live_ && text.size() < 8 * piece_bytes;
+    const bool impatient = (live_ || paused_) && text.size() < 8 * piece_bytes;
     text = input_.peek(impatient ? text.size() + 1 : std::min(2 * text.size(), max_line_bytes + 1));
   }
   return {};
@@ -107,11 +107,15 @@ void TextInput::refuse_long_line() const {
 
 void TextInput::cut(Piece& piece, const Cutter& cutter) {
   input_.exchange(piece.storage);
-  piece.bytes = peek(live_ && !input_.file().size() ? 1 : piece_bytes, cutter);
-  piece.overlong = piece.bytes.empty() && !input_.ended();
+  // The first piece of a pause may be empty, so that the rows before it are not kept waiting.
+  const bool had_paused = std::exchange(paused_, prompt_ && !input_.gather(piece_bytes));
+  piece.paused = paused_;
+  const bool waits = had_paused || !paused_ || cutter(input_.buffered()) > 0;
+  piece.bytes = !waits ? "" : peek(paused_ || (live_ && !input_.file().size()) ? 1 : piece_bytes, cutter);
+  piece.overlong = waits && piece.bytes.empty() && !input_.ended();
   piece.last = piece.overlong || (input_.ended() && piece.bytes.size() == input_.buffered().size());
   piece.cells.cut_off = cut_off_ && piece.last;
-  after_carriage_return_ = piece.bytes.ends_with('\r');
+  if (waits) after_carriage_return_ = piece.bytes.ends_with('\r');
   input_.consume(piece.bytes.size());
   input_.exchange(piece.storage);
 }
@@ -134,22 +138,27 @@ void TextInput::consume(std::size_t bytes, std::uint64_t lines) {
 }
 
 std::string_view TextInput::sample(std::size_t most_lines) {
-  // Long lines show their pattern sooner, and cost more to divide. Past the usual size a tenth of
-  // the lines will do, and past `most_bytes` the least that can show a header above two rows.
+  // Long lines show their pattern sooner, and cost more to divide. So past the usual size of so many
+  // lines a few more will do, and past `most_bytes` the least that show a header above two rows.
   const std::size_t usual_bytes = live_ ? 1 : 160 * most_lines;
   constexpr std::size_t most_bytes = std::size_t{2} << 20;
   for (std::size_t wanted = usual_bytes;;) {
-    const std::string_view text = peek_lines(wanted);
+    paused_ = prompt_ && !input_.gather(wanted);
+    const std::string_view text = peek_lines(paused_ ? 1 : wanted);
     std::string_view rest = text;
     std::size_t lines = 0;
+    std::size_t late_lines = 0;
     const auto taken = [&] { return text.size() - rest.size(); };
     const auto enough = [&] {
-      return lines >= (live_ || taken() < usual_bytes ? most_lines
-                       : taken() < most_bytes         ? most_lines / 10
-                                                      : 3);
+      return lines >= most_lines || (!live_ && late_lines >= (taken() < most_bytes ? most_lines / 16 : 3));
     };
-    while (!rest.empty() && !enough()) lines += trimmed(take_line(rest)).empty() ? 0 : 1;
-    if (enough() || input_.ended() || wanted > max_line_bytes) return text.substr(0, taken());
+    while (!rest.empty() && !enough()) {
+      if (trimmed(take_line(rest)).empty()) continue;
+      ++lines;
+      late_lines += taken() > usual_bytes ? 1 : 0;
+    }
+    paused_ = paused_ && !enough() && !input_.ended();
+    if (enough() || input_.ended() || wanted > max_line_bytes || (paused_ && lines > 0)) return text.substr(0, taken());
     if (lines == 0) {
       std::uint64_t blank = 0;
       for (rest = text; !rest.empty(); take_line(rest)) ++blank;

@@ -48,6 +48,10 @@ class TextInput {
   [[nodiscard]] std::string_view sample(std::size_t most_lines);
   /// The same with the usual number, which is 1 when live.
   [[nodiscard]] std::string_view sample() { return sample(live_ ? 1 : sample_lines); }
+  /// Whether the latest sample is short only because a pipe that is read promptly has paused.
+  [[nodiscard]] bool has_paused() const { return paused_; }
+  /// Waits for more bytes, or for the end.
+  void wait() { input_.peek(input_.buffered().size() + 1); }
   /// The first `size` bytes of the first line that is not blank and does not start with `comment`.
   [[nodiscard]] std::string_view start_past_comments(char comment, std::size_t size);
   /// Consumes a line, and returns it without its end. It lasts until the next call.
@@ -78,6 +82,9 @@ class TextInput {
 
   Input input_;
   bool live_;
+  /// Rows are wanted as soon as a pipe pauses, and in large pieces while it flows.
+  bool prompt_;
+  bool paused_ = false;
   std::uint64_t lines_ = 0;
   std::uint64_t comment_lines_ = 0;
   bool after_carriage_return_ = false;
