@@ -205,3 +205,62 @@ def test_options_that_would_give_other_columns_are_refused(cli, command):
     for flags in (["--task", "classify"], ["--categorical", "a"], ["--case", "keep"]):
         assert f"{flags[0]} is for a new" in cli.error(*command, *flags, input=PLAIN, code=2)
     cli.run(*command, "--task", "regress", "--case", "auto", input=PLAIN)
+
+
+def answer_line_by_line(cli, arguments, lines, silent=0):
+    """Sends each line only once the one before is answered. The first few get no answer."""
+    with cli.start(*arguments, **PIPES) as process:
+        answers = []
+        for number, line in enumerate(lines):
+            process.stdin.write(line)
+            process.stdin.flush()
+            if number >= silent:
+                answers.append(process.stdout.readline().rstrip("\n"))
+        assert process.communicate()[0] == ""
+    assert process.returncode == 0
+    return answers
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [*12 * ["1,1,1\n"], "12,12,12\n", "1,2,1\n"],
+        ["1;2;3\n", "1.278;2;3\n", "1,5;2;3\n", "1.5;2.5;3.5\n"],
+    ],
+    ids=["a sum by chance", "decimal marks"],
+)
+def test_the_same_bytes_give_the_same_model_however_they_are_timed(cli, model, lines):
+    (cli.folder / "paused").write_bytes(model.read_bytes())
+    at_once = cli.lines("stream", "m", input="".join(lines))
+    assert answer_line_by_line(cli, ["stream", "paused"], lines) == at_once
+    assert (cli.folder / "paused").read_bytes() == model.read_bytes()
+
+
+@pytest.mark.usefixtures("model")
+@pytest.mark.parametrize("top", [[], ["a,b,y\n"], ["Run 4\n", "b,a,y\n", "mm,kg,s\n"]])
+def test_predict_answers_a_pipe_line_by_line(cli, top):
+    lines = [*top, *ROWS[:5]]
+    whole = cli.lines("predict", "m", cli.write("d.csv", "".join(lines)))
+    assert answer_line_by_line(cli, ["predict", "m", "-"], lines, silent=len(top)) == whole
+
+
+def test_units_under_the_names_are_no_row_of_any_run(cli):
+    for _ in range(2):
+        assert len(cli.lines("stream", "m", input="a,b,y\nmm,,kg\n" + BODY)) == 150
+
+
+def test_a_count_that_is_small_at_first_is_asked_about(cli):
+    text = "x,orders\n" + "".join(f"{n},{n % 3 if n < 120 else n}\n" for n in range(400))
+    assert "--task regress" in cli.error("stream", "m", input=text)
+    assert "400 learned" in cli.run("stream", "m", "--task", "regress", input=text).stderr
+    assert "400 learned" in cli.run("stream", "c", "--task", "classify", input=text).stderr
+
+
+def test_a_column_that_is_empty_at_first_joins_at_its_first_value(cli):
+    """The late sensor reads about 1000, so it gets its weight only if its gaps are not read as 0."""
+    early = "a,late,y\n" + "".join(f"{a},,{a}\n" for a, _ in X)
+    late = "0,1000,0\n" + "".join(f"{a},{1000 + b},{a + 5 * b}\n" for a, b in X)
+    for name, text in (("unbroken", early + late), ("m", early), ("m", late)):
+        cli.run("stream", name, "--alpha", 1e-6, input=text)
+    for name in ("unbroken", "m"):
+        assert_allclose(cli.numbers("predict", name, "-", input="2,1001\n"), 7, atol=1e-4)

@@ -1,4 +1,5 @@
 target_sources(fitlet_tests PRIVATE
+  arff_test.cpp
   columns_test.cpp
   concurrency_test.cpp
   formats_test.cpp
@@ -6,5 +7,6 @@ target_sources(fitlet_tests PRIVATE
   plain_rows_test.cpp
   reading_test.cpp
   table_test.cpp
+  table_top_test.cpp
   text_test.cpp
 )

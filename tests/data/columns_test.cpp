@@ -126,6 +126,8 @@ TEST(Target, IsAskedForWhereATextColumnLooksLikeTheLabel) {
   const std::string text = "kind,x,z\nM,1,0.5\nB,2,1.5\nM,3,2.5\n";
   EXPECT_TRUE(text_is_refused(text, "target=3 or target=1"));
   EXPECT_TRUE(text_is_refused("Label,x\n1,0.5\n2,1.5\n", "target=2 or target=1"));
+  EXPECT_TRUE(text_is_refused("y,x1\n1,0.5\n2,1.5\n", "target=2 or target=1"));
+  EXPECT_EQ(read_text("x,y,z\n1,1,0.5\n2,2,1.5\n").schema.targets[0], 2);
   EXPECT_EQ(read_text(text, {.target = {"z"}}).schema.features, 3);
   EXPECT_TRUE(text_is_refused(text, "\"kind\", \"x\", \"z\"", {.target = {"price"}}));
   EXPECT_TRUE(text_is_refused(text, "both", {.target = {"z"}, .ignore = {"3"}}));
@@ -136,6 +138,51 @@ TEST(Labels, KeepTheirSpellingAndCompareAsNumbers) {
   EXPECT_EQ(schema.labels, (Texts{"-1.0", "+1", "10"}));
   EXPECT_EQ(values_of(read_by(schema, "1,1e1\n2,-1\n3,7\n", Reading::labelled).rows.y),
             (Values{2, 0, 3}));
+}
+
+TEST(Labels, MergeOnlyIfAllAreNumbersAndExactlyEqual) {
+  for (const Texts& labels : {Texts{"250.1", "250.10", "V45"}, Texts{"100000", "1E5", "AB1"},
+                              Texts{"5", "9007199254740992", "9007199254740993"}}) {
+    const std::string text = table_of("x,y", 6, [&](int row) { return fmt::format("{}.5,{}", row, labels[row % 3]); });
+    const Dataset data = read_text(text, {.task = Task::classify});
+    EXPECT_EQ(data.schema.labels, labels);
+    EXPECT_EQ(values_of(data.rows.y), (Values{0, 1, 2, 0, 1, 2}));
+    EXPECT_EQ(read_by(data.schema, text, Reading::labelled).rows.y, data.rows.y);
+  }
+}
+
+TEST(QuotedMarks, AreValuesAmongTextsAndMissingAmongNumbers) {
+  const Dataset texts = read_text("x,from,y\n1,\"NA\",\"EU\"\n\"NA\",EU,\"NA\"\n3,NA,EU\n9,EU,NA\n");
+  EXPECT_EQ(texts.schema.labels, (Texts{"EU", "NA"}));
+  EXPECT_EQ(values_of(texts.rows.x), (Values{1, 0, 1, 2, 1, 0, 3, 0, 0}));
+  // The top of the file does not show what the columns hold.
+  const Dataset numbers = read_text("k,x,y\n" + repeated("1,\"NA\",\"NA\"\n", 3000) + "1,\"NA\",0\n2,4,1\n3,6,1\n");
+  EXPECT_EQ(numbers.schema.labels, (Texts{"0", "1"}));
+  EXPECT_EQ(values_of(numbers.rows.x), (Values{1, 5, 2, 4, 3, 6}));
+}
+
+TEST(Counters, AreLeftOutOnlyIfTheyLookLikeIdentifiersAndOtherFeaturesRemain) {
+  const auto features = [](const std::string& header, int from, const DataOptions& options = {}) {
+    const Dataset data = read_text(table_of(header, 20, [&](int row) { return fmt::format("{},{},{}", from + row, row * row % 7, row / 10); }), options);
+    return std::pair(data.schema.features, data.summary.notes.size());
+  };
+  using Found = std::pair<std::size_t, std::size_t>;
+  for (const char* name : {"id", "PassengerId", "No.", "#", "row_number", "index"}) {
+    EXPECT_EQ(features(fmt::format("{},x,y", name), 892), Found(1, 1)) << name;
+  }
+  EXPECT_EQ(features("", 1), Found(1, 1));
+  EXPECT_EQ(features("", 1947), Found(2, 0));
+  EXPECT_EQ(features("week number,x,y", 0), Found(2, 1));
+  EXPECT_EQ(features("id,x,y", 1, {.keep = {"id"}}), Found(2, 0));
+  EXPECT_EQ(features(",x,y", 0, {.keep = {"1"}}), Found(2, 0));
+  EXPECT_EQ(features("id,x,y", 1, {.ignore = {"x"}}), Found(1, 1));
+}
+
+TEST(Weights, CountInTheFillsAndAtZeroKeepARowOutOfTheSchema) {
+  const Dataset data = read_text("x,c,w,y\n1,p,3,a\n5,q,1,b\n,p,1,b\n900,r,0,a\n7,p,0,new\n", {.weight = "w"});
+  EXPECT_EQ(data.schema.labels, (Texts{"a", "b"}));
+  EXPECT_EQ(values_of(data.rows.x), (Values{1, 1, 0, 5, 0, 1, 2, 1, 0, 900, 0, 0}));
+  EXPECT_EQ(data.summary.unseen_categories, 0);
 }
 
 }  // namespace

@@ -13,6 +13,7 @@ TEST(Libsvm, GivesTheCleanResultHoweverItIsSaved) {
            "\xef\xbb\xbf# made by hand\r\n\r\n+1 qid:3 1:.5 3:2 # first\r\n-1.0 "
            "qid:3\r\n1.0\t2:-4e0 ",
            "  1 3:2 1:+0.5\r-1 \r1 2:-4#x",
+           "1 1: 0.5 3:\t2\n-1\n1 2: -4\n",
            "1 0:0.5 2:2\n-1\n1 1:-4\n",
        }) {
     const Dataset data = read_text(text);
@@ -110,6 +111,8 @@ TEST(Npy, IsReadInEitherOrderAndEitherEndianness) {
                                    npy(">i2", "False", "2, 3", "\0\1\0\2\0\0\xff\xfd\0\4\0\1"s)}) {
     EXPECT_EQ(values_of(read_text(bytes).rows.x), (Values{1, 2, -3, 4}));
   }
+  const std::string long_labels = npy(">i8", "False", "2, 2", "\0\0\0\0\0\0\0\1\0\x20\0\0\0\0\0\0\0\0\0\0\0\0\0\2\0\x20\0\0\0\0\0\1"s);
+  EXPECT_EQ(read_text(long_labels).schema.labels, (Texts{"9007199254740992", "9007199254740993"}));
   EXPECT_TRUE(text_is_refused(npy("|O", "False", "2, 3", ""), "dtype"));
   EXPECT_TRUE(text_is_refused(npy("<f8", "False", "9223372036854775807, 4", ""), "fewer bytes"));
   EXPECT_TRUE(text_is_refused(npy("<f8", "False", "-1, 4", ""), "shape"));

@@ -40,6 +40,8 @@ TEST(Table, GivesTheCleanResultHoweverItIsSaved) {
            ",a,b,label\n0,1.5,2,yes\n1,-3,4.25,no\n2,5,6,yes\n",
            "```csv\na,b,label\n1.5,2,yes\n-3,4.25,no\n5,6,yes\n```\n",
            "Results, part 2, final\n\na,b,label\n1.5,2,yes\n-3,4.25,no\n5,6,yes\n",
+           "a,b,label\nkg,m,name\n1.5,2,yes\n-3,4.25,no\n5,6,yes\n",
+           "'a','b','label'\n'1.5','2',yes\n'-3','4.25',no\n'5','6',yes\n",
            "400,410,class\n1.5,2,yes\n-3,4.25,no\n5,6,yes\n",
        }) {
     SCOPED_TRACE(text);
@@ -58,6 +60,10 @@ TEST(Table, OfTextsAloneHasAHeaderIfItsFirstRowDoesNotRecur) {
   EXPECT_EQ(read_text(rows).summary.rows, 4);
   EXPECT_EQ(read_text("left,right,result\n" + rows).summary.rows, 4);
   EXPECT_EQ(read_text("Games\nleft,right,result\n" + rows).summary.rows, 4);
+}
+
+TEST(Table, IsDividedWhereItsHeaderIsThoughItsCellsAreLists) {
+  EXPECT_EQ(read_text("tags,y\n7;8;9,p\n1;2;3,q\n", {.categorical = {"tags"}}).schema.feature_names(), (Texts{"tags=1;2;3", "tags=7;8;9"}));
 }
 
 TEST(Table, MayHaveDecimalCommasBetweenSpaces) {

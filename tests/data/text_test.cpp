@@ -32,7 +32,7 @@ TEST(ToNumber, GivesTheBitsOfStrtodWithEitherDecimalMark) {
 }
 
 TEST(ToNumber, TakesOnlyWholeFiniteNumbers) {
-  for (const char* text : {"", "-", ".", "+-1", "1e", "e1", "1.2.3", "1 2", "0x10", "nan", "inf",
+  for (const char* text : {"", "-", ".", "+-1", "--1", "-+1", "--0", "1e", "e1", "1.2.3", "1 2", "0x10", "nan", "inf",
                            "1e101", "1e999", "1,5"}) {
     EXPECT_TRUE(std::isnan(to_number(text))) << text;
   }
@@ -40,7 +40,7 @@ TEST(ToNumber, TakesOnlyWholeFiniteNumbers) {
   EXPECT_EQ(to_number("1e-999"), 0.0);
 }
 
-TEST(Text, TellsDatesAndDressedNumbersFromWords) {
+TEST(Text, TellsDatesAndFormattedNumbersFromWords) {
   for (const char* text : {"2024-01-31", "1/1/11", "31.01.2024", "31 Jan 2024", "March 3, 2020",
                            "2024-01-31T08:00:00Z", "08:15", "2024-01"}) {
     EXPECT_TRUE(is_date(text) && !is_formatted_number(text)) << text;

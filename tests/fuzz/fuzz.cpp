@@ -75,7 +75,8 @@ void fuzz_data(std::string_view bytes) {
                             .columns = {{"y", ColumnRole::target},
                                         {"a"},
                                         {"id", ColumnRole::unused},
-                                        {"c", ColumnRole::category, 0.0, {"p", "2"}}},
+                                        {"c", ColumnRole::category, 0.0, {"p", "2"}},
+                                        {.name = "late", .role = ColumnRole::unused, .awaited = true}},
                             .targets = {0},
                             .labels = {"no", "1"}};
   const std::string path = file_with(bytes);
@@ -87,6 +88,9 @@ void fuzz_data(std::string_view bytes) {
   if (format != DataFormat::libsvm) read_by(path, known, reading, options);
   if (format == DataFormat::idx) options.target = {"1"};
   if (bytes.size() % 5 == 0) options.task = Task::classify;
+  if (bytes.size() % 11 == 0) options.missing = {"---", "-200"};
+  if (bytes.size() % 13 == 0) options.thousands = '.';
+  if (bytes.size() % 17 == 0) options.weight = "number:1";
   if (bytes.size() % 7 == 0) options.labels = path;
   attempt([&] {
     const Dataset data = read_training_data(path, options);
@@ -156,6 +160,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   static const std::map<std::string, void (*)(std::string_view)> parsers = {
       {"table", fuzz_table},
       {"libsvm", fuzz_data<DataFormat::libsvm>},
+      {"arff", fuzz_data<DataFormat::arff>},
       {"idx", fuzz_data<DataFormat::idx>},
       {"npy", fuzz_data<DataFormat::npy>},
       {"model", fuzz_model},

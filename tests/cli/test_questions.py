@@ -1,0 +1,80 @@
+"""Where a file allows two readings, each option that the refusal names gives one of them."""
+
+import re
+import shlex
+
+import numpy as np
+import pytest
+
+X = np.random.default_rng(0).uniform(1, 40, size=(30, 3)).round(2)
+
+
+def table(header, row):
+    return "".join([header and f"{header}\n", *(f"{row(n, *x)}\n" for n, x in enumerate(X))])
+
+
+NUMBERS = table("", lambda n, a, b, c: f"{a} {b} {c}")
+TOTAL = ",".join(f"{total:.2f}" for total in X.sum(axis=0))
+
+# A file, the options that raise the question, and the rows and features that each answer gives.
+QUESTIONS = {
+    "y": (table("y,p,q", lambda n, a, b, c: f"{a},{b},{c}"), [], [(30, 2), (30, 2)]),
+    "y among numbers": (table("y,1,3", lambda n, a, b, c: f"{a},{b},{c}"), [], [(30, 2), (30, 2)]),
+    "name or number": (
+        table("resin,1,2", lambda n, a, b, c: f"{['pine', 'fir'][n % 2]},{b},{c}"),
+        ["--target", 1],
+        [(30, 3), (30, 2)],
+    ),
+    "point": (table("a;y", lambda n, a, b, c: f"{[402, 1.278][n % 2]};{n % 2}"), [], 2 * [(30, 1)]),
+    "comma": (table("a,y", lambda n, a, b, c: f'"{n + 1},234",{n % 2}'), [], 2 * [(30, 1)]),
+    "thousands": (table("a,y", lambda n, a, b, c: f'"1,234,56{n % 10}",{c}'), [], [(30, 1)]),
+    "libsvm": (table("", lambda n, a, b, c: f"{n % 2} 1:{a} 2:{b}").replace(".", ","), [], [(30, 2)]),
+    "matrices": (f"# name: X\n{NUMBERS}\n\n# name: Y\n{NUMBERS}", [], [(60, 2)]),
+    "total": (NUMBERS.replace(" ", ",") + TOTAL + "\n", [], [(31, 2)]),
+    "stamp": (table("", lambda n, a, b, c: f"09:15:{n:02}.250 -> {a},{b},{c}"), [], [(30, 1)]),
+    "mark": (
+        table("a,b,y", lambda n, a, b, c: f"{a},{'---' if n < 27 else b},{c}"),
+        [],
+        [(30, 2), (30, 1), (30, 5)],
+    ),
+    "mark with a space": (
+        table("a,y", lambda n, a, b, c: f"{a},{'no data' if n in (3, 5) else c}"),
+        [],
+        [(28, 1), (30, 1)],
+    ),
+    "case": (table("g,y", lambda n, a, b, c: f"{['AA', 'Aa'][n % 2]},{c}"), [], [(30, 1), (30, 2)]),
+    "task": (table("a,y", lambda n, a, b, c: f"{a},{n}"), [], 2 * [(30, 1)]),
+}
+
+
+@pytest.mark.parametrize(("text", "flags", "results"), QUESTIONS.values(), ids=QUESTIONS)
+def test_each_option_that_a_question_names_works(cli, text, flags, results):
+    data = cli.write("d.txt", text)
+    hint = cli.error("ridge", data, *flags).split("hint: ")[1]
+    answers = re.findall(r'--[a-z-]+(?: "[^"]*"| [^\s;]+)?', hint)
+    facts = [cli.json("ridge", data, *shlex.split(answer)) for answer in answers]
+    assert [(found["rows"], found["features"]) for found in facts] == results
+
+
+def test_the_model_keeps_the_marks_of_missing_cells(cli):
+    def text(first, second):
+        return table("a,b,y", lambda n, a, b, c: f"{a if n % 4 else first},{b if n % 5 else second},{c}")
+
+    cli.run("ridge", "-", "-o", "plain", input=text("", ""))
+    cli.run("ridge", "-", "--missing", "-200,---", "-o", "m", input=text("-200.0", "---"))
+    expected = cli.lines("predict", "plain", "-", input=text("", ""))
+    assert cli.lines("predict", "m", "-", input=text("---", "-200")) == expected
+    assert cli.lines("predict", "plain", "-", "--missing", "x", input=text("X", "x")) == expected
+    assert "30 learned, 0 bad" in cli.run("stream", "m", "--missing", "x", input=text("x", "---")).stderr
+    cli.run("ridge", "-", "-o", "other", input=text("1", "2"))
+    cli.run("merge", "other", "m", "-o", "both")
+    assert len(cli.lines("predict", "both", "-", input=text("x", "---"))) == 30
+
+
+@pytest.mark.parametrize("twin", ["low.", "\uff4c\uff4f\uff57"])
+def test_categories_that_look_alike_get_a_warning(cli, twin):
+    text = table("c,y", lambda n, a, b, c: f"{['low', 'high', twin][n % 3]},{c}")
+    assert "warning" in cli.run("ridge", "-", "-q", input=text).stderr
+    cli.run("ridge", "-", "-o", "m", input=text.replace(twin, "low"))
+    for command in (["predict", "m", "-"], ["stream", "m"]):
+        assert '"low", which are kept apart' in cli.run(*command, "-q", input=text).stderr

@@ -1,0 +1,179 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <random>
+
+#include "data/reading.hpp"
+
+namespace fitlet::testing {
+namespace {
+
+/// Rows of three numbers with two decimals, and their first two columns.
+struct Numbers {
+  std::vector<std::string> rows;
+  Values features;
+
+  Numbers(std::size_t count, unsigned seed) {
+    std::mt19937 random(seed);
+    const auto next = [&] { return static_cast<double>(100 + random() % 4000) / 100; };
+    while (rows.size() < count) {
+      features.insert(features.end(), {next(), next()});
+      rows.push_back(fmt::format("{:.2f},{:.2f},{:.2f}", features.end()[-2], features.back(), next()));
+    }
+  }
+  [[nodiscard]] std::string text(std::string_view row_end = "\n") const {
+    return fmt::format("{}{}", fmt::join(rows, row_end), row_end);
+  }
+};
+
+Texts names_of(const Schema& schema) {
+  Texts names;
+  for (const Column& column : schema.columns) names.push_back(column.name);
+  return names;
+}
+
+TEST(TableTop, IsAnyPreambleThenTheNamesThenAnyDescriptions) {
+  const Texts preambles = {"",
+                           "Tensile test\n",
+                           "Station 4,,\n,,\nElevation,310,\n",
+                           "Model,DS1054\nPoints,1200\nInterval,0.001\n\n",
+                           "Instrument,Acme 3000,serial 17\nOperator,J. Smith,lab 4\n",
+                           "TOA5,Field,CR1000,1234,CR1000.Std.22,CPU:a.CR1,5678,Hourly\n",
+                           "# exported 2024-01-05\n# by: hand\n",
+                           "1024\n3\n[Data]\n",
+                           "12,3,1\n",
+                           repeated("Some words, about the run.\nGain,1,2,3,4\n", 130)};
+  const Texts descriptions = {"",
+                              "s,kN,mm\n",
+                              ",kN,\n",
+                              "[s],[kN],[%]\n,Smp,Avg\n",
+                              "Ticker,ACME,ACME\nDate,,\n",
+                              "continuous,continuous,continuous\n,,class\n",
+                              "s,1,m\n",
+                              "-----,-----,-----\n"};
+  unsigned seed = 0;
+  for (const std::string& preamble : preambles) {
+    for (const std::string& description : descriptions) {
+      ++seed;
+      const Numbers numbers(seed % 2 == 0 ? 12 : 300, seed);
+      std::string text = preamble + "time,load,strain\n" + description + numbers.text();
+      if (seed % 3 == 0) std::ranges::replace(text, ',', seed % 2 == 0 ? '\t' : ';');
+      SCOPED_TRACE(text.substr(0, 300));
+      Dataset data;
+      ASSERT_NO_THROW(data = read_text(text));
+      EXPECT_EQ(names_of(data.schema), (Texts{"time", "load", "strain"}));
+      EXPECT_TRUE(values_of(data.rows.x) == numbers.features);
+      EXPECT_EQ(data.summary.notes.size(), std::size_t{!preamble.empty()} + !description.empty());
+      EXPECT_TRUE(read_by(data.schema, text).rows.x == data.rows.x);
+    }
+  }
+}
+
+TEST(TableTop, MayHaveNamesPastTheRowsAndRowsPastTheNames) {
+  const Numbers numbers(400, 1);
+  const Dataset scope = read_text("X,CH1,CH2,Start,Step,\nSecond,Volt,Volt,-1e-3,1e-5\n" + numbers.text(",\n"));
+  EXPECT_EQ(names_of(scope.schema), (Texts{"X", "CH1", "CH2"}));
+  EXPECT_TRUE(values_of(scope.rows.x) == numbers.features);
+
+  for (const std::size_t first_remark : {20, 390}) {
+    std::string text = "a,b,c,\n";
+    for (std::size_t row = 0; row < 400; ++row) text += numbers.rows[row] + (row < first_remark ? ",\n" : ",checked\n");
+    const Dataset data = read_text(text);
+    EXPECT_TRUE(values_of(data.rows.x) == numbers.features);
+    EXPECT_EQ(data.summary.rows_with_margin, 400 - first_remark);
+  }
+  EXPECT_EQ(read_text("a,b,\n" + numbers.text()).schema.targets[0], 2);
+  EXPECT_EQ(read_text("a;b;c;,,\n1,5;2;2,5;\n3;4;2,25;,\n5;6;3,75;,\n;;;,,\n").schema.features, 2);
+}
+
+TEST(TableTop, HasNumbersAsNamesIfACellShowsIt) {
+  const Numbers numbers(12, 2);
+  std::string labelled;
+  std::string numbered;
+  for (std::size_t row = 0; row < 12; ++row) {
+    labelled += fmt::format("{},{}\n", row % 2 == 0 ? "pine" : "fir", numbers.rows[row]);
+    numbered += fmt::format("S{},{}\n", row, numbers.rows[row]);
+  }
+  const DataOptions first{.target = {"1"}};
+  for (const auto& [text, options] : std::initializer_list<std::pair<std::string, DataOptions>>{
+           {"resin,950,952,955\n" + labelled, first},
+           {"resin,10.5,11.0,11.5\n" + labelled, first},
+           {",950,952,955\n" + labelled, first},
+           {"Spectra,,,\nresin,950,952,955\n,nm,nm,nm\n" + labelled, first},
+           {"Device,NIR,v2,lab\nresin,950,952,954\n" + labelled, first},
+           {",10,20,35\n" + numbered, {}},
+           {"sample,950,952,955\n" + numbered, {}},
+           {"10.5,20.5,fat\n" + numbers.text(), {}},
+       }) {
+    SCOPED_TRACE(text);
+    const Dataset data = read_text(text, options);
+    EXPECT_EQ(data.summary.rows, 12);
+    EXPECT_TRUE(data.schema.has_names());
+  }
+  const Schema schema = read_text("resin,950,952,955\n" + labelled, first).schema;
+  for (const Reading reading : {Reading::features, Reading::live}) {
+    EXPECT_EQ(values_of(read_by(schema, "955,950,952\n3,1,2\n", reading).rows.x), (Values{1, 2, 3}));
+  }
+  // An ordinary row stays one, though its label is rare or its first cell is missing.
+  EXPECT_EQ(read_text("oak,20.5,7.25,31.5\n" + labelled, first).summary.rows, 13);
+  EXPECT_EQ(read_text("kind,a,b,c\noak,20,7,31\n" + labelled, first).summary.rows, 13);
+  EXPECT_EQ(read_text(",7.25,3.5\n" + numbers.text()).summary.rows, 13);
+}
+
+TEST(TableTop, NeverSwallowsRowsAboveABadLine) {
+  const Numbers numbers(40, 3);
+  for (const char* header : {"", "a,b,c\n"}) {
+    for (const char* bad : {"1.5,2.5", "oops", "1.5,x2,3.5", "1.5,2.5,3.5,4.5"}) {
+      for (const std::size_t place : {1, 2, 7}) {
+        std::vector<std::string> rows = numbers.rows;
+        rows[place] = bad;
+        const std::string text = fmt::format("{}{}\n", header, fmt::join(rows, "\n"));
+        EXPECT_TRUE(text_is_refused(text, fmt::format("data:{}: ", place + (*header == 0 ? 1 : 2)))) << text;
+      }
+    }
+  }
+  EXPECT_TRUE(text_is_refused("a,b,c\nERR,2.5,3.5\n" + numbers.text(), "data:2: column 1"));
+  EXPECT_TRUE(text_is_refused("a,b\n1,2\n3,4\n5,6\n7,8\n9,0\n\nc,d,e\n" + numbers.text(), "cells, expected"));
+}
+
+TEST(TableTop, MayLeadItsNamesWithASignBetweenSpaces) {
+  for (const char* top : {"% load strain\n", "Some words\n\nData:  load  strain\n"}) {
+    EXPECT_EQ(names_of(read_text(std::string(top) + "1 2.5\n4 3.5\n2 1.5\n").schema), (Texts{"load", "strain"}));
+  }
+}
+
+TEST(EmptyRows, KeepTheirPlaceUnlessTheyEndTheFile) {
+  const Schema schema = read_text("u,v,y\n1,3,0.5\n3,5,1.5\n2,4,2.5\n").schema;
+  for (const Reading reading : {Reading::features, Reading::live}) {
+    EXPECT_EQ(values_of(read_by(schema, "u,v\n,\n7,8\n\n,\n9,9\n,\n,\n", reading).rows.x), (Values{2, 4, 7, 8, 2, 4, 9, 9}));
+  }
+  const std::string long_gaps = "u,v\n1,1\n" + repeated(",\n", 70'000) + "5,5\n" + repeated(",\n", 70'000);
+  EXPECT_EQ(read_by(schema, long_gaps).rows.size(), 70'002);
+  const Schema narrow = read_text("u,y\n1,0.5\n3,1.5\n2,2.5\n").schema;
+  EXPECT_EQ(values_of(read_by(narrow, "u\n7\n\"\"\n\n8\n\n").rows.x), (Values{7, 2, 2, 8}));
+}
+
+TEST(DecimalMark, IsTakenFromTheFirstNumberThatShowsItHoweverLate) {
+  const std::string whole = "a;y\n" + repeated("402;p\n17;q\n", 20'000);
+  EXPECT_EQ(values_of(read_text(whole + "1,5;p\n").rows.x).back(), 1.5);
+  EXPECT_EQ(values_of(read_text(whole + "1.5;p\n1.278;q\n").rows.x).back(), 1.278);
+  EXPECT_TRUE(text_is_refused(whole + "1.278;p\n", "data:40002: column 1 (\"a\") is \"1.278\", which could"));
+  EXPECT_EQ(values_of(read_text("a;y\n1.278;p\n2.500;q\n").rows.x), (Values{1.278, 2.5}));
+  EXPECT_EQ(values_of(read_text("a;y\n1.278.000,5;p\n25;q\n", {.thousands = '.'}).rows.x), (Values{1'278'000.5, 25}));
+}
+
+TEST(Table, RefusesWhatWouldLoseRowsOrNumbers) {
+  std::string dittos = "a,b,y\n";
+  for (int row = 0; row < 1000; ++row) dittos += fmt::format("{}.5,{},{}\n", row, row % 400 == 300 ? "\"" : "nut", row % 2);
+  EXPECT_TRUE(text_is_refused(dittos, "data:302: a quote is not closed on this line, and swallows 400 more rows"));
+  for (const char* stamp : {"09:15:00.250 -> ", "[09:15:00] ", "2024-01-05 09:15:00 ", "17 > "}) {
+    EXPECT_TRUE(text_is_refused(fmt::format("{0}16.5,2,p\n{0}17,3,q\n", stamp), "behind a time stamp")) << stamp;
+  }
+  for (const char* date : {"Mon Mar 4 10:00:00 2024", "2024-01-05 10:00:00 +0100", "05.01.2024 10.30"}) {
+    EXPECT_EQ(read_text(fmt::format("{0},2,p\n{0},3,q\n", date)).schema.features, 1) << date;
+  }
+}
+
+}  // namespace
+}  // namespace fitlet::testing
