@@ -119,8 +119,8 @@ class DataReader {
   ~DataReader();
 
   /// Replaces `rows` with the next `most` rows, or fewer at the end; Reading::live gives those that
-  /// have arrived, and so does Reading::features when a pipe pauses. A block also ends where the schema may grow wider. Returns false when there are
-  /// none left.
+  /// have arrived, and so does Reading::features when a pipe pauses. A block also ends where the
+  /// schema may grow wider. Returns false when there are none left.
   bool read(Rows& rows, std::size_t most);
 
   /// That of the latest block: the given one, with the new classes and features that were read.

@@ -125,7 +125,8 @@ HWY_INLINE VecF64 divide_long(VecF64 high, VecF64 scale, VecF64 low, VecF64 divi
 /// Reads the `batch` cells that end at ends[0], ends[1], ..., from their last `Words` times eight
 /// characters. Only with three words may they have an exponent, or more than 15 digits.
 template <int Words>
-HWY_NOINLINE void read_batch(const char* text, const std::uint32_t* ends, char decimal, double* values) {
+HWY_NOINLINE void read_batch(const char* text, const std::uint32_t* ends, char decimal,
+                             double* values) {
   HWY_ALIGN std::uint64_t words[Words][batch];
   HWY_ALIGN std::uint32_t exponent_sizes[batch];
   // The value is divided by the first and multiplied by the second, for its exponent.
@@ -163,8 +164,9 @@ HWY_NOINLINE void read_batch(const char* text, const std::uint32_t* ends, char d
     FITLET_UNROLL
     for (int word = Words - 1; word >= 0; --word) {
       const auto left = hn::BitCast(i64, size - all(8 * word));
-      const Digits digits = digits_in(hn::Load(u64, words[word] + at),
-                                      word == 0 ? size : hn::BitCast(u64, hn::Max(left, hn::Zero(i64))), decimal);
+      const Digits digits =
+          digits_in(hn::Load(u64, words[word] + at),
+                    word == 0 ? size : hn::BitCast(u64, hn::Max(left, hn::Zero(i64))), decimal);
       const auto no_mark = digits.mark == all(0);
       high = word == Words - 2 ? low : hn::MulAdd(high, scale, low);
       scale = hn::IfThenElse(hn::RebindMask(f64, no_mark), hn::Set(f64, 1e8), hn::Set(f64, 1e7));
@@ -182,14 +184,17 @@ HWY_NOINLINE void read_batch(const char* text, const std::uint32_t* ends, char d
     divisor = times_if(divisor, hn::And(mark, all(0x0000010100000101)), 1e2);
     divisor = times_if(divisor, hn::And(mark, all(0x0000000001010101)), 1e4);
 
-    auto read = hn::RebindMask(f64, hn::AndNot(size == one_if(mark) + one_if(minus), wrong == all(0)));
+    auto read =
+        hn::RebindMask(f64, hn::AndNot(size == one_if(mark) + one_if(minus), wrong == all(0)));
     if constexpr (Words > 1) {
-      read = hn::And(read, hn::RebindMask(f64, hn::BitCast(i64, size) < hn::Set(i64, 8 * Words + 1)));
+      read =
+          hn::And(read, hn::RebindMask(f64, hn::BitCast(i64, size) < hn::Set(i64, 8 * Words + 1)));
     }
     VecF64 value = low;
     if constexpr (Words == 3) {
       divisor = divisor * hn::Load(f64, shrink + at);
-      read = hn::And(read, hn::And(high < hn::Set(f64, 1e15), divisor <= hn::Set(f64, powers_of_ten.back())));
+      read = hn::And(
+          read, hn::And(high < hn::Set(f64, 1e15), divisor <= hn::Set(f64, powers_of_ten.back())));
       divisor = divisor / hn::Load(f64, grow + at);
       read = hn::And(read, divisor >= hn::Set(f64, 1.0));
       value = divide_long(high, scale, low, divisor);
@@ -216,7 +221,8 @@ void read_all(const char* text, std::span<const std::uint32_t> ends, char decima
     const std::size_t at = std::min(next, ends.size() - batch);
     const auto count_longer = [&](std::uint32_t size) {
       std::uint32_t count = 0;
-      for (std::size_t k = at; k < at + batch; ++k) count += ends[k] - ends[k - 1] > size + 1 ? 1 : 0;
+      for (std::size_t k = at; k < at + batch; ++k)
+        count += ends[k] - ends[k - 1] > size + 1 ? 1 : 0;
       return count;
     };
     // A few long cells are likelier texts than numbers, and not worth slowing the others for.
@@ -233,7 +239,7 @@ void read_all(const char* text, std::span<const std::uint32_t> ends, char decima
 #else
 
 void read_all(const char* /*text*/, std::span<const std::uint32_t> ends, char /*decimal*/,
-                double* values) {
+              double* values) {
   std::fill_n(values, ends.size(), not_read);
 }
 
@@ -266,7 +272,7 @@ HWY_AFTER_NAMESPACE();
 namespace fitlet::data {
 
 void read_numbers(std::string_view text, std::span<const std::uint32_t> ends, char decimal,
-                        double* values) {
+                  double* values) {
   FITLET_DISPATCH(read_all)(std::to_address(text.begin()), ends, decimal, values);
 }
 

@@ -12,7 +12,8 @@ namespace fitlet::data {
 /// characters of digits with maybe a minus sign and a decimal mark, and then maybe an exponent such
 /// as e-05, values[k] is the nearest double, and otherwise NaN. Any cell may be passed over as NaN:
 /// all are, where vectors are too narrow to help.
-void read_numbers(std::string_view text, std::span<const std::uint32_t> ends, char decimal, double* values);
+void read_numbers(std::string_view text, std::span<const std::uint32_t> ends, char decimal,
+                  double* values);
 
 /// For each column of the rows that begin at values + starts[k]: adds those values that are not NaN
 /// to its sum, in the order of the rows, and their number to its count.

@@ -98,7 +98,7 @@ bool is_missing(std::string_view text) {
 bool is_date(std::string_view text) {
   const std::string shape = shape_of(text);
   const auto starts = {"9-9-9", "9/9/9",  "9 M 9", "9-M-9", "9. M 9",
-                       "9M9",   "M 9, 9", "M 9 9", "9:9:9", "9.9.9 9:9"};
+                       "9M9",   "M 9, 9", "M 9 9", "9:9:9", "9.9.9 9"};
   return std::ranges::any_of(starts, [&](const char* start) { return shape.starts_with(start); }) ||
          (shape == "9.9.9" && !is_grouped(text, '.')) || shape == "9:9" ||
          (shape == "9-9" && text.find('-') == 4 && text.size() == 7);

@@ -28,7 +28,11 @@ QUESTIONS = {
     "point": (table("a;y", lambda n, a, b, c: f"{[402, 1.278][n % 2]};{n % 2}"), [], 2 * [(30, 1)]),
     "comma": (table("a,y", lambda n, a, b, c: f'"{n + 1},234",{n % 2}'), [], 2 * [(30, 1)]),
     "thousands": (table("a,y", lambda n, a, b, c: f'"1,234,56{n % 10}",{c}'), [], [(30, 1)]),
-    "libsvm": (table("", lambda n, a, b, c: f"{n % 2} 1:{a} 2:{b}").replace(".", ","), [], [(30, 2)]),
+    "libsvm": (
+        table("", lambda n, a, b, c: f"{n % 2} 1:{a} 2:{b}").replace(".", ","),
+        [],
+        [(30, 2)],
+    ),
     "matrices": (f"# name: X\n{NUMBERS}\n\n# name: Y\n{NUMBERS}", [], [(60, 2)]),
     "total": (NUMBERS.replace(" ", ",") + TOTAL + "\n", [], [(31, 2)]),
     "stamp": (table("", lambda n, a, b, c: f"09:15:{n:02}.250 -> {a},{b},{c}"), [], [(30, 1)]),
@@ -58,14 +62,19 @@ def test_each_option_that_a_question_names_works(cli, text, flags, results):
 
 def test_the_model_keeps_the_marks_of_missing_cells(cli):
     def text(first, second):
-        return table("a,b,y", lambda n, a, b, c: f"{a if n % 4 else first},{b if n % 5 else second},{c}")
+        return table(
+            "a,b,y", lambda n, a, b, c: f"{a if n % 4 else first},{b if n % 5 else second},{c}"
+        )
 
     cli.run("ridge", "-", "-o", "plain", input=text("", ""))
     cli.run("ridge", "-", "--missing", "-200,---", "-o", "m", input=text("-200.0", "---"))
     expected = cli.lines("predict", "plain", "-", input=text("", ""))
     assert cli.lines("predict", "m", "-", input=text("---", "-200")) == expected
     assert cli.lines("predict", "plain", "-", "--missing", "x", input=text("X", "x")) == expected
-    assert "30 learned, 0 bad" in cli.run("stream", "m", "--missing", "x", input=text("x", "---")).stderr
+    assert (
+        "30 learned, 0 bad"
+        in cli.run("stream", "m", "--missing", "x", input=text("x", "---")).stderr
+    )
     cli.run("ridge", "-", "-o", "other", input=text("1", "2"))
     cli.run("merge", "other", "m", "-o", "both")
     assert len(cli.lines("predict", "both", "-", input=text("x", "---"))) == 30

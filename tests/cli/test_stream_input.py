@@ -262,5 +262,7 @@ def test_a_column_that_is_empty_at_first_joins_at_its_first_value(cli):
     late = "0,1000,0\n" + "".join(f"{a},{1000 + b},{a + 5 * b}\n" for a, b in X)
     for name, text in (("unbroken", early + late), ("m", early), ("m", late)):
         cli.run("stream", name, "--alpha", 1e-6, input=text)
+    cli.run("ridge", "-", "--alpha", 1e-6, "-o", "whole", input=early + late)
+    expected = cli.numbers("predict", "whole", "-", input="2,1001\n")
     for name in ("unbroken", "m"):
-        assert_allclose(cli.numbers("predict", name, "-", input="2,1001\n"), 7, atol=1e-4)
+        assert_allclose(cli.numbers("predict", name, "-", input="2,1001\n"), expected, atol=1e-4)

@@ -9,9 +9,10 @@ const std::string header =
     "@attribute class{NA,'it\\'s', na}  % case matters\n@DATA\n";
 
 TEST(Arff, IsReadByItsDeclarationsDenseOrSparse) {
-  for (const char* rows : {"1.5,2,2024-01-01,'it\\'s'\n% between\n0,0,?,NA\n?,4,?,na\n",
-                           "1.5\t2\t\"2024-01-01\"\t\"it's\" % after\r\n0, 0, ?, NA, {1}\r\n?, 4, ?, na",
-                           "{0 1.5, 1 2, 2 2024-01-01, 3 \"it's\"}\n{2 ?}\n{0 ?,1 4,2 ?,3 na}\n"}) {
+  for (const char* rows :
+       {"1.5,2,2024-01-01,'it\\'s'\n% between\n0,0,?,NA\n?,4,?,na\n",
+        "1.5\t2\t\"2024-01-01\"\t\"it's\" % after\r\n0, 0, ?, NA, {1}\r\n?, 4, ?, na",
+        "{0 1.5, 1 2, 2 2024-01-01, 3 \"it's\"}\n{2 ?}\n{0 ?,1 4,2 ?,3 na}\n"}) {
     SCOPED_TRACE(rows);
     const Dataset data = read_text(header + rows);
     EXPECT_EQ(data.schema.feature_names(), (Texts{"leaf size", "legs=0", "legs=2", "legs=4"}));
@@ -19,7 +20,8 @@ TEST(Arff, IsReadByItsDeclarationsDenseOrSparse) {
     EXPECT_EQ(values_of(data.rows.x), (Values{1.5, 0, 1, 0, 0, 1, 0, 0, 0.75, 0, 0, 1}));
     EXPECT_EQ(values_of(data.rows.y), (Values{1, 0, 2}));
     for (const Reading reading : {Reading::labelled, Reading::live}) {
-      DataReader reader(Scratch().write("data", repeated("% long\n", 300) + header + rows + "\n"), data.schema, reading);
+      DataReader reader(Scratch().write("data", repeated("% long\n", 300) + header + rows + "\n"),
+                        data.schema, reading);
       Rows read;
       ASSERT_TRUE(reader.read(read, 100));
       EXPECT_EQ(read.x, data.rows.x);
@@ -29,7 +31,9 @@ TEST(Arff, IsReadByItsDeclarationsDenseOrSparse) {
 
 TEST(Arff, DeclaresWhetherNumbersAreClassesOrAmounts) {
   const auto task_with = [](const std::string& type) {
-    return read_text("@relation r\n@attribute a integer\n@attribute b " + type + "\n@data\n5,1\n3,2\n9,3\n").schema.task;
+    return read_text("@relation r\n@attribute a integer\n@attribute b " + type +
+                     "\n@data\n5,1\n3,2\n9,3\n")
+        .schema.task;
   };
   EXPECT_EQ(task_with("{1,2,3}"), Task::classify);
   EXPECT_EQ(task_with("numeric"), Task::regress);
@@ -47,9 +51,11 @@ TEST(Arff, NamesThePlaceAndTheCauseOfWhatItRefuses) {
            {"{4 1}", "found \"4\", expected indices that rise from 0 to 3"},
            {"{0 1", "expected an index or }"},
        }) {
-    EXPECT_TRUE(text_is_refused(header + "1,0,?,NA\n" + row + "\n", std::string("data:10: ") + part));
+    EXPECT_TRUE(
+        text_is_refused(header + "1,0,?,NA\n" + row + "\n", std::string("data:10: ") + part));
   }
-  EXPECT_TRUE(text_is_refused("@relation r\n@attribute bag relational\n", "data:2: the type is \"relational\""));
+  EXPECT_TRUE(text_is_refused("@relation r\n@attribute bag relational\n",
+                              "data:2: the type is \"relational\""));
   EXPECT_TRUE(text_is_refused("@relation r\n@attribute a real\n", "ends before @data"));
 }
 

@@ -143,7 +143,8 @@ TEST(Labels, KeepTheirSpellingAndCompareAsNumbers) {
 TEST(Labels, MergeOnlyIfAllAreNumbersAndExactlyEqual) {
   for (const Texts& labels : {Texts{"250.1", "250.10", "V45"}, Texts{"100000", "1E5", "AB1"},
                               Texts{"5", "9007199254740992", "9007199254740993"}}) {
-    const std::string text = table_of("x,y", 6, [&](int row) { return fmt::format("{}.5,{}", row, labels[row % 3]); });
+    const std::string text =
+        table_of("x,y", 6, [&](int row) { return fmt::format("{}.5,{}", row, labels[row % 3]); });
     const Dataset data = read_text(text, {.task = Task::classify});
     EXPECT_EQ(data.schema.labels, labels);
     EXPECT_EQ(values_of(data.rows.y), (Values{0, 1, 2, 0, 1, 2}));
@@ -152,18 +153,24 @@ TEST(Labels, MergeOnlyIfAllAreNumbersAndExactlyEqual) {
 }
 
 TEST(QuotedMarks, AreValuesAmongTextsAndMissingAmongNumbers) {
-  const Dataset texts = read_text("x,from,y\n1,\"NA\",\"EU\"\n\"NA\",EU,\"NA\"\n3,NA,EU\n9,EU,NA\n");
+  const Dataset texts =
+      read_text("x,from,y\n1,\"NA\",\"EU\"\n\"NA\",EU,\"NA\"\n3,NA,EU\n9,EU,NA\n");
   EXPECT_EQ(texts.schema.labels, (Texts{"EU", "NA"}));
   EXPECT_EQ(values_of(texts.rows.x), (Values{1, 0, 1, 2, 1, 0, 3, 0, 0}));
   // The top of the file does not show what the columns hold.
-  const Dataset numbers = read_text("k,x,y\n" + repeated("1,\"NA\",\"NA\"\n", 3000) + "1,\"NA\",0\n2,4,1\n3,6,1\n");
+  const Dataset numbers =
+      read_text("k,x,y\n" + repeated("1,\"NA\",\"NA\"\n", 3000) + "1,\"NA\",0\n2,4,1\n3,6,1\n");
   EXPECT_EQ(numbers.schema.labels, (Texts{"0", "1"}));
   EXPECT_EQ(values_of(numbers.rows.x), (Values{1, 5, 2, 4, 3, 6}));
 }
 
 TEST(Counters, AreLeftOutOnlyIfTheyLookLikeIdentifiersAndOtherFeaturesRemain) {
   const auto features = [](const std::string& header, int from, const DataOptions& options = {}) {
-    const Dataset data = read_text(table_of(header, 20, [&](int row) { return fmt::format("{},{},{}", from + row, row * row % 7, row / 10); }), options);
+    const Dataset data = read_text(
+        table_of(
+            header, 20,
+            [&](int row) { return fmt::format("{},{},{}", from + row, row * row % 7, row / 10); }),
+        options);
     return std::pair(data.schema.features, data.summary.notes.size());
   };
   using Found = std::pair<std::size_t, std::size_t>;
@@ -179,7 +186,8 @@ TEST(Counters, AreLeftOutOnlyIfTheyLookLikeIdentifiersAndOtherFeaturesRemain) {
 }
 
 TEST(Weights, CountInTheFillsAndAtZeroKeepARowOutOfTheSchema) {
-  const Dataset data = read_text("x,c,w,y\n1,p,3,a\n5,q,1,b\n,p,1,b\n900,r,0,a\n7,p,0,new\n", {.weight = "w"});
+  const Dataset data =
+      read_text("x,c,w,y\n1,p,3,a\n5,q,1,b\n,p,1,b\n900,r,0,a\n7,p,0,new\n", {.weight = "w"});
   EXPECT_EQ(data.schema.labels, (Texts{"a", "b"}));
   EXPECT_EQ(values_of(data.rows.x), (Values{1, 1, 0, 5, 0, 1, 2, 1, 0, 900, 0, 0}));
   EXPECT_EQ(data.summary.unseen_categories, 0);

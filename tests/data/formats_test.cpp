@@ -111,7 +111,9 @@ TEST(Npy, IsReadInEitherOrderAndEitherEndianness) {
                                    npy(">i2", "False", "2, 3", "\0\1\0\2\0\0\xff\xfd\0\4\0\1"s)}) {
     EXPECT_EQ(values_of(read_text(bytes).rows.x), (Values{1, 2, -3, 4}));
   }
-  const std::string long_labels = npy(">i8", "False", "2, 2", "\0\0\0\0\0\0\0\1\0\x20\0\0\0\0\0\0\0\0\0\0\0\0\0\2\0\x20\0\0\0\0\0\1"s);
+  const std::string long_labels =
+      npy(">i8", "False", "2, 2",
+          "\0\0\0\0\0\0\0\1\0\x20\0\0\0\0\0\0\0\0\0\0\0\0\0\2\0\x20\0\0\0\0\0\1"s);
   EXPECT_EQ(read_text(long_labels).schema.labels, (Texts{"9007199254740992", "9007199254740993"}));
   EXPECT_TRUE(text_is_refused(npy("|O", "False", "2, 3", ""), "dtype"));
   EXPECT_TRUE(text_is_refused(npy("<f8", "False", "9223372036854775807, 4", ""), "fewer bytes"));

@@ -26,7 +26,8 @@ TEST_P(PlainRows, AreReadAsTheGeneralWayReadsThem) {
         for (char& digit : written) digit = "0123456789999"[random() % 13];
         if (random() % 2 == 0) written[random() % written.size()] = decimal;
         if (random() % 3 == 0) written.front() = '-';
-        if (longest > 8 && random() % 3 == 0) written += fmt::format("e{:+03}", static_cast<int>(random() % 50) - 25);
+        if (longest > 8 && random() % 3 == 0)
+          written += fmt::format("e{:+03}", static_cast<int>(random() % 50) - 25);
         if (random() % 9 == 0)
           written[random() % written.size()] = "-.,+e/: \t\xb1x\0"[random() % 12];
         if (random() % 40 == 0) written = fmt::format("\"{}\"", written);
@@ -45,11 +46,13 @@ TEST_P(PlainRows, GiveTheBitsOfStrtodForWhatProgramsPrint) {
   std::string table;
   Values expected;
   for (int cell = 1; cell <= 60'000; ++cell) {
-    const double value = std::ldexp(std::normal_distribution()(random), static_cast<int>(random() % 90) - 25);
+    const double value =
+        std::ldexp(std::normal_distribution()(random), static_cast<int>(random() % 90) - 25);
     // The last two are as near to the middle between two doubles as their digits get.
     const long double middle = (static_cast<long double>(value) + std::nextafter(value, 0.0)) / 2;
-    const std::array forms = {fmt::format("{}", value), fmt::format("{:.18e}", value), fmt::format("{:.6E}", value),
-                              fmt::format("{:.18Le}", middle), fmt::format("{:.22Lg}", middle)};
+    const std::array forms = {fmt::format("{}", value), fmt::format("{:.18e}", value),
+                              fmt::format("{:.6E}", value), fmt::format("{:.18Le}", middle),
+                              fmt::format("{:.22Lg}", middle)};
     const std::string& text = forms.at(cell / 1000 % forms.size());
     table += text + (cell % 4 == 0 ? ",p\n" : ",");
     expected.push_back(std::strtod(text.c_str(), nullptr));

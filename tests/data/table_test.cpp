@@ -63,7 +63,9 @@ TEST(Table, OfTextsAloneHasAHeaderIfItsFirstRowDoesNotRecur) {
 }
 
 TEST(Table, IsDividedWhereItsHeaderIsThoughItsCellsAreLists) {
-  EXPECT_EQ(read_text("tags,y\n7;8;9,p\n1;2;3,q\n", {.categorical = {"tags"}}).schema.feature_names(), (Texts{"tags=1;2;3", "tags=7;8;9"}));
+  EXPECT_EQ(
+      read_text("tags,y\n7;8;9,p\n1;2;3,q\n", {.categorical = {"tags"}}).schema.feature_names(),
+      (Texts{"tags=1;2;3", "tags=7;8;9"}));
 }
 
 TEST(Table, MayHaveDecimalCommasBetweenSpaces) {

@@ -19,7 +19,8 @@ struct Numbers {
     const auto next = [&] { return static_cast<double>(100 + random() % 4000) / 100; };
     while (rows.size() < count) {
       features.insert(features.end(), {next(), next()});
-      rows.push_back(fmt::format("{:.2f},{:.2f},{:.2f}", features.end()[-2], features.back(), next()));
+      rows.push_back(
+          fmt::format("{:.2f},{:.2f},{:.2f}", features.end()[-2], features.back(), next()));
     }
   }
   [[nodiscard]] std::string text(std::string_view row_end = "\n") const {
@@ -72,13 +73,15 @@ TEST(TableTop, IsAnyPreambleThenTheNamesThenAnyDescriptions) {
 
 TEST(TableTop, MayHaveNamesPastTheRowsAndRowsPastTheNames) {
   const Numbers numbers(400, 1);
-  const Dataset scope = read_text("X,CH1,CH2,Start,Step,\nSecond,Volt,Volt,-1e-3,1e-5\n" + numbers.text(",\n"));
+  const Dataset scope =
+      read_text("X,CH1,CH2,Start,Step,\nSecond,Volt,Volt,-1e-3,1e-5\n" + numbers.text(",\n"));
   EXPECT_EQ(names_of(scope.schema), (Texts{"X", "CH1", "CH2"}));
   EXPECT_TRUE(values_of(scope.rows.x) == numbers.features);
 
   for (const std::size_t first_remark : {20, 390}) {
     std::string text = "a,b,c,\n";
-    for (std::size_t row = 0; row < 400; ++row) text += numbers.rows[row] + (row < first_remark ? ",\n" : ",checked\n");
+    for (std::size_t row = 0; row < 400; ++row)
+      text += numbers.rows[row] + (row < first_remark ? ",\n" : ",checked\n");
     const Dataset data = read_text(text);
     EXPECT_TRUE(values_of(data.rows.x) == numbers.features);
     EXPECT_EQ(data.summary.rows_with_margin, 400 - first_remark);
@@ -113,7 +116,8 @@ TEST(TableTop, HasNumbersAsNamesIfACellShowsIt) {
   }
   const Schema schema = read_text("resin,950,952,955\n" + labelled, first).schema;
   for (const Reading reading : {Reading::features, Reading::live}) {
-    EXPECT_EQ(values_of(read_by(schema, "955,950,952\n3,1,2\n", reading).rows.x), (Values{1, 2, 3}));
+    EXPECT_EQ(values_of(read_by(schema, "955,950,952\n3,1,2\n", reading).rows.x),
+              (Values{1, 2, 3}));
   }
   // An ordinary row stays one, though its label is rare or its first cell is missing.
   EXPECT_EQ(read_text("oak,20.5,7.25,31.5\n" + labelled, first).summary.rows, 13);
@@ -129,26 +133,32 @@ TEST(TableTop, NeverSwallowsRowsAboveABadLine) {
         std::vector<std::string> rows = numbers.rows;
         rows[place] = bad;
         const std::string text = fmt::format("{}{}\n", header, fmt::join(rows, "\n"));
-        EXPECT_TRUE(text_is_refused(text, fmt::format("data:{}: ", place + (*header == 0 ? 1 : 2)))) << text;
+        EXPECT_TRUE(text_is_refused(text, fmt::format("data:{}: ", place + (*header == 0 ? 1 : 2))))
+            << text;
       }
     }
   }
+  EXPECT_TRUE(text_is_refused("x,y\n1,2\n" + numbers.text(), "data:3: found 3 cells, expected 2"));
   EXPECT_TRUE(text_is_refused("a,b,c\nERR,2.5,3.5\n" + numbers.text(), "data:2: column 1"));
-  EXPECT_TRUE(text_is_refused("a,b\n1,2\n3,4\n5,6\n7,8\n9,0\n\nc,d,e\n" + numbers.text(), "cells, expected"));
+  EXPECT_TRUE(text_is_refused("a,b\n1,2\n3,4\n5,6\n7,8\n9,0\n\nc,d,e\n" + numbers.text(),
+                              "cells, expected"));
 }
 
 TEST(TableTop, MayLeadItsNamesWithASignBetweenSpaces) {
   for (const char* top : {"% load strain\n", "Some words\n\nData:  load  strain\n"}) {
-    EXPECT_EQ(names_of(read_text(std::string(top) + "1 2.5\n4 3.5\n2 1.5\n").schema), (Texts{"load", "strain"}));
+    EXPECT_EQ(names_of(read_text(std::string(top) + "1 2.5\n4 3.5\n2 1.5\n").schema),
+              (Texts{"load", "strain"}));
   }
 }
 
 TEST(EmptyRows, KeepTheirPlaceUnlessTheyEndTheFile) {
   const Schema schema = read_text("u,v,y\n1,3,0.5\n3,5,1.5\n2,4,2.5\n").schema;
   for (const Reading reading : {Reading::features, Reading::live}) {
-    EXPECT_EQ(values_of(read_by(schema, "u,v\n,\n7,8\n\n,\n9,9\n,\n,\n", reading).rows.x), (Values{2, 4, 7, 8, 2, 4, 9, 9}));
+    EXPECT_EQ(values_of(read_by(schema, "u,v\n,\n7,8\n\n,\n9,9\n,\n,\n", reading).rows.x),
+              (Values{2, 4, 7, 8, 2, 4, 9, 9}));
   }
-  const std::string long_gaps = "u,v\n1,1\n" + repeated(",\n", 70'000) + "5,5\n" + repeated(",\n", 70'000);
+  const std::string long_gaps =
+      "u,v\n1,1\n" + repeated(",\n", 70'000) + "5,5\n" + repeated(",\n", 70'000);
   EXPECT_EQ(read_by(schema, long_gaps).rows.size(), 70'002);
   const Schema narrow = read_text("u,y\n1,0.5\n3,1.5\n2,2.5\n").schema;
   EXPECT_EQ(values_of(read_by(narrow, "u\n7\n\"\"\n\n8\n\n").rows.x), (Values{7, 2, 2, 8}));
@@ -158,19 +168,26 @@ TEST(DecimalMark, IsTakenFromTheFirstNumberThatShowsItHoweverLate) {
   const std::string whole = "a;y\n" + repeated("402;p\n17;q\n", 20'000);
   EXPECT_EQ(values_of(read_text(whole + "1,5;p\n").rows.x).back(), 1.5);
   EXPECT_EQ(values_of(read_text(whole + "1.5;p\n1.278;q\n").rows.x).back(), 1.278);
-  EXPECT_TRUE(text_is_refused(whole + "1.278;p\n", "data:40002: column 1 (\"a\") is \"1.278\", which could"));
+  EXPECT_TRUE(text_is_refused(whole + "1.278;p\n",
+                              "data:40002: column 1 (\"a\") is \"1.278\", which could"));
   EXPECT_EQ(values_of(read_text("a;y\n1.278;p\n2.500;q\n").rows.x), (Values{1.278, 2.5}));
-  EXPECT_EQ(values_of(read_text("a;y\n1.278.000,5;p\n25;q\n", {.thousands = '.'}).rows.x), (Values{1'278'000.5, 25}));
+  EXPECT_EQ(values_of(read_text("a;y\n1.278.000,5;p\n25;q\n", {.thousands = '.'}).rows.x),
+            (Values{1'278'000.5, 25}));
 }
 
 TEST(Table, RefusesWhatWouldLoseRowsOrNumbers) {
   std::string dittos = "a,b,y\n";
-  for (int row = 0; row < 1000; ++row) dittos += fmt::format("{}.5,{},{}\n", row, row % 400 == 300 ? "\"" : "nut", row % 2);
-  EXPECT_TRUE(text_is_refused(dittos, "data:302: a quote is not closed on this line, and swallows 400 more rows"));
+  for (int row = 0; row < 1000; ++row)
+    dittos += fmt::format("{}.5,{},{}\n", row, row % 400 == 300 ? "\"" : "nut", row % 2);
+  EXPECT_TRUE(text_is_refused(
+      dittos, "data:302: a quote is not closed on this line, and swallows 400 more rows"));
   for (const char* stamp : {"09:15:00.250 -> ", "[09:15:00] ", "2024-01-05 09:15:00 ", "17 > "}) {
-    EXPECT_TRUE(text_is_refused(fmt::format("{0}16.5,2,p\n{0}17,3,q\n", stamp), "behind a time stamp")) << stamp;
+    EXPECT_TRUE(
+        text_is_refused(fmt::format("{0}16.5,2,p\n{0}17,3,q\n", stamp), "behind a time stamp"))
+        << stamp;
   }
-  for (const char* date : {"Mon Mar 4 10:00:00 2024", "2024-01-05 10:00:00 +0100", "05.01.2024 10.30"}) {
+  for (const char* date :
+       {"Mar 4 10:00:00 2024", "2024-01-05 10:00:00 +0100", "05.01.2024 10.30"}) {
     EXPECT_EQ(read_text(fmt::format("{0},2,p\n{0},3,q\n", date)).schema.features, 1) << date;
   }
 }

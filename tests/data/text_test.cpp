@@ -32,8 +32,8 @@ TEST(ToNumber, GivesTheBitsOfStrtodWithEitherDecimalMark) {
 }
 
 TEST(ToNumber, TakesOnlyWholeFiniteNumbers) {
-  for (const char* text : {"", "-", ".", "+-1", "--1", "-+1", "--0", "1e", "e1", "1.2.3", "1 2", "0x10", "nan", "inf",
-                           "1e101", "1e999", "1,5"}) {
+  for (const char* text : {"", "-", ".", "+-1", "--1", "-+1", "--0", "1e", "e1", "1.2.3", "1 2",
+                           "0x10", "nan", "inf", "1e101", "1e999", "1,5"}) {
     EXPECT_TRUE(std::isnan(to_number(text))) << text;
   }
   EXPECT_EQ(to_number(".5"), 0.5);

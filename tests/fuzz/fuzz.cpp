@@ -70,15 +70,16 @@ void read_by(const std::string& path, const Schema& schema, Reading reading,
 
 template <DataFormat format>
 void fuzz_data(std::string_view bytes) {
-  static const Schema known{.task = Task::classify,
-                            .features = 3,
-                            .columns = {{"y", ColumnRole::target},
-                                        {"a"},
-                                        {"id", ColumnRole::unused},
-                                        {"c", ColumnRole::category, 0.0, {"p", "2"}},
-                                        {.name = "late", .role = ColumnRole::unused, .awaited = true}},
-                            .targets = {0},
-                            .labels = {"no", "1"}};
+  static const Schema known{
+      .task = Task::classify,
+      .features = 3,
+      .columns = {{"y", ColumnRole::target},
+                  {"a"},
+                  {"id", ColumnRole::unused},
+                  {"c", ColumnRole::category, 0.0, {"p", "2"}},
+                  {.name = "late", .role = ColumnRole::unused, .awaited = true}},
+      .targets = {0},
+      .labels = {"no", "1"}};
   const std::string path = file_with(bytes);
   DataOptions options{.n_jobs = 1};
   // Tables are left to be recognised, so that the recognition is fuzzed too.

@@ -32,7 +32,9 @@ data::Encoder open_for(data::DataFile& file, Schema schema, Reading reading) {
   validate(schema);
   data::add_marks(schema.missing, file.options().missing);
   if (file.options().zero_based && !schema.first_index) schema.first_index = 0;
-  file.open({.schema = &schema, .live = reading == Reading::live, .prompt = reading == Reading::features});
+  file.open({.schema = &schema,
+             .live = reading == Reading::live,
+             .prompt = reading == Reading::features});
   const data::Heading& heading = file.heading();
   const data::ColumnMatch match = data::match_columns(schema, heading, file.options());
   if (reading == Reading::labelled && match.targets.empty()) {

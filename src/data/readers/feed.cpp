@@ -88,7 +88,8 @@ Feed::Stop Feed::fill(Rows& block, std::size_t most) {
       novelty_ = encoded.novelty;
       const bool used_up = parcel.next_row == parcel.cells.rows();
       const bool has_news = block.size() > 0 || !block.bad_rows.empty();
-      if (block.size() == most || ((live || parcel.paused) && used_up && has_news)) stop = Stop::block;
+      if (block.size() == most || ((live || parcel.paused) && used_up && has_news))
+        stop = Stop::block;
       if (novelty_) stop = Stop::novelty;
       if (!live && !block.bad_rows.empty()) stop = Stop::bad_row;
       if (stop) return used_up ? Verdict::stop : Verdict::stop_and_keep;

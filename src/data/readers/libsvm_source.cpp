@@ -85,8 +85,8 @@ bool is_label(std::string_view word) {
 
 }  // namespace
 
-[[gnu::flatten]] std::string read_pairs(const char*& position, const char* last, SparseMatrix& entries,
-                       char decimal) {
+[[gnu::flatten]] std::string read_pairs(const char*& position, const char* last,
+                                        SparseMatrix& entries, char decimal) {
   const std::size_t first = entries.indices.size();
   const char* next = position;
   std::int64_t previous = -1;

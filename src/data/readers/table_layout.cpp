@@ -41,7 +41,8 @@ char find_decimal(Records rows, std::size_t width, char delimiter) {
   }
   if (shown || delimiter == ',') return lead_of_points < 0 ? ',' : '.';
   for (std::size_t column = 0; column < width && delimiter == ';'; ++column) {
-    const std::size_t points = count_in(rows, column, [](const SampleCell& cell) { return cell.has_mark(); });
+    const std::size_t points =
+        count_in(rows, column, [](const SampleCell& cell) { return cell.has_mark(); });
     if (points > 0 && points < count_in(rows, column, is_number)) return NumberStyle::unknown;
     shown = shown || points > 0;
   }
@@ -55,7 +56,9 @@ std::vector<ColumnType> find_types(Records rows, std::size_t width) {
     if (row.comment || row.count(Kind::number) == row.filled()) continue;
     for (std::size_t column = 0; column < std::min(width, row.cells.size()); ++column) {
       const SampleCell& cell = row.cells[column];
-      if (cell.kind == Kind::text || (cell.kind == Kind::missing && cell.quoted && types[column] != ColumnType::text && count_in(rows, column, is_number) == 0)) {
+      if (cell.kind == Kind::text ||
+          (cell.kind == Kind::missing && cell.quoted && types[column] != ColumnType::text &&
+           count_in(rows, column, is_number) == 0)) {
         types[column] = ColumnType::text;
       }
     }
@@ -145,7 +148,8 @@ bool shows_a_row(const TableSample& sample, const TableTop& top, const SourceReq
   SourceRequest at_once = request;
   at_once.live = true;
   const SampleRecord& names = sample.records[*top.names];
-  const TableSample rest = divide_sample({&names.source.front(), std::to_address(last.source.end())}, request.options, false);
+  const TableSample rest = divide_sample(
+      {&names.source.front(), std::to_address(last.source.end())}, request.options, false);
   const TableTop known = find_table_top(rest, at_once);
   return known.names ? known.first_row < rest.records.size() : !is_banner(last.source, request);
 }
@@ -170,7 +174,8 @@ TableSample take_sample(TextInput& text, const SourceRequest& request, TableTop&
       if (shows_a_row(sample, top, request)) return sample;
       text.wait();
     } else {
-      const bool mostly_preamble = 2 * body.first > size || 4 * body.size < size || (body.all_cells == 1 && !request.labels);
+      const bool mostly_preamble =
+          2 * body.first > size || 4 * body.size < size || (body.all_cells == 1 && !request.labels);
       if (!mostly_preamble || lines > sample_lines) return sample;
       lines *= 10;
     }
@@ -198,11 +203,11 @@ TableLayout find_table_layout(TextInput& text, const SourceRequest& request) {
     const SampleRecord& header = records[*top.names];
     note_skipped(records.first(top.first_row).subspan(*top.names + 1), "under the names", heading);
     name_columns(header, rows, body, request, heading);
-    if (header.fits(heading.columns()))
-      table.all_cells = std::max(body.all_cells, header.all_cells);
-    // Rows that are wider than their header have no margin, but too many cells.
-    if (!rows.empty() && rows[0].cells.size() > std::max(header.all_cells, heading.columns()))
-      table.all_cells = 0;
+    // Only delimiters at the end of the header or the first row make a margin. Without them, a
+    // row that is wider than the names has too many cells.
+    const bool row_fits = !rows.empty() && rows[0].cells.size() <= heading.columns();
+    table.all_cells = std::max(header.fits(heading.columns()) ? header.all_cells : 0,
+                               row_fits ? rows[0].all_cells : 0);
   } else {
     heading.names.resize(request.schema != nullptr ? width_for_model(rows, body.width, request)
                                                    : body.width);

@@ -31,8 +31,8 @@ struct TableLayout {
 /// rows.
 [[nodiscard]] TableLayout find_table_layout(TextInput& text, const SourceRequest& request);
 
-/// The decimal mark that a cell with a number shows. A lone mark that could as well part thousands shows none: a
-/// point between semicolons, or a comma between other delimiters.
+/// The decimal mark that a cell with a number shows. A lone mark that could as well part thousands
+/// shows none: a point between semicolons, or a comma between other delimiters.
 [[nodiscard]] std::optional<char> decimal_mark_in(std::string_view cell, char delimiter);
 
 }  // namespace fitlet::data

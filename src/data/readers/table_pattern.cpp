@@ -22,8 +22,10 @@ bool is_description(std::string_view text) {
       " unit units ticker sec second seconds volt volts deg degc degf int integer int64 float"
       " float64 double real numeric continuous discrete nominal categorical string str bool meta ";
   const std::string padded = ' ' + std::string(text) + ' ';
-  return text.starts_with('[') || text.starts_with('(') || text.starts_with("°") || text.starts_with("µ") ||
-         (text.find(' ') == text.npos && (symbols.find(padded) != text.npos || words.find(lowered(padded)) != text.npos));
+  return text.starts_with('[') || text.starts_with('(') || text.starts_with("°") ||
+         text.starts_with("µ") ||
+         (text.find(' ') == text.npos &&
+          (symbols.find(padded) != text.npos || words.find(lowered(padded)) != text.npos));
 }
 
 TablePattern::TablePattern(const TableSample& sample, const SourceRequest& request)
@@ -50,7 +52,8 @@ TablePattern::TablePattern(const TableSample& sample, const SourceRequest& reque
 }
 
 bool TablePattern::is_like_body(const SampleRecord& record) const {
-  return !record.comment && sample_.body.takes(record) && (!has_numbers_ || record.count(Kind::number) > 0);
+  return !record.comment && sample_.body.takes(record) &&
+         (!has_numbers_ || record.count(Kind::number) > 0);
 }
 
 TablePattern::ColumnPattern TablePattern::learn(std::size_t column) const {
@@ -72,15 +75,17 @@ TablePattern::ColumnPattern TablePattern::learn(std::size_t column) const {
   std::ranges::sort(all);
   std::size_t lone = 0;
   for (std::size_t at = 0; at < all.size(); ++at) {
-    lone += (at == 0 || all[at - 1] != all[at]) && (at + 1 == all.size() || all[at + 1] != all[at]) ? 1 : 0;
+    lone += (at == 0 || all[at - 1] != all[at]) && (at + 1 == all.size() || all[at + 1] != all[at])
+                ? 1
+                : 0;
   }
   // Up to a third of the labels may be lone. With more, a rare label in the first row passes for a
   // name; with fewer, the names of a table of a few rows pass for a row.
-  pattern.holds = 3 * numbers > 2 * texts              ? Holds::numbers
-                  : is_date(last)                      ? Holds::dates
+  pattern.holds = 3 * numbers > 2 * texts               ? Holds::numbers
+                  : is_date(last)                       ? Holds::dates
                   : texts > 0 && 3 * lone <= all.size() ? Holds::labels
                   : std::ranges::any_of(last, is_digit) ? Holds::codes
-                                                       : Holds::free_text;
+                                                        : Holds::free_text;
   return pattern;
 }
 
@@ -94,7 +99,8 @@ Likeness TablePattern::compare(std::size_t record) const {
     if (cell.kind == Kind::number && holds == Holds::numbers) ++found.agree;
     if (cell.kind != Kind::text) continue;
     if (std::ranges::equal_range(texts, cell.text).size() > itself ||
-        (holds == Holds::dates ? is_date(cell.text) : holds != Holds::numbers && is_known_value(cell))) {
+        (holds == Holds::dates ? is_date(cell.text)
+                               : holds != Holds::numbers && is_known_value(cell))) {
       ++found.agree;
     } else if ((holds <= Holds::labels && is_description(cell.text)) ||
                (cell.text.size() > 1 && is_target_name(cell.text))) {
@@ -102,7 +108,8 @@ Likeness TablePattern::compare(std::size_t record) const {
       ++found.clash;
     } else if (holds == Holds::numbers || holds == Holds::dates) {
       ++(is_word(cell.text) ? found.clash : found.slips);
-    } else if (holds == Holds::labels || (holds == Holds::codes && std::ranges::none_of(cell.text, is_digit))) {
+    } else if (holds == Holds::labels ||
+               (holds == Holds::codes && std::ranges::none_of(cell.text, is_digit))) {
       ++found.novel;
     }
   }
@@ -111,11 +118,13 @@ Likeness TablePattern::compare(std::size_t record) const {
 
 bool TablePattern::is_known_value(const SampleCell& cell) const {
   const auto has = [&](const auto& values) { return std::ranges::count(values, cell.text) > 0; };
-  return schema_ != nullptr && (has(schema_->labels) || std::ranges::any_of(schema_->columns, has, &Column::categories));
+  return schema_ != nullptr &&
+         (has(schema_->labels) || std::ranges::any_of(schema_->columns, has, &Column::categories));
 }
 
 bool TablePattern::has_known_value(const SampleRecord& record) const {
-  return std::ranges::any_of(record.cells, [&](const SampleCell& cell) { return is_known_value(cell); });
+  return std::ranges::any_of(record.cells,
+                             [&](const SampleCell& cell) { return is_known_value(cell); });
 }
 
 std::size_t TablePattern::count_known_names(const SampleRecord& record) const {
@@ -129,7 +138,9 @@ std::size_t TablePattern::count_known_names(const SampleRecord& record) const {
   // Numbers count only if they name every feature once. A row may hold one or two digits by chance,
   // so those must also come first and be followed by no other number.
   const auto is_found = [&](const std::string& name) { return keys.contains(name); };
-  if (features_.empty() || keys.size() < record.filled() || !std::ranges::all_of(features_, is_found)) return texts;
+  if (features_.empty() || keys.size() < record.filled() ||
+      !std::ranges::all_of(features_, is_found))
+    return texts;
   const bool by_chance = features_.size() <= 2 && features_[0].size() <= 1 &&
                          (record.cells[record.cells[0].text.empty() ? 1 : 0].text != features_[0] ||
                           !names_.contains(name_key(record.cells.back().text)));

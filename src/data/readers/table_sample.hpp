@@ -25,7 +25,8 @@ struct SampleCell {
 
   /// Whether it is a number with a point or a comma in it.
   [[nodiscard]] bool has_mark() const {
-    return kind == Kind::number && std::ranges::any_of(text, [](char c) { return c == '.' || c == ','; });
+    return kind == Kind::number &&
+           std::ranges::any_of(text, [](char c) { return c == '.' || c == ','; });
   }
 };
 
@@ -50,7 +51,9 @@ struct SampleRecord {
   [[nodiscard]] bool fits(std::size_t width) const {
     return cells.size() <= width && width <= all_cells;
   }
-  [[nodiscard]] std::size_t count(SampleCell::Kind kind) const { return kinds.at(static_cast<std::size_t>(kind)); }
+  [[nodiscard]] std::size_t count(SampleCell::Kind kind) const {
+    return kinds.at(static_cast<std::size_t>(kind));
+  }
   [[nodiscard]] std::size_t filled() const { return cells.size() - count(SampleCell::Kind::empty); }
 };
 

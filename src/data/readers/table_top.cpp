@@ -33,17 +33,22 @@ bool stands_apart(const SampleRecord& line, std::span<const SampleRecord> rows) 
     const double value = line.cells[column].number;
     far += least < most && (value > 2 * most - least || value < 2 * least - most) ? 1 : 0;
   }
-  const bool whole = line.count(Kind::number) > 1 && std::ranges::none_of(line.cells, &SampleCell::has_mark);
+  const bool whole =
+      line.count(Kind::number) > 1 && std::ranges::none_of(line.cells, &SampleCell::has_mark);
   // The range of fewer than five rows says little of the next.
-  return (whole && 2 * fractions > numbers) || (rows.size() >= 5 && 2 * far > line.count(Kind::number));
+  return (whole && 2 * fractions > numbers) ||
+         (rows.size() >= 5 && 2 * far > line.count(Kind::number));
 }
 
 /// Walks up from the body: over the rows, and then over the lines that could be its names.
 class TopFinder {
  public:
   TopFinder(const TableSample& sample, const SourceRequest& request)
-      : records_(sample.records), body_(sample.body), delimiter_(sample.syntax.delimiter),
-        request_(request), pattern_(sample, request) {}
+      : records_(sample.records),
+        body_(sample.body),
+        delimiter_(sample.syntax.delimiter),
+        request_(request),
+        pattern_(sample, request) {}
 
   [[nodiscard]] TableTop find() const {
     if (!pattern_.has_numbers() && pattern_.typed_columns() < 2) return without_pattern();
@@ -75,7 +80,8 @@ class TopFinder {
     const SampleRecord& record = records_[index];
     if (record.comment || !body_.takes(record)) return is_plain_row(index);
     const Likeness like = pattern_.compare(index);
-    if (like.agree > 0) return like.agree > like.clash && (pattern_.has_numbers() || like.agree >= like.novel);
+    if (like.agree > 0)
+      return like.agree > like.clash && (pattern_.has_numbers() || like.agree >= like.novel);
     // A title starts in the first cell, and has no marks of missing cells.
     return pattern_.has_numbers() && like.clash + like.slips == 0 &&
            (record.cells[0].kind == Kind::empty || record.count(Kind::missing) > 0);
@@ -125,24 +131,32 @@ class TopFinder {
     if (numbers.empty() || like.agree > numbers.size()) return false;
     if (pattern_.count_known_names(record) > 0) return true;
     const bool corner = record.cells[0].kind == Kind::empty;
-    if (like.slips + record.count(Kind::missing) > 0 || record.filled() + (corner ? 1 : 0) < body_.width) return false;
+    if (like.slips + record.count(Kind::missing) > 0 ||
+        record.filled() + (corner ? 1 : 0) < body_.width)
+      return false;
 
     // Wavelengths and years come in order, mostly in equal steps, and pandas counts from 0. The
     // fewer the numbers, the likelier a row is to be in order by chance.
-    const auto holds = [&](auto test) { return std::ranges::adjacent_find(numbers, std::not_fn(test)) == numbers.end(); };
+    const auto holds = [&](auto test) {
+      return std::ranges::adjacent_find(numbers, std::not_fn(test)) == numbers.end();
+    };
     const double step = numbers.size() > 1 ? numbers[1] - numbers[0] : 0;
     const bool in_order = holds(std::less()) || holds(std::greater());
-    const bool even = in_order && holds([&](double a, double b) { return std::fabs((b - a) / step - 1) < 1e-6; });
+    const bool even =
+        in_order && holds([&](double a, double b) { return std::fabs((b - a) / step - 1) < 1e-6; });
     const bool from_zero = even && record.cells[corner ? 1 : 0].text == "0" && step == 1;
     const bool ordered = from_zero || (in_order && numbers.size() >= 6) ||
                          (even && numbers.size() >= 3 && record.cells.size() >= 4);
     const bool shown = corner || like.clash + like.novel > 0;
     if (!shown && !ordered) return false;
 
-    // Some cells are enough by themselves: the corner above row names, and a word beside the numbers.
+    // Some cells are enough by themselves: the corner above row names, and a word beside the
+    // numbers.
     const auto rows = std::span(records_).subspan(index + 1);
-    const bool word_at_edge = record.cells[0].kind == Kind::text || record.cells.back().kind == Kind::text;
-    const bool decisive = (corner && starts_with_row_names(rows)) || (like.clash > 0 && word_at_edge && in_order) ||
+    const bool word_at_edge =
+        record.cells[0].kind == Kind::text || record.cells.back().kind == Kind::text;
+    const bool decisive = (corner && starts_with_row_names(rows)) ||
+                          (like.clash > 0 && word_at_edge && in_order) ||
                           (from_zero && numbers.size() >= 6);
     if (strict) return shown && ordered && stands_apart(record, rows);
     std::ranges::sort(numbers);
@@ -159,8 +173,9 @@ class TopFinder {
     for (std::size_t column = 0; column < body_.width; ++column) {
       const std::string_view text = column < record.cells.size() ? record.cells[column].text : "";
       if (text.empty()) {
-        cost += column > 0 && pattern_.is_filled(column) ? 1 : 0;
-      } else if (!seen.insert(text).second || is_description(text) || text.ends_with(':') || !(is_word(text) || numbers_are_names)) {
+        cost += !pattern_.is_filled(column) ? 0.0 : column == 0 ? 0.7 : 1.0;
+      } else if (!seen.insert(text).second || is_description(text) || text.ends_with(':') ||
+                 !(is_word(text) || numbers_are_names)) {
         cost += 1;
       } else if (text.find(' ') != text.npos && !text.ends_with(')') && !text.ends_with(']')) {
         cost += 0.2;
@@ -174,19 +189,27 @@ class TopFinder {
   [[nodiscard]] bool may_be_names(std::size_t index) const {
     const SampleRecord& record = records_[index];
     const Likeness like = pattern_.compare(index);
-    const bool lacks_row_names = record.all_cells + 1 == body_.width && starts_with_row_names(std::span(records_).subspan(index + 1));
+    const bool lacks_row_names = record.all_cells + 1 == body_.width &&
+                                 starts_with_row_names(std::span(records_).subspan(index + 1));
     // Between spaces, a name of two words would shift the names after it.
-    const bool too_wide = record.cells.size() > body_.width && (delimiter_ == ' ' || record.comment);
+    const bool too_wide =
+        record.cells.size() > body_.width && (delimiter_ == ' ' || record.comment);
     if (too_wide || (record.all_cells < body_.width && !lacks_row_names)) return false;
     if (record.comment && 2 * cost_as_names(index) > static_cast<double>(body_.width)) return false;
-    const std::size_t texts = record.count(Kind::text) + (record.cells[0].kind == Kind::empty ? 1 : 0);
+    const std::size_t texts =
+        record.count(Kind::text) + (record.cells[0].kind == Kind::empty ? 1 : 0);
     return has_numbers_as_names(index) ||
-           (2 * texts > pattern_.filled_columns() && like.clash + like.slips + (pattern_.has_numbers() ? 0 : like.novel) > 0);
+           (2 * texts > pattern_.filled_columns() &&
+            like.clash + like.slips + (pattern_.has_numbers() ? 0 : like.novel) > 0);
   }
 
   [[nodiscard]] std::optional<std::size_t> best_names_above(std::size_t first) const {
-    const auto touches_next = [&](std::size_t index) { return records_[index].end_line == records_[index + 1].first_line; };
-    const auto is_full = [](const SampleRecord& record) { return !record.comment && record.filled() > 1; };
+    const auto touches_next = [&](std::size_t index) {
+      return records_[index].end_line == records_[index + 1].first_line;
+    };
+    const auto is_full = [](const SampleRecord& record) {
+      return !record.comment && record.filled() > 1;
+    };
     const auto full_lines = std::ranges::count_if(std::span(records_).first(first), is_full);
     std::optional<std::size_t> best;
     double best_cost = HUGE_VAL;
@@ -195,12 +218,14 @@ class TopFinder {
       // A setting, such as "Points,12", ends the search. Under just one line it may be a first row
       // with a slip.
       const Likeness like = pattern_.compare(index);
-      const bool setting = is_full(record) && like.agree > 0 && like.clash > 0 && !describes_columns(index) &&
+      const bool setting = is_full(record) && like.agree > 0 && like.clash > 0 &&
+                           !describes_columns(index) &&
                            (record.filled() == 2 || !body_.takes(record));
       if (setting && index > 0 && !(full_lines == 2 && index + 1 == first)) break;
       // Of equal lines the lowest wins, more surely across a blank line, and above two columns,
       // where a line is often a key and its value.
-      if (!record.comment) best_cost -= (body_.width == 2 ? 0.5 : 0.1) + (touches_next(index) ? 0.0 : 0.3);
+      if (!record.comment)
+        best_cost -= (body_.width == 2 ? 0.5 : 0.1) + (touches_next(index) ? 0.0 : 0.3);
       if ((!record.comment || index + 1 == first || pattern_.count_known_names(record) > 1) &&
           may_be_names(index) && cost_as_names(index) < best_cost) {
         best = index;
@@ -212,16 +237,20 @@ class TopFinder {
     // Names that do not fit may mean that the rows are divided wrongly, as at decimal commas. They
     // are taken, so that the first row is refused.
     const SampleRecord& above = records_[first - 1];
-    const bool maybe_split = delimiter_ == ',' && records_[first].source.find('.') == std::string_view::npos;
-    const bool like_names = is_full(above) && above.count(Kind::text) == above.all_cells && touches_next(first - 1);
-    if (like_names && (first == 1 || maybe_split || pattern_.count_known_names(above) > 0)) return first - 1;
+    const bool maybe_split =
+        delimiter_ == ',' && records_[first].source.find('.') == std::string_view::npos;
+    const bool like_names =
+        is_full(above) && above.count(Kind::text) == above.all_cells && touches_next(first - 1);
+    if (like_names && (first == 1 || maybe_split || pattern_.count_known_names(above) > 0))
+      return first - 1;
     return {};
   }
 
   /// Where too few texts recur to show a pattern, the first full line is names unless it recurs.
   [[nodiscard]] TableTop without_pattern() const {
     for (std::size_t index = 0; index <= body_.first; ++index) {
-      if (!records_[index].comment && pattern_.count_known_names(records_[index]) > 0) return {index, index + 1};
+      if (!records_[index].comment && pattern_.count_known_names(records_[index]) > 0)
+        return {index, index + 1};
     }
     std::size_t first = 0;
     while (first + 1 < records_.size() && pattern_.compare(first).agree == 0 &&
@@ -234,8 +263,10 @@ class TopFinder {
     constexpr std::size_t few_labels = 20;
     const bool names = request_.labels && records_.size() <= few_labels && record.filled() == 1
                            ? like.agree == 0 && is_target_name(record.cells.back().text)
-                           : !pattern_.has_known_value(record) && 2 * (like.agree + record.count(Kind::missing)) < record.filled();
-    return request_.options.header.value_or(names) ? TableTop{first, first + 1} : TableTop{{}, first};
+                           : !pattern_.has_known_value(record) &&
+                                 2 * (like.agree + record.count(Kind::missing)) < record.filled();
+    return request_.options.header.value_or(names) ? TableTop{first, first + 1}
+                                                   : TableTop{{}, first};
   }
 
   const std::vector<SampleRecord>& records_;
@@ -247,7 +278,8 @@ class TopFinder {
 
 std::size_t number_columns(const Schema& schema) {
   if (schema.columns.empty()) return schema.features;
-  return static_cast<std::size_t>(std::ranges::count(schema.columns, ColumnRole::number, &Column::role));
+  return static_cast<std::size_t>(
+      std::ranges::count(schema.columns, ColumnRole::number, &Column::role));
 }
 
 /// Whether the model could take the record by position, beside the columns that options name.
@@ -276,7 +308,8 @@ TableTop find_table_top(const TableSample& sample, const SourceRequest& request)
                       (names >= positional_widths(*request.schema).back() ||
                        (!like_row && (names > 1 || has_model_width(first, request))));
   if (!request.options.header.value_or(header)) return {};
-  // Under it, a line describes the columns if it has a word for one that holds numbers, and no value.
+  // Under it, a line describes the columns if it has a word for one that holds numbers, and no
+  // value.
   const std::vector<std::size_t> places = places_by_name(*request.schema, names_in(first));
   std::size_t row = 1;
   for (; row < sample.records.size() && !pattern.has_known_value(sample.records[row]); ++row) {
@@ -286,7 +319,8 @@ TableTop find_table_top(const TableSample& sample, const SourceRequest& request)
       if (places[column] >= cells.size()) continue;
       const SampleCell& cell = cells[places[column]];
       if (cell.kind == Kind::number || is_date(cell.text)) return {0, row};
-      has_word = has_word || (cell.kind == Kind::text && is_word(cell.text) && request.schema->columns[column].role != ColumnRole::category);
+      has_word = has_word || (cell.kind == Kind::text && is_word(cell.text) &&
+                              request.schema->columns[column].role != ColumnRole::category);
     }
     if (!has_word || numbers == 0) break;
   }

@@ -20,8 +20,8 @@ struct TableTop {
 /// the preamble for the names of a table that has none.
 inline constexpr std::size_t most_lines_from_names = 8;
 
-/// Judges the top of the sample against its body. A live table cannot wait for a body, and is judged
-/// against the request's model: its sample starts with a line that is no banner.
+/// Judges the top of the sample against its body. A live table cannot wait for a body, and is
+/// judged against the request's model: its sample starts with a line that is no banner.
 [[nodiscard]] TableTop find_table_top(const TableSample& sample, const SourceRequest& request);
 
 /// Whether a lone line is neither a row nor a header for the request's model. A live stream must

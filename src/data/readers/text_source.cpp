@@ -25,7 +25,9 @@ std::string_view take_line(std::string_view& text) {
 }
 
 TextInput::TextInput(Input input, const SourceRequest& request)
-    : input_(std::move(input)), live_(request.live), prompt_(request.prompt && !input_.file().size() && !input_.gzipped()) {
+    : input_(std::move(input)),
+      live_(request.live),
+      prompt_(request.prompt && !input_.file().size() && !input_.gzipped()) {
   input_.consume(input_.buffered().size() - without_byte_order_mark(input_.buffered()).size());
   skip_lines(request.options.skip_rows);
 }
@@ -111,7 +113,8 @@ void TextInput::cut(Piece& piece, const Cutter& cutter) {
   const bool had_paused = std::exchange(paused_, prompt_ && !input_.gather(piece_bytes));
   piece.paused = paused_;
   const bool waits = had_paused || !paused_ || cutter(input_.buffered()) > 0;
-  piece.bytes = !waits ? "" : peek(paused_ || (live_ && !input_.file().size()) ? 1 : piece_bytes, cutter);
+  piece.bytes =
+      !waits ? "" : peek(paused_ || (live_ && !input_.file().size()) ? 1 : piece_bytes, cutter);
   piece.overlong = waits && piece.bytes.empty() && !input_.ended();
   piece.last = piece.overlong || (input_.ended() && piece.bytes.size() == input_.buffered().size());
   piece.cells.cut_off = cut_off_ && piece.last;
@@ -138,8 +141,9 @@ void TextInput::consume(std::size_t bytes, std::uint64_t lines) {
 }
 
 std::string_view TextInput::sample(std::size_t most_lines) {
-  // Long lines show their pattern sooner, and cost more to divide. So past the usual size of so many
-  // lines a few more will do, and past `most_bytes` the least that show a header above two rows.
+  // Long lines show their pattern sooner, and cost more to divide. So past the usual size of so
+  // many lines a few more will do, and past `most_bytes` the least that show a header above two
+  // rows.
   const std::size_t usual_bytes = live_ ? 1 : 160 * most_lines;
   constexpr std::size_t most_bytes = std::size_t{2} << 20;
   for (std::size_t wanted = usual_bytes;;) {
@@ -150,7 +154,8 @@ std::string_view TextInput::sample(std::size_t most_lines) {
     std::size_t late_lines = 0;
     const auto taken = [&] { return text.size() - rest.size(); };
     const auto enough = [&] {
-      return lines >= most_lines || (!live_ && late_lines >= (taken() < most_bytes ? most_lines / 16 : 3));
+      return lines >= most_lines ||
+             (!live_ && late_lines >= (taken() < most_bytes ? most_lines / 16 : 3));
     };
     while (!rest.empty() && !enough()) {
       if (trimmed(take_line(rest)).empty()) continue;
@@ -158,7 +163,8 @@ std::string_view TextInput::sample(std::size_t most_lines) {
       late_lines += taken() > usual_bytes ? 1 : 0;
     }
     paused_ = paused_ && !enough() && !input_.ended();
-    if (enough() || input_.ended() || wanted > max_line_bytes || (paused_ && lines > 0)) return text.substr(0, taken());
+    if (enough() || input_.ended() || wanted > max_line_bytes || (paused_ && lines > 0))
+      return text.substr(0, taken());
     if (lines == 0) {
       std::uint64_t blank = 0;
       for (rest = text; !rest.empty(); take_line(rest)) ++blank;
