@@ -9,9 +9,13 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOSTRIP
   bindings/gil.cpp
   bindings/model.cpp
   bindings/module.cpp
+  bindings/object_column.cpp
+  bindings/pipeline.cpp
+  bindings/reading.cpp
   bindings/ridge.cpp
   bindings/shared.cpp
   bindings/svm.cpp
+  bindings/table.cpp
 )
 fitlet_configure(_core)
 target_link_libraries(_core PRIVATE fitlet)

@@ -17,6 +17,8 @@ import scipy.sparse
 import fitlet
 
 FOLDER = Path(__file__).resolve().parent.parent / "tests/model/stored" / fitlet.__version__
+#: Rows for the models of table.csv.
+PETS = [[4, "short"], [None, "long"], [28, "long"]]
 
 
 def run(*arguments: object) -> str:
@@ -86,10 +88,22 @@ def store_from_command() -> None:
             run(learner, data, "-o", f"{name}.fitlet")
             record_predictions(name, data)
         loaded = fitlet.load(FOLDER / f"{learner}_table.fitlet")
-        store_pickle(f"{learner}_table", loaded, [[4, "short"], [None, "long"], [28, "long"]])
+        store_pickle(f"{learner}_table", loaded, PETS)
+
+
+def store_tabular() -> None:
+    for name, estimator in {
+        "tabular_ridge": fitlet.OnlineRidgeClassifier(),
+        "tabular_search": fitlet.SVMSearchCV(C=[1, 10], gamma=[1], cv=2),
+    }.items():
+        model = fitlet.Tabular(estimator).fit(FOLDER / "table.csv")
+        model.save(FOLDER / f"{name}.fitlet")
+        record_predictions(name, "table.csv")
+        store_pickle(name, model, PETS)
 
 
 if __name__ == "__main__":
     FOLDER.mkdir(parents=True)  # A release's models are never written again.
     store_from_python()
     store_from_command()
+    store_tabular()

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -23,7 +22,7 @@ struct Evaluation {
 
 /// Scores the model on the rows of a file that have a target, a block at a time. Throws
 /// InvalidInput and FileError.
-[[nodiscard]] Evaluation evaluate(const Model& model, const std::filesystem::path& path,
+[[nodiscard]] Evaluation evaluate(const Model& model, const DataInput& input,
                                   const DataOptions& options = {});
 
 }  // namespace fitlet

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -77,6 +78,8 @@ struct Model {
   /// Throws FileError, also if the file is claimed by an OutputFile, such as a running stream's.
   void save(const std::filesystem::path& path) const;
   [[nodiscard]] std::string to_bytes() const;
+  /// Writes those bytes to the memory that `allocate` returns for their size, which spares a copy.
+  void to_bytes(const std::function<char*(std::size_t)>& allocate) const;
 
   /// These throw InvalidInput for anything but a whole, undamaged model. load() also takes the
   /// model files of LIBSVM.

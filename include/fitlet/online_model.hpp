@@ -46,8 +46,7 @@ std::string refill(Model& model);
 /// A model cannot prove that it has learned a row. One that it has not is refused only if it makes
 /// the sums impossible, or in a file, if it has a value that the model does not know.
 void unlearn(Model& model, const Rows& rows);
-DataSummary unlearn(Model& model, const std::filesystem::path& path,
-                    const DataOptions& options = {});
+DataSummary unlearn(Model& model, const DataInput& input, const DataOptions& options = {});
 
 /// Each row has the outputs, then their standard deviations. For regression only.
 [[nodiscard]] Matrix predict_with_std(const Model& model, SampleMatrix x);
@@ -56,10 +55,10 @@ DataSummary unlearn(Model& model, const std::filesystem::path& path,
 
 /// A reader of further rows for `model`, weighted by the column that it remembers unless the
 /// options say otherwise.
-[[nodiscard]] DataReader weighted_reader(const Model& model, const std::filesystem::path& path,
+[[nodiscard]] DataReader weighted_reader(const Model& model, const DataInput& input,
                                          Reading reading, DataOptions options);
 /// The same for rows that the model will learn, which may bring it new features; see grow().
-[[nodiscard]] DataReader learning_reader(const Model& model, const std::filesystem::path& path,
+[[nodiscard]] DataReader learning_reader(const Model& model, const DataInput& input,
                                          Reading reading, DataOptions options);
 /// Makes later readers for `model` use options.weight, if that names a column.
 void remember_weight(Model& model, const DataOptions& options);
@@ -67,6 +66,9 @@ void remember_weight(Model& model, const DataOptions& options);
 /// Gives the model the schema of a DataReader that has met new classes, categories or indices.
 /// The result is as if they had been known from the first row. Random features take no new inputs.
 void grow(Model& model, const Schema& schema);
+
+/// Makes a classifier's classes known ahead of their rows. Those that it knows are passed over.
+void add_classes(Model& model, std::span<const std::string> labels);
 
 /// Shards may differ in their classes, their categories, their column order and their highest
 /// LIBSVM index. One that is already merged in is refused; see Lineage. Returns false if there may

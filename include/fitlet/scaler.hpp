@@ -33,6 +33,10 @@ struct Scaler {
   /// Sparse rows stay sparse if every offset is 0. Throws InvalidInput if the width is wrong.
   void apply(SampleMatrix& x) const;
 
+  /// The one scaler that does what this one and then `next` do. Throws InvalidInput if their widths
+  /// differ.
+  [[nodiscard]] Scaler followed_by(Scaler next) const;
+
   bool operator==(const Scaler&) const = default;
 };
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <filesystem>
 #include <functional>
 #include <optional>
 #include <string>
@@ -103,12 +102,12 @@ void require_classes(const Dataset& data);
 
 /// Reads, scales, cross-validates and fits. Ridge without a search or a scaler takes the rows a
 /// block at a time, in memory that does not grow with them.
-[[nodiscard]] Training train(const std::filesystem::path& path, const Recipe& recipe = {},
+[[nodiscard]] Training train(const DataInput& input, const Recipe& recipe = {},
                              DataOptions options = {});
 [[nodiscard]] Training train(Dataset data, const Recipe& recipe = {});
 
 /// Goes on from a ridge model, which learns any new classes and categories too.
-[[nodiscard]] Training resume(Model model, const std::filesystem::path& path,
-                              const DataOptions& options = {}, bool curve = false);
+[[nodiscard]] Training resume(Model model, const DataInput& input, const DataOptions& options = {},
+                              bool curve = false);
 
 }  // namespace fitlet

@@ -106,11 +106,8 @@ void bind_sweep(nb::module_& module) {
       });
 }
 
-/// `offset` and `scale`, if not empty, replace the model's scaler.
-nb::dict export_header(Model model, std::vector<double> offset, std::vector<double> scale,
-                       const std::filesystem::path& path, const std::optional<std::string>& name,
-                       bool single, bool state) {
-  if (!scale.empty()) model.scaler = {Scaling::standard, std::move(offset), std::move(scale)};
+nb::dict export_header(const Model& model, const std::filesystem::path& path,
+                       const std::optional<std::string>& name, bool single, bool state) {
   const Facts facts = without_gil([&] {
     const ExportedModel exported =
         export_c(model, {name.value_or(export_name_for(path)),
@@ -129,8 +126,8 @@ nb::dict export_header(Model model, std::vector<double> offset, std::vector<doub
 void bind_device(nb::module_& module) {
   bind_fixed_svm(module);
   bind_sweep(module);
-  module.def("export_header", export_header, "model"_a, "offset"_a, "scale"_a, "path"_a,
-             "name"_a.none(), "single"_a, "state"_a);
+  module.def("export_header", export_header, "model"_a, "path"_a, "name"_a.none(), "single"_a,
+             "state"_a);
 }
 
 }  // namespace fitlet::python

@@ -3,8 +3,11 @@
 #include "device.hpp"
 #include "fitlet/error.hpp"
 #include "model.hpp"
+#include "pipeline.hpp"
+#include "reading.hpp"
 #include "ridge.hpp"
 #include "svm.hpp"
+#include "table.hpp"
 
 namespace nb = nanobind;
 
@@ -20,4 +23,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   fitlet::python::bind_ridge(module);
   fitlet::python::bind_svm(module);
   fitlet::python::bind_device(module);
+  fitlet::python::bind_table(module);
+  fitlet::python::bind_reading(module);
+  fitlet::python::bind_pipeline(module);
 }

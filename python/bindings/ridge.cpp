@@ -9,8 +9,8 @@
 #include <optional>
 
 #include "arrays.hpp"
+#include "fitlet/ridge_kinds.hpp"
 #include "fitlet/ridge_search.hpp"
-#include "learners/ridge/kinds.hpp"
 #include "model.hpp"
 
 namespace fitlet::python {

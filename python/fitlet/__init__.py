@@ -3,6 +3,8 @@
 from fitlet._core import version as __version__
 from fitlet._export import export
 from fitlet._persistence import load
+from fitlet._pipelines import save
+from fitlet._tabular import Tabular
 from fitlet.ridge import ForwardSelector, OnlineRidge, OnlineRidgeClassifier, OnlineRidgeCV
 from fitlet.svm import (
     SVC,
@@ -27,8 +29,10 @@ __all__ = [
     "OnlineRidgeCV",
     "OnlineRidgeClassifier",
     "SVMSearchCV",
+    "Tabular",
     "__version__",
     "export",
     "load",
+    "save",
     "sweep_word_lengths",
 ]

@@ -3,31 +3,43 @@
 import functools
 import json
 import os
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
 
 from fitlet import _core
-from fitlet._preparation import Preparation, to_bytes, to_text
+from fitlet._labels import class_values
+from fitlet._preparation import Preparation
+from fitlet._reading import named_targets
+from fitlet._tables import is_pandas, to_bytes, to_text
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator as _Estimator
 else:
     _Estimator = object
 
-_ESTIMATORS: dict[str, type["Storable"]] = {}
+Kind = TypeVar("Kind", bound=type)
+
+#: The classes that a file may name.
+_ESTIMATORS: dict[str, Any] = {}
+#: The class for a file that names none: by the type of its core or, for an SVM, of its problem.
 _PLAINEST = {
-    "ridge": "OnlineRidge",
-    "ridge_classifier": "OnlineRidgeClassifier",
-    "ridge_multilabel": "OnlineRidgeClassifier",
-    "fixed_svm": "FixedPointSVC",
+    "Ridge": "OnlineRidge",
+    "RidgeClassifier": "OnlineRidgeClassifier",
+    "RidgeMultiLabel": "OnlineRidgeClassifier",
+    "FixedSvm": "FixedPointSVC",
     "c_svc": "SVC",
     "nu_svc": "NuSVC",
     "epsilon_svr": "SVR",
     "nu_svr": "NuSVR",
     "one_class": "OneClassSVM",
 }
+#: Two entries of a file's metadata. Unlearning erases the first, which may tell of the rows.
+_RESULTS, _SETTINGS = "python", "python_settings"
+#: The extras that tell nothing of the rows.
+ROW_FREE = ("target_shape", "target_names")
 
 
 class Contents(NamedTuple):
@@ -45,7 +57,7 @@ def _to_json(value: Any) -> Any:
         return {"array": _to_json(value.tolist()), "dtype": value.dtype.str}
     if isinstance(value, dict):
         return {"items": [_to_json(list(item)) for item in value.items()]}
-    if isinstance(value, list | tuple | range):
+    if isinstance(value, list | tuple | range | set) or is_pandas(value, "Index"):
         items = [_to_json(item) for item in value]
         return {"tuple": items} if isinstance(value, tuple) else items
     if isinstance(value, np.number | np.bool_):
@@ -54,6 +66,8 @@ def _to_json(value: Any) -> Any:
         return None  # It only seeds later fits.
     if value is None or isinstance(value, str | int | float):
         return value
+    if isinstance(value, BaseEstimator) and (name := _stored_name(value)):
+        return {"estimator": name, "parameters": _to_json(value.get_params(deep=False))}
     raise ValueError(f"a model file cannot hold {value!r}; use pickle")
 
 
@@ -62,31 +76,50 @@ def _from_json(value: dict[str, Any]) -> Any:
         return np.array(value["array"], value["dtype"])
     if "items" in value:
         return dict(value["items"])
+    if "estimator" in value:
+        return _make(_ESTIMATORS[value["estimator"]], value["parameters"])
     return tuple(value["tuple"])
 
 
-def _label_values(labels: list[bytes]) -> NDArray[Any]:
-    """Return labels as numbers if they all are, and otherwise as text."""
-    numbers = _core.to_numbers(labels)
-    if np.isnan(numbers).any():
-        return np.array([to_text(label) for label in labels])
-    whole = (numbers == np.floor(numbers)).all() and (np.abs(numbers) < 2**63).all()
-    return numbers.astype(np.int64) if whole else numbers
+def may_be_stored(kind: Kind) -> Kind:
+    """Let a file name this class."""
+    _ESTIMATORS[kind.__name__] = kind
+    return kind
+
+
+def _stored_name(estimator: object) -> str | None:
+    """A user's subclass is stored as the class that it derives from."""
+    kinds = (kind for kind in type(estimator).__mro__ if _ESTIMATORS.get(kind.__name__) is kind)
+    return next((kind.__name__ for kind in kinds), None)
+
+
+@functools.cache
+def _parameter_names(kind: Any) -> frozenset[str]:
+    """scikit-learn reads the signature anew each time, which takes longer than a small load."""
+    return frozenset(kind._get_param_names())
+
+
+def _make(kind: Any, parameters: dict[str, Any]) -> Any:
+    return kind(**{name: parameters[name] for name in parameters.keys() & _parameter_names(kind)})
+
+
+def _type_of(classes: NDArray[Any] | None) -> NDArray[Any] | None:
+    """Return an empty array like the classes, without the length of the longest."""
+    if classes is None or (classes.dtype == object and not isinstance(classes[0], str)):
+        return None
+    return np.empty(0, "U1" if classes.dtype.kind == "U" else classes.dtype)
 
 
 class Storable(_Estimator):
-    """Gives an estimator save(), and lets load() make it."""
+    """Gives an estimator save(), and lets it become a Model and be made from one."""
 
-    _stored_as: ClassVar[str]
-    #: For a model from the fitlet command, until the next fit.
+    #: For a model that encodes, fills or scales its input, until the next fit.
     _preparation: Preparation | None = None
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        # A user's subclass is stored as the class that it derives from.
         if cls.__module__.startswith("fitlet."):
-            cls._stored_as = cls.__name__
-            _ESTIMATORS[cls.__name__] = cls
+            may_be_stored(cls)
 
     def _contents(self) -> Contents:
         raise NotImplementedError
@@ -102,7 +135,7 @@ class Storable(_Estimator):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, in one step: after a failure the file is the old one or the new."""
-        self._as_model().save(path)
+        self._as_file().save(path)
 
     @property
     def holds_training_rows_(self) -> bool:
@@ -110,43 +143,59 @@ class Storable(_Estimator):
         # A kernel function has no file, and its estimator keeps the rows to give it.
         return callable(getattr(self, "kernel", None)) or self._as_model().holds_training_rows()
 
-    def _as_model(self, columns: Any = ()) -> _core.Model:
-        """`columns` names the features, if the estimator does not know their names."""
-        core, classes, extras = self._contents()
-        settings = {
-            "class": self._stored_as,
-            "parameters": self.get_params(deep=False),
-            "classes": classes,
-            "extras": extras,
-        }
-        text = json.dumps(_to_json(settings))
+    def _as_model(self, columns: Any = (), contents: Contents | None = None) -> _core.Model:
+        """Return a copy. `columns` names the features, if the estimator does not know them."""
+        core, classes, extras = contents or self._contents()
         model = _core.Model.of_core(core)
-        labels = None
+        labels = []
         if classes is not None and np.array_equal(model.classes(), range(len(classes))):
-            written = self._preparation.core.labels() if self._preparation else []
-            spelling = dict(zip(_label_values(written).tolist(), written, strict=True))
-            labels = [spelling.get(label, to_bytes(label)) for label in classes.tolist()]
+            labels = [to_bytes(label) for label in classes.tolist()]
+        if self._preparation is not None:
+            model.set_preparation(self._preparation.core, labels)
+            return model
         names = [to_bytes(name).strip() for name in getattr(self, "feature_names_in_", columns)]
-        preparation = self._preparation.core if self._preparation else None
-        model.prepare_for_saving(preparation, names, labels, text)
+        targets = extras.get("target_names", ()) if any(names) else ()
+        named = all(isinstance(name, str) for name in targets)
+        model.name_columns(names, [to_bytes(name).strip() for name in targets if named], labels)
         return model
 
+    def _as_file(self, columns: Any = (), **more: Any) -> _core.Model:
+        """Return the model with all that load() needs, and `more`."""
+        contents = self._contents()
+        _, classes, extras = contents
+        kind = {"class": _stored_name(self), "parameters": self.get_params(deep=False)}
+        settings = kind | more
+        settings["classes"] = _type_of(classes)
+        settings["extras"] = {name: extras[name] for name in ROW_FREE if name in extras}
+        settings["from_file"] = self._preparation is None or self._preparation.from_file
+        results = kind | {"classes": classes, "extras": extras}
+        texts = {_RESULTS: json.dumps(_to_json(results)), _SETTINGS: json.dumps(_to_json(settings))}
+        model = self._as_model(columns, contents)
+        for key, text in texts.items():
+            model.set_metadata(key, text)
+        return model
 
-@functools.cache
-def _parameter_names(kind: Any) -> frozenset[str]:
-    """scikit-learn reads the signature anew each time, which takes longer than a small load."""
-    return frozenset(kind().get_params(deep=False))
-
-
-def _classes_of(model: _core.Model, labels: list[bytes], stored: Any) -> NDArray[Any] | None:
-    if labels and len(model.classes()):
-        labels = [labels[int(place)] for place in model.classes()]
-    elif not labels:
-        labels = [to_bytes(value) for value in model.classes().tolist()]
-    # The command may have added classes since Python stored them.
-    if stored is not None and [to_bytes(label) for label in stored.tolist()] == labels:
-        return stored
-    return _label_values(labels) if labels else None
+    def _become(
+        self,
+        model: _core.Model,
+        preparation: Preparation,
+        known_classes: NDArray[Any] | None,
+        extras: dict[str, Any],
+        core: Any = None,
+    ) -> None:
+        """Take a model's learner. `known_classes` shows the types that its classes are to have."""
+        labels, numbers = preparation.core.labels(), model.classes().tolist()
+        if numbers:
+            labels = [labels[int(each)] if labels else to_bytes(each) for each in numbers]
+        classes = class_values(labels, known_classes) if labels else None
+        if len(names := named_targets(preparation.target_names)) > 1:
+            extras = {"target_names": names} | extras
+        self._restore(Contents(core or model.core(), classes, extras), model)
+        self.n_features_in_ = preparation.width
+        if any(preparation.names):
+            self.feature_names_in_ = np.array(list(map(to_text, preparation.names)), object)
+        if preparation.is_needed or preparation.all_columns:
+            self._preparation = preparation
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -157,21 +206,15 @@ def load(path: str | os.PathLike[str]) -> Any:
     """
     model = _core.Model.load(path)
     core: Any = model.core()
-    settings = json.loads(model.settings() or '{"items": []}', object_hook=_from_json)
+    rest = model.preparation()
+    settings: dict[str, Any] = {}
+    for text in filter(None, map(rest.metadata, (_SETTINGS, _RESULTS))):
+        settings |= json.loads(text, object_hook=_from_json)
 
-    plainest = _ESTIMATORS[_PLAINEST[core.type if model.learner == "svm" else model.learner]]
-    kind: Any = _ESTIMATORS.get(settings.get("class"), plainest)
-    parameters = kind._parameters_in(core) | settings.get("parameters", {})
-    estimator = kind(
-        **{name: parameters[name] for name in parameters.keys() & _parameter_names(kind)}
-    )
-
-    preparation = Preparation(model.preparation())
-    classes = _classes_of(model, preparation.core.labels(), settings.get("classes"))
-    estimator._restore(Contents(core, classes, settings.get("extras", {})), model)
-    estimator.n_features_in_ = preparation.width
-    if any(preparation.names):
-        estimator.feature_names_in_ = np.array(list(map(to_text, preparation.names)), object)
-    if preparation.is_needed:
-        estimator._preparation = preparation
-    return estimator
+    plainest = _ESTIMATORS[_PLAINEST[getattr(core, "type", type(core).__name__)]]
+    kind = _ESTIMATORS.get(settings.get("class", ""), plainest)
+    estimator = _make(kind, kind._parameters_in(core) | settings.get("parameters", {}))
+    tabular = settings.get("tabular")
+    preparation = Preparation(rest, settings.get("from_file", True), tabular is not None)
+    estimator._become(model, preparation, settings.get("classes"), settings.get("extras", {}), core)
+    return estimator if tabular is None else tabular._around(estimator, settings.get("grid"))

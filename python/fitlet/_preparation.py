@@ -1,130 +1,174 @@
-"""Takes arrays and data frames through the columns and the scaler of a model file."""
+"""Takes rows through the columns and the scaler of a model, with the command's own reader."""
 
 import math
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
 from fitlet import _core
+from fitlet._parameters import thread_limit
+from fitlet._reading import selectors, set_targets, set_weights, warn, warn_of
+from fitlet._tables import Input, as_input, as_names, is_pandas, row_table, to_text
 
-#: Neighbouring columns of numbers, or one column of places among texts.
-Part = tuple[NDArray[np.float64], list[bytes] | None]
-
-
-def to_bytes(text: object) -> bytes:
-    return str(text).encode(errors="surrogateescape")
-
-
-def to_text(data: bytes) -> str:
-    return data.decode(errors="surrogateescape")
+#: Texts that pandas.read_csv takes for a gap, though they may be categories of a model.
+_PANDAS_GAPS = frozenset(
+    b"None|NA|N/A|n/a|#N/A|#N/A N/A|#NA|<NA>|NULL|null|NaN|nan|-NaN|-nan".split(b"|")
+)
 
 
-def _spell(value: object, truths: dict[bool, bytes]) -> bytes:
-    if isinstance(value, bool | np.bool_):
-        return truths[bool(value)]
-    return value if isinstance(value, bytes) else b"" if value is None else to_bytes(value)
+class Encoded(NamedTuple):
+    """Rows that have been through the preparation already."""
 
-
-def _distinct(column: Any) -> tuple[NDArray[Any], list[Any]]:
-    """Return each value's place among the distinct ones, which is negative for a missing one."""
-    # pandas finds the distinct values without making an object for each row, but is slow to start.
-    if hasattr(column, "factorize") and len(column) > 100:
-        places, values = column.factorize()
-        return places, values.tolist()
-    known: dict[Any, int] = {}
-    places = [known.setdefault(value, len(known)) for value in np.asarray(column).tolist()]
-    return np.array(places), list(known)
-
-
-def _part(column: Any, categories: list[bytes]) -> Part:
-    """Return a column as numbers, or as places among texts."""
-    if getattr(column.dtype, "kind", None) != "O":
-        column = np.asarray(column)
-    if column.dtype.kind in "fiu":
-        return np.require(column, np.float64, "A")[:, np.newaxis], None
-    places, values = _distinct(column)
-    # pandas reads "TRUE" and "true" alike as True.
-    known = {category.lower(): category for category in categories}
-    truths = {False: known.get(b"false", b"0"), True: known.get(b"true", b"1")}
-    return places.astype(np.float64)[:, np.newaxis], [_spell(value, truths) for value in values]
+    rows: Any
 
 
 class Preparation:
-    """What the fitlet command does to rows before its learner sees them."""
+    """What the fitlet command does to rows before its learner sees them.
 
-    def __init__(self, core: _core.Preparation) -> None:
-        self.core = core
-        inputs = core.inputs()
-        #: Both are empty if the features are just numbered.
-        self.names = [name for name, _, _ in inputs]
-        self._categories = [categories for _, _, categories in inputs]
-        self.width = len(inputs) or core.features
-        self._fills = any(not math.isnan(fill) for _, fill, _ in inputs)
+    `from_file` says that the categories were read from a file, and not from a frame. An array has
+    only the columns that give features, unless `all_columns`: then it has all but the targets.
+    """
+
+    def __init__(
+        self, core: _core.Preparation, from_file: bool = True, all_columns: bool = False
+    ) -> None:
+        self.core, self.from_file, self.all_columns = core, from_file, all_columns
+        columns = core.columns()
+        used = [column for column in columns if column[1] in ("number", "category")]
+        taken = [column for column in columns if column[1] != "target"] if all_columns else used
+        #: Empty if the features are just numbered.
+        self.names = [name for name, _, _, _ in taken]
+        self.target_names = [columns[place][0] for place in core.targets()]
+        self.width = len(taken) or core.features
+        self._categories = [categories for _, _, _, categories in used]
+        self._fills = any(not math.isnan(fill) for _, _, fill, _ in used)
+        self._offset, self._scale = core.offset(), core.scale()
         #: Whether even a complete row of numbers is changed.
-        self.changes_numbers = len(core.scale()) > 0 or any(self._categories)
+        self.changes_numbers = len(self._scale) > 0 or any(self._categories)
+        self._takes_numbers_as_they_are = not (
+            self.changes_numbers or core.has_marks or self.width != core.features
+        )
+        hidden = (_PANDAS_GAPS.intersection(each) for each in self._categories if from_file)
+        self._hidden = {at: to_text(*texts) for at, texts in enumerate(hidden) if len(texts) == 1}
 
-    @property
-    def effect(self) -> object:
-        """Equal for two models whose features mean the same."""
-        if not self.changes_numbers:
-            return None
-        return self._categories, self.core.offset().tolist(), self.core.scale().tolist()
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("core", "from_file", "all_columns")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        flags = {name: state[name] for name in state.keys() & {"from_file", "all_columns"}}
+        Preparation.__init__(self, state["core"], **flags)
+
+    def with_ledger_of(self, core: _core.Preparation) -> "Preparation":
+        """Return a copy around another core, which has the same columns."""
+        twin = object.__new__(Preparation)
+        vars(twin).update(vars(self), core=core)
+        return twin
 
     @property
     def is_needed(self) -> bool:
         return self.changes_numbers or self._fills or self.core.first_index is not None
 
-    def __call__(self, X: Any) -> Any:
-        """Return the learner's features: an array, or a CSR matrix if X may stay sparse."""
-        if scipy.sparse.issparse(X):
-            if any(self._categories) or self.core.offset().any():
-                return self(X.toarray())
-            return self._scale_sparse(X)
-        if hasattr(X, "columns"):
-            named = all(isinstance(name, str) for name in X.columns)
-            names = [to_bytes(name).strip() if named else b"" for name in X.columns]
-            places = self.core.places_in(names)
-            columns = [X.iloc[:, at] if hasattr(X, "iloc") else X[X.columns[at]] for at in places]
-            return self._encode(columns)
+    def input_of(self, X: Any, learning: bool = False, with_targets: bool = False) -> Input:
+        """To learn from X, more than its features may be needed: its targets, or its weights."""
+        if is_pandas(X):
+            places = self.core.feature_columns(as_names(X.columns.tolist()))
+            X = self._with_hidden_categories(X, places)
+            return as_input(X, None if learning else set(places))
+        given = as_input(X.toarray() if scipy.sparse.issparse(X) else X)
+        return given if with_targets else self._of_right_width(given)
 
-        table = np.asarray(X) if hasattr(X, "dtype") else np.array(X, dtype=object)
-        if table.ndim != 2:
-            raise ValueError(f"expected a 2D array of rows, got shape {table.shape}")
-        self._require_width(table.shape[1])
-        if table.dtype.kind in "fiu":
-            return self._prepare([(np.require(table, np.float64, "A"), None)])
-        return self._encode(list(table.T))
+    def labelled_input(
+        self, X: Any, y: Any, sample_weight: Any, target: Any, n_jobs: int | None
+    ) -> tuple[Input, _core.DataOptions]:
+        """Return rows to learn or to score. Without y, the targets are among X's columns."""
+        if y is not None and target is not None:
+            raise ValueError("give either y or target, and not both")
+        given = self.input_of(X, learning=True, with_targets=y is None)
+        alike = False
+        if y is not None:
+            set_targets(given, y, self.target_names)
+            # Rows that come as X and y need not have the column that the model was weighted by.
+            names = given.column_names() if isinstance(given, _core.Table) else []
+            alike = self.core.metadata("weight_column") not in names
+        weight = set_weights(given, sample_weight)
+        return given, _core.DataOptions(
+            thread_limit(n_jobs),
+            target=selectors("target", target, X),
+            weight=weight,
+            task="classify" if len(self.target_names) == 1 and self.core.labels() else None,
+            no_weight=not weight and (alike or sample_weight is not None),
+        )
 
-    def row(self, x: Any) -> NDArray[np.float64]:
-        """Return the features of one row: a sequence, or a mapping from the columns' names."""
-        if scipy.sparse.issparse(x):
-            x = x.toarray().ravel()
-        elif hasattr(x, "keys") and all(isinstance(name, str) for name in list(x.keys())):
-            keys = list(x.keys())
-            x = [x[keys[at]] for at in self.core.places_in([to_bytes(key) for key in keys])]
-        return self(x[np.newaxis] if type(x) is np.ndarray else [list(x)])[0]
+    def row_input(self, x: Any) -> Input:
+        if self._hidden and (is_pandas(x, "Series") or (is_pandas(x) and len(x) == 1)):
+            return self.input_of(x if is_pandas(x) else x.to_frame().T, learning=True)
+        return self._of_right_width(row_table(x))
+
+    def _of_right_width(self, given: Input) -> Input:
+        """A file may have its target among unnamed columns, but in an array that is a slip."""
+        if isinstance(given, _core.Table) and not any(names := given.column_names()):
+            self._require_width(len(names))
+        return given
 
     def _require_width(self, width: int) -> None:
+        if width != self.width and self.all_columns:
+            raise ValueError(
+                f"X has {width} features, but Tabular is expecting {self.width} features as input"
+            )
         if width != self.width:
             raise ValueError(
                 f"X has {width} features, but the model is expecting {self.width}: "
                 "its training file's columns, without the target and those left out"
             )
 
-    def _scale_sparse(self, X: Any) -> Any:
-        self._require_width(X.shape[1])
-        rows = X.tocsr().astype(np.float64)
-        if self.changes_numbers:
-            rows.data /= self.core.scale()[rows.indices]
+    def _with_hidden_categories(self, frame: Any, places: list[int]) -> Any:
+        """Put back a category such as "None" in a column where pandas has made gaps of it."""
+        for index, text in self._hidden.items():
+            column = frame.iloc[:, places[index]]
+            if column.hasnans and not column.isin([text]).any():
+                warn(
+                    f"the gaps in column {column.name!r} are read as the model's category "
+                    f"{text!r}, which pandas.read_csv turns into gaps; to keep the two apart, "
+                    "read the file with keep_default_na=False, or pass its path"
+                )
+                frame = frame.copy(deep=False)
+                frame.isetitem(places[index], column.astype(object).where(column.notna(), text))
+        return frame
+
+    def blocks(self, given: Input, n_jobs: int, expected: int = 0) -> Iterator[Any]:
+        """Yield the learner's features: a block at a time, or all the `expected` rows at once."""
+        reader = _core.Reader(self.core, given, _core.DataOptions(n_jobs))
+        while (block := reader.read(expected)) is not None:
+            if isinstance(block, tuple):
+                block = scipy.sparse.csr_array(block[:3], (len(block[2]) - 1, block[3]))
+            yield block
+        summary = reader.summary()
+        if summary.rows == 0:
+            raise ValueError("X has no rows")
+        warn_of(summary)
+
+    def __call__(self, X: Any, n_jobs: int = 0) -> Any:
+        """Return the learner's features: an array, or a CSR matrix if X may stay sparse."""
+        if isinstance(X, Encoded):
+            return X.rows
+        if scipy.sparse.issparse(X) and not (any(self._categories) or self._offset.any()):
+            self._require_width(X.shape[1])
+            rows = X.tocsr().astype(np.float64)
+            if self.changes_numbers:
+                rows.data /= self._scale[rows.indices]
+            return rows
+        given = self.input_of(X)
+        count = given.rows() if isinstance(given, _core.Table) else None
+        (rows,) = self.blocks(given, n_jobs, count or 1)
         return rows
 
-    def _encode(self, columns: list[Any]) -> NDArray[np.float64]:
-        categories = self._categories or [[]] * len(columns)
-        return self._prepare(list(map(_part, columns, categories)))
-
-    def _prepare(self, parts: list[Part]) -> NDArray[np.float64]:
-        features = np.empty((len(parts[0][0]), self.core.features))
-        self.core.prepare(parts, features)
-        return features
+    def row(self, x: Any) -> NDArray[np.float64]:
+        """Return the features of one row: a sequence, or values by the columns' names."""
+        plain = type(x) is np.ndarray and x.dtype.kind == "f" and x.shape == (self.core.features,)
+        if plain and self._takes_numbers_as_they_are and np.isfinite(x).all():
+            return np.asarray(x, np.float64)
+        (rows,) = self.blocks(self.row_input(x), 1, 1)
+        return rows[0]

@@ -4,8 +4,11 @@ Anything else goes through scikit-learn. NaN and infinity are left to the core, 
 in a pass that it makes anyway, and names their place.
 """
 
+import functools
+import re
 import sys
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import scipy.sparse
@@ -13,7 +16,11 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
+from fitlet._parameters import thread_limit
 from fitlet._persistence import Storable
+from fitlet._tables import is_pandas, labels_of
+
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 #: An array, a frame, a SciPy sparse matrix or, for a callable kernel, any sequence.
 Rows = Any
@@ -23,6 +30,37 @@ _IN_PLACE = (np.dtype(np.float64), np.dtype(np.float32), np.dtype(np.uint8))
 
 def is_sparse(X: Rows) -> bool:
     return type(X) is not np.ndarray and scipy.sparse.issparse(X)
+
+
+def require_numbers(labels: Iterable[Any], columns: Iterable[Any], what: str = "X") -> None:
+    """Raise a ValueError that names the first column with something else."""
+    for label, column in zip(labels, columns, strict=True):
+        try:
+            np.asarray(column).astype(np.float64)
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                f"column {label!r} of {what} is not numeric: {error}\n"
+                "  hint: fitlet.Tabular encodes text and fills gaps"
+            ) from None
+
+
+def naming_columns(method: Method) -> Method:
+    """Make an error about a cell of the frame X name its column, which the core does not know."""
+
+    @functools.wraps(method)
+    def call(self: Any, X: Rows, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return method(self, X, *args, **kwargs)
+        except ValueError as error:
+            labels = None if getattr(self, "_preparation", None) else labels_of(X)
+            by_index = re.match(r"X\[\d+, (\d+)\](?= is)", str(error))
+            place = by_index or re.match(r"row \d+, feature (\d+)(?= is)", str(error))
+            if labels and place:
+                label = labels[int(place[1]) - (0 if by_index else 1)]
+                error.args = (f"{place[0]}, in column {label!r},{str(error)[place.end() :]}",)
+            raise
+
+    return cast(Method, call)
 
 
 def _is_frame(X: Rows) -> bool:
@@ -57,10 +95,20 @@ def _table(X: Rows, estimator: BaseEstimator) -> NDArray[Any]:
     if type(table) is np.ndarray and table.ndim == 2 and table.size and table.dtype.kind in "biuf":
         table = table if table.dtype in _IN_PLACE else table.astype(np.float64)
     else:
-        table = check_array(
+        table = _converted(X, estimator)
+    return table if table.flags.aligned else table.copy()
+
+
+def _converted(X: Rows, estimator: BaseEstimator) -> NDArray[Any]:
+    try:
+        return check_array(
             X, dtype=list(_IN_PLACE), ensure_all_finite=False, estimator=estimator, input_name="X"
         )
-    return table if table.flags.aligned else table.copy()
+    except (TypeError, ValueError):
+        labels = labels_of(X) or []
+        columns = (each for _, each in X.items()) if is_pandas(X) else (X[each] for each in labels)
+        require_numbers(labels, columns)
+        raise
 
 
 def column_names(X: Rows) -> NDArray[Any] | None:
@@ -95,7 +143,9 @@ def training_rows(X: Rows, estimator: BaseEstimator) -> tuple[object, tuple[int,
 def fitted_rows(X: Rows, estimator: Storable) -> object:
     """Return X for the core, if it has the features that the estimator was fitted on."""
     if estimator._preparation is not None:
-        return training_rows(estimator._preparation(X), estimator)[0]
+        return training_rows(estimator._preparation(X, thread_limit(estimator.n_jobs)), estimator)[
+            0
+        ]
     names = vars(estimator).get("feature_names_in_")
     if names is None:
         agree = type(X) is np.ndarray or not hasattr(X, "columns")

@@ -3,7 +3,6 @@ target_sources(fitlet PRIVATE
   cell_kernels.cpp
   columns.cpp
   encoder.cpp
-  frame.cpp
   inference.cpp
   marks.cpp
   reshaping.cpp

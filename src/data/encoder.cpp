@@ -130,7 +130,9 @@ class Encoder::Pass {
     const double* const values = cells_.values_of(row_);
     if (auto* const dense = std::get_if<Matrix>(&result_.rows.x)) {
       if (weight_ != nowhere) {
-        result_.rows.weights.push_back(labelled_ ? weight_in(cells_.cell(values[weight_])) : 0.0);
+        // Outliers are learned from rows without targets.
+        const bool counts = labelled_ || schema_.task == Task::outliers;
+        result_.rows.weights.push_back(counts ? weight_in(cells_.cell(values[weight_])) : 0.0);
       }
       encode_numbers(values, dense->row(at_).data());
       encode_categories(values, dense->row(at_).data());

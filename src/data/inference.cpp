@@ -320,7 +320,7 @@ std::vector<std::string> infer_labels(const Findings& found, Task task, DataSumm
 Schema infer_schema(const Findings& found, DataSummary& summary) {
   if (found.rows_seen == 0) throw InvalidInput(found.heading.source + ": there are no data rows");
   if (found.rows == 0 && !found.weights.empty()) {
-    throw InvalidInput(found.heading.source + ": every row has a weight of 0, or no target");
+    throw InvalidInput(found.heading.source + ": every row has a weight of zero, or no target");
   }
   const auto is_empty = [&](std::size_t column) {
     return found.numbers[column] == 0 && found.profiles[column].texts == 0;

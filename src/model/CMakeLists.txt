@@ -9,6 +9,7 @@ target_sources(fitlet PRIVATE
   model.cpp
   model_file.cpp
   output_file.cpp
+  preparation.cpp
   ridge_record.cpp
   ridge_scores.cpp
   schema_record.cpp

@@ -47,6 +47,11 @@ void Model::save(const std::filesystem::path& path) const {
 
 std::string Model::to_bytes() const { return model::to_archive(*this).to_bytes(); }
 
+void Model::to_bytes(const std::function<char*(std::size_t)>& allocate) const {
+  const Archive archive = model::to_archive(*this);
+  archive.write(allocate(archive.size()));
+}
+
 Model Model::load(const std::filesystem::path& path) {
   platform::InputFile file(path);
   data::Input input(file);

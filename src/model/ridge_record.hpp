@@ -6,7 +6,7 @@
 
 #include "fitlet/answers.hpp"
 #include "fitlet/facts.hpp"
-#include "learners/ridge/kinds.hpp"
+#include "fitlet/ridge_kinds.hpp"
 #include "model/archive.hpp"
 #include "model/learner_shape.hpp"
 

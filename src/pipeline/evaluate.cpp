@@ -25,8 +25,7 @@ void add_confusion(const Metrics& metrics, const Schema& schema, Facts& facts) {
 
 }  // namespace
 
-Evaluation evaluate(const Model& model, const std::filesystem::path& path,
-                    const DataOptions& options) {
+Evaluation evaluate(const Model& model, const DataInput& input, const DataOptions& options) {
   const Schema& schema = model.schema;
   const std::vector<double> classes = model.classes();
   const Asked asked{.scores = classes.size() == 2,
@@ -34,14 +33,14 @@ Evaluation evaluate(const Model& model, const std::filesystem::path& path,
   Evaluation result{{schema.task, schema.outputs, classes, positive_class(schema, classes)}};
   Metrics& metrics = result.metrics;
 
-  DataReader reader(path, schema, Reading::labelled, options);
+  DataReader reader(input, schema, Reading::labelled, options);
   for (Rows rows; reader.read(rows, rows_per_block(schema));) {
     const Answers answers = model.answer(std::move(rows.x), asked);
     metrics.add(answers, rows.y, rows.weights);
     result.clamped += answers.clamped;
   }
   if (metrics.errors().rows() == 0) {
-    throw InvalidInput(path.string() + ": no row has a target to score");
+    throw InvalidInput(input.name() + ": no row has a target to score");
   }
   result.summary = reader.summary();
   if (const auto unseen = std::span(reader.labels()).subspan(schema.labels.size());

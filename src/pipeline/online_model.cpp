@@ -122,19 +122,19 @@ Matrix predict_with_std(const Model& model, SampleMatrix x) {
 
 const RidgeOptions& ridge_options_of(const Model& model) { return regression_of(model).options(); }
 
-DataReader weighted_reader(const Model& model, const std::filesystem::path& path, Reading reading,
+DataReader weighted_reader(const Model& model, const DataInput& input, Reading reading,
                            DataOptions options) {
   const auto remembered = model.metadata.find(model::weight_column_key);
   if (options.weight.empty() && !options.no_weight && remembered != model.metadata.end()) {
     options.weight = remembered->second;
   }
-  return {path, model.schema, reading, options};
+  return {input, model.schema, reading, options};
 }
 
-DataReader learning_reader(const Model& model, const std::filesystem::path& path, Reading reading,
+DataReader learning_reader(const Model& model, const DataInput& input, Reading reading,
                            DataOptions options) {
   options.grow = ridge_options_of(model).random_features == 0;
-  return weighted_reader(model, path, reading, std::move(options));
+  return weighted_reader(model, input, reading, std::move(options));
 }
 
 void remember_weight(Model& model, const DataOptions& options) {

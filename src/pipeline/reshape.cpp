@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "data/reshaping.hpp"
+#include "data/text.hpp"
+#include "data/vocabulary.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/online_model.hpp"
 #include "pipeline/ledger.hpp"
@@ -110,6 +112,28 @@ void grow(Model& model, const Schema& schema) {
     pipeline::move_classes(model, schema.labels, places);
   }
   model.schema.missing = schema.missing;
+}
+
+void add_classes(Model& model, std::span<const std::string> labels) {
+  if (model.schema.task == Task::multilabel) return;
+  if (!std::holds_alternative<OnlineRidgeClassifier>(model.learner) ||
+      model.schema.labels.empty()) {
+    throw InvalidInput("only a ridge classifier with named classes takes more of them");
+  }
+  Schema schema = model.schema;
+  data::Vocabulary known(schema.labels, schema.letter_case);
+  std::vector<std::size_t> places;
+  for (const std::string& label : labels) {
+    const std::string_view text = data::trimmed(label);
+    const std::size_t place = known.find(text, data::to_number(text));
+    places.push_back(place != data::Vocabulary::absent ? place
+                                                       : known.add(text, data::to_number(text)));
+  }
+  schema.labels = known.spellings();
+  grow(model, schema);
+  for (const std::size_t place : places) {
+    std::get<OnlineRidgeClassifier>(model.learner).add_class(static_cast<int>(place));
+  }
 }
 
 }  // namespace fitlet

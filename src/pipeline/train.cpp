@@ -66,14 +66,14 @@ void validate(const Recipe& recipe) {
              recipe.learner);
 }
 
-Training train(const std::filesystem::path& path, const Recipe& recipe, DataOptions options) {
+Training train(const DataInput& input, const Recipe& recipe, DataOptions options) {
   validate(recipe);
   const auto* const svm = std::get_if<SvmRecipe>(&recipe.learner);
   if (svm != nullptr && svm->options.type == SvmType::one_class) options.task = Task::outliers;
 
   const RidgeRecipe* const ridge = blockwise_ridge(recipe);
-  Training result = ridge != nullptr ? pipeline::train_in_blocks(path, *ridge, options)
-                                     : train(read_training_data(path, options), recipe);
+  Training result = ridge != nullptr ? pipeline::train_in_blocks(input, *ridge, options)
+                                     : train(read_training_data(input, options), recipe);
   if (ridge != nullptr && recipe.data_read) recipe.data_read(result.model.schema, result.summary);
   remember_weight(result.model, options);
   return result;

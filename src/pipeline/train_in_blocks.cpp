@@ -61,7 +61,7 @@ class BlockLearner {
 
 }  // namespace
 
-Training pipeline::train_in_blocks(const std::filesystem::path& path, const RidgeRecipe& learner,
+Training pipeline::train_in_blocks(const DataInput& input, const RidgeRecipe& learner,
                                    const DataOptions& options) {
   std::optional<BlockLearner> blocks;
   const auto start = [&](const Schema& schema) {
@@ -69,22 +69,21 @@ Training pipeline::train_in_blocks(const std::filesystem::path& path, const Ridg
     return blocks.emplace(blank_ridge(schema, learner.options), true, learner.curve).block_rows();
   };
   Dataset data =
-      scan_training_data(path, options, {start, [&](Rows& rows) { blocks->take(rows); }});
+      scan_training_data(input, options, {start, [&](Rows& rows) { blocks->take(rows); }});
   blocks->model().schema = std::move(data.schema);
   return blocks->finish(std::move(data.summary));
 }
 
-Training resume(Model model, const std::filesystem::path& path, const DataOptions& options,
-                bool curve) {
+Training resume(Model model, const DataInput& input, const DataOptions& options, bool curve) {
   require_online(model);
   BlockLearner blocks(std::move(model), false, curve);
-  DataReader reader = learning_reader(blocks.model(), path, Reading::labelled, options);
+  DataReader reader = learning_reader(blocks.model(), input, Reading::labelled, options);
   for (Rows rows; reader.read(rows, blocks.block_rows());) {
     grow(blocks.model(), reader.schema());
     blocks.take(rows);
   }
   if (reader.summary().rows == 0) {
-    throw InvalidInput(path.string() + ": no row has a target to learn");
+    throw InvalidInput(input.name() + ": no row has a target to learn");
   }
   const std::string warning = refill(blocks.model());
   remember_weight(blocks.model(), options);

@@ -38,7 +38,8 @@ void require_suitable(const Schema& schema) {
   }
   if (schema.labels.size() == 1) {
     throw InvalidInput(
-        fmt::format("{} holds only {}, and an SVM needs two classes\n  hint: name another with {}",
+        fmt::format("{} holds only {}, which is one class, and an SVM needs two classes\n"
+                    "  hint: name another with {}",
                     schema.describe_targets(), data::quote(schema.labels[0]), spelled("target")));
   }
 }

@@ -38,7 +38,7 @@ std::unique_ptr<Trainer> make_trainer(const FixedSvmRecipe& learner, const Recip
                                       const Dataset& data);
 
 /// Ridge that holds only a block of the rows.
-[[nodiscard]] Training train_in_blocks(const std::filesystem::path& path,
-                                       const RidgeRecipe& learner, const DataOptions& options);
+[[nodiscard]] Training train_in_blocks(const DataInput& input, const RidgeRecipe& learner,
+                                       const DataOptions& options);
 
 }  // namespace fitlet::pipeline

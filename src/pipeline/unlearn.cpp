@@ -104,9 +104,9 @@ void unlearn(Model& model, const Rows& rows) {
   model = std::move(unlearning).finish();
 }
 
-DataSummary unlearn(Model& model, const std::filesystem::path& path, const DataOptions& options) {
+DataSummary unlearn(Model& model, const DataInput& input, const DataOptions& options) {
   Unlearning unlearning(model);
-  DataReader reader = weighted_reader(model, path, Reading::labelled, options);
+  DataReader reader = weighted_reader(model, input, Reading::labelled, options);
   const std::size_t block = 1 + values_in_a_block / (model.schema.features + model.schema.outputs);
   for (Rows rows; reader.read(rows, block);) {
     // A selection drops categories that the model did learn.
@@ -118,7 +118,7 @@ DataSummary unlearn(Model& model, const std::filesystem::path& path, const DataO
     }
     unlearning.take(rows);
   }
-  if (reader.summary().rows == 0) throw InvalidInput(path.string() + ": no row has a target");
+  if (reader.summary().rows == 0) throw InvalidInput(input.name() + ": no row has a target");
   model = std::move(unlearning).finish();
   return reader.summary();
 }

@@ -103,6 +103,21 @@ Scaler Scaler::fit(const Samples& x, Scaling scaling, std::span<const double> we
   return scaler;
 }
 
+// ((x - a) / s - b) / t = (x - (a + b s)) / (s t).
+Scaler Scaler::followed_by(Scaler next) const {
+  if (next.scaling == Scaling::none) return *this;
+  if (scaling == Scaling::none) return next;
+  if (next.scale.size() != scale.size()) {
+    throw InvalidInput(fmt::format("a scaler of {} features cannot follow one of {}",
+                                   next.scale.size(), scale.size()));
+  }
+  for (std::size_t feature = 0; feature < scale.size(); ++feature) {
+    next.offset[feature] = offset[feature] + next.offset[feature] * scale[feature];
+    next.scale[feature] *= scale[feature];
+  }
+  return next;
+}
+
 void Scaler::apply(SampleMatrix& x) const {
   if (scaling == Scaling::none) return;
   if (Samples(x).columns() != scale.size()) {

@@ -137,7 +137,8 @@ def test_python_applies_a_model_from_the_command(cli, learner, target):
         inputs.to_numpy(),
         inputs.to_numpy().tolist(),
     ):
-        assert list(map(str, model.predict(rows))) == printed
+        with pytest.warns(UserWarning, match='is "Bern", which the model does not know'):
+            assert list(map(str, model.predict(rows))) == printed
     with pytest.raises(ValueError, match="expecting 4"):
         model.predict(np.zeros((2, 5)))
     with pytest.raises(ValueError, match="town"):
@@ -169,7 +170,9 @@ def test_a_model_from_the_command_goes_on_learning_in_python(cli, pets):
     )
     model.merge(fitlet.load(cli.folder / "shard")).save(cli.folder / "m")
 
-    rows = [[4, 0, 1], [30, 1, 0], [5, 1, 0], [13.4, 0, 1], [3, 0, 1], [25, 0, 1]]
+    # The gaps take the mean of all the rows.
+    mean = (2 * (4 + 30 + 5 + 3 + 25) + 0.1 + 9) / 12
+    rows = [[4, 0, 1], [30, 1, 0], [5, 1, 0], [mean, 0, 1], [3, 0, 1], [25, 0, 1]]
     labels = ["cat", "dog"] * 3 + ["dog", "dog"] + ["cat", "dog"] * 2 + ["ant", "cat"]
     expected = fitlet.OnlineRidgeClassifier().fit([*rows, *rows, [0.1, 0, 1], [9, 1, 0]], labels)
     assert_allclose(fitlet.load(cli.folder / "m").coef_, expected.coef_, atol=1e-12)

@@ -12,13 +12,19 @@ ROOT = Path(__file__).parent.parent.parent
 MODELS = sorted((ROOT / "tests/model/stored").glob("*/*.fitlet"))
 PICKLES = sorted((ROOT / "tests/model/stored").glob("*/*.pickle"))
 
+#: A release stores its own estimators, so those that came after the latest have nothing stored.
+#: The next release's folder ends their exemption.
+CAME_AFTER = {"0.1.0": {"Tabular"}}
+LATEST = max((path.parent.name for path in MODELS), key=lambda name: [*map(int, name.split("."))])
+RELEASED = set(fitlet.__all__) - CAME_AFTER.get(LATEST, set())
+
 
 def name_of(path):
     return f"{path.parent.name}-{path.stem}"
 
 
-def test_there_is_a_stored_model_of_every_estimator():
-    storable = {name for name in fitlet.__all__ if hasattr(getattr(fitlet, name), "save")}
+def test_there_is_a_stored_model_of_every_released_estimator():
+    storable = {name for name in RELEASED if hasattr(getattr(fitlet, name), "save")}
     assert {type(fitlet.load(path)).__name__ for path in MODELS} == storable
 
 
@@ -27,8 +33,8 @@ def unpickle(path):
     return pickle.loads(stored["estimator"]), stored
 
 
-def test_there_is_a_stored_pickle_of_every_estimator():
-    estimators = {name for name in fitlet.__all__ if hasattr(getattr(fitlet, name), "fit")}
+def test_there_is_a_stored_pickle_of_every_released_estimator():
+    estimators = {name for name in RELEASED if hasattr(getattr(fitlet, name), "fit")}
     assert {type(unpickle(path)[0]).__name__ for path in PICKLES} == estimators
 
 

@@ -11,9 +11,18 @@ from sklearn.utils import Tags
 from fitlet import _core
 from fitlet._parameters import thread_limit, whole_number
 from fitlet._persistence import Contents, Storable
-from fitlet._rows import Rows, column_names, fitted_rows, remember_features, training_rows
+from fitlet._reading import order_of_targets
+from fitlet._rows import (
+    Rows,
+    column_names,
+    fitted_rows,
+    naming_columns,
+    remember_features,
+    training_rows,
+)
+from fitlet._tables import is_pandas, labelled_values, labels_of
 from fitlet._targets import Floats, as_weights
-from fitlet.ridge import _inputs
+from fitlet.ridge import _inputs, _prepared
 from fitlet.ridge._inputs import Block, Row
 
 Self = TypeVar("Self", bound="BaseRidge")
@@ -32,6 +41,10 @@ class BaseRidge(Storable, BaseEstimator):
     #: None until something is learned.
     _ridge: Any = None
     _options_changed = False
+    #: The labels of several target columns, and those of the features if they are whole numbers,
+    #: which scikit-learn does not take for names.
+    _target_names: tuple[Any, ...] = ()
+    _keys: tuple[int, ...] = ()
 
     #: Held while the core is replaced or its classes numbered. It has its own lock for the rest.
     _lock: _core.Lock
@@ -113,13 +126,15 @@ class BaseRidge(Storable, BaseEstimator):
         with self._lock:
             ridge, extras = self._fitted(), self._target_attributes()
             classes: Any = extras.pop("classes_", None)
+            if not extras["_target_names"]:
+                del extras["_target_names"]
             return Contents(ridge, classes, {name.lstrip("_"): extras[name] for name in extras})
 
     def _restore(self, contents: Contents, model: _core.Model) -> None:
         ridge, classes, extras = contents
         ridge.set_n_jobs(thread_limit(self.n_jobs))
         if isinstance(ridge, _core.Ridge):
-            others = dict(extras)
+            others = {name: extras[name] for name in extras.keys() - {"target_names"}}
             shape = others.pop("target_shape", (ridge.outputs(),) if ridge.outputs() > 1 else ())
             self._adopt(ridge, None, _target_shape=shape, **others)
         elif isinstance(ridge, _core.RidgeMultiLabel) or classes is None:
@@ -130,6 +145,7 @@ class BaseRidge(Storable, BaseEstimator):
             if not np.array_equal(places, model.classes()):
                 ridge = ridge.relabelled(places.astype(np.intc))
             self._adopt(ridge, None, classes_=classes)
+        self._target_names = extras.get("target_names", ())
         self._options_changed = True
 
     @staticmethod
@@ -144,12 +160,35 @@ class BaseRidge(Storable, BaseEstimator):
 
     def _rows(self, X: Rows) -> object:
         self._fitted()
+        if (
+            self._keys
+            and is_pandas(X)
+            and sorted(X.columns, key=str) == sorted(self._keys, key=str)
+        ):
+            X = X if tuple(X.columns) == self._keys else X[list(self._keys)]
         return fitted_rows(X, self)
 
     def _row(self, x: Row) -> Floats:
         if self._preparation is not None:
             return self._preparation.row(x)
+        if self._keys and not isinstance(x, np.ndarray) and {*_inputs.keys_of(x)} == {*self._keys}:
+            return _inputs.as_row(x, self._keys)
         return _inputs.as_row(x, self._names() if self._ridge is not None else _inputs.names_of(x))
+
+    def _target_order(self, y: Any) -> list[int] | None:
+        """Return where each of the model's targets is in y, if its labels say that they moved."""
+        labels = self._target_names and labels_of(y)
+        return order_of_targets(labels, self._target_names) if labels else None
+
+    def _in_target_order(self, y: Any) -> Any:
+        order = self._target_order(y)
+        return y if order is None else np.asarray(y)[:, order]
+
+    def _remember_labels(self, features: list[Any], targets: list[Any]) -> None:
+        self.__dict__.pop("_keys", None)
+        if self._names() is None and (keys := _inputs.storable_labels(features, int)):
+            self._keys = keys
+        self._target_names = _inputs.storable_labels(targets, str, int)
 
     def _start(self, method: str, block: Block, names: NDArray[Any] | None) -> Any:
         """Make a new core, call one of its learning methods, adopt it, and return the result."""
@@ -159,7 +198,14 @@ class BaseRidge(Storable, BaseEstimator):
         """Call a learning method of the present core."""
         raise NotImplementedError
 
-    def _learn(self, method: str, X: Rows, y: Any, weights: Any, classes: Any = None) -> Any:
+    @naming_columns
+    def _learn(self, X: Rows, method: str, y: Any, weights: Any, classes: Any = None) -> Any:
+        order = None if method == "fit" else self._target_order(y)
+        if order is not None:
+            result = self._learn(X, method, np.asarray(y)[:, order], weights, classes)
+            return None if result is None else result[:, np.argsort(order)]
+        if self._preparation is not None and method != "fit":
+            return _prepared.learn(self, method, X, y, weights, classes)
         targets = _inputs.given_targets(y, self)
         weights = as_weights(weights, len(targets))
         if method == "fit":
@@ -172,22 +218,35 @@ class BaseRidge(Storable, BaseEstimator):
                 )
             rows, shape = training_rows(X, self)
             block = Block(rows, shape[1], targets, weights, classes)
-            return self._start(method, block, column_names(X))
+            result = self._start(method, block, column_names(X))
+            self._remember_labels(labels_of(X) or [], labels_of(y) or [])
+            return result
 
     def _learn_as_block(self, x: Row, y: Any, weight: float | None) -> None:
         """Learn a row that needs more than the core's learn_one: the first, or a new class."""
         with self._lock:
-            row = self._row(x)
-            targets = _inputs.given_targets([y], self)
+            if self._preparation is not None:
+                return _prepared.learn_one(self, x, y, weight)
+            row, labels = self._row(x), _inputs.keys_of(y)
+            targets = _inputs.given_targets([self._target_row(y) if labels else y], self)
             block = Block(row[np.newaxis], len(row), targets, as_weights(weight, 1))
             if self._ridge is None:
                 self._start("partial_fit", block, _inputs.names_of(x))
+                self._remember_labels(_inputs.keys_of(x), labels)
             else:
                 self._go_on("partial_fit", block)
 
+    def _target_row(self, y: Any) -> Floats:
+        """Return one row's targets in the model's order."""
+        if (labelled := labelled_values(y)) is not None:
+            labels, y = labelled
+            order = order_of_targets(labels, self._target_names)
+            y = y if order is None else [y[place] for place in order]
+        return _inputs.as_row(y, None, "y")
+
     def fit(self: Self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Forget everything, then learn these rows."""
-        self._learn("fit", X, y, sample_weight)
+        self._learn(X, "fit", y, sample_weight)
         return self
 
     def unlearn(self: Self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -199,9 +258,9 @@ class BaseRidge(Storable, BaseEstimator):
 
         Raises ValueError, and changes nothing, if the result would not be accurate.
         """
-        self._learn("unlearn", X, y, sample_weight)
+        self._learn(X, "unlearn", y, sample_weight)
         for scores in ("loo_errors_", "best_score_"):
-            vars(self).pop(scores, None)
+            self.__dict__.pop(scores, None)
         return self
 
     def _merge(self: Self, other: Self) -> None:
@@ -218,18 +277,17 @@ class BaseRidge(Storable, BaseEstimator):
             return self
         with self._lock:
             merged = self if self._ridge is not None else other._blank_like(self._options())
-            ours, theirs = merged._names(), other._names()
-            if ours is not None and theirs is not None and list(ours) != list(theirs):
-                raise ValueError("cannot merge models whose features differ in name or order")
-            preparation = merged._preparation
-            if (preparation and preparation.effect) != (
-                other._preparation and other._preparation.effect
-            ):
-                raise ValueError("cannot merge models whose categories or scalers differ")
             merged._learning()
+            if other._target_names and order_of_targets(other._target_names, merged._target_names):
+                raise ValueError("cannot merge models that differ in the order of their targets")
+            ours, theirs = merged._names(), other._names()
+            moved = ours is not None and theirs is not None and list(ours) != list(theirs)
+            if merged is self and (moved or self._preparation or other._preparation):
+                _prepared.merge(self, other)
+                return self
             merged._merge(other)
             self._adopt(
-                merged._ridge, ours, _preparation=preparation, **merged._target_attributes()
+                merged._ridge, ours, _preparation=merged._preparation, **merged._target_attributes()
             )
         return self
 
@@ -252,7 +310,9 @@ class BaseRidge(Storable, BaseEstimator):
         Returns the columns in the order picked, and the exact model on ``X[:, columns]``. That
         model has no forgetting and no window. This one is unchanged, and can go on learning.
         """
-        if self._preparation is not None and self._preparation.changes_numbers:
+        if self._preparation is not None and (
+            self._preparation.changes_numbers or self.n_features_in_ != self._ridge.features()
+        ):
             raise ValueError(
                 "this model encodes or scales its columns; use `fitlet ridge --select`"
             )
@@ -262,6 +322,8 @@ class BaseRidge(Storable, BaseEstimator):
         if hasattr(model, "window"):
             model.set_params(forgetting=1.0, window=None)
         model._adopt(ridge, None if names is None else names[columns])
+        if self._keys:
+            model._keys = tuple(self._keys[column] for column in columns)
         return np.array(columns, np.intp), model
 
     def random_features_of(self, X: Rows) -> Floats:

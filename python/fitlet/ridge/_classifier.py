@@ -10,7 +10,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
 from fitlet import _core
-from fitlet._rows import Rows
+from fitlet._rows import Rows, naming_columns
 from fitlet._targets import Floats, as_classes
 from fitlet.ridge import _inputs
 from fitlet.ridge._base import BaseRidge, Self
@@ -58,7 +58,7 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
         super()._adopt(ridge, names, **attributes)
 
     def _target_attributes(self) -> dict[str, object]:
-        return {"classes_": self.classes_}
+        return {"classes_": self.classes_, "_target_names": self._target_names}
 
     def _blank_core(self, options: _core.RidgeOptions) -> Any:
         if self._multi_label:
@@ -76,7 +76,6 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
 
     def _call(self, ridge: Any, method: str, block: Block, names: NDArray[Any] | None) -> Any:
         """Call a learning method of `ridge`, which is the present core or a blank one."""
-        preparation = self._preparation if ridge is self._ridge else None
         if isinstance(ridge, _core.RidgeMultiLabel):
             result = getattr(ridge, method)(block.rows, _inputs.as_columns(block.y), block.weights)
             if ridge is not self._ridge:
@@ -96,7 +95,7 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
         labels = _places(classes, seen)[places.astype(np.intp)]
         result = getattr(ridge, method)(block.rows, labels, block.weights)
         if ridge is not self._ridge:
-            self._adopt(ridge, names, classes_=classes, _preparation=preparation)
+            self._adopt(ridge, names, classes_=classes)
         if method == "unlearn":
             self._drop_emptied_classes()
         # Before any class is known, the first stands in.
@@ -108,7 +107,7 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
             # The width of a text array would still tell the length of the longest name.
             classes = np.array(kept.tolist(), str) if kept.dtype.kind == "U" else kept
             ridge = self._ridge.relabelled(np.arange(len(kept), dtype=np.intc))
-            self._adopt(ridge, self._names(), classes_=classes, _preparation=self._preparation)
+            self._adopt(ridge, self._names(), classes_=classes)
 
     def _start(self, method: str, block: Block, names: NDArray[Any] | None) -> Any:
         ridge: Any
@@ -139,7 +138,7 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
         sample_weight: ArrayLike | None = None,
     ) -> Self:
         """Learn more rows. `classes` makes classes known ahead of their rows; it is optional."""
-        self._learn("partial_fit", X, y, sample_weight, classes)
+        self._learn(X, "partial_fit", y, sample_weight, classes)
         return self
 
     def prequential(
@@ -149,15 +148,21 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
 
         A row is predicted among the classes seen before it; a model's very first, as classes_[0].
         """
-        predicted = self._learn("prequential", X, y, sample_weight)
+        predicted = self._learn(X, "prequential", y, sample_weight)
         return predicted.astype(int) if self._multi_label else predicted
 
+    def score(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the accuracy. The columns of a frame of targets count by their names."""
+        return super().score(X, self._in_target_order(y), sample_weight)
+
+    @naming_columns
     def decision_function(self, X: Rows) -> Floats:
         """Return a score for each class or label; for two classes, that of the second."""
         rows = self._rows(X)
         scores = self._ridge.decision_function(rows)
         return scores[:, 1] if self._is_binary else scores
 
+    @naming_columns
     def predict(self, X: Rows) -> NDArray[Any]:
         return self._predict_features(self._rows(X))
 

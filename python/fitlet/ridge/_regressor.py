@@ -8,7 +8,7 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from fitlet import _core
 from fitlet._persistence import Contents
-from fitlet._rows import Rows
+from fitlet._rows import Rows, naming_columns
 from fitlet._targets import Floats
 from fitlet.ridge import _inputs
 from fitlet.ridge._base import BaseRidge, Self
@@ -22,7 +22,7 @@ class _RidgeRegressor(MultiOutputMixin, RegressorMixin, BaseRidge):
     _target_shape: tuple[int, ...]
 
     def _target_attributes(self) -> dict[str, object]:
-        return {"_target_shape": self._target_shape}
+        return {"_target_shape": self._target_shape, "_target_names": self._target_names}
 
     def _start(self, method: str, block: Block, names: NDArray[Any] | None) -> Any:
         columns = _inputs.as_columns(block.y)
@@ -42,13 +42,19 @@ class _RidgeRegressor(MultiOutputMixin, RegressorMixin, BaseRidge):
         self: Self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> Self:
         """Learn more rows. However they are chunked, the model is the same."""
-        self._learn("partial_fit", X, y, sample_weight)
+        self._learn(X, "partial_fit", y, sample_weight)
         return self
 
     def prequential(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Floats:
         """Learn the rows, and return what was predicted for each just before it was learned."""
-        return self._learn("prequential", X, y, sample_weight).reshape(np.shape(y))
+        predicted = self._learn(X, "prequential", y, sample_weight)
+        return self._shaped(predicted) if y is None else predicted.reshape(np.shape(y))
 
+    def score(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return R^2. The columns of a frame of targets count by their names."""
+        return super().score(X, self._in_target_order(y), sample_weight)
+
+    @naming_columns
     def predict(self, X: Rows, return_std: bool = False) -> Any:
         """Predict; with return_std, also give the standard deviation of a new target about that."""
         rows = self._rows(X)
@@ -76,7 +82,7 @@ class _RidgeRegressor(MultiOutputMixin, RegressorMixin, BaseRidge):
         if ridge is None or self._options_changed or self._preparation is not None:
             self._learn_as_block(x, y, sample_weight)
         elif not ridge.learn_one(x, y, sample_weight):
-            ridge.learn_one(self._row(x), _inputs.as_row(y, None, "y"), sample_weight)
+            ridge.learn_one(self._row(x), self._target_row(y), sample_weight)
         return self
 
     @property
@@ -195,6 +201,10 @@ class OnlineRidgeCV(_RidgeRegressor):
             if hasattr(self, name):  # unlearn deletes the scores.
                 contents.extras[name] = getattr(self, name)
         return contents
+
+    def _restore(self, contents: Contents, model: _core.Model) -> None:
+        super()._restore(contents, model)
+        self.alpha_ = self._ridge.options().alpha
 
     def _options(self) -> _core.RidgeOptions:
         if self._ridge is None:

@@ -11,26 +11,20 @@ from sklearn.utils.validation import check_is_fitted
 
 from fitlet import _core
 from fitlet._parameters import whole_number
-from fitlet._rows import Rows, column_names, remember_features, training_rows
+from fitlet._rows import Rows, column_names, naming_columns, remember_features, training_rows
 from fitlet._targets import Floats, as_classes
 from fitlet.ridge import _inputs
 
 _TASKS = ("auto", "classify", "regress")
-_MOST_NUMBERED_CLASSES = 30
 
 
 def _looks_like_classes(y: NDArray[Any]) -> bool:
     if y.shape[1:] not in ((), (1,)):
         return False
     try:
-        numbers = y.astype(np.float64)
+        return y.dtype.kind in "US" or _core.are_classes(y.astype(np.float64).ravel())
     except ValueError:
         return True
-    if y.dtype.kind in "US":
-        return True
-    values, counts = np.unique(numbers, return_counts=True)
-    whole = (values == np.floor(values)).all()
-    return bool(whole and len(values) <= _MOST_NUMBERED_CLASSES and (counts > 1).all())
 
 
 class ForwardSelector(SelectorMixin, BaseEstimator):
@@ -45,8 +39,9 @@ class ForwardSelector(SelectorMixin, BaseEstimator):
     alpha, fit_intercept, n_jobs
         As for OnlineRidge.
     task : {"auto", "classify", "regress"}
-        Classes become -1 and +1 targets, one for each. "auto" takes text for classes, and also up
-        to 30 whole numbers that each recur. A two-dimensional y is several outputs.
+        Classes become -1 and +1 targets, one for each. "auto" goes by the command's rule, which
+        takes for classes text, any two values, and up to 30 whole numbers that each recur. A
+        two-dimensional y is several outputs.
 
     Attributes
     ----------
@@ -85,9 +80,12 @@ class ForwardSelector(SelectorMixin, BaseEstimator):
         given = _inputs.given_targets(y, self)
         if self.task == "classify" or (self.task == "auto" and _looks_like_classes(given)):
             labels = given.astype(str) if given.dtype == object else given
+            if self.task == "auto" and labels.dtype.kind == "f" and np.isfinite(labels).all():
+                labels = np.unique(labels, return_inverse=True)[1]  # Two may have fractions.
             return _core.signed_class_targets(as_classes(labels, self)[1].astype(np.intc))
         return _inputs.as_columns(given)
 
+    @naming_columns
     def fit(self, X: Rows, y: ArrayLike) -> "ForwardSelector":
         rows, shape = training_rows(X, self)
         count = self.n_features_to_select

@@ -21,6 +21,7 @@ from fitlet._rows import (
     column_names,
     fitted_rows,
     is_sparse,
+    naming_columns,
     remember_features,
     training_rows,
 )
@@ -125,6 +126,7 @@ class BaseSVM(Storable, BaseEstimator):
         """None if probabilities are not to be fitted."""
         return None
 
+    @naming_columns
     def _fit(
         self,
         X: Rows,
@@ -141,9 +143,9 @@ class BaseSVM(Storable, BaseEstimator):
         earlier = self.__dict__.get("_svm") if flag("warm_start", self.warm_start) else None
         svm, nearly_constant = _core.fit_svm(rows, y, options, weights, earlier)
         if svm.warning:
-            warnings.warn(svm.warning[0].upper() + svm.warning[1:], ConvergenceWarning, 3)
+            warnings.warn(svm.warning[0].upper() + svm.warning[1:], ConvergenceWarning, 4)
         elif nearly_constant:
-            warnings.warn(nearly_constant[0].upper() + nearly_constant[1:], UserWarning, 3)
+            warnings.warn(nearly_constant[0].upper() + nearly_constant[1:], UserWarning, 4)
 
         if callable(self.kernel):
             self.__dict__.pop("feature_names_in_", None)
@@ -208,6 +210,7 @@ class BaseSVM(Storable, BaseEstimator):
         kernel, known_rows = self._kernel_rows
         return _gram(kernel, X, known_rows)
 
+    @naming_columns
     def _decisions(self, X: Rows) -> Floats:
         return self._fitted().decision_function(self._rows(X), thread_limit(self.n_jobs))
 

@@ -13,7 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from fitlet import _core
 from fitlet._parameters import flag, seed_from, thread_limit
 from fitlet._persistence import Contents
-from fitlet._rows import Rows
+from fitlet._rows import Rows, naming_columns
 from fitlet._targets import Floats, as_classes
 from fitlet.svm._base import BaseSVM, KernelOption
 
@@ -84,6 +84,7 @@ class BaseSVC(ClassifierMixin, BaseSVM):
         given: object = self.probability
         return given != "deprecated" and flag("probability", given)
 
+    @naming_columns
     def decision_function(self, X: Rows) -> Floats:
         """Return a value for each row, positive for classes_[1].
 
@@ -96,6 +97,7 @@ class BaseSVC(ClassifierMixin, BaseSVM):
             return self._decisions(X)
         return svm.class_scores(self._rows(X), thread_limit(self.n_jobs))
 
+    @naming_columns
     def predict(self, X: Rows) -> NDArray[Any]:
         """Return the class that wins most pairs. Probabilities play no part."""
         fitted = self._fitted()
@@ -111,6 +113,7 @@ class BaseSVC(ClassifierMixin, BaseSVM):
         return True
 
     @available_if(_has_probability)  # type: ignore[untyped-decorator]
+    @naming_columns
     def predict_proba(self, X: Rows) -> Floats:
         """Return each row's probabilities, in the order of classes_."""
         svm = self._fitted()

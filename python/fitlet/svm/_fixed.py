@@ -14,7 +14,14 @@ from sklearn.utils import Tags
 from fitlet import _core
 from fitlet._parameters import flag, number, seed_from, thread_limit, whole_number
 from fitlet._persistence import Contents, Storable
-from fitlet._rows import Rows, column_names, fitted_rows, remember_features, training_rows
+from fitlet._rows import (
+    Rows,
+    column_names,
+    fitted_rows,
+    naming_columns,
+    remember_features,
+    training_rows,
+)
 from fitlet._targets import Floats, as_classes
 
 _FORMAT = ("int_bits", "frac_bits", "guard_bits", "input_frac_bits", "input_int_bits")
@@ -93,6 +100,7 @@ class FixedPointSVC(ClassifierMixin, Storable, BaseEstimator):
             thread_limit(self.n_jobs),
         )
 
+    @naming_columns
     def fit(self, X: Rows, y: ArrayLike) -> "FixedPointSVC":
         """Learn the classes `y`, one against one."""
         classes, codes = as_classes(y, self)
@@ -104,9 +112,10 @@ class FixedPointSVC(ClassifierMixin, Storable, BaseEstimator):
         self.classes_ = classes
         self.__dict__.pop("_preparation", None)
         if warning := self._svm.warning:
-            warnings.warn(warning[0].upper() + warning[1:], ConvergenceWarning, 2)
+            warnings.warn(warning[0].upper() + warning[1:], ConvergenceWarning, 3)
         return self
 
+    @naming_columns
     def decision_function(self, X: Rows) -> Floats:
         """Return a value a row, positive for classes_[1]; or one for each of more classes."""
         model = self._fitted()
@@ -114,11 +123,13 @@ class FixedPointSVC(ClassifierMixin, Storable, BaseEstimator):
             return -self.pair_decisions(X).ravel()
         return model.class_scores(fitted_rows(X, self), thread_limit(self.n_jobs))
 
+    @naming_columns
     def pair_decisions(self, X: Rows) -> Floats:
         """Return the device's exact value for each pair of classes, positive for the first."""
         model = self._fitted()
         return model.decision_function(fitted_rows(X, self), thread_limit(self.n_jobs))
 
+    @naming_columns
     def predict(self, X: Rows) -> NDArray[Any]:
         """Return the class that wins most pairs, and the first such."""
         model = self._fitted()
@@ -127,6 +138,7 @@ class FixedPointSVC(ClassifierMixin, Storable, BaseEstimator):
         order = known.argsort()
         return self.classes_.take(order[known.searchsorted(labels, sorter=order)])
 
+    @naming_columns
     def count_clamped(self, X: Rows) -> int:
         """Return how many values of X lie outside the inputs' range, and are clamped to it."""
         model = self._fitted()

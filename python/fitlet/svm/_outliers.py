@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OutlierMixin
 
 from fitlet._parameters import thread_limit
-from fitlet._rows import Rows
+from fitlet._rows import Rows, naming_columns
 from fitlet._targets import Floats
 from fitlet.svm._base import BaseSVM, KernelOption
 
@@ -63,6 +63,7 @@ class OneClassSVM(OutlierMixin, BaseSVM):
         """Return the decision function without its intercept."""
         return self.decision_function(X) + self.offset_
 
+    @naming_columns
     def predict(self, X: Rows) -> NDArray[np.intp]:
         """Return +1 for an inlier and -1 for an outlier."""
         return self._fitted().predict(self._rows(X), thread_limit(self.n_jobs)).astype(np.intp)

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from fitlet._parameters import thread_limit
-from fitlet._rows import Rows
+from fitlet._rows import Rows, naming_columns
 from fitlet._targets import Floats, as_targets
 from fitlet.svm._base import BaseSVM, KernelOption
 
@@ -19,6 +19,7 @@ class BaseSVR(RegressorMixin, BaseSVM):
         self._fit(X, as_targets(y, self), sample_weight, self._options())
         return self
 
+    @naming_columns
     def predict(self, X: Rows) -> Floats:
         return self._fitted().predict(self._rows(X), thread_limit(self.n_jobs))
 

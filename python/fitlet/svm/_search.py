@@ -19,7 +19,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from fitlet import _core
 from fitlet._parameters import number
-from fitlet._rows import Rows, is_sparse, training_rows
+from fitlet._persistence import may_be_stored
+from fitlet._rows import Rows, is_sparse, naming_columns, training_rows
 from fitlet._targets import Floats, as_classes, as_targets
 from fitlet.svm._base import svm_weights
 from fitlet.svm._classifiers import SVC, BaseSVC
@@ -48,6 +49,7 @@ def _delegated(method: str) -> Any:
     return available_if(lambda search: hasattr(search._template(), method))
 
 
+@may_be_stored
 class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
     """Pick an SVM's C and gamma by cross-validation, then fit it on all rows.
 
@@ -102,6 +104,22 @@ class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
     def _template(self) -> BaseSVC | BaseSVR:
         return SVC() if self.estimator is None else self.estimator
 
+    def _checked_template(self) -> BaseSVC | BaseSVR:
+        """Return a copy of the estimator, if the search's parameters are valid."""
+        model = clone(self._template())
+        if not isinstance(model, BaseSVC | BaseSVR) or callable(model.kernel):
+            raise ValueError(
+                "estimator must be fitlet's SVC, NuSVC, SVR or NuSVR with a named kernel, "
+                f"got {model!r}"
+            )
+        if self.scale not in ("standard", "minmax", "none"):
+            raise ValueError(f"scale must be 'standard', 'minmax' or 'none', got {self.scale!r}")
+        if not isinstance(self.scoring, str | None):
+            raise ValueError(
+                f"scoring must be a name, got {self.scoring!r}; GridSearchCV takes a function"
+            )
+        return model
+
     def __sklearn_tags__(self) -> Tags:
         return get_tags(self._template())
 
@@ -126,6 +144,7 @@ class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
             raise TypeError(f"fit() got an unexpected keyword argument {name!r}")
         return given.get("groups"), given.get("sample_weight")
 
+    @naming_columns
     def fit(
         self, X: Rows, y: ArrayLike, groups: ArrayLike | None = None, **params: Any
     ) -> "SVMSearchCV":
@@ -134,18 +153,7 @@ class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
         `groups` goes to the splitter, and `sample_weight` weighs the rows.
         """
         groups, sample_weight = self._groups_and_weights({"groups": groups, **params})
-        model = clone(self._template())
-        if not isinstance(model, BaseSVC | BaseSVR) or callable(model.kernel):
-            raise ValueError(
-                "estimator must be fitlet's SVC, NuSVC, SVR or NuSVR with a named kernel, "
-                f"got {model!r}"
-            )
-        if self.scale not in ("standard", "minmax", "none"):
-            raise ValueError(f"scale must be 'standard', 'minmax' or 'none', got {self.scale!r}")
-        if not isinstance(self.scoring, str | None):
-            raise ValueError(
-                f"scoring must be a name, got {self.scoring!r}; GridSearchCV takes a function"
-            )
+        model = self._checked_template()
         rows, shape = training_rows(X, self)
         weights = svm_weights(sample_weight, shape[0])
         classes = None
@@ -153,10 +161,7 @@ class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
             classes, targets = as_classes(y, self)
         else:
             targets = as_targets(y, self)
-        splitter = check_cv(self.cv, targets, classifier=is_classifier(model))
-        splits = splitter.split(np.empty((shape[0], 0)), targets, groups)
-        numbers = np.arange(shape[0], dtype=np.uint32)
-        folds = [(numbers[train], numbers[test]) for train, test in splits]
+        folds = self._folds(targets, groups)
 
         C, gamma, scores, best, warning = _core.tune_svm(
             rows,
@@ -171,26 +176,43 @@ class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
             _positive_place(classes),
         )
         if warning:
-            warnings.warn(warning[0].upper() + warning[1:], ConvergenceWarning, 2)
-        names = ["C", "gamma"] if hasattr(model, "C") else ["gamma"]
-        grid = {"C": np.repeat(C, len(gamma)), "gamma": np.tile(gamma, len(C))}
-        settings = [{name: float(grid[name][i]) for name in names} for i in range(len(scores))]
-        self.best_estimator_ = self._refit(model.set_params(**settings[best]), X, y, weights)
+            warnings.warn(warning[0].upper() + warning[1:], ConvergenceWarning, 3)
+        setting = self._settings(C, gamma)[best]
+        self._record(
+            self._refit(model.set_params(**setting), X, y, weights), C, gamma, scores, best
+        )
+        return self
 
+    def _folds(self, targets: Floats, groups: Any = None) -> list[tuple[Any, Any]]:
+        splitter = check_cv(self.cv, targets, classifier=is_classifier(self._template()))
+        splits = splitter.split(np.empty((len(targets), 0)), targets, groups)
+        numbers = np.arange(len(targets), dtype=np.uint32)
+        return [(numbers[train], numbers[test]) for train, test in splits]
+
+    def _settings(self, C: Floats, gamma: Floats) -> list[dict[str, float]]:
+        if not hasattr(self._template(), "C"):
+            return [{"gamma": each} for _ in C for each in gamma.tolist()]
+        return [{"C": c, "gamma": each} for c in C.tolist() for each in gamma.tolist()]
+
+    def _record(
+        self, refitted: Pipeline, C: Floats, gamma: Floats, scores: Floats, best: int
+    ) -> None:
+        """Become fitted. `scores` has a row for each setting and a column for each fold."""
+        settings = self._settings(C, gamma)
+        self.best_estimator_ = refitted
         means = scores.mean(axis=1)
         self.C_, self.gamma_, self.scores_ = C, gamma, means.reshape(len(C), len(gamma))
         self.best_index_, self.best_params_ = best, settings[best]
         self.best_score_ = float(means[best])
-        self.n_splits_ = len(folds)
+        self.n_splits_ = scores.shape[1]
         self.cv_results_ = {
             "params": settings,
-            **{f"param_{name}": grid[name] for name in names},
+            **{f"param_{key}": np.array([each[key] for each in settings]) for key in settings[0]},
             **{f"split{fold}_test_score": column for fold, column in enumerate(scores.T)},
             "mean_test_score": means,
             "std_test_score": scores.std(axis=1),
             "rank_test_score": 1 + (means[None, :] > means[:, None]).sum(axis=1),
         }
-        return self
 
     def _scaling_steps(self, X: Rows, model: BaseSVC | BaseSVR) -> list[tuple[str, Any]]:
         if self.scale == "none" or model.kernel == "precomputed":

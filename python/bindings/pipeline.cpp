@@ -1,0 +1,234 @@
+#include "pipeline.hpp"
+
+#include <fmt/format.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <memory>
+
+#include "arrays.hpp"
+#include "fitlet/error.hpp"
+#include "fitlet/evaluate.hpp"
+#include "fitlet/online_model.hpp"
+#include "fitlet/preparation.hpp"
+#include "fitlet/text.hpp"
+#include "fitlet/train.hpp"
+#include "shared.hpp"
+#include "table.hpp"
+#include "texts.hpp"
+
+namespace fitlet::python {
+namespace {
+
+using namespace nb::literals;
+using RowArray = VectorArray<std::uint32_t>;
+
+Recipe ridge_recipe(const RidgeOptions& options, bool choose_alpha, std::vector<double> alphas) {
+  return {RidgeRecipe{options, choose_alpha, std::move(alphas)}};
+}
+
+Recipe svm_recipe(SvmOptions options, const std::vector<std::pair<nb::bytes, double>>& class_weight,
+                  std::optional<std::uint64_t> seed) {
+  options.random_state = seed.value_or(options.random_state);
+  SvmRecipe learner{std::move(options)};
+  for (const auto& [label, weight] : class_weight) {
+    learner.class_weight.emplace_back(from_python(label), weight);
+  }
+  return {std::move(learner)};
+}
+
+void set_search(Recipe& recipe, std::vector<double> c, std::vector<double> gamma,
+                std::string scoring, const std::vector<std::pair<RowArray, RowArray>>& splits) {
+  Search& search = recipe.search.emplace();
+  search.tune = true;
+  search.grid = {std::move(c), std::move(gamma)};
+  search.scoring = std::move(scoring);
+  const auto as_vector = [](const RowArray& array) {
+    return std::vector(array.data(), array.data() + array.size());
+  };
+  for (const auto& [train, test] : splits) {
+    search.given_folds.push_back({as_vector(train), as_vector(test)});
+  }
+}
+
+/// A classifier makes a class of every value, which for amounts is a slip, and can take hours.
+void refuse_amounts(const Schema& schema, const DataSummary& /*summary*/) {
+  std::vector<double> numbers;
+  for (const std::string& label : schema.labels) numbers.push_back(data::to_number(label));
+  const auto is_text = [](double number) { return std::isnan(number); };
+  const auto is_whole = [](double number) { return number == std::floor(number); };
+  if (numbers.size() <= 2 || std::ranges::any_of(numbers, is_text) ||
+      std::ranges::all_of(numbers, is_whole)) {
+    return;
+  }
+  throw InvalidInput(
+      fmt::format("Unknown label type: the target, {}, is continuous, and no classes\n"
+                  "  hint: use a regressor, or give each class a name or a whole number",
+                  schema.describe_targets()));
+}
+
+/// C, gamma, the scores as settings by folds, and the best setting.
+auto grid_of(const Training& training) {
+  const SvmTuning& tuning = training.tuning.value();
+  Matrix scores(tuning.scores.size(), tuning.scores.front().fold_scores.size());
+  for (std::size_t setting = 0; setting < scores.rows(); ++setting) {
+    std::ranges::copy(tuning.scores[setting].fold_scores, scores.row(setting).begin());
+  }
+  return std::tuple(to_numpy(tuning.grid.C), to_numpy(tuning.grid.gamma),
+                    to_numpy(std::move(scores)), tuning.best);
+}
+
+/// Binds work(subject, input, options), without the GIL.
+template <class Subject, class Work>
+auto on_input(const Work& work) {
+  return [work](Subject subject, nb::handle given, const DataOptions& options) {
+    const DataInput input = input_of(given);
+    return without_gil([&] { return work(subject, input, options); });
+  };
+}
+
+void bind_training(nb::module_& module) {
+  nb::class_<Recipe>(module, "Recipe")
+      .def_static("ridge", ridge_recipe, "options"_a, "choose_alpha"_a, "alphas"_a)
+      .def_static("svm", svm_recipe, "options"_a, "class_weight"_a, "seed"_a.none())
+      .def_static("fixed_svm",
+                  [](const FixedSvmOptions& options, bool floating) {
+                    return Recipe{FixedSvmRecipe{options, floating}};
+                  })
+      .def("set_scale",
+           [](Recipe& self, std::string_view name) {
+             self.scale = static_cast<Scaling>(std::ranges::find(scaling_names, name) -
+                                               scaling_names.begin());
+           })
+      .def("refuse_amounts", [](Recipe& self) { self.data_read = refuse_amounts; })
+      .def("set_search", set_search, "C"_a, "gamma"_a, "scoring"_a, "folds"_a);
+
+  using Self = const Training&;
+  nb::class_<Training>(module, "Training")
+      .def_ro("model", &Training::model)
+      .def_prop_ro("summary", [](Self self) { return self.summary; })
+      .def_prop_ro("warnings", [](Self self) { return to_python(self.warnings); })
+      .def("alphas", [](Self self) { return to_numpy(self.alphas); })
+      .def("alpha_errors", [](Self self) { return to_numpy(self.alpha_errors); })
+      .def("grid", grid_of);
+
+  nb::class_<Dataset>(module, "Dataset")
+      .def_static("read",
+                  [](nb::handle given, const DataOptions& options) {
+                    const DataInput input = input_of(given);
+                    return without_gil([&] { return read_training_data(input, options); });
+                  })
+      .def_prop_ro("summary", [](const Dataset& self) { return self.summary; })
+      .def("refuse_amounts", [](const Dataset& self) { refuse_amounts(self.schema, self.summary); })
+      .def("targets", [](const Dataset& self) { return to_numpy(self.rows.y); })
+      // This uses the rows up.
+      .def("train", [](Dataset& self, const Recipe& recipe) {
+        return without_gil([&] { return train(std::move(self), recipe); });
+      });
+
+  module.def("train", on_input<const Recipe&>([](const Recipe& recipe, const DataInput& input,
+                                                 const DataOptions& options) {
+               return train(input, recipe, options);
+             }));
+  module.def("score", on_input<const Model&>([](const Model& model, const DataInput& input,
+                                                const DataOptions& options) {
+               const Evaluation found = evaluate(model, input, options);
+               const ErrorTally& errors = found.metrics.errors();
+               const bool amounts = model.schema.task == Task::regress;
+               return std::pair(amounts ? errors.r2() : 1 - errors.error(), found.summary);
+             }));
+}
+
+/// Returns what was predicted for each row just before it was learned, one row after another.
+std::pair<std::vector<double>, DataSummary> predict_and_learn(Model& model, const DataInput& input,
+                                                              const DataOptions& options) {
+  std::vector<double> all;
+  DataReader reader = learning_reader(model, input, Reading::labelled, options);
+  for (Rows rows; reader.read(rows, rows_per_block(model.schema));) {
+    grow(model, reader.schema());
+    const Matrix predicted = prequential(model, rows);
+    all.insert(all.end(), predicted.values().begin(), predicted.values().end());
+  }
+  DataSummary summary = reader.summary();
+  if (std::string warning = refill(model); !warning.empty()) {
+    summary.warnings.push_back(std::move(warning));
+  }
+  return {std::move(all), std::move(summary)};
+}
+
+DataSummary learn_each_row(Model& model, const DataInput& input, const DataOptions& options) {
+  DataReader reader = learning_reader(model, input, Reading::labelled, options);
+  for (Rows rows; reader.read(rows, 1);) {
+    grow(model, reader.schema());
+    learn_one(model, rows, 0);
+  }
+  return reader.summary();
+}
+
+/// Learns a table of one row without copying the learner, whose classes must be numbered as in the
+/// schema. Returns nothing, and changes nothing, unless the row fits the schema as it is.
+template <class Kind>
+std::optional<Preparation> learn_in_place(Shared<Kind>& core, const Preparation& preparation,
+                                          nb::handle given, const DataOptions& options) {
+  const DataInput input = input_of(given);
+  Model model(OnlineRidge(1, 1));
+  Preparation(preparation).give_to(model);
+  return core.write([&](Kind& learner) -> std::optional<Preparation> {
+    model.learner = std::move(learner);
+    const auto give_back = [&](Model* lent) { learner = std::get<Kind>(std::move(lent->learner)); };
+    const std::unique_ptr<Model, decltype(give_back)> loan(&model, give_back);
+    DataReader reader = learning_reader(model, input, Reading::labelled, options);
+    Rows rows;
+    if (!reader.read(rows, 1) || reader.schema().features != model.schema.features ||
+        reader.labels().size() != model.schema.labels.size() ||
+        reader.summary().unseen_categories > 0) {
+      return std::nullopt;
+    }
+    learn_one(model, rows, 0);
+    return Preparation::of(model);
+  });
+}
+
+// These change a copy of the estimator's model, which a failure may leave in any state.
+void bind_updates(nb::module_& module) {
+  module.def("resume",
+             on_input<Model&>([](Model& model, const DataInput& input, const DataOptions& options) {
+               Training result = resume(std::move(model), input, options);
+               model = std::move(result.model);
+               std::ranges::move(result.warnings, std::back_inserter(result.summary.warnings));
+               return result.summary;
+             }));
+  module.def("unlearn",
+             on_input<Model&>([](Model& model, const DataInput& input, const DataOptions& options) {
+               return unlearn(model, input, options);
+             }));
+  module.def("learn_one", on_input<Model&>(learn_each_row));
+  module.def("prequential", [](Model& model, nb::handle input, const DataOptions& options) {
+    auto [predicted, summary] = on_input<Model&>(predict_and_learn)(model, input, options);
+    return std::pair(to_numpy(std::move(predicted)), std::move(summary));
+  });
+  module.def("merge", [](Model& model, const Model& other) {
+    return without_gil([&] { return merge(model, other); });
+  });
+  module.def("add_classes",
+             [](Model& model, const Texts& labels) { add_classes(model, from_python(labels)); });
+}
+
+}  // namespace
+
+void bind_pipeline(nb::module_& module) {
+  bind_training(module);
+  bind_updates(module);
+  module.def("learn_in_place", learn_in_place<OnlineRidge>);
+  module.def("learn_in_place", learn_in_place<OnlineRidgeClassifier>);
+  module.def("learn_in_place", learn_in_place<OnlineRidgeMultiLabel>);
+}
+
+}  // namespace fitlet::python

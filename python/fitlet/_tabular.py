@@ -1,0 +1,298 @@
+"""An estimator that reads its own columns, as the fitlet command does."""
+
+import os
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import assert_all_finite, check_is_fitted, column_or_1d
+
+from fitlet import _core
+from fitlet._labels import target_values
+from fitlet._parameters import thread_limit
+from fitlet._persistence import may_be_stored
+from fitlet._preparation import Encoded, Preparation
+from fitlet._reading import selectors, set_targets, set_weights, warn, warn_of
+from fitlet._recipes import extras_of, recipe_of, task_of
+from fitlet._tables import Input, as_input, is_path, to_bytes, to_text
+from fitlet.ridge import _prepared
+from fitlet.svm import SVMSearchCV
+from fitlet.svm._search import _values
+
+#: A column's name or its position from 0, or several of those.
+Columns = str | int | Iterable[str | int] | None
+
+_SCALES = ("auto", "none", "standard", "minmax")
+
+
+def _delegated(method: str) -> Any:
+    return available_if(lambda tabular: hasattr(tabular.estimator, method))
+
+
+def _checked_targets(y: NDArray[Any], multi_output: bool) -> NDArray[Any]:
+    """Refuse and warn of what scikit-learn's estimators do."""
+    if y.dtype.kind == "f":
+        assert_all_finite(y, allow_nan=True, input_name="y")
+    return column_or_1d(y, warn=True) if y.shape[1:] == (1,) and not multi_output else y
+
+
+@may_be_stored
+class Tabular(MetaEstimatorMixin, BaseEstimator):
+    """Fits one of fitlet's estimators on a table with text columns and gaps.
+
+    Text becomes one 0/1 feature for each category, a gap takes its column's mean, and dates and
+    identifiers are left out with a warning. The model is the one that the fitlet command trains.
+
+    X is the path of a data file, a pandas or Polars frame, an Arrow table or stream, an array, a
+    dict of columns or a list of rows. Once fitted, the model finds its columns by their names.
+
+    Parameters
+    ----------
+    estimator : a fitlet regressor or classifier, OneClassSVM or SVMSearchCV
+    scale : "auto", "none", "standard" or "minmax"
+        "auto" is "none" for ridge, "standard" for an SVM, "minmax" for FixedPointSVC, and a
+        search's own `scale`. Ridge can learn in parts only without scaling.
+    categorical : column or list of columns, optional
+        Columns to take as categories whatever they hold, by name or by position from 0.
+    ignore : column or list of columns, optional
+        Columns to leave out.
+    missing : value or list of values, optional
+        Further marks of a gap, such as "-" or -999.
+    keep : column or list of columns, optional
+        Columns to use though they look like row numbers, identifiers or dates.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        The fitted copy. It takes the same tables, and its `coef_` or `support_vectors_` refer to
+        the scaled features that get_feature_names_out() names.
+    classes_, feature_names_in_, n_features_in_ : as in scikit-learn
+
+    Examples
+    --------
+    >>> pets = {"weight": [4, 30, None, 25], "fur": ["short", "long", "short", "long"]}
+    >>> model = Tabular(OnlineRidgeClassifier()).fit(pets, ["cat", "dog", "cat", "dog"])
+    >>> model.predict_one({"weight": 28, "fur": "long"})
+    'dog'
+    """
+
+    estimator_: Any
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        scale: str = "auto",
+        categorical: Columns = None,
+        ignore: Columns = None,
+        missing: Any = None,
+        keep: Columns = None,
+    ) -> None:
+        self.estimator = estimator
+        self.scale = scale
+        self.categorical = categorical
+        self.ignore = ignore
+        self.missing = missing
+        self.keep = keep
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = get_tags(self.estimator)
+        tags.input_tags.sparse = False
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def fit(
+        self, X: Any, y: Any = None, *, target: Columns = None, sample_weight: Any = None
+    ) -> "Tabular":
+        """Learn the rows of X.
+
+        The targets are `y`, or else the columns of X that `target` names, by default the last.
+        `sample_weight` is an array, or the name of a column. Rows without a target are left out.
+        """
+        search = self.estimator if isinstance(self.estimator, SVMSearchCV) else None
+        learner = search._checked_template() if search else clone(self.estimator)
+        recipe = recipe_of(learner)
+        if not isinstance(self.scale, str) or self.scale not in _SCALES:
+            raise ValueError(f"scale must be one of {_SCALES}, got {self.scale!r}")
+        if self.scale != "auto" or search:
+            recipe.set_scale(search.scale if search and self.scale == "auto" else self.scale)
+        recipe.refuse_amounts()
+
+        given, options = self._training_input(learner, X, y, target, sample_weight)
+        if search:
+            training = self._search(search, recipe, given, options)
+        else:
+            training = _core.train(recipe, given, options)
+        preparation = Preparation(training.model.preparation(), is_path(X), all_columns=True)
+        known = target_values(X, y, preparation.core.targets()) if is_classifier(learner) else None
+        learner._become(training.model, preparation, known, extras_of(training))
+        warn_of(training.summary)
+        for message in map(to_text, training.warnings):
+            warn(message[0].upper() + message[1:], ConvergenceWarning)
+        return self._around(learner, training.grid() if search else None)
+
+    def _training_input(
+        self, learner: Any, X: Any, y: Any, target: Columns, sample_weight: Any
+    ) -> tuple[Input, _core.DataOptions]:
+        task = task_of(learner)
+        given = as_input(X)
+        if y is not None and target is not None:
+            raise ValueError("give either y or target, and not both")
+        if y is not None and task != "outliers":
+            if isinstance(y, np.ndarray):
+                y = _checked_targets(y, get_tags(learner).target_tags.multi_output)
+            set_targets(given, y)
+        elif target is None and task != "outliers" and isinstance(X, np.ndarray | list):
+            raise ValueError("Tabular requires y to be passed, but the target y is None")
+        marks = [] if self.missing is None else np.ravel(np.array(self.missing, object)).tolist()
+        return given, _core.DataOptions(
+            thread_limit(learner.n_jobs),
+            target=selectors("target", target, X),
+            ignore=selectors("ignore", self.ignore, X),
+            categorical=selectors("categorical", self.categorical, X),
+            keep=selectors("keep", self.keep, X),
+            missing=[to_bytes(mark) for mark in marks],
+            weight=set_weights(given, sample_weight),
+            task=task,
+        )
+
+    @staticmethod
+    def _search(
+        search: SVMSearchCV, recipe: _core.Recipe, given: Input, options: _core.DataOptions
+    ) -> _core.Training:
+        data = _core.Dataset.read(given, options)
+        data.refuse_amounts()
+        if data.summary.rows_without_target and not (
+            isinstance(search.cv, Integral | None) or hasattr(search.cv, "get_n_splits")
+        ):
+            raise ValueError("cv lists rows by number, so every row must have a target")
+        folds = search._folds(data.targets()[:, 0])
+        grid = _values("C", search.C), _values("gamma", search.gamma)
+        recipe.set_search(*grid, search.scoring or "", folds)
+        return data.train(recipe)
+
+    def _around(self, learner: Any, grid: tuple[Any, ...] | None) -> "Tabular":
+        """Become fitted. A search has a `grid`: its C, gamma, scores and best setting."""
+        fitted = learner
+        if grid is not None:
+            fitted = clone(self.estimator)
+            fitted._record(Pipeline([("svm", learner)]), *grid)
+            learner.set_params(**fitted.best_params_)
+        self.estimator_, self._grid = fitted, grid
+        return self
+
+    @property
+    def _learner(self) -> Any:
+        if "estimator_" not in vars(self):
+            check_is_fitted(self)
+        return self.estimator_ if self._grid is None else self.estimator_.best_estimator_[-1]
+
+    @_delegated("partial_fit")  # type: ignore[untyped-decorator]
+    def partial_fit(
+        self,
+        X: Any,
+        y: Any = None,
+        classes: ArrayLike | None = None,
+        *,
+        target: Columns = None,
+        sample_weight: Any = None,
+    ) -> "Tabular":
+        """Learn more rows, with any new categories and classes, as `fitlet ridge --resume` does.
+
+        The first call settles which columns are numbers, categories or left out.
+        """
+        if self.scale not in ("auto", "none"):
+            raise ValueError(f"a model with scale={self.scale!r} cannot learn in parts; use fit")
+        if "estimator_" in vars(self):
+            _prepared.learn(self._learner, "partial_fit", X, y, sample_weight, classes, target)
+        else:
+            self.fit(X, y, target=target, sample_weight=sample_weight)
+            _prepared.declare_classes(self._learner, classes)
+        return self
+
+    def _answer(self, method: str, X: Any) -> NDArray[Any]:
+        """Encode and answer a block at a time, since the features can be far larger than X."""
+        learner = self._learner
+        preparation = learner._preparation
+        blocks = preparation.blocks(preparation.input_of(X), thread_limit(learner.n_jobs))
+        answers = [getattr(learner, method)(Encoded(block)) for block in blocks]
+        return answers[0] if len(answers) == 1 else np.concatenate(answers)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return a prediction for each row. An unknown category warns, and counts as a gap."""
+        return self._answer("predict", X)
+
+    def predict_one(self, x: Any) -> Any:
+        """Predict one row: a dict or another row with names, or a sequence of values."""
+        learner = self._learner
+        return learner.predict(Encoded(learner._preparation.row(x)[np.newaxis]))[0]
+
+    @_delegated("decision_function")  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> NDArray[np.float64]:
+        return self._answer("decision_function", X)
+
+    @_delegated("predict_proba")  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        return self._answer("predict_proba", X)
+
+    @_delegated("predict_log_proba")  # type: ignore[untyped-decorator]
+    def predict_log_proba(self, X: Any) -> NDArray[np.float64]:
+        return self._answer("predict_log_proba", X)
+
+    @_delegated("score_samples")  # type: ignore[untyped-decorator]
+    def score_samples(self, X: Any) -> NDArray[np.float64]:
+        return self._answer("score_samples", X)
+
+    @_delegated("score")  # type: ignore[untyped-decorator]
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Return the accuracy or R^2. Without `y`, the targets are the model's columns in X."""
+        learner = self._learner
+        if y is not None and not isinstance(sample_weight, str):
+            return float(self.estimator_.score(X, y, sample_weight))
+        given, options = learner._preparation.labelled_input(
+            X, y, sample_weight, None, learner.n_jobs
+        )
+        score, summary = _core.score(learner._as_model(), given, options)
+        warn_of(summary)
+        return score
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
+        """Return the names of the encoded features, such as "age" and "city=Oslo"."""
+        names = self._learner._preparation.core.feature_names()
+        return np.array([to_text(name) for name in names], object)
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        return self._learner.classes_
+
+    @property
+    def offset_(self) -> NDArray[np.float64]:
+        """That of a OneClassSVM."""
+        return self._learner.offset_
+
+    @property
+    def n_features_in_(self) -> int:
+        return self._learner.n_features_in_
+
+    @property
+    def feature_names_in_(self) -> NDArray[Any]:
+        return self._learner.feature_names_in_
+
+    def _as_file(self) -> _core.Model:
+        learner = self._learner
+        blank = clone(self)
+        if self._grid is not None and not isinstance(blank.estimator.cv, Integral):
+            # A file holds no splitter, which matters only to a later fit.
+            blank.estimator.cv = self.estimator_.n_splits_
+        return learner._as_file(tabular=blank, grid=self._grid)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one model file, which fitlet.load, the command and C++ all take."""
+        self._as_file().save(path)

@@ -1,0 +1,116 @@
+"""A ridge model with columns of its own learns through the command's functions, on a Model."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fitlet import _core
+from fitlet._labels import class_values, target_values
+from fitlet._persistence import ROW_FREE
+from fitlet._preparation import Preparation
+from fitlet._reading import warn, warn_of
+from fitlet._tables import labelled_values, to_bytes
+
+_UPDATES = {"partial_fit": _core.resume, "unlearn": _core.unlearn, "learn_one": _core.learn_one}
+
+
+def _take(estimator: Any, model: _core.Model, more_classes: Any, unlearned: bool = False) -> None:
+    """Make the estimator that model, in one step for any thread that is predicting."""
+    _, known, extras = estimator._contents()
+    if known is not None and more_classes is not None and len(model.classes()) > len(known):
+        more = more_classes()
+        if more is not None and (more.dtype.kind in "OU") == (known.dtype.kind in "OU"):
+            known = np.concatenate([known, more])
+    if unlearned:
+        extras = {name: extras[name] for name in ROW_FREE if name in extras}
+    before = estimator._preparation
+    flags = (before.from_file, before.all_columns) if before else ()
+    twin = estimator._sharing_the_core()
+    twin._become(model, Preparation(model.preparation(), *flags), known, extras)
+    vars(estimator).update(twin.__getstate__())
+
+
+def declare_classes(estimator: Any, classes: ArrayLike | None) -> None:
+    if classes is None:
+        return
+    with estimator._lock:
+        model = estimator._as_model()
+        _core.add_classes(model, [to_bytes(label) for label in np.ravel(classes).tolist()])
+        _take(estimator, model, lambda: np.ravel(classes))
+
+
+def learn(
+    estimator: Any,
+    method: str,
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    classes: ArrayLike | None = None,
+    target: Any = None,
+) -> NDArray[Any] | None:
+    """Call the learning method of that name. Without y, the targets are among X's columns."""
+    with estimator._lock:
+        estimator._learning()
+        given, options = estimator._preparation.labelled_input(
+            X, y, sample_weight, target, estimator.n_jobs
+        )
+        model = estimator._as_model()
+        predicted = None
+        if classes is not None:
+            _core.add_classes(model, [to_bytes(label) for label in np.ravel(classes).tolist()])
+        if method == "prequential":
+            predicted, summary = _core.prequential(model, given, options)
+            if summary.rows_without_target:
+                raise ValueError("prequential needs a target in every row")
+        else:
+            summary = _UPDATES[method](model, given, options)
+        warn_of(summary)
+        _take(estimator, model, lambda: target_values(None, y, []), method == "unlearn")
+        return None if predicted is None else _as_answers(estimator, model, predicted, summary.rows)
+
+
+def _as_answers(estimator: Any, model: _core.Model, predicted: Any, rows: int) -> NDArray[Any]:
+    if not isinstance(estimator._ridge, _core.RidgeClassifier):
+        return predicted.reshape(rows, -1)
+    labels = estimator._preparation.core.labels()
+    return class_values(labels, estimator.classes_)[predicted.astype(np.intp)]
+
+
+def learn_one(estimator: Any, x: Any, y: Any, weight: float | None) -> None:
+    labelled = labelled_values(y)
+    targets = (
+        [y] if labelled is None else {key: [value] for key, value in zip(*labelled, strict=True)}
+    )
+    with estimator._lock:
+        ridge, preparation = estimator._learning(), estimator._preparation
+        row = preparation.row_input(x)
+        labels, classes = preparation.core.labels(), getattr(estimator, "classes_", None)
+        if not labels or class_values(labels, classes).tolist() == estimator.classes_.tolist():
+            given, options = preparation.labelled_input(row, targets, weight, None, 1)
+            if core := _core.learn_in_place(ridge, preparation.core, given, options):
+                estimator._preparation = preparation.with_ledger_of(core)
+                return
+        learn(estimator, "learn_one", row, targets, weight)
+
+
+def merge(estimator: Any, other: Any) -> None:
+    """Merge as `fitlet merge` does, which pairs columns, categories and classes by name."""
+    ours, theirs = estimator._names(), other._names()
+    for plain, prepared in ((estimator, other._preparation), (other, estimator._preparation)):
+        if plain._preparation is None and prepared is not None and prepared.changes_numbers:
+            raise ValueError("cannot merge models whose categories or scalers differ")
+    # A model without names has the other's columns, in their order.
+    unnamed = (
+        [""] * estimator.n_features_in_ if estimator._preparation or other._preparation else ()
+    )
+    model = estimator._as_model(unnamed if theirs is None else theirs)
+    refilled = _core.merge(model, other._as_model(unnamed if ours is None else ours))
+    if not refilled and estimator._preparation and other._preparation:
+        warn(
+            "any missing cells keep the fill of their own shard, so the model may differ a little "
+            "from one fit, and cannot unlearn"
+        )
+    _take(estimator, model, lambda: getattr(other, "classes_", None))
+    if estimator._preparation is None:
+        estimator.feature_names_in_ = ours

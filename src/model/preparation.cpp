@@ -1,0 +1,68 @@
+#include "fitlet/preparation.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "data/columns.hpp"
+#include "data/text.hpp"
+#include "model/archive.hpp"
+#include "model/ledger_record.hpp"
+#include "model/schema_record.hpp"
+
+namespace fitlet {
+namespace {
+
+/// The place of a class among `labels`, to which it is added if it is new. A number may be spelled
+/// another way.
+int place_of(std::string_view spelling, std::vector<std::string>& labels) {
+  auto label = std::ranges::find(labels, spelling);
+  if (label == labels.end()) {
+    label = std::ranges::find(labels, data::to_number(spelling),
+                              [](const std::string& known) { return data::to_number(known); });
+  }
+  if (label == labels.end()) label = labels.emplace(label, spelling);
+  return static_cast<int>(label - labels.begin());
+}
+
+}  // namespace
+
+Preparation Preparation::of(const Model& model) {
+  return {model.schema, model.scaler, model.metadata, model.ledger};
+}
+
+void Preparation::give_to(Model& model, std::span<const std::string> classes) && {
+  auto* const classifier = std::get_if<OnlineRidgeClassifier>(&model.learner);
+  if (classifier != nullptr && !classes.empty()) {
+    std::vector<int> places;
+    for (const std::string& spelling : classes) {
+      places.push_back(place_of(data::trimmed(spelling), schema.labels));
+    }
+    if (places != classifier->classes()) *classifier = classifier->relabelled(places);
+  }
+  model.schema = std::move(schema);
+  model.scaler = std::move(scaler);
+  model.metadata = std::move(metadata);
+  model.ledger = std::move(ledger);
+}
+
+std::vector<std::size_t> Preparation::feature_columns(std::vector<std::string> names) const {
+  for (std::string& name : names) name = std::string(data::trimmed(name));
+  return data::match_columns(schema, {.source = "X", .names = std::move(names)}, {}).features;
+}
+
+std::string Preparation::to_bytes() const {
+  model::Archive archive;
+  model::write_schema(schema, archive);
+  model::write_scaler(scaler, archive);
+  model::write_metadata(metadata, archive);
+  model::write_ledger(ledger, archive);
+  return archive.to_bytes();
+}
+
+Preparation Preparation::from_bytes(std::string_view bytes) {
+  const model::Archive archive = model::Archive::parse(bytes);
+  return {model::read_schema(archive), model::read_scaler(archive), model::read_metadata(archive),
+          model::read_ledger(archive)};
+}
+
+}  // namespace fitlet

@@ -1,0 +1,206 @@
+"""A loaded model does in Python what it does in the command, and names count wherever given."""
+
+import copy
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.decomposition import PCA
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
+
+import fitlet
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+random = np.random.default_rng(0)
+X = pd.DataFrame(random.normal(size=(60, 3)), columns=list("abc"))
+amounts = X @ [1, 2, 3]
+Y = pd.DataFrame({"p": amounts, "q": -amounts})
+
+
+def shard(seed, towns, kinds):
+    random = np.random.default_rng(seed)
+    size = np.where(random.random(50) < 0.2, np.nan, random.normal(10 * seed, 1, 50).round(3))
+    return pd.DataFrame(
+        {"size": size, "town": random.choice(towns, 50), "label": random.choice(kinds, 50)}
+    )
+
+
+@pytest.fixture(params=[(["m", "n"], ["a", "n", "z"]), ([0.5, 1.5, 4.25], [0.25, 7.5, 9.0])])
+def shards(cli, request):
+    """The second brings a category, another mean for the gaps, and classes that sort first."""
+    first = shard(1, ["Oslo", "Bern"], request.param[0])
+    second = shard(2, ["Oslo", "Aalen"], request.param[1])[["town", "size", "label"]]
+    for name, table in (("first", first), ("second", second)):
+        table.to_csv(cli.folder / f"{name}.csv", index=False)
+        cli.run("ridge", f"{name}.csv", "-o", name)
+    return first, second
+
+
+def assert_same(model, path, rows):
+    expected = fitlet.load(path)
+    method = "decision_function" if hasattr(model, "classes_") else "predict"
+    assert_array_equal(getattr(model, "classes_", []), getattr(expected, "classes_", []))
+    assert_allclose(getattr(model, method)(rows), getattr(expected, method)(rows), atol=1e-8)
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.from_pandas, pa.table])
+def test_partial_fit_is_resume_and_unlearn_undoes_it(cli, shards, kind):
+    first, second = shards
+    rows = kind(second.drop(columns="label"))
+    cli.run("ridge", "second.csv", "--resume", "first", "-o", "both")
+    model = fitlet.load(cli.folder / "first").partial_fit(rows, second.label)
+    assert_same(model, cli.folder / "both", pd.concat(shards))
+
+    model.save(cli.folder / "saved")
+    cli.run("unlearn", "saved", "second.csv", "-o", "undone")
+    assert_same(model.unlearn(rows, second.label), cli.folder / "first", first)
+    assert_same(model, cli.folder / "undone", first)
+    model.save(cli.folder / "saved")
+    assert b"Aalen" not in (cli.folder / "saved").read_bytes()
+
+
+def test_merge_pairs_columns_and_categories_by_name(cli, shards):
+    cli.run("merge", "first", "second", "-o", "both")
+    model = fitlet.load(cli.folder / "first").merge(fitlet.load(cli.folder / "second"))
+    assert_same(model, cli.folder / "both", pd.concat(shards))
+
+
+def test_rows_one_at_a_time_bring_new_categories_too(cli, shards):
+    second = shards[1].dropna()
+    by_row, by_block = fitlet.load(cli.folder / "first"), fitlet.load(cli.folder / "first")
+    before = copy.copy(by_row)
+    predicted = by_block.prequential(second, second.label)
+    with pytest.warns(UserWarning, match="Aalen"):
+        assert predicted[:1].tolist() == pytest.approx(before.predict(second)[:1].tolist())
+    for row in second.to_dict("records"):
+        by_row.learn_one(row, row["label"])
+    assert by_row.coef_.shape == by_block.coef_.shape
+    assert by_row.n_samples_seen_ == before.n_samples_seen_ + len(second)
+
+
+def test_a_category_that_pandas_takes_for_a_gap_is_put_back(cli):
+    pain = random.choice(["None", "Mild", "Severe"], 60)
+    table = pd.DataFrame({"x": X.a, "pain": pain, "y": X.a + 5 * (pain == "None")})
+    table.to_csv(cli.folder / "d.csv", index=False)
+    cli.run("ridge", "d.csv", "-o", "m")
+    model, expected = fitlet.load(cli.folder / "m"), cli.numbers("predict", "m", "d.csv")
+    assert_allclose(model.predict(table), expected)
+    with pytest.warns(UserWarning, match="gaps in column 'pain' are read as .* 'None'"):
+        assert_allclose(model.predict(pd.read_csv(cli.folder / "d.csv")), expected)
+
+    # Beside the text itself, a gap is a gap.
+    gap = cli.numbers("predict", "m", "-", input="x,pain\n0,None\n0,\n")
+    assert_allclose(model.predict(pd.DataFrame({"x": [0, 0], "pain": ["None", None]})), gap)
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.from_pandas, pa.table])
+@pytest.mark.parametrize("source", ["fit", "saved", "command"])
+def test_target_columns_are_matched_by_name(cli, kind, source):
+    model = fitlet.OnlineRidge().fit(X, kind(Y))
+    expected = copy.copy(model).partial_fit(X, Y.to_numpy()).coef_
+    X.join(Y).to_csv(cli.folder / "d.csv", index=False)
+    if source == "saved":
+        model.save(cli.folder / "m")
+        X.join(Y[["q", "p"]]).to_csv(cli.folder / "swapped.csv", index=False)
+        cli.run("ridge", "swapped.csv", "--resume", "m", "-o", "resumed")
+        assert_allclose(fitlet.load(cli.folder / "resumed").coef_, expected)
+    if source == "command":
+        cli.run("ridge", "d.csv", "--target", "p,q", "-o", "m")
+    model = model if source == "fit" else fitlet.load(cli.folder / "m")
+
+    swapped = kind(Y[["q", "p"]])
+    assert model.score(X, swapped) > 0.99
+    model.partial_fit(X, swapped).partial_fit(X[:9], swapped[:9]).unlearn(X[:9], swapped[:9])
+    model.learn_one(X.iloc[0], {"q": Y.q[0], "p": Y.p[0]}).unlearn(X[:1], Y[:1])
+    assert_allclose(model.coef_, expected)
+    with pytest.raises(ValueError, match=r"targets are \['p', 'r'\]"):
+        model.partial_fit(X, Y.rename(columns={"q": "r"}))
+
+
+def test_numbered_values_are_matched_by_their_numbers():
+    by_dict = fitlet.OnlineRidge()
+    for row, target in zip(X.to_numpy(), amounts, strict=True):
+        by_dict.learn_one(dict(enumerate(row)), target)
+    by_frame = fitlet.OnlineRidge().fit(pd.DataFrame(X.to_numpy()), amounts)
+    row = {2: 1.0, 1: 0.0, 0: 0.0}
+    for model in (by_dict, by_frame):
+        assert model.predict_one(pd.Series(row)) == pytest.approx(by_dict.predict_one(row))
+    assert by_frame.predict(pd.DataFrame([row])) == pytest.approx(by_dict.predict_one(row))
+
+
+def test_frames_with_another_column_order_merge():
+    model = fitlet.OnlineRidge().fit(X[:30], Y[:30])
+    other = fitlet.OnlineRidge().fit(X[30:][["c", "a", "b"]], Y[30:])
+    assert_allclose(model.merge(other).predict(X), fitlet.OnlineRidge().fit(X, Y).predict(X))
+    with pytest.raises(ValueError, match="order of their targets"):
+        model.merge(fitlet.OnlineRidge().fit(X[:9], Y[:9][["q", "p"]]))
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.from_pandas, pa.table])
+def test_a_frame_of_one_row_is_a_row(kind):
+    model = fitlet.OnlineRidge().fit(X, amounts)
+    row = kind(X[:1][["c", "a", "b"]])
+    assert model.predict_one(row) == pytest.approx(model.predict(X)[0])
+    assert fitlet.OnlineRidge().learn_one(row, 1.0).feature_names_in_.tolist() == ["c", "a", "b"]
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        fitlet.OnlineRidge(),
+        fitlet.OnlineRidgeClassifier(),
+        fitlet.SVC(),
+        fitlet.SVR(),
+        fitlet.OneClassSVM(),
+        fitlet.FixedPointSVC(),
+        fitlet.ForwardSelector(),
+    ],
+)
+def test_an_error_about_a_frame_names_the_column(estimator, kind):
+    good, y = {"a": [0.1, 0.5, 0.9, 0.3], "b": [0.2, 0.4, 0.1, 0.9]}, [0, 1, 1, 0]
+    fitted = clone(estimator).fit(kind(good), y)
+    for bad in ([0.2, np.nan, 0.1, 0.9], list("wxyz")):
+        with pytest.raises(ValueError, match="column 'b'"):
+            clone(estimator).fit(kind(good | {"b": bad}), y)
+        if hasattr(fitted, "predict"):
+            with pytest.raises(ValueError, match="column 'b'"):
+                fitted.predict(kind(good | {"b": bad}))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        make_pipeline(RobustScaler(), StandardScaler(), fitlet.SVC()),
+        make_pipeline(MinMaxScaler(), fitlet.FixedPointSVC()),
+        make_pipeline(StandardScaler(), fitlet.OnlineRidgeClassifier()),
+        GridSearchCV(make_pipeline(StandardScaler(), fitlet.SVC()), {"svc__C": [1, 9]}, cv=2),
+        fitlet.SVMSearchCV(C=[1, 9], gamma=[0.5], cv=2),
+        fitlet.SVMSearchCV(C=[1, 9], gamma=[0.5], cv=2, scale="minmax"),
+    ],
+)
+def test_save_stores_the_scalers_with_the_estimator(cli, model):
+    rows, y = X * [1, 100, 0.01] + 50, np.where(amounts > 0, "up", "down")
+    fitlet.save(model.fit(rows, y), cli.folder / "m")
+    loaded = fitlet.load(cli.folder / "m")
+    shuffled = rows[["c", "a", "b"]]
+    assert_allclose(loaded.decision_function(shuffled), model.decision_function(rows), atol=1e-5)
+    assert cli.lines("predict", "m", "-", input=shuffled.to_csv()) == list(model.predict(rows))
+
+
+def test_save_refuses_what_a_file_cannot_hold(tmp_path):
+    for model, message in [
+        (make_pipeline(PCA(), fitlet.SVR()).fit(X, amounts), "cannot save a pipeline with PCA"),
+        (make_pipeline(MinMaxScaler(clip=True), fitlet.SVR()).fit(X, amounts), "clip"),
+        (fitlet.SVMSearchCV(), "not fitted"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            fitlet.save(model, tmp_path / "m")
+    assert not list(tmp_path.iterdir())
