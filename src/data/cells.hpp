@@ -203,11 +203,6 @@ struct Heading {
   [[nodiscard]] std::string title(std::size_t column) const {
     return sparse ? "the label" : column_title(column, names[column]);
   }
-  /// How an option picks a column, for a hint: by its number, marked as one if a name is the same.
-  [[nodiscard]] std::string selector(std::size_t column) const {
-    const std::string number = std::to_string(column + 1);
-    return std::ranges::count(names, number) > 0 ? "number:" + number : number;
-  }
   /// Throws InvalidInput for the first fault in `cells`.
   void require_no_fault(const Cells& cells) const {
     if (cells.faults.empty()) return;

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -61,6 +62,7 @@ struct Findings {
   std::vector<std::string> missing;
   std::vector<std::size_t> targets{};
   bool target_guessed = false;
+  std::set<std::string> numeric_names{};
   /// The rows are the first of a stream, whose others cannot change the schema.
   bool only_top = false;
 
@@ -80,6 +82,12 @@ struct Findings {
   int first_index = 1;
   std::int64_t last_index = -1;
   bool has_label_lists = false;
+
+  /// How an option picks a column, for a hint: by its number, marked as one if a name is the same.
+  [[nodiscard]] std::string selector(std::size_t column) const {
+    const std::string number = std::to_string(column + 1);
+    return numeric_names.contains(number) ? "number:" + number : number;
+  }
 };
 
 }  // namespace fitlet::data

@@ -79,8 +79,7 @@ bool has_one_mark(const Findings& found, std::size_t column) {
     message += "; if it marks a missing cell, use " + missing_option(profile.first_text);
   }
   if (line == found.first_line && profile.texts == 1 && !found.heading.sparse &&
-      found.heading.type(column) == ColumnType::text &&
-      std::ranges::none_of(profile.first_text, is_digit)) {
+      found.heading.names[column].empty() && std::ranges::none_of(profile.first_text, is_digit)) {
     message += "; if this line is no row, use " + spelled("skip_rows", std::to_string(line));
   }
   throw InvalidInput(remedy.empty() ? message
@@ -93,7 +92,7 @@ std::string objection_to_text(const Findings& found, std::size_t column) {
   const ColumnProfile& profile = found.profiles[column];
   const ValueCounts& distinct = profile.distinct;
   const double cells = found.numbers[column] + static_cast<double>(profile.texts);
-  const std::string selector = found.heading.selector(column);
+  const std::string selector = found.selector(column);
   // Codes such as ticket numbers are often digits alone, but not this often a word of their own.
   const bool codes = static_cast<double>(profile.texts) > cells / 10 &&
                      count_texts(distinct.values) >= many_values && !profile.has_fraction &&
@@ -143,7 +142,7 @@ Column infer_column(const Findings& found, std::size_t index, DataSummary& summa
   }
   if (!profile.categorical && !profile.kept && index == 0 && found.heading.row_names) {
     return left_out(
-        fmt::format("it names the rows ({} keeps it)", spelled("keep", found.heading.selector(0))));
+        fmt::format("it names the rows ({} keeps it)", spelled("keep", found.selector(0))));
   }
   if (!profile.categorical && type != ColumnType::category) {
     if (profile.texts == 0) {
@@ -161,7 +160,7 @@ Column infer_column(const Findings& found, std::size_t index, DataSummary& summa
     throw InvalidInput(
         fmt::format("{}: {} has more than {} categories, which is the limit\n  hint: use {}",
                     found.heading.source, found.heading.title(index), profile.distinct.limit,
-                    spelled("ignore", found.heading.selector(index))));
+                    spelled("ignore", found.selector(index))));
   }
   column.role = ColumnRole::category;
   column.categories = list_categories(found, index, summary);
@@ -191,12 +190,12 @@ void leave_out_counters(const Findings& found, Schema& schema, DataSummary& summ
     --schema.features;
     summary.notes.push_back(fmt::format("left out {}: it only counts the rows ({} keeps it)",
                                         found.heading.title(index),
-                                        spelled("keep", found.heading.selector(index))));
+                                        spelled("keep", found.selector(index))));
   }
   for (const std::size_t index : trends) {
     summary.notes.push_back(
         fmt::format("kept {}, which only counts the rows but may be a trend ({} leaves it out)",
-                    found.heading.title(index), spelled("ignore", found.heading.selector(index))));
+                    found.heading.title(index), spelled("ignore", found.selector(index))));
   }
 }
 
@@ -208,7 +207,7 @@ void require_plain_target(const Findings& found, const Schema& schema) {
     throw InvalidInput(fmt::format(
         "{}: the target could be the last, {}, or {}{}\n  hint: choose with {} or {}",
         heading.source, heading.title(last), heading.title(rival), why,
-        spelled("target", heading.selector(last)), spelled("target", heading.selector(rival))));
+        spelled("target", found.selector(last)), spelled("target", found.selector(rival))));
   };
   // Beside x, y is a coordinate.
   const bool has_x = std::ranges::any_of(

@@ -36,6 +36,8 @@ Survey::Survey(Heading heading, const DataOptions& options)
   for (std::size_t column = 0; column < uses_.size(); ++column) {
     ColumnProfile& profile = profiles[column];
     const ColumnType type = known.type(column);
+    if (const std::string& name = known.names[column]; !name.empty() && is_digit(name[0]))
+      found_.numeric_names.insert(name);
     profile.distinct.limit = profile.categorical ? max_classes : max_categories;
     if (profile.categorical || (type != ColumnType::unknown && type != ColumnType::amount))
       uses_[column] = CellUse::text;

@@ -228,6 +228,10 @@ std::string not_a_number(std::string_view text) {
           found, hint("decimal", mark));
     }
   }
+  if (is_grouped(text, ' ') || is_grouped(text, '\'')) {
+    return fmt::format("{}, expected a plain number\n  hint: to read such numbers, use {}", found,
+                       spelled("thousands", is_grouped(text, ' ') ? "space" : "apostrophe"));
+  }
   if (is_formatted_number(text)) {
     return found +
            ", expected a plain number\n"

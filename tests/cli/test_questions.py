@@ -25,6 +25,11 @@ QUESTIONS = {
         ["--target", 1],
         [(30, 3), (30, 2)],
     ),
+    "names or a row": (
+        table("10.5,20.25,oak", lambda n, a, b, c: f"{a},{b},{['pine', 'fir'][n % 2]}"),
+        [],
+        [(30, 2), (31, 2)],
+    ),
     "point": (table("a;y", lambda n, a, b, c: f"{[402, 1.278][n % 2]};{n % 2}"), [], 2 * [(30, 1)]),
     "comma": (table("a,y", lambda n, a, b, c: f'"{n + 1},234",{n % 2}'), [], 2 * [(30, 1)]),
     "thousands": (table("a,y", lambda n, a, b, c: f'"1,234,56{n % 10}",{c}'), [], [(30, 1)]),
@@ -55,7 +60,7 @@ QUESTIONS = {
 def test_each_option_that_a_question_names_works(cli, text, flags, results):
     data = cli.write("d.txt", text)
     hint = cli.error("ridge", data, *flags).split("hint: ")[1]
-    answers = re.findall(r'--[a-z-]+(?: "[^"]*"| [^\s;]+)?', hint)
+    answers = re.findall(r'--[a-z-]+(?: "[^"]*"| (?!or )[^\s;]+)?', hint)
     facts = [cli.json("ridge", data, *shlex.split(answer)) for answer in answers]
     assert [(found["rows"], found["features"]) for found in facts] == results
 

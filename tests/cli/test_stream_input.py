@@ -257,7 +257,7 @@ def test_a_count_that_is_small_at_first_is_asked_about(cli):
 
 
 def test_a_column_that_is_empty_at_first_joins_at_its_first_value(cli):
-    """The late sensor reads about 1000, so it gets its weight only if its gaps are not read as 0."""
+    """The late sensor reads about 1000, so gaps that were read as 0 would hide its weight."""
     early = "a,late,y\n" + "".join(f"{a},,{a}\n" for a, _ in X)
     late = "0,1000,0\n" + "".join(f"{a},{1000 + b},{a + 5 * b}\n" for a, b in X)
     for name, text in (("unbroken", early + late), ("m", early), ("m", late)):

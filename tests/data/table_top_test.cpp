@@ -102,6 +102,7 @@ TEST(TableTop, HasNumbersAsNamesIfACellShowsIt) {
   for (const auto& [text, options] : std::initializer_list<std::pair<std::string, DataOptions>>{
            {"resin,950,952,955\n" + labelled, first},
            {"resin,10.5,11.0,11.5\n" + labelled, first},
+           {",10.5,20.25,30.5\n" + labelled, first},
            {",950,952,955\n" + labelled, first},
            {"Spectra,,,\nresin,950,952,955\n,nm,nm,nm\n" + labelled, first},
            {"Device,NIR,v2,lab\nresin,950,952,954\n" + labelled, first},
@@ -139,9 +140,15 @@ TEST(TableTop, NeverSwallowsRowsAboveABadLine) {
     }
   }
   EXPECT_TRUE(text_is_refused("x,y\n1,2\n" + numbers.text(), "data:3: found 3 cells, expected 2"));
+  EXPECT_TRUE(text_is_refused("# X\n1,2\n3,4\n# Y\n" + numbers.text(), "data:2: found 2 cells"));
   EXPECT_TRUE(text_is_refused("a,b,c\nERR,2.5,3.5\n" + numbers.text(), "data:2: column 1"));
   EXPECT_TRUE(text_is_refused("a,b\n1,2\n3,4\n5,6\n7,8\n9,0\n\nc,d,e\n" + numbers.text(),
                               "cells, expected"));
+}
+
+TEST(TableTop, TakesTheUpperOfTwoLinesOfWordsForTheNames) {
+  const Dataset data = read_text("force,path,width\nlbf,inch,mil\n" + Numbers(12, 4).text());
+  EXPECT_EQ(names_of(data.schema), (Texts{"force", "path", "width"}));
 }
 
 TEST(TableTop, MayLeadItsNamesWithASignBetweenSpaces) {

@@ -11,6 +11,7 @@
 #include "data/readers/table_sample.hpp"
 #include "data/readers/table_top.hpp"
 #include "fitlet/error.hpp"
+#include "fitlet/options.hpp"
 
 namespace fitlet::data {
 namespace {
@@ -198,6 +199,13 @@ TableLayout find_table_layout(TextInput& text, const SourceRequest& request) {
   TableLayout table{
       .heading = {.source = text.name()}, .syntax = sample.syntax, .all_cells = body.all_cells};
   Heading& heading = table.heading;
+  if (top.doubtful) {
+    throw InvalidInput(
+        fmt::format("{}: this line has a label that never recurs, so it could be names or a row\n"
+                    "  hint: choose with {} or {}",
+                    heading.place(text.lines() + rows[0].first_line + 1), spelled("header", "true"),
+                    spelled("header", "false")));
+  }
   note_skipped(records.first(top.names.value_or(top.first_row)), "above the table", heading);
   if (top.names) {
     const SampleRecord& header = records[*top.names];

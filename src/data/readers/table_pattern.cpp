@@ -73,7 +73,7 @@ TablePattern::ColumnPattern TablePattern::learn(std::size_t column) const {
   const std::string_view last = texts > 0 ? pattern.texts.back() : "";
   std::vector<std::string_view>& all = pattern.texts;
   std::ranges::sort(all);
-  std::size_t lone = 0;
+  std::size_t& lone = pattern.lone;
   for (std::size_t at = 0; at < all.size(); ++at) {
     lone += (at == 0 || all[at - 1] != all[at]) && (at + 1 == all.size() || all[at + 1] != all[at])
                 ? 1
@@ -92,10 +92,10 @@ TablePattern::ColumnPattern TablePattern::learn(std::size_t column) const {
 Likeness TablePattern::compare(std::size_t record) const {
   const std::vector<SampleCell>& cells = sample_.records[record].cells;
   const std::size_t itself = is_like_body(sample_.records[record]) ? 1 : 0;
-  Likeness found;
+  Likeness found{.odd_label = cells[0].kind == Kind::empty && columns_[0].holds == Holds::labels};
   for (std::size_t column = 0; column < std::min(columns_.size(), cells.size()); ++column) {
     const SampleCell& cell = cells[column];
-    const auto& [holds, filled, texts] = columns_[column];
+    const auto& [holds, filled, lone, texts] = columns_[column];
     if (cell.kind == Kind::number && holds == Holds::numbers) ++found.agree;
     if (cell.kind != Kind::text) continue;
     if (std::ranges::equal_range(texts, cell.text).size() > itself ||
@@ -111,6 +111,7 @@ Likeness TablePattern::compare(std::size_t record) const {
     } else if (holds == Holds::labels ||
                (holds == Holds::codes && std::ranges::none_of(cell.text, is_digit))) {
       ++found.novel;
+      found.odd_label = found.odd_label || (holds == Holds::labels && lone <= itself);
     }
   }
   return found;

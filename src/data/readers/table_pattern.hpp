@@ -26,6 +26,9 @@ struct Likeness {
   std::size_t slips = 0;
   /// Labels that never recur, and words above codes such as S17.
   std::size_t novel = 0;
+  /// It has the only label of its column that never recurs, or a first cell that is empty above
+  /// labels.
+  bool odd_label = false;
 };
 
 /// What a table's body holds in each column, and what the options and the model lead one to expect.
@@ -50,6 +53,8 @@ class TablePattern {
   struct ColumnPattern {
     Holds holds = Holds::free_text;
     bool filled = false;
+    /// The number of texts that occur once.
+    std::size_t lone = 0;
     /// Sorted.
     std::vector<std::string_view> texts;
   };

@@ -108,7 +108,10 @@ class TableSource final : public TextSource {
       const std::optional<char> shown = decimal_mark_in(cell, syntax.delimiter);
       if (!shown || std::isnan(number_in_any_style(cell))) continue;
       const std::string_view before(records.begin(), first);
-      if (records[whole_lines(before)] == '#') continue;
+      if (records[whole_lines(before)] == '#') {
+        mark = std::find_if(mark, records.end(), is_line_end);
+        continue;
+      }
       if (const std::size_t above = syntax.whole_records(before); above > 0) return above;
       table_.style.decimal = *shown;
       break;

@@ -5,6 +5,7 @@
 #include <functional>
 #include <set>
 #include <span>
+#include <utility>
 
 #include "data/columns.hpp"
 #include "data/readers/table_pattern.hpp"
@@ -62,7 +63,7 @@ class TopFinder {
       if (has_numbers_as_names(index, has_rival)) names = index;
     }
     if (!names && request_.options.header == true) names = first;
-    if (!names) return {{}, first};
+    if (!names) return {{}, first, rises_beside_odd_label(first)};
     for (first = *names + 1; first < records_.size() && describes_columns(first);) ++first;
     return {names, first};
   }
@@ -102,8 +103,9 @@ class TopFinder {
     std::size_t first = body_.first;
     while (first < body_.first + body_.size && !is_plain_row(first)) ++first;
     if (first == body_.first + body_.size) first = body_.first;
-    // So many lines of numbers of another width are a table of their own. With fewer, settings that
-    // stand one to a line would be; with more, a small first matrix would be skipped.
+    // So many lines of numbers of another width are a table of their own, as are two under a
+    // comment. With fewer, settings that stand one to a line would be; with more, a small first
+    // matrix would be skipped.
     constexpr std::size_t least_other_table = 5;
     std::size_t run = 0;
     bool names_between = false;
@@ -111,12 +113,27 @@ class TopFinder {
       if (records_[index].comment) continue;
       run = is_plain_row(index) ? run + 1 : 0;
       names_between = names_between || (records_[index].filled() > 1 && !may_be_row(index));
-      if (run >= (!body_.takes(records_[index]) ? least_other_table : names_between ? 2 : 1)) {
+      const bool under_comment = index > 0 && records_[index - 1].comment && run > 1;
+      if (under_comment || run >= (!body_.takes(records_[index]) ? least_other_table
+                                   : names_between               ? 2
+                                                                 : 1)) {
         first = index;
         names_between = false;
       }
     }
     return first;
+  }
+
+  /// To a model, an odd label is just a new category.
+  [[nodiscard]] bool rises_beside_odd_label(std::size_t index) const {
+    double last = -HUGE_VAL;
+    for (const SampleCell& cell : records_[index].cells) {
+      if (cell.kind == Kind::number && !(std::exchange(last, cell.number) < cell.number))
+        return false;
+    }
+    const Likeness like = pattern_.compare(index);
+    const std::size_t numbers = records_[index].count(Kind::number);
+    return like.odd_label && like.agree <= numbers && numbers > 1 && request_.schema == nullptr;
   }
 
   /// There are three signs, any one of which may be chance: a cell that is unlike its column, the
@@ -150,12 +167,14 @@ class TopFinder {
     const bool shown = corner || like.clash + like.novel > 0;
     if (!shown && !ordered) return false;
 
-    // Some cells are enough by themselves: the corner above row names, and a word beside the
-    // numbers.
+    // Some cells need little more: the corner above row names, and a word or an odd label beside
+    // numbers in order.
     const auto rows = std::span(records_).subspan(index + 1);
     const bool word_at_edge =
         record.cells[0].kind == Kind::text || record.cells.back().kind == Kind::text;
-    const bool decisive = (corner && starts_with_row_names(rows)) ||
+    const bool rising_beside_label =
+        (corner || numbers.size() >= 4) && rises_beside_odd_label(index);
+    const bool decisive = rising_beside_label || (corner && starts_with_row_names(rows)) ||
                           (like.clash > 0 && word_at_edge && in_order) ||
                           (from_zero && numbers.size() >= 6);
     if (strict) return shown && ordered && stands_apart(record, rows);
@@ -223,9 +242,9 @@ class TopFinder {
                            (record.filled() == 2 || !body_.takes(record));
       if (setting && index > 0 && !(full_lines == 2 && index + 1 == first)) break;
       // Of equal lines the lowest wins, more surely across a blank line, and above two columns,
-      // where a line is often a key and its value.
-      if (!record.comment)
-        best_cost -= (body_.width == 2 ? 0.5 : 0.1) + (touches_next(index) ? 0.0 : 0.3);
+      // where a line is often a key and its value. Just two wider lines are names above units.
+      const double lead_of_lower = body_.width == 2 ? 0.5 : full_lines == 2 ? -0.05 : 0.1;
+      if (!record.comment) best_cost -= lead_of_lower + (touches_next(index) ? 0.0 : 0.3);
       if ((!record.comment || index + 1 == first || pattern_.count_known_names(record) > 1) &&
           may_be_names(index) && cost_as_names(index) < best_cost) {
         best = index;
@@ -319,8 +338,9 @@ TableTop find_table_top(const TableSample& sample, const SourceRequest& request)
       if (places[column] >= cells.size()) continue;
       const SampleCell& cell = cells[places[column]];
       if (cell.kind == Kind::number || is_date(cell.text)) return {0, row};
-      has_word = has_word || (cell.kind == Kind::text && is_word(cell.text) &&
-                              request.schema->columns[column].role != ColumnRole::category);
+      has_word = has_word ||
+                 (cell.kind == Kind::text && (is_word(cell.text) || is_description(cell.text)) &&
+                  request.schema->columns[column].role != ColumnRole::category);
     }
     if (!has_word || numbers == 0) break;
   }

@@ -14,6 +14,8 @@ namespace fitlet::data {
 struct TableTop {
   std::optional<std::size_t> names{};
   std::size_t first_row = 0;
+  /// There are no names, unless the first row is.
+  bool doubtful = false;
 };
 
 /// Instruments write up to about five lines under their names. Looking further would take a line of
