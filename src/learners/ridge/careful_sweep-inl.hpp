@@ -107,10 +107,6 @@ class CarefulSweep {
  private:
   static constexpr std::size_t none = SIZE_MAX;
 
-  /// A cell is wild if its square is this many times its column's sum of squares. The plain update
-  /// loses half as many digits as this has; a lower value only takes the slower path more often.
-  static constexpr double least_wild_ratio = 1e6;
-
   /// The rounding in f_j grows with the row's leverage on the columns before j, and is allowed for
   /// up to this factor. With less, a null vector that the first few rows fix poorly goes unnoticed;
   /// with more, real differences between nearly collinear columns would pass for rounding.
@@ -124,7 +120,7 @@ class CarefulSweep {
     std::pair<bool, double> wildest{false, 0.0};
     for (std::size_t j = 0; j < arrays_.features; ++j) {
       const double information = arrays_.information[j];
-      const std::pair rank{information > (1.0 + collinearity_tolerance) * penalty_[j],
+      const std::pair rank{has_varied(information, penalty_[j]),
                            x_[j] * x_[j] / information};
       if (rank.second <= least_wild_ratio * observation_.variance || rank <= wildest) continue;
       wildest = rank;

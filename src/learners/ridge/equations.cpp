@@ -2,8 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <numeric>
+#include <utility>
 #include <vector>
 
+#include "learners/ridge/echelon.hpp"
 #include "learners/ridge/null_vectors.hpp"
 #include "learners/ridge/pipeline.hpp"
 #include "linalg/triangular.hpp"
@@ -12,77 +16,94 @@
 namespace fitlet::ridge {
 namespace {
 
-/// The equations L'V = L'W of one model, as observations for another.
-class Equations {
- public:
-  Equations(const Core& source, std::span<const std::size_t> places)
-      : places_(places),
-        root_(source.inverse_root()),
-        targets_(source.outputs(), source.features()),
-        has_data_(source.features()) {
-    const std::size_t n = source.features();
-    for (std::size_t j = 0; j < n; ++j) {
-      // d_j U_j'P U_j is the penalty's share of what equation j says.
-      double share = 0.0;
-      for (std::size_t i = 0; i <= j; ++i) share += source.penalty[i] * root_(j, i) * root_(j, i);
-      has_data_[j] = share < 0.5;
-    }
-    linalg::invert_lower(root_.block(), runtime::Context(source.options.n_jobs));
-    clear_rounding();
-    for (std::size_t o = 0; o < source.outputs(); ++o) {
-      std::copy_n(source.weights(o), n, targets_.row(o));
-      linalg::multiply_lower_transposed(root_, targets_.row(o));
-    }
-  }
-
-  /// Passes on the equations that hold data, or else those that are mostly penalty.
-  void pass_on(Pipeline& pipeline, std::size_t features, bool with_data) const {
-    const runtime::Context context;
-    std::vector<double> x(features);
-    std::vector<double> y(targets_.rows());
-    // Equation j has the features from j on. Taken from the last, each brings in one new feature,
-    // so none has more than one wild cell.
-    for (std::size_t j = root_.rows(); j-- > 0;) {
-      if (has_data_[j] != with_data) continue;
-      context.poll();
-      for (std::size_t i = j; i < root_.rows(); ++i) {
-        if (places_[i] != no_place) x[places_[i]] = root_(i, j);
-      }
-      for (std::size_t o = 0; o < y.size(); ++o) y[o] = targets_(o, j);
-      pipeline.observe(x.data(), y.data(), {}, nullptr);
-    }
-  }
-
- private:
-  /// Rounding in place of a zero would pass for data in a feature that has had none so far.
-  void clear_rounding() {
-    const std::size_t n = root_.rows();
-    std::vector<double> norms(n);
-    // Each equation's largest term, over the norm of that term's feature.
-    std::vector<double> sizes(n);
-    for (std::size_t i = 0; i < n; ++i) {
-      norms[i] = std::sqrt(linalg::dot(root_.row(i), root_.row(i), i + 1));
-      for (std::size_t j = 0; j <= i; ++j)
-        sizes[j] = std::max(sizes[j], std::fabs(root_(i, j)) / norms[i]);
-    }
-    for (std::size_t i = 0; i < n; ++i) {
-      for (std::size_t j = 0; j < i; ++j) {
-        if (has_data_[j] && std::fabs(root_(i, j)) <= collinearity_tolerance * sizes[j] * norms[i])
-          root_(i, j) = 0.0;
-      }
-    }
-  }
-
-  std::span<const std::size_t> places_;
-  PaddedMatrix root_;
-  PaddedMatrix targets_;
-  std::vector<bool> has_data_;
+/// Rows [x y] that each say x'V = y, in the features of the model that is to learn them.
+struct Equations {
+  /// In echelon form, so that from the last to the first each brings in one new feature.
+  Matrix rows;
+  /// Whether a row comes mostly from the data. The others come mostly from the penalty.
+  std::vector<bool> has_data;
 };
 
-/// Learns the other model's means as one row, with the weight of all its rows.
-void add_means(Core& core, const Core& other, std::span<const std::size_t> places) {
-  const Observation row = embedded::observe_row(core.weight_sum, other.weight_sum, 1.0, true);
-  if (!core.options.fit_intercept) return;
+/// Rounding in place of a zero would pass for data in a feature that has had none so far.
+void clear_rounding(PaddedMatrix& root, const std::vector<bool>& has_data) {
+  const std::size_t n = root.rows();
+  std::vector<double> norms(n);
+  // Each equation's largest term, over the norm of that term's feature.
+  std::vector<double> sizes(n);
+  for (std::size_t i = 0; i < n; ++i) {
+    norms[i] = std::sqrt(linalg::dot(root.row(i), root.row(i), i + 1));
+    for (std::size_t j = 0; j <= i; ++j) sizes[j] = std::max(sizes[j], std::fabs(root(i, j)) / norms[i]);
+  }
+  for (std::size_t i = 0; i < n; ++i) {
+    for (std::size_t j = 0; j < i; ++j) {
+      if (has_data[j] && std::fabs(root(i, j)) <= collinearity_tolerance * sizes[j] * norms[i])
+        root(i, j) = 0.0;
+    }
+  }
+}
+
+/// L'V = L'W.
+Equations equations_of(const Core& source, std::span<const std::size_t> places,
+                       std::size_t features) {
+  const std::size_t n = source.features();
+  Equations equations{Matrix(n, features + source.outputs()), std::vector<bool>(n)};
+  PaddedMatrix root = source.inverse_root();
+  for (std::size_t j = 0; j < n; ++j) {
+    // d_j U_j'P U_j is the penalty's share of what equation j says.
+    double share = 0.0;
+    for (std::size_t i = 0; i <= j; ++i) share += source.penalty[i] * root(j, i) * root(j, i);
+    equations.has_data[j] = share < 0.5;
+  }
+  linalg::invert_lower(root.block(), runtime::Context(source.options.n_jobs));
+  std::vector<double> targets(n);
+  for (std::size_t o = 0; o < source.outputs(); ++o) {
+    std::copy_n(source.weights(o), n, targets.begin());
+    linalg::multiply_lower_transposed(root, targets.data());
+    for (std::size_t j = 0; j < n; ++j) equations.rows(j, features + o) = targets[j];
+  }
+  clear_rounding(root, equations.has_data);
+  for (std::size_t j = 0; j < n; ++j) {
+    for (std::size_t i = j; i < n; ++i) {
+      if (places[i] != no_place) equations.rows(j, places[i]) = root(i, j);
+    }
+  }
+  return equations;
+}
+
+void pass_on(const Equations& equations, bool with_data, std::size_t features, Pipeline& pipeline) {
+  const runtime::Context context;
+  for (std::size_t j = equations.rows.rows(); j-- > 0;) {
+    if (equations.has_data[j] != with_data) continue;
+    context.poll();
+    const double* const row = equations.rows.row(j).data();
+    pipeline.observe(row, row + features, {}, nullptr);
+  }
+}
+
+/// The other model's means less this one's: features, then targets.
+std::vector<double> gap_between_means(const Core& core, const Core& other,
+                                      std::span<const std::size_t> places) {
+  const std::size_t n = core.features();
+  std::vector<double> highs(n + core.outputs());
+  std::vector<double> lows(highs.size());
+  for (std::size_t j = 0; j < other.features(); ++j) {
+    if (places[j] == no_place) continue;
+    highs[places[j]] = other.arrays.mean_high[j];
+    lows[places[j]] = other.arrays.mean_low[j];
+  }
+  for (std::size_t j = 0; j < n; ++j)
+    highs[j] = (highs[j] - core.arrays.mean_high[j]) + (lows[j] - core.arrays.mean_low[j]);
+  for (std::size_t o = 0; o < core.outputs(); ++o) {
+    const OutputState& ours = core.arrays.outputs[o];
+    const OutputState& theirs = other.arrays.outputs[o];
+    highs[n + o] = (theirs.mean_high - ours.mean_high) + (theirs.mean_low - ours.mean_low);
+  }
+  return highs;
+}
+
+/// Learns the other model's means as the row `means`.
+void add_means(Core& core, const Core& other, std::span<const std::size_t> places,
+               const Observation& means) {
   std::vector<double> x(core.features());
   std::vector<double> y(core.outputs());
   // The row holds the high parts. Moving the origin for its duration makes the low parts count.
@@ -101,21 +122,95 @@ void add_means(Core& core, const Core& other, std::span<const std::size_t> place
     }
   };
   move_origin(-1.0);
-  core.observe(x.data(), y.data(), row, nullptr);
+  core.observe(x.data(), y.data(), means, nullptr);
   move_origin(1.0);
+}
+
+/// The equations that hold data, and after them `last` if it is not empty.
+Matrix data_rows(const Equations& equations, std::span<const double> last) {
+  Matrix rows(0, equations.rows.columns());
+  const auto append = [&](std::span<const double> row) {
+    rows.resize_rows(rows.rows() + 1);
+    std::ranges::copy(row, rows.row(rows.rows() - 1).begin());
+  };
+  for (std::size_t j = 0; j < equations.rows.rows(); ++j) {
+    if (equations.has_data[j]) append(equations.rows.row(j));
+  }
+  if (!last.empty()) append(last);
+  return rows;
+}
+
+/// For each feature, how many times the squares of `rows` outweigh what `core` has learned of it.
+std::vector<double> wildness_of(const Core& core, const Equations& equations,
+                                std::span<const double> last) {
+  std::vector<double> wildness(core.features());
+  const auto add = [&](std::span<const double> row) {
+    for (std::size_t j = 0; j < wildness.size(); ++j) wildness[j] += row[j] * row[j];
+  };
+  for (std::size_t i = 0; i < equations.rows.rows(); ++i) add(equations.rows.row(i));
+  if (!last.empty()) add(last);
+  for (std::size_t j = 0; j < wildness.size(); ++j) {
+    const double information = core.arrays.information[j];
+    wildness[j] = has_varied(information, core.penalty[j]) ? wildness[j] / information : 0.0;
+  }
+  return wildness;
+}
+
+/// The same least-squares problem as `rows`, in echelon form with the wildest features first. What
+/// it leaves out of the objective is added to the core's.
+Equations with_wildest_first(const Matrix& rows, const std::vector<double>& wildness, Core& core) {
+  const std::size_t n = core.features();
+  std::vector<std::size_t> order(rows.columns());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(std::span(order).first(n), std::greater<>(),
+                           [&](std::size_t j) { return wildness[j]; });
+  PaddedMatrix columns(rows.columns(), rows.rows());
+  for (std::size_t i = 0; i < rows.rows(); ++i) {
+    for (std::size_t k = 0; k < order.size(); ++k) columns(k, i) = rows(i, order[k]);
+  }
+  const EchelonFactor factor =
+      echelon_factor(std::move(columns), n, runtime::Context(core.options.n_jobs));
+  Equations result{factor.rows, std::vector<bool>(factor.rows.rows(), true)};
+  for (std::size_t i = 0; i < factor.rows.rows(); ++i) {
+    for (std::size_t k = 0; k < order.size(); ++k) result.rows(i, order[k]) = factor.rows(i, k);
+  }
+  for (std::size_t o = 0; o < core.outputs(); ++o)
+    core.arrays.outputs[o].objective += factor.unexplained[o];
+  return result;
+}
+
+/// Learns the equations that hold data, and the other model's means.
+void add_data(Core& core, const Core& other, std::span<const std::size_t> places,
+              const Equations& equations, Pipeline& pipeline) {
+  Observation means = embedded::observe_row(core.weight_sum, other.weight_sum, 1.0, true);
+  std::vector<double> gap;
+  if (core.options.fit_intercept && means.informative) {
+    gap = gap_between_means(core, other, places);
+    linalg::scale_vector(gap.data(), 1.0 / std::sqrt(means.variance), gap.size());
+  }
+  // Wild cells of different rows meet in one equation if the other model has few rows. An update
+  // takes only one at a time, so the equations are then combined afresh.
+  const std::vector<double> wildness = wildness_of(core, equations, gap);
+  if (std::ranges::count_if(wildness, [](double ratio) { return ratio > least_wild_ratio; }) > 1) {
+    pass_on(with_wildest_first(data_rows(equations, gap), wildness, core), true, core.features(),
+            pipeline);
+    means.informative = false;
+  } else {
+    pass_on(equations, true, core.features(), pipeline);
+  }
+  pipeline.finish();
+  if (core.options.fit_intercept) add_means(core, other, places, means);
 }
 
 }  // namespace
 
 void add_rows_of(Core& core, const Core& other, std::span<const std::size_t> places) {
   const runtime::Context context;
-  const Equations equations(other, places);
+  const Equations equations = equations_of(other, places, core.features());
   Pipeline pipeline(core, 2 * other.features());
   // The data go first, since the careful sweep takes all that is not data for this model's penalty.
-  equations.pass_on(pipeline, core.features(), true);
-  pipeline.finish();
-  add_means(core, other, places);
-  equations.pass_on(pipeline, core.features(), false);
+  add_data(core, other, places, equations, pipeline);
+  pass_on(equations, false, core.features(), pipeline);
   // The equations brought the other model's penalty, so this one's goes.
   for (std::size_t j = 0; j < other.features(); ++j) {
     if (places[j] == no_place) continue;

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <functional>
 #include <utility>
@@ -11,6 +12,7 @@
 #include "learners/ridge/combine.hpp"
 #include "learners/ridge/dual_route.hpp"
 #include "learners/ridge/learner.hpp"
+#include "learners/ridge/null_vectors.hpp"
 #include "learners/ridge/predict.hpp"
 #include "learners/ridge/select_from_state.hpp"
 #include "learners/ridge/state.hpp"
@@ -74,6 +76,12 @@ void require_valid(std::span<const double> values, std::string_view name) {
                            ? ridge::slide_window(learner, {row, y.data(), weight}, nullptr)
                            : !std::isnan(core.learn_row(filter, row, y.data(), weight, nullptr));
   if (!learned) refuse_row(learner, x, y);
+  // The first rows leave the most rounding, so this is done ever more seldom.
+  if (core.rows_seen > core.features() && std::has_single_bit(core.rows_seen - core.features()) &&
+      core.has_factors()) {
+    const runtime::Uninterrupted whole;
+    ridge::project_out_null_vectors(core);
+  }
   if (learner.map) learner.note_inputs(MatrixView(x.data(), 1, x.size()));
 }
 

@@ -39,6 +39,15 @@ inline constexpr double most_plain_inflation = 1e8;
 /// differences between columns would be lost.
 inline constexpr double collinearity_tolerance = 1e-13;
 
+/// A cell is wild if its square is this many times its column's sum of squares. The plain update
+/// loses half as many digits as this has; a lower value only takes the slower path more often.
+inline constexpr double least_wild_ratio = 1e6;
+
+/// Whether a feature's information is more than its penalty and the rounding of that.
+constexpr bool has_varied(double information, double penalty) {
+  return information > (1.0 + collinearity_tolerance) * penalty;
+}
+
 struct OutputState {
   double mean_high = 0.0;
   double mean_low = 0.0;
