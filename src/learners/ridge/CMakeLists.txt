@@ -9,6 +9,7 @@ target_sources(fitlet PRIVATE
   conjugate_gradients.cpp
   core.cpp
   deferred_covariance.cpp
+  distinct_rows.cpp
   dual_route.cpp
   dual_window.cpp
   echelon.cpp

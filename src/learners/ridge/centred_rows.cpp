@@ -147,7 +147,10 @@ PaddedMatrix CentredRows::kernel() const {
     linalg::add_product(kernel.block(), panels, panels,
                         {.result = linalg::Shape::lower, .context = context_});
   }
+  const double largest = std::ranges::max(magnitudes_);
   for (std::size_t i = 0; i < rows; ++i) {
+    // A row of weight 0 has no say in the others, whatever stands on its diagonal.
+    if (roots_[i] == 0.0) kernel(i, i) = largest;
     linalg::add_scaled(kernel.row(i), lift_ * null_direction_[i], null_direction_.data(), i + 1);
   }
   return kernel;

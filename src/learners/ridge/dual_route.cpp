@@ -7,6 +7,7 @@
 #include "fitlet/error.hpp"
 #include "learners/ridge/centred_rows.hpp"
 #include "learners/ridge/conjugate_gradients.hpp"
+#include "learners/ridge/distinct_rows.hpp"
 #include "learners/ridge/gram_route.hpp"
 #include "linalg/triangular.hpp"
 #include "linalg/vectors.hpp"
@@ -95,7 +96,15 @@ bool fit_dual(Learner& learner, const Batch& batch) {
   if (!is_wide(batch.x) && affordable_steps(learner.core, batch) == 0) return false;
   const double work = std::pow(batch.rows(), 2) * static_cast<double>(batch.x.features());
   const runtime::Context context = runtime::Context(options.n_jobs).for_work(work);
-  return fit_dual(learner, batch, CentredRows(batch, options.fit_intercept, context), {});
+  if (fit_dual(learner, batch, CentredRows(batch, options.fit_intercept, context), {})) return true;
+  if (const auto distinct = is_wide(batch.x) ? DistinctRows::of(batch) : std::nullopt) {
+    const Batch merged(batch.x, distinct->targets, distinct->weights);
+    if (fit_dual(learner, batch, CentredRows(merged, options.fit_intercept, context), {})) return true;
+  }
+  if (learner.core.features() <= OnlineRidge::most_online_features) return false;
+  throw InvalidInput(
+      "these rows are too nearly dependent, or their features too unequal in scale, for an "
+      "accurate fit with this alpha; raise alpha or rescale the features");
 }
 
 bool fit_dual(Learner& learner, const Batch& batch, const CentredRows& rows, PaddedMatrix kernel) {
@@ -105,12 +114,7 @@ bool fit_dual(Learner& learner, const Batch& batch, const CentredRows& rows, Pad
   const std::size_t l = core.outputs();
   RidgeRoute route = RidgeRoute::none;
   const std::optional<PaddedMatrix> weights = solve(core, batch, rows, std::move(kernel), route);
-  if (!weights && n <= OnlineRidge::most_online_features) return false;
-  if (!weights) {
-    throw InvalidInput(
-        "these rows are too nearly dependent, or their features too unequal in scale, for an "
-        "accurate fit with this alpha; raise alpha or rescale the features");
-  }
+  if (!weights) return false;
 
   if (n <= OnlineRidge::most_features_to_go_on)
     learner.deferred =

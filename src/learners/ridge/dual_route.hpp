@@ -15,7 +15,7 @@ namespace fitlet::ridge {
 /// that would not pay or would lose the answer, and the covariance form can take over.
 [[nodiscard]] bool fit_dual(Learner& learner, const Batch& batch);
 
-/// The same, from what a search has already made of the batch. `kernel` may be empty.
+/// One attempt at that, from `rows`, which give the batch's model. `kernel` may be empty.
 [[nodiscard]] bool fit_dual(Learner& learner, const Batch& batch, const CentredRows& rows,
                             PaddedMatrix kernel);
 

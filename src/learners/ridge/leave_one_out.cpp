@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 #include <optional>
 #include <utility>
@@ -30,6 +31,12 @@ using linalg::Tridiagonal;
 /// lower value costs the error digits; a higher one refits for more rows.
 constexpr double least_remaining = 1e-9;
 
+/// On ill-conditioned features that limit rises, so that 1 - h_i keeps this relative accuracy; but
+/// not so far that ordinary rows are refitted.
+constexpr double leverage_accuracy = 1e-7;
+constexpr double most_remaining_to_refit = 1e-2;
+constexpr double epsilon = std::numeric_limits<double>::epsilon();
+
 /// The dual form squares the rows' condition number, and is given up above this inflation. A higher
 /// value costs the errors digits; a lower one sends wide data to the far slower primal form.
 constexpr double most_dual_inflation = 1e8;
@@ -39,6 +46,49 @@ constexpr double most_dual_inflation = 1e8;
 /// features as correlated as powers or lags are.
 constexpr double most_safe_inflation = 1e12;
 
+/// The largest of the features' variance inflation factors, under the covariance M'M.
+double inflation_of(const Core& core, const PaddedMatrix& inverse_root) {
+  const std::vector<double> variances = linalg::column_squares(inverse_root);
+  double inflation = 1.0;
+  for (std::size_t j = 0; j < core.features(); ++j)
+    inflation = std::max(inflation, core.arrays.information[j] * variances[j]);
+  return inflation;
+}
+
+/// A root M of the covariance, M'M.
+struct CovarianceRoot {
+  PaddedMatrix matrix;
+  Shape shape = Shape::lower;
+};
+
+/// The root of the covariance within the span of the data. No learned row has a part along a null
+/// vector, but the large variance there would spread its rounding over all the rest.
+CovarianceRoot without_null_vectors(const Core& core, PaddedMatrix inverse_root,
+                                    const runtime::Context& context) {
+  // The most that the data may add to the penalty along a null vector; leverages change by as much.
+  constexpr double most_data_share = 1e-8;
+  CovarianceRoot root{std::move(inverse_root)};
+  std::vector<std::size_t> kept;
+  for (std::size_t j = 0; j < core.features(); ++j) {
+    double* const row = root.matrix.row(j);
+    const double square = linalg::dot(row, row, j + 1);
+    if (core.arrays.information[j] * row[j] * row[j] <= most_plain_inflation ||
+        core.options.alpha * square <= 1.0 - most_data_share) {
+      kept.push_back(j);
+      continue;
+    }
+    context.poll();
+    // The later rows are orthogonal to it already.
+    for (const std::size_t k : kept) {
+      double* const earlier = root.matrix.row(k);
+      linalg::add_scaled(earlier, -linalg::dot(earlier, row, j + 1) / square, row, j + 1);
+    }
+    std::fill_n(row, j + 1, 0.0);
+    root.shape = Shape::full;
+  }
+  return root;
+}
+
 /// Every larger alpha, from a model fitted with a small one.
 ///
 /// With C = M'M and M M' = Q T Q', adding e to the penalty makes the covariance
@@ -46,11 +96,15 @@ constexpr double most_safe_inflation = 1e12;
 /// not so for the eigenvectors of X'X.
 class AlphaPath {
  public:
-  AlphaPath(const Core& core, std::span<const double> alphas, const runtime::Context& context)
+  /// `root` is that of the covariance, or of as much of it as the rows to be predicted have a part in.
+  AlphaPath(const Core& core, CovarianceRoot root, std::span<const double> alphas, const runtime::Context& context)
       : core_(core), n_(core.features()), l_(core.outputs()), context_(context) {
-    PaddedMatrix basis = core.inverse_root();
+    PaddedMatrix& basis = root.matrix;
+    // The rounding in a leverage is epsilon times the condition number of the scaled features.
+    least_remaining_ = std::clamp(std::sqrt(inflation_of(core, basis)) * epsilon / leverage_accuracy,
+                                  least_remaining, most_remaining_to_refit);
     PaddedMatrix square(n_, n_);
-    panels_.assign(basis.view(), Shape::lower, context);
+    panels_.assign(basis.view(), root.shape, context);
     linalg::add_product(square.block(), panels_, panels_,
                         {.result = Shape::lower, .context = context});
     const Tridiagonal tridiagonal(std::move(square), context);
@@ -154,7 +208,7 @@ class AlphaPath {
       factors_[a].quadratic_forms(scratch.projected.block().part(0, 0, n_, count), scales);
       // The first alpha is the smallest, at which leverage is highest.
       for (std::size_t i = 0; a == 0 && i < count; ++i) {
-        if (1.0 - weights[i] * (scales[i] + of_intercept) > least_remaining) continue;
+        if (1.0 - weights[i] * (scales[i] + of_intercept) > least_remaining_) continue;
         scratch.decisive.push_back(first + i);
         weights[i] = 0.0;
       }
@@ -174,6 +228,7 @@ class AlphaPath {
   std::size_t n_;
   std::size_t l_;
   runtime::Context context_;
+  double least_remaining_ = 0.0;
   std::vector<Tridiagonal::Shifted> factors_;
   Panels panels_;
 };
@@ -207,17 +262,8 @@ void add_by_refitting(const Learner& blank, const Batch& batch, std::span<const 
     Batch others(batch.x, batch.y, weights);
     others.accepted = true;
     learn_batch(rest.core, others);
-    AlphaPath(rest.core, alphas, context).add_held_out(batch, row, sums);
+    AlphaPath(rest.core, {rest.core.inverse_root()}, alphas, context).add_held_out(batch, row, sums);
   }
-}
-
-/// The largest of the features' variance inflation factors.
-double inflation_of(const Core& core) {
-  const std::vector<double> variances = linalg::column_squares(core.inverse_root());
-  double inflation = 1.0;
-  for (std::size_t j = 0; j < core.features(); ++j)
-    inflation = std::max(inflation, core.arrays.information[j] * variances[j]);
-  return inflation;
 }
 
 void raise_penalty(Core& core, double alpha) {
@@ -283,14 +329,21 @@ std::optional<std::vector<double>> LeaveOneOut::dual_error_sums(std::span<const 
     double inflation = 1.0;
     for (std::size_t i = 0; i < m; ++i) {
       if (batch_.weight(i) == 0.0) continue;
-      if (!(diagonal[i] > 0.0 && diagonal[i] * magnitude <= most_dual_inflation))
-        return std::nullopt;
-      inflation = std::max(inflation, diagonal[i] * magnitude);
+      const std::size_t first = distinct_ ? distinct_->firsts[i] : i;
+      const double variance = diagonal[first];
+      if (!(variance > 0.0 && variance * magnitude <= most_dual_inflation)) return std::nullopt;
+      inflation = std::max(inflation, variance * magnitude);
       // The intercept takes the null direction whole, whatever alpha is.
       const double remaining =
-          diagonal[i] - std::pow(rows.null_direction()[i], 2) / (rows.lift() + alpha);
-      if (!(remaining > least_remaining * diagonal[i])) return std::nullopt;
-      for (std::size_t o = 0; o < dual.rows(); ++o) sum += std::pow(dual(o, i) / remaining, 2);
+          variance - std::pow(rows.null_direction()[first], 2) / (rows.lift() + alpha);
+      // The row's share of the weight, and so of the leverage, of the rows that equal it.
+      const double share = distinct_ ? batch_.weight(i) / distinct_->weights[first] : 1.0;
+      if (share == 1.0 && !(remaining > least_remaining * variance)) return std::nullopt;
+      for (std::size_t o = 0; o < dual.rows(); ++o) {
+        const double own = share == 1.0 ? 0.0 : batch_.y(i, o) - distinct_->targets(first, o);
+        const double residual = std::sqrt(batch_.weight(i)) * own + std::sqrt(share) * alpha * dual(o, first);
+        sum += std::pow(residual / (1.0 - share + share * alpha * remaining), 2);
+      }
     }
     headrooms.push_back(most_dual_inflation / inflation);
   }
@@ -307,8 +360,10 @@ std::vector<double> LeaveOneOut::primal_error_sums(std::span<const double> alpha
                                        std::ranges::upper_bound(sorted, *begin * widest_span));
     Learner base = with_alpha(blank_, *begin);
     learn_batch(base.core, batch_);
+    PaddedMatrix root = base.core.inverse_root();
+    const double inflation = inflation_of(base.core, root);
     std::vector<std::size_t> decisive;
-    std::vector<double> found = AlphaPath(base.core, span, context_).error_sums(batch_, decisive);
+    std::vector<double> found = AlphaPath(base.core, without_null_vectors(base.core, std::move(root), context_), span, context_).error_sums(batch_, decisive);
     add_by_refitting(blank_, batch_, span, decisive, context_, found);
     for (std::size_t k = 0; k < span.size(); ++k) {
       for (std::size_t a = 0; a < alphas.size(); ++a) {
@@ -316,7 +371,7 @@ std::vector<double> LeaveOneOut::primal_error_sums(std::span<const double> alpha
       }
     }
     if (!least_ || *begin < least_->core.options.alpha) {
-      note_headroom(*begin, most_safe_inflation / inflation_of(base.core));
+      note_headroom(*begin, most_safe_inflation / inflation);
       least_ = std::move(base);
     }
     begin += std::ssize(span);
@@ -326,6 +381,11 @@ std::vector<double> LeaveOneOut::primal_error_sums(std::span<const double> alpha
 
 std::vector<double> LeaveOneOut::errors(std::span<const double> alphas) {
   std::optional<std::vector<double>> sums = by_dual_ ? dual_error_sums(alphas) : std::nullopt;
+  if (by_dual_ && !sums && !distinct_ && (distinct_ = DistinctRows::of(batch_))) {
+    merged_.emplace(batch_.x, distinct_->targets, distinct_->weights);
+    kernel_ = rows_.emplace(*merged_, blank_.core.options.fit_intercept, context_).kernel();
+    sums = dual_error_sums(alphas);
+  }
   by_dual_ = sums.has_value();
   if (!sums) sums = primal_error_sums(alphas);
   for (double& sum : *sums) sum /= static_cast<double>(batch_.rows() * batch_.y.columns());

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "learners/ridge/centred_rows.hpp"
+#include "learners/ridge/distinct_rows.hpp"
 #include "learners/ridge/learner.hpp"
 
 namespace fitlet::ridge {
@@ -39,7 +40,10 @@ class LeaveOneOut {
   const Learner& blank_;
   const Batch& batch_;
   runtime::Context context_;
-  /// Only for no more rows than features.
+  /// These are only for no more rows than features; and the first two only if repeated rows have
+  /// upset the dual form, which then works on the distinct ones.
+  std::optional<DistinctRows> distinct_;
+  std::optional<Batch> merged_;
   std::optional<CentredRows> rows_;
   PaddedMatrix kernel_;
   bool by_dual_ = false;

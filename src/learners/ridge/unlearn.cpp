@@ -23,6 +23,11 @@ constexpr double most_amplification = 2e7;
 /// smaller than that, and rarely a few times larger.
 constexpr double most_trial_error = 5e-10;
 
+/// One trial's rounding errors may happen to cancel, so there are several, unless one shows no more
+/// than this. Fewer trials or a higher value would let lost digits through more often.
+constexpr int most_trials = 3;
+constexpr double clear_trial_error = 1e-12;
+
 /// Removals that raise the covariance's determinant by less than this, times the guard's
 /// amplification, need no trial. With more, a loss of digits could go unseen; with less, ordinary
 /// removals take twice as long.
@@ -70,18 +75,18 @@ void remove_rows(Core& core, const Batch& batch) {
 }
 
 /// Changes each number of the state by about the rounding error that it already has.
-void perturb(Core& core, const RemovalGuard& guard) {
+void perturb(Core& core, const RemovalGuard& guard, std::minstd_rand& random) {
   // The Gram route, which leaves D off by epsilon times the inflation, takes none above this.
   constexpr double most_gram_inflation = 1e7;
-  std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): refusals must repeat.
   const auto jiggle = [&](double& value, double epsilons) {
     value *= 1.0 + (random() % 2 == 0 ? epsilons : -epsilons) * epsilon;
   };
   RidgeArrays& arrays = core.arrays;
   for (std::size_t j = 0; j < core.features(); ++j) {
     const double fallen = guard.peaks[j] * arrays.diagonal[j];
-    jiggle(arrays.diagonal[j],
-           fallen + std::min(arrays.information[j] * arrays.diagonal[j], most_gram_inflation));
+    const double inflation = arrays.information[j] * arrays.diagonal[j];
+    const double gram_error = inflation <= most_gram_inflation ? inflation : 0.0;
+    jiggle(arrays.diagonal[j], fallen + gram_error + std::min(std::sqrt(inflation), most_gram_inflation));
     for (std::size_t i = 0; i < j; ++i) jiggle(arrays.upper[upper_offset(i, j)], std::sqrt(fallen));
     for (std::size_t o = 0; o < core.outputs(); ++o) jiggle(core.weights(o)[j], fallen);
   }
@@ -127,10 +132,16 @@ bool is_accurate(const Core& before, const Learner& after, const Batch& batch) {
   }
   if (growth <= most_untried_growth && (growth - 1.0) * inflation <= most_amplification)
     return true;
-  Core trial = before;
-  perturb(trial, after.guard);
-  remove_rows(trial, batch);
-  return difference(before, after.core, trial) <= most_trial_error;
+  std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): refusals must repeat.
+  for (int count = 0; count < most_trials; ++count) {
+    Core trial = before;
+    perturb(trial, after.guard, random);
+    remove_rows(trial, batch);
+    const double error = difference(before, after.core, trial);
+    if (!(error <= most_trial_error)) return false;
+    if (error <= clear_trial_error) break;
+  }
+  return true;
 }
 
 /// Leaves a mean that no longer varies as the one value that it has.
