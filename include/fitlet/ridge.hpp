@@ -234,6 +234,7 @@ class OnlineRidge {
 
  private:
   friend class OnlineRidgeClassifier;
+  friend class OnlineRidgeMultiLabel;
   [[nodiscard]] ridge::Learner& learner();
   [[nodiscard]] const ridge::Learner& learner() const;
 

@@ -77,7 +77,7 @@ OnlineRidgeClassifier::OnlineRidgeClassifier(OnlineRidge indicators, std::vector
       std::ranges::adjacent_find(classes_, std::greater_equal<>()) != classes_.end()) {
     throw InvalidInput("a classifier needs one class for each output, in increasing order");
   }
-  indicators_.learner().indicators = true;
+  indicators_.learner().targets = ridge::TargetKind::indicators;
 }
 
 void OnlineRidgeClassifier::add_class(int label) {

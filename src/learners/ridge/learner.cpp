@@ -23,7 +23,7 @@ Learner::Learner(Core fitted, std::shared_ptr<const RandomFeatures> features)
 
 Learner Learner::blank() const {
   Learner fresh(Core(core.features(), core.outputs(), core.options), map);
-  fresh.indicators = indicators;
+  fresh.targets = targets;
   return fresh;
 }
 

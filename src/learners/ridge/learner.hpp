@@ -63,8 +63,7 @@ struct Learner {
   RemovalGuard guard;
   /// Rows that have left the window since it was last refitted.
   std::uint64_t removals = 0;
-  /// Whether the targets are a classifier's 0/1 indicators.
-  bool indicators = false;
+  TargetKind targets = TargetKind::amounts;
   /// Null unless a fit has left the covariance for later.
   std::shared_ptr<const DeferredCovariance> deferred;
 

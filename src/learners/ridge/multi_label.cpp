@@ -5,6 +5,7 @@
 
 #include "fitlet/error.hpp"
 #include "fitlet/ridge_classifier.hpp"
+#include "learners/ridge/learner.hpp"
 
 namespace fitlet {
 namespace {
@@ -37,7 +38,9 @@ OnlineRidgeMultiLabel::OnlineRidgeMultiLabel(std::size_t features, std::size_t l
     : OnlineRidgeMultiLabel(OnlineRidge(features, labels, options)) {}
 
 OnlineRidgeMultiLabel::OnlineRidgeMultiLabel(OnlineRidge scores)
-    : scores_(std::move(scores)), target_(scores_.outputs()) {}
+    : scores_(std::move(scores)), target_(scores_.outputs()) {
+  scores_.learner().targets = ridge::TargetKind::signs;
+}
 
 void OnlineRidgeMultiLabel::learn_one(std::span<const double> x, std::span<const double> labels,
                                       double weight) {

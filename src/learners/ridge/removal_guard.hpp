@@ -2,11 +2,20 @@
 
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 #include "learners/ridge/core.hpp"
 
 namespace fitlet::ridge {
+
+enum class TargetKind : std::uint8_t {
+  amounts,
+  /// A classifier's 0 or 1 for each class.
+  indicators,
+  /// -1 or +1 for each label.
+  signs
+};
 
 /// Raises `peak` to the least power of two that `value` does not exceed. An exact peak, beside the
 /// present value, would tell what the rows that have been taken out had added.
@@ -26,9 +35,8 @@ struct RemovalGuard {
   void note_peaks(const Core& core);
 
   /// The largest ratio of a peak to its present value, which multiplies the rounding error.
-  /// Infinite if the state is no longer that of any data. With `indicators`, the targets are 0 or
-  /// 1, and an output may lose all its ones.
-  [[nodiscard]] double amplification(const Core& core, bool indicators) const;
+  /// Infinite if the state is no longer that of any data.
+  [[nodiscard]] double amplification(const Core& core, TargetKind targets) const;
 
   /// Features, then outputs, then the weight; or empty.
   std::vector<double> peaks;

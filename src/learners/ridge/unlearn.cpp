@@ -123,7 +123,7 @@ double difference(const Core& before, const Core& after, const Core& trial) {
 /// little, the rows are taken out again from a state with other rounding errors, and the two
 /// results are compared.
 bool is_accurate(const Core& before, const Learner& after, const Batch& batch) {
-  double growth = after.guard.amplification(after.core, after.indicators);
+  double growth = after.guard.amplification(after.core, after.targets);
   if (!(growth <= most_amplification)) return false;
   double inflation = 1.0;
   for (std::size_t j = 0; j < before.features(); ++j) {

@@ -58,7 +58,7 @@ bool remove_oldest(Learner& learner) {
   const double amplification = core.learn_row(core, oldest.x, oldest.y, -oldest.weight, nullptr);
   learner.guard.note_peaks(core);
   return amplification > 0.0 && amplification <= most_amplification &&
-         learner.guard.amplification(core, learner.indicators) <= most_amplification;
+         learner.guard.amplification(core, learner.targets) <= most_amplification;
 }
 
 void slide_dual(Learner& learner, DualWindow& dual, const KeptRows::Row& row, double* predicted) {
