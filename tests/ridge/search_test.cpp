@@ -107,6 +107,34 @@ TEST(ChooseAlpha, EndsInAModelThatGoesOnLearning) {
   EXPECT_THROW((void)choose_alpha(start.x, start.y, default_alphas(), {.window = 9}), InvalidInput);
 }
 
+TEST(ChooseAlpha, ExtendsOnlyTheDefaultGridUntilTheErrorStopsFalling) {
+  Problem problem = linear_problem(40, 12, 1, 8);
+  for (std::size_t row = 0; row < problem.rows(); ++row) problem.y(row, 0) += 5.0 * std::sin(row);
+  const AlphaSearch unscaled = choose_alpha(problem.x, problem.y);
+  EXPECT_EQ(unscaled.alphas, default_alphas());
+  // Features k times as large need k^2 times the alpha, and then give the same error.
+  for (const double scale : {1e-7, 1e-3, 1e3, 1e6}) {
+    Problem scaled = problem;
+    for (double& value : scaled.x.values()) value *= scale;
+    const AlphaSearch search = choose_alpha(scaled.x, scaled.y);
+    EXPECT_NEAR(std::ranges::min(search.errors) / std::ranges::min(unscaled.errors), 1.0, 2e-3) << scale;
+    EXPECT_TRUE(std::ranges::is_sorted(search.alphas));
+    EXPECT_LT(relative_error(search.model, ridge_by_qr(scaled, search.model.options())), 1e-9);
+    EXPECT_EQ(choose_alpha(scaled.x, scaled.y, default_alphas()).alphas, default_alphas());
+  }
+}
+
+TEST(ChooseAlpha, StopsBeforeRoundingDecidesTheWeights) {
+  // Without noise the error falls for ever. The third column is a sum that has been rounded.
+  Problem problem = linear_problem(200, 3, 1, 9);
+  for (std::size_t row = 0; row < problem.rows(); ++row)
+    problem.y(row, 0) = problem.x(row, 2) = problem.x(row, 0) + problem.x(row, 1);
+  const AlphaSearch search = choose_alpha(problem.x, problem.y);
+  EXPECT_LT(search.model.options().alpha, 1e-8);
+  EXPECT_GT(search.model.options().alpha, 1e-11);
+  EXPECT_LT(relative_error(search.model.coef().values(), std::vector{1 / 3.0, 1 / 3.0, 2 / 3.0}), 1e-8);
+}
+
 TEST(Select, PicksFromTheStateWhatBruteForcePicksFromTheRows) {
   const Problem problem = weighted(linear_problem(200, 21, 3, 4));
   const RidgeOptions options{.alpha = 5.0};
@@ -156,6 +184,22 @@ TEST(PredictStd, IntervalsCoverAsTheyClaim) {
     // The sampling error is about 0.005.
     EXPECT_NEAR(static_cast<double>(covered) / (trials * tested), 0.90, 0.02);
   }
+}
+
+TEST(PredictStd, AFewRowsThatFitExactlyGiveNoCertainty) {
+  for (const double target : {0.0, 3.0}) {
+    Problem equal = linear_problem(500, 1, 1, 10);
+    std::ranges::fill(equal.y.values(), target);
+    const double unit = target == 0.0 ? 1.0 : target;
+    for (const Way way : every_way) {
+      EXPECT_NEAR(learn(equal.slice(0, 5), {}, way).noise_std()[0], unit / std::sqrt(7.0), 1e-12);
+      EXPECT_NEAR(learn(equal, {}, way).noise_std()[0], unit / std::sqrt(502.0), 1e-12);
+    }
+  }
+  Problem line = linear_problem(200, 1, 1, 11);
+  line.y = line.x;
+  EXPECT_GT(learn(line.slice(0, 5), {.alpha = 1e-12}, Way::fit).noise_std()[0], 0.05);
+  EXPECT_LT(learn(line, {.alpha = 1e-12}, Way::fit).noise_std()[0], 1e-7);
 }
 
 TEST(PredictStd, IsInfiniteUntilTheNoiseCanBeEstimated) {

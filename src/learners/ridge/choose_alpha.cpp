@@ -55,9 +55,9 @@ struct Grid {
 };
 
 /// Adds alphas after the grid's last, which is at `step`, in the `direction` -1 or +1.
-void extend(Grid& grid, LeaveOneOut& left_out, int step, int direction) {
+void extend(Grid& grid, LeaveOneOut& left_out, int step, int direction, bool looks_ahead) {
   std::size_t worth_keeping = grid.alphas.size();
-  const auto goes_on = [&] { return grid.gains_enough() || grid.gains_ever_more(); };
+  const auto goes_on = [&] { return grid.gains_enough() || (looks_ahead && grid.gains_ever_more()); };
   while (goes_on()) {
     std::vector<double> alphas;
     while (std::ssize(alphas) < steps_at_a_time && std::abs(step) < farthest_step &&
@@ -101,10 +101,12 @@ AlphaSearch search(const Samples& x, const MatrixView& y, std::span<const double
     throw InvalidInput("the leave-one-out errors overflow; rescale the data");
   if (extends && grid.errors.front() == least) {
     grid.reverse();
-    extend(grid, left_out, least_default_step, -1);
+    extend(grid, left_out, least_default_step, -1, true);
     grid.reverse();
   } else if (extends && grid.errors.back() == least) {
-    extend(grid, left_out, most_default_step, +1);
+    // More penalty can only save what the weights' variance costs, about n / m of the error.
+    const double variance_share = static_cast<double>(blank.core.features()) / static_cast<double>(batch.rows());
+    extend(grid, left_out, most_default_step, +1, variance_share >= least_gain_per_decade);
   }
   const auto best = std::ranges::min_element(grid.errors) - grid.errors.begin();
   OnlineRidge model(std::move(left_out).model(grid.alphas[static_cast<std::size_t>(best)]));

@@ -1,0 +1,218 @@
+"""Every way to a ridge model against an exact oracle, on data that defeat plain solvers."""
+
+import itertools
+import pickle
+
+import dask.array
+import numpy as np
+import pytest
+import scipy.sparse
+from exact_ridge import exact_leave_one_out, exact_ridge
+from sklearn.base import clone
+
+import fitlet
+import fitlet.dask
+from fitlet import OnlineRidge, OnlineRidgeClassifier, OnlineRidgeCV
+
+# The plain sweeps take inflation factors up to 1e8, which leaves errors of about 1e-8.
+TOLERANCE = 1e-6
+FILL_VALUES = [1e12, 1e20, 9.96921e36]
+
+
+def dyadic(rng, *shape):
+    """Normal values with few bits, so that sums of columns are exact."""
+    return np.round(rng.normal(size=shape) * 1024) / 1024
+
+
+def hard_problem(seed):
+    """Collinear columns of any scale, and perhaps offsets, repeats, wild cells and weights."""
+    rng = np.random.default_rng(seed)
+    features, rows = int(rng.choice([4, 6, 11])), int(rng.choice([40, 150]))
+    X = dyadic(rng, rows, features)
+    X *= rng.random(X.shape) < rng.choice([0.5, 1, 1])
+    a, b, c, *free = rng.permutation(features)
+    if seed % 4 == 1:
+        X[:, a] = X[:, b] - 3 * X[:, c]
+    elif seed % 4 == 2:
+        X[:, a], X[:, b] = 5 * X[:, c], 7
+    elif seed % 4 == 3:
+        X[:, [a, b, c]] = np.eye(3)[rng.integers(3, size=rows)]
+    y = X @ rng.normal(size=features) + rng.normal(size=rows) + 3
+    fit_intercept = bool(rng.random() < 0.75)
+    X += fit_intercept * rng.choice([0, 1e4]) * np.round(rng.normal(size=features))
+    scales = 2.0 ** (rng.integers(0, 20, features) + rng.choice([0, 0, 20]))
+    X *= scales
+    X[rng.integers(rows, size=10)] = X[rng.integers(rows, size=10)]
+    for row in rng.permutation(rows)[: rng.choice([0, 1, 3])]:
+        X[row, rng.choice(free)] = rng.choice(FILL_VALUES) * scales.max()
+    weights = rng.integers(0, 4, rows) if rng.random() < 0.5 else np.ones(rows, int)
+    alpha = float(rng.choice([1, 1, 1e-6, 1e-20]))
+    return OnlineRidge(alpha, fit_intercept=fit_intercept), X, y, weights
+
+
+def every_way(blank, X, y, weights, path):
+    """Yields the name of each way to learn the rows, and its model."""
+    cuts = [0, 1, 4, len(y) // 2, len(y)]
+    parts = [(X[a:b], y[a:b], weights[a:b]) for a, b in itertools.pairwise(cuts)]
+    yield "fit", clone(blank).fit(X, y, weights)
+    yield "sparse", clone(blank).fit(scipy.sparse.csr_array(X), y, weights)
+    yield "copies", clone(blank).fit(X.repeat(weights, 0), y.repeat(weights))
+
+    model = clone(blank)
+    for row in zip(X, y, weights, strict=True):
+        model.learn_one(*row)
+    yield "learn_one", model
+
+    model = clone(blank)
+    for rows, targets, part_weights in parts:
+        model.partial_fit(rows, targets, sample_weight=part_weights).save(path)
+        model = pickle.loads(pickle.dumps(fitlet.load(path)))
+    yield "partial_fit, saved and loaded", model
+
+    for name, order in (("merge", parts), ("merge backwards", parts[::-1])):
+        model = clone(blank)
+        for rows, targets, part_weights in order:
+            model.merge(clone(blank).partial_fit(rows, targets, sample_weight=part_weights))
+        yield name, model
+
+    chunked = [dask.array.from_array(part, len(y) // 3) for part in (X, y, weights)]
+    with dask.config.set(scheduler="synchronous"):
+        yield "dask", fitlet.dask.fit(clone(blank), *chunked)
+
+
+def solution_for(blank, X, y, weights):
+    return exact_ridge(X, y, blank.alpha, fit_intercept=blank.fit_intercept, sample_weight=weights)
+
+
+@pytest.mark.parametrize("seed", range(48))
+def test_every_way_gives_the_exact_model(seed, tmp_path):
+    blank, X, y, weights = hard_problem(seed)
+    expected = solution_for(blank, X, y, weights)
+    for name, model in every_way(blank, X, y, weights, tmp_path / "m.fitlet"):
+        assert expected.error_of(model) < TOLERANCE, name
+
+
+@pytest.mark.parametrize("scale", [1, 2**20, 2**40])
+@pytest.mark.parametrize("trouble", ["repeats", "wild cells"])
+def test_every_way_gives_the_exact_wide_model(scale, trouble, tmp_path):
+    rng = np.random.default_rng(scale)
+    X, y = dyadic(rng, 14, 130) * scale, rng.normal(size=14)
+    if trouble == "repeats":
+        X[9] = X[2]
+    else:
+        X[5, 3] = X[6, 90] = 1e20 * scale
+    blank, weights = OnlineRidge(), rng.integers(1, 3, 14)
+    expected = solution_for(blank, X, y, weights)
+    for name, model in every_way(blank, X, y, weights, tmp_path / "m.fitlet"):
+        assert expected.error_of(model) < TOLERANCE, name
+
+
+@pytest.mark.parametrize("alpha", [1e-6, 1e-20, 1e-100])
+def test_an_unknown_category_gets_the_mean_of_the_others(alpha, tmp_path):
+    rng = np.random.default_rng(0)
+    codes = rng.integers(5, size=200)
+    y = codes + rng.normal(size=200)
+    expected = np.mean([y[codes == code].mean() for code in range(5)])
+    ways = every_way(OnlineRidge(alpha), np.eye(5)[codes], y, np.ones(200, int), tmp_path / "m")
+    for name, model in ways:
+        assert model.predict(np.zeros((1, 5)))[0] == pytest.approx(expected, abs=1e-7), name
+
+
+def test_a_classifier_survives_a_wild_cell_and_collinear_columns(tmp_path):
+    rng = np.random.default_rng(1)
+    X = dyadic(rng, 90, 5) * 2.0**40
+    labels = (X[:, 0] + X[:, 3] > 0).astype(int)
+    X[:, 2] = X[:, 0] + X[:, 1]
+    X[70, 4] = 1e36
+    expected = exact_ridge(X, 2.0 * labels - 1)
+    ways = every_way(OnlineRidgeClassifier(), X, labels, np.ones(90, int), tmp_path / "m.fitlet")
+    for name, model in ways:
+        assert expected.error_of(model) < TOLERANCE, name
+
+
+@pytest.mark.parametrize("window", [5, 12, 13, 40])
+def test_a_window_is_exact_on_large_collinear_columns(window):
+    rng = np.random.default_rng(window)
+    X, y = dyadic(rng, 100, 12) * 2.0 ** rng.integers(25, 35, 12), rng.normal(size=100)
+    X[:, 7] = X[:, 1] - X[:, 2]
+    model = OnlineRidge(window=window).fit(X[:window], y[:window])
+    for end in range(window + 1, 100):
+        model.learn_one(X[end - 1], y[end - 1])
+        if end % 12 == 0:
+            inside = slice(end - window, end)
+            assert exact_ridge(X[inside], y[inside]).error_of(model) < TOLERANCE, end
+
+
+def test_a_selected_model_is_exact_on_collinear_columns():
+    rng = np.random.default_rng(2)
+    X, y = dyadic(rng, 60, 4) * 2.0**40, rng.normal(size=60)
+    X[:, 2] = X[:, 0] + X[:, 1]
+    columns, model = OnlineRidge().fit(X, y).select(4)
+    assert exact_ridge(X[:, columns], y).error_of(model) < TOLERANCE
+
+
+@pytest.mark.parametrize("fill", FILL_VALUES)
+@pytest.mark.parametrize("options", [{}, {"window": 400}, {"forgetting": 0.999}])
+def test_a_row_with_several_wild_cells_is_refused_by_its_number(fill, options):
+    rng = np.random.default_rng(3)
+    X, y = rng.normal(size=(300, 5)), rng.normal(size=300)
+    X[100, :2] = fill
+    for rows in (X, scipy.sparse.csr_array(X)):
+        with pytest.raises(ValueError, match="row 100 has several wild cells"):
+            OnlineRidge(**options).fit(rows, y)
+    with pytest.raises(ValueError, match="row 0 has several wild cells"):
+        OnlineRidgeCV().fit(X[100:], y[100:])
+
+    model = OnlineRidge(**options).partial_fit(X[:50], y[:50]).partial_fit(X[50:90], y[50:90])
+    for learn in (model.partial_fit, model.prequential):
+        with pytest.raises(ValueError, match=r"row 100 \(row 10 of this block\)"):
+            learn(X[90:120], y[90:120])
+    with pytest.raises(ValueError, match="row 90 has several wild cells"):
+        model.learn_one(X[100], y[100])
+    np.testing.assert_allclose(model.coef_, OnlineRidge(**options).fit(X[:90], y[:90]).coef_)
+    # With no weight it is no row at all.
+    assert model.fit(X, y, np.arange(300) != 100).n_samples_seen_ == 300
+
+
+def test_timestamps_with_gaps_are_not_wild():
+    rng = np.random.default_rng(4)
+    X, y = 1.7e12 + np.round(rng.normal(size=(50, 2)) * 1e9), rng.normal(size=50)
+    X[:2] = [[0, -1], [-1, 0]]
+    assert exact_ridge(X, y).error_of(OnlineRidge().fit(X, y)) < TOLERANCE
+
+
+def test_unlearn_keeps_nine_digits_or_refuses():
+    accepted = 0
+    for seed in range(300):
+        rng = np.random.default_rng(seed)
+        features = int(rng.choice([3, 8, 20]))
+        rows = int(rng.choice([features // 2 + 2, features + 1, features + 5, 3 * features]))
+        scales = 10 ** rng.uniform(0, rng.choice([3, 5, 7]), features)
+        X = rng.normal(size=(rows, features))
+        y = X @ rng.normal(size=features) + rng.normal(size=rows)
+        X *= scales
+        gone = int(rng.integers(1, rows - 1))
+        try:
+            model = OnlineRidge().fit(X, y).unlearn(X[:gone], y[:gone])
+        except ValueError:
+            assert rows - gone < 2 * features, "enough rows were left to fix every weight"
+            continue
+        accepted += 1
+        expected = OnlineRidge().fit(X[gone:], y[gone:]).predict(X)
+        size = max(y.std(), np.abs(expected).max())
+        assert np.abs(model.predict(X) - expected).max() < 5e-9 * size, seed
+    assert accepted > 100
+
+
+@pytest.mark.parametrize("scale", [1, 2**20, 2**40])
+@pytest.mark.parametrize("shape", [(9, 130), (9, 10), (16, 5)])
+def test_leave_one_out_is_exact_with_repeated_rows_and_collinear_columns(shape, scale):
+    rng = np.random.default_rng(shape[1])
+    X, y = dyadic(rng, *shape) * scale, rng.normal(size=shape[0])
+    X[:, 2] = X[:, 0] + X[:, 1]
+    X[1] = X[6] = X[0]
+    weights = np.resize([1.0, 2, 1, 0, 3], len(y))
+    model = OnlineRidgeCV([1e-3, 1e5]).fit(X, y, weights)
+    expected = [exact_leave_one_out(X, y, alpha, weights) for alpha in model.alphas_]
+    np.testing.assert_allclose(model.loo_errors_, expected, rtol=TOLERANCE)
+    assert exact_ridge(X, y, model.alpha_, sample_weight=weights).error_of(model) < TOLERANCE
