@@ -7,12 +7,12 @@ import dask.array
 import numpy as np
 import pytest
 import scipy.sparse
-from exact_ridge import exact_leave_one_out, exact_ridge
 from sklearn.base import clone
 
 import fitlet
 import fitlet.dask
 from fitlet import OnlineRidge, OnlineRidgeClassifier, OnlineRidgeCV
+from support.exact_ridge import exact_leave_one_out, exact_ridge
 
 # The plain sweeps take inflation factors up to 1e8, which leaves errors of about 1e-8.
 TOLERANCE = 1e-6

@@ -33,7 +33,9 @@ TEST(WideState, IsTheSameForAllRowsOfOneCovariance) {
   EXPECT_FALSE(model.holds_training_rows());
   EXPECT_EQ(state.kept_rows.rows(), 0U);
   EXPECT_EQ(state.factor.rows(), 99U);
-  EXPECT_LT(relative_error(learn(mixed, {}, Way::fit).state().factor.values(), state.factor.values()), 1e-10);
+  EXPECT_LT(
+      relative_error(learn(mixed, {}, Way::fit).state().factor.values(), state.factor.values()),
+      1e-10);
   EXPECT_EQ(OnlineRidge(state).state().factor, state.factor);
 }
 
@@ -59,7 +61,8 @@ TEST(Window, HoldsTrainingRows) {
 TEST(Unlearn, LeavesPeaksThatArePowersOfTwoAndNothingInAnEmptiedFeature) {
   constexpr std::size_t rare = 2;
   Problem problem = linear_problem(200, 5, 1, 4);
-  for (std::size_t row = 0; row < problem.rows(); ++row) problem.x(row, rare) = row == 0 ? 1.0 : 0.0;
+  for (std::size_t row = 0; row < problem.rows(); ++row)
+    problem.x(row, rare) = row == 0 ? 1.0 : 0.0;
   const Problem gone = problem.slice(0, 1);
   for (const Way way : every_way) {
     OnlineRidge model = learn(problem, {}, way);

@@ -117,7 +117,8 @@ TEST(ChooseAlpha, ExtendsOnlyTheDefaultGridUntilTheErrorStopsFalling) {
     Problem scaled = problem;
     for (double& value : scaled.x.values()) value *= scale;
     const AlphaSearch search = choose_alpha(scaled.x, scaled.y);
-    EXPECT_NEAR(std::ranges::min(search.errors) / std::ranges::min(unscaled.errors), 1.0, 2e-3) << scale;
+    EXPECT_NEAR(std::ranges::min(search.errors) / std::ranges::min(unscaled.errors), 1.0, 2e-3)
+        << scale;
     EXPECT_TRUE(std::ranges::is_sorted(search.alphas));
     EXPECT_LT(relative_error(search.model, ridge_by_qr(scaled, search.model.options())), 1e-9);
     EXPECT_EQ(choose_alpha(scaled.x, scaled.y, default_alphas()).alphas, default_alphas());
@@ -132,7 +133,8 @@ TEST(ChooseAlpha, StopsBeforeRoundingDecidesTheWeights) {
   const AlphaSearch search = choose_alpha(problem.x, problem.y);
   EXPECT_LT(search.model.options().alpha, 1e-8);
   EXPECT_GT(search.model.options().alpha, 1e-11);
-  EXPECT_LT(relative_error(search.model.coef().values(), std::vector{1 / 3.0, 1 / 3.0, 2 / 3.0}), 1e-8);
+  EXPECT_LT(relative_error(search.model.coef().values(), std::vector{1 / 3.0, 1 / 3.0, 2 / 3.0}),
+            1e-8);
 }
 
 TEST(Select, PicksFromTheStateWhatBruteForcePicksFromTheRows) {

@@ -120,8 +120,7 @@ class CarefulSweep {
     std::pair<bool, double> wildest{false, 0.0};
     for (std::size_t j = 0; j < arrays_.features; ++j) {
       const double information = arrays_.information[j];
-      const std::pair rank{has_varied(information, penalty_[j]),
-                           x_[j] * x_[j] / information};
+      const std::pair rank{has_varied(information, penalty_[j]), x_[j] * x_[j] / information};
       if (rank.second <= least_wild_ratio * observation_.variance || rank <= wildest) continue;
       wildest = rank;
       wild_ = j;
@@ -180,13 +179,13 @@ class CarefulSweep {
     // U_j got its rounding errors before the wild cell came.
     const double norm_with_wild =
         after_wild ? std::exchange(norms_[wild_], std::sqrt(arrays_.information[wild_])) : 0.0;
-    const double negligible =
-        collinearity_tolerance * sum_over_column(j, [&](std::size_t row, VecF64 u) HWY_ATTR {
-          return hn::Abs(u) * hn::Load(f64, norms_ + row);
-        });
+    const double terms = sum_over_column(j, [&](std::size_t row, VecF64 u) HWY_ATTR {
+      return hn::Abs(u) * hn::Load(f64, norms_ + row);
+    });
+    const double negligible = collinearity_tolerance * terms;
+    const VecF64 least_term = hn::Set(f64, least_null_term(inflation_of(j)) * terms);
     const double penalised = sum_over_column(j, [&](std::size_t row, VecF64 u) HWY_ATTR {
-      // Rounding in the entry of a small feature would outweigh the real entries of large ones.
-      const auto real = hn::Abs(u) * hn::Load(f64, norms_ + row) > hn::Set(f64, negligible);
+      const auto real = hn::Abs(u) * hn::Load(f64, norms_ + row) > least_term;
       return hn::IfThenElseZero(real, u) *
              (hn::Load(f64, penalty_ + row) * hn::Load(f64, gain_ + row));
     });

@@ -57,7 +57,9 @@ struct Grid {
 /// Adds alphas after the grid's last, which is at `step`, in the `direction` -1 or +1.
 void extend(Grid& grid, LeaveOneOut& left_out, int step, int direction, bool looks_ahead) {
   std::size_t worth_keeping = grid.alphas.size();
-  const auto goes_on = [&] { return grid.gains_enough() || (looks_ahead && grid.gains_ever_more()); };
+  const auto goes_on = [&] {
+    return grid.gains_enough() || (looks_ahead && grid.gains_ever_more());
+  };
   while (goes_on()) {
     std::vector<double> alphas;
     while (std::ssize(alphas) < steps_at_a_time && std::abs(step) < farthest_step &&
@@ -105,7 +107,8 @@ AlphaSearch search(const Samples& x, const MatrixView& y, std::span<const double
     grid.reverse();
   } else if (extends && grid.errors.back() == least) {
     // More penalty can only save what the weights' variance costs, about n / m of the error.
-    const double variance_share = static_cast<double>(blank.core.features()) / static_cast<double>(batch.rows());
+    const double variance_share =
+        static_cast<double>(blank.core.features()) / static_cast<double>(batch.rows());
     extend(grid, left_out, most_default_step, +1, variance_share >= least_gain_per_decade);
   }
   const auto best = std::ranges::min_element(grid.errors) - grid.errors.begin();

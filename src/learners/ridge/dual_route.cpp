@@ -99,7 +99,8 @@ bool fit_dual(Learner& learner, const Batch& batch) {
   if (fit_dual(learner, batch, CentredRows(batch, options.fit_intercept, context), {})) return true;
   if (const auto distinct = is_wide(batch.x) ? DistinctRows::of(batch) : std::nullopt) {
     const Batch merged(batch.x, distinct->targets, distinct->weights);
-    if (fit_dual(learner, batch, CentredRows(merged, options.fit_intercept, context), {})) return true;
+    if (fit_dual(learner, batch, CentredRows(merged, options.fit_intercept, context), {}))
+      return true;
   }
   if (learner.core.features() <= OnlineRidge::most_online_features) return false;
   throw InvalidInput(

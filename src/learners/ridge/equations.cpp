@@ -32,7 +32,8 @@ void clear_rounding(PaddedMatrix& root, const std::vector<bool>& has_data) {
   std::vector<double> sizes(n);
   for (std::size_t i = 0; i < n; ++i) {
     norms[i] = std::sqrt(linalg::dot(root.row(i), root.row(i), i + 1));
-    for (std::size_t j = 0; j <= i; ++j) sizes[j] = std::max(sizes[j], std::fabs(root(i, j)) / norms[i]);
+    for (std::size_t j = 0; j <= i; ++j)
+      sizes[j] = std::max(sizes[j], std::fabs(root(i, j)) / norms[i]);
   }
   for (std::size_t i = 0; i < n; ++i) {
     for (std::size_t j = 0; j < i; ++j) {

@@ -67,7 +67,8 @@ class GramUpdate {
       settled = step(gradients);
       refined_ = true;
     }
-    return std::ranges::all_of(objectives_, [](double value) { return std::isfinite(value); });
+    return settled &&
+           std::ranges::all_of(objectives_, [](double value) { return std::isfinite(value); });
   }
 
   void commit() {

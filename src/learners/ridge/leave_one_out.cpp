@@ -96,13 +96,16 @@ CovarianceRoot without_null_vectors(const Core& core, PaddedMatrix inverse_root,
 /// not so for the eigenvectors of X'X.
 class AlphaPath {
  public:
-  /// `root` is that of the covariance, or of as much of it as the rows to be predicted have a part in.
-  AlphaPath(const Core& core, CovarianceRoot root, std::span<const double> alphas, const runtime::Context& context)
+  /// `root` is that of the covariance, or of as much of it as the rows to be predicted have a part
+  /// in.
+  AlphaPath(const Core& core, CovarianceRoot root, std::span<const double> alphas,
+            const runtime::Context& context)
       : core_(core), n_(core.features()), l_(core.outputs()), context_(context) {
     PaddedMatrix& basis = root.matrix;
     // The rounding in a leverage is epsilon times the condition number of the scaled features.
-    least_remaining_ = std::clamp(std::sqrt(inflation_of(core, basis)) * epsilon / leverage_accuracy,
-                                  least_remaining, most_remaining_to_refit);
+    least_remaining_ =
+        std::clamp(std::sqrt(inflation_of(core, basis)) * epsilon / leverage_accuracy,
+                   least_remaining, most_remaining_to_refit);
     PaddedMatrix square(n_, n_);
     panels_.assign(basis.view(), root.shape, context);
     linalg::add_product(square.block(), panels_, panels_,
@@ -262,7 +265,8 @@ void add_by_refitting(const Learner& blank, const Batch& batch, std::span<const 
     Batch others(batch.x, batch.y, weights);
     others.accepted = true;
     learn_batch(rest.core, others);
-    AlphaPath(rest.core, {rest.core.inverse_root()}, alphas, context).add_held_out(batch, row, sums);
+    AlphaPath(rest.core, {rest.core.inverse_root()}, alphas, context)
+        .add_held_out(batch, row, sums);
   }
 }
 
@@ -341,7 +345,8 @@ std::optional<std::vector<double>> LeaveOneOut::dual_error_sums(std::span<const 
       if (share == 1.0 && !(remaining > least_remaining * variance)) return std::nullopt;
       for (std::size_t o = 0; o < dual.rows(); ++o) {
         const double own = share == 1.0 ? 0.0 : batch_.y(i, o) - distinct_->targets(first, o);
-        const double residual = std::sqrt(batch_.weight(i)) * own + std::sqrt(share) * alpha * dual(o, first);
+        const double residual =
+            std::sqrt(batch_.weight(i)) * own + std::sqrt(share) * alpha * dual(o, first);
         sum += std::pow(residual / (1.0 - share + share * alpha * remaining), 2);
       }
     }
@@ -363,7 +368,10 @@ std::vector<double> LeaveOneOut::primal_error_sums(std::span<const double> alpha
     PaddedMatrix root = base.core.inverse_root();
     const double inflation = inflation_of(base.core, root);
     std::vector<std::size_t> decisive;
-    std::vector<double> found = AlphaPath(base.core, without_null_vectors(base.core, std::move(root), context_), span, context_).error_sums(batch_, decisive);
+    std::vector<double> found =
+        AlphaPath(base.core, without_null_vectors(base.core, std::move(root), context_), span,
+                  context_)
+            .error_sums(batch_, decisive);
     add_by_refitting(blank_, batch_, span, decisive, context_, found);
     for (std::size_t k = 0; k < span.size(); ++k) {
       for (std::size_t a = 0; a < alphas.size(); ++a) {

@@ -10,9 +10,10 @@ namespace fitlet::ridge {
 void project_out_null_vectors(Core& core) {
   const std::size_t n = core.features();
   settle(core.arrays);
-  const auto inflated = [&](std::size_t j) {
-    return core.arrays.information[j] * core.arrays.diagonal[j] > most_plain_inflation;
+  const auto inflation = [&](std::size_t j) {
+    return core.arrays.information[j] * core.arrays.diagonal[j];
   };
+  const auto inflated = [&](std::size_t j) { return inflation(j) > most_plain_inflation; };
   std::size_t first = 0;
   while (first < n && !inflated(first)) ++first;
   if (first == n) return;
@@ -27,11 +28,12 @@ void project_out_null_vectors(Core& core) {
     if (!inflated(j)) continue;
     context.poll();
     const double* const null = root.row(j);
-    double rounding = 0.0;
+    double terms = 0.0;
+    for (std::size_t i = 0; i <= j; ++i) terms += std::fabs(null[i]) * norms[i];
+    const double rounding = collinearity_tolerance * terms;
+    const double least_term = least_null_term(inflation(j)) * terms;
     for (std::size_t i = 0; i <= j; ++i)
-      rounding += collinearity_tolerance * std::fabs(null[i]) * norms[i];
-    for (std::size_t i = 0; i <= j; ++i)
-      penalised[i] = std::fabs(null[i]) * norms[i] > rounding ? core.penalty[i] * null[i] : 0.0;
+      penalised[i] = std::fabs(null[i]) * norms[i] > least_term ? core.penalty[i] * null[i] : 0.0;
     // The penalty's share of that length: all of it for a null vector, and next to none otherwise.
     const double share = linalg::dot(penalised.data(), null, j + 1);
     if (share < 0.5) continue;

@@ -244,7 +244,8 @@ OnlineRidge OnlineRidge::widened(std::size_t features, std::span<const std::size
 RidgeSelection OnlineRidge::select(std::size_t count) const {
   ridge::require_selectable(options(), features(), count);
   RidgeSelection selection = learner().with_covariance([&](const Core& core) {
-    return ridge::select_from_state(core, count, learner().targets == ridge::TargetKind::indicators);
+    return ridge::select_from_state(core, count,
+                                    learner().targets == ridge::TargetKind::indicators);
   });
   selection.model.lineage_ = lineage_;
   return selection;

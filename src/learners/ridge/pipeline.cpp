@@ -111,24 +111,36 @@ double row_by_row_work(const Core& core, std::size_t rows) {
   return static_cast<double>(rows) * (2.0 * n * n + 150.0 * n + 6.0 * n * l + 1000.0);
 }
 
-void learn_in_turn(Core& core, const Batch& batch, Matrix* predictions, double sign) {
+namespace {
+
+/// `sign` is -1 to take the rows out.
+void take_in_turn(Core& core, const Batch& batch, double sign, Matrix* predictions) {
+  const runtime::Context context(core.options.n_jobs);
+  Pipeline pipeline(core, batch.rows());
+  const bool polls_each_row = core.features() >= least_width;
+  batch.visit_rows(0, context, [&](std::size_t row, const double* x, const double* y) {
+    if (polls_each_row) context.poll();
+    double* const predicted = predictions != nullptr ? predictions->row(row).data() : nullptr;
+    core.learn_row(pipeline, x, y, sign * batch.weight(row), predicted);
+  });
+  pipeline.finish();
+  if (batch.rows() > core.features()) project_out_null_vectors(core);
+  core.report.route = RidgeRoute::row_by_row;
+}
+
+}  // namespace
+
+void learn_in_turn(Core& core, const Batch& batch, Matrix* predictions) {
   require_learnable(core, batch, core.rows_seen);
   // Fewer rows than a block take no longer than a copy of the model.
   const bool takes_long =
       batch.rows() > least_block && row_by_row_work(core, batch.rows()) > most_uninterrupted_work;
-  change_atomically(core, takes_long, [&] {
-    const runtime::Context context(core.options.n_jobs);
-    Pipeline pipeline(core, batch.rows());
-    const bool polls_each_row = core.features() >= least_width;
-    batch.visit_rows(0, context, [&](std::size_t row, const double* x, const double* y) {
-      if (polls_each_row) context.poll();
-      double* const predicted = predictions != nullptr ? predictions->row(row).data() : nullptr;
-      core.learn_row(pipeline, x, y, sign * batch.weight(row), predicted);
-    });
-    pipeline.finish();
-    if (batch.rows() > core.features()) project_out_null_vectors(core);
-    core.report.route = RidgeRoute::row_by_row;
-  });
+  change_atomically(core, takes_long, [&] { take_in_turn(core, batch, 1.0, predictions); });
+}
+
+void remove_in_turn(Core& core, const Batch& batch) {
+  batch.x.require_valid();
+  take_in_turn(core, batch, -1.0, nullptr);
 }
 
 }  // namespace fitlet::ridge

@@ -37,8 +37,10 @@ class Pipeline {
 /// The time that learn_in_turn takes, in multiply-adds of a large matrix product.
 [[nodiscard]] double row_by_row_work(const Core& core, std::size_t rows);
 
-/// The stable route for a block: every row in turn. `sign` is -1 to take the rows out. Throws
-/// InvalidInput, having changed nothing, unless the rows are learnable.
-void learn_in_turn(Core& core, const Batch& batch, Matrix* predictions, double sign = 1.0);
+/// The stable route for a block: every row in turn. If it throws, it has changed nothing.
+void learn_in_turn(Core& core, const Batch& batch, Matrix* predictions);
+
+/// Takes the rows out in turn. If it throws, the core is left undefined.
+void remove_in_turn(Core& core, const Batch& batch);
 
 }  // namespace fitlet::ridge

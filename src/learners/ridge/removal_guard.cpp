@@ -25,7 +25,8 @@ double RemovalGuard::amplification(const Core& core, TargetKind targets) const {
     // The objective of a perfect fit is all rounding. A class or label may lose all its rows, and
     // its scores still count against 1. One centred row has only its mean.
     const double floor = targets == TargetKind::amounts ? 1e-16 * output.spread : 1.0;
-    const bool one_row = core.rows_seen == 1 && core.options.fit_intercept && targets == TargetKind::amounts;
+    const bool one_row =
+        core.rows_seen == 1 && core.options.fit_intercept && targets == TargetKind::amounts;
     if (peaks[n + o] > 0.0)
       note(one_row ? peaks[n + o] / (output.mean_high * output.mean_high)
                    : peaks[n + o] / (output.objective + floor));

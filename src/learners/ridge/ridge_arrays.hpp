@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <vector>
@@ -38,6 +39,16 @@ inline constexpr double most_plain_inflation = 1e8;
 /// less, the rounding that U gathers over many rows would pass for information; with more, real
 /// differences between columns would be lost.
 inline constexpr double collinearity_tolerance = 1e-13;
+
+/// Which entries of an inflated column of U belong to its null vector: those above this fraction of
+/// all its terms. Below it are rounding, and the penalty's pull on the regression of that column on
+/// the others. Either would mislead, since a small feature has a large weight.
+constexpr double least_null_term(double inflation) {
+  // The pull is 1 / inflation, times the other columns' inflation, which is allowed for up to this.
+  // With more, real terms are left out; with less, the pull counts as one.
+  constexpr double others_inflation = 1e4;
+  return std::max(collinearity_tolerance, others_inflation / inflation);
+}
 
 /// A cell is wild if its square is this many times its column's sum of squares. The plain update
 /// loses half as many digits as this has; a lower value only takes the slower path more often.

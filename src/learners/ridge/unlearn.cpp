@@ -69,7 +69,7 @@ void require_all_rows(const Learner& learner, const Batch& batch) {
 
 void remove_rows(Core& core, const Batch& batch) {
   const std::uint64_t rows_left = core.rows_seen - batch.rows();
-  learn_in_turn(core, batch, nullptr, -1.0);
+  remove_in_turn(core, batch);
   settle(core.arrays);
   core.rows_seen = rows_left;
 }
@@ -86,7 +86,8 @@ void perturb(Core& core, const RemovalGuard& guard, std::minstd_rand& random) {
     const double fallen = guard.peaks[j] * arrays.diagonal[j];
     const double inflation = arrays.information[j] * arrays.diagonal[j];
     const double gram_error = inflation <= most_gram_inflation ? inflation : 0.0;
-    jiggle(arrays.diagonal[j], fallen + gram_error + std::min(std::sqrt(inflation), most_gram_inflation));
+    jiggle(arrays.diagonal[j],
+           fallen + gram_error + std::min(std::sqrt(inflation), most_gram_inflation));
     for (std::size_t i = 0; i < j; ++i) jiggle(arrays.upper[upper_offset(i, j)], std::sqrt(fallen));
     for (std::size_t o = 0; o < core.outputs(); ++o) jiggle(core.weights(o)[j], fallen);
   }
@@ -190,16 +191,14 @@ void clear_emptied(const Core& before, Learner& after) {
 
 }  // namespace
 
-void unlearn(Learner& learner, const Batch& given) {
+void unlearn(Learner& learner, const Batch& batch) {
   require_all_rows_count(learner.core.options, "unlearn from");
   const std::uint64_t rows_seen = learner.core.rows_seen;
-  if (given.rows() > rows_seen) {
+  if (batch.rows() > rows_seen) {
     throw InvalidInput(fmt::format("cannot unlearn {} rows from a model that has learned {}",
-                                   given.rows(), rows_seen));
+                                   batch.rows(), rows_seen));
   }
-  if (given.rows() == 0) return;
-  Batch batch = given;
-  batch.accepted = true;
+  if (batch.rows() == 0) return;
 
   Learner result = learner;
   result.go_online();
