@@ -95,6 +95,9 @@ struct RowSink {
   std::function<std::size_t(const Schema&)> start;
   /// Takes the next block, and may keep its contents.
   std::function<void(Rows&)> take;
+  /// If set, gaps may come with guessed fills, which spares a second pass. It is then called after
+  /// the last block, to give them the fills of this schema. False starts the sink once more.
+  std::function<bool(const Schema&)> refill{};
 };
 
 /// Like read_training_data(), with the same schema and rows, in bounded memory; the rows go to

@@ -29,43 +29,53 @@ void for_all_sums(Ledger& ledger, const auto& change) {
   }
 }
 
-/// Adds rows to a ledger, one at a time.
-class Recorder {
- public:
-  Recorder(Ledger& ledger, const Schema& schema) : ledger_(ledger), schema_(schema) {}
+/// What recording a row needs. Each thread keeps one, so that a stream's rows allocate nothing.
+struct Scratch {
+  /// The row with zeros in its gaps, and their features.
+  std::vector<double> present;
+  std::vector<std::size_t> features;
+  /// Where in Ledger::gaps each feature was last found, which spares a search for every gap.
+  std::vector<std::size_t> last_found;
 
-  /// `gaps` are places in the block, of which `start` is the row's first.
-  void take(TalliedRow row, std::span<const std::size_t> gaps, std::size_t start) {
-    if (row.weight == 0.0) return;
-    if (!gaps.empty()) {
-      const std::span<const double> filled = row.x;
-      present_.assign(filled.begin(), filled.end());
-      features_.clear();
-      for (const std::size_t place : gaps) {
-        features_.push_back(place - start);
-        present_[place - start] = 0.0;
-      }
-      row.x = present_;
-      row.gaps = features_;
-      for (const std::size_t feature : features_)
-        add_row(sums_for(feature, filled[feature]), row, schema_.task);
-    }
-    if (ledger_.all_rows) add_row(*ledger_.all_rows, row, schema_.task);
+  static Scratch& for_width(std::size_t features) {
+    thread_local Scratch scratch;
+    scratch.present.resize(features);
+    scratch.last_found.resize(features);
+    return scratch;
   }
 
- private:
-  RowSums& sums_for(std::size_t feature, double fill) {
-    const auto place = place_for(ledger_.gaps, feature);
-    if (has_gaps_at(ledger_, place, feature)) return place->sums;
-    const RowSums blank = ledger_.refillable ? blank_sums(schema_) : RowSums();
-    return ledger_.gaps.insert(place, {feature, fill, blank})->sums;
+  /// Null if the ledger has no gaps in that feature.
+  auto* find(auto& ledger, std::size_t feature) {
+    std::size_t& at = last_found[feature];
+    const auto is_there = [&] { return at < ledger.gaps.size() && ledger.gaps[at].feature == feature; };
+    if (!is_there()) at = static_cast<std::size_t>(place_for(ledger.gaps, feature) - ledger.gaps.begin());
+    return is_there() ? &ledger.gaps[at] : nullptr;
   }
-
-  Ledger& ledger_;
-  const Schema& schema_;
-  std::vector<double> present_;
-  std::vector<std::size_t> features_;
 };
+
+/// `gaps` are places in the block, of which `start` is the row's first.
+void record_row(Ledger& ledger, const Schema& schema, TalliedRow row,
+                std::span<const std::size_t> gaps, std::size_t start) {
+  Scratch& scratch = Scratch::for_width(row.x.size());
+  const std::span<const double> filled = row.x;
+  std::ranges::copy(filled, scratch.present.begin());
+  scratch.features.clear();
+  for (const std::size_t place : gaps) {
+    scratch.features.push_back(place - start);
+    scratch.present[place - start] = 0.0;
+  }
+  row.x = scratch.present;
+  row.gaps = scratch.features;
+  for (const std::size_t feature : scratch.features) {
+    GapSums* known = scratch.find(ledger, feature);
+    if (known == nullptr) {
+      const GapSums first{feature, filled[feature], ledger.refillable ? blank_sums(schema) : RowSums()};
+      known = &*ledger.gaps.insert(place_for(ledger.gaps, feature), first);
+    }
+    add_row(known->sums, row, schema.task);
+  }
+  if (ledger.all_rows) add_row(*ledger.all_rows, row, schema.task);
+}
 
 }  // namespace
 
@@ -99,48 +109,56 @@ std::optional<Ledger> true_ledger(const Model& model) {
   return blank;
 }
 
-void require_recordable(const Ledger& ledger, const Schema& schema, const Rows& rows,
-                        std::size_t first, std::size_t count) {
-  if (!ledger.all_rows && rows.gaps.empty()) return;
+RowRun::RowRun(const Rows& all, std::size_t row, std::size_t width) : rows(all), first(row), end(row + 1) {
+  const auto first_gap = std::ranges::lower_bound(all.gaps, row * width);
+  gaps = {first_gap, std::find_if(first_gap, all.gaps.end(), [&](std::size_t gap) { return gap >= end * width; })};
+}
+
+void require_recordable(const Ledger& ledger, const Schema& schema, const RowRun& run) {
+  const Rows& rows = run.rows;
+  if (!ledger.all_rows && run.gaps.empty()) return;
   const auto refuse = [](const std::string& what) {
     throw InvalidInput("these rows were not read by the model's present schema: " + what);
   };
-  for (std::size_t row = first; schema.task == Task::classify && row < first + count; ++row) {
+  for (std::size_t row = run.first; schema.task == Task::classify && row < run.end; ++row) {
     if (!(rows.y(row, 0) >= 0 && rows.y(row, 0) < static_cast<double>(schema.labels.size())))
       refuse("it lacks one of their classes");
   }
   const auto* const x = std::get_if<Matrix>(&rows.x);
   const std::size_t width = schema.features;
-  if (rows.gaps.empty()) return;
-  if (x == nullptr || x->columns() != width || rows.gaps.back() >= x->values().size())
+  if (run.gaps.empty()) return;
+  if (x == nullptr || x->columns() != width || run.gaps.back() >= x->values().size())
     return refuse("their gaps are not among its features");
-  for (auto gap = std::ranges::lower_bound(rows.gaps, first * width);
-       gap != rows.gaps.end() && *gap < (first + count) * width; ++gap) {
-    const auto known = place_for(ledger.gaps, *gap % width);
-    if (has_gaps_at(ledger, known, *gap % width) && known->fill != x->values()[*gap])
+  Scratch& scratch = Scratch::for_width(width);
+  for (const std::size_t gap : run.gaps) {
+    const GapSums* const known = scratch.find(ledger, gap % width);
+    if (known != nullptr && known->fill != x->values()[gap])
       refuse("their missing cells have another fill");
   }
 }
 
-void record(Ledger& ledger, const Schema& schema, const Rows& rows, std::size_t first,
-            std::size_t count) {
-  ledger.rows_seen += count;
-  if (!ledger.all_rows && rows.gaps.empty()) return;
+void record(Ledger& ledger, const Schema& schema, const RowRun& run) {
+  const Rows& rows = run.rows;
+  ledger.rows_seen += run.end - run.first;
+  if (!ledger.all_rows && run.gaps.empty()) return;
   const auto* const dense = std::get_if<Matrix>(&rows.x);
   const std::size_t width = schema.features;
-  Recorder recorder(ledger, schema);
-  auto gap = std::ranges::lower_bound(rows.gaps, first * width);
+  auto gap = run.gaps.begin();
   Matrix unpacked(1, 0);
-  for (std::size_t row = first; row < first + count; ++row) {
+  for (std::size_t row = run.first; row < run.end; ++row) {
     const auto first_gap = gap;
-    while (gap != rows.gaps.end() && *gap < (row + 1) * width) ++gap;
-    if (gap == first_gap && !ledger.all_rows) continue;
+    while (gap != run.gaps.end() && *gap < (row + 1) * width) ++gap;
+    const double weight = rows.weights.empty() ? 1.0 : rows.weights[row];
+    if (weight == 0.0 || (gap == first_gap && !ledger.all_rows)) continue;
     if (dense == nullptr && !schema.columns.empty())
       unpacked = linalg::dense_rows(std::get<SparseMatrix>(rows.x), row, 1);
-    recorder.take({.x = dense != nullptr ? dense->row(row) : unpacked.row(0),
-                   .y = rows.y.row(row),
-                   .weight = rows.weights.empty() ? 1.0 : rows.weights[row]},
-                  {first_gap, gap}, row * width);
+    const TalliedRow tallied{
+        .x = dense != nullptr ? dense->row(row) : unpacked.row(0), .y = rows.y.row(row), .weight = weight};
+    if (gap == first_gap) {
+      add_row(*ledger.all_rows, tallied, schema.task);
+    } else {
+      record_row(ledger, schema, tallied, {first_gap, gap}, row * width);
+    }
   }
 }
 

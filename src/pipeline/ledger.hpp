@@ -22,14 +22,24 @@ namespace fitlet::pipeline {
 /// had nothing to record.
 [[nodiscard]] std::optional<Ledger> true_ledger(const Model& model);
 
+/// Neighbouring rows of a block.
+struct RowRun {
+  explicit RowRun(const Rows& all) : rows(all), end(all.size()), gaps(all.gaps) {}
+  /// One row, of `width` features.
+  RowRun(const Rows& all, std::size_t row, std::size_t width);
+
+  const Rows& rows;
+  std::size_t first = 0;
+  std::size_t end;
+  /// Their part of Rows::gaps.
+  std::span<const std::size_t> gaps;
+};
+
 /// Throws InvalidInput if the rows' gaps have another fill than those that the model has learned,
 /// or their classes are not in the schema.
-void require_recordable(const Ledger& ledger, const Schema& schema, const Rows& rows,
-                        std::size_t first, std::size_t count);
+void require_recordable(const Ledger& ledger, const Schema& schema, const RowRun& run);
 
-/// Adds `count` rows, from `first` on.
-void record(Ledger& ledger, const Schema& schema, const Rows& rows, std::size_t first,
-            std::size_t count);
+void record(Ledger& ledger, const Schema& schema, const RowRun& run);
 
 /// Both must have the same features and fills.
 void add(Ledger& ledger, const Ledger& more);

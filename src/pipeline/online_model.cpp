@@ -20,12 +20,12 @@ using pipeline::with_online_learner;
 Matrix as_rows(Matrix predicted) { return predicted; }
 Matrix as_rows(const std::vector<int>& predicted) { return model::as_column(predicted); }
 
-/// Calls learn(learner), which learns `count` rows from `first` on, and enters them in the ledger.
-void learn_and_record(Model& model, const Rows& rows, std::size_t first, std::size_t count,
+/// Calls learn(learner), which learns the rows, and enters them in the ledger.
+void learn_and_record(Model& model, const pipeline::RowRun& run,
                       const auto& learn) {
-  if (model.ledger) pipeline::require_recordable(*model.ledger, model.schema, rows, first, count);
+  if (model.ledger) pipeline::require_recordable(*model.ledger, model.schema, run);
   with_online_learner(model, learn);
-  if (model.ledger) pipeline::record(*model.ledger, model.schema, rows, first, count);
+  if (model.ledger) pipeline::record(*model.ledger, model.schema, run);
 }
 
 }  // namespace
@@ -51,7 +51,7 @@ Model blank_ridge(const Schema& schema, const RidgeOptions& options) {
 Model fitted_ridge(const Schema& schema, OnlineRidge regression, const Rows& rows) {
   Model model(schema, {}, std::move(regression));
   model.ledger = pipeline::blank_ledger(schema, ridge_options_of(model));
-  if (model.ledger) pipeline::record(*model.ledger, schema, rows, 0, rows.size());
+  if (model.ledger) pipeline::record(*model.ledger, schema, pipeline::RowRun(rows));
   return model;
 }
 
@@ -59,22 +59,22 @@ void require_online(const Model& model) { regression_of(model).require_online();
 
 void fit(Model& model, const Rows& rows) {
   std::optional<Ledger> ledger = pipeline::blank_ledger(model.schema, ridge_options_of(model));
-  if (ledger) pipeline::require_recordable(*ledger, model.schema, rows, 0, rows.size());
+  if (ledger) pipeline::require_recordable(*ledger, model.schema, pipeline::RowRun(rows));
   with_online_learner(
       model, [&](auto& kind) { kind.fit(rows.x, targets_for(kind, rows.y), rows.weights); });
-  if (ledger) pipeline::record(*ledger, model.schema, rows, 0, rows.size());
+  if (ledger) pipeline::record(*ledger, model.schema, pipeline::RowRun(rows));
   model.ledger = std::move(ledger);
 }
 
 void partial_fit(Model& model, const Rows& rows) {
-  learn_and_record(model, rows, 0, rows.size(), [&](auto& kind) {
+  learn_and_record(model, pipeline::RowRun(rows), [&](auto& kind) {
     kind.partial_fit(rows.x, targets_for(kind, rows.y), rows.weights);
   });
 }
 
 Matrix prequential(Model& model, const Rows& rows) {
   Matrix predicted;
-  learn_and_record(model, rows, 0, rows.size(), [&](auto& kind) {
+  learn_and_record(model, pipeline::RowRun(rows), [&](auto& kind) {
     predicted = as_rows(kind.prequential(rows.x, targets_for(kind, rows.y), rows.weights));
   });
   return predicted;
@@ -94,7 +94,7 @@ void learn_one(Model& model, const Rows& rows, std::size_t row) {
   const auto* const x = std::get_if<Matrix>(&rows.x);
   if (x == nullptr || row >= rows.size()) throw InvalidInput("learn_one needs a dense row");
   const double weight = rows.weights.empty() ? 1.0 : rows.weights[row];
-  learn_and_record(model, rows, row, 1, [&]<class Kind>(Kind& kind) {
+  learn_and_record(model, {rows, row, x->columns()}, [&]<class Kind>(Kind& kind) {
     if constexpr (pipeline::NumbersClasses<Kind>) {
       kind.learn_one(x->row(row), pipeline::class_of(rows.y(row, 0)), weight);
     } else {

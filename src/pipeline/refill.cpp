@@ -1,6 +1,7 @@
 #include "pipeline/refill.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "fitlet/error.hpp"
@@ -73,6 +74,16 @@ void set_fills(Schema& schema, std::span<const double> fills) {
 
 }  // namespace
 
+bool can_refill(const RidgeOptions& options) {
+  return options.forgetting == 1.0 && options.window == 0 && options.random_features == 0;
+}
+
+std::vector<double> fills_of(const Schema& schema) {
+  std::vector<double> fills;
+  for (const Column& column : schema.columns) fills.insert(fills.end(), column.width(), column.fill);
+  return fills;
+}
+
 std::vector<double> means_of_present(const RowSums& all) {
   std::vector<double> means(all.present.size());
   for (std::size_t j = 0; j < means.size(); ++j) {
@@ -82,11 +93,7 @@ std::vector<double> means_of_present(const RowSums& all) {
   return means;
 }
 
-bool move_gaps(Model& model, std::span<Ledger* const> ledgers, std::vector<double> fills) {
-  for (const GapSums& gaps : ledgers.front()->gaps) {
-    double& fill = fills[gaps.feature];
-    if (std::fabs(fill - gaps.fill) <= rounding_share * std::fabs(fill)) fill = gaps.fill;
-  }
+bool move_gaps(Model& model, std::span<Ledger* const> ledgers, std::span<const double> fills) {
   const std::vector<std::size_t> outputs = targets_of_outputs(model);
   Moves moves{Matrix(0, fills.size()), Matrix(0, fills.size()), Matrix(0, outputs.size())};
   const auto stays = [&](const GapSums& gaps) { return gaps.fill == fills[gaps.feature]; };
@@ -102,6 +109,10 @@ bool move_gaps(Model& model, std::span<Ledger* const> ledgers, std::vector<doubl
   return true;
 }
 
+bool take_fills(Model& model, const Schema& schema) {
+  return model.ledger && move_gaps(model, std::array{&*model.ledger}, fills_of(schema));
+}
+
 }  // namespace pipeline
 
 std::string refill(Model& model) {
@@ -110,11 +121,12 @@ std::string refill(Model& model) {
   if (!model.ledger) return {};
   const RowSums all = pipeline::sums_of_all_rows(model).value();
   Ledger* const ledger = &*model.ledger;
-  if (all.weight == 0.0 ||
-      pipeline::move_gaps(model, {&ledger, 1}, pipeline::means_of_present(all)) ||
-      !ledger->refillable) {
-    return {};
+  std::vector<double> fills = pipeline::means_of_present(all);
+  for (const GapSums& gaps : ledger->gaps) {
+    double& fill = fills[gaps.feature];
+    if (std::fabs(fill - gaps.fill) <= pipeline::rounding_share * std::fabs(fill)) fill = gaps.fill;
   }
+  if (all.weight == 0.0 || pipeline::move_gaps(model, {&ledger, 1}, fills) || !ledger->refillable) return {};
   return "missing cells keep their earlier fill, since too few digits would be left if they took "
          "the new means; the model may differ from one fit on all its rows";
 }

@@ -13,6 +13,11 @@
 // too. So the learner learns the one row m + d e and unlearns the one row m, each with weight w.
 namespace fitlet::pipeline {
 
+[[nodiscard]] bool can_refill(const RidgeOptions& options);
+
+/// For each feature, its column's fill.
+[[nodiscard]] std::vector<double> fills_of(const Schema& schema);
+
 /// For each feature, the mean of its cells that were present; 0 if none was.
 [[nodiscard]] std::vector<double> means_of_present(const RowSums& all);
 
@@ -20,6 +25,9 @@ namespace fitlet::pipeline {
 /// `ledgers` between them cover those rows, and get the new fills. Returns false, and changes
 /// nothing, if there are gaps that random features or lost digits keep from moving.
 [[nodiscard]] bool move_gaps(Model& model, std::span<Ledger* const> ledgers,
-                             std::vector<double> fills);
+                             std::span<const double> fills);
+
+/// The same with the model's own ledger, and the fills of a schema that has its features.
+[[nodiscard]] bool take_fills(Model& model, const Schema& schema);
 
 }  // namespace fitlet::pipeline

@@ -17,43 +17,41 @@ namespace fitlet {
 namespace pipeline {
 namespace {
 
-/// The schema's fill for each feature, and its number features that are not among `places`.
-struct NewColumns {
-  std::vector<double> fills;
-  std::vector<std::size_t> features;
-
-  NewColumns(const Schema& schema, std::span<const std::size_t> places) {
-    std::vector<bool> old(schema.features);
-    for (const std::size_t place : places) old[place] = true;
-    for (const Column& column : schema.columns) {
-      const bool is_new = column.role == ColumnRole::number && !old[fills.size()];
-      if (is_new) features.push_back(fills.size());
-      fills.insert(fills.end(), column.width(), column.fill);
-    }
+/// The features of the schema's columns of numbers that are not among `places`.
+std::vector<std::size_t> new_numbers(const Schema& schema, std::span<const std::size_t> places) {
+  std::vector<bool> old(schema.features);
+  for (const std::size_t place : places) old[place] = true;
+  std::vector<std::size_t> added;
+  std::size_t feature = 0;
+  for (const Column& column : schema.columns) {
+    if (column.role == ColumnRole::number && !old[feature]) added.push_back(feature);
+    feature += column.width();
   }
-};
+  return added;
+}
 
 /// With an intercept, a constant feature shows only in its mean.
-void shift_to_fills(Model& model, const NewColumns& added) {
+void shift_to_fills(Model& model, std::span<const std::size_t> added) {
+  const std::vector<double> fills = fills_of(model.schema);
   RidgeState state = regression_of(model).state();
-  for (const std::size_t feature : added.features) {
-    if (state.weight_sum > 0.0) state.means(0, feature) = added.fills[feature];
+  for (const std::size_t feature : added) {
+    if (state.weight_sum > 0.0) state.means(0, feature) = fills[feature];
     for (std::size_t row = 0; row < state.kept_rows.rows(); ++row)
-      state.kept_rows(row, feature) = added.fills[feature];
+      state.kept_rows(row, feature) = fills[feature];
   }
   set_regression(model, OnlineRidge(state));
 }
 
 /// Turns the zeros that the learner has in new columns into gaps.
-void fill_earlier_rows(Model& model, const NewColumns& added) {
+void fill_earlier_rows(Model& model, std::span<const std::size_t> added) {
+  const std::vector<double> fills = fills_of(model.schema);
   const bool centred = ridge_options_of(model).fit_intercept;
   if (centred) shift_to_fills(model, added);
   if (!model.ledger) return;
   RowSums all = sums_of_all_rows(model).value();
-  for (const std::size_t feature : added.features)
-    record_absence(*model.ledger, all, feature, centred ? added.fills[feature] : 0.0);
-  Ledger* const ledger = &*model.ledger;
-  if (!centred && !move_gaps(model, {&ledger, 1}, added.fills)) model.ledger.reset();
+  for (const std::size_t feature : added)
+    record_absence(*model.ledger, all, feature, centred ? fills[feature] : 0.0);
+  if (!centred && !take_fills(model, model.schema)) model.ledger.reset();
 }
 
 }  // namespace
@@ -71,7 +69,7 @@ void spread_features(Model& model, const Schema& schema, std::span<const std::si
   std::vector<std::string> labels = std::move(model.schema.labels);
   model.schema = schema;
   model.schema.labels = std::move(labels);
-  if (const NewColumns added(schema, places); !added.features.empty())
+  if (const std::vector<std::size_t> added = new_numbers(schema, places); !added.empty())
     fill_earlier_rows(model, added);
 }
 

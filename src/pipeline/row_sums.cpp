@@ -4,8 +4,6 @@
 #include <cmath>
 #include <functional>
 
-#include "linalg/vectors.hpp"
-
 namespace fitlet::pipeline {
 namespace {
 
@@ -30,23 +28,6 @@ RowSums blank_sums(const Schema& schema) {
   const std::vector<double> features(schema.columns.empty() ? 0 : schema.features);
   const std::size_t targets = schema.task == Task::classify ? schema.labels.size() : schema.outputs;
   return {.present = features, .missing = features, .targets = std::vector<double>(targets)};
-}
-
-void add_row(RowSums& sums, const TalliedRow& row, Task task) {
-  ++sums.rows;
-  sums.weight += row.weight;
-  if (!sums.present.empty()) {
-    linalg::add_scaled(sums.present.data(), row.weight, row.x.data(), sums.present.size());
-    for (const std::size_t feature : row.gaps) sums.missing[feature] += row.weight;
-  }
-  if (sums.targets.empty()) return;
-  // The targets are summed as the learner takes them: an indicator for each class, or -1 and +1.
-  if (task == Task::classify) {
-    sums.targets[static_cast<std::size_t>(row.y.front())] += row.weight;
-    return;
-  }
-  for (std::size_t k = 0; k < row.y.size(); ++k)
-    sums.targets[k] += row.weight * (task == Task::multilabel ? 2 * row.y[k] - 1 : row.y[k]);
 }
 
 void add(RowSums& sums, const RowSums& more) {

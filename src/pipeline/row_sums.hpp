@@ -6,6 +6,7 @@
 
 #include "fitlet/ledger.hpp"
 #include "fitlet/schema.hpp"
+#include "linalg/vectors.hpp"
 
 // The arithmetic of RowSums.
 namespace fitlet::pipeline {
@@ -24,7 +25,29 @@ struct TalliedRow {
   double weight;
 };
 
-void add_row(RowSums& sums, const TalliedRow& row, Task task);
+inline void add_row(RowSums& sums, const TalliedRow& row, Task task) {
+  ++sums.rows;
+  sums.weight += row.weight;
+  if (!sums.present.empty()) {
+    // A row up to this long is added sooner than the widest instructions can be called on it.
+    constexpr std::size_t longest_inline = 24;
+    if (row.x.size() > longest_inline) {
+      linalg::add_scaled(sums.present.data(), row.weight, row.x.data(), row.x.size());
+    } else {
+      double* __restrict const present = sums.present.data();
+      for (std::size_t j = 0; j < row.x.size(); ++j) present[j] += row.weight * row.x[j];
+    }
+    for (const std::size_t feature : row.gaps) sums.missing[feature] += row.weight;
+  }
+  if (sums.targets.empty()) return;
+  // The targets are summed as the learner takes them: an indicator for each class, or -1 and +1.
+  if (task == Task::classify) {
+    sums.targets[static_cast<std::size_t>(row.y.front())] += row.weight;
+    return;
+  }
+  for (std::size_t k = 0; k < row.y.size(); ++k)
+    sums.targets[k] += row.weight * (task == Task::multilabel ? 2 * row.y[k] - 1 : row.y[k]);
+}
 
 void add(RowSums& sums, const RowSums& more);
 

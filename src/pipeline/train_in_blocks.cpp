@@ -2,6 +2,7 @@
 
 #include "fitlet/error.hpp"
 #include "fitlet/online_model.hpp"
+#include "pipeline/refill.hpp"
 #include "pipeline/trainer.hpp"
 
 namespace fitlet {
@@ -68,8 +69,12 @@ Training pipeline::train_in_blocks(const DataInput& input, const RidgeRecipe& le
     blocks.reset();  // Frees the covariance of a first guess before the next is made.
     return blocks.emplace(blank_ridge(schema, learner.options), true, learner.curve).block_rows();
   };
-  Dataset data =
-      scan_training_data(input, options, {start, [&](Rows& rows) { blocks->take(rows); }});
+  RowSink sink{start, [&](Rows& rows) { blocks->take(rows); }};
+  // A curve needs each row's prediction from the right fills.
+  if (can_refill(learner.options) && !learner.curve) {
+    sink.refill = [&](const Schema& schema) { return take_fills(blocks->model(), schema); };
+  }
+  Dataset data = scan_training_data(input, options, sink);
   blocks->model().schema = std::move(data.schema);
   return blocks->finish(std::move(data.summary));
 }

@@ -39,7 +39,7 @@ class Unlearning {
 
   void take(const Rows& rows) {
     if (model_.ledger)
-      pipeline::require_recordable(*model_.ledger, model_.schema, rows, 0, rows.size());
+      pipeline::require_recordable(*model_.ledger, model_.schema, pipeline::RowRun(rows));
     pipeline::with_online_learner(model_, [&](auto& kind) {
       kind.unlearn(rows.x, pipeline::targets_for(kind, rows.y), rows.weights);
     });
@@ -50,7 +50,7 @@ class Unlearning {
           "away (fitlet 0.1.0 kept none, and some merges lose it)");
     }
     Ledger less = pipeline::blank_ledger(model_.schema, ridge_options_of(model_)).value();
-    pipeline::record(less, model_.schema, rows, 0, rows.size());
+    pipeline::record(less, model_.schema, pipeline::RowRun(rows));
     if (!pipeline::subtract(*model_.ledger, less))
       refuse_unlearning(
           "they have missing cells where the rows that the model has learned had none");

@@ -105,6 +105,16 @@ def test_the_commands_agree_with_one_fit_in_any_order(cli, problem):
         problem.assert_is_model_of(problem.load(name), problem.rows)
 
 
+@pytest.mark.parametrize("seed", [0, 7])
+def test_a_long_file_whose_top_has_other_means_is_one_fit(cli, seed):
+    problem = Problem(cli, seed)
+    top, rest = problem.rows.assign(a=problem.rows["a"] - 5), problem.rows
+    # Long enough to be learned in blocks, on fills that are guessed from its top.
+    text = top.to_csv(index=False, header=False) * 1000 + rest.to_csv(index=False, header=False) * 1000
+    cli.run("ridge", "-", *problem.flags, "--alpha", 1000, "-o", "m", input=",".join(top) + "\n" + text)
+    problem.assert_is_model_of(problem.load("m"), pd.concat([top, rest]))
+
+
 @pytest.mark.parametrize("seed", [0, 3, 4])
 def test_a_column_that_a_shard_lacks_joins_and_leaves_with_its_values(cli, seed):
     problem = Problem(cli, seed)

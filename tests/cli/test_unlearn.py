@@ -65,7 +65,7 @@ def test_a_column_that_a_selection_left_out_loses_its_mean(cli, read_entries):
     assert_allclose(read_entries(cli.folder / "m")["columns.fills"], [2.5, 0, 0])
 
 
-@pytest.mark.parametrize("flags", [["--no-intercept"]])
+@pytest.mark.parametrize("flags", [[], ["--no-intercept"]])
 def test_the_highest_index_and_a_label_of_a_libsvm_file_go(cli, flags):
     others, gone = "1,2 1:1 2:3\n1 1:2\n2 2:1 3:1\n1,2 3:2\n2 1:1\n", "1,7 1:1 9:2\n"
     cli.run("ridge", "-", *flags, "-o", "m", input=others + gone)

@@ -50,9 +50,8 @@ class TrainingScan {
     Dataset result;
     DataSummary found;
     result.schema = data::infer_schema(survey_.findings(), found);
-    if (guessed && same_encoding(feed_->encoder().schema(), result.schema)) {
-      correct_fills(result.schema);
-    } else {
+    if (!guessed || !same_encoding(feed_->encoder().schema(), result.schema) ||
+        !correct_fills(result.schema)) {
       feed_all(result.schema, whole);
     }
     if (block_.size() > 0) sink_.take(block_);
@@ -99,22 +98,30 @@ class TrainingScan {
     while (true) {
       const Stop stop = feed_->fill(block_, block_rows_);
       if (stop != Stop::block) return stop == Stop::end;
-      // A guessed fill can be put right only while its row is still here.
+      // Once its row has gone, only the sink can put a guessed fill right.
+      passed_gaps_ = passed_gaps_ || !block_.gaps.empty();
       const DataSummary& tally = feed_->tally();
-      if (!block_.gaps.empty() || tally.unseen_categories + tally.unseen_entries > 0) {
+      if ((passed_gaps_ && !sink_.refill) || tally.unseen_categories + tally.unseen_entries > 0) {
         return false;
       }
       pass_block();
     }
   }
 
-  void correct_fills(const Schema& schema) {
+  /// Returns false if that takes a second pass.
+  bool correct_fills(const Schema& schema) {
+    if (passed_gaps_) {
+      if (block_.size() > 0) sink_.take(block_);
+      block_ = {};
+      return sink_.refill(schema);
+    }
     std::vector<double> fills;
     for (const Column& column : schema.columns)
       fills.insert(fills.end(), column.width(), column.fill);
     for (const std::size_t place : block_.gaps) {
       std::get<Matrix>(block_.x).values()[place] = fills[place % fills.size()];
     }
+    return true;
   }
 
   /// Feeds the sink all but the last block, from the rows that are `held` or else from the start.
@@ -175,6 +182,7 @@ class TrainingScan {
   std::optional<data::Feed> feed_;
   Rows block_;
   std::size_t block_rows_ = 0;
+  bool passed_gaps_ = false;
 };
 
 void open_for_training(data::DataFile& file) {
