@@ -41,6 +41,13 @@ concept LearnsOnline = requires(const Kind& learner, OnlineRidge regression) {
   { with_regression(learner, std::move(regression)) } -> std::same_as<Kind>;
 };
 
+/// Its targets are classes, which it knows by whole numbers and can number anew.
+template <class Kind>
+concept NumbersClasses = requires(Kind& learner) {
+  learner.relabelled(learner.classes());
+  learner.add_class(0);
+};
+
 /// It gives the probabilities of its classes, if it was trained to.
 template <class Kind>
 concept GivesProbabilities = requires(const Kind& learner, const Samples& x) {

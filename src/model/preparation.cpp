@@ -6,6 +6,7 @@
 #include "data/columns.hpp"
 #include "data/text.hpp"
 #include "model/archive.hpp"
+#include "model/contract.hpp"
 #include "model/ledger_record.hpp"
 #include "model/schema_record.hpp"
 
@@ -31,14 +32,16 @@ Preparation Preparation::of(const Model& model) {
 }
 
 void Preparation::give_to(Model& model, std::span<const std::string> classes) && {
-  auto* const classifier = std::get_if<OnlineRidgeClassifier>(&model.learner);
-  if (classifier != nullptr && !classes.empty()) {
-    std::vector<int> places;
-    for (const std::string& spelling : classes) {
-      places.push_back(place_of(data::trimmed(spelling), schema.labels));
+  const auto renumber = [&]<class Kind>(Kind& learner) {
+    if constexpr (model::NumbersClasses<Kind>) {
+      std::vector<int> places;
+      for (const std::string& spelling : classes) {
+        places.push_back(place_of(data::trimmed(spelling), schema.labels));
+      }
+      if (places != learner.classes()) learner = learner.relabelled(places);
     }
-    if (places != classifier->classes()) *classifier = classifier->relabelled(places);
-  }
+  };
+  if (!classes.empty()) std::visit(renumber, model.learner);
   model.schema = std::move(schema);
   model.scaler = std::move(scaler);
   model.metadata = std::move(metadata);

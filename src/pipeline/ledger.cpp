@@ -47,8 +47,11 @@ struct Scratch {
   /// Null if the ledger has no gaps in that feature.
   auto* find(auto& ledger, std::size_t feature) {
     std::size_t& at = last_found[feature];
-    const auto is_there = [&] { return at < ledger.gaps.size() && ledger.gaps[at].feature == feature; };
-    if (!is_there()) at = static_cast<std::size_t>(place_for(ledger.gaps, feature) - ledger.gaps.begin());
+    const auto is_there = [&] {
+      return at < ledger.gaps.size() && ledger.gaps[at].feature == feature;
+    };
+    if (!is_there())
+      at = static_cast<std::size_t>(place_for(ledger.gaps, feature) - ledger.gaps.begin());
     return is_there() ? &ledger.gaps[at] : nullptr;
   }
 };
@@ -69,7 +72,8 @@ void record_row(Ledger& ledger, const Schema& schema, TalliedRow row,
   for (const std::size_t feature : scratch.features) {
     GapSums* known = scratch.find(ledger, feature);
     if (known == nullptr) {
-      const GapSums first{feature, filled[feature], ledger.refillable ? blank_sums(schema) : RowSums()};
+      const GapSums first{feature, filled[feature],
+                          ledger.refillable ? blank_sums(schema) : RowSums()};
       known = &*ledger.gaps.insert(place_for(ledger.gaps, feature), first);
     }
     add_row(known->sums, row, schema.task);
@@ -109,9 +113,11 @@ std::optional<Ledger> true_ledger(const Model& model) {
   return blank;
 }
 
-RowRun::RowRun(const Rows& all, std::size_t row, std::size_t width) : rows(all), first(row), end(row + 1) {
+RowRun::RowRun(const Rows& all, std::size_t row, std::size_t width)
+    : rows(all), first(row), end(row + 1) {
   const auto first_gap = std::ranges::lower_bound(all.gaps, row * width);
-  gaps = {first_gap, std::find_if(first_gap, all.gaps.end(), [&](std::size_t gap) { return gap >= end * width; })};
+  gaps = {first_gap, std::find_if(first_gap, all.gaps.end(),
+                                  [&](std::size_t gap) { return gap >= end * width; })};
 }
 
 void require_recordable(const Ledger& ledger, const Schema& schema, const RowRun& run) {
@@ -152,8 +158,9 @@ void record(Ledger& ledger, const Schema& schema, const RowRun& run) {
     if (weight == 0.0 || (gap == first_gap && !ledger.all_rows)) continue;
     if (dense == nullptr && !schema.columns.empty())
       unpacked = linalg::dense_rows(std::get<SparseMatrix>(rows.x), row, 1);
-    const TalliedRow tallied{
-        .x = dense != nullptr ? dense->row(row) : unpacked.row(0), .y = rows.y.row(row), .weight = weight};
+    const TalliedRow tallied{.x = dense != nullptr ? dense->row(row) : unpacked.row(0),
+                             .y = rows.y.row(row),
+                             .weight = weight};
     if (gap == first_gap) {
       add_row(*ledger.all_rows, tallied, schema.task);
     } else {

@@ -28,16 +28,12 @@ void with_online_learner(AnyModel& model, const Use& use) {
       model.learner);
 }
 
-/// A learner whose targets are classes, which it knows by whole numbers.
-template <class Kind>
-concept NumbersClasses = requires(const Kind& learner) { learner.relabelled(learner.classes()); };
-
 [[nodiscard]] int class_of(double label);
 
 /// Rows::y as the learner takes it.
 template <class Kind>
 auto targets_for(const Kind& /*learner*/, const Matrix& y) {
-  if constexpr (NumbersClasses<Kind>) {
+  if constexpr (model::NumbersClasses<Kind>) {
     std::vector<int> labels(y.values().size());
     std::ranges::transform(y.values(), labels.begin(), class_of);
     return labels;

@@ -21,8 +21,7 @@ Matrix as_rows(Matrix predicted) { return predicted; }
 Matrix as_rows(const std::vector<int>& predicted) { return model::as_column(predicted); }
 
 /// Calls learn(learner), which learns the rows, and enters them in the ledger.
-void learn_and_record(Model& model, const pipeline::RowRun& run,
-                      const auto& learn) {
+void learn_and_record(Model& model, const pipeline::RowRun& run, const auto& learn) {
   if (model.ledger) pipeline::require_recordable(*model.ledger, model.schema, run);
   with_online_learner(model, learn);
   if (model.ledger) pipeline::record(*model.ledger, model.schema, run);
@@ -82,7 +81,7 @@ Matrix prequential(Model& model, const Rows& rows) {
 
 void predict_one(const Model& model, std::span<const double> x, std::span<double> y) {
   with_online_learner(model, [&]<class Kind>(const Kind& kind) {
-    if constexpr (pipeline::NumbersClasses<Kind>) {
+    if constexpr (model::NumbersClasses<Kind>) {
       y.front() = kind.predict_one(x);
     } else {
       kind.predict_one(x, y);
@@ -95,7 +94,7 @@ void learn_one(Model& model, const Rows& rows, std::size_t row) {
   if (x == nullptr || row >= rows.size()) throw InvalidInput("learn_one needs a dense row");
   const double weight = rows.weights.empty() ? 1.0 : rows.weights[row];
   learn_and_record(model, {rows, row, x->columns()}, [&]<class Kind>(Kind& kind) {
-    if constexpr (pipeline::NumbersClasses<Kind>) {
+    if constexpr (model::NumbersClasses<Kind>) {
       kind.learn_one(x->row(row), pipeline::class_of(rows.y(row, 0)), weight);
     } else {
       kind.learn_one(x->row(row), rows.y.row(row), weight);

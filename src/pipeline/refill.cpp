@@ -80,7 +80,8 @@ bool can_refill(const RidgeOptions& options) {
 
 std::vector<double> fills_of(const Schema& schema) {
   std::vector<double> fills;
-  for (const Column& column : schema.columns) fills.insert(fills.end(), column.width(), column.fill);
+  for (const Column& column : schema.columns)
+    fills.insert(fills.end(), column.width(), column.fill);
   return fills;
 }
 
@@ -126,7 +127,8 @@ std::string refill(Model& model) {
     double& fill = fills[gaps.feature];
     if (std::fabs(fill - gaps.fill) <= pipeline::rounding_share * std::fabs(fill)) fill = gaps.fill;
   }
-  if (all.weight == 0.0 || pipeline::move_gaps(model, {&ledger, 1}, fills) || !ledger->refillable) return {};
+  if (all.weight == 0.0 || pipeline::move_gaps(model, {&ledger, 1}, fills) || !ledger->refillable)
+    return {};
   return "missing cells keep their earlier fill, since too few digits would be left if they took "
          "the new means; the model may differ from one fit on all its rows";
 }

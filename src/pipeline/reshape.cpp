@@ -77,7 +77,7 @@ void move_classes(Model& model, std::vector<std::string> labels,
                   std::span<const std::size_t> places) {
   if (model.schema.task != Task::classify || places.empty()) return;
   with_online_learner(model, [&]<class Kind>(Kind& kind) {
-    if constexpr (NumbersClasses<Kind>) {
+    if constexpr (model::NumbersClasses<Kind>) {
       std::vector<int> classes = kind.classes();
       for (int& label : classes) label = static_cast<int>(places[static_cast<std::size_t>(label)]);
       if (classes != kind.classes()) kind = kind.relabelled(classes);
@@ -114,7 +114,7 @@ void grow(Model& model, const Schema& schema) {
 
 void add_classes(Model& model, std::span<const std::string> labels) {
   if (model.schema.task == Task::multilabel) return;
-  if (!std::holds_alternative<OnlineRidgeClassifier>(model.learner) ||
+  if (!model.learns_online() || model.schema.task != Task::classify ||
       model.schema.labels.empty()) {
     throw InvalidInput("only a ridge classifier with named classes takes more of them");
   }
@@ -129,9 +129,11 @@ void add_classes(Model& model, std::span<const std::string> labels) {
   }
   schema.labels = known.spellings();
   grow(model, schema);
-  for (const std::size_t place : places) {
-    std::get<OnlineRidgeClassifier>(model.learner).add_class(static_cast<int>(place));
-  }
+  pipeline::with_online_learner(model, [&]<class Kind>(Kind& kind) {
+    if constexpr (model::NumbersClasses<Kind>) {
+      for (const std::size_t place : places) kind.add_class(static_cast<int>(place));
+    }
+  });
 }
 
 }  // namespace fitlet

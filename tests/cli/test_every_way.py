@@ -1,5 +1,7 @@
 """Every way to a ridge model agrees with one fit, on tables with gaps, categories and weights."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -105,13 +107,30 @@ def test_the_commands_agree_with_one_fit_in_any_order(cli, problem):
         problem.assert_is_model_of(problem.load(name), problem.rows)
 
 
+def test_python_and_the_command_take_turns_with_one_model(cli, problem):
+    first, second, third = problem.shards
+    model = problem.train("1", first).merge(problem.train("2", second))
+    problem.assert_is_model_of(model, pd.concat([first, second]))
+    model = pickle.loads(pickle.dumps(model)).partial_fit(**problem.arguments(third))
+    problem.assert_is_model_of(model, problem.rows)
+    model.unlearn(**problem.arguments(first)).save(cli.folder / "m")
+    problem.assert_is_model_of(model, pd.concat([second, third]))
+    cli.run("unlearn", "m", "2.csv", "-o", "m")
+    problem.assert_is_model_of(problem.load("m"), third)
+    assert b"rare1" not in (cli.folder / "m").read_bytes()
+
+
 @pytest.mark.parametrize("seed", [0, 7])
 def test_a_long_file_whose_top_has_other_means_is_one_fit(cli, seed):
     problem = Problem(cli, seed)
     top, rest = problem.rows.assign(a=problem.rows["a"] - 5), problem.rows
     # Long enough to be learned in blocks, on fills that are guessed from its top.
-    text = top.to_csv(index=False, header=False) * 1000 + rest.to_csv(index=False, header=False) * 1000
-    cli.run("ridge", "-", *problem.flags, "--alpha", 1000, "-o", "m", input=",".join(top) + "\n" + text)
+    text = (
+        top.to_csv(index=False, header=False) * 1000 + rest.to_csv(index=False, header=False) * 1000
+    )
+    cli.run(
+        "ridge", "-", *problem.flags, "--alpha", 1000, "-o", "m", input=",".join(top) + "\n" + text
+    )
     problem.assert_is_model_of(problem.load("m"), pd.concat([top, rest]))
 
 

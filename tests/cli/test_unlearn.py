@@ -111,3 +111,18 @@ def test_saving_and_info_say_whether_the_file_holds_training_rows(cli, command, 
     assert ("holds training rows" in done.stderr) == held
     assert cli.json("info", "m")["holds_training_rows"] is held
     assert fitlet.load(cli.folder / "m").holds_training_rows_ is held
+
+
+def test_the_command_takes_a_class_and_the_scores_out_of_what_python_saved(cli):
+    X, y = RANDOM.normal(size=(40, 2)), np.array(["123456", *"12" * 19, "1"])
+    row = ",".join(map(repr, X[0].tolist()))
+    fitlet.OnlineRidgeClassifier().fit(X, y).save(cli.folder / "classes")
+    fitlet.OnlineRidgeCV().fit(X, y.astype(float) % 7).save(cli.folder / "search")
+    cli.run("unlearn", "classes", "-", "-o", "classes", input=f"{row},123456\n")
+    cli.run("unlearn", "search", "-", "-o", "search", input=f"{row},{123456 % 7}\n")
+    saved = (cli.folder / "classes").read_bytes() + (cli.folder / "search").read_bytes()
+    assert not any(word in saved for word in (b"123456", b"U6", b"loo_errors", b"best_score"))
+    assert fitlet.load(cli.folder / "classes").classes_.tolist() == ["1", "2"]
+    search = fitlet.load(cli.folder / "search")
+    assert isinstance(search, fitlet.OnlineRidgeCV)
+    assert search.partial_fit(X[:1], [0.5]).alpha_ == cli.json("info", "search")["alpha"]
