@@ -1,6 +1,7 @@
 target_sources(fitlet PRIVATE
   coordinates.cpp
   expansion.cpp
+  extended_products.cpp
   gamma.cpp
   kernel_blocks.cpp
   kernel_matrix.cpp

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "fitlet/error.hpp"
+#include "kernel/extended_products.hpp"
 #include "kernel/linear_weights.hpp"
 #include "linalg/rows.hpp"
 #include "runtime/threads.hpp"
@@ -98,6 +99,15 @@ KernelMatrix::KernelMatrix(const Samples& x, const Kernel& kernel, bool centre_l
 
 double KernelMatrix::diagonal(RowIndex row) const {
   return space_ ? space_->diagonal(row) : (*x_.dense())(row, row);
+}
+
+double KernelMatrix::length(RowIndex row) const {
+  if (!space_ || space_->kernel().type == KernelType::linear) {
+    return std::sqrt(std::abs(diagonal(row)));
+  }
+  const Kernel& kernel = space_->kernel();
+  if (kernel.type != KernelType::poly) return 1;
+  return std::pow(kernel.gamma * space_->norm(row) + std::abs(kernel.coef0), kernel.degree / 2.0);
 }
 
 template <class T>
@@ -253,6 +263,24 @@ void KernelMatrix::add_products(std::span<const RowIndex> all_sources,
     return add_by_packed_targets<T>(sources, weights, targets, out, workspace);
   }
   add_by_packed_sources<T>(sources, weights, targets, out, workspace);
+}
+
+std::vector<long double> KernelMatrix::extended_products(std::span<const RowIndex> sources,
+                                                         std::span<const double> weights,
+                                                         std::span<const RowIndex> targets,
+                                                         const runtime::Context& context) const {
+  const Terms terms = collect_terms(sources, weights);
+  if (space_) {
+    return kernel::extended_products(x_, *space_, terms.rows, terms.weights, targets, context);
+  }
+  std::vector<long double> sums(targets.size());
+  std::vector<long double> row(targets.size());
+  for (std::size_t j = 0; j < terms.rows.size(); ++j) {
+    gather(*x_.dense(), terms.rows[j], targets, row.data());
+    for (std::size_t i = 0; i < row.size(); ++i) sums[i] += terms.weights[j] * row[i];
+    context.poll();
+  }
+  return sums;
 }
 
 template <class T>

@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "kernel/kernel_space.hpp"
 #include "kernel/matrix_workspace.hpp"
@@ -40,7 +41,15 @@ class KernelMatrix {
                     std::span<const RowIndex> targets, std::span<double> out,
                     MatrixWorkspace& workspace) const;
 
+  /// The same sums in long double, which is far slower.
+  [[nodiscard]] std::vector<long double> extended_products(std::span<const RowIndex> sources,
+                                                           std::span<const double> weights,
+                                                           std::span<const RowIndex> targets,
+                                                           const runtime::Context& context) const;
+
   [[nodiscard]] double diagonal(RowIndex row) const;
+  /// |K(i, j)| is at most length(i) length(j), if the kernel is not an indefinite precomputed one.
+  [[nodiscard]] double length(RowIndex row) const;
   [[nodiscard]] double largest_value() const { return largest_value_; }
 
   /// A generous estimate of the rounding error in one value of a row, or of a typical row.

@@ -1,11 +1,13 @@
 """Fits that have hung or fooled other libraries."""
 
+import re
 import signal
 import time
 import warnings
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_matrix
 from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import scale
@@ -90,3 +92,78 @@ def test_a_signal_ends_a_long_fit_and_leaves_it_unfitted(classes):
     # The whole fit would take an hour.
     assert time.process_time() - start < 20
     assert not hasattr(model, "classes_")
+
+
+def violation(model, X, y):
+    """LIBSVM's stopping rule at C = 1, from the fitted coefficients in long double."""
+    X = X.astype(np.longdouble)
+    beta = np.zeros(len(X), np.longdouble)
+    beta[model.support_] = csr_matrix(model.dual_coef_).toarray()[0]
+    if model.kernel == "linear":
+        gradient = y - X @ (X.T @ beta)
+    else:
+        gradient = y - (model.gamma * X @ X.T + model.coef0) ** model.degree @ beta
+    upper = np.where(y < 0, 0, 1) if isinstance(model, SVC) else 1
+    lower = -1 if isinstance(model, SVR) else upper - 1
+    epsilon = getattr(model, "epsilon", 0)
+    rise = gradient - np.where(beta >= 0, epsilon, -epsilon)
+    fall = gradient - np.where(beta > 0, epsilon, -epsilon)
+    return rise[beta < upper].max() - fall[beta > lower].min()
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).nmant < 63, reason="the oracle needs a long double")
+@pytest.mark.parametrize("estimator", [SVC, SVR, OneClassSVM])
+@pytest.mark.parametrize(("kernel", "digits"), [("linear", (11, 14)), ("poly", (4, 5))])
+def test_a_fit_with_a_wild_cell_that_says_converged_meets_tol(estimator, kernel, digits):
+    converged = 0
+    for seed in range(40):
+        random = np.random.default_rng(seed)
+        X = random.normal(2, 1, (60, 4))
+        target = X[:, 0] - 2 + random.normal(size=60)
+        y = {SVC: np.sign(target), SVR: target, OneClassSVM: np.zeros(60)}[estimator]
+        X[seed, seed % 4] = 10 ** random.uniform(*digits) * random.choice([-1, 1])
+        model = estimator(kernel=kernel, gamma=0.25, coef0=1, max_iter=30_000)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            model.fit(csr_matrix(X) if seed % 2 else X, y)
+        if model.fit_status_ == 0:
+            assert violation(model, X, y) < model.tol, seed
+            converged += 1
+    assert converged >= 10
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_balanced_classes_at_a_small_c_are_still_told_apart(seed):
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(150 + seed, 4))
+    y = X[:, 0] > 0.6
+    model = SVC(kernel="linear", C=1e-4, class_weight="balanced").fit(X, y)
+    # Every row is at its bound, so any intercept that keeps them all within the margin is optimal.
+    values = X @ model.coef_[0]
+    assert model.intercept_[0] == pytest.approx(-(values[y].max() + values[~y].min()) / 2, abs=1e-6)
+    assert set(model.predict(X)) == {False, True}
+
+
+@pytest.mark.parametrize("kernel", ["linear", "poly"])
+def test_one_class_says_when_the_rows_surround_the_origin(kernel):
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    with pytest.warns(ConvergenceWarning, match="surround the origin"):
+        OneClassSVM(kernel=kernel, nu=0.1).fit(X)
+    for size in (1, 1e-3):
+        assert OneClassSVM(kernel=kernel, nu=0.1).fit(size * (X + 5)).fit_status_ == 0
+
+
+def test_weights_that_sum_to_one_are_named_as_the_cause_of_a_constant_model():
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    with pytest.warns(UserWarning, match="row weights multiply C, and their mean is only 0.005"):
+        SVR().fit(X, 3 * X[:, 0], sample_weight=np.full(200, 1 / 200))
+
+
+def test_rare_large_targets_get_the_options_that_learn_them():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(400, 1))
+    y = np.where(X[:, 0] > 1.8, 1e4 * X[:, 0], 0) + random.random(400)
+    with pytest.warns(UserWarning, match="few targets lie far beyond") as caught:
+        SVR(C="scale", epsilon="scale").fit(X, y)
+    C, epsilon = re.search(r"C to (\S+) and epsilon to (\S+),", str(caught[0].message)).groups()
+    assert SVR(C=float(C), epsilon=float(epsilon)).fit(X, y).score(X, y) > 0.5

@@ -36,6 +36,9 @@ def problem(name, kind, seed):
         X = X[random.integers(30, size=ROWS)]
     signal = X[:, 0] + X[:, 1] ** 2
     y = 1e4 * signal if "SVR" in name else np.digitize(signal, np.quantile(signal, [0.25, 0.6]))
+    if name == "OneClassSVM":
+        # A linear kernel has nothing to learn from rows that surround the origin.
+        X += 2
     if kind == "wild cell":
         X[random.integers(ROWS), 2] = random.choice([-1, 1]) * 10.0 ** random.integers(4, 21)
     if kind == "collinear":

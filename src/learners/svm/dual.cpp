@@ -80,6 +80,20 @@ double multiplier(const Dual& dual, std::size_t group) {
   return (best_rise + least_fall) / 2;
 }
 
+void snap_to_bounds(Dual& dual) {
+  double mass = 0;
+  for (const double beta : dual.beta) mass += std::abs(beta);
+  const auto bound_of = [&](std::size_t i) {
+    return dual.beta[i] > 0 ? dual.upper[i] : dual.lower[i];
+  };
+  for (std::size_t i = 0; i < dual.size(); ++i) {
+    if (dual.is_free(i) && std::abs(bound_of(i) - dual.beta[i]) > rescaling_error * mass) return;
+  }
+  for (std::size_t i = 0; i < dual.size(); ++i) {
+    if (dual.is_free(i)) dual.beta[i] = bound_of(i);
+  }
+}
+
 void make_feasible(Dual& dual, std::size_t group, double total) {
   const std::size_t first = dual.group_begin(group);
   const std::size_t last = dual.group_end(group);

@@ -89,6 +89,13 @@ using GroupExtremes = std::array<Extremes, 2>;
 /// The multiplier of a group's constraint: the intercept, if there is one group.
 [[nodiscard]] double multiplier(const Dual& dual, std::size_t group);
 
+/// If only rounding keeps the free variables off their bounds, moves them onto those.
+///
+/// Balanced classes at a small C have every row at its bound, but their bounds do not sum to the
+/// same bits. The row that takes up the difference would count as free and set the intercept to an
+/// end of its range, where every row gets the same label.
+void snap_to_bounds(Dual& dual);
+
 /// Clips beta to its bounds, then moves it until the group sums to `total`, if it can.
 void make_feasible(Dual& dual, std::size_t group, double total);
 

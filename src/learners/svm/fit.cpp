@@ -74,6 +74,10 @@ std::string likely_cause(const TrainingSet& set) {
 
 std::string shortfall(Outcome outcome, const TrainingSet& set) {
   if (outcome == Outcome::converged) return {};
+  if (outcome == Outcome::no_margin && set.options.type == SvmType::one_class) {
+    return "the fit found no margin between the rows and the origin, so its predictions mean "
+           "little: centred rows surround the origin; use the rbf kernel, or do not centre them";
+  }
   if (outcome == Outcome::no_margin) {
     return "the fit found no margin between the classes, so its predictions mean little: they "
            "overlap by more than nu allows; raise nu";

@@ -33,6 +33,9 @@ constexpr std::int64_t tightening_iterations_per_row = 30;
 constexpr double least_margin = 4;
 constexpr double tightening_factor = 16;
 constexpr int most_tightenings = 4;
+// A one-class margin counts as 0 only if it could have been this many tolerances. With fewer, rows
+// that are merely small would be taken to surround the origin; with more, some that do are missed.
+constexpr double least_scale_to_judge = 256;
 
 double weight_of(const TrainingSet& set, std::span<const RowIndex> rows) {
   double sum = 0;
@@ -164,7 +167,12 @@ Solution solve_with_c(const TrainingSet& set, const Problem& problem, std::span<
   DualSolver solver(dual, set.matrix, options.max_iter, workspace);
   const Outcome outcome =
       solve_within(dual, solver, options.tol, largest_safe_coefficient(set, problem, centre));
-  return solution_of(dual, solver, outcome, centre + final_multiplier(dual, 0, outcome));
+  // The coefficients stay as the stopping rule checked them; only the intercept is taken so.
+  Solution solution = solution_of(dual, solver, outcome, centre);
+  dual.beta = solution.coef;
+  snap_to_bounds(dual);
+  solution.intercept += final_multiplier(dual, 0, outcome);
+  return solution;
 }
 
 // What one stage of solve_in_stages() divides the tolerance by. With less, the stages' passes over
@@ -282,6 +290,12 @@ Solution solve_one_class(const TrainingSet& set, const Problem& problem,
 
   const bool converged = outcome == Outcome::converged;
   if (!converged) solver.refresh_gradients();
+  // Rows that surround the origin have the weight vector 0, and decision values that are noise.
+  const bool has_origin = options.kernel == KernelType::linear || options.kernel == KernelType::poly;
+  if (converged && has_origin && largest > least_scale_to_judge * options.tol &&
+      std::abs(multiplier(dual, 0)) < least_margin * options.tol) {
+    outcome = Outcome::no_margin;
+  }
   Solution solution =
       solution_of(dual, solver, outcome, outlier_threshold(set, dual, solver.errors(), converged));
   rescale(solution, unit_for(total));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -22,6 +23,9 @@ constexpr double tail_share = 0.05;
 // normal distribution. Nearer, the long tail of prices would be cut; farther, a target just inside
 // would make epsilon wider than the bulk.
 constexpr double wild_widths = 10;
+// Up to this many different wild values are slips, or marks for a missing target. More may be real,
+// and get a warning. With a lower limit one slip would; with a higher one, small tables get none.
+constexpr std::size_t most_marks = 2;
 
 // A regression is nearly constant if its predictions vary by less than this share of the targets'
 // spread, so that it explains under a sixteenth of their variance. A higher share would blame the
@@ -76,6 +80,23 @@ double past_tail(Iterator at, double tail) {
   return at->value;
 }
 
+// Sorts the targets, and takes the wild ones out. Returns how many different values those had.
+std::size_t remove_wild(std::vector<Target>& targets) {
+  std::ranges::sort(targets, {}, [](const Target& t) { return std::pair(t.value, t.weight); });
+  const double tail = tail_share * total_weight(targets);
+  const double low = past_tail(targets.begin(), tail);
+  const double high = past_tail(targets.rbegin(), tail);
+  // Where the bulk is one value, as with rare claims among zeros, the others are all there is.
+  const double reach = wild_widths * (high - low);
+  if (reach == 0) return 0;
+  std::set<double> wild;
+  for (const Target& target : targets) {
+    if (target.value < low - reach || target.value > high + reach) wild.insert(target.value);
+  }
+  std::erase_if(targets, [&](const Target& target) { return wild.contains(target.value); });
+  return wild.size();
+}
+
 void balance(std::map<double, double>& class_weight, std::span<const Target> targets) {
   std::map<double, double> totals;
   for (const auto [label, weight] : targets) totals[label] += weight;
@@ -92,15 +113,7 @@ double target_spread(std::span<const double> y, std::span<const double> sample_w
   svm::require_valid_targets(y.size(), y, sample_weight);
   std::vector<Target> targets = targets_of(y, sample_weight);
   if (targets.empty()) return 1;
-  std::ranges::sort(targets, {}, [](const Target& t) { return std::pair(t.value, t.weight); });
-  const double tail = tail_share * total_weight(targets);
-  const double low = past_tail(targets.begin(), tail);
-  const double high = past_tail(targets.rbegin(), tail);
-  // Where the bulk is one value, as with rare claims among zeros, the others are all there is.
-  if (const double reach = wild_widths * (high - low); reach > 0) {
-    std::erase_if(targets,
-                  [&](const Target& t) { return t.value < low - reach || t.value > high + reach; });
-  }
+  remove_wild(targets);
   const double spread = standard_deviation(targets);
   return spread > 0 ? spread : 1;
 }
@@ -128,18 +141,28 @@ std::string nearly_constant_warning(const SvmPredictor& fitted, const Samples& x
                                     std::span<const double> sample_weight) {
   if (!regresses(options.type)) return {};
   svm::require_valid_targets(x.rows(), y, sample_weight);
-  const std::vector<Target> targets = targets_of(y, sample_weight);
+  std::vector<Target> targets = targets_of(y, sample_weight);
   const double deviation = targets.empty() ? 0 : standard_deviation(targets);
   const SvmOptions plain = resolve(options, y, sample_weight);
   const bool has_epsilon = options.type == SvmType::epsilon_svr;
   const double free_error = std::max(has_epsilon ? plain.epsilon : 0, plain.tol);
+  // The weights multiply C, so weights that sum to 1 shrink it as many times as there are rows.
+  const double mean_weight = total_weight(targets) / static_cast<double>(targets.size());
   const auto suits = [&](double spread) {
-    return free_error <= wide_epsilon_share * spread && plain.C >= small_c_share * spread;
+    return free_error <= wide_epsilon_share * spread &&
+           plain.C * mean_weight >= small_c_share * spread;
   };
   // The plain deviation settles most fits, without the sort that the spread takes.
   if (deviation == 0 || suits(deviation)) return {};
   const double spread = target_spread(y, sample_weight);
-  if (suits(spread)) return {};
+  if (suits(spread)) {
+    if (!options.scale_c || remove_wild(targets) <= most_marks) return {};
+    return fmt::format(
+        "a few targets lie far beyond the others' spread of {:.3g}, and the model passes over them "
+        "as faults; if they are real, set C to {:.3g} and epsilon to {:.3g}, or learn the targets' "
+        "logarithms",
+        spread, deviation, SvmOptions().epsilon * deviation);
+  }
   const bool too_wide = free_error > wide_epsilon_share * spread;
 
   std::vector<linalg::RowIndex> rows;
@@ -153,6 +176,12 @@ std::string nearly_constant_warning(const SvmPredictor& fitted, const Samples& x
   const std::vector<double> predicted = fitted.predict(linalg::select_rows(x, rows));
   const double varies = standard_deviation(targets_of(predicted, {}));
   if (varies >= constant_share * spread) return {};
+  if (!too_wide && plain.C >= small_c_share * spread) {
+    return fmt::format(
+        "the model is nearly constant: the row weights multiply C, and their mean is only {:.3g}; "
+        "divide them by it",
+        mean_weight);
+  }
   return fmt::format(
       "the model is nearly constant: its predictions vary by {:.3g} and the targets by {:.3g}, for "
       "which {} = {:g} is too {}; set {} to \"scale\", or standardise the targets",

@@ -20,10 +20,7 @@ constexpr double clearance_share = 1.0 / 16;
 // intercept less its gradient.
 std::vector<double> inlier_levels(const TrainingSet& set, const Dual& dual,
                                   std::span<const double> errors) {
-  // |K(i, j)| is at most length(i) length(j).
-  const auto length = [&](std::size_t i) {
-    return std::sqrt(std::abs(set.matrix.diagonal(dual.rows[i])));
-  };
+  const auto length = [&](std::size_t i) { return set.matrix.length(dual.rows[i]); };
   double lengths = 0;
   for (std::size_t i = 0; i < dual.size(); ++i) lengths += dual.beta[i] * length(i);
   std::vector<double> levels(dual.size());

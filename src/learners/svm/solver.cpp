@@ -59,8 +59,14 @@ constexpr double storing_margin = 4;
 constexpr std::size_t sample_size = 96;
 constexpr double sample_margin = 16;
 
+// A sum is taken to be off by this many roundings of the bound on its terms' sizes, and float64 to
+// be exact while that is below this share of `tol`. With more roundings or a smaller share, fits on
+// unscaled features pay for long double; with fewer or a larger one, rounding can decide the rule.
+constexpr double roundings_of_a_sum = 4;
+constexpr double negligible_share = 1.0 / 32;
+
 template <class T>
-constexpr double unit_roundoff = std::numeric_limits<T>::epsilon() / 2;
+constexpr double unit_roundoff = static_cast<double>(std::numeric_limits<T>::epsilon() / 2);
 
 double absolute_sum(std::span<const double> values) {
   double sum = 0;
@@ -199,11 +205,42 @@ std::vector<double> DualSolver::likely_errors(double start_size, std::int64_t st
   return errors;
 }
 
+// Recomputes in long double those of the gradients that float64 has not found to well within `tol`,
+// and writes the errors that are left even so.
+void DualSolver::extend(std::span<const RowIndex> variables, double tol,
+                        std::span<double> left_over) {
+  const double largest_exact = negligible_share * tol / roundings_of_a_sum / unit_roundoff<double>;
+  if (matrix_.largest_value() * absolute_sum(dual_.beta) <= largest_exact) return;
+  double lengths = 0;
+  for (std::size_t i = 0; i < dual_.size(); ++i) {
+    if (dual_.beta[i] != 0) lengths += std::abs(dual_.beta[i]) * matrix_.length(dual_.rows[i]);
+  }
+  std::vector<RowIndex> inexact;
+  std::vector<RowIndex> rows;
+  for (const RowIndex i : variables) {
+    const double terms = matrix_.length(dual_.rows[i]) * lengths;
+    if (terms <= largest_exact) continue;
+    inexact.push_back(i);
+    rows.push_back(dual_.rows[i]);
+    left_over[i] = roundings_of_a_sum * unit_roundoff<long double> * terms;
+  }
+  const std::vector<long double> products =
+      matrix_.extended_products(dual_.rows, dual_.beta, rows, workspace_.context);
+  for (std::size_t i = 0; i < inexact.size(); ++i) {
+    dual_.gradient[inexact[i]] = static_cast<double>(targets_[inexact[i]] - products[i]);
+  }
+}
+
 bool DualSolver::rule_holds(double tol) {
   if (!std::isfinite(absolute_sum(dual_.gradient))) return false;
+  std::vector<double> left_over;
   for (bool measured = false;; measured = true) {
     std::vector<RowIndex> doubtful = doubtful_variables(dual_, tol, errors_);
-    if (doubtful.empty()) return violation_of(extremes_of(dual_)) < tol && resolves(dual_, tol);
+    if (doubtful.empty()) {
+      return violation_of(extremes_of(dual_)) < tol && resolves(dual_, tol) &&
+             (largest_magnitude(left_over) == 0 ||
+              doubtful_variables(dual_, tol, left_over).empty());
+    }
 
     // The estimates are often a thousand times too large. If that matters, a sample shows by how
     // much, and they are lowered to a margin above its worst case.
@@ -216,6 +253,8 @@ bool DualSolver::rule_holds(double tol) {
     }
     const std::vector<double> before = dual_.gradient;
     recompute<double>(doubtful);
+    left_over.resize(dual_.size());
+    extend(doubtful, tol, left_over);
     double share = 0;
     for (const RowIndex i : doubtful) {
       share =

@@ -14,6 +14,7 @@ enum class Outcome : std::uint8_t { converged, lowered_c, no_margin, rounding, o
 ///
 /// Where its rounding allows, the work is done in float32. The gradients that could then decide the
 /// rule are recomputed in float64, and the work goes on from them until the rule holds.
+/// Those whose terms cancel beyond float64's digits, as a wild row's do, are summed in long double.
 /// docs/architecture.md derives the estimates.
 class DualSolver {
  public:
@@ -49,6 +50,7 @@ class DualSolver {
   void recompute(std::span<const RowIndex> variables);
   template <class T>
   [[nodiscard]] std::vector<double> likely_errors(double start_size, std::int64_t steps) const;
+  void extend(std::span<const RowIndex> variables, double tol, std::span<double> left_over);
   bool rule_holds(double tol);
 
   Dual& dual_;
