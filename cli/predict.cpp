@@ -7,6 +7,7 @@
 #include "data_arguments.hpp"
 #include "data_summary.hpp"
 #include "fitlet/error.hpp"
+#include "fitlet/metrics.hpp"
 #include "fitlet/online_model.hpp"
 #include "outputs.hpp"
 #include "platform/file.hpp"
@@ -29,12 +30,17 @@ void write_predictions(const PredictArguments& arguments, const Model& model,
   const Schema& schema = model.schema;
   const bool json = arguments.report.json;
   DataReader reader(arguments.data.path, schema, Reading::features, arguments.data.options);
+  const bool turn_scores =
+      schema.task == Task::classify && first_sorts_last(schema, model.classes());
   std::uint64_t count = 0;
   std::uint64_t clamped = 0;
   std::string text;
   for (Rows rows; reader.read(rows, rows_per_block(schema)); text.clear()) {
-    const Answers answers = arguments.with_std ? Answers{predict_with_std(model, std::move(rows.x))}
-                                               : model.answer(std::move(rows.x), arguments.asked);
+    Answers answers = arguments.with_std ? Answers{predict_with_std(model, std::move(rows.x))}
+                                         : model.answer(std::move(rows.x), arguments.asked);
+    if (turn_scores) {
+      for (double& score : answers.scores.values()) score = -score;
+    }
     const Matrix& predicted = answers.predicted;
     clamped += answers.clamped;
     for (std::size_t row = 0; row < predicted.rows(); ++row, ++count) {

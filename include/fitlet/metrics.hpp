@@ -104,11 +104,17 @@ struct Scoring {
   double (*of)(const Metrics&);
   bool for_classes = true;
   Asked needs{};
+  /// It scores each row on its own, so that it means something on a single row.
+  bool by_row = false;
 };
 
 /// An empty name stands for accuracy, or for regression r2. Throws InvalidOption, listing the
 /// names, if none of that name suits the task.
 [[nodiscard]] const Scoring& scoring_named(std::string_view name, Task task);
+
+/// Whether the first of a schema's two classes sorts after the second, as numbers if both are.
+/// scikit-learn's decision value is positive for the one that sorts last.
+[[nodiscard]] bool first_sorts_last(const Schema& schema, std::span<const double> classes);
 
 /// The positive one of a schema's two classes: the one that is spelled as the number 1, as in
 /// scikit-learn, and otherwise the one that sorts last.

@@ -233,15 +233,21 @@ void Metrics::add_class_facts(const std::string& prefix, Facts& facts) const {
   add("log_loss", log_loss());
 }
 
-double positive_class(const Schema& schema, std::span<const double> classes) {
-  if (classes.size() != 2) return 1.0;
+bool first_sorts_last(const Schema& schema, std::span<const double> classes) {
+  if (classes.size() != 2) return false;
   const std::string first = schema.label_of(classes[0]);
   const std::string second = schema.label_of(classes[1]);
   const double a = data::to_number(first);
   const double b = data::to_number(second);
-  if (a == 1.0 || b == 1.0) return classes[b == 1.0 ? 1 : 0];
-  const bool numbers = !std::isnan(a) && !std::isnan(b);
-  return classes[(numbers ? a < b : first < second) ? 1 : 0];
+  return std::isnan(a) || std::isnan(b) ? first > second : a > b;
+}
+
+double positive_class(const Schema& schema, std::span<const double> classes) {
+  if (classes.size() != 2) return 1.0;
+  for (const double label : classes) {
+    if (data::to_number(schema.label_of(label)) == 1.0) return label;
+  }
+  return classes[first_sorts_last(schema, classes) ? 0 : 1];
 }
 
 }  // namespace fitlet
