@@ -29,7 +29,7 @@ struct SvmValidation : ValidationScore {
                                                const ValidationOptions& validation = {});
 
 /// The settings to try. An empty list stands for six values a factor 4 apart: C from 1/4, times
-/// the targets' standard deviation for regression, and gamma from 1/64 of what suits the rows'
+/// the targets' spread for regression, and gamma from 1/64 of what suits the rows'
 /// spread. If the formulation or the kernel has no use for one, that is only the options' own
 /// value.
 struct SvmGrid {
@@ -43,6 +43,8 @@ struct SvmTuning {
   std::vector<ValidationScore> scores{};
   /// The first of `scores` that is highest.
   std::size_t best = 0;
+  /// The `tol` to fit with, once best_c() has taken the place of `scale_c`.
+  double tol = 0.0;
   /// That of a fit that stopped short, if any did.
   std::string warning{};
 
@@ -54,7 +56,7 @@ struct SvmTuning {
 
 /// Cross-validates each setting of the grid. Each fit starts from the one
 /// with the next smaller C and meets the same stopping rule as a fit of its own would. Where kernel
-/// values are dear and fit the cache, a fold computes its distances once for all settings.
+/// values are costly and fit the cache, a fold computes its distances once for all settings.
 [[nodiscard]] SvmTuning tune_svm(const Samples& x, std::span<const double> y,
                                  const SvmOptions& options, std::span<const Fold> folds,
                                  const SvmGrid& grid = {}, Scaling scaling = Scaling::standard,

@@ -104,7 +104,7 @@ auto tune(nb::handle x, const VectorArray<double>& y, const SvmOptions& options,
     std::ranges::copy(tuning.scores[setting].fold_scores, scores.row(setting).begin());
   }
   return std::tuple(to_numpy(tuning.grid.C), to_numpy(tuning.grid.gamma),
-                    to_numpy(std::move(scores)), tuning.best, tuning.warning);
+                    to_numpy(std::move(scores)), tuning.best, tuning.tol, tuning.warning);
 }
 
 // Binds a method that takes rows, for a given n_jobs.

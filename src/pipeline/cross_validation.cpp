@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <utility>
 
 #include "fitlet/error.hpp"
@@ -19,6 +20,28 @@ namespace {
 /// Test rows predicted between two looks for a cancellation. With many more, Ctrl-C waits for a
 /// large model; with far fewer, its support vectors are read too often.
 constexpr std::size_t rows_per_poll = 4096;
+
+constexpr const char* needs_two_classes =
+    "two classes; for more, use such as f1_macro or balanced_accuracy";
+
+double error_of(const Metrics& metrics, Task task) {
+  return task == Task::regress ? metrics.errors().mean_squared_error() : metrics.errors().error();
+}
+
+// The mean of the folds' scores, each counting as its test rows weigh.
+double mean_by_weight(std::span<const double> scores, std::span<const Fold> folds,
+                      std::span<const double> weights) {
+  double sum = 0;
+  double total = 0;
+  for (std::size_t fold = 0; fold < folds.size(); ++fold) {
+    for (const std::uint32_t row : folds[fold].test) {
+      const double weight = weights.empty() ? 1 : weights[row];
+      sum += weight * scores[fold];
+      total += weight;
+    }
+  }
+  return sum / total;
+}
 
 Samples slice(const Samples& x, std::size_t first, std::size_t count) {
   if (x.dense()) return x.dense()->slice_rows(first, count);
@@ -54,6 +77,21 @@ std::vector<Fold> weighted_folds(const Experiment& experiment) {
   return folds;
 }
 
+// R^2 and the measures of a class compare a fold's test rows with each other, and weights count
+// only against those of the other rows. None of that works where a fold's targets are all the same,
+// as in leave-one-out. Where that is so of only some folds, they count as in scikit-learn, unless
+// they are a regression's single rows, for which it has no R^2.
+bool must_pool(const Experiment& experiment, std::span<const Fold> folds) {
+  const auto is_single = [](const Fold& fold) { return fold.test.size() == 1; };
+  if (experiment.task == Task::regress && std::ranges::any_of(folds, is_single)) return true;
+  if (experiment.task != Task::regress && experiment.task != Task::classify) return false;
+  return std::ranges::all_of(folds, [&](const Fold& fold) {
+    return std::ranges::all_of(fold.test, [&](std::uint32_t row) {
+      return experiment.y(row, 0) == experiment.y(fold.test[0], 0);
+    });
+  });
+}
+
 }  // namespace
 
 void require_valid_rows(const Experiment& experiment) {
@@ -76,9 +114,17 @@ CrossValidation::CrossValidation(Experiment experiment, std::size_t settings,
     : experiment_(std::move(experiment)),
       scoring_(scoring_named(experiment_.options.scoring, experiment_.task)),
       folds_(weighted_folds(experiment_)),
+      pooled_(must_pool(experiment_, folds_)),
       settings_(settings),
       trials_(settings * folds_.size()),
-      monitor_(progress, trials_.size()) {}
+      monitor_(progress, trials_.size()) {
+  // The scores of different fits are not on one scale, so they cannot be ranked together.
+  if (pooled_ && !scoring_.by_row && (scoring_.needs.scores || scoring_.needs.probabilities)) {
+    throw InvalidInput(fmt::format(
+        "{} is not defined, since each fold's test rows are of one class\n  hint: use fewer folds",
+        spelled("scoring", scoring_.name)));
+  }
+}
 
 void CrossValidation::run(std::size_t batches, const runtime::Context& context,
                           const std::function<void(Round&, std::size_t)>& fit) {
@@ -160,24 +206,24 @@ void CrossValidation::record(const Round& round, std::size_t setting, const Lear
 
 void CrossValidation::keep(const Round& round, std::size_t setting, const Metrics& metrics,
                            Trial trial) {
-  const ErrorTally& errors = metrics.errors();
-  trial.error = experiment_.task == Task::regress ? errors.mean_squared_error() : errors.error();
+  trial.error = error_of(metrics, experiment_.task);
   if (experiment_.task == Task::multilabel) {
     trial.score = 1 - trial.error;
   } else {
     trial.score =
         round.class_weight.empty() ? scoring_.of(metrics) : metrics.accuracy(round.class_weight);
   }
-  if (std::isnan(trial.score)) {
+  if (pooled_) trial.class_weight = round.class_weight;
+  if (std::isnan(trial.score) && (!pooled_ || scoring_.needs.probabilities)) {
     throw InvalidInput(fmt::format(
         "{} is not defined on fold {}\n  hint: it needs {}", spelled("scoring", scoring_.name),
         round.fold + 1,
         metrics.classes_met().size() > 2 && !scoring_.needs.probabilities
-            ? "two classes; for more, use such as f1_macro or balanced_accuracy"
+            ? needs_two_classes
             : "every class among each fold's training rows and its test rows; use fewer folds"));
   }
   metrics.add_class_facts("cv", trial.measures);
-  if (settings_ > 1) trial.predicted = std::vector<double>();
+  if (settings_ > 1 && !pooled_) trial.predicted = std::vector<double>();
   monitor_.add_iterations(trial.fit.iterations);
   monitor_.finish_problem();
   trials_[setting * folds_.size() + round.fold] = std::move(trial);
@@ -212,7 +258,59 @@ ValidationScore CrossValidation::score(std::size_t setting) const {
     const auto [sum, count] = sums_and_counts[name];
     if (count == folds_.size()) result.measures.emplace_back(name, sum / folds);
   }
+  if (pooled_) pool(setting, result);
   return result;
+}
+
+Metrics CrossValidation::pooled_metrics(std::size_t setting, bool by_class_weight) const {
+  const MatrixView& y = experiment_.y;
+  const std::span<const double> weights = experiment_.options.sample_weight;
+  std::set<double> classes;
+  for (std::size_t row = 0; experiment_.task == Task::classify && row < y.rows(); ++row) {
+    if (weights.empty() || weights[row] != 0) classes.insert(y(row, 0));
+  }
+  const double asked_for = experiment_.options.pos_label;
+  const bool lacks_it = classes.size() == 2 && !classes.contains(asked_for);
+  Metrics metrics(experiment_.task, y.columns(), {classes.begin(), classes.end()},
+                  lacks_it ? *classes.rbegin() : asked_for);
+  Answers answer{Matrix(1, y.columns())};
+  for (std::size_t fold = 0; fold < folds_.size(); ++fold) {
+    const Trial& trial = trials(setting)[fold];
+    const double* predicted = trial.predicted.data();
+    for (const std::uint32_t row : folds_[fold].test) {
+      std::copy_n(predicted, y.columns(), answer.predicted.values().begin());
+      predicted += y.columns();
+      double weight = weights.empty() ? 1 : weights[row];
+      if (by_class_weight && trial.class_weight.contains(y(row, 0))) {
+        weight *= trial.class_weight.at(y(row, 0));
+      }
+      metrics.add(answer, y.slice_rows(row, 1), {&weight, 1});
+    }
+  }
+  return metrics;
+}
+
+void CrossValidation::pool(std::size_t setting, ValidationScore& result) const {
+  const Metrics metrics = pooled_metrics(setting, false);
+  result.measures.clear();
+  metrics.add_class_facts("cv", result.measures);
+
+  const bool row_weights = !experiment_.options.sample_weight.empty();
+  const bool class_weights = std::ranges::any_of(
+      trials(setting), [](const Trial& trial) { return !trial.class_weight.empty(); });
+  if (row_weights) result.error = error_of(metrics, experiment_.task);
+  if (scoring_.by_row && !row_weights && !class_weights) return;
+
+  if (scoring_.needs.probabilities) {
+    result.score = mean_by_weight(result.fold_scores, folds_, experiment_.options.sample_weight);
+  } else {
+    result.score = scoring_.of(class_weights ? pooled_metrics(setting, true) : metrics);
+  }
+  if (std::isnan(result.score)) {
+    throw InvalidInput(fmt::format("{} is not defined\n  hint: it needs {}",
+                                   spelled("scoring", scoring_.name), needs_two_classes));
+  }
+  std::ranges::fill(result.fold_scores, result.score);
 }
 
 std::vector<double> CrossValidation::predicted() const {

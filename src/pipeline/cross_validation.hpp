@@ -50,8 +50,10 @@ struct Trial {
   double score = 0.0;
   double error = 0.0;
   Facts measures;
-  /// Kept only if there is a single setting.
+  /// Kept only if there is a single setting, or the folds are pooled.
   std::vector<double> predicted;
+  /// The round's, kept only if the folds are pooled.
+  std::map<double, double> class_weight;
 };
 
 class CrossValidation {
@@ -93,12 +95,16 @@ class CrossValidation {
   [[nodiscard]] Rows rows_of(std::span<const std::uint32_t> rows, const Fold& fold) const;
   [[nodiscard]] Round round_of(std::size_t fold);
   void record_one_class(const Round& round);
+  [[nodiscard]] Metrics pooled_metrics(std::size_t setting, bool by_class_weight) const;
+  void pool(std::size_t setting, ValidationScore& result) const;
   void keep(const Round& round, std::size_t setting, const Metrics& metrics, Trial trial);
 
   Experiment experiment_;
   const Scoring& scoring_;
   /// Without the rows of weight 0.
   std::vector<Fold> folds_;
+  /// The folds cannot be scored one by one, so the predictions of all are scored together.
+  bool pooled_;
   std::size_t settings_;
   /// For each setting, for each fold.
   std::vector<Trial> trials_;

@@ -202,6 +202,11 @@ SvmTuning tune_svm(const Samples& x, std::span<const double> y, const SvmOptions
 
   SvmOptions by_grid = options;
   by_grid.scale_c = false;
+  // Where only C followed the targets' spread, `tol` must go on doing so without it.
+  if (!options.scale_epsilon || options.type != SvmType::epsilon_svr) {
+    by_grid.tol = resolve(options, y, validation.sample_weight).tol;
+  }
+  result.tol = by_grid.tol;
   const GridSearch search(experiment, by_grid, result.grid.C,
                           {result.grid.gamma.begin(), result.grid.gamma.end()});
   for (std::size_t setting = 0; setting < search.settings(); ++setting) {

@@ -89,6 +89,7 @@ class SvmTrainer final : public Trainer {
     if (!tuning.warning.empty()) report.warnings.push_back(tuning.warning);
     options_.C = tuning.best_c();
     options_.scale_c = false;
+    options_.tol = tuning.tol;
     options_.gamma = tuning.best_gamma();
     return tuning.scores[tuning.best];
   }

@@ -5,9 +5,10 @@ import pytest
 from sklearn import metrics
 from sklearn.datasets import make_classification
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import KFold, cross_val_score
+from sklearn.model_selection import KFold, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 
 def write(cli, name, *columns, header):
@@ -127,3 +128,25 @@ def test_a_default_svr_follows_the_targets_unit(cli, unit):
         assert cli.json("svm", "d.csv", "--test", "d.csv", *flags)["test_r2"] > 0.95
     given = cli.json("svm", "d.csv", "-C", 2, "--epsilon", 0.5)
     assert (given["C"], given["epsilon"]) == (2, 0.5)
+
+
+def test_leave_one_out_counts_errors_by_class_weight(cli):
+    write_classes(cli, ["no", "yes"], [0.8], rows=80)
+    flags = ["--cv", "40", "--tune", "-C", "1", "--gamma", "0.25", "--class-weight", "yes=4"]
+    report = cli.json("svm", "train.csv", *flags)
+    table = np.loadtxt(cli.folder / "train.csv", str, delimiter=",", skiprows=1)
+    X, y = table[:, :4].astype(float), table[:, 4]
+    model = make_pipeline(StandardScaler(), SVC(gamma=0.25, class_weight={"yes": 4}))
+    predicted = cross_val_predict(model, X, y, cv=KFold(40))
+    weights = np.where(y == "yes", 4, 1)
+    assert report["cv_score"] == pytest.approx(np.average(predicted == y, weights=weights))
+    assert report["cv_f1"] == pytest.approx(metrics.f1_score(y, predicted, pos_label="yes"))
+
+
+@pytest.mark.parametrize(("first", "second"), [(1, -1), (-1, 1), (10, 9), (9, 10)])
+def test_a_decision_value_is_positive_for_the_class_that_sorts_last(cli, first, second):
+    cli.write("rows", f"{first} 1:5\n{second} 1:1\n")
+    cli.run("svm-train", "-t", "0", "rows", "m")
+    lines = [line.split("\t") for line in cli.lines("predict", "m", "rows", "--decision")]
+    values = {int(label): float(value) for label, value in lines}
+    assert values == pytest.approx({max(first, second): 1, min(first, second): -1})

@@ -111,3 +111,13 @@ def test_a_short_fit_is_reported_and_bad_usage_is_refused(cli):
         *["svm", "cancer.csv", "--class-weight", "cat=2"], code=2
     )
     assert "folds" in cli.error(*["svm", "cancer.csv", "--cv", "1000"], code=1)
+
+
+@pytest.mark.parametrize("flags", ["--nu 0.5", "--epsilon 0"])
+def test_tuning_suits_targets_of_a_small_spread(cli, flags):
+    X, y = DIABETES
+    np.savetxt(cli.folder / "small.csv", np.column_stack([X, 1e-7 * y])[:150], "%.17g", ",")
+    report = cli.json(
+        "svm", "small.csv", "--tune", "--gamma", "0.02", "--test", "small.csv", *flags.split()
+    )
+    assert min(report["cv_score"], report["test_r2"]) > 0.3

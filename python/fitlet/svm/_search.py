@@ -8,7 +8,14 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import check_scoring
+from sklearn.metrics import (
+    average_precision_score,
+    check_scoring,
+    f1_score,
+    make_scorer,
+    precision_score,
+    recall_score,
+)
 from sklearn.model_selection import check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
@@ -43,6 +50,21 @@ def _values(name: str, given: ArrayLike | None) -> list[float]:
 def _positive_place(classes: NDArray[Any] | None) -> int:
     labels = [] if classes is None else classes.tolist()
     return labels.index(1) if 1 in labels else 1
+
+
+def _scorer(model: BaseSVC | BaseSVR, scoring: str) -> Any:
+    """Return scikit-learn's scorer, for the positive class that the search took."""
+    of_one_class = {
+        "f1": (f1_score, "predict"),
+        "precision": (precision_score, "predict"),
+        "recall": (recall_score, "predict"),
+        "average_precision": (average_precision_score, "decision_function"),
+    }
+    if scoring not in of_one_class or not isinstance(model, BaseSVC):
+        return check_scoring(model, scoring)
+    measure, method = of_one_class[scoring]
+    positive = model.classes_.tolist()[_positive_place(model.classes_)]
+    return make_scorer(measure, response_method=method, pos_label=positive)
 
 
 def _delegated(method: str) -> Any:
@@ -163,7 +185,7 @@ class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
             targets = as_targets(y, self)
         folds = self._folds(targets, groups)
 
-        C, gamma, scores, best, warning = _core.tune_svm(
+        C, gamma, scores, best, tol, warning = _core.tune_svm(
             rows,
             targets,
             model._options(classes),
@@ -177,10 +199,8 @@ class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
         )
         if warning:
             warnings.warn(warning[0].upper() + warning[1:], ConvergenceWarning, 3)
-        setting = self._settings(C, gamma)[best]
-        self._record(
-            self._refit(model.set_params(**setting), X, y, weights), C, gamma, scores, best
-        )
+        model.set_params(**self._settings(C, gamma)[best], tol=tol)
+        self._record(self._refit(model, X, y, weights), C, gamma, scores, best)
         return self
 
     def _folds(self, targets: Floats, groups: Any = None) -> list[tuple[Any, Any]]:
@@ -256,7 +276,7 @@ class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
         rows = best[:-1].transform(X) if len(best) > 1 else X
         if self.scoring is None:
             return best[-1].score(rows, y, sample_weight)
-        scorer = check_scoring(best[-1], self.scoring)
+        scorer = _scorer(best[-1], self.scoring)
         with config_context(enable_metadata_routing=False):
             return scorer(best[-1], rows, y, sample_weight=sample_weight)
 

@@ -291,7 +291,8 @@ Solution solve_one_class(const TrainingSet& set, const Problem& problem,
   const bool converged = outcome == Outcome::converged;
   if (!converged) solver.refresh_gradients();
   // Rows that surround the origin have the weight vector 0, and decision values that are noise.
-  const bool has_origin = options.kernel == KernelType::linear || options.kernel == KernelType::poly;
+  const bool has_origin =
+      options.kernel == KernelType::linear || options.kernel == KernelType::poly;
   if (converged && has_origin && largest > least_scale_to_judge * options.tol &&
       std::abs(multiplier(dual, 0)) < least_margin * options.tol) {
     outcome = Outcome::no_margin;
