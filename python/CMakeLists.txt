@@ -7,6 +7,7 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOSTRIP
   bindings/arrays.cpp
   bindings/device.cpp
   bindings/gil.cpp
+  bindings/in_place.cpp
   bindings/model.cpp
   bindings/module.cpp
   bindings/object_column.cpp

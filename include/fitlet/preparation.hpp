@@ -21,6 +21,8 @@ struct Preparation {
   std::optional<Ledger> ledger{};
 
   [[nodiscard]] static Preparation of(const Model& model);
+  /// Leaves `model` with only its learner.
+  [[nodiscard]] static Preparation taken_from(Model& model);
 
   /// Replaces all of `model` but its learner. A ridge classifier may have been renumbered while it
   /// was apart: `classes` then spells its classes, which get the schema's numbers back.

@@ -81,6 +81,7 @@ void bind_preparation(nb::module_& module) {
            [](Preparation& unmade, const nb::bytes& state) {
              new (&unmade) Preparation(Preparation::from_bytes(view_of(state)));
            })
+      .def("copy", [](Self self) { return self; })
       .def("columns", columns_of)
       .def("feature_columns",
            [](Self self, const Texts& names) { return self.feature_columns(from_python(names)); })

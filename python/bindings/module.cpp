@@ -2,6 +2,7 @@
 
 #include "device.hpp"
 #include "fitlet/error.hpp"
+#include "in_place.hpp"
 #include "model.hpp"
 #include "pipeline.hpp"
 #include "reading.hpp"
@@ -26,4 +27,5 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   fitlet::python::bind_table(module);
   fitlet::python::bind_reading(module);
   fitlet::python::bind_pipeline(module);
+  fitlet::python::bind_learning_in_place(module);
 }

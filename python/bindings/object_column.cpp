@@ -92,16 +92,22 @@ class TextCoder {
 
   /// Empty for an object that is no cell's value. All the objects must stay alive.
   std::optional<std::int32_t> code_of(nb::handle object) {
-    // Readers give the cells that repeat a text the same object, so most are known by address.
-    const auto address = reinterpret_cast<std::uintptr_t>(object.ptr());
-    Recent& recent = recent_[address / alignof(std::max_align_t) % recent_.size()];
-    if (recent.object == object.ptr()) return recent.code;
+    // Most cells repeat a recent text, which saves spelling it out.
+    const bool is_text = PyUnicode_CheckExact(object.ptr()) != 0;
+    const Py_hash_t hash = is_text ? PyObject_Hash(object.ptr()) : 0;
+    Recent& recent = recent_[static_cast<std::size_t>(hash) % recent_.size()];
+    if (recent.object == object.ptr() ||
+        (is_text && recent.hash == hash && recent.object != nullptr &&
+         PyUnicode_CheckExact(recent.object) != 0 &&
+         PyUnicode_Compare(recent.object, object.ptr()) == 0)) {
+      return recent.code;
+    }
     const nb::object value = plain(object, simplify_);
     if (value.is(Py_Ellipsis)) return std::nullopt;
     const auto [place, is_new] =
         codes_.try_emplace(spelling_of(value), static_cast<std::int32_t>(texts_.size()));
     if (is_new) texts_.push_back(place->first);
-    recent = {object.ptr(), place->second};
+    recent = {object.ptr(), hash, place->second};
     return recent.code;
   }
 
@@ -110,12 +116,13 @@ class TextCoder {
  private:
   struct Recent {
     PyObject* object;
+    Py_hash_t hash;
     std::int32_t code;
   };
 
   nb::handle simplify_;
-  /// A prime near the most categories of a column, so that objects of one size spread over it.
-  std::array<Recent, 509> recent_{};
+  /// With fewer, a column's categories push each other out; more take longer to clear for one row.
+  std::array<Recent, 256> recent_{};
   std::unordered_map<std::string, std::int32_t> codes_;
   std::vector<std::string> texts_;
 };

@@ -11,16 +11,13 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
-#include <memory>
 
 #include "arrays.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/evaluate.hpp"
 #include "fitlet/online_model.hpp"
-#include "fitlet/preparation.hpp"
 #include "fitlet/text.hpp"
 #include "fitlet/train.hpp"
-#include "shared.hpp"
 #include "table.hpp"
 #include "texts.hpp"
 
@@ -172,30 +169,6 @@ DataSummary learn_each_row(Model& model, const DataInput& input, const DataOptio
   return reader.summary();
 }
 
-/// Learns a table of one row without copying the learner, whose classes must be numbered as in the
-/// schema. Returns nothing, and changes nothing, unless the row fits the schema as it is.
-template <class Kind>
-std::optional<Preparation> learn_in_place(Shared<Kind>& core, const Preparation& preparation,
-                                          nb::handle given, const DataOptions& options) {
-  const DataInput input = input_of(given);
-  Model model(OnlineRidge(1, 1));
-  Preparation(preparation).give_to(model);
-  return core.write([&](Kind& learner) -> std::optional<Preparation> {
-    model.learner = std::move(learner);
-    const auto give_back = [&](Model* lent) { learner = std::get<Kind>(std::move(lent->learner)); };
-    const std::unique_ptr<Model, decltype(give_back)> loan(&model, give_back);
-    DataReader reader = learning_reader(model, input, Reading::labelled, options);
-    Rows rows;
-    if (!reader.read(rows, 1) || reader.schema().features != model.schema.features ||
-        reader.labels().size() != model.schema.labels.size() ||
-        reader.summary().unseen_categories > 0) {
-      return std::nullopt;
-    }
-    learn_one(model, rows, 0);
-    return Preparation::of(model);
-  });
-}
-
 // These change a copy of the estimator's model, which a failure may leave in any state.
 void bind_updates(nb::module_& module) {
   module.def("resume",
@@ -226,9 +199,6 @@ void bind_updates(nb::module_& module) {
 void bind_pipeline(nb::module_& module) {
   bind_training(module);
   bind_updates(module);
-  module.def("learn_in_place", learn_in_place<OnlineRidge>);
-  module.def("learn_in_place", learn_in_place<OnlineRidgeClassifier>);
-  module.def("learn_in_place", learn_in_place<OnlineRidgeMultiLabel>);
 }
 
 }  // namespace fitlet::python

@@ -68,8 +68,10 @@ class Reader {
   [[nodiscard]] DataSummary summary() const { return reader_.summary(); }
 
  private:
-  static DataReader open(const Schema& schema, const DataInput& input, const DataOptions& options) {
-    return without_gil([&] { return DataReader(input, schema, Reading::features, options); });
+  static DataReader open(const Schema& shared, const DataInput& input, const DataOptions& options) {
+    // Once the GIL is released, another thread may learn into the preparation.
+    return without_gil(
+        [&, schema = shared] { return DataReader(input, schema, Reading::features, options); });
   }
 
   Scaler scaler_;

@@ -36,7 +36,8 @@ _PLAINEST = {
     "nu_svr": "NuSVR",
     "one_class": "OneClassSVM",
 }
-#: Two entries of a file's metadata. Unlearning erases the first, which may tell of the rows.
+#: Two entries of a file's metadata. Unlearning erases the first, which may tell of the rows. The
+#: second is the same without what does.
 _RESULTS, _SETTINGS = "python", "python_settings"
 #: The extras that tell nothing of the rows.
 ROW_FREE = ("target_shape", "target_names")
@@ -163,16 +164,18 @@ class Storable(_Estimator):
         """Return the model with all that load() needs, and `more`."""
         contents = self._contents()
         _, classes, extras = contents
-        kind = {"class": _stored_name(self), "parameters": self.get_params(deep=False)}
-        settings = kind | more
-        settings["classes"] = _type_of(classes)
-        settings["extras"] = {name: extras[name] for name in ROW_FREE if name in extras}
-        settings["from_file"] = self._preparation is None or self._preparation.from_file
-        results = kind | {"classes": classes, "extras": extras}
-        texts = {_RESULTS: json.dumps(_to_json(results)), _SETTINGS: json.dumps(_to_json(settings))}
+        from_file = self._preparation is None or self._preparation.from_file
+        parameters = self.get_params(deep=False)
+        settings = {"class": _stored_name(self), "parameters": parameters, "from_file": from_file}
+        items = _to_json(settings | more)["items"]
+        entries = {_RESULTS: {"classes": classes, "extras": extras}}
+        if hasattr(self, "unlearn"):
+            row_free = {name: extras[name] for name in ROW_FREE if name in extras}
+            entries[_SETTINGS] = {"classes": _type_of(classes), "extras": row_free}
+        texts = {key: {"items": items + _to_json(own)["items"]} for key, own in entries.items()}
         model = self._as_model(columns, contents)
         for key, text in texts.items():
-            model.set_metadata(key, text)
+            model.set_metadata(key, json.dumps(text))
         return model
 
     def _become(
@@ -207,9 +210,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     model = _core.Model.load(path)
     core: Any = model.core()
     rest = model.preparation()
-    settings: dict[str, Any] = {}
-    for text in filter(None, map(rest.metadata, (_SETTINGS, _RESULTS))):
-        settings |= json.loads(text, object_hook=_from_json)
+    text = rest.metadata(_RESULTS) or rest.metadata(_SETTINGS)
+    settings = json.loads(text.decode(), object_hook=_from_json) if text else {}
 
     plainest = _ESTIMATORS[_PLAINEST[getattr(core, "type", type(core).__name__)]]
     kind = _ESTIMATORS.get(settings.get("class", ""), plainest)

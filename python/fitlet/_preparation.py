@@ -17,6 +17,8 @@ from fitlet._tables import Input, as_input, as_names, is_pandas, row_table, to_t
 _PANDAS_GAPS = frozenset(
     b"None|NA|N/A|n/a|#N/A|#N/A N/A|#NA|<NA>|NULL|null|NaN|nan|-NaN|-nan".split(b"|")
 )
+#: NumPy scales a few rows before the reader has started, but takes three passes over many.
+_MOST_VALUES_TO_SCALE = 2**16
 
 
 class Encoded(NamedTuple):
@@ -48,11 +50,13 @@ class Preparation:
         self._offset, self._scale = core.offset(), core.scale()
         #: Whether even a complete row of numbers is changed.
         self.changes_numbers = len(self._scale) > 0 or any(self._categories)
-        self._takes_numbers_as_they_are = not (
-            self.changes_numbers or core.has_marks or self.width != core.features
-        )
-        hidden = (_PANDAS_GAPS.intersection(each) for each in self._categories if from_file)
-        self._hidden = {at: to_text(*texts) for at, texts in enumerate(hidden) if len(texts) == 1}
+        self._encodes = any(self._categories) or core.has_marks or self.width != core.features
+        #: The one such category of each column that has one, by its place among those used.
+        self._hidden = {
+            place: to_text(*hidden)
+            for place, categories in enumerate(self._categories if from_file else ())
+            if categories and len(hidden := _PANDAS_GAPS.intersection(categories)) == 1
+        }
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("core", "from_file", "all_columns")}
@@ -61,11 +65,9 @@ class Preparation:
         flags = {name: state[name] for name in state.keys() & {"from_file", "all_columns"}}
         Preparation.__init__(self, state["core"], **flags)
 
-    def with_ledger_of(self, core: _core.Preparation) -> "Preparation":
-        """Return a copy around another core, which has the same columns."""
-        twin = object.__new__(Preparation)
-        vars(twin).update(vars(self), core=core)
-        return twin
+    def __copy__(self) -> "Preparation":
+        """Learning a few rows changes the core in place, so a copy needs its own."""
+        return Preparation(self.core.copy(), self.from_file, self.all_columns)
 
     @property
     def is_needed(self) -> bool:
@@ -150,11 +152,27 @@ class Preparation:
             raise ValueError("X has no rows")
         warn_of(summary)
 
+    def complete_numbers(self, X: Any) -> NDArray[Any] | None:
+        """Return the features of an array that needs no encoding and has no gaps, and else None."""
+        if self._encodes or type(X) is not np.ndarray or X.dtype.kind != "f":
+            return None
+        if self.changes_numbers and X.size > _MOST_VALUES_TO_SCALE:
+            return None
+        if X.shape[1:] != (self.width,) or not X.size or not np.isfinite(X).all():
+            return None
+        if not self.changes_numbers:
+            return X
+        features = X - self._offset
+        features /= self._scale
+        return features
+
     def __call__(self, X: Any, n_jobs: int = 0) -> Any:
         """Return the learner's features: an array, or a CSR matrix if X may stay sparse."""
         if isinstance(X, Encoded):
             return X.rows
-        if scipy.sparse.issparse(X) and not (any(self._categories) or self._offset.any()):
+        if (features := self.complete_numbers(X)) is not None:
+            return features
+        if scipy.sparse.issparse(X) and not (self._encodes or self._offset.any()):
             self._require_width(X.shape[1])
             rows = X.tocsr().astype(np.float64)
             if self.changes_numbers:
@@ -162,13 +180,14 @@ class Preparation:
             return rows
         given = self.input_of(X)
         count = given.rows() if isinstance(given, _core.Table) else None
-        (rows,) = self.blocks(given, n_jobs, count or 1)
-        return rows
+        # Only a pipe that pauses gives several.
+        first, *more = self.blocks(given, n_jobs, count or 1)
+        stack = scipy.sparse.vstack if scipy.sparse.issparse(first) else np.vstack
+        return stack([first, *more]) if more else first
 
     def row(self, x: Any) -> NDArray[np.float64]:
         """Return the features of one row: a sequence, or values by the columns' names."""
-        plain = type(x) is np.ndarray and x.dtype.kind == "f" and x.shape == (self.core.features,)
-        if plain and self._takes_numbers_as_they_are and np.isfinite(x).all():
-            return np.asarray(x, np.float64)
-        (rows,) = self.blocks(self.row_input(x), 1, 1)
-        return rows[0]
+        if type(x) is np.ndarray and (rows := self.complete_numbers(x[np.newaxis])) is not None:
+            return np.ascontiguousarray(rows[0], np.float64)
+        (block,) = self.blocks(self.row_input(x), 1, 1)
+        return block[0]

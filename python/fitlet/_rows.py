@@ -44,23 +44,36 @@ def require_numbers(labels: Iterable[Any], columns: Iterable[Any], what: str = "
             ) from None
 
 
-def naming_columns(method: Method) -> Method:
+def name_column(error: ValueError, estimator: Any, X: Rows) -> None:
     """Make an error about a cell of the frame X name its column, which the core does not know."""
+    labels = None if getattr(estimator, "_preparation", None) else labels_of(X)
+    by_index = re.match(r"X\[\d+, (\d+)\](?= is)", str(error))
+    place = by_index or re.match(r"row \d+, feature (\d+)(?= is)", str(error))
+    if labels and place:
+        label = labels[int(place[1]) - (0 if by_index else 1)]
+        error.args = (f"{place[0]}, in column {label!r},{str(error)[place.end() :]}",)
 
-    @functools.wraps(method)
+
+def naming_columns(method: Method) -> Method:
+    """Apply name_column to the errors of a method whose first argument is X."""
+
     def call(self: Any, X: Rows, *args: Any, **kwargs: Any) -> Any:
         try:
             return method(self, X, *args, **kwargs)
         except ValueError as error:
-            labels = None if getattr(self, "_preparation", None) else labels_of(X)
-            by_index = re.match(r"X\[\d+, (\d+)\](?= is)", str(error))
-            place = by_index or re.match(r"row \d+, feature (\d+)(?= is)", str(error))
-            if labels and place:
-                label = labels[int(place[1]) - (0 if by_index else 1)]
-                error.args = (f"{place[0]}, in column {label!r},{str(error)[place.end() :]}",)
+            name_column(error, self, X)
             raise
 
-    return cast(Method, call)
+    # Passing on no further arguments would add a tenth to the prediction of one row.
+    def call_with_rows(self: Any, X: Rows) -> Any:
+        try:
+            return method(self, X)
+        except ValueError as error:
+            name_column(error, self, X)
+            raise
+
+    takes_only_rows = method.__code__.co_argcount == 2
+    return cast(Method, functools.wraps(method)(call_with_rows if takes_only_rows else call))
 
 
 def _is_frame(X: Rows) -> bool:

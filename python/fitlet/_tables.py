@@ -20,6 +20,9 @@ from fitlet import _core
 #: What the core reads rows from.
 Input = _core.Table | str | os.PathLike[str]
 
+#: The usual types without labels, which need no slower look.
+UNLABELLED = frozenset({np.ndarray, list, tuple, float, int, str, np.float64, np.int64})
+
 #: Arrow's name for each of NumPy's kinds and sizes of number.
 _FORMATS = {
     "b": {1: "?"},
@@ -57,6 +60,8 @@ def is_arrow_frame(X: object) -> bool:
 
 def labels_of(X: Any) -> list[Any] | None:
     """Return the labels of a frame's columns, or None if X is no frame."""
+    if type(X) in UNLABELLED:
+        return None
     if is_pandas(X):
         return X.columns.tolist()
     if is_arrow_frame(X):
@@ -215,6 +220,8 @@ def as_table(X: Any, name: str = "X", wanted: Container[int] | None = None) -> _
 
 def labelled_values(x: Any) -> tuple[list[Any], list[Any]] | None:
     """Return the labels and values of a dict, a Series or a frame of one row, and else None."""
+    if type(x) in UNLABELLED:
+        return None
     if type(x) is dict:
         return list(x), list(x.values())
     if (labels := labels_of(x)) is not None:

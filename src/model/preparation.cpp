@@ -31,6 +31,11 @@ Preparation Preparation::of(const Model& model) {
   return {model.schema, model.scaler, model.metadata, model.ledger};
 }
 
+Preparation Preparation::taken_from(Model& model) {
+  return {std::move(model.schema), std::move(model.scaler), std::move(model.metadata),
+          std::move(model.ledger)};
+}
+
 void Preparation::give_to(Model& model, std::span<const std::string> classes) && {
   const auto renumber = [&]<class Kind>(Kind& learner) {
     if constexpr (model::NumbersClasses<Kind>) {

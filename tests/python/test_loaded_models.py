@@ -204,3 +204,21 @@ def test_save_refuses_what_a_file_cannot_hold(tmp_path):
         with pytest.raises(ValueError, match=message):
             fitlet.save(model, tmp_path / "m")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("y", [amounts.to_numpy(), np.where(amounts > 0, "up", "down")])
+def test_plain_arrays_keep_the_fills_right_and_leave_copies_alone(cli, y):
+    table = X.assign(a=X.a.where(X.index % 7 > 0), y=y)
+    table[:40].to_csv(cli.folder / "first.csv", index=False)
+    table[:40].merge(X.assign(y=y)[40:], "outer").to_csv(cli.folder / "all.csv", index=False)
+    for name in ("first", "all"):
+        cli.run("ridge", f"{name}.csv", "-o", name)
+    model = fitlet.load(cli.folder / "first")
+    copies = copy.copy(model), clone(model).merge(model)
+    rows = X.to_numpy()
+    for row in range(40, 50):
+        model.learn_one(rows[row], y[row])
+    model.partial_fit(rows[50:], y[50:])
+    assert_same(model, cli.folder / "all", table)
+    for untouched in copies:
+        assert_same(untouched, cli.folder / "first", table)

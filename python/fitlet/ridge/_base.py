@@ -1,5 +1,6 @@
 """What the online ridge estimators share."""
 
+import copy
 from typing import Any, TypeVar
 
 import numpy as np
@@ -64,8 +65,11 @@ class BaseRidge(Storable, BaseEstimator):
 
     def __copy__(self: Self) -> Self:
         """The core learns in place, so even a shallow copy needs its own."""
-        twin = self._sharing_the_core()
-        twin._ridge = self._ridge and self._ridge.copy()
+        with self._lock:
+            twin = self._sharing_the_core()
+            twin._ridge = self._ridge and self._ridge.copy()
+            if self._preparation is not None:
+                twin._preparation = copy.copy(self._preparation)
         return twin
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -186,9 +190,9 @@ class BaseRidge(Storable, BaseEstimator):
 
     def _remember_labels(self, features: list[Any], targets: list[Any]) -> None:
         self.__dict__.pop("_keys", None)
-        if self._names() is None and (keys := _inputs.storable_labels(features, int)):
+        if features and self._names() is None and (keys := _inputs.storable_labels(features, int)):
             self._keys = keys
-        self._target_names = _inputs.storable_labels(targets, str, int)
+        self.__dict__["_target_names"] = _inputs.storable_labels(targets, str, int)
 
     def _start(self, method: str, block: Block, names: NDArray[Any] | None) -> Any:
         """Make a new core, call one of its learning methods, adopt it, and return the result."""
@@ -294,7 +298,8 @@ class BaseRidge(Storable, BaseEstimator):
     def _blank_like(self: Self, options: _core.RidgeOptions) -> Self:
         """Return an estimator with these features and targets that has learned nothing."""
         blank = self._sharing_the_core()
-        blank._adopt(self._blank_core(options), self._names(), _preparation=self._preparation)
+        preparation = copy.copy(self._preparation)
+        blank._adopt(self._blank_core(options), self._names(), _preparation=preparation)
         return blank
 
     def _blank_core(self, options: _core.RidgeOptions) -> Any:

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_array
 from fitlet import _core
 from fitlet._parameters import flag, number, seed_from, thread_limit, whole_number
 from fitlet._rows import is_sparse, require_numbers
-from fitlet._tables import labelled_values, labels_of
+from fitlet._tables import UNLABELLED, labelled_values, labels_of
 from fitlet._targets import Floats, require_targets
 
 #: One row: a sequence of numbers, or a dict or Series of them by name.
@@ -52,15 +52,15 @@ def require_some_weight(weights: Floats | None) -> None:
 
 def keys_of(x: Any) -> list[Any]:
     """Return the labels of a row's values, or of a frame's columns; none for an array."""
-    if isinstance(x, np.ndarray | float):
+    if type(x) in UNLABELLED:
         return []
     return list(x.keys()) if hasattr(x, "keys") else labels_of(x) or []
 
 
 def storable_labels(labels: list[Any], *kinds: type) -> tuple[Any, ...]:
     """Return several labels if they differ and are all of one of these types, and else none."""
-    alike = any(all(type(label) is kind for label in labels) for kind in kinds)
-    return tuple(labels) if alike and len(set(labels)) == len(labels) > 1 else ()
+    alike = len(labels) > 1 and any(set(map(type, labels)) == {kind} for kind in kinds)
+    return tuple(labels) if alike and len(set(labels)) == len(labels) else ()
 
 
 def names_of(x: Row) -> NDArray[Any] | None:
@@ -71,27 +71,33 @@ def names_of(x: Row) -> NDArray[Any] | None:
     return None
 
 
+def _dict_or_values(x: Any, names: Any) -> Any:
+    """Return a dict if the row's labels count. Other than texts, they may be those of rows."""
+    if (labelled := labelled_values(x)) is None:
+        return x
+    labels, values = labelled
+    texts = all(isinstance(label, str) for label in labels)
+    if isinstance(x, Mapping) or (names is not None and (texts or set(labels) == set(names))):
+        return dict(zip(labels, values, strict=True))
+    return values
+
+
 def as_row(x: Any, names: Any, what: str = "x") -> Floats:
     """Return one row as a plain vector. If it has names, they are put in the order of `names`."""
-    if type(x) is not dict and (labelled := labelled_values(x)) is not None:
-        labels, values = labelled
-        texts = all(isinstance(label, str) for label in labels)
-        # Other labels count where they are the model's, and may else be those of rows.
-        if names is not None and (texts or set(labels) == set(names)):
-            x = dict(zip(labels, values, strict=True))
-        elif not isinstance(x, Mapping):
-            x = values
-    own = names_of(x)
+    own = None
+    if type(x) not in UNLABELLED:
+        x = x if type(x) is dict else _dict_or_values(x, names)
+        own = list(x) if type(x) is dict else None
     if own is not None:
-        if names is None and isinstance(x, Mapping):
+        if names is None:
             raise ValueError(f"{what} is a dict, but the model's features have no names")
-        if names is not None and set(own) != set(names):
+        if set(own) != set(names):
             odd = ", ".join(sorted(map(repr, set(own) ^ set(names))))
             raise ValueError(f"{what} and the model do not have the same features: {odd}")
-        x = [x[name] for name in (own if names is None else names)]
+        x = [x[name] for name in names]
     row = np.asarray(x.toarray() if is_sparse(x) else x)
     if own is not None and row.dtype.kind not in "biuf":
-        require_numbers(own if names is None else names, ([value] for value in x), what)
+        require_numbers(names, ([value] for value in x), what)
     if row.dtype.kind == "c" or row.shape[:-1] not in ((), (1,)):
         raise ValueError(f"{what} must be one row of real numbers, got {row.dtype} {row.shape}")
     return np.array(row, np.float64).ravel()

@@ -11,7 +11,11 @@ from fitlet._persistence import ROW_FREE
 from fitlet._preparation import Preparation
 from fitlet._reading import warn, warn_of
 from fitlet._tables import labelled_values, to_bytes
+from fitlet._targets import as_weights
 
+#: Rows that are learned in place keep the GIL, so more would hold up other threads. With fewer,
+#: copying the model takes longer than the rows.
+_MOST_VALUES_IN_PLACE = 2**16
 _UPDATES = {"partial_fit": _core.resume, "unlearn": _core.unlearn, "learn_one": _core.learn_one}
 
 
@@ -52,6 +56,9 @@ def learn(
     """Call the learning method of that name. Without y, the targets are among X's columns."""
     with estimator._lock:
         estimator._learning()
+        plain = method == "partial_fit" and classes is None and target is None
+        if plain and _learn_numbers(estimator, X, y, sample_weight, False):
+            return None
         given, options = estimator._preparation.labelled_input(
             X, y, sample_weight, target, estimator.n_jobs
         )
@@ -77,19 +84,50 @@ def _as_answers(estimator: Any, model: _core.Model, predicted: Any, rows: int) -
     return class_values(labels, estimator.classes_)[predicted.astype(np.intp)]
 
 
+def _classes_in_order(estimator: Any) -> bool:
+    """Whether the core, which has the classes sorted, numbers them as the schema does."""
+    if not isinstance(estimator._ridge, _core.RidgeClassifier):
+        return True
+    labels, classes = estimator._preparation.core.labels(), estimator.classes_
+    return bool(labels) and class_values(labels, classes).tolist() == classes.tolist()
+
+
+def _learn_numbers(estimator: Any, X: Any, y: Any, weights: Any, as_stream: bool) -> bool:
+    """Learn a small array in place, if it has no gaps and brings nothing new."""
+    if type(X) is not np.ndarray or X.size > _MOST_VALUES_IN_PLACE or isinstance(weights, str):
+        return False
+    if type(y) is not np.ndarray or y.shape[:1] != X.shape[:1] or y.ndim > 2:
+        return False
+    preparation = estimator._preparation
+    if preparation.changes_numbers or preparation.complete_numbers(X) is None:
+        return False
+    if isinstance(estimator._ridge, _core.RidgeClassifier):
+        if y.ndim != 1 or y.dtype == object or not _classes_in_order(estimator):
+            return False
+        y = np.array([estimator._place_of.get(label, np.nan) for label in y.tolist()])
+    if y.dtype.kind not in "biuf" or not np.isfinite(y).all():
+        return False
+    targets, weights = y.reshape(len(X), -1), as_weights(weights, len(X))
+    warning = _core.learn_numbers(
+        estimator._ridge, preparation.core, X, targets, weights, as_stream
+    )
+    if warning:
+        warn(warning)
+    return warning is not None
+
+
 def learn_one(estimator: Any, x: Any, y: Any, weight: float | None) -> None:
     labelled = labelled_values(y)
-    targets = (
-        [y] if labelled is None else {key: [value] for key, value in zip(*labelled, strict=True)}
-    )
+    targets = [y] if labelled is None else {k: [value] for k, value in zip(*labelled, strict=True)}
     with estimator._lock:
         ridge, preparation = estimator._learning(), estimator._preparation
+        plain = type(x) is np.ndarray and labelled is None
+        if plain and _learn_numbers(estimator, x[np.newaxis], np.array(targets), weight, True):
+            return
         row = preparation.row_input(x)
-        labels, classes = preparation.core.labels(), getattr(estimator, "classes_", None)
-        if not labels or class_values(labels, classes).tolist() == estimator.classes_.tolist():
+        if _classes_in_order(estimator):
             given, options = preparation.labelled_input(row, targets, weight, None, 1)
-            if core := _core.learn_in_place(ridge, preparation.core, given, options):
-                estimator._preparation = preparation.with_ledger_of(core)
+            if _core.learn_row(ridge, preparation.core, given, options) is not None:
                 return
         learn(estimator, "learn_one", row, targets, weight)
 

@@ -8,7 +8,7 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from fitlet import _core
 from fitlet._persistence import Contents
-from fitlet._rows import Rows, naming_columns
+from fitlet._rows import Rows, name_column
 from fitlet._targets import Floats
 from fitlet.ridge import _inputs
 from fitlet.ridge._base import BaseRidge, Self
@@ -54,11 +54,14 @@ class _RidgeRegressor(MultiOutputMixin, RegressorMixin, BaseRidge):
         """Return R^2. The columns of a frame of targets count by their names."""
         return super().score(X, self._in_target_order(y), sample_weight)
 
-    @naming_columns
     def predict(self, X: Rows, return_std: bool = False) -> Any:
         """Predict; with return_std, also give the standard deviation of a new target about that."""
         rows = self._rows(X)
-        mean = self._shaped(self._ridge.predict(rows))
+        try:
+            mean = self._shaped(self._ridge.predict(rows))
+        except ValueError as error:
+            name_column(error, self, X)
+            raise
         return (mean, self._shaped(self._ridge.predict_std(rows))) if return_std else mean
 
     def predict_one(self, x: Row) -> Any:
