@@ -16,7 +16,7 @@ namespace fitlet {
 
 namespace ridge {
 class Backlog;
-struct Learner;
+struct Engine;
 }  // namespace ridge
 
 struct RidgeOptions {
@@ -128,7 +128,7 @@ class OnlineRidge {
   OnlineRidge(std::size_t features, std::size_t outputs, const RidgeOptions& options = {});
   /// Throws InvalidInput if the arrays do not fit together.
   explicit OnlineRidge(const RidgeState& state);
-  explicit OnlineRidge(ridge::Learner fitted);
+  explicit OnlineRidge(ridge::Engine fitted);
   OnlineRidge(const OnlineRidge& other);
   OnlineRidge(OnlineRidge&& other) noexcept;
   OnlineRidge& operator=(OnlineRidge other) noexcept;
@@ -235,8 +235,8 @@ class OnlineRidge {
  private:
   friend class OnlineRidgeClassifier;
   friend class OnlineRidgeMultiLabel;
-  [[nodiscard]] ridge::Learner& learner();
-  [[nodiscard]] const ridge::Learner& learner() const;
+  [[nodiscard]] ridge::Engine& engine();
+  [[nodiscard]] const ridge::Engine& engine() const;
 
   void name_by_rows(const Samples& x, const MatrixView& y, std::span<const double> weights);
   void name_by_weights();

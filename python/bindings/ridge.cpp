@@ -24,16 +24,16 @@ using Weights = std::optional<VectorArray<double>>;
 
 /// One row, if the object is a plain vector of float64. The buffer protocol takes a quarter of the
 /// time of an ndarray cast, which matters when the row itself takes less.
-class Row {
+class RowBuffer {
  public:
-  explicit Row(nb::handle object, int flags = 0) {
+  explicit RowBuffer(nb::handle object, int flags = 0) {
     if (PyObject_CheckBuffer(object.ptr()) == 0) return;
     held_ = PyObject_GetBuffer(object.ptr(), &buffer_, PyBUF_ND | PyBUF_FORMAT | flags) == 0;
     if (!held_) PyErr_Clear();
   }
-  Row(const Row&) = delete;
-  Row& operator=(const Row&) = delete;
-  ~Row() {
+  RowBuffer(const RowBuffer&) = delete;
+  RowBuffer& operator=(const RowBuffer&) = delete;
+  ~RowBuffer() {
     if (held_) PyBuffer_Release(&buffer_);
   }
 
@@ -190,8 +190,8 @@ void bind_vector_rows(nb::class_<Shared<Learner>>& type) {
            })
       .def("predict_vector",
            [](const Shared<Learner>& self, nb::handle x, nb::handle out) {
-             const Row row(x);
-             const Row predicted(out, PyBUF_WRITABLE);
+             const RowBuffer row(x);
+             const RowBuffer predicted(out, PyBUF_WRITABLE);
              if (!row || !predicted) return false;
              self.read([&](const Learner& learner) {
                learner.predict_one(row.values(), predicted.values());
@@ -201,7 +201,7 @@ void bind_vector_rows(nb::class_<Shared<Learner>>& type) {
       .def(
           "learn_one",
           [](Shared<Learner>& self, nb::handle x, nb::handle y, std::optional<double> weight) {
-            const Row row(x);
+            const RowBuffer row(x);
             const auto learn = [&](std::span<const double> target) {
               self.write_row([&](Learner& learner) {
                 learner.learn_one(row.values(), target, weight.value_or(1.0));
@@ -210,7 +210,7 @@ void bind_vector_rows(nb::class_<Shared<Learner>>& type) {
             };
             if (!row) return false;
             if (PyFloat_Check(y.ptr())) return learn(std::array{PyFloat_AS_DOUBLE(y.ptr())});
-            const Row target(y);
+            const RowBuffer target(y);
             return target && learn(target.values());
           },
           "x"_a.none(), "y"_a.none(), "weight"_a.none());
@@ -222,7 +222,7 @@ void bind_regression(nb::module_& module) {
   bind_vector_rows(type);
   type.def("predict_number",
            [](const Self& self, nb::handle x) -> std::optional<double> {
-             const Row row(x);
+             const RowBuffer row(x);
              if (!row) return std::nullopt;
              double predicted = 0.0;
              self.read([&](const OnlineRidge& learner) {
@@ -261,7 +261,7 @@ void bind_classifiers(nb::module_& module) {
            }))
       .def("predict_one",
            [](const Self& self, nb::handle x) -> std::optional<int> {
-             const Row row(x);
+             const RowBuffer row(x);
              if (!row) return std::nullopt;
              return self.read(
                  [&](const Classifier& learner) { return learner.predict_one(row.values()); });
@@ -269,7 +269,7 @@ void bind_classifiers(nb::module_& module) {
       .def(
           "learn_one",
           [](Self& self, nb::handle x, int label, std::optional<double> weight) {
-            const Row row(x);
+            const RowBuffer row(x);
             if (row)
               self.write_row([&](Classifier& learner) {
                 learner.learn_one(row.values(), label, weight.value_or(1.0));

@@ -59,7 +59,7 @@ FITLET_TEST_EACH_TARGET(ConjugateGradients);
 
 std::optional<Matrix> by_gradients(const Problem& problem, const SparseMatrix& x,
                                    const RidgeOptions& options) {
-  const ridge::Batch batch(ridge::Inputs(x), problem.y, problem.weights);
+  const ridge::Batch batch(ridge::FeatureRows(x), problem.y, problem.weights);
   const auto weights = ridge::solve_by_conjugate_gradients(
       ridge::CentredRows(batch, options.fit_intercept, runtime::Context().split_into(2)),
       options.alpha, 1000);

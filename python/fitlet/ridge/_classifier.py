@@ -192,14 +192,19 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
     ) -> "OnlineRidgeClassifier":
         """Learn one row. It is quickest as a contiguous float64 array."""
         with self._lock:
+            # The core's own learn_one returns False for a row that is not plain float64.
             place = None if y.__hash__ is None else self._place_of.get(y)
             if self._preparation is not None:
                 self._learn_as_block(x, y, sample_weight)
-            elif place is None or self._options_changed:
-                if not (self._multi_label and self._learning().learn_one(x, y, sample_weight)):
+            elif place is not None and not self._options_changed:
+                if not self._ridge.learn_one(x, place, sample_weight):
+                    self._ridge.learn_one(self._row(x), place, sample_weight)
+            elif self._multi_label:
+                if not self._learning().learn_one(x, y, sample_weight):
                     self._learn_as_block(x, y, sample_weight)
-            elif not self._ridge.learn_one(x, place, sample_weight):
-                self._ridge.learn_one(self._row(x), place, sample_weight)
+            else:
+                # The first row, a new class, or options that must be checked first.
+                self._learn_as_block(x, y, sample_weight)
         return self
 
     @property

@@ -7,28 +7,28 @@ target_sources(fitlet PRIVATE
   classifier.cpp
   combine.cpp
   conjugate_gradients.cpp
-  core.cpp
+  cross_products.cpp
   deferred_covariance.cpp
   distinct_rows.cpp
   dual_route.cpp
   dual_window.cpp
   echelon.cpp
+  engine.cpp
   equations.cpp
+  estimate.cpp
   gram_route.cpp
   kept_rows.cpp
-  learner.cpp
   leave_one_out.cpp
   left_out.cpp
   lineage.cpp
-  moments.cpp
   multi_label.cpp
   null_vectors.cpp
   online_ridge.cpp
   options.cpp
-  pipeline.cpp
   predict.cpp
   removal_guard.cpp
   ridge_kernels.cpp
+  row_by_row.cpp
   select_from_state.cpp
   sparse_layouts.cpp
   state.cpp

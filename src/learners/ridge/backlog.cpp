@@ -8,15 +8,15 @@
 namespace fitlet::ridge {
 
 void Backlog::partial_fit(const Samples& x, const MatrixView& y, std::span<const double> weights) {
-  const Batch batch = learner_.batch(x, y, weights);
+  const Batch batch = engine_.batch(x, y, weights);
   if (batch.rows() == 0) return;
-  const bool gathers = in_run_ && x.dense() != nullptr && learner_.core.has_factors() &&
-                       learner_.core.options.window == 0 && batch.rows() <= capacity() / 2;
+  const bool gathers = in_run_ && x.dense() != nullptr && engine_.estimate.has_factors() &&
+                       engine_.estimate.options.window == 0 && batch.rows() <= capacity() / 2;
   if (!gathers || weights_.size() + batch.rows() > capacity()) learn_gathered();
   if (gathers) {
     gather(*x.dense(), batch);
   } else {
-    learner_.learn(batch, nullptr);
+    engine_.learn(batch, nullptr);
   }
   in_run_ = true;
 }
@@ -25,8 +25,8 @@ std::size_t Backlog::capacity() const {
   // The narrowest models gather this many values, 64 kB. With fewer, a block's fixed cost shows;
   // with more, the rows leave the cache before they are learned.
   constexpr std::size_t least_values = std::size_t{1} << 13U;
-  const std::size_t row = learner_.input_size() + learner_.core.outputs() + 1;
-  return std::max(least_values / row, ridge_block_rows(learner_.core.features(), row));
+  const std::size_t row = engine_.input_size() + engine_.estimate.outputs() + 1;
+  return std::max(least_values / row, ridge_block_rows(engine_.estimate.features(), row));
 }
 
 void Backlog::gather(const MatrixView& x, const Batch& batch) {
@@ -40,7 +40,7 @@ void Backlog::gather(const MatrixView& x, const Batch& batch) {
     linalg::require_valid_values(x, "X");
   }
   if (may_hold_wild_cells(x_.values().subspan(first * x_.columns(), batch.rows() * x_.columns())))
-    require_learnable(learner_.core, batch, learner_.core.rows_seen + first);
+    require_learnable(engine_.estimate, batch, engine_.estimate.rows_seen + first);
   linalg::load_rows(batch.y, no_shift.data(), y_.row(first).data(), y_.columns());
   weights_.resize(first + batch.rows(), 1.0);
   std::ranges::copy(batch.weights, weights_.end() - std::ssize(batch.weights));
@@ -51,10 +51,10 @@ void Backlog::learn_gathered() {
   if (rows == 0) return;
   const bool plain = std::ranges::all_of(weights_, [](double weight) { return weight == 1.0; });
   Batch batch =
-      learner_.batch(MatrixView(x_).slice_rows(0, rows), MatrixView(y_).slice_rows(0, rows),
+      engine_.batch(MatrixView(x_).slice_rows(0, rows), MatrixView(y_).slice_rows(0, rows),
                      plain ? std::span<const double>() : weights_);
   batch.accepted = true;
-  learner_.learn(batch, nullptr);
+  engine_.learn(batch, nullptr);
   weights_.clear();
 }
 

@@ -4,23 +4,23 @@
 #include <mutex>
 #include <vector>
 
-#include "learners/ridge/learner.hpp"
+#include "learners/ridge/engine.hpp"
 
 namespace fitlet::ridge {
 
-/// A learner, and the rows of a run of partial fits that it has not yet learned.
+/// An engine, and the rows of a run of partial fits that it has not yet learned.
 ///
 /// A large block is several times cheaper a row than a small one. So while nothing looks at the
 /// model, small blocks are checked and gathered, and learned together.
 class Backlog {
  public:
-  explicit Backlog(Learner learner) : learner_(std::move(learner)) {}
+  explicit Backlog(Engine engine) : engine_(std::move(engine)) {}
 
-  /// The learner, with every row learned. Several threads may call this at once.
-  Learner& current() {
+  /// The engine, with every row learned. Several threads may call this at once.
+  Engine& current() {
     if (in_run_.load(std::memory_order_acquire)) [[unlikely]]
       end_run();
-    return learner_;
+    return engine_;
   }
 
   void partial_fit(const Samples& x, const MatrixView& y, std::span<const double> weights);
@@ -33,7 +33,7 @@ class Backlog {
 
   /// Whether the last call was partial_fit.
   std::atomic<bool> in_run_ = false;
-  Learner learner_;
+  Engine engine_;
   Matrix x_;
   Matrix y_;
   /// One for each gathered row.

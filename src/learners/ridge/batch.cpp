@@ -11,21 +11,25 @@
 
 namespace fitlet::ridge {
 
-Inputs::Inputs(const Samples& x, const RandomFeatures* map, const runtime::Context& context)
+FeatureRows::FeatureRows(const Samples& x, const RandomFeatures* map, const runtime::Context& context)
     : x_(x), map_(map) {
   if (map != nullptr || x.sparse() != nullptr) linalg::require_valid_samples(x, "X", context);
 }
 
-std::size_t Inputs::run() const {
+std::size_t FeatureRows::run() const {
   // Random features are a matrix product, and column-major rows need long runs to be read well.
   if (map_ != nullptr || (x_.dense() != nullptr && x_.dense()->column_stride() != 1)) {
     return linalg::Panels::run;
   }
+  // A run of this many values stays in the first-level cache. Runs of more rows than the most save
+  // no more calls.
   constexpr std::size_t cached_values = 2048;
-  return std::clamp<std::size_t>(cached_values / features() / 8 * 8, 8, 64);
+  constexpr std::size_t most_rows = 64;
+  constexpr std::size_t tile = linalg::Panels::height;
+  return std::clamp(cached_values / features() / tile * tile, tile, most_rows);
 }
 
-void Inputs::load(std::size_t first, const double* shift, const linalg::Block& out,
+void FeatureRows::load(std::size_t first, const double* shift, const linalg::Block& out,
                   const runtime::Context& context) const {
   if (map_ == nullptr) {
     if (!linalg::load_samples(x_, first, shift, out)) require_valid();
@@ -37,7 +41,7 @@ void Inputs::load(std::size_t first, const double* shift, const linalg::Block& o
   }
 }
 
-void Inputs::require_valid() const {
+void FeatureRows::require_valid() const {
   if (dense() != nullptr) linalg::require_valid_values(*dense(), "X");
 }
 
@@ -47,7 +51,7 @@ void require_valid_weight(double weight, std::string_view place) {
   }
 }
 
-Batch::Batch(const Inputs& inputs, const MatrixView& targets, std::span<const double> row_weights,
+Batch::Batch(const FeatureRows& inputs, const MatrixView& targets, std::span<const double> row_weights,
              const runtime::Context& context)
     : x(inputs), y(targets), weights(row_weights) {
   if (y.rows() != rows()) {

@@ -11,10 +11,10 @@
 namespace fitlet::ridge {
 
 /// The caller's rows as the model sees them: through its random features, if it has any.
-class Inputs {
+class FeatureRows {
  public:
   /// Sparse or mapped rows are checked here; dense ones as they are loaded, which costs nothing.
-  explicit Inputs(const Samples& x, const RandomFeatures* map = nullptr,
+  explicit FeatureRows(const Samples& x, const RandomFeatures* map = nullptr,
                   const runtime::Context& context = {});
 
   [[nodiscard]] std::size_t rows() const { return x_.rows(); }
@@ -45,7 +45,7 @@ class Inputs {
 
 /// Rows with their targets and weights. The constructor checks all but dense features.
 struct Batch {
-  Batch(const Inputs& inputs, const MatrixView& targets, std::span<const double> row_weights,
+  Batch(const FeatureRows& inputs, const MatrixView& targets, std::span<const double> row_weights,
         const runtime::Context& context = {});
 
   [[nodiscard]] std::size_t rows() const { return x.rows(); }
@@ -71,7 +71,7 @@ struct Batch {
 
   void load_targets(std::size_t first, const double* shift, const linalg::Block& out) const;
 
-  Inputs x;
+  FeatureRows x;
   MatrixView y;
   std::span<const double> weights;
   /// Whether the model has taken these rows before, so that none may be refused as wild.

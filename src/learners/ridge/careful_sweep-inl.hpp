@@ -54,14 +54,14 @@ class CarefulSweep {
                 norms_ + i);
       largest = hn::Max(largest, values * values / before);
     }
-    const double share = hn::GetLane(hn::MaxOfLanes(f64, largest));
-    relative_size_ = std::sqrt(std::min(share, std::fabs(observation.variance)));
+    const double ratio = hn::GetLane(hn::MaxOfLanes(f64, largest));
+    relative_size_ = std::sqrt(std::min(ratio, std::fabs(observation.variance)));
     // A row at the means still carries the rounding of the means, which is that of a typical row.
     if (observation.mean_step != 0.0) {
       relative_size_ = std::max(relative_size_,
                                 std::sqrt(std::fabs(observation.mean_step / observation.weight)));
     }
-    if (observation.variance > 0.0 && share > least_wild_ratio * observation.variance)
+    if (observation.variance > 0.0 && ratio > least_wild_ratio * observation.variance)
       find_wild_cell();
   }
 

@@ -17,7 +17,9 @@ using linalg::PaddedMatrix;
 using linalg::Panels;
 using linalg::sparse_row;
 
-const SparseView* sparse_enough(const Inputs& x) {
+const SparseView* sparse_enough(const FeatureRows& x) {
+  // Above this share of nonzeros, a dense copy and matrix products are the quicker. A lower limit
+  // copies rows that are mostly zeros.
   constexpr double densest = 0.15;
   const SparseView* const sparse = x.sparse();
   if (sparse == nullptr) return nullptr;
@@ -134,11 +136,13 @@ PaddedMatrix CentredRows::sparse_kernel() const {
 
 PaddedMatrix CentredRows::kernel() const {
   const std::size_t rows = roots_.size();
-  // It and the room to factor it.
-  platform::require_memory(14.0 * std::pow(rows, 2), "the dual form of these rows",
+  // The matrix, and three quarters as much scratch to factor it.
+  platform::require_memory(1.75 * sizeof(double) * std::pow(rows, 2), "the dual form of these rows",
                            "use fewer rows, or a larger alpha");
   PaddedMatrix kernel = sparse_ != nullptr ? sparse_kernel() : PaddedMatrix(rows, rows);
   Panels panels;
+  // Packing this many features at a time bounds the scratch; fewer would add passes over the
+  // result.
   constexpr std::size_t run = 4 * Panels::run;
   for (std::size_t first = 0; first < dense_.columns(); first += run) {
     panels.assign({dense_.row(0) + first, rows, std::min(run, dense_.columns() - first),

@@ -9,7 +9,7 @@
 namespace fitlet::ridge {
 
 /// Null unless the rows are sparse enough for that to be faster than dense products.
-[[nodiscard]] const SparseView* sparse_enough(const Inputs& x);
+[[nodiscard]] const SparseView* sparse_enough(const FeatureRows& x);
 
 /// A whole batch, less its weighted means if there is an intercept, each row times the root of its
 /// weight: Z and T in the problem min |T - Z W|^2 + alpha |W|^2. Sparse rows stay sparse.

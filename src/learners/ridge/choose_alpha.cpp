@@ -28,7 +28,7 @@ constexpr double least_visible_gain = 1e-13;
 
 double alpha_at(int step) { return std::pow(10.0, 0.5 * step); }
 
-struct Grid {
+struct AlphaGrid {
   std::vector<double> alphas;
   std::vector<double> errors;
 
@@ -55,7 +55,7 @@ struct Grid {
 };
 
 /// Adds alphas after the grid's last, which is at `step`, in the `direction` -1 or +1.
-void extend(Grid& grid, LeaveOneOut& left_out, int step, int direction, bool looks_ahead) {
+void extend(AlphaGrid& grid, LeaveOneOut& left_out, int step, int direction, bool looks_ahead) {
   std::size_t worth_keeping = grid.alphas.size();
   const auto goes_on = [&] {
     return grid.gains_enough() || (looks_ahead && grid.gains_ever_more());
@@ -92,12 +92,12 @@ AlphaSearch search(const Samples& x, const MatrixView& y, std::span<const double
     ridge::require_valid_options(options);
   }
   ridge::require_all_rows_count(options, "choose alpha for");
-  const ridge::Learner blank = ridge::blank_learner(x.columns(), y.columns(), options);
+  const ridge::Engine blank = ridge::blank_engine(x.columns(), y.columns(), options);
   const ridge::Batch batch = blank.batch(x, y, weights);
   ridge::require_rows_to_leave_out(batch);
 
   LeaveOneOut left_out(blank, batch);
-  Grid grid{{alphas.begin(), alphas.end()}, left_out.errors(alphas)};
+  AlphaGrid grid{{alphas.begin(), alphas.end()}, left_out.errors(alphas)};
   const double least = std::ranges::min(grid.errors);
   if (!std::isfinite(least))
     throw InvalidInput("the leave-one-out errors overflow; rescale the data");
@@ -108,7 +108,7 @@ AlphaSearch search(const Samples& x, const MatrixView& y, std::span<const double
   } else if (extends && grid.errors.back() == least) {
     // More penalty can only save what the weights' variance costs, about n / m of the error.
     const double variance_share =
-        static_cast<double>(blank.core.features()) / static_cast<double>(batch.rows());
+        static_cast<double>(blank.estimate.features()) / static_cast<double>(batch.rows());
     extend(grid, left_out, most_default_step, +1, variance_share >= least_gain_per_decade);
   }
   const auto best = std::ranges::min_element(grid.errors) - grid.errors.begin();

@@ -6,7 +6,7 @@
 
 #include "fitlet/error.hpp"
 #include "fitlet/ridge_search.hpp"
-#include "learners/ridge/learner.hpp"
+#include "learners/ridge/engine.hpp"
 #include "learners/ridge/left_out.hpp"
 #include "linalg/vectors.hpp"
 #include "runtime/threads.hpp"
@@ -27,7 +27,7 @@ class GreedySearch {
       : m_(batch.rows()),
         alpha_(options.alpha),
         context_(runtime::Context(options.n_jobs)
-                     .for_work(32.0 * static_cast<double>(m_ * batch.x.features()))),
+                     .for_work(cost_per_value * static_cast<double>(m_ * batch.x.features()))),
         columns_(batch.x.features(), m_),
         residuals_(batch.y.columns(), m_),
         remaining_(runtime::padded(m_), 1.0),
@@ -73,6 +73,9 @@ class GreedySearch {
   }
 
  private:
+  /// Judging a candidate takes as long, for each row, as this many multiply-adds of a product.
+  static constexpr double cost_per_value = 32.0;
+
   void centre(PaddedMatrix& vectors) const {
     const std::vector<double> ones(m_, 1.0);
     for (std::size_t j = 0; j < vectors.rows(); ++j) {
@@ -124,6 +127,7 @@ class GreedySearch {
 
 FeatureSearch choose_features(const Samples& x, const MatrixView& y, std::size_t count,
                               const RidgeOptions& options) {
+  // Two copies of this many values take 8.6 GB.
   constexpr double most_values = 1U << 29U;
   ridge::require_valid_options(options);
   ridge::require_all_rows_count(options, "choose features for");
@@ -135,7 +139,7 @@ FeatureSearch choose_features(const Samples& x, const MatrixView& y, std::size_t
         "fewer rows, or learn them online and select from the model",
         x.columns(), x.rows(), 16e-9 * values, 16e-9 * most_values));
   }
-  const ridge::Batch batch(ridge::Inputs(x), y, {});
+  const ridge::Batch batch(ridge::FeatureRows(x), y, {});
   ridge::require_rows_to_leave_out(batch);
   GreedySearch greedy(batch, options);
   FeatureSearch search;

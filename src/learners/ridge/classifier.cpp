@@ -7,7 +7,7 @@
 
 #include "fitlet/error.hpp"
 #include "fitlet/ridge_classifier.hpp"
-#include "learners/ridge/learner.hpp"
+#include "learners/ridge/engine.hpp"
 #include "linalg/rows.hpp"
 #include "runtime/threads.hpp"
 
@@ -77,7 +77,7 @@ OnlineRidgeClassifier::OnlineRidgeClassifier(OnlineRidge indicators, std::vector
       std::ranges::adjacent_find(classes_, std::greater_equal<>()) != classes_.end()) {
     throw InvalidInput("a classifier needs one class for each output, in increasing order");
   }
-  indicators_.learner().targets = ridge::TargetKind::indicators;
+  indicators_.engine().targets = ridge::TargetKind::indicators;
 }
 
 void OnlineRidgeClassifier::add_class(int label) {
@@ -125,9 +125,9 @@ void OnlineRidgeClassifier::partial_fit(const Samples& x, std::span<const int> l
 void OnlineRidgeClassifier::fit(const Samples& x, std::span<const int> labels,
                                 std::span<const double> weights) {
   std::vector<int> classes = new_labels({}, labels);
-  const ridge::Learner& old = indicators_.learner();
+  const ridge::Engine& old = indicators_.engine();
   OnlineRidge fresh(
-      ridge::Learner(ridge::Core(old.core.features(), classes.size(), old.core.options), old.map));
+      ridge::Engine(ridge::Estimate(old.estimate.features(), classes.size(), old.estimate.options), old.map));
   fresh.set_lineage(indicators_.lineage());
   fresh.fit(x, Indicators(classes, labels).view(), weights);
   *this = {std::move(fresh), std::move(classes)};
@@ -162,13 +162,13 @@ void OnlineRidgeClassifier::unlearn(const Samples& x, std::span<const int> label
   // A class is gone if what is left of its weight is rounding: this fraction of all the rows'
   // weight. With less, a long stream's rounding would keep it; with more, light rows would be lost.
   constexpr double emptied_fraction = 1e-11;
-  const ridge::Learner& learner = indicators_.learner();
+  const ridge::Engine& engine = indicators_.engine();
   const std::vector<int> touched = new_labels({}, labels);
   for (std::size_t k = classes_.size(); k-- > 0;) {
-    const ridge::OutputState& output = learner.core.arrays.outputs[k];
+    const ridge::OutputState& output = engine.estimate.arrays.outputs[k];
     // The indicator's sum of squares about zero.
     const double weight =
-        output.spread + learner.core.weight_sum * output.mean_high * output.mean_high;
+        output.spread + engine.estimate.weight_sum * output.mean_high * output.mean_high;
     if (weight > emptied_fraction * weight_before ||
         !std::ranges::binary_search(touched, classes_[k]))
       continue;
@@ -213,8 +213,10 @@ OnlineRidgeClassifier OnlineRidgeClassifier::relabelled(std::span<const int> lab
 std::vector<int> OnlineRidgeClassifier::predict(const Samples& x) const {
   const Matrix fits = indicators_.predict(x);
   std::vector<int> predicted(fits.rows());
+  // A comparison that is often mispredicted takes as long as this many multiply-adds.
+  constexpr double cost_per_score = 64.0;
   const runtime::Context context = runtime::Context(indicators_.options().n_jobs)
-                                       .for_work(64.0 * static_cast<double>(fits.values().size()));
+                                       .for_work(cost_per_score * static_cast<double>(fits.values().size()));
   runtime::for_each_share(fits.rows(), context,
                           [&](std::size_t first, std::size_t end, std::size_t /*member*/) {
                             for (std::size_t row = first; row < end; ++row)

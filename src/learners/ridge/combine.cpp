@@ -19,14 +19,14 @@ void require_same(std::string_view name, const Value& ours, const Value& theirs)
       fmt::format("cannot merge models that differ in {}: {} and {}", name, ours, theirs));
 }
 
-void add_model(Learner& learner, const Learner& other, std::span<const std::size_t> places) {
-  if (other.core.rows_seen == 0) return;
-  learner.go_online();
-  other.with_covariance([&](const Core& theirs) { add_rows_of(learner.core, theirs, places); });
-  raise_peak(learner.largest_input, other.largest_input);
+void add_model(Engine& engine, const Engine& other, std::span<const std::size_t> places) {
+  if (other.estimate.rows_seen == 0) return;
+  engine.go_online();
+  other.with_covariance([&](const Estimate& theirs) { add_rows_of(engine.estimate, theirs, places); });
+  raise_peak(engine.largest_input, other.largest_input);
   const std::vector<double>& theirs = other.guard.peaks;
-  std::vector<double>& ours = learner.guard.peaks;
-  if (!theirs.empty()) ours.resize(learner.core.features() + learner.core.outputs() + 1);
+  std::vector<double>& ours = engine.guard.peaks;
+  if (!theirs.empty()) ours.resize(engine.estimate.features() + engine.estimate.outputs() + 1);
   for (std::size_t i = 0; i < theirs.size(); ++i) {
     const std::size_t place = i < places.size() ? places[i] : ours.size() + i - theirs.size();
     if (place != no_place) raise_peak(ours[place], theirs[i]);
@@ -35,14 +35,14 @@ void add_model(Learner& learner, const Learner& other, std::span<const std::size
 
 }  // namespace
 
-void require_compatible(const Learner& a, const Learner& b) {
-  const RidgeOptions& ours = a.core.options;
-  const RidgeOptions& theirs = b.core.options;
+void require_compatible(const Engine& a, const Engine& b) {
+  const RidgeOptions& ours = a.estimate.options;
+  const RidgeOptions& theirs = b.estimate.options;
   require_all_rows_count(ours, "merge");
   require_all_rows_count(theirs, "merge");
   require_same("random_features", ours.random_features, theirs.random_features);
-  require_same("features", a.core.features(), b.core.features());
-  require_same("outputs", a.core.outputs(), b.core.outputs());
+  require_same("features", a.estimate.features(), b.estimate.features());
+  require_same("outputs", a.estimate.outputs(), b.estimate.outputs());
   require_same("alpha", ours.alpha, theirs.alpha);
   require_same("fit_intercept", ours.fit_intercept, theirs.fit_intercept);
   if (a.map == nullptr) return;
@@ -51,33 +51,33 @@ void require_compatible(const Learner& a, const Learner& b) {
   require_same("random_state", ours.random_state, theirs.random_state);
 }
 
-void merge(Learner& learner, const Learner& other) {
-  std::vector<std::size_t> places(other.core.features());
+void merge(Engine& engine, const Engine& other) {
+  std::vector<std::size_t> places(other.estimate.features());
   std::iota(places.begin(), places.end(), 0);
-  Learner merged = learner;
+  Engine merged = engine;
   add_model(merged, other, places);
-  learner = std::move(merged);
+  engine = std::move(merged);
 }
 
-Learner rearranged(const Learner& learner, std::size_t features,
+Engine rearranged(const Engine& engine, std::size_t features,
                    std::span<const std::size_t> places) {
-  require_all_rows_count(learner.core.options, "rearrange");
-  if (learner.map) throw InvalidInput("cannot rearrange the inputs of random features");
+  require_all_rows_count(engine.estimate.options, "rearrange");
+  if (engine.map) throw InvalidInput("cannot rearrange the inputs of random features");
   const std::set distinct(places.begin(), places.end());
-  if (places.size() != learner.core.features() || distinct.size() != places.size() ||
+  if (places.size() != engine.estimate.features() || distinct.size() != places.size() ||
       *distinct.rbegin() >= features) {
     throw InvalidInput(fmt::format("each of the {} features needs its own place below {}",
-                                   learner.core.features(), features));
+                                   engine.estimate.features(), features));
   }
-  Learner result = blank_learner(features, learner.core.outputs(), learner.core.options);
-  add_model(result, learner, places);
+  Engine result = blank_engine(features, engine.estimate.outputs(), engine.estimate.options);
+  add_model(result, engine, places);
   return result;
 }
 
-Learner without_features(const Learner& learner, std::span<const std::size_t> dropped) {
-  require_all_rows_count(learner.core.options, "drop features from");
-  if (learner.map) throw InvalidInput("cannot drop inputs of random features");
-  std::vector<std::size_t> places(learner.core.features());
+Engine without_features(const Engine& engine, std::span<const std::size_t> dropped) {
+  require_all_rows_count(engine.estimate.options, "drop features from");
+  if (engine.map) throw InvalidInput("cannot drop inputs of random features");
+  std::vector<std::size_t> places(engine.estimate.features());
   for (const std::size_t feature : dropped) {
     if (feature >= places.size()) {
       throw InvalidInput(fmt::format("cannot drop feature {} of {}", feature, places.size()));
@@ -88,8 +88,8 @@ Learner without_features(const Learner& learner, std::span<const std::size_t> dr
   for (std::size_t& place : places) {
     if (place != no_place) place = count++;
   }
-  Learner result = blank_learner(count, learner.core.outputs(), learner.core.options);
-  add_model(result, learner, places);
+  Engine result = blank_engine(count, engine.estimate.outputs(), engine.estimate.options);
+  add_model(result, engine, places);
   return result;
 }
 

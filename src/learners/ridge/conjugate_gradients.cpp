@@ -18,6 +18,8 @@ using linalg::PaddedMatrix;
 using linalg::sparse_lanes;
 using Vectors = runtime::AlignedVector<double>;
 
+/// From this many outputs, one pass over the rows serves a whole group. With fewer, the empty lanes
+/// cost more than the passes that they save.
 constexpr std::size_t fewest_for_lanes = 3;
 
 /// The smaller of the two systems that give the weights, each of the form (M'M + alpha I) v = b
@@ -25,8 +27,8 @@ constexpr std::size_t fewest_for_lanes = 3;
 ///
 ///     primal  (X'X - c c' + alpha I) w = Z'T                   c = root of weight sum * mean
 ///     dual    (P X X' P + lift q q' + alpha I) a = T, w = X'P a    P = I - q q'
-struct System {
-  System(const CentredRows& centred, double penalty)
+struct NormalEquations {
+  NormalEquations(const CentredRows& centred, double penalty)
       : rows(centred),
         alpha(penalty),
         dual(rows.sparse()->rows() < rows.sparse()->columns()),
@@ -52,10 +54,10 @@ struct System {
     const std::size_t members = rows.context().for_work(gradient_step_work(matrix, 1)).threads();
     for (std::size_t member = 0; member < members; ++member) {
       const auto before = static_cast<std::int64_t>(matrix.values.size() * member / members);
-      shares.push_back(std::ranges::lower_bound(matrix.row_starts, before) -
+      row_bounds.push_back(std::ranges::lower_bound(matrix.row_starts, before) -
                        matrix.row_starts.begin());
     }
-    shares.push_back(origins.size());
+    row_bounds.push_back(origins.size());
   }
 
   /// The most that a residual of length 1 can leave the weights off by.
@@ -73,21 +75,22 @@ struct System {
   std::vector<double> magnitudes;
   std::vector<double> inverse_diagonal;
   /// Where each thread's rows of M start.
-  std::vector<std::size_t> shares;
+  std::vector<std::size_t> row_bounds;
 };
 
-/// Solves for several outputs at once. Element j of output k's vector is at j * Lanes + k.
+/// Conjugate gradients (Hestenes and Stiefel), preconditioned by the diagonal, for several outputs
+/// at once. Element j of output k's vector is at j * Lanes + k.
 template <std::size_t Lanes>
-class Solver {
+class ConjugateGradients {
  public:
-  Solver(const System& system, const PaddedMatrix& right_sides, std::size_t first)
+  ConjugateGradients(const NormalEquations& system, const PaddedMatrix& right_sides, std::size_t first)
       : system_(system),
         first_(first),
         count_(std::min(Lanes, right_sides.rows() - first)),
         right_(system.size * Lanes),
         solution_(right_.size()),
         projected_(system.dual ? right_.size() : 0),
-        products_(system.shares.size() - 1, Vectors(right_.size())) {
+        products_(system.row_bounds.size() - 1, Vectors(right_.size())) {
     for (std::size_t k = 0; k < count_; ++k) {
       for (std::size_t j = 0; j < system.size; ++j)
         right_[j * Lanes + k] = right_sides(first + k, j);
@@ -95,30 +98,33 @@ class Solver {
   }
 
   bool solve(std::size_t most_steps) {
+    // The steps aim for this relative error of the weights, and the result is kept if the true
+    // residual proves the second. A closer aim wastes steps; a looser one leaves too little margin
+    // for the drift between the two residuals.
     constexpr double aim = 1e-11;
     constexpr double enough = 1e-9;
     const double* const scales = system_.inverse_diagonal.data();
     Vectors residual = right_;
     Vectors direction(right_.size());
-    Numbers previous{};
+    Numbers previous_rho{};
     for (std::size_t step = 0; step < most_steps && !within(aim, residual); ++step) {
-      const Numbers size =
+      const Numbers rho =
           sum([&](auto j, auto at) { return scales[j] * residual[at] * residual[at]; });
-      const Numbers kept = ratios(size, previous);
-      previous = size;
+      const Numbers beta = ratios(rho, previous_rho);
+      previous_rho = rho;
       each([&](auto j, auto at, auto k) {
-        direction[at] = scales[j] * residual[at] + kept[k] * direction[at];
+        direction[at] = scales[j] * residual[at] + beta[k] * direction[at];
       });
       const Vectors& change = apply(direction);
-      const Numbers length =
-          ratios(size, sum([&](auto, auto at) { return direction[at] * change[at]; }));
-      if (length == Numbers{}) break;
+      const Numbers step_length =
+          ratios(rho, sum([&](auto, auto at) { return direction[at] * change[at]; }));
+      if (step_length == Numbers{}) break;
       each([&](auto, auto at, auto k) {
-        solution_[at] += length[k] * direction[at];
-        residual[at] -= length[k] * change[at];
+        solution_[at] += step_length[k] * direction[at];
+        residual[at] -= step_length[k] * change[at];
       });
     }
-    // The running residual drifts. Only the true one, with room for its rounding, is proof.
+    // The running residual drifts. Only the true one, with a margin for its rounding, is proof.
     const Vectors& reached = apply(solution_);
     each([&](auto j, auto at, auto) {
       const double rounding =
@@ -187,7 +193,7 @@ class Solver {
     runtime::run_team(team, [&](std::size_t member) {
       std::ranges::fill(products_[member], 0.0);
       linalg::add_normal_product(
-          linalg::slice_rows(system_.matrix, system_.shares[member], system_.shares[member + 1]),
+          linalg::slice_rows(system_.matrix, system_.row_bounds[member], system_.row_bounds[member + 1]),
           (system_.dual ? projected_ : v).data(), Lanes, products_[member].data());
     });
     Vectors& result = products_.front();
@@ -222,7 +228,7 @@ class Solver {
     return true;
   }
 
-  const System& system_;
+  const NormalEquations& system_;
   std::size_t first_;
   std::size_t count_;
   Vectors right_;
@@ -233,9 +239,9 @@ class Solver {
 };
 
 template <std::size_t Lanes>
-bool solve_group(const System& system, const PaddedMatrix& right_sides, std::size_t first,
+bool solve_group(const NormalEquations& system, const PaddedMatrix& right_sides, std::size_t first,
                  std::size_t most_steps, PaddedMatrix& weights) {
-  Solver<Lanes> solver(system, right_sides, first);
+  ConjugateGradients<Lanes> solver(system, right_sides, first);
   if (!solver.solve(most_steps)) return false;
   solver.write_weights(weights);
   return true;
@@ -244,14 +250,19 @@ bool solve_group(const System& system, const PaddedMatrix& right_sides, std::siz
 }  // namespace
 
 double gradient_step_work(const SparseView& x, std::size_t outputs) {
-  const std::size_t passes = std::min(outputs, 2 * runtime::divide_up(outputs, sparse_lanes));
-  const std::size_t steps = entries_of(x) + 2 * (x.rows() + x.columns());
-  return 30.0 * static_cast<double>(passes) * static_cast<double>(steps);
+  // Measured costs: a scattered multiply-add against one of a matrix product, a group of outputs
+  // against one output, and a vector's element against a matrix's entry.
+  constexpr double per_entry = 30.0;
+  constexpr std::size_t per_group = 2;
+  constexpr std::size_t per_element = 2;
+  const std::size_t passes = std::min(outputs, per_group * runtime::divide_up(outputs, sparse_lanes));
+  const std::size_t entries = entries_of(x) + per_element * (x.rows() + x.columns());
+  return per_entry * static_cast<double>(passes) * static_cast<double>(entries);
 }
 
 std::optional<PaddedMatrix> solve_by_conjugate_gradients(const CentredRows& rows, double alpha,
                                                          std::size_t most_steps) {
-  const System system(rows, alpha);
+  const NormalEquations system(rows, alpha);
   PaddedMatrix weights(rows.targets().rows(), rows.sparse()->columns());
   // The primal's right sides wait in the rows that their solutions replace.
   if (!system.dual) rows.add_combination(rows.targets(), weights);

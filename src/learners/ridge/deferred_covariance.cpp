@@ -56,15 +56,15 @@ DeferredCovariance::DeferredCovariance(const DeferredCovariance& other, std::siz
 }
 
 Batch DeferredCovariance::batch() const {
-  Batch rows(sparse_ ? Inputs(SparseView(*sparse_)) : Inputs(dense_), targets_, weights_);
+  Batch rows(sparse_ ? FeatureRows(SparseView(*sparse_)) : FeatureRows(dense_), targets_, weights_);
   rows.accepted = true;
   return rows;
 }
 
-const Core& DeferredCovariance::completed(const Core& fitted) const {
+const Estimate& DeferredCovariance::completed(const Estimate& fitted) const {
   const std::lock_guard lock(mutex_);
   if (completed_) return *completed_;
-  Core complete(fitted.features(), fitted.outputs(), fitted.options);
+  Estimate complete(fitted.features(), fitted.outputs(), fitted.options);
   if (is_factor_) complete.options.fit_intercept = false;
   learn_batch(complete, batch());
   for (std::size_t o = 0; is_factor_ && o < fitted.outputs(); ++o) {
@@ -74,14 +74,14 @@ const Core& DeferredCovariance::completed(const Core& fitted) const {
   settle(complete.arrays);
   complete.options = fitted.options;
   keep_predictions(complete, fitted);
-  completed_ = std::make_unique<Core>(std::move(complete));
+  completed_ = std::make_unique<Estimate>(std::move(complete));
   return *completed_;
 }
 
 bool DeferredCovariance::stores_factor() const { return !sparse_ || is_wide(batch().x); }
 
 template <class Visit>
-void DeferredCovariance::visit_centred(const Core& fitted, const Visit& visit) const {
+void DeferredCovariance::visit_centred(const Estimate& fitted, const Visit& visit) const {
   const std::size_t n = fitted.features();
   const RidgeArrays& arrays = fitted.arrays;
   const Batch rows = batch();
@@ -98,7 +98,7 @@ void DeferredCovariance::visit_centred(const Core& fitted, const Visit& visit) c
   });
 }
 
-void DeferredCovariance::store_factor(const Core& fitted, RidgeState& state) const {
+void DeferredCovariance::store_factor(const Estimate& fitted, RidgeState& state) const {
   const std::size_t n = fitted.features();
   const std::size_t l = fitted.outputs();
   if (is_factor_) {
@@ -123,7 +123,7 @@ void DeferredCovariance::store_factor(const Core& fitted, RidgeState& state) con
   if (state.factor.rows() == 0) state.factor.resize_rows(1);
 }
 
-std::vector<double> DeferredCovariance::squares(const Core& fitted) const {
+std::vector<double> DeferredCovariance::squares(const Estimate& fitted) const {
   std::vector<double> sums(fitted.features());
   visit_centred(fitted, [&](std::size_t /*row*/, const std::vector<double>& z) {
     for (std::size_t j = 0; j < sums.size(); ++j) sums[j] += z[j] * z[j];
@@ -131,7 +131,7 @@ std::vector<double> DeferredCovariance::squares(const Core& fitted) const {
   return sums;
 }
 
-void keep_predictions(Core& complete, const Core& fitted) {
+void keep_predictions(Estimate& complete, const Estimate& fitted) {
   complete.arrays.weights = fitted.arrays.weights;
   complete.arrays.mean_high = fitted.arrays.mean_high;
   complete.arrays.mean_low = fitted.arrays.mean_low;

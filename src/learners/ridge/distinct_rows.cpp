@@ -13,7 +13,7 @@ std::optional<DistinctRows> DistinctRows::of(const Batch& batch) {
   DistinctRows distinct{std::vector<std::size_t>(m), Matrix(m, batch.y.columns()),
                         std::vector<double>(m)};
   // Equal inputs have equal random features, so the rows are compared as they were given.
-  const Inputs given(batch.x.given());
+  const FeatureRows given(batch.x.given());
   const std::vector<double> no_shift(given.dense() != nullptr ? given.features() : 0);
   linalg::PaddedMatrix dense(1, no_shift.size());
   const auto bytes_of = [&](std::size_t row) {

@@ -24,11 +24,11 @@ constexpr double most_origin_ratio = 1e4;
 
 }  // namespace
 
-DualWindow::DualWindow(const KeptRows& rows, Core& core)
+DualWindow::DualWindow(const KeptRows& rows, Estimate& estimate)
     : size_(rows.size()),
-      features_(core.features()),
-      alpha_(core.options.alpha),
-      origin_(features_ + core.outputs()),
+      features_(estimate.features()),
+      alpha_(estimate.options.alpha),
+      origin_(features_ + estimate.outputs()),
       rows_(size_, origin_.size()),
       roots_(size_),
       magnitudes_(size_),
@@ -39,19 +39,19 @@ DualWindow::DualWindow(const KeptRows& rows, Core& core)
       offsets_(origin_.size()) {
   const std::size_t n = features_;
   double weight_sum = 0.0;
-  for (std::size_t age = 0; core.options.fit_intercept && age < size_; ++age) {
-    const KeptRows::Row row = rows.at(age);
+  for (std::size_t age = 0; estimate.options.fit_intercept && age < size_; ++age) {
+    const RowView row = rows.at(age);
     if (row.weight == 0.0) continue;
     weight_sum += row.weight;
     const double step = row.weight / weight_sum;
     for (std::size_t j = 0; j < n; ++j) origin_[j] += step * (row.x[j] - origin_[j]);
-    for (std::size_t o = 0; o < core.outputs(); ++o)
+    for (std::size_t o = 0; o < estimate.outputs(); ++o)
       origin_[n + o] += step * (row.y[o] - origin_[n + o]);
   }
-  core.arrays.information.assign(core.arrays.width, 0.0);
-  double* const information = core.arrays.information.data();
+  estimate.arrays.information.assign(estimate.arrays.width, 0.0);
+  double* const information = estimate.arrays.information.data();
   for (std::size_t age = 0; age < size_; ++age) {
-    const KeptRows::Row row = rows.at(age);
+    const RowView row = rows.at(age);
     for (std::size_t j = 0; j < n; ++j)
       information[j] += row.weight * (row.x[j] - origin_[j]) * (row.x[j] - origin_[j]);
   }
@@ -62,22 +62,22 @@ DualWindow::DualWindow(const KeptRows& rows, Core& core)
   }
 }
 
-std::optional<DualWindow> DualWindow::fit(const KeptRows& rows, Core& core) {
+std::optional<DualWindow> DualWindow::fit(const KeptRows& rows, Estimate& estimate) {
   const runtime::Context context;
-  DualWindow window(rows, core);
+  DualWindow window(rows, estimate);
   for (std::size_t age = 0; age < rows.size(); ++age) {
     context.poll();
     if (!window.append(rows.at(age), age)) return std::nullopt;
   }
-  if (!window.write_model(core)) return std::nullopt;
+  if (!window.write_model(estimate)) return std::nullopt;
   return window;
 }
 
-bool DualWindow::slide(const KeptRows::Row& row, Core& core) {
+bool DualWindow::slide(const RowView& row, Estimate& estimate) {
   // Once every row is new, the origin may lie far from them.
   if (++slides_ > size_) return false;
   remove_oldest();
-  return append(row, size_ - 1) && write_model(core);
+  return append(row, size_ - 1) && write_model(estimate);
 }
 
 void DualWindow::forward_substitute(double* vector, std::size_t count) const {
@@ -95,7 +95,7 @@ void DualWindow::solve(double* vector) const {
   }
 }
 
-bool DualWindow::append(const KeptRows::Row& row, std::size_t age) {
+bool DualWindow::append(const RowView& row, std::size_t age) {
   const std::size_t n = features_;
   const double root = roots_[slot(age)] = std::sqrt(row.weight);
   double* const z = rows_.row(slot(age));
@@ -139,25 +139,25 @@ double DualWindow::size_of_targets(std::size_t column) const {
   return size;
 }
 
-bool DualWindow::write_model(Core& core) {
+bool DualWindow::write_model(Estimate& estimate) {
   double inflation = 0.0;
   for (std::size_t i = 0; i < size_; ++i)
     inflation = std::max(inflation, magnitudes_[slot(i)] / (factor_(i, i) * factor_(i, i)));
-  core.weight_sum = linalg::dot(roots_.data(), roots_.data(), size_);
-  if (!(inflation <= inflation_to_give_up && core.weight_sum > 0.0)) return false;
+  estimate.weight_sum = linalg::dot(roots_.data(), roots_.data(), size_);
+  if (!(inflation <= inflation_to_give_up && estimate.weight_sum > 0.0)) return false;
 
-  if (core.options.fit_intercept) {
+  if (estimate.options.fit_intercept) {
     std::ranges::fill(offsets_, 0.0);
     for (std::size_t i = 0; i < size_; ++i) {
-      linalg::add_scaled(offsets_.data(), roots_[i] / core.weight_sum, rows_.row(i),
+      linalg::add_scaled(offsets_.data(), roots_[i] / estimate.weight_sum, rows_.row(i),
                          offsets_.size());
       along_intercept_[i] = roots_[slot(i)];
     }
     solve(along_intercept_.data());
     for (std::size_t j = 0; j < features_; ++j)
-      set_mean(core.arrays.mean_high[j], core.arrays.mean_low[j], origin_[j], offsets_[j]);
+      set_mean(estimate.arrays.mean_high[j], estimate.arrays.mean_low[j], origin_[j], offsets_[j]);
     for (std::size_t j = features_; j < origin_.size(); ++j) {
-      OutputState& output = core.arrays.outputs[j - features_];
+      OutputState& output = estimate.arrays.outputs[j - features_];
       set_mean(output.mean_high, output.mean_low, origin_[j], offsets_[j]);
       // A spike that has left the window may have left the origin far from all the targets.
       if (std::fabs(origin_[j]) > most_origin_ratio * size_of_targets(j)) return false;
@@ -166,15 +166,15 @@ bool DualWindow::write_model(Core& core) {
   const int rounds = inflation <= inflation_to_refine         ? 1
                      : inflation <= inflation_to_refine_twice ? 2
                                                               : 3;
-  for (std::size_t o = 0; o < core.outputs(); ++o) {
-    if (!write_weights(core, o, rounds)) return false;
+  for (std::size_t o = 0; o < estimate.outputs(); ++o) {
+    if (!write_weights(estimate, o, rounds)) return false;
   }
   return true;
 }
 
-bool DualWindow::write_weights(Core& core, std::size_t output, int rounds) {
+bool DualWindow::write_weights(Estimate& estimate, std::size_t output, int rounds) {
   const std::size_t n = features_;
-  double* const weights = core.weights(output);
+  double* const weights = estimate.weights(output);
   std::fill_n(weights, n, 0.0);
   std::ranges::fill(dual_, 0.0);
   double intercept = 0.0;
@@ -185,7 +185,7 @@ bool DualWindow::write_weights(Core& core, std::size_t output, int rounds) {
       if (round > 0) change_[i] -= linalg::dot(z, weights, n);
     }
     solve(change_.data());
-    if (core.options.fit_intercept) {
+    if (estimate.options.fit_intercept) {
       double stray = 0.0;
       double unit = 0.0;
       for (std::size_t i = 0; i < size_; ++i) {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "learners/ridge/core.hpp"
+#include "learners/ridge/estimate.hpp"
 #include "learners/ridge/kept_rows.hpp"
 
 namespace fitlet::ridge {
@@ -23,21 +23,21 @@ namespace fitlet::ridge {
 /// Since s'a = 0 the lift changes no solution. It keeps G regular when the origin is the mean.
 class DualWindow {
  public:
-  /// Writes the model of `rows` to `core`, which has no factors. Returns nothing, and leaves `core`
-  /// undefined, if rounding would show in the weights.
-  [[nodiscard]] static std::optional<DualWindow> fit(const KeptRows& rows, Core& core);
+  /// Writes the model of `rows` to `estimate`, which has no factors. Returns nothing, and leaves
+  /// `estimate` undefined, if rounding would show in the weights.
+  [[nodiscard]] static std::optional<DualWindow> fit(const KeptRows& rows, Estimate& estimate);
 
-  /// Replaces the oldest row, and writes the new model to `core`. If it returns false, both are
+  /// Replaces the oldest row, and writes the new model to `estimate`. If it returns false, both are
   /// undefined, and the window must be fitted afresh.
-  [[nodiscard]] bool slide(const KeptRows::Row& row, Core& core);
+  [[nodiscard]] bool slide(const RowView& row, Estimate& estimate);
 
  private:
-  DualWindow(const KeptRows& rows, Core& core);
+  DualWindow(const KeptRows& rows, Estimate& estimate);
 
   /// Where the row with `age` older ones before it is kept.
   [[nodiscard]] std::size_t slot(std::size_t age) const { return (slides_ + age) % size_; }
   /// Puts `row` in that place, and gives R its column. False if G is not positive definite.
-  bool append(const KeptRows::Row& row, std::size_t age);
+  bool append(const RowView& row, std::size_t age);
   void remove_oldest();
   /// vector = R'^-1 vector, for the first `count` rows.
   void forward_substitute(double* vector, std::size_t count) const;
@@ -45,8 +45,8 @@ class DualWindow {
   void solve(double* vector) const;
   /// The largest of the targets in that column of rows_, as they were given.
   [[nodiscard]] double size_of_targets(std::size_t column) const;
-  bool write_model(Core& core);
-  bool write_weights(Core& core, std::size_t output, int rounds);
+  bool write_model(Estimate& estimate);
+  bool write_weights(Estimate& estimate, std::size_t output, int rounds);
 
   std::size_t size_;
   std::size_t features_;

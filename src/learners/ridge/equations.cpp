@@ -9,7 +9,7 @@
 
 #include "learners/ridge/echelon.hpp"
 #include "learners/ridge/null_vectors.hpp"
-#include "learners/ridge/pipeline.hpp"
+#include "learners/ridge/row_by_row.hpp"
 #include "linalg/triangular.hpp"
 #include "linalg/vectors.hpp"
 
@@ -44,7 +44,7 @@ void clear_rounding(PaddedMatrix& root, const std::vector<bool>& has_data) {
 }
 
 /// L'V = L'W.
-Equations equations_of(const Core& source, std::span<const std::size_t> places,
+Equations equations_of(const Estimate& source, std::span<const std::size_t> places,
                        std::size_t features) {
   const std::size_t n = source.features();
   Equations equations{Matrix(n, features + source.outputs()), std::vector<bool>(n)};
@@ -71,21 +71,21 @@ Equations equations_of(const Core& source, std::span<const std::size_t> places,
   return equations;
 }
 
-void pass_on(const Equations& equations, bool with_data, std::size_t features, Pipeline& pipeline) {
+void pass_on(const Equations& equations, bool with_data, std::size_t features, BlockSweep& sweep) {
   const runtime::Context context;
   for (std::size_t j = equations.rows.rows(); j-- > 0;) {
     if (equations.has_data[j] != with_data) continue;
     context.poll();
     const double* const row = equations.rows.row(j).data();
-    pipeline.observe(row, row + features, {}, nullptr);
+    sweep.observe(row, row + features, {}, nullptr);
   }
 }
 
 /// The other model's means less this one's: features, then targets.
-std::vector<double> gap_between_means(const Core& core, const Core& other,
+std::vector<double> gap_between_means(const Estimate& estimate, const Estimate& other,
                                       std::span<const std::size_t> places) {
-  const std::size_t n = core.features();
-  std::vector<double> highs(n + core.outputs());
+  const std::size_t n = estimate.features();
+  std::vector<double> highs(n + estimate.outputs());
   std::vector<double> lows(highs.size());
   for (std::size_t j = 0; j < other.features(); ++j) {
     if (places[j] == no_place) continue;
@@ -93,9 +93,9 @@ std::vector<double> gap_between_means(const Core& core, const Core& other,
     lows[places[j]] = other.arrays.mean_low[j];
   }
   for (std::size_t j = 0; j < n; ++j)
-    highs[j] = (highs[j] - core.arrays.mean_high[j]) + (lows[j] - core.arrays.mean_low[j]);
-  for (std::size_t o = 0; o < core.outputs(); ++o) {
-    const OutputState& ours = core.arrays.outputs[o];
+    highs[j] = (highs[j] - estimate.arrays.mean_high[j]) + (lows[j] - estimate.arrays.mean_low[j]);
+  for (std::size_t o = 0; o < estimate.outputs(); ++o) {
+    const OutputState& ours = estimate.arrays.outputs[o];
     const OutputState& theirs = other.arrays.outputs[o];
     highs[n + o] = (theirs.mean_high - ours.mean_high) + (theirs.mean_low - ours.mean_low);
   }
@@ -103,27 +103,27 @@ std::vector<double> gap_between_means(const Core& core, const Core& other,
 }
 
 /// Learns the other model's means as the row `means`.
-void add_means(Core& core, const Core& other, std::span<const std::size_t> places,
+void add_means(Estimate& estimate, const Estimate& other, std::span<const std::size_t> places,
                const Observation& means) {
-  std::vector<double> x(core.features());
-  std::vector<double> y(core.outputs());
+  std::vector<double> x(estimate.features());
+  std::vector<double> y(estimate.outputs());
   // The row holds the high parts. Moving the origin for its duration makes the low parts count.
   const auto move_origin = [&](double sign) {
     for (std::size_t j = 0; j < other.features(); ++j) {
       if (places[j] == no_place) continue;
       x[places[j]] = other.arrays.mean_high[j];
-      embedded::move_mean(core.arrays.mean_high[places[j]], core.arrays.mean_low[places[j]],
+      embedded::move_mean(estimate.arrays.mean_high[places[j]], estimate.arrays.mean_low[places[j]],
                           sign * other.arrays.mean_low[j]);
     }
-    for (std::size_t o = 0; o < core.outputs(); ++o) {
-      OutputState& output = core.arrays.outputs[o];
+    for (std::size_t o = 0; o < estimate.outputs(); ++o) {
+      OutputState& output = estimate.arrays.outputs[o];
       y[o] = other.arrays.outputs[o].mean_high;
       embedded::move_mean(output.mean_high, output.mean_low,
                           sign * other.arrays.outputs[o].mean_low);
     }
   };
   move_origin(-1.0);
-  core.observe(x.data(), y.data(), means, nullptr);
+  estimate.observe(x.data(), y.data(), means, nullptr);
   move_origin(1.0);
 }
 
@@ -141,26 +141,27 @@ Matrix data_rows(const Equations& equations, std::span<const double> last) {
   return rows;
 }
 
-/// For each feature, how many times the squares of `rows` outweigh what `core` has learned of it.
-std::vector<double> wildness_of(const Core& core, const Equations& equations,
+/// For each feature, how many times the squares of `rows` outweigh what `estimate` has learned of
+/// it.
+std::vector<double> wildness_of(const Estimate& estimate, const Equations& equations,
                                 std::span<const double> last) {
-  std::vector<double> wildness(core.features());
+  std::vector<double> wildness(estimate.features());
   const auto add = [&](std::span<const double> row) {
     for (std::size_t j = 0; j < wildness.size(); ++j) wildness[j] += row[j] * row[j];
   };
   for (std::size_t i = 0; i < equations.rows.rows(); ++i) add(equations.rows.row(i));
   if (!last.empty()) add(last);
   for (std::size_t j = 0; j < wildness.size(); ++j) {
-    const double information = core.arrays.information[j];
-    wildness[j] = has_varied(information, core.penalty[j]) ? wildness[j] / information : 0.0;
+    const double information = estimate.arrays.information[j];
+    wildness[j] = has_varied(information, estimate.penalty[j]) ? wildness[j] / information : 0.0;
   }
   return wildness;
 }
 
 /// The same least-squares problem as `rows`, in echelon form with the wildest features first. What
-/// it leaves out of the objective is added to the core's.
-Equations with_wildest_first(const Matrix& rows, const std::vector<double>& wildness, Core& core) {
-  const std::size_t n = core.features();
+/// it leaves out of the objective is added to the estimate's.
+Equations with_wildest_first(const Matrix& rows, const std::vector<double>& wildness, Estimate& estimate) {
+  const std::size_t n = estimate.features();
   std::vector<std::size_t> order(rows.columns());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(std::span(order).first(n), std::greater<>(),
@@ -170,64 +171,64 @@ Equations with_wildest_first(const Matrix& rows, const std::vector<double>& wild
     for (std::size_t k = 0; k < order.size(); ++k) columns(k, i) = rows(i, order[k]);
   }
   const EchelonFactor factor =
-      echelon_factor(std::move(columns), n, runtime::Context(core.options.n_jobs));
+      echelon_factor(std::move(columns), n, runtime::Context(estimate.options.n_jobs));
   Equations result{factor.rows, std::vector<bool>(factor.rows.rows(), true)};
   for (std::size_t i = 0; i < factor.rows.rows(); ++i) {
     for (std::size_t k = 0; k < order.size(); ++k) result.rows(i, order[k]) = factor.rows(i, k);
   }
-  for (std::size_t o = 0; o < core.outputs(); ++o)
-    core.arrays.outputs[o].objective += factor.unexplained[o];
+  for (std::size_t o = 0; o < estimate.outputs(); ++o)
+    estimate.arrays.outputs[o].objective += factor.unexplained[o];
   return result;
 }
 
 /// Learns the equations that hold data, and the other model's means.
-void add_data(Core& core, const Core& other, std::span<const std::size_t> places,
-              const Equations& equations, Pipeline& pipeline) {
-  Observation means = embedded::observe_row(core.weight_sum, other.weight_sum, 1.0, true);
+void add_data(Estimate& estimate, const Estimate& other, std::span<const std::size_t> places,
+              const Equations& equations, BlockSweep& sweep) {
+  Observation means = embedded::observe_row(estimate.weight_sum, other.weight_sum, 1.0, true);
   std::vector<double> gap;
-  if (core.options.fit_intercept && means.informative) {
-    gap = gap_between_means(core, other, places);
+  if (estimate.options.fit_intercept && means.informative) {
+    gap = gap_between_means(estimate, other, places);
     linalg::scale_vector(gap.data(), 1.0 / std::sqrt(means.variance), gap.size());
   }
   // Wild cells of different rows meet in one equation if the other model has few rows. An update
   // takes only one at a time, so the equations are then combined afresh.
-  const std::vector<double> wildness = wildness_of(core, equations, gap);
+  const std::vector<double> wildness = wildness_of(estimate, equations, gap);
   if (std::ranges::count_if(wildness, [](double ratio) { return ratio > least_wild_ratio; }) > 1) {
-    pass_on(with_wildest_first(data_rows(equations, gap), wildness, core), true, core.features(),
-            pipeline);
+    pass_on(with_wildest_first(data_rows(equations, gap), wildness, estimate), true, estimate.features(),
+            sweep);
     means.informative = false;
   } else {
-    pass_on(equations, true, core.features(), pipeline);
+    pass_on(equations, true, estimate.features(), sweep);
   }
-  pipeline.finish();
-  if (core.options.fit_intercept) add_means(core, other, places, means);
+  sweep.finish();
+  if (estimate.options.fit_intercept) add_means(estimate, other, places, means);
 }
 
 }  // namespace
 
-void add_rows_of(Core& core, const Core& other, std::span<const std::size_t> places) {
+void add_rows_of(Estimate& estimate, const Estimate& other, std::span<const std::size_t> places) {
   const runtime::Context context;
-  const Equations equations = equations_of(other, places, core.features());
-  Pipeline pipeline(core, 2 * other.features());
+  const Equations equations = equations_of(other, places, estimate.features());
+  BlockSweep sweep(estimate, 2 * other.features());
   // The data go first, since the careful sweep takes all that is not data for this model's penalty.
-  add_data(core, other, places, equations, pipeline);
-  pass_on(equations, false, core.features(), pipeline);
+  add_data(estimate, other, places, equations, sweep);
+  pass_on(equations, false, estimate.features(), sweep);
   // The equations brought the other model's penalty, so this one's goes.
   for (std::size_t j = 0; j < other.features(); ++j) {
     if (places[j] == no_place) continue;
     context.poll();
-    core.add_penalty(pipeline, places[j], -core.penalty[places[j]]);
-    core.penalty[places[j]] = other.penalty[j];
+    estimate.add_penalty(sweep, places[j], -estimate.penalty[places[j]]);
+    estimate.penalty[places[j]] = other.penalty[j];
   }
-  pipeline.finish();
+  sweep.finish();
 
-  for (std::size_t o = 0; o < core.outputs(); ++o) {
-    OutputState& output = core.arrays.outputs[o];
+  for (std::size_t o = 0; o < estimate.outputs(); ++o) {
+    OutputState& output = estimate.arrays.outputs[o];
     output.objective = std::max(0.0, output.objective + other.arrays.outputs[o].objective);
     output.spread += other.arrays.outputs[o].spread;
   }
-  core.rows_seen += other.rows_seen;
-  project_out_null_vectors(core);
+  estimate.rows_seen += other.rows_seen;
+  project_out_null_vectors(estimate);
 }
 
 }  // namespace fitlet::ridge

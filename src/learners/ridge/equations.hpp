@@ -4,19 +4,19 @@
 #include <cstdint>
 #include <span>
 
-#include "learners/ridge/core.hpp"
+#include "learners/ridge/estimate.hpp"
 
 namespace fitlet::ridge {
 
 /// The place of a feature that is left out.
 inline constexpr std::size_t no_place = SIZE_MAX;
 
-/// Gives `core` the rows that `other` has learned, with that model's feature j at places[j]. For
-/// the features that have a place, the other model's penalty replaces this one's. O(n^3).
+/// Gives `estimate` the rows that `other` has learned, with that model's feature j at places[j].
+/// For the features that have a place, the other model's penalty replaces this one's. O(n^3).
 ///
 /// With C^-1 = L L', the other model's objective at weights V is its minimum, plus |L'(V - W)|^2,
 /// plus its rows' weight times the squared error at its means. So its rows come down to the n
 /// equations L'V = L'W and one row of data.
-void add_rows_of(Core& core, const Core& other, std::span<const std::size_t> places);
+void add_rows_of(Estimate& estimate, const Estimate& other, std::span<const std::size_t> places);
 
 }  // namespace fitlet::ridge

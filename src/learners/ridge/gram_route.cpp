@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "learners/ridge/moments.hpp"
-#include "learners/ridge/pipeline.hpp"
+#include "learners/ridge/cross_products.hpp"
+#include "learners/ridge/row_by_row.hpp"
 #include "linalg/triangular.hpp"
 #include "linalg/vectors.hpp"
 #include "platform/memory.hpp"
@@ -15,32 +15,46 @@ namespace {
 
 // Rounding in X'X reaches the solution magnified by about the largest A_jj C_jj, the variance
 // inflation factor, whatever the features' scales.
+
+/// Above this the weights are refined. A higher value costs digits; a lower one, passes over rows.
 constexpr double inflation_to_refine = 1e4;
+/// Above this the rows are learned in turn, since refinement mends the weights but not C. A higher
+/// value leaves C fewer than nine digits; a lower one takes the slower route needlessly.
 constexpr double inflation_to_give_up = 1e7;
-// An objective that falls further than this in one step has cancelled, and is found again.
+/// Each round wins back what the first solve lost, so more would help only a wild cell, which the
+/// other route takes anyway. With fewer, a large change of the weights would go there too.
+constexpr int most_refinements = 2;
+/// An objective that falls to this fraction in one step has cancelled, and is found again. A lower
+/// value costs the noise estimate digits; a higher one refines every close fit.
 constexpr double deepest_fall = 1e-8;
+/// Below this total weight the rows' products underflow. A higher value only costs time.
 constexpr double faintest_weight = 1e-200;
 
-/// One attempt at the Gram route. The core is untouched until commit().
+/// One attempt at the Gram route, which leaves the estimate untouched until commit().
+///
+/// With the batch's centred rows Z and residuals R under the old weights, and the factor `decay` on
+/// all that came before, it takes one Newton step, which is exact for a quadratic objective:
+///
+///     A = decay C^-1 + Z'Z + new penalty,    W += A^-1 (Z'R - new penalty W),    C = A^-1.
 class GramUpdate {
  public:
-  GramUpdate(Core& core, const Batch& batch)
-      : core_(core),
-        n_(core.features()),
-        l_(core.outputs()),
+  GramUpdate(Estimate& estimate, const Batch& batch)
+      : estimate_(estimate),
+        n_(estimate.features()),
+        l_(estimate.outputs()),
         rows_(batch.rows()),
-        context_(runtime::Context(core.options.n_jobs)),
-        decay_(std::pow(core.options.forgetting, static_cast<double>(batch.rows()))),
-        moments_(batch, core.options.forgetting, core.options.fit_intercept, context_),
-        weights_(core.arrays.weights),
+        context_(runtime::Context(estimate.options.n_jobs)),
+        decay_(std::pow(estimate.options.forgetting, static_cast<double>(batch.rows()))),
+        products_(batch, estimate.options.forgetting, estimate.options.fit_intercept, context_),
+        weights_(estimate.arrays.weights),
         objectives_(l_),
         means_(n_ + l_) {}
 
   bool solve() {
     plan_penalty();
-    if (core_.has_factors()) old_root_ = core_.information_root();
-    inverse_root_ = moments_.gather(core_.has_factors() ? weights_.data() : nullptr, true);
-    if (core_.has_factors()) target_squares_ = moments_.target_squares();
+    if (estimate_.has_factors()) old_root_ = estimate_.information_root();
+    inverse_root_ = products_.gather(estimate_.has_factors() ? weights_.data() : nullptr, true);
+    if (estimate_.has_factors()) target_squares_ = products_.target_squares();
     // Without old weights, the residuals are the targets.
     for (std::size_t o = target_squares_.size(); o < l_; ++o)
       target_squares_.push_back(inverse_root_(n_ + o, n_ + o));
@@ -60,8 +74,8 @@ class GramUpdate {
       inflation = std::max(inflation, magnitudes[j] * variances[j]);
     }
     bool settled = step(gradients) && inflation <= inflation_to_refine;
-    for (int round = 0; round < 2 && !settled; ++round) {
-      PaddedMatrix sums = moments_.gather(weights_.data(), false);
+    for (int round = 0; round < most_refinements && !settled; ++round) {
+      PaddedMatrix sums = products_.gather(weights_.data(), false);
       centre(sums, n_);
       gradients = take_gradients(sums);
       settled = step(gradients);
@@ -72,41 +86,41 @@ class GramUpdate {
   }
 
   void commit() {
-    core_.set_inverse_root(inverse_root_);
-    RidgeArrays& arrays = core_.arrays;
+    estimate_.set_inverse_root(inverse_root_);
+    RidgeArrays& arrays = estimate_.arrays;
     arrays.weights = std::move(weights_);
     std::ranges::copy(information_, arrays.information.begin());
     for (std::size_t j = 0; j < n_; ++j) {
-      set_mean(arrays.mean_high[j], arrays.mean_low[j], moments_.x_shift()[j], means_[j]);
+      set_mean(arrays.mean_high[j], arrays.mean_low[j], products_.x_shift()[j], means_[j]);
     }
     for (std::size_t o = 0; o < l_; ++o) {
       OutputState& output = arrays.outputs[o];
-      const double old_mean = output.mean_high - moments_.y_shift()[o] + output.mean_low;
+      const double old_mean = output.mean_high - products_.y_shift()[o] + output.mean_low;
       const double about_shift =
-          decay_ * (output.spread + core_.weight_sum * old_mean * old_mean) + target_squares_[o];
-      set_mean(output.mean_high, output.mean_low, moments_.y_shift()[o], means_[n_ + o]);
+          decay_ * (output.spread + estimate_.weight_sum * old_mean * old_mean) + target_squares_[o];
+      set_mean(output.mean_high, output.mean_low, products_.y_shift()[o], means_[n_ + o]);
       output.objective = std::max(0.0, objectives_[o]);
       output.spread =
           std::max(output.objective, about_shift - weight_sum_ * means_[n_ + o] * means_[n_ + o]);
     }
-    core_.penalty = std::move(penalty_);
-    core_.weight_sum = weight_sum_;
-    core_.rows_seen += rows_;
-    core_.seek_schedule();
-    core_.report.route = refined_ ? RidgeRoute::refined_gram : RidgeRoute::gram;
+    estimate_.penalty = std::move(penalty_);
+    estimate_.weight_sum = weight_sum_;
+    estimate_.rows_seen += rows_;
+    estimate_.seek_schedule();
+    estimate_.report.route = refined_ ? RidgeRoute::refined_gram : RidgeRoute::gram;
   }
 
  private:
   /// Finds the penalty that learning the rows in turn would have ended with.
   void plan_penalty() {
-    penalty_ = core_.penalty;
-    const double forgetting = core_.options.forgetting;
+    penalty_ = estimate_.penalty;
+    const double forgetting = estimate_.options.forgetting;
     if (forgetting == 1.0) return;
     std::vector<std::size_t> ages(n_, rows_);
-    embedded::TopUpSchedule schedule = core_.schedule;
+    embedded::TopUpSchedule schedule = estimate_.schedule;
     for (std::size_t age = rows_; age-- > 0;) {
       schedule.advance([&](std::size_t feature) {
-        penalty_[feature] = embedded::TopUpSchedule::ceiling * core_.options.alpha;
+        penalty_[feature] = embedded::TopUpSchedule::ceiling * estimate_.options.alpha;
         ages[feature] = age;
       });
     }
@@ -116,12 +130,12 @@ class GramUpdate {
 
   /// The part of the penalty that the old factors do not hold.
   [[nodiscard]] double new_penalty(std::size_t j) const {
-    return penalty_[j] - (core_.has_factors() ? decay_ * core_.penalty[j] : 0.0);
+    return penalty_[j] - (estimate_.has_factors() ? decay_ * estimate_.penalty[j] : 0.0);
   }
 
   /// Adds the old inverse covariance and the new penalty. Returns the diagonal before centring.
   std::vector<double> add_old_information() {
-    if (core_.has_factors()) {
+    if (estimate_.has_factors()) {
       // The product's padding lands on the outputs' rows, but it is all zeros.
       const linalg::Panels root(old_root_.view(), linalg::Shape::lower, context_);
       linalg::add_product(inverse_root_.block(), root, root,
@@ -131,7 +145,7 @@ class GramUpdate {
     std::vector<double> magnitudes(n_);
     for (std::size_t j = 0; j < n_; ++j) {
       inverse_root_(j, j) += new_penalty(j);
-      magnitudes[j] = inverse_root_(j, j) + decay_ * core_.weight_sum * old_mean[j] * old_mean[j];
+      magnitudes[j] = inverse_root_(j, j) + decay_ * estimate_.weight_sum * old_mean[j] * old_mean[j];
     }
     return magnitudes;
   }
@@ -139,12 +153,12 @@ class GramUpdate {
   /// The old means as a row [z, r, 1], which stands for all the old rows' say on the intercept.
   [[nodiscard]] std::vector<double> old_mean_row() const {
     std::vector<double> row(n_ + l_ + 1, 1.0);
-    const RidgeArrays& arrays = core_.arrays;
+    const RidgeArrays& arrays = estimate_.arrays;
     for (std::size_t j = 0; j < n_; ++j) {
-      row[j] = arrays.mean_high[j] - moments_.x_shift()[j] + arrays.mean_low[j];
+      row[j] = arrays.mean_high[j] - products_.x_shift()[j] + arrays.mean_low[j];
     }
     for (std::size_t o = 0; o < l_; ++o) {
-      row[n_ + o] = arrays.outputs[o].mean_high - moments_.y_shift()[o] +
+      row[n_ + o] = arrays.outputs[o].mean_high - products_.y_shift()[o] +
                     arrays.outputs[o].mean_low - linalg::dot(weights(o), row.data(), n_);
     }
     return row;
@@ -153,9 +167,9 @@ class GramUpdate {
   /// Moves the sums, from `first_row` down, to the means of the old and new rows together.
   void centre(PaddedMatrix& sums, std::size_t first_row) {
     const std::size_t last = n_ + l_;
-    const double old_weight = decay_ * core_.weight_sum;
+    const double old_weight = decay_ * estimate_.weight_sum;
     weight_sum_ = old_weight + sums(last, last);
-    if (!core_.options.fit_intercept || weight_sum_ == 0.0) return;
+    if (!estimate_.options.fit_intercept || weight_sum_ == 0.0) return;
     const std::vector<double> old_mean = old_mean_row();
     for (std::size_t i = first_row; old_weight != 0.0 && i <= last; ++i) {
       linalg::add_scaled(sums.row(i), old_weight * old_mean[i], old_mean.data(), i + 1);
@@ -173,13 +187,13 @@ class GramUpdate {
     PaddedMatrix gradients(l_, n_);
     std::vector<double> moved(n_);
     for (std::size_t o = 0; o < l_; ++o) {
-      objectives_[o] = sums(n_ + o, n_ + o) + decay_ * core_.arrays.outputs[o].objective;
+      objectives_[o] = sums(n_ + o, n_ + o) + decay_ * estimate_.arrays.outputs[o].objective;
       for (std::size_t j = 0; j < n_; ++j) {
         gradients(o, j) = sums(n_ + o, j) - new_penalty(j) * weights(o)[j];
         objectives_[o] += new_penalty(j) * weights(o)[j] * weights(o)[j];
-        moved[j] = weights(o)[j] - core_.weights(o)[j];
+        moved[j] = weights(o)[j] - estimate_.weights(o)[j];
       }
-      if (!core_.has_factors() || !stepped_) continue;
+      if (!estimate_.has_factors() || !stepped_) continue;
       linalg::multiply_lower_transposed(old_root_, moved.data());
       objectives_[o] += decay_ * linalg::dot(moved.data(), moved.data(), n_);
       linalg::multiply_lower(old_root_, moved.data());
@@ -198,7 +212,7 @@ class GramUpdate {
   /// Takes the Newton step. Returns false if an objective was lost to cancellation.
   bool step(PaddedMatrix& gradients) {
     const runtime::Context context =
-        runtime::Context(core_.options.n_jobs).for_work(4.0 * static_cast<double>(l_ * n_ * n_));
+        runtime::Context(estimate_.options.n_jobs).for_work(4.0 * static_cast<double>(l_ * n_ * n_));
     linalg::multiply_lower(inverse_root_, gradients, context);
     bool kept = true;
     for (std::size_t o = 0; o < l_; ++o) {
@@ -208,22 +222,22 @@ class GramUpdate {
     }
     linalg::multiply_lower_transposed(inverse_root_, gradients, context);
     for (std::size_t o = 0; o < l_; ++o)
-      linalg::add_scaled(&weights_[o * core_.arrays.width], 1.0, gradients.row(o), n_);
+      linalg::add_scaled(&weights_[o * estimate_.arrays.width], 1.0, gradients.row(o), n_);
     stepped_ = true;
     return kept;
   }
 
   [[nodiscard]] const double* weights(std::size_t output) const {
-    return &weights_[output * core_.arrays.width];
+    return &weights_[output * estimate_.arrays.width];
   }
 
-  Core& core_;
+  Estimate& estimate_;
   std::size_t n_;
   std::size_t l_;
   std::size_t rows_;
   runtime::Context context_;
   double decay_;
-  Moments moments_;
+  CrossProducts products_;
   PaddedMatrix old_root_;
   PaddedMatrix inverse_root_;
   runtime::AlignedVector<double> weights_;
@@ -238,31 +252,42 @@ class GramUpdate {
   double weight_sum_ = 0.0;
 };
 
-bool gram_route_pays(const Core& core, const Batch& batch) {
-  const auto n = static_cast<double>(core.features());
-  const auto l = static_cast<double>(core.outputs());
-  const double in_turn = row_by_row_work(core, batch.rows());
-  // The sums, the old factor and the room to factor them are several times the state.
-  const double bytes = 32.0 * (n + l) * (n + l);
-  return gram_work(core, batch) < in_turn &&
-         (bytes < 1e8 || bytes < 0.5 * platform::memory_limit());
+bool gram_route_pays(const Estimate& estimate, const Batch& batch) {
+  const auto n = static_cast<double>(estimate.features());
+  const auto l = static_cast<double>(estimate.outputs());
+  const double in_turn = row_by_row_work(estimate, batch.rows());
+  // The sums, the old factor and the scratch to factor them are four square matrices.
+  const double bytes = 4.0 * sizeof(double) * (n + l) * (n + l);
+  // Any machine has this much, and asking for its limit would show in a small block's time.
+  constexpr double surely_available = 1e8;
+  // More would crowd out the rows themselves.
+  constexpr double most_of_memory = 0.5;
+  return gram_work(estimate, batch) < in_turn &&
+         (bytes < surely_available || bytes < most_of_memory * platform::memory_limit());
 }
 
 }  // namespace
 
-double gram_work(const Core& core, const Batch& batch) {
-  const auto n = static_cast<double>(core.features());
-  const auto l = static_cast<double>(core.outputs());
-  const double factoring = (core.has_factors() ? 1.2 : 0.6) * n * n * n + 200.0 * n * n + 1e5;
-  return factoring + Moments::work(batch.x, core.outputs()) + l * (n * n + 20.0 * l);
+double gram_work(const Estimate& estimate, const Batch& batch) {
+  const auto n = static_cast<double>(estimate.features());
+  const auto l = static_cast<double>(estimate.outputs());
+  // Measured costs. They only choose between routes, so an error in them costs time and no digits.
+  // Inverting a Cholesky factor takes n^3 times this, and as much again to undo the old one.
+  constexpr double per_inversion = 0.6;
+  constexpr double per_element = 200.0;
+  constexpr double per_pair_of_outputs = 20.0;
+  constexpr double per_call = 1e5;
+  const double inversions = estimate.has_factors() ? 2.0 : 1.0;
+  const double factoring = inversions * per_inversion * n * n * n + per_element * n * n + per_call;
+  return factoring + CrossProducts::work(batch.x, estimate.outputs()) + l * (n * n + per_pair_of_outputs * l);
 }
 
-void learn_batch(Core& core, const Batch& batch) {
-  core.reserve_factors();
-  if (gram_route_pays(core, batch)) {
-    if (GramUpdate update(core, batch); update.solve()) return update.commit();
+void learn_batch(Estimate& estimate, const Batch& batch) {
+  estimate.reserve_factors();
+  if (gram_route_pays(estimate, batch)) {
+    if (GramUpdate update(estimate, batch); update.solve()) return update.commit();
   }
-  learn_in_turn(core, batch, nullptr);
+  learn_row_by_row(estimate, batch, nullptr);
 }
 
 }  // namespace fitlet::ridge

@@ -11,13 +11,13 @@ KeptRows::KeptRows(std::size_t features, std::size_t outputs, std::size_t capaci
   values_.reserve(std::min(capacity, most_reserved / width()) * width());
 }
 
-KeptRows::Row KeptRows::at(std::size_t age) const {
+RowView KeptRows::at(std::size_t age) const {
   const std::size_t slot = oldest_ + age;
   const double* const start = &values_[(slot < capacity_ ? slot : slot - capacity_) * width()];
   return {start, start + features_, start[width() - 1]};
 }
 
-void KeptRows::push(const Row& row) {
+void KeptRows::push(const RowView& row) {
   std::size_t slot = size();
   if (full()) {
     slot = std::exchange(oldest_, (oldest_ + 1) % capacity_);

@@ -10,6 +10,12 @@
 
 namespace fitlet::ridge {
 
+struct RowView {
+  const double* x;
+  const double* y;
+  double weight;
+};
+
 /// The latest rows, up to a capacity. Each is stored as its features, targets and weight.
 class KeptRows {
  public:
@@ -19,16 +25,11 @@ class KeptRows {
   [[nodiscard]] std::size_t size() const { return values_.size() / width(); }
   [[nodiscard]] bool full() const { return size() == capacity_; }
 
-  struct Row {
-    const double* x;
-    const double* y;
-    double weight;
-  };
   /// The row that has `age` older ones before it.
-  [[nodiscard]] Row at(std::size_t age) const;
+  [[nodiscard]] RowView at(std::size_t age) const;
 
   /// When full, this replaces the oldest row.
-  void push(const Row& row);
+  void push(const RowView& row);
   void insert_output(std::size_t position);
   void erase_output(std::size_t position);
 
@@ -44,7 +45,7 @@ class KeptRows {
     std::vector<double> weights(size());
     for (std::size_t row = 0; row < size(); ++row) weights[row] = values_[(row + 1) * width() - 1];
     const auto stride = static_cast<std::ptrdiff_t>(width());
-    Batch rows(Inputs(MatrixView(values_.data(), size(), features_, stride, 1)),
+    Batch rows(FeatureRows(MatrixView(values_.data(), size(), features_, stride, 1)),
                MatrixView(values_.data() + features_, size(), outputs_, stride, 1), weights);
     rows.accepted = true;
     visit(rows);

@@ -12,7 +12,7 @@
 #include "fitlet/error.hpp"
 #include "learners/ridge/dual_route.hpp"
 #include "learners/ridge/gram_route.hpp"
-#include "learners/ridge/pipeline.hpp"
+#include "learners/ridge/row_by_row.hpp"
 #include "learners/ridge/predict.hpp"
 #include "linalg/triangular.hpp"
 #include "linalg/tridiagonal.hpp"
@@ -47,11 +47,11 @@ constexpr double most_dual_inflation = 1e8;
 constexpr double most_safe_inflation = 1e12;
 
 /// The largest of the features' variance inflation factors, under the covariance M'M.
-double inflation_of(const Core& core, const PaddedMatrix& inverse_root) {
+double inflation_of(const Estimate& estimate, const PaddedMatrix& inverse_root) {
   const std::vector<double> variances = linalg::column_squares(inverse_root);
   double inflation = 1.0;
-  for (std::size_t j = 0; j < core.features(); ++j)
-    inflation = std::max(inflation, core.arrays.information[j] * variances[j]);
+  for (std::size_t j = 0; j < estimate.features(); ++j)
+    inflation = std::max(inflation, estimate.arrays.information[j] * variances[j]);
   return inflation;
 }
 
@@ -63,17 +63,17 @@ struct CovarianceRoot {
 
 /// The root of the covariance within the span of the data. No learned row has a part along a null
 /// vector, but the large variance there would spread its rounding over all the rest.
-CovarianceRoot without_null_vectors(const Core& core, PaddedMatrix inverse_root,
+CovarianceRoot without_null_vectors(const Estimate& estimate, PaddedMatrix inverse_root,
                                     const runtime::Context& context) {
   // The most that the data may add to the penalty along a null vector; leverages change by as much.
   constexpr double most_data_share = 1e-8;
   CovarianceRoot root{std::move(inverse_root)};
   std::vector<std::size_t> kept;
-  for (std::size_t j = 0; j < core.features(); ++j) {
+  for (std::size_t j = 0; j < estimate.features(); ++j) {
     double* const row = root.matrix.row(j);
     const double square = linalg::dot(row, row, j + 1);
-    if (core.arrays.information[j] * row[j] * row[j] <= most_plain_inflation ||
-        core.options.alpha * square <= 1.0 - most_data_share) {
+    if (estimate.arrays.information[j] * row[j] * row[j] <= most_plain_inflation ||
+        estimate.options.alpha * square <= 1.0 - most_data_share) {
       kept.push_back(j);
       continue;
     }
@@ -98,13 +98,13 @@ class AlphaPath {
  public:
   /// `root` is that of the covariance, or of as much of it as the rows to be predicted have a part
   /// in.
-  AlphaPath(const Core& core, CovarianceRoot root, std::span<const double> alphas,
+  AlphaPath(const Estimate& estimate, CovarianceRoot root, std::span<const double> alphas,
             const runtime::Context& context)
-      : core_(core), n_(core.features()), l_(core.outputs()), context_(context) {
+      : estimate_(estimate), n_(estimate.features()), l_(estimate.outputs()), context_(context) {
     PaddedMatrix& basis = root.matrix;
     // The rounding in a leverage is epsilon times the condition number of the scaled features.
     least_remaining_ =
-        std::clamp(std::sqrt(inflation_of(core, basis)) * epsilon / leverage_accuracy,
+        std::clamp(std::sqrt(inflation_of(estimate, basis)) * epsilon / leverage_accuracy,
                    least_remaining, most_remaining_to_refit);
     PaddedMatrix square(n_, n_);
     panels_.assign(basis.view(), root.shape, context);
@@ -119,16 +119,16 @@ class AlphaPath {
     for (std::size_t j = 0; j < n_; ++j) {
       std::copy_n(basis.row(j), n_, stacked.row(j));
       for (std::size_t o = 0; o < l_; ++o)
-        rotated(o, j) = linalg::dot(basis.row(j), core.weights(o), n_);
+        rotated(o, j) = linalg::dot(basis.row(j), estimate.weights(o), n_);
     }
     PaddedMatrix changes(alphas.size() * l_, n_);
     for (std::size_t a = 0; a < alphas.size(); ++a) {
-      const double extra = alphas[a] - core.options.alpha;
+      const double extra = alphas[a] - estimate.options.alpha;
       factors_.push_back(tridiagonal.shifted(1.0, extra));
       for (std::size_t o = 0; o < l_; ++o) {
         linalg::add_scaled(changes.row(a * l_ + o), -extra, rotated.row(o), n_);
         factors_.back().solve(changes.row(a * l_ + o));
-        std::copy_n(core.weights(o), n_, stacked.row(runtime::padded(n_) + a * l_ + o));
+        std::copy_n(estimate.weights(o), n_, stacked.row(runtime::padded(n_) + a * l_ + o));
       }
     }
     panels_.assign(basis.transposed(), Shape::full, context);
@@ -142,7 +142,7 @@ class AlphaPath {
   [[nodiscard]] std::vector<double> error_sums(const Batch& batch,
                                                std::vector<std::size_t>& decisive) const {
     std::vector<Scratch> scratch(context_.threads(), make_scratch());
-    visit_centred_rows(core_, batch.x, run, context_,
+    visit_centred_rows(estimate_, batch.x, run, context_,
                        [&](std::size_t first, const Block& rows, std::size_t member) {
                          find_residuals(batch, first, rows, scratch[member]);
                          add_errors(batch, first, rows.rows, scratch[member]);
@@ -161,7 +161,7 @@ class AlphaPath {
   void add_held_out(const Batch& batch, std::size_t row, std::vector<double>& sums) const {
     Scratch scratch = make_scratch();
     PaddedMatrix centred(1, n_);
-    batch.x.load(row, core_.arrays.mean_high.data(), centred.block());
+    batch.x.load(row, estimate_.arrays.mean_high.data(), centred.block());
     find_residuals(batch, row, centred.block(), scratch);
     for (std::size_t a = 0; a < sums.size(); ++a) {
       for (std::size_t o = 0; o < l_; ++o)
@@ -170,6 +170,7 @@ class AlphaPath {
   }
 
  private:
+  /// Rows at a time. Fewer make the product inefficient; more leave the cache before they are used.
   static constexpr std::size_t run = 96;
 
   struct Scratch {
@@ -194,7 +195,7 @@ class AlphaPath {
     linalg::add_product(scratch.projected.block(), panels_, scratch.rows, {.accumulate = false});
     double targets[run];
     for (std::size_t o = 0; o < l_; ++o) {
-      const double offset = fit_at_mean_high(core_, o);
+      const double offset = fit_at_mean_high(estimate_, o);
       for (std::size_t i = 0; i < rows.rows; ++i) targets[i] = batch.y(first + i, o) - offset;
       for (std::size_t a = 0; a < factors_.size(); ++a)
         linalg::add_scaled(residuals(scratch, a, o), -1.0, targets, rows.rows);
@@ -203,7 +204,7 @@ class AlphaPath {
 
   void add_errors(const Batch& batch, std::size_t first, std::size_t count,
                   Scratch& scratch) const {
-    const double of_intercept = core_.options.fit_intercept ? 1.0 / core_.weight_sum : 0.0;
+    const double of_intercept = estimate_.options.fit_intercept ? 1.0 / estimate_.weight_sum : 0.0;
     double weights[run];
     double scales[run];
     for (std::size_t i = 0; i < count; ++i) weights[i] = batch.weight(first + i);
@@ -227,7 +228,7 @@ class AlphaPath {
     }
   }
 
-  const Core& core_;
+  const Estimate& estimate_;
   std::size_t n_;
   std::size_t l_;
   runtime::Context context_;
@@ -236,21 +237,23 @@ class AlphaPath {
   Panels panels_;
 };
 
-Learner with_alpha(const Learner& blank, double alpha) {
-  RidgeOptions options = blank.core.options;
+Engine with_alpha(const Engine& blank, double alpha) {
+  RidgeOptions options = blank.estimate.options;
   options.alpha = alpha;
-  return Learner(Core(blank.core.features(), blank.core.outputs(), options), blank.map);
+  return Engine(Estimate(blank.estimate.features(), blank.estimate.outputs(), options), blank.map);
 }
 
 /// Really leaves out each of a few rows.
-void add_by_refitting(const Learner& blank, const Batch& batch, std::span<const double> alphas,
+void add_by_refitting(const Engine& blank, const Batch& batch, std::span<const double> alphas,
                       std::span<const std::size_t> rows, const runtime::Context& context,
                       std::vector<double>& sums) {
   // A few refits are always allowed. More are refused if they would take over a minute or so.
   constexpr std::size_t few_rows = 16;
   constexpr double most_work = 1e12;
+  // A row's fixed cost is that of this many more features.
+  constexpr std::size_t row_overhead = 30;
   const double work =
-      static_cast<double>(rows.size() * batch.rows()) * std::pow(blank.core.features() + 30, 2);
+      static_cast<double>(rows.size() * batch.rows()) * std::pow(blank.estimate.features() + row_overhead, 2);
   if (rows.size() > few_rows && work > most_work) {
     throw InvalidInput(
         fmt::format("at alpha {}, {} rows, such as row {}, each decide their own prediction; try "
@@ -261,34 +264,34 @@ void add_by_refitting(const Learner& blank, const Batch& batch, std::span<const 
     std::vector<double> weights(batch.weights.begin(), batch.weights.end());
     weights.resize(batch.rows(), 1.0);
     weights[row] = 0.0;
-    Learner rest = with_alpha(blank, alphas.front());
+    Engine rest = with_alpha(blank, alphas.front());
     Batch others(batch.x, batch.y, weights);
     others.accepted = true;
-    learn_batch(rest.core, others);
-    AlphaPath(rest.core, {rest.core.inverse_root()}, alphas, context)
+    learn_batch(rest.estimate, others);
+    AlphaPath(rest.estimate, {rest.estimate.inverse_root()}, alphas, context)
         .add_held_out(batch, row, sums);
   }
 }
 
-void raise_penalty(Core& core, double alpha) {
+void raise_penalty(Estimate& estimate, double alpha) {
   const runtime::Context context;
-  Pipeline pipeline(core, core.features());
-  for (std::size_t j = 0; j < core.features(); ++j) {
+  BlockSweep sweep(estimate, estimate.features());
+  for (std::size_t j = 0; j < estimate.features(); ++j) {
     context.poll();
-    core.add_penalty(pipeline, j, alpha - core.options.alpha);
+    estimate.add_penalty(sweep, j, alpha - estimate.options.alpha);
   }
-  pipeline.finish();
-  core.options.alpha = alpha;
-  std::ranges::fill(core.penalty, alpha);
+  sweep.finish();
+  estimate.options.alpha = alpha;
+  std::ranges::fill(estimate.penalty, alpha);
 }
 
 }  // namespace
 
-LeaveOneOut::LeaveOneOut(const Learner& blank, const Batch& batch) : blank_(blank), batch_(batch) {
+LeaveOneOut::LeaveOneOut(const Engine& blank, const Batch& batch) : blank_(blank), batch_(batch) {
   // Each row's errors over a grid cost about as much as this many more features.
   constexpr std::size_t grid_work = 100;
-  const RidgeOptions& options = blank.core.options;
-  const std::size_t n = blank.core.features();
+  const RidgeOptions& options = blank.estimate.options;
+  const std::size_t n = blank.estimate.features();
   context_ = runtime::Context(options.n_jobs)
                  .for_work(static_cast<double>(batch.rows() * n * (n + grid_work)));
   by_dual_ = batch.rows() <= n;
@@ -363,13 +366,13 @@ std::vector<double> LeaveOneOut::primal_error_sums(std::span<const double> alpha
   for (auto begin = sorted.begin(); begin != sorted.end();) {
     const std::span<const double> span(begin,
                                        std::ranges::upper_bound(sorted, *begin * widest_span));
-    Learner base = with_alpha(blank_, *begin);
-    learn_batch(base.core, batch_);
-    PaddedMatrix root = base.core.inverse_root();
-    const double inflation = inflation_of(base.core, root);
+    Engine base = with_alpha(blank_, *begin);
+    learn_batch(base.estimate, batch_);
+    PaddedMatrix root = base.estimate.inverse_root();
+    const double inflation = inflation_of(base.estimate, root);
     std::vector<std::size_t> decisive;
     std::vector<double> found =
-        AlphaPath(base.core, without_null_vectors(base.core, std::move(root), context_), span,
+        AlphaPath(base.estimate, without_null_vectors(base.estimate, std::move(root), context_), span,
                   context_)
             .error_sums(batch_, decisive);
     add_by_refitting(blank_, batch_, span, decisive, context_, found);
@@ -378,7 +381,7 @@ std::vector<double> LeaveOneOut::primal_error_sums(std::span<const double> alpha
         if (alphas[a] == span[k]) sums[a] = found[k];
       }
     }
-    if (!least_ || *begin < least_->core.options.alpha) {
+    if (!least_ || *begin < least_->estimate.options.alpha) {
       note_headroom(*begin, most_safe_inflation / inflation);
       least_ = std::move(base);
     }
@@ -391,7 +394,7 @@ std::vector<double> LeaveOneOut::errors(std::span<const double> alphas) {
   std::optional<std::vector<double>> sums = by_dual_ ? dual_error_sums(alphas) : std::nullopt;
   if (by_dual_ && !sums && !distinct_ && (distinct_ = DistinctRows::of(batch_))) {
     merged_.emplace(batch_.x, distinct_->targets, distinct_->weights);
-    kernel_ = rows_.emplace(*merged_, blank_.core.options.fit_intercept, context_).kernel();
+    kernel_ = rows_.emplace(*merged_, blank_.estimate.options.fit_intercept, context_).kernel();
     sums = dual_error_sums(alphas);
   }
   by_dual_ = sums.has_value();
@@ -400,19 +403,19 @@ std::vector<double> LeaveOneOut::errors(std::span<const double> alphas) {
   return std::move(*sums);
 }
 
-Learner LeaveOneOut::model(double alpha) && {
+Engine LeaveOneOut::model(double alpha) && {
   // Raising the penalty takes n updates, which is the quicker from this many rows a feature.
   constexpr std::size_t rows_to_raise_penalty = 3;
-  if (least_ && least_->core.options.alpha <= alpha &&
-      batch_.rows() > rows_to_raise_penalty * blank_.core.features()) {
-    raise_penalty(least_->core, alpha);
+  if (least_ && least_->estimate.options.alpha <= alpha &&
+      batch_.rows() > rows_to_raise_penalty * blank_.estimate.features()) {
+    raise_penalty(least_->estimate, alpha);
     least_->note_inputs(batch_.x.given());
     return std::move(*least_);
   }
-  Learner learner = with_alpha(blank_, alpha);
-  if (!rows_ || !is_wide(batch_.x) || !fit_dual(learner, batch_, *rows_, std::move(kernel_)))
-    learner.learn(batch_, nullptr);
-  return learner;
+  Engine engine = with_alpha(blank_, alpha);
+  if (!rows_ || !is_wide(batch_.x) || !fit_dual(engine, batch_, *rows_, std::move(kernel_)))
+    engine.learn(batch_, nullptr);
+  return engine;
 }
 
 }  // namespace fitlet::ridge

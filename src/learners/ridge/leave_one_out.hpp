@@ -7,7 +7,7 @@
 
 #include "learners/ridge/centred_rows.hpp"
 #include "learners/ridge/distinct_rows.hpp"
-#include "learners/ridge/learner.hpp"
+#include "learners/ridge/engine.hpp"
 
 namespace fitlet::ridge {
 
@@ -19,7 +19,7 @@ class LeaveOneOut {
   static constexpr double widest_span = 1.001e8;
 
   /// `blank` gives the options but for alpha. Both must outlast this object.
-  LeaveOneOut(const Learner& blank, const Batch& batch);
+  LeaveOneOut(const Engine& blank, const Batch& batch);
 
   /// For each alpha, the mean over rows and outputs of the row's weight times its squared error.
   [[nodiscard]] std::vector<double> errors(std::span<const double> alphas);
@@ -29,7 +29,7 @@ class LeaveOneOut {
   [[nodiscard]] double least_safe_alpha() const { return least_safe_alpha_; }
 
   /// The model of all the rows, for an alpha that has been tried.
-  [[nodiscard]] Learner model(double alpha) &&;
+  [[nodiscard]] Engine model(double alpha) &&;
 
  private:
   std::optional<std::vector<double>> dual_error_sums(std::span<const double> alphas);
@@ -37,7 +37,7 @@ class LeaveOneOut {
   /// Notes that a fit with `alpha` may be taken down until its inflation has grown by `headroom`.
   void note_headroom(double alpha, double headroom);
 
-  const Learner& blank_;
+  const Engine& blank_;
   const Batch& batch_;
   runtime::Context context_;
   /// These are only for no more rows than features; and the first two only if repeated rows have
@@ -48,7 +48,7 @@ class LeaveOneOut {
   PaddedMatrix kernel_;
   bool by_dual_ = false;
   /// The model of the least alpha that the primal form has tried.
-  std::optional<Learner> least_;
+  std::optional<Engine> least_;
   double least_safe_alpha_ = HUGE_VAL;
 };
 

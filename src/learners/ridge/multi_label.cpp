@@ -5,7 +5,7 @@
 
 #include "fitlet/error.hpp"
 #include "fitlet/ridge_classifier.hpp"
-#include "learners/ridge/learner.hpp"
+#include "learners/ridge/engine.hpp"
 
 namespace fitlet {
 namespace {
@@ -39,7 +39,7 @@ OnlineRidgeMultiLabel::OnlineRidgeMultiLabel(std::size_t features, std::size_t l
 
 OnlineRidgeMultiLabel::OnlineRidgeMultiLabel(OnlineRidge scores)
     : scores_(std::move(scores)), target_(scores_.outputs()) {
-  scores_.learner().targets = ridge::TargetKind::signs;
+  scores_.engine().targets = ridge::TargetKind::signs;
 }
 
 void OnlineRidgeMultiLabel::learn_one(std::span<const double> x, std::span<const double> labels,

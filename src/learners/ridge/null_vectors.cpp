@@ -7,22 +7,22 @@
 
 namespace fitlet::ridge {
 
-void project_out_null_vectors(Core& core) {
-  const std::size_t n = core.features();
-  settle(core.arrays);
+void project_out_null_vectors(Estimate& estimate) {
+  const std::size_t n = estimate.features();
+  settle(estimate.arrays);
   const auto inflation = [&](std::size_t j) {
-    return core.arrays.information[j] * core.arrays.diagonal[j];
+    return estimate.arrays.information[j] * estimate.arrays.diagonal[j];
   };
   const auto inflated = [&](std::size_t j) { return inflation(j) > most_plain_inflation; };
   std::size_t first = 0;
   while (first < n && !inflated(first)) ++first;
   if (first == n) return;
 
-  const runtime::Context context(core.options.n_jobs);
+  const runtime::Context context(estimate.options.n_jobs);
   // Row j is U_j times the root of d_j, so the penalised rows map it to a vector of length 1.
-  PaddedMatrix root = core.inverse_root();
+  PaddedMatrix root = estimate.inverse_root();
   std::vector<double> norms(n);
-  for (std::size_t i = 0; i < n; ++i) norms[i] = std::sqrt(std::fabs(core.arrays.information[i]));
+  for (std::size_t i = 0; i < n; ++i) norms[i] = std::sqrt(std::fabs(estimate.arrays.information[i]));
   std::vector<double> penalised(n);
   for (std::size_t j = first; j < n; ++j) {
     if (!inflated(j)) continue;
@@ -33,7 +33,7 @@ void project_out_null_vectors(Core& core) {
     const double rounding = collinearity_tolerance * terms;
     const double least_term = least_null_term(inflation(j)) * terms;
     for (std::size_t i = 0; i <= j; ++i)
-      penalised[i] = std::fabs(null[i]) * norms[i] > least_term ? core.penalty[i] * null[i] : 0.0;
+      penalised[i] = std::fabs(null[i]) * norms[i] > least_term ? estimate.penalty[i] * null[i] : 0.0;
     // The penalty's share of that length: all of it for a null vector, and next to none otherwise.
     const double share = linalg::dot(penalised.data(), null, j + 1);
     if (share < 0.5) continue;
@@ -45,10 +45,10 @@ void project_out_null_vectors(Core& core) {
     for (std::size_t k = j + 1; k < n; ++k) {
       project(root.row(k), 1.0);
     }
-    for (std::size_t o = 0; o < core.outputs(); ++o)
-      project(core.weights(o), std::sqrt(core.arrays.outputs[o].objective));
+    for (std::size_t o = 0; o < estimate.outputs(); ++o)
+      project(estimate.weights(o), std::sqrt(estimate.arrays.outputs[o].objective));
   }
-  core.set_inverse_root(root);
+  estimate.set_inverse_root(root);
 }
 
 }  // namespace fitlet::ridge

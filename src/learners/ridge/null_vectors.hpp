@@ -1,6 +1,6 @@
 #pragma once
 
-#include "learners/ridge/core.hpp"
+#include "learners/ridge/estimate.hpp"
 
 namespace fitlet::ridge {
 
@@ -10,6 +10,6 @@ namespace fitlet::ridge {
 /// in scale leave such parts too. This removes them, wherever rounding can account for them.
 ///
 /// It takes O(n^2) for each null vector, and O(n) if there is none.
-void project_out_null_vectors(Core& core);
+void project_out_null_vectors(Estimate& estimate);
 
 }  // namespace fitlet::ridge

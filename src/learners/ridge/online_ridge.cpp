@@ -11,7 +11,7 @@
 #include "learners/ridge/backlog.hpp"
 #include "learners/ridge/combine.hpp"
 #include "learners/ridge/dual_route.hpp"
-#include "learners/ridge/learner.hpp"
+#include "learners/ridge/engine.hpp"
 #include "learners/ridge/null_vectors.hpp"
 #include "learners/ridge/predict.hpp"
 #include "learners/ridge/select_from_state.hpp"
@@ -25,17 +25,17 @@
 namespace fitlet {
 namespace {
 
-using ridge::Core;
-using ridge::Learner;
+using ridge::Estimate;
+using ridge::Engine;
 
-void require_sizes(const Learner& learner, std::span<const double> x, std::span<const double> y) {
-  if (x.size() != learner.input_size()) {
+void require_sizes(const Engine& engine, std::span<const double> x, std::span<const double> y) {
+  if (x.size() != engine.input_size()) {
     throw InvalidInput(
-        fmt::format("x has {} features, but the model expects {}", x.size(), learner.input_size()));
+        fmt::format("x has {} features, but the model expects {}", x.size(), engine.input_size()));
   }
-  if (y.size() != learner.core.outputs()) {
+  if (y.size() != engine.estimate.outputs()) {
     throw InvalidInput(fmt::format("y has {} outputs, but the model expects {}", y.size(),
-                                   learner.core.outputs()));
+                                   engine.estimate.outputs()));
   }
 }
 
@@ -44,9 +44,9 @@ void require_valid(std::span<const double> values, std::string_view name) {
 }
 
 /// Says what is wrong with a row that was refused.
-[[noreturn]] void refuse_row(const Learner& learner, std::span<const double> x,
+[[noreturn]] void refuse_row(const Engine& engine, std::span<const double> x,
                              std::span<const double> y) {
-  require_sizes(learner, x, y);
+  require_sizes(engine, x, y);
   require_valid(x, "x");
   require_valid(y, "y");
   throw InvalidInput("the row overflows the model; rescale the data");
@@ -54,62 +54,62 @@ void require_valid(std::span<const double> values, std::string_view name) {
 
 // These two stay out of line, so that the short paths around them need no stack frame.
 
-[[gnu::noinline]] void learn_any_row(Learner& learner, std::span<const double> x,
+[[gnu::noinline]] void learn_any_row(Engine& engine, std::span<const double> x,
                                      std::span<const double> y, double weight) {
-  Core& core = learner.core;
-  if (x.size() != learner.input_size() || y.size() != core.outputs()) refuse_row(learner, x, y);
+  Estimate& estimate = engine.estimate;
+  if (x.size() != engine.input_size() || y.size() != estimate.outputs()) refuse_row(engine, x, y);
   if (weight != 1.0) ridge::require_valid_weight(weight, "sample_weight");
-  if (!core.has_factors() && !learner.dual_window) {
+  if (!estimate.has_factors() && !engine.dual_window) {
     require_valid(x, "x");
     require_valid(y, "y");
-    learner.go_online();
-    core.start_factors();
+    engine.go_online();
+    estimate.start_factors();
   }
   const double* row = x.data();
-  if (learner.map) {
+  if (engine.map) {
     require_valid(x, "x");
-    learner.map->transform_one(x, learner.mapped_row);
-    row = learner.mapped_row.data();
+    engine.map->transform_one(x, engine.mapped_row);
+    row = engine.mapped_row.data();
   }
-  const ridge::WildRowFilter filter{core};
-  const bool learned = core.options.window != 0
-                           ? ridge::slide_window(learner, {row, y.data(), weight}, nullptr)
-                           : !std::isnan(core.learn_row(filter, row, y.data(), weight, nullptr));
-  if (!learned) refuse_row(learner, x, y);
+  const ridge::WildRowFilter filter{estimate};
+  const bool learned = estimate.options.window != 0
+                           ? ridge::slide_window(engine, {row, y.data(), weight}, nullptr)
+                           : !std::isnan(estimate.learn_row(filter, row, y.data(), weight, nullptr));
+  if (!learned) refuse_row(engine, x, y);
   // The first rows leave the most rounding, so this is done ever more seldom.
-  if (core.rows_seen > core.features() && std::has_single_bit(core.rows_seen - core.features()) &&
-      core.has_factors()) {
+  if (estimate.rows_seen > estimate.features() && std::has_single_bit(estimate.rows_seen - estimate.features()) &&
+      estimate.has_factors()) {
     const runtime::Uninterrupted whole;
-    ridge::project_out_null_vectors(core);
+    ridge::project_out_null_vectors(estimate);
   }
-  if (learner.map) learner.note_inputs(MatrixView(x.data(), 1, x.size()));
+  if (engine.map) engine.note_inputs(MatrixView(x.data(), 1, x.size()));
 }
 
-[[gnu::noinline]] void predict_mapped_row(const Learner& learner, std::span<const double> x,
+[[gnu::noinline]] void predict_mapped_row(const Engine& engine, std::span<const double> x,
                                           std::span<double> y) {
-  require_sizes(learner, x, y);
+  require_sizes(engine, x, y);
   require_valid(x, "x");
   thread_local std::vector<double> mapped;
-  mapped.resize(learner.map->count());
-  learner.map->transform_one(x, mapped);
-  learner.core.kernels.predict(learner.core.arrays, mapped.data(), y.data());
+  mapped.resize(engine.map->count());
+  engine.map->transform_one(x, mapped);
+  engine.estimate.kernels.predict(engine.estimate.arrays, mapped.data(), y.data());
 }
 
 }  // namespace
 
 OnlineRidge::OnlineRidge(std::size_t features, std::size_t outputs, const RidgeOptions& options)
-    : OnlineRidge(ridge::blank_learner(features, outputs, options)) {}
+    : OnlineRidge(ridge::blank_engine(features, outputs, options)) {}
 OnlineRidge::OnlineRidge(const RidgeState& state)
-    : backlog_(std::make_unique<ridge::Backlog>(ridge::learner_from(state))),
+    : backlog_(std::make_unique<ridge::Backlog>(ridge::engine_from(state))),
       lineage_(state.lineage) {
   if (lineage_.empty() && rows_seen() > 0) name_by_weights();
 }
-OnlineRidge::OnlineRidge(Learner fitted)
+OnlineRidge::OnlineRidge(Engine fitted)
     : backlog_(std::make_unique<ridge::Backlog>(std::move(fitted))) {
   if (rows_seen() > 0) name_by_weights();
 }
 OnlineRidge::OnlineRidge(const OnlineRidge& other)
-    : backlog_(std::make_unique<ridge::Backlog>(other.learner())), lineage_(other.lineage_) {}
+    : backlog_(std::make_unique<ridge::Backlog>(other.engine())), lineage_(other.lineage_) {}
 OnlineRidge::OnlineRidge(OnlineRidge&& other) noexcept = default;
 OnlineRidge::~OnlineRidge() = default;
 
@@ -119,8 +119,8 @@ OnlineRidge& OnlineRidge::operator=(OnlineRidge other) noexcept {
   return *this;
 }
 
-Learner& OnlineRidge::learner() { return backlog_->current(); }
-const Learner& OnlineRidge::learner() const { return backlog_->current(); }
+Engine& OnlineRidge::engine() { return backlog_->current(); }
+const Engine& OnlineRidge::engine() const { return backlog_->current(); }
 
 void OnlineRidge::name_by_rows(const Samples& x, const MatrixView& y,
                                std::span<const double> weights) {
@@ -132,30 +132,30 @@ void OnlineRidge::name_by_weights() { lineage_.settle(coef().values(), intercept
 
 [[gnu::noinline]] void OnlineRidge::learn_first_row(std::span<const double> x,
                                                     std::span<const double> y, double weight) {
-  learn_any_row(learner(), x, y, weight);
+  learn_any_row(engine(), x, y, weight);
   lineage_.take(MatrixView(x.data(), 1, x.size()), {y.data(), 1, y.size()}, {&weight, 1});
 }
 
 void OnlineRidge::learn_one(std::span<const double> x, std::span<const double> y, double weight) {
   if (lineage_.is_open()) [[unlikely]]
     return learn_first_row(x, y, weight);
-  Core& core = learner().core;
-  const bool plain = core.plain && weight == 1.0 && x.size() == core.features() && y.size() == 1;
-  if (plain && core.kernels.learn_plain(core.arrays, x.data(), y[0], core.options.fit_intercept,
-                                        core.weight_sum)) {
-    ++core.rows_seen;
+  Estimate& estimate = engine().estimate;
+  const bool plain = estimate.plain && weight == 1.0 && x.size() == estimate.features() && y.size() == 1;
+  if (plain && estimate.kernels.learn_plain(estimate.arrays, x.data(), y[0], estimate.options.fit_intercept,
+                                        estimate.weight_sum)) {
+    ++estimate.rows_seen;
   } else {
-    learn_any_row(learner(), x, y, weight);
+    learn_any_row(engine(), x, y, weight);
   }
 }
 
 void OnlineRidge::predict_one(std::span<const double> x, std::span<double> y) const {
-  const Learner& model = learner();
-  const Core& core = model.core;
+  const Engine& model = engine();
+  const Estimate& estimate = model.estimate;
   if (model.map) return predict_mapped_row(model, x, y);
-  if (x.size() != core.features() || y.size() != core.outputs() ||
-      !core.kernels.predict(core.arrays, x.data(), y.data())) {
-    refuse_row(learner(), x, y);
+  if (x.size() != estimate.features() || y.size() != estimate.outputs() ||
+      !estimate.kernels.predict(estimate.arrays, x.data(), y.data())) {
+    refuse_row(engine(), x, y);
   }
 }
 
@@ -166,10 +166,10 @@ void OnlineRidge::partial_fit(const Samples& x, const MatrixView& y,
 }
 
 void OnlineRidge::fit(const Samples& x, const MatrixView& y, std::span<const double> weights) {
-  const ridge::Batch batch = learner().batch(x, y, weights);
-  Learner fresh = learner().blank();
+  const ridge::Batch batch = engine().batch(x, y, weights);
+  Engine fresh = engine().blank();
   if (!ridge::fit_dual(fresh, batch)) fresh.learn(batch, nullptr);
-  learner() = std::move(fresh);
+  engine() = std::move(fresh);
   lineage_ = lineage_.restarted();
   name_by_rows(x, y, weights);
   lineage_.settle();
@@ -177,29 +177,29 @@ void OnlineRidge::fit(const Samples& x, const MatrixView& y, std::span<const dou
 
 Matrix OnlineRidge::prequential(const Samples& x, const MatrixView& y,
                                 std::span<const double> weights) {
-  const ridge::Batch batch = learner().batch(x, y, weights);
+  const ridge::Batch batch = engine().batch(x, y, weights);
   Matrix predictions(batch.rows(), outputs());
-  learner().learn(batch, &predictions);
+  engine().learn(batch, &predictions);
   name_by_rows(x, y, weights);
   return predictions;
 }
 
 Matrix OnlineRidge::predict(const Samples& x) const {
-  return ridge::predict(learner().core, learner().inputs(x));
+  return ridge::predict(engine().estimate, engine().inputs(x));
 }
 
 Matrix OnlineRidge::predict_std(const Samples& x) const {
-  const ridge::Inputs inputs = learner().inputs(x);
-  return learner().with_covariance(
-      [&](const Core& core) { return ridge::predict_std(core, inputs); });
+  const ridge::FeatureRows inputs = engine().inputs(x);
+  return engine().with_covariance(
+      [&](const Estimate& estimate) { return ridge::predict_std(estimate, inputs); });
 }
 
 std::vector<double> OnlineRidge::noise_std() const {
-  return learner().with_covariance(ridge::noise_std);
+  return engine().with_covariance(ridge::noise_std);
 }
 
 void OnlineRidge::unlearn(const Samples& x, const MatrixView& y, std::span<const double> weights) {
-  ridge::unlearn(learner(), learner().batch(x, y, weights));
+  ridge::unlearn(engine(), engine().batch(x, y, weights));
   if (rows_seen() == 0) {
     lineage_ = lineage_.restarted();
   } else if (x.rows() > 0 && lineage_.unlearn(x, y, weights)) {
@@ -208,25 +208,25 @@ void OnlineRidge::unlearn(const Samples& x, const MatrixView& y, std::span<const
 }
 
 void OnlineRidge::merge(const OnlineRidge& other) {
-  ridge::require_compatible(learner(), other.learner());
+  ridge::require_compatible(engine(), other.engine());
   if (lineage_.overlaps(other.lineage_)) {
     throw InvalidInput(
         "cannot merge models that hold the same shard, since its rows would count twice\n"
         "  hint: add only new shards to a merged model, or merge the shards alone afresh");
   }
-  ridge::merge(learner(), other.learner());
+  ridge::merge(engine(), other.engine());
   lineage_.add(other.lineage_, other.rows_seen());
 }
 
 OnlineRidge OnlineRidge::rearranged(std::size_t features,
                                     std::span<const std::size_t> places) const {
-  OnlineRidge result(ridge::rearranged(learner(), features, places));
+  OnlineRidge result(ridge::rearranged(engine(), features, places));
   result.lineage_ = lineage_;
   return result;
 }
 
 OnlineRidge OnlineRidge::without_features(std::span<const std::size_t> dropped) const {
-  OnlineRidge result(ridge::without_features(learner(), dropped));
+  OnlineRidge result(ridge::without_features(engine(), dropped));
   result.lineage_ = lineage_;
   return result;
 }
@@ -243,9 +243,9 @@ OnlineRidge OnlineRidge::widened(std::size_t features, std::span<const std::size
 
 RidgeSelection OnlineRidge::select(std::size_t count) const {
   ridge::require_selectable(options(), features(), count);
-  RidgeSelection selection = learner().with_covariance([&](const Core& core) {
-    return ridge::select_from_state(core, count,
-                                    learner().targets == ridge::TargetKind::indicators);
+  RidgeSelection selection = engine().with_covariance([&](const Estimate& estimate) {
+    return ridge::select_from_state(estimate, count,
+                                    engine().targets == ridge::TargetKind::indicators);
   });
   selection.model.lineage_ = lineage_;
   return selection;
@@ -255,14 +255,14 @@ void OnlineRidge::insert_output(std::size_t position) {
   if (position > outputs()) {
     throw InvalidInput(fmt::format("position {} is past the {} outputs", position, outputs()));
   }
-  if (learner().dual_window) learner().go_online();
-  if (learner().deferred)
-    learner().deferred = std::make_shared<ridge::DeferredCovariance>(*learner().deferred, position);
-  learner().window.insert_output(position);
-  learner().core.insert_output(position);
-  std::vector<double>& peaks = learner().guard.peaks;
+  if (engine().dual_window) engine().go_online();
+  if (engine().deferred)
+    engine().deferred = std::make_shared<ridge::DeferredCovariance>(*engine().deferred, position);
+  engine().window.insert_output(position);
+  engine().estimate.insert_output(position);
+  std::vector<double>& peaks = engine().guard.peaks;
   if (!peaks.empty()) {
-    peaks.insert(peaks.begin() + static_cast<std::ptrdiff_t>(learner().core.features() + position),
+    peaks.insert(peaks.begin() + static_cast<std::ptrdiff_t>(engine().estimate.features() + position),
                  0.0);
   }
 }
@@ -271,30 +271,30 @@ void OnlineRidge::erase_output(std::size_t position) {
   if (position >= outputs()) {
     throw InvalidInput(fmt::format("position {} is past the {} outputs", position, outputs()));
   }
-  Learner& model = learner();
+  Engine& model = engine();
   if (model.deferred || model.dual_window) model.go_online();
   model.window.erase_output(position);
-  model.core.erase_output(position);
+  model.estimate.erase_output(position);
   std::vector<double>& peaks = model.guard.peaks;
   if (!peaks.empty())
-    peaks.erase(peaks.begin() + static_cast<std::ptrdiff_t>(model.core.features() + position));
+    peaks.erase(peaks.begin() + static_cast<std::ptrdiff_t>(model.estimate.features() + position));
 }
 
-void OnlineRidge::require_online() const { learner().require_online(); }
+void OnlineRidge::require_online() const { engine().require_online(); }
 
-std::size_t OnlineRidge::features() const { return learner().input_size(); }
-std::size_t OnlineRidge::outputs() const { return learner().core.outputs(); }
-std::uint64_t OnlineRidge::rows_seen() const { return learner().core.rows_seen; }
-const RidgeOptions& OnlineRidge::options() const { return learner().core.options; }
-void OnlineRidge::set_n_jobs(int n_jobs) { learner().core.set_n_jobs(n_jobs); }
+std::size_t OnlineRidge::features() const { return engine().input_size(); }
+std::size_t OnlineRidge::outputs() const { return engine().estimate.outputs(); }
+std::uint64_t OnlineRidge::rows_seen() const { return engine().estimate.rows_seen; }
+const RidgeOptions& OnlineRidge::options() const { return engine().estimate.options; }
+void OnlineRidge::set_n_jobs(int n_jobs) { engine().estimate.set_n_jobs(n_jobs); }
 
-RidgeReport OnlineRidge::report() const { return learner().core.report; }
-bool OnlineRidge::holds_training_rows() const { return learner().window.size() > 0; }
-double OnlineRidge::weight_sum() const { return learner().core.weight_sum; }
-double OnlineRidge::largest_input() const { return learner().largest_input; }
+RidgeReport OnlineRidge::report() const { return engine().estimate.report; }
+bool OnlineRidge::holds_training_rows() const { return engine().window.size() > 0; }
+double OnlineRidge::weight_sum() const { return engine().estimate.weight_sum; }
+double OnlineRidge::largest_input() const { return engine().largest_input; }
 
 std::vector<double> OnlineRidge::feature_means() const {
-  const ridge::RidgeArrays& arrays = learner().core.arrays;
+  const ridge::RidgeArrays& arrays = engine().estimate.arrays;
   std::vector<double> means(arrays.features);
   for (std::size_t j = 0; j < means.size(); ++j)
     means[j] = arrays.mean_high[j] + arrays.mean_low[j];
@@ -302,40 +302,40 @@ std::vector<double> OnlineRidge::feature_means() const {
 }
 
 std::vector<double> OnlineRidge::feature_spreads() const {
-  const Core& core = learner().core;
-  std::vector<double> spreads(core.features());
-  if (!(core.weight_sum > 0.0)) return spreads;
-  if (learner().deferred) {
-    spreads = learner().deferred->squares(core);
-  } else if (!core.arrays.information.empty()) {
+  const Estimate& estimate = engine().estimate;
+  std::vector<double> spreads(estimate.features());
+  if (!(estimate.weight_sum > 0.0)) return spreads;
+  if (engine().deferred) {
+    spreads = engine().deferred->squares(estimate);
+  } else if (!estimate.arrays.information.empty()) {
     for (std::size_t j = 0; j < spreads.size(); ++j)
-      spreads[j] = core.arrays.information[j] - core.penalty[j];
+      spreads[j] = estimate.arrays.information[j] - estimate.penalty[j];
   }
-  for (double& spread : spreads) spread = std::sqrt(std::max(0.0, spread) / core.weight_sum);
+  for (double& spread : spreads) spread = std::sqrt(std::max(0.0, spread) / estimate.weight_sum);
   return spreads;
 }
 
 Matrix OnlineRidge::coef() const {
-  const Core& core = learner().core;
-  Matrix weights(core.outputs(), core.features());
-  for (std::size_t o = 0; o < core.outputs(); ++o) {
-    std::copy_n(core.weights(o), core.features(), weights.row(o).begin());
+  const Estimate& estimate = engine().estimate;
+  Matrix weights(estimate.outputs(), estimate.features());
+  for (std::size_t o = 0; o < estimate.outputs(); ++o) {
+    std::copy_n(estimate.weights(o), estimate.features(), weights.row(o).begin());
   }
   return weights;
 }
 
-std::vector<double> OnlineRidge::intercept() const { return ridge::intercept(learner().core); }
-std::vector<double> OnlineRidge::penalty() const { return learner().core.penalty; }
-const RandomFeatures* OnlineRidge::random_features() const { return learner().map.get(); }
+std::vector<double> OnlineRidge::intercept() const { return ridge::intercept(engine().estimate); }
+std::vector<double> OnlineRidge::penalty() const { return engine().estimate.penalty; }
+const RandomFeatures* OnlineRidge::random_features() const { return engine().map.get(); }
 
 RidgeState OnlineRidge::state() const {
-  RidgeState state = ridge::state_of(learner(), false);
+  RidgeState state = ridge::state_of(engine(), false);
   state.lineage = lineage_;
   return state;
 }
 
 RidgeState OnlineRidge::state_with_covariance() const {
-  RidgeState state = ridge::state_of(learner(), true);
+  RidgeState state = ridge::state_of(engine(), true);
   state.lineage = lineage_;
   return state;
 }

@@ -18,21 +18,37 @@ namespace {
 
 using linalg::Block;
 
-void predict_sparse(const Core& core, const SparseView& x, const Block& y) {
-  const std::size_t n = core.features();
+// Costs, in multiply-adds of a large matrix product. They only size the team of threads: if too
+// high, small calls wake threads for nothing, and if too low, middling ones leave cores idle.
+constexpr double sparse_entry_cost = 24.0;
+/// A row costs as much as this many more features, and reading a feature as this many outputs.
+constexpr std::size_t row_cost = 4;
+constexpr std::size_t read_cost = 8;
+constexpr std::size_t deviation_cost = 200;
+
+/// From these sizes a matrix product repays packing the weights; below them, reading the rows in
+/// place is the quicker.
+constexpr std::size_t least_outputs_for_product = 20;
+constexpr std::size_t least_rows_for_product = 64;
+
+/// Runs are multiples of this many rows, which every target's product kernel divides.
+constexpr std::size_t product_rows = 48;
+
+void predict_sparse(const Estimate& estimate, const SparseView& x, const Block& y) {
+  const std::size_t n = estimate.features();
   const auto entries = static_cast<std::size_t>(x.row_starts.back() - x.row_starts.front());
-  const runtime::Context context = runtime::Context(core.options.n_jobs)
-                                       .for_work(24.0 * static_cast<double>(entries * y.columns));
-  const std::vector<double> offsets = intercept(core);
+  const runtime::Context context = runtime::Context(estimate.options.n_jobs)
+                                       .for_work(sparse_entry_cost * static_cast<double>(entries * y.columns));
+  const std::vector<double> offsets = intercept(estimate);
   // Laying several outputs' weights side by side pays if each is read more than once.
   const std::size_t lanes = y.columns > 2 && entries > 2 * n ? linalg::sparse_lanes : 1;
   runtime::AlignedVector<double> side_by_side(lanes > 1 ? n * lanes : 0);
   for (std::size_t first = 0; first < y.columns; first += lanes) {
     const std::size_t count = std::min(lanes, y.columns - first);
     for (std::size_t k = 0; lanes > 1 && k < count; ++k) {
-      for (std::size_t j = 0; j < n; ++j) side_by_side[j * lanes + k] = core.weights(first + k)[j];
+      for (std::size_t j = 0; j < n; ++j) side_by_side[j * lanes + k] = estimate.weights(first + k)[j];
     }
-    const double* const weights = lanes > 1 ? side_by_side.data() : core.weights(first);
+    const double* const weights = lanes > 1 ? side_by_side.data() : estimate.weights(first);
     runtime::for_each_share(y.rows, context, [&](std::size_t begin, std::size_t end, std::size_t) {
       linalg::sparse_outputs(linalg::slice_rows(x, begin, end), weights, lanes, &offsets[first],
                              y.part(begin, first, end - begin, count));
@@ -41,7 +57,7 @@ void predict_sparse(const Core& core, const SparseView& x, const Block& y) {
 }
 
 /// A few outputs are bound by reading the rows, so those are read in place.
-void predict_few(const Inputs& x, const linalg::LinearMap& map, const runtime::Context& context,
+void predict_few(const FeatureRows& x, const linalg::LinearMap& map, const runtime::Context& context,
                  const Block& y) {
   runtime::for_each_share(y.rows, context, [&](std::size_t begin, std::size_t end, std::size_t) {
     const MatrixView rows = x.dense()->slice_rows(begin, end - begin);
@@ -51,20 +67,21 @@ void predict_few(const Inputs& x, const linalg::LinearMap& map, const runtime::C
 }
 
 /// Many outputs are a matrix product.
-void predict_many(const Core& core, const Inputs& x, const double* offsets,
+void predict_many(const Estimate& estimate, const FeatureRows& x, const double* offsets,
                   const runtime::Context& context, const Block& y) {
   constexpr std::size_t width = kernel::panel_width<double>;
+  // The sums for this many outputs stay in the first-level cache.
   constexpr std::size_t most_columns = 8 * width;
-  const std::size_t n = core.features();
+  const std::size_t n = estimate.features();
   runtime::AlignedVector<double> panels(runtime::round_up(y.columns, width) * n);
   for (std::size_t o = 0; o < y.columns; ++o) {
     double* const column = &panels[o / width * width * n + o % width];
-    for (std::size_t j = 0; j < n; ++j) column[j * width] = core.weights(o)[j];
+    for (std::size_t j = 0; j < n; ++j) column[j * width] = estimate.weights(o)[j];
   }
-  const std::size_t run = std::max<std::size_t>(48, x.run() / 48 * 48);
+  const std::size_t run = std::max<std::size_t>(product_rows, x.run() / product_rows * product_rows);
   std::vector<PaddedMatrix> fitted(context.threads(),
                                    PaddedMatrix(run, std::min(most_columns, panels.size() / n)));
-  visit_centred_rows(core, x, run, context,
+  visit_centred_rows(estimate, x, run, context,
                      [&](std::size_t first, const Block& rows, std::size_t member) {
                        PaddedMatrix& sums = fitted[member];
                        for (std::size_t left = 0; left < y.columns; left += most_columns) {
@@ -81,9 +98,9 @@ void predict_many(const Core& core, const Inputs& x, const double* offsets,
 
 /// Forgetting weighs rows whose noise is all alike, which makes the weights vary less than C says,
 /// by the sum of the squared factors over the sum of the factors.
-double variance_ratio(const Core& core) {
-  const double b = core.options.forgetting;
-  return (1.0 + std::pow(b, static_cast<double>(core.rows_seen))) / (1.0 + b);
+double variance_ratio(const Estimate& estimate) {
+  const double b = estimate.options.forgetting;
+  return (1.0 + std::pow(b, static_cast<double>(estimate.rows_seen))) / (1.0 + b);
 }
 
 /// The residuals' mean square, unless they are nothing but rounding. A few rows can fit exactly by
@@ -106,88 +123,88 @@ double noise_variance(const OutputState& output, double residual, double weight_
   return std::max(measured, output.spread / weight_sum * std::exp2(-freedom));
 }
 
-std::vector<double> noise_from(const Core& core, const PaddedMatrix& inverse_root) {
+std::vector<double> noise_from(const Estimate& estimate, const PaddedMatrix& inverse_root) {
   const std::vector<double> variances = linalg::column_squares(inverse_root);
   // The trace of the hat matrix.
-  double used = core.options.fit_intercept ? 1.0 : 0.0;
-  for (std::size_t j = 0; j < core.features(); ++j) used += 1.0 - core.penalty[j] * variances[j];
-  const double freedom = core.weight_sum - variance_ratio(core) * used;
+  double used = estimate.options.fit_intercept ? 1.0 : 0.0;
+  for (std::size_t j = 0; j < estimate.features(); ++j) used += 1.0 - estimate.penalty[j] * variances[j];
+  const double freedom = estimate.weight_sum - variance_ratio(estimate) * used;
 
-  std::vector<double> noise(core.outputs(), std::numeric_limits<double>::infinity());
-  for (std::size_t o = 0; freedom >= 1.0 && o < core.outputs(); ++o) {
-    double residual = core.arrays.outputs[o].objective;
-    for (std::size_t j = 0; j < core.features(); ++j) {
-      residual -= core.penalty[j] * core.weights(o)[j] * core.weights(o)[j];
+  std::vector<double> noise(estimate.outputs(), std::numeric_limits<double>::infinity());
+  for (std::size_t o = 0; freedom >= 1.0 && o < estimate.outputs(); ++o) {
+    double residual = estimate.arrays.outputs[o].objective;
+    for (std::size_t j = 0; j < estimate.features(); ++j) {
+      residual -= estimate.penalty[j] * estimate.weights(o)[j] * estimate.weights(o)[j];
     }
     noise[o] =
-        std::sqrt(noise_variance(core.arrays.outputs[o], residual, core.weight_sum, freedom));
+        std::sqrt(noise_variance(estimate.arrays.outputs[o], residual, estimate.weight_sum, freedom));
   }
   return noise;
 }
 
 }  // namespace
 
-std::vector<double> intercept(const Core& core) {
+std::vector<double> intercept(const Estimate& estimate) {
   std::vector<double> offsets;
-  for (std::size_t o = 0; o < core.outputs(); ++o) {
+  for (std::size_t o = 0; o < estimate.outputs(); ++o) {
     // The terms may nearly cancel.
-    long double sum = core.arrays.outputs[o].mean_high;
-    sum += core.arrays.outputs[o].mean_low;
-    for (std::size_t j = 0; j < core.features(); ++j) {
-      const long double high = core.arrays.mean_high[j];
-      sum -= core.weights(o)[j] * (high + core.arrays.mean_low[j]);
+    long double sum = estimate.arrays.outputs[o].mean_high;
+    sum += estimate.arrays.outputs[o].mean_low;
+    for (std::size_t j = 0; j < estimate.features(); ++j) {
+      const long double high = estimate.arrays.mean_high[j];
+      sum -= estimate.weights(o)[j] * (high + estimate.arrays.mean_low[j]);
     }
     offsets.push_back(static_cast<double>(sum));
   }
   return offsets;
 }
 
-double fit_at_mean_high(const Core& core, std::size_t output) {
-  const OutputState& state = core.arrays.outputs[output];
+double fit_at_mean_high(const Estimate& estimate, std::size_t output) {
+  const OutputState& state = estimate.arrays.outputs[output];
   return state.mean_low -
-         linalg::dot(core.weights(output), core.arrays.mean_low.data(), core.features()) +
+         linalg::dot(estimate.weights(output), estimate.arrays.mean_low.data(), estimate.features()) +
          state.mean_high;
 }
 
 void visit_centred_rows(
-    const Core& core, const Inputs& x, std::size_t run, const runtime::Context& context,
+    const Estimate& estimate, const FeatureRows& x, std::size_t run, const runtime::Context& context,
     const std::function<void(std::size_t, const linalg::Block&, std::size_t)>& visit) {
   runtime::for_each_share(
       x.rows(), context, [&](std::size_t begin, std::size_t end, std::size_t member) {
-        PaddedMatrix buffer(std::min(run, end - begin), core.features());
+        PaddedMatrix buffer(std::min(run, end - begin), estimate.features());
         for (std::size_t first = begin; first < end; first += run) {
           const linalg::Block rows =
-              buffer.block().part(0, 0, std::min(run, end - first), core.features());
+              buffer.block().part(0, 0, std::min(run, end - first), estimate.features());
           context.poll();
-          x.load(first, core.arrays.mean_high.data(), rows);
+          x.load(first, estimate.arrays.mean_high.data(), rows);
           visit(first, rows, member);
         }
       });
 }
 
-Matrix predict(const Core& core, const Inputs& x) {
-  const std::size_t n = core.features();
-  const std::size_t l = core.outputs();
+Matrix predict(const Estimate& estimate, const FeatureRows& x) {
+  const std::size_t n = estimate.features();
+  const std::size_t l = estimate.outputs();
   Matrix result = Matrix::unset(x.rows(), l);
   const Block y{result.values().data(), x.rows(), l, l};
   if (x.rows() == 0) return result;
   if (x.sparse() != nullptr) {
-    predict_sparse(core, *x.sparse(), y);
+    predict_sparse(estimate, *x.sparse(), y);
     return result;
   }
   std::vector<double> offsets(l);
-  for (std::size_t o = 0; o < l; ++o) offsets[o] = fit_at_mean_high(core, o);
-  const runtime::Context context = runtime::Context(core.options.n_jobs)
-                                       .for_work(static_cast<double>(x.rows() * (n + 4) * (l + 8)));
-  linalg::LinearMap map{core.arrays.weights.data(), core.arrays.mean_high.data(), offsets.data()};
-  if (l >= 20 && x.rows() >= 64) {
-    predict_many(core, x, offsets.data(), context, y);
+  for (std::size_t o = 0; o < l; ++o) offsets[o] = fit_at_mean_high(estimate, o);
+  const runtime::Context context = runtime::Context(estimate.options.n_jobs)
+                                       .for_work(static_cast<double>(x.rows() * (n + row_cost) * (l + read_cost)));
+  linalg::LinearMap map{estimate.arrays.weights.data(), estimate.arrays.mean_high.data(), offsets.data()};
+  if (l >= least_outputs_for_product && x.rows() >= least_rows_for_product) {
+    predict_many(estimate, x, offsets.data(), context, y);
   } else if (l > 0 && x.dense() != nullptr && linalg::reads_in_place(*x.dense())) {
     predict_few(x, map, context, y);
   } else {
-    const runtime::AlignedVector<double> no_shift(core.arrays.width);
+    const runtime::AlignedVector<double> no_shift(estimate.arrays.width);
     map.shift = no_shift.data();
-    visit_centred_rows(core, x, x.run(), context,
+    visit_centred_rows(estimate, x, x.run(), context,
                        [&](std::size_t first, const Block& rows, std::size_t) {
                          linalg::linear_outputs(rows.view(), map, y.part(first, 0, rows.rows, l));
                        });
@@ -195,28 +212,29 @@ Matrix predict(const Core& core, const Inputs& x) {
   return result;
 }
 
-std::vector<double> noise_std(const Core& core) { return noise_from(core, core.inverse_root()); }
+std::vector<double> noise_std(const Estimate& estimate) { return noise_from(estimate, estimate.inverse_root()); }
 
-Matrix predict_std(const Core& core, const Inputs& x) {
-  constexpr std::size_t run = 96;
-  const std::size_t n = core.features();
-  const PaddedMatrix inverse_root = core.inverse_root();
-  const std::vector<double> noise = noise_from(core, inverse_root);
-  const double of_intercept = core.options.fit_intercept ? 1.0 / core.weight_sum : 0.0;
-  const double ratio = variance_ratio(core);
+// The variance of a new target is noise^2 (1 + q (1/w + d'Cd)); see docs/ridge.md.
+Matrix predict_std(const Estimate& estimate, const FeatureRows& x) {
+  constexpr std::size_t run = 2 * product_rows;
+  const std::size_t n = estimate.features();
+  const PaddedMatrix inverse_root = estimate.inverse_root();
+  const std::vector<double> noise = noise_from(estimate, inverse_root);
+  const double of_intercept = estimate.options.fit_intercept ? 1.0 / estimate.weight_sum : 0.0;
+  const double ratio = variance_ratio(estimate);
   const linalg::Panels root(inverse_root.view(), linalg::Shape::lower);
 
-  Matrix deviations = Matrix::unset(x.rows(), core.outputs());
+  Matrix deviations = Matrix::unset(x.rows(), estimate.outputs());
   const runtime::Context context =
-      runtime::Context(core.options.n_jobs).for_work(static_cast<double>(x.rows() * (n * n + 200)));
+      runtime::Context(estimate.options.n_jobs).for_work(static_cast<double>(x.rows() * (n * n + deviation_cost)));
   std::vector<linalg::Panels> panels(context.threads());
   visit_centred_rows(
-      core, x, run, context, [&](std::size_t first, const linalg::Block& rows, std::size_t member) {
+      estimate, x, run, context, [&](std::size_t first, const linalg::Block& rows, std::size_t member) {
         panels[member].assign(rows.view());
         linalg::add_product(rows, panels[member], root, {.accumulate = false});
         for (std::size_t i = 0; i < rows.rows; ++i) {
           const double leverage = of_intercept + linalg::dot(rows.row(i), rows.row(i), n);
-          for (std::size_t o = 0; o < core.outputs(); ++o) {
+          for (std::size_t o = 0; o < estimate.outputs(); ++o) {
             deviations(first + i, o) = noise[o] * std::sqrt(1.0 + ratio * leverage);
           }
         }

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "learners/ridge/core.hpp"
+#include "learners/ridge/estimate.hpp"
 
 namespace fitlet::ridge {
 
@@ -32,11 +32,11 @@ inline void raise_peak(double& peak, double value) {
 /// objective, and of the rows' weight.
 struct RemovalGuard {
   /// Call before rows are taken out.
-  void note_peaks(const Core& core);
+  void note_peaks(const Estimate& estimate);
 
   /// The largest ratio of a peak to its present value, which multiplies the rounding error.
   /// Infinite if the state is no longer that of any data.
-  [[nodiscard]] double amplification(const Core& core, TargetKind targets) const;
+  [[nodiscard]] double amplification(const Estimate& estimate, TargetKind targets) const;
 
   /// Features, then outputs, then the weight; or empty.
   std::vector<double> peaks;

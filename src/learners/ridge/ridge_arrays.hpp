@@ -69,15 +69,15 @@ struct OutputState {
 };
 
 /// An update of U and D that the next sweep will apply as it passes. Each segment of columns can
-/// then work alone, and a row costs one pass over memory and one meeting of the threads.
+/// then work alone, and a row costs one pass over memory and one barrier.
 struct PendingUpdate {
   /// Segment s has the columns from bounds[s] to bounds[s + 1]. Empty if nothing is ever deferred.
   std::vector<std::size_t> bounds;
   /// A member of the team has this many segments in a run.
   std::size_t segments_each = 1;
-  /// For the pending row and the next, by turns. Each segment has a line that starts with its share
-  /// of x'Cx, then its share of the gain; both include those of its member's earlier segments.
-  std::array<runtime::AlignedVector<double>, 2> shares;
+  /// For the pending row and the next, by turns. Each segment has a line that starts with its part
+  /// of x'Cx, then its part of the gain; both include those of its member's earlier segments.
+  std::array<runtime::AlignedVector<double>, 2> partials;
   /// These change with every row, so they keep off the line that the other threads only read.
   alignas(runtime::line_bytes) std::size_t turn = 0;
   double variance = 1.0;

@@ -75,7 +75,11 @@ HWY_INLINE void visit_outputs(std::size_t outputs, const Visit& visit) {
 
 /// What the row's squares count for in the information.
 HWY_INLINE double precision_of(const Observation& observation) {
-  return observation.informative ? 1.0 / observation.variance : 0.0;
+  if (!observation.informative) return 0.0;
+  // This is 1 / variance without a division, wherever 1 - mean_step does not cancel.
+  if (observation.centred && observation.mean_step <= 0.5)
+    return observation.weight * (1.0 - observation.mean_step) * observation.growth;
+  return 1.0 / observation.variance;
 }
 
 /// The variance inflation factors that a vector of a centred row would meet, from feature i.
@@ -109,8 +113,9 @@ struct Residual {
   double error = 0.0;
 };
 
-/// Predicts each output from a centred row, and moves its weights along the gain. Returns the last
-/// output's residual.
+/// Predicts each output from a centred row x, and with the error e and t = r + x'Cx takes the step
+/// of recursive least squares: W += (e / t) C x, which adds e^2 / t to the objective. Returns the
+/// last output's residual.
 template <std::size_t Count>
 HWY_INLINE Residual correct_outputs(RidgeArrays& arrays, std::size_t width, std::size_t first,
                                     const double* row, const double* gain, double total,
@@ -233,15 +238,23 @@ HWY_FLATTEN double observe_row(RidgeArrays& arrays, const double* x, const doubl
                                      observation.growth);
   };
   double* const upper = arrays.upper.data();
-  const bool one_strip = Width == tile_rows && arrays.features <= strip_columns;
+  // Up to four features fill half a tile, and the sweeps then leave the other half alone.
+  const bool half_tile = Width == tile_rows && arrays.features <= strip_columns;
   if constexpr (Width == tile_rows && f64_lanes == tile_rows) {
+    // U is one tile, and each of its rows one vector.
     if (HWY_UNLIKELY(!arrays.transposed)) transpose_tile(arrays);
-    one_strip ? update_by(TileSweep<strip_columns>{{}, upper, seen, f, gain}, width)
-              : update_by(TileSweep<tile_rows>{{}, upper, seen, f, gain}, width);
+    if (half_tile) {
+      update_by(TileSweep<strip_columns>{{}, upper, seen, f, gain}, width);
+    } else {
+      update_by(TileSweep<tile_rows>{{}, upper, seen, f, gain}, width);
+    }
   } else if constexpr (Width != 0) {
-    constexpr std::size_t strip = VectorSweep::width;
-    one_strip ? update_by(UnrolledSweep<strip>{{}, upper, seen, f, gain}, strip)
-              : update_by(UnrolledSweep<Width>{{}, upper, seen, f, gain}, width);
+    constexpr std::size_t first_group = VectorSweep::width;
+    if (half_tile) {
+      update_by(UnrolledSweep<first_group>{{}, upper, seen, f, gain}, first_group);
+    } else {
+      update_by(UnrolledSweep<Width>{{}, upper, seen, f, gain}, width);
+    }
   } else if (arrays.pending.bounds.empty()) {
     update_by(DirectSweep{{}, upper, seen, f, gain, width, arrays.scratch_coefficients.data()},
               width);
@@ -306,7 +319,9 @@ HWY_FLATTEN bool learn_plain_row(RidgeArrays& arrays, const double* x, double y,
 
 template <std::size_t Width = tile_rows>
 RowKernels kernels_from(const RidgeArrays& arrays) {
-  if constexpr (Width > 4 * f64_lanes) {
+  // A row of more vectors than this no longer fits in registers, and unrolling only adds code.
+  constexpr std::size_t most_unrolled_vectors = 4;
+  if constexpr (Width > most_unrolled_vectors * f64_lanes) {
     return {predict_row<0>, observe_row<0>, nullptr};
   } else if (arrays.width == Width) {
     if (arrays.outputs.size() != 1) return {predict_row<0>, observe_row<Width>, nullptr};
@@ -363,18 +378,23 @@ namespace fitlet::ridge {
 
 void plan_sweeps(RidgeArrays& arrays, int n_jobs) {
   // Measured crossovers, in elements of U.
+  // A thread with fewer spends more on the barrier than it saves; with a higher limit, cores idle.
   constexpr std::size_t least_per_member = 14'000;
+  // A larger U has left one core's cache, and is better read once a row than twice.
   constexpr std::size_t most_for_direct = 100'000;
+  // A segment this small is still in cache for the next row. Each one adds a partial gain to sum,
+  // which is why a thread has only a few.
   constexpr std::size_t most_per_segment = 64'000;
   constexpr std::size_t most_segments_each = 4;
+  // The sweep shrinks as n^2 / members, while summing the partial gains grows as n members. This
+  // puts the best team for 784 features at 16, as the simulated mesh does.
+  constexpr double members_per_root_width = 0.6;
 
   const std::size_t width = arrays.width;
   const std::size_t elements = column_offset(width);
   if (arrays.transposed) transpose_tile(arrays);
   PendingUpdate plan;
-  // The sweep shrinks as n^2 / members, while summing the shares grows as n members. The simulated
-  // mesh puts the best team for 784 features at 16.
-  const auto balanced = static_cast<std::size_t>(0.6 * std::sqrt(static_cast<double>(width)));
+  const auto balanced = static_cast<std::size_t>(members_per_root_width * std::sqrt(static_cast<double>(width)));
   const std::size_t most_members = std::min(elements / least_per_member, balanced);
   const std::size_t members =
       most_members < 2 ? 1 : std::min(most_members, runtime::Context(n_jobs).threads());
@@ -384,11 +404,11 @@ void plan_sweeps(RidgeArrays& arrays, int n_jobs) {
     const std::size_t segments = members * plan.segments_each;
     for (std::size_t segment = 0; segment <= segments; ++segment) {
       // The work up to column j grows as j^2.
-      const double share = std::sqrt(static_cast<double>(segment) / static_cast<double>(segments));
-      const double panels = share * static_cast<double>(width) / tile_rows;
+      const double fraction = std::sqrt(static_cast<double>(segment) / static_cast<double>(segments));
+      const double panels = fraction * static_cast<double>(width) / tile_rows;
       plan.bounds.push_back(static_cast<std::size_t>(std::lround(panels)) * tile_rows);
     }
-    for (auto& shares : plan.shares) shares.assign(segments * share_stride(arrays), 0.0);
+    for (auto& partials : plan.partials) partials.assign(segments * partial_stride(arrays), 0.0);
   }
   arrays.scratch_gain.assign((members + 1) * width, 0.0);
   arrays.scratch_coefficients.assign(2 * width, 0.0);

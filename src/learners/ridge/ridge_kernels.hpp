@@ -11,8 +11,8 @@ namespace fitlet::ridge {
 /// Chooses the sweep for this width and allocates what it needs. Drops any pending update.
 void plan_sweeps(RidgeArrays& arrays, int n_jobs);
 
-/// The distance between two segments' shares in a PendingUpdate.
-inline std::size_t share_stride(const RidgeArrays& arrays) { return arrays.width + tile_rows; }
+/// The distance between two segments' partial sums in a PendingUpdate.
+inline std::size_t partial_stride(const RidgeArrays& arrays) { return arrays.width + tile_rows; }
 
 /// What RowKernels::observe returns for a row that must go to observe_carefully.
 inline constexpr double needs_care = -std::numeric_limits<double>::infinity();

@@ -278,7 +278,10 @@ struct DirectSweep : VectorSweep {
 
   /// How far projection runs ahead: far enough to hide its latency, yet within the nearest cache.
   [[nodiscard]] std::size_t lead() const {
-    return width * (columns <= 96 ? 4 : columns <= 160 ? 3 : 2);
+    // Measured: the widths up to which four and three groups of columns fit in that cache.
+    constexpr std::size_t most_for_four = 96;
+    constexpr std::size_t most_for_three = 160;
+    return width * (columns <= most_for_four ? 4 : columns <= most_for_three ? 3 : 2);
   }
 
   template <Then Next>
@@ -300,42 +303,42 @@ struct DirectSweep : VectorSweep {
 
 /// Adds up what the columns before `segment` gave: the gain to `gain`, which is cleared up to
 /// `columns`, and x'Cx to the value returned.
-HWY_INLINE double sum_shares(const RidgeArrays& arrays, const double* shares, std::size_t segment,
+HWY_INLINE double sum_partials(const RidgeArrays& arrays, const double* partials, std::size_t segment,
                              std::size_t columns, double* HWY_RESTRICT gain) {
   const std::size_t each = arrays.pending.segments_each;
   std::fill_n(gain, columns, 0.0);
   double total = 0.0;
   for (std::size_t first = 0; first < segment; first += each) {
     const std::size_t last = std::min(first + each, segment) - 1;
-    const double* const share = shares + last * share_stride(arrays);
+    const double* const partial = partials + last * partial_stride(arrays);
     for (std::size_t i = 0; i < arrays.pending.bounds[last + 1]; i += f64_lanes) {
-      hn::Store(hn::Load(f64, gain + i) + hn::Load(f64, share + tile_rows + i), f64, gain + i);
+      hn::Store(hn::Load(f64, gain + i) + hn::Load(f64, partial + tile_rows + i), f64, gain + i);
     }
-    total += share[0];
+    total += partial[0];
   }
   return total;
 }
 
-/// Applies the pending update to one segment and, in the same pass, finds its share for x.
+/// Applies the pending update to one segment and, in the same pass, finds its partial sums for x.
 HWY_FLATTEN inline void sweep_segment(RidgeArrays& arrays, std::size_t segment, const double* x,
                                       double* HWY_RESTRICT old_gain) {
   constexpr std::size_t width = ColumnGroup::width;
   PendingUpdate& pending = arrays.pending;
   const std::size_t begin = pending.bounds[segment];
   const std::size_t end = pending.bounds[segment + 1];
-  double* const share = pending.shares[1 - pending.turn].data() + segment * share_stride(arrays);
+  double* const partial = pending.partials[1 - pending.turn].data() + segment * partial_stride(arrays);
   double* const f = arrays.projection.data();
   double* const d = arrays.diagonal.data();
   double* const coefficients = arrays.scratch_coefficients.data();
 
   double total = pending.variance +
-                 sum_shares(arrays, pending.shares[pending.turn].data(), segment, end, old_gain);
+                 sum_partials(arrays, pending.partials[pending.turn].data(), segment, end, old_gain);
   for (std::size_t j = begin; j < end; j += width) {
     double* const v = coefficients + 2 * j;
     total =
         embedded::advance_columns<VectorSweep>(f + j, d + j, total, pending.growth, v, v + width);
   }
-  std::fill_n(share + tile_rows, end, 0.0);
+  std::fill_n(partial + tile_rows, end, 0.0);
   VecF64 quadratic = hn::Zero(f64);
   for (std::size_t first = begin; first < end; first += width) {
     double* const v = coefficients + 2 * first;
@@ -348,9 +351,9 @@ HWY_FLATTEN inline void sweep_segment(RidgeArrays& arrays, std::size_t segment, 
       hn::Store(scaled, f64, v + j);
     }
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    group.add_gain(v, share + tile_rows);
+    group.add_gain(v, partial + tile_rows);
   }
-  share[0] = sum_lanes(quadratic);
+  partial[0] = sum_lanes(quadratic);
 }
 
 /// For a larger U: see PendingUpdate. Writes C x to `gain` and returns variance + x'Cx.
@@ -371,10 +374,10 @@ HWY_NOINLINE inline double deferred_sweep(RidgeArrays& arrays, const double* x, 
       sweep_segment(arrays, plan.turn == 0 ? first + k : last - k, x, old_gain);
     }
     for (std::size_t segment = first; segment < last; ++segment) {
-      double* const share = plan.shares[1 - plan.turn].data() + segment * share_stride(arrays);
-      double* const next = share + share_stride(arrays);
+      double* const partial = plan.partials[1 - plan.turn].data() + segment * partial_stride(arrays);
+      double* const next = partial + partial_stride(arrays);
       for (std::size_t i = 0; i < tile_rows + plan.bounds[segment + 1]; i += f64_lanes) {
-        hn::Store(hn::Load(f64, share + i) + hn::Load(f64, next + i), f64, next + i);
+        hn::Store(hn::Load(f64, partial + i) + hn::Load(f64, next + i), f64, next + i);
       }
     }
   });
@@ -383,7 +386,7 @@ HWY_NOINLINE inline double deferred_sweep(RidgeArrays& arrays, const double* x, 
   pending.growth = growth;
   pending.waiting = true;
   return variance +
-         sum_shares(arrays, pending.shares[pending.turn].data(), segments, arrays.width, gain);
+         sum_partials(arrays, pending.partials[pending.turn].data(), segments, arrays.width, gain);
 }
 
 /// For rows known ahead: takes every row of the block through one group of columns while that is

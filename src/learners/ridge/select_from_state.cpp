@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "learners/ridge/equations.hpp"
-#include "learners/ridge/learner.hpp"
+#include "learners/ridge/engine.hpp"
 #include "linalg/triangular.hpp"
 #include "linalg/vectors.hpp"
 #include "runtime/threads.hpp"
@@ -17,17 +17,17 @@ namespace {
 /// rows of L. Greedy selection on it is Gram-Schmidt.
 class GreedyBasis {
  public:
-  explicit GreedyBasis(const Core& core)
-      : n_(core.features()),
-        l_(core.outputs()),
+  explicit GreedyBasis(const Estimate& estimate)
+      : n_(estimate.features()),
+        l_(estimate.outputs()),
         context_(
-            runtime::Context(core.options.n_jobs).for_work(8.0 * static_cast<double>(n_ * n_))),
-        vectors_(core.information_root()),
+            runtime::Context(estimate.options.n_jobs).for_work(cost_per_element * static_cast<double>(n_ * n_))),
+        vectors_(estimate.information_root()),
         residuals_(l_, n_),
         products_(n_, l_),
         squares_(n_) {
     for (std::size_t o = 0; o < l_; ++o) {
-      std::copy_n(core.weights(o), n_, residuals_.row(o));
+      std::copy_n(estimate.weights(o), n_, residuals_.row(o));
       linalg::multiply_lower_transposed(vectors_, residuals_.row(o));
       for (std::size_t j = 0; j < n_; ++j)
         products_(j, o) = linalg::dot(vectors_.row(j), residuals_.row(o), j + 1);
@@ -74,6 +74,9 @@ class GreedyBasis {
   }
 
  private:
+  /// A step takes as long, for each element of L, as this many multiply-adds of a matrix product.
+  static constexpr double cost_per_element = 8.0;
+
   /// Takes the part along `unit` out of `vector`, and returns its size.
   double remove(const double* unit, double* vector) const {
     const double size = linalg::dot(unit, vector, n_);
@@ -95,23 +98,23 @@ class GreedyBasis {
 
 }  // namespace
 
-RidgeSelection select_from_state(const Core& core, std::size_t count, bool indicators) {
-  GreedyBasis basis(core);
+RidgeSelection select_from_state(const Estimate& estimate, std::size_t count, bool indicators) {
+  GreedyBasis basis(estimate);
   std::vector<std::size_t> features;
-  std::vector<std::size_t> places(core.features(), no_place);
+  std::vector<std::size_t> places(estimate.features(), no_place);
   for (std::size_t step = 0; step < count; ++step) {
     features.push_back(basis.best(indicators));
     basis.take(features.back());
     places[features.back()] = step;
   }
-  Core selected(count, core.outputs(),
-                {.alpha = core.options.alpha,
-                 .fit_intercept = core.options.fit_intercept,
-                 .n_jobs = core.options.n_jobs});
-  add_rows_of(selected, core, places);
-  if (core.options.window != 0)
-    selected.rows_seen = std::min<std::uint64_t>(core.rows_seen, core.options.window);
-  return {features, OnlineRidge(Learner(std::move(selected)))};
+  Estimate selected(count, estimate.outputs(),
+                {.alpha = estimate.options.alpha,
+                 .fit_intercept = estimate.options.fit_intercept,
+                 .n_jobs = estimate.options.n_jobs});
+  add_rows_of(selected, estimate, places);
+  if (estimate.options.window != 0)
+    selected.rows_seen = std::min<std::uint64_t>(estimate.rows_seen, estimate.options.window);
+  return {features, OnlineRidge(Engine(std::move(selected)))};
 }
 
 }  // namespace fitlet::ridge

@@ -41,7 +41,10 @@ SparseRows transposed(const SparseView& x) {
 
 SparseRows grouped_by_length(const SparseView& x, std::vector<std::size_t>& origins,
                              const runtime::Context& context) {
+  // Rows are grouped within blocks of this many. Larger blocks scatter the reads; in smaller ones
+  // few rows have one length.
   constexpr std::size_t block = 4096;
+  // In longer rows one mispredicted branch no longer shows.
   constexpr std::size_t longest = 255;
   const auto length = [&](std::size_t row) {
     return std::min(longest, sparse_row(x, row).values.size());

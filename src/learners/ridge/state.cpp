@@ -77,29 +77,29 @@ void push_rows(const Matrix& rows, std::size_t features, KeptRows& kept) {
   }
 }
 
-RidgeState numbers_of(const Core& core) {
-  const std::size_t n = core.features();
-  const std::size_t l = core.outputs();
+RidgeState numbers_of(const Estimate& estimate) {
+  const std::size_t n = estimate.features();
+  const std::size_t l = estimate.outputs();
   RidgeState state;
-  state.options = core.options;
-  state.rows_seen = core.rows_seen;
-  state.weight_sum = core.weight_sum;
+  state.options = estimate.options;
+  state.rows_seen = estimate.rows_seen;
+  state.weight_sum = estimate.weight_sum;
   state.coef = Matrix(l, n);
   state.means = Matrix(2, n + l);
   state.sums = Matrix(2, l);
-  state.penalty = core.penalty;
-  std::copy_n(core.arrays.mean_high.begin(), n, state.means.row(0).begin());
-  std::copy_n(core.arrays.mean_low.begin(), n, state.means.row(1).begin());
+  state.penalty = estimate.penalty;
+  std::copy_n(estimate.arrays.mean_high.begin(), n, state.means.row(0).begin());
+  std::copy_n(estimate.arrays.mean_low.begin(), n, state.means.row(1).begin());
   for (std::size_t o = 0; o < l; ++o) {
-    const OutputState& output = core.arrays.outputs[o];
-    std::copy_n(core.weights(o), n, state.coef.row(o).begin());
+    const OutputState& output = estimate.arrays.outputs[o];
+    std::copy_n(estimate.weights(o), n, state.coef.row(o).begin());
     state.means(0, n + o) = output.mean_high;
     state.means(1, n + o) = output.mean_low;
     state.sums(0, o) = output.objective;
     state.sums(1, o) = output.spread;
   }
-  if (core.has_factors()) {
-    RidgeArrays settled = core.arrays;
+  if (estimate.has_factors()) {
+    RidgeArrays settled = estimate.arrays;
     settle(settled);
     state.diagonal.assign(settled.diagonal.data(), settled.diagonal.data() + n);
     state.information.assign(settled.information.data(), settled.information.data() + n);
@@ -125,68 +125,68 @@ std::shared_ptr<DeferredCovariance> from_stored_rows(const Matrix& rows, std::si
 
 }  // namespace
 
-RidgeState state_of(const Learner& learner, bool covariance) {
-  const bool by_factor = !covariance && learner.deferred && learner.deferred->stores_factor();
-  const bool completes = covariance || learner.dual_window || (learner.deferred && !by_factor);
-  RidgeState state = completes ? learner.with_covariance(numbers_of) : numbers_of(learner.core);
-  if (by_factor) learner.deferred->store_factor(learner.core, state);
-  state.options = learner.core.options;
-  state.peaks = learner.guard.peaks;
-  state.kept_rows = learner.window.to_matrix();
-  state.removals = learner.removals;
-  state.largest_input = learner.largest_input;
-  if (learner.map) {
-    state.frequencies = learner.map->frequencies();
-    state.phases = learner.map->phases();
+RidgeState state_of(const Engine& engine, bool covariance) {
+  const bool by_factor = !covariance && engine.deferred && engine.deferred->stores_factor();
+  const bool completes = covariance || engine.dual_window || (engine.deferred && !by_factor);
+  RidgeState state = completes ? engine.with_covariance(numbers_of) : numbers_of(engine.estimate);
+  if (by_factor) engine.deferred->store_factor(engine.estimate, state);
+  state.options = engine.estimate.options;
+  state.peaks = engine.guard.peaks;
+  state.kept_rows = engine.window.to_matrix();
+  state.removals = engine.removals;
+  state.largest_input = engine.largest_input;
+  if (engine.map) {
+    state.frequencies = engine.map->frequencies();
+    state.phases = engine.map->phases();
   }
   return state;
 }
 
-Learner learner_from(const RidgeState& state) {
+Engine engine_from(const RidgeState& state) {
   require_consistent(state);
   const std::size_t n = state.coef.columns();
   const std::size_t l = state.coef.rows();
-  Learner learner(Core(n, l, state.options),
+  Engine engine(Estimate(n, l, state.options),
                   state.phases.empty()
                       ? nullptr
                       : std::make_shared<const RandomFeatures>(state.frequencies, state.phases));
-  Core& core = learner.core;
-  core.rows_seen = state.rows_seen;
-  core.weight_sum = state.weight_sum;
-  core.penalty = state.penalty;
-  core.seek_schedule();
-  std::copy_n(state.means.row(0).begin(), n, core.arrays.mean_high.begin());
-  std::copy_n(state.means.row(1).begin(), n, core.arrays.mean_low.begin());
+  Estimate& estimate = engine.estimate;
+  estimate.rows_seen = state.rows_seen;
+  estimate.weight_sum = state.weight_sum;
+  estimate.penalty = state.penalty;
+  estimate.seek_schedule();
+  std::copy_n(state.means.row(0).begin(), n, estimate.arrays.mean_high.begin());
+  std::copy_n(state.means.row(1).begin(), n, estimate.arrays.mean_low.begin());
   for (std::size_t o = 0; o < l; ++o) {
-    std::ranges::copy(state.coef.row(o), core.weights(o));
-    core.arrays.outputs[o] = {state.means(0, n + o), state.means(1, n + o), state.sums(0, o),
+    std::ranges::copy(state.coef.row(o), estimate.weights(o));
+    estimate.arrays.outputs[o] = {state.means(0, n + o), state.means(1, n + o), state.sums(0, o),
                               state.sums(1, o)};
   }
   if (!state.diagonal.empty()) {
-    core.start_factors();
-    std::ranges::copy(state.diagonal, core.arrays.diagonal.begin());
-    std::ranges::copy(state.information, core.arrays.information.begin());
+    estimate.start_factors();
+    std::ranges::copy(state.diagonal, estimate.arrays.diagonal.begin());
+    std::ranges::copy(state.information, estimate.arrays.information.begin());
     // 1 / d_j is the part of the information that the features before j do not explain.
     for (std::size_t j = state.information.size(); j < n; ++j)
-      core.arrays.information[j] = 1.0 / state.diagonal[j];
+      estimate.arrays.information[j] = 1.0 / state.diagonal[j];
     visit_upper(n, [&](std::size_t tiled, std::size_t packed, auto count) {
-      std::copy_n(&state.upper[packed], std::size_t{count}, &core.arrays.upper[tiled]);
+      std::copy_n(&state.upper[packed], std::size_t{count}, &estimate.arrays.upper[tiled]);
     });
   }
-  learner.guard.peaks.resize(state.peaks.size());
+  engine.guard.peaks.resize(state.peaks.size());
   for (std::size_t i = 0; i < state.peaks.size(); ++i)
-    raise_peak(learner.guard.peaks[i], state.peaks[i]);
-  learner.removals = state.removals;
-  learner.largest_input = state.largest_input;
+    raise_peak(engine.guard.peaks[i], state.peaks[i]);
+  engine.removals = state.removals;
+  engine.largest_input = state.largest_input;
   if (state.options.window != 0) {
-    require(core.has_factors() || state.rows_seen == 0, "factors");
-    push_rows(state.kept_rows, n, learner.window);
+    require(estimate.has_factors() || state.rows_seen == 0, "factors");
+    push_rows(state.kept_rows, n, engine.window);
   } else if (state.factor.rows() > 0) {
-    learner.deferred = std::make_shared<DeferredCovariance>(state.factor, n);
-  } else if (state.kept_rows.rows() > 0 && learner.lacks_covariance()) {
-    learner.deferred = from_stored_rows(state.kept_rows, n, l);
+    engine.deferred = std::make_shared<DeferredCovariance>(state.factor, n);
+  } else if (state.kept_rows.rows() > 0 && engine.lacks_covariance()) {
+    engine.deferred = from_stored_rows(state.kept_rows, n, l);
   }
-  return learner;
+  return engine;
 }
 
 }  // namespace fitlet::ridge

@@ -8,7 +8,7 @@
 #include <random>
 
 #include "fitlet/error.hpp"
-#include "learners/ridge/pipeline.hpp"
+#include "learners/ridge/row_by_row.hpp"
 
 namespace fitlet::ridge {
 namespace {
@@ -46,55 +46,56 @@ constexpr double negligible_fraction = 1e-9;
 }
 
 /// The means of no rows do not exist, so only the targets can show that these are all the rows.
-void require_all_rows(const Learner& learner, const Batch& batch) {
+void require_all_rows(const Engine& engine, const Batch& batch) {
+  // Rounding stays far below this, and other rows would differ by far more.
   constexpr double most_mismatch = 1e-6;
-  const Core& core = learner.core;
-  std::vector<double> spreads(core.outputs());
+  const Estimate& estimate = engine.estimate;
+  std::vector<double> spreads(estimate.outputs());
   batch.visit_rows(0, runtime::Context(), [&](std::size_t row, const double*, const double* y) {
-    for (std::size_t o = 0; o < core.outputs(); ++o) {
-      const OutputState& output = core.arrays.outputs[o];
+    for (std::size_t o = 0; o < estimate.outputs(); ++o) {
+      const OutputState& output = estimate.arrays.outputs[o];
       spreads[o] += batch.weight(row) * std::pow(y[o] - output.mean_high - output.mean_low, 2);
     }
   });
-  for (std::size_t o = 0; o < core.outputs(); ++o) {
+  for (std::size_t o = 0; o < estimate.outputs(); ++o) {
     // A single row has no spread but the rounding of its mean.
     const double least_scale =
-        emptied_fraction * core.weight_sum * std::pow(core.arrays.outputs[o].mean_high, 2);
+        emptied_fraction * estimate.weight_sum * std::pow(estimate.arrays.outputs[o].mean_high, 2);
     const double scale =
-        std::max({spreads[o], learner.guard.peaks[core.features() + o], least_scale});
-    if (std::fabs(spreads[o] - core.arrays.outputs[o].spread) > most_mismatch * scale)
+        std::max({spreads[o], engine.guard.peaks[estimate.features() + o], least_scale});
+    if (std::fabs(spreads[o] - estimate.arrays.outputs[o].spread) > most_mismatch * scale)
       refuse_removal("the model has not learned them all");
   }
 }
 
-void remove_rows(Core& core, const Batch& batch) {
-  const std::uint64_t rows_left = core.rows_seen - batch.rows();
-  remove_in_turn(core, batch);
-  settle(core.arrays);
-  core.rows_seen = rows_left;
+void remove_rows(Estimate& estimate, const Batch& batch) {
+  const std::uint64_t rows_left = estimate.rows_seen - batch.rows();
+  remove_row_by_row(estimate, batch);
+  settle(estimate.arrays);
+  estimate.rows_seen = rows_left;
 }
 
 /// Changes each number of the state by about the rounding error that it already has.
-void perturb(Core& core, const RemovalGuard& guard, std::minstd_rand& random) {
+void perturb(Estimate& estimate, const RemovalGuard& guard, std::minstd_rand& random) {
   // The Gram route, which leaves D off by epsilon times the inflation, takes none above this.
   constexpr double most_gram_inflation = 1e7;
   const auto jiggle = [&](double& value, double epsilons) {
     value *= 1.0 + (random() % 2 == 0 ? epsilons : -epsilons) * epsilon;
   };
-  RidgeArrays& arrays = core.arrays;
-  for (std::size_t j = 0; j < core.features(); ++j) {
+  RidgeArrays& arrays = estimate.arrays;
+  for (std::size_t j = 0; j < estimate.features(); ++j) {
     const double fallen = guard.peaks[j] * arrays.diagonal[j];
     const double inflation = arrays.information[j] * arrays.diagonal[j];
     const double gram_error = inflation <= most_gram_inflation ? inflation : 0.0;
     jiggle(arrays.diagonal[j],
            fallen + gram_error + std::min(std::sqrt(inflation), most_gram_inflation));
     for (std::size_t i = 0; i < j; ++i) jiggle(arrays.upper[upper_offset(i, j)], std::sqrt(fallen));
-    for (std::size_t o = 0; o < core.outputs(); ++o) jiggle(core.weights(o)[j], fallen);
+    for (std::size_t o = 0; o < estimate.outputs(); ++o) jiggle(estimate.weights(o)[j], fallen);
   }
 }
 
 /// How far two results' predictions differ, on rows like those of `before`, relative to their size.
-double difference(const Core& before, const Core& after, const Core& trial) {
+double difference(const Estimate& before, const Estimate& after, const Estimate& trial) {
   const double share_left = before.weight_sum > 0.0 ? after.weight_sum / before.weight_sum : 1.0;
   double worst = 0.0;
   for (std::size_t o = 0; o < after.outputs(); ++o) {
@@ -123,22 +124,22 @@ double difference(const Core& before, const Core& after, const Core& trial) {
 /// No direction's variance grows by more than the determinant does. Where that bound says too
 /// little, the rows are taken out again from a state with other rounding errors, and the two
 /// results are compared.
-bool is_accurate(const Core& before, const Learner& after, const Batch& batch) {
-  double growth = after.guard.amplification(after.core, after.targets);
+bool is_accurate(const Estimate& before, const Engine& after, const Batch& batch) {
+  double growth = after.guard.amplification(after.estimate, after.targets);
   if (!(growth <= most_amplification)) return false;
   double inflation = 1.0;
   for (std::size_t j = 0; j < before.features(); ++j) {
-    growth *= after.core.arrays.diagonal[j] / before.arrays.diagonal[j];
+    growth *= after.estimate.arrays.diagonal[j] / before.arrays.diagonal[j];
     inflation = std::max(inflation, before.arrays.information[j] * before.arrays.diagonal[j]);
   }
   if (growth <= most_untried_growth && (growth - 1.0) * inflation <= most_amplification)
     return true;
   std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): refusals must repeat.
   for (int count = 0; count < most_trials; ++count) {
-    Core trial = before;
+    Estimate trial = before;
     perturb(trial, after.guard, random);
     remove_rows(trial, batch);
-    const double error = difference(before, after.core, trial);
+    const double error = difference(before, after.estimate, trial);
     if (!(error <= most_trial_error)) return false;
     if (error <= clear_trial_error) break;
   }
@@ -154,36 +155,36 @@ void clear_mean(double& high, double& low, double old_deviation) {
 
 /// A feature or target that only the removed rows varied in is left holding rounding errors, which
 /// are multiples of those rows. This gives it the state that it would have without them.
-void clear_emptied(const Core& before, Learner& after) {
-  Core& core = after.core;
-  RidgeArrays& arrays = core.arrays;
+void clear_emptied(const Estimate& before, Engine& after) {
+  Estimate& estimate = after.estimate;
+  RidgeArrays& arrays = estimate.arrays;
   std::vector<double>& peaks = after.guard.peaks;
-  const std::size_t n = core.features();
-  const auto deviation = [&](double squares) { return std::sqrt(squares / core.weight_sum); };
+  const std::size_t n = estimate.features();
+  const auto deviation = [&](double squares) { return std::sqrt(squares / estimate.weight_sum); };
   for (std::size_t j = 0; j < n; ++j) {
     const double peak = std::max(before.arrays.information[j], peaks[j]);
     const double rounding = emptied_fraction * peak;
-    bool emptied = arrays.information[j] - core.penalty[j] <= rounding &&
-                   before.arrays.information[j] - core.penalty[j] > rounding;
-    for (std::size_t o = 0; emptied && o < core.outputs(); ++o) {
-      emptied = std::fabs(core.weights(o)[j]) * std::sqrt(peak) <=
+    bool emptied = arrays.information[j] - estimate.penalty[j] <= rounding &&
+                   before.arrays.information[j] - estimate.penalty[j] > rounding;
+    for (std::size_t o = 0; emptied && o < estimate.outputs(); ++o) {
+      emptied = std::fabs(estimate.weights(o)[j]) * std::sqrt(peak) <=
                 negligible_fraction * std::sqrt(before.arrays.outputs[o].spread);
     }
     if (!emptied) continue;
     for (std::size_t i = 0; i < n; ++i) {
       if (i != j) arrays.upper[upper_offset(std::min(i, j), std::max(i, j))] = 0.0;
     }
-    for (std::size_t o = 0; o < core.outputs(); ++o) core.weights(o)[j] = 0.0;
-    arrays.information[j] = core.penalty[j];
-    arrays.diagonal[j] = 1.0 / core.penalty[j];
+    for (std::size_t o = 0; o < estimate.outputs(); ++o) estimate.weights(o)[j] = 0.0;
+    arrays.information[j] = estimate.penalty[j];
+    arrays.diagonal[j] = 1.0 / estimate.penalty[j];
     clear_mean(arrays.mean_high[j], arrays.mean_low[j], deviation(peak));
     peaks[j] = 0.0;
   }
-  for (std::size_t o = 0; o < core.outputs(); ++o) {
+  for (std::size_t o = 0; o < estimate.outputs(); ++o) {
     OutputState& output = arrays.outputs[o];
     const double peak = std::max(before.arrays.outputs[o].spread, peaks[n + o]);
     if (output.spread > emptied_fraction * peak) continue;
-    std::fill_n(core.weights(o), n, 0.0);
+    std::fill_n(estimate.weights(o), n, 0.0);
     output.objective = output.spread = peaks[n + o] = 0.0;
     clear_mean(output.mean_high, output.mean_low, deviation(peak));
   }
@@ -191,28 +192,28 @@ void clear_emptied(const Core& before, Learner& after) {
 
 }  // namespace
 
-void unlearn(Learner& learner, const Batch& batch) {
-  require_all_rows_count(learner.core.options, "unlearn from");
-  const std::uint64_t rows_seen = learner.core.rows_seen;
+void unlearn(Engine& engine, const Batch& batch) {
+  require_all_rows_count(engine.estimate.options, "unlearn from");
+  const std::uint64_t rows_seen = engine.estimate.rows_seen;
   if (batch.rows() > rows_seen) {
     throw InvalidInput(fmt::format("cannot unlearn {} rows from a model that has learned {}",
                                    batch.rows(), rows_seen));
   }
   if (batch.rows() == 0) return;
 
-  Learner result = learner;
+  Engine result = engine;
   result.go_online();
-  settle(result.core.arrays);
-  result.guard.note_peaks(result.core);
+  settle(result.estimate.arrays);
+  result.guard.note_peaks(result.estimate);
   if (batch.rows() == rows_seen) {
     require_all_rows(result, batch);
-    learner = learner.blank();
+    engine = engine.blank();
     return;
   }
   // Settling changes no value of the model, and saves a second copy of it.
-  if (learner.core.has_factors()) settle(learner.core.arrays);
-  learner.with_covariance([&](const Core& before) {
-    remove_rows(result.core, batch);
+  if (engine.estimate.has_factors()) settle(engine.estimate.arrays);
+  engine.with_covariance([&](const Estimate& before) {
+    remove_rows(result.estimate, batch);
     if (!is_accurate(before, result, batch)) {
       refuse_removal(
           "they outweigh the rest so far that too few digits would be left, or the model "
@@ -220,7 +221,7 @@ void unlearn(Learner& learner, const Batch& batch) {
     }
     clear_emptied(before, result);
   });
-  learner = std::move(result);
+  engine = std::move(result);
 }
 
 }  // namespace fitlet::ridge

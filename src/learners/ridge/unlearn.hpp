@@ -1,10 +1,10 @@
 #pragma once
 
-#include "learners/ridge/learner.hpp"
+#include "learners/ridge/engine.hpp"
 
 namespace fitlet::ridge {
 
 /// See OnlineRidge::unlearn.
-void unlearn(Learner& learner, const Batch& batch);
+void unlearn(Engine& engine, const Batch& batch);
 
 }  // namespace fitlet::ridge

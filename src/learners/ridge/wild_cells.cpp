@@ -36,13 +36,13 @@ struct ColumnScale {
   }
 };
 
-ColumnScale learned_scale(const Core& core, std::size_t feature) {
-  if (core.arrays.information.empty() || !(core.weight_sum > 0.0)) return {};
+ColumnScale learned_scale(const Estimate& estimate, std::size_t feature) {
+  if (estimate.arrays.information.empty() || !(estimate.weight_sum > 0.0)) return {};
   // A sum of squares this far below the penalty is rounding, or has no say in the weights.
   constexpr double least_squares_per_penalty = 1e-9;
-  const double squares = std::max(0.0, core.arrays.information[feature] - core.penalty[feature]);
-  return {std::fabs(core.arrays.mean_high[feature]) + std::sqrt(squares / core.weight_sum),
-          squares > least_squares_per_penalty * core.penalty[feature]};
+  const double squares = std::max(0.0, estimate.arrays.information[feature] - estimate.penalty[feature]);
+  return {std::fabs(estimate.arrays.mean_high[feature]) + std::sqrt(squares / estimate.weight_sum),
+          squares > least_squares_per_penalty * estimate.penalty[feature]};
 }
 
 /// The first two features whose cell is_wild(feature), if there are two.
@@ -70,6 +70,14 @@ std::optional<std::pair<std::size_t, std::size_t>> two_wild_cells(const double* 
 
 /// Reads the whole batch, which also checks its values.
 bool has_row_with_two_large_cells(const Batch& batch) {
+  const MatrixView* const dense = batch.x.dense();
+  // Plain rows are read in place. A small sum of squares also shows that every value is valid.
+  if (dense != nullptr && dense->type() == ElementType::float64 && dense->column_stride() == 1 &&
+      std::cmp_equal(dense->row_stride(), dense->columns())) {
+    const auto* const values = dense->visit_row(0, [](const auto* start) -> const void* { return start; });
+    if (!may_hold_wild_cells({static_cast<const double*>(values), dense->rows() * dense->columns()}))
+      return false;
+  }
   const std::size_t n = batch.x.features();
   const std::size_t run = std::min(batch.x.run(), batch.rows());
   const std::vector<double> no_shift(n);
@@ -94,7 +102,7 @@ void visit_features(const Batch& batch, const Visit& visit) {
                    });
 }
 
-std::vector<ColumnScale> scales_with(const Core& core, const Batch& batch) {
+std::vector<ColumnScale> scales_with(const Estimate& estimate, const Batch& batch) {
   struct Tally {
     double largest = 0.0;
     double least_ordinary = HUGE_VAL;
@@ -102,7 +110,7 @@ std::vector<ColumnScale> scales_with(const Core& core, const Batch& batch) {
     /// The ordinary cells, less the others.
     double majority = 0.0;
   };
-  const std::size_t n = core.features();
+  const std::size_t n = estimate.features();
   std::vector<Tally> tallies(n);
   visit_features(batch, [&](std::size_t /*row*/, const double* x) {
     for (std::size_t j = 0; j < n; ++j)
@@ -121,7 +129,7 @@ std::vector<ColumnScale> scales_with(const Core& core, const Batch& batch) {
   std::vector<ColumnScale> scales(n);
   for (std::size_t j = 0; j < n; ++j) {
     const Tally& tally = tallies[j];
-    ColumnScale& scale = scales[j] = learned_scale(core, j);
+    ColumnScale& scale = scales[j] = learned_scale(estimate, j);
     scale.size = std::max({scale.size, -tally.least_ordinary, tally.most_ordinary});
     // Where most cells are large, as timestamps are, the small ones are the odd ones.
     scale.varies |= tally.least_ordinary < tally.most_ordinary && tally.majority > 0.0;
@@ -132,16 +140,16 @@ std::vector<ColumnScale> scales_with(const Core& core, const Batch& batch) {
 }  // namespace
 
 bool may_hold_wild_cells(std::span<const double> values) {
-  return linalg::dot(values.data(), values.data(), values.size()) >= 2 * wild_ratio * wild_ratio;
+  return !(linalg::dot(values.data(), values.data(), values.size()) < 2 * wild_ratio * wild_ratio);
 }
 
-void require_learnable(const Core& core, const Batch& batch, std::uint64_t rows_before) {
+void require_learnable(const Estimate& estimate, const Batch& batch, std::uint64_t rows_before) {
   // Random features are never large.
-  if (batch.accepted || core.options.random_features != 0) return batch.x.require_valid();
+  if (batch.accepted || estimate.options.random_features != 0) return batch.x.require_valid();
   if (!has_row_with_two_large_cells(batch)) return;
-  const std::vector<ColumnScale> scales = scales_with(core, batch);
+  const std::vector<ColumnScale> scales = scales_with(estimate, batch);
   visit_features(batch, [&](std::size_t row, const double* x) {
-    const auto cells = two_wild_cells(x, core.features(),
+    const auto cells = two_wild_cells(x, estimate.features(),
                                       [&](std::size_t j) { return scales[j].finds_wild(x[j]); });
     if (!cells) return;
     refuse(rows_before == 0 ? fmt::format("row {}", row)
@@ -150,10 +158,10 @@ void require_learnable(const Core& core, const Batch& batch, std::uint64_t rows_
   });
 }
 
-void require_learnable(const Core& core, const double* x) {
+void require_learnable(const Estimate& estimate, const double* x) {
   const auto cells = two_wild_cells(
-      x, core.features(), [&](std::size_t j) { return learned_scale(core, j).finds_wild(x[j]); });
-  if (cells) refuse(fmt::format("row {}", core.rows_seen), x, *cells);
+      x, estimate.features(), [&](std::size_t j) { return learned_scale(estimate, j).finds_wild(x[j]); });
+  if (cells) refuse(fmt::format("row {}", estimate.rows_seen), x, *cells);
 }
 
 }  // namespace fitlet::ridge

@@ -9,32 +9,32 @@
 #include <span>
 
 #include "learners/ridge/batch.hpp"
-#include "learners/ridge/core.hpp"
+#include "learners/ridge/estimate.hpp"
 
 namespace fitlet::ridge {
 
-/// A quick test: false if these values cannot include two wild cells.
+/// A quick test: false if these values are valid, and cannot include two wild cells.
 [[nodiscard]] bool may_hold_wild_cells(std::span<const double> values);
 
 /// Throws InvalidInput for an invalid value, or for a row with several cells that are wild beside
 /// the batch's and the model's other rows. The model has taken `rows_before` rows.
-void require_learnable(const Core& core, const Batch& batch, std::uint64_t rows_before);
+void require_learnable(const Estimate& estimate, const Batch& batch, std::uint64_t rows_before);
 
 /// The same for one valid row of features.
-void require_learnable(const Core& core, const double* x);
+void require_learnable(const Estimate& estimate, const double* x);
 
-/// Passes observations on to a core, but throws in place of learning several wild cells.
+/// Passes observations on to an estimate, but throws in place of learning several wild cells.
 struct WildRowFilter {
   double observe(const double* x, const double* y, const Observation& observation,
                  double* predicted) const {
-    const double total = core.kernels.observe(core.arrays, x, y, observation, predicted);
+    const double total = estimate.kernels.observe(estimate.arrays, x, y, observation, predicted);
     if (total != needs_care) [[likely]]
       return total;
-    if (observation.centred) require_learnable(core, x);
-    return core.observe_carefully(x, y, observation, predicted);
+    if (observation.centred) require_learnable(estimate, x);
+    return estimate.observe_carefully(x, y, observation, predicted);
   }
 
-  Core& core;
+  Estimate& estimate;
 };
 
 }  // namespace fitlet::ridge

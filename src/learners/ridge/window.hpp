@@ -1,6 +1,6 @@
 #pragma once
 
-#include "learners/ridge/learner.hpp"
+#include "learners/ridge/engine.hpp"
 
 namespace fitlet::ridge {
 
@@ -10,8 +10,8 @@ namespace fitlet::ridge {
 
 /// Returns false, having changed nothing, if a value is invalid. Throws InvalidInput for several
 /// wild cells.
-bool slide_window(Learner& learner, const KeptRows::Row& row, double* predicted);
+bool slide_window(Engine& engine, const RowView& row, double* predicted);
 
-void slide_window(Learner& learner, const Batch& batch, Matrix* predictions);
+void slide_window(Engine& engine, const Batch& batch, Matrix* predictions);
 
 }  // namespace fitlet::ridge

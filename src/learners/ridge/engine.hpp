@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "learners/ridge/batch.hpp"
-#include "learners/ridge/core.hpp"
+#include "learners/ridge/estimate.hpp"
 #include "learners/ridge/deferred_covariance.hpp"
 #include "learners/ridge/dual_window.hpp"
 #include "learners/ridge/kept_rows.hpp"
@@ -16,17 +16,17 @@
 
 namespace fitlet::ridge {
 
-/// What stands behind an OnlineRidge: the core, and the parts that some options add to it.
-struct Learner {
-  explicit Learner(Core fitted, std::shared_ptr<const RandomFeatures> features = nullptr);
+/// What stands behind an OnlineRidge: the Estimate, and the parts that some options add to it.
+struct Engine {
+  explicit Engine(Estimate fitted, std::shared_ptr<const RandomFeatures> features = nullptr);
 
   /// The same sizes and options, with nothing learned.
-  [[nodiscard]] Learner blank() const;
+  [[nodiscard]] Engine blank() const;
 
-  [[nodiscard]] std::size_t input_size() const { return map ? map->inputs() : core.features(); }
+  [[nodiscard]] std::size_t input_size() const { return map ? map->inputs() : estimate.features(); }
 
   /// These check the sizes against the model's.
-  [[nodiscard]] Inputs inputs(const Samples& x) const;
+  [[nodiscard]] FeatureRows inputs(const Samples& x) const;
   [[nodiscard]] Batch batch(const Samples& x, const MatrixView& y,
                             std::span<const double> weights) const;
 
@@ -35,22 +35,22 @@ struct Learner {
   /// Raises largest_input for rows that have been learned.
   void note_inputs(const Samples& x);
 
-  /// True while the model is in the dual form, in which the core has only weights and means.
-  [[nodiscard]] bool lacks_covariance() const { return core.rows_seen > 0 && !core.has_factors(); }
+  /// True while the model is in the dual form, in which the estimate has only weights and means.
+  [[nodiscard]] bool lacks_covariance() const { return estimate.rows_seen > 0 && !estimate.has_factors(); }
   /// Throws InvalidInput if there is neither a covariance nor a way to build one.
   void require_online() const;
   /// Builds the covariance, if that is lacking.
   void go_online();
 
-  /// Calls visit(core) on a core that has its covariance.
+  /// Calls visit(estimate) on an estimate that has its covariance.
   template <class Visit>
   auto with_covariance(const Visit& visit) const {
-    if (!lacks_covariance()) return visit(core);
+    if (!lacks_covariance()) return visit(estimate);
     require_online();
-    return deferred ? visit(deferred->completed(core)) : visit(completed_window());
+    return deferred ? visit(deferred->completed(estimate)) : visit(completed_window());
   }
 
-  Core core;
+  Estimate estimate;
   std::shared_ptr<const RandomFeatures> map;
   /// Scratch for one mapped row.
   std::vector<double> mapped_row;
@@ -68,11 +68,11 @@ struct Learner {
   std::shared_ptr<const DeferredCovariance> deferred;
 
  private:
-  [[nodiscard]] Core completed_window() const;
+  [[nodiscard]] Estimate completed_window() const;
 };
 
 /// Checks the sizes and options, and draws the random features.
-[[nodiscard]] Learner blank_learner(std::size_t features, std::size_t outputs,
+[[nodiscard]] Engine blank_engine(std::size_t features, std::size_t outputs,
                                     const RidgeOptions& options);
 
 }  // namespace fitlet::ridge

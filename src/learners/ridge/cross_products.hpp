@@ -14,10 +14,10 @@ namespace fitlet::ridge {
 ///
 /// and the result is the lower triangle of the sum of that vector's outer products. Products
 /// between two different outputs are left undefined.
-class Moments {
+class CrossProducts {
  public:
   /// Picks shifts near the batch's means if `centre`, so that centring later cancels little.
-  Moments(const Batch& batch, double forgetting, bool centre, const runtime::Context& context);
+  CrossProducts(const Batch& batch, double forgetting, bool centre, const runtime::Context& context);
 
   /// `weights` has a padded row for each output, or is null for zeros. Without `gram`, the
   /// products among the features are left out, which makes the pass O(nl) a row.
@@ -31,7 +31,7 @@ class Moments {
   [[nodiscard]] std::vector<double> target_squares() const;
 
   /// Rough multiply-adds for gather(..., true).
-  [[nodiscard]] static double work(const Inputs& x, std::size_t outputs);
+  [[nodiscard]] static double work(const FeatureRows& x, std::size_t outputs);
 
  private:
   class Chunk;

@@ -1,4 +1,4 @@
-#include "learners/ridge/learner.hpp"
+#include "learners/ridge/engine.hpp"
 
 #include <fmt/format.h>
 
@@ -8,58 +8,58 @@
 
 #include "fitlet/error.hpp"
 #include "learners/ridge/gram_route.hpp"
-#include "learners/ridge/pipeline.hpp"
+#include "learners/ridge/row_by_row.hpp"
 #include "learners/ridge/window.hpp"
 #include "linalg/samples.hpp"
 #include "runtime/threads.hpp"
 
 namespace fitlet::ridge {
 
-Learner::Learner(Core fitted, std::shared_ptr<const RandomFeatures> features)
-    : core(std::move(fitted)),
+Engine::Engine(Estimate fitted, std::shared_ptr<const RandomFeatures> features)
+    : estimate(std::move(fitted)),
       map(std::move(features)),
       mapped_row(map ? map->count() : 0),
-      window(core.features(), core.outputs(), core.options.window) {}
+      window(estimate.features(), estimate.outputs(), estimate.options.window) {}
 
-Learner Learner::blank() const {
-  Learner fresh(Core(core.features(), core.outputs(), core.options), map);
+Engine Engine::blank() const {
+  Engine fresh(Estimate(estimate.features(), estimate.outputs(), estimate.options), map);
   fresh.targets = targets;
   return fresh;
 }
 
-Inputs Learner::inputs(const Samples& x) const {
+FeatureRows Engine::inputs(const Samples& x) const {
   linalg::require_columns(x, input_size());
-  return Inputs(x, map.get(), runtime::Context(core.options.n_jobs));
+  return FeatureRows(x, map.get(), runtime::Context(estimate.options.n_jobs));
 }
 
-Batch Learner::batch(const Samples& x, const MatrixView& y, std::span<const double> weights) const {
-  if (y.columns() != core.outputs()) {
+Batch Engine::batch(const Samples& x, const MatrixView& y, std::span<const double> weights) const {
+  if (y.columns() != estimate.outputs()) {
     throw InvalidInput(
-        fmt::format("y has {} outputs, but the model expects {}", y.columns(), core.outputs()));
+        fmt::format("y has {} outputs, but the model expects {}", y.columns(), estimate.outputs()));
   }
-  return {inputs(x), y, weights, runtime::Context(core.options.n_jobs)};
+  return {inputs(x), y, weights, runtime::Context(estimate.options.n_jobs)};
 }
 
-void Learner::learn(const Batch& batch, Matrix* predictions) {
+void Engine::learn(const Batch& batch, Matrix* predictions) {
   if (batch.rows() == 0) return;
-  if (core.options.window != 0) {
+  if (estimate.options.window != 0) {
     slide_window(*this, batch, predictions);
   } else if (lacks_covariance()) {
     // On a copy, so that a refusal leaves the model in the form that it had.
     batch.x.require_valid();
-    Learner online = *this;
+    Engine online = *this;
     online.go_online();
     online.learn(batch, predictions);
     *this = std::move(online);
   } else if (predictions != nullptr) {
-    learn_in_turn(core, batch, predictions);
+    learn_row_by_row(estimate, batch, predictions);
   } else {
-    learn_batch(core, batch);
+    learn_batch(estimate, batch);
   }
   note_inputs(batch.x.given());
 }
 
-void Learner::note_inputs(const Samples& x) {
+void Engine::note_inputs(const Samples& x) {
   if (!map) return;
   double largest = 0.0;
   const auto note = [&](const auto* values, std::size_t count, std::ptrdiff_t stride) {
@@ -78,35 +78,36 @@ void Learner::note_inputs(const Samples& x) {
   raise_peak(largest_input, largest);
 }
 
-void Learner::require_online() const {
+void Engine::require_online() const {
   if (lacks_covariance() && !deferred && !dual_window) {
-    const auto n = static_cast<double>(core.features());
+    const auto n = static_cast<double>(estimate.features());
     throw InvalidInput(fmt::format(
         "this model was fitted without its covariance, which for {} features would need {:.3g} GB; "
         "fit a new one on the old and the new rows together, or learn online on random features "
         "or on fewer (at most {} after one fit, or {} in a stream or with partial_fit throughout)",
-        core.features(), n * n * 4e-9, OnlineRidge::most_features_to_go_on,
+        estimate.features(), n * n * 4e-9, OnlineRidge::most_features_to_go_on,
         OnlineRidge::most_online_features));
   }
 }
 
-void Learner::go_online() {
+void Engine::go_online() {
   if (!lacks_covariance()) return;
-  Core complete = with_covariance([](const Core& found) { return found; });
-  complete.set_n_jobs(core.options.n_jobs);
-  core = std::move(complete);
+  Estimate complete = with_covariance([](const Estimate& found) { return found; });
+  complete.set_n_jobs(estimate.options.n_jobs);
+  estimate = std::move(complete);
   deferred = nullptr;
   dual_window.reset();
 }
 
-Core Learner::completed_window() const {
-  Core complete(core.features(), core.outputs(), core.options);
+Estimate Engine::completed_window() const {
+  Estimate complete(estimate.features(), estimate.outputs(), estimate.options);
   KeptRows(window).visit_batch([&](const Batch& rows) { learn_batch(complete, rows); });
-  keep_predictions(complete, core);
+  keep_predictions(complete, estimate);
   return complete;
 }
 
-Learner blank_learner(std::size_t features, std::size_t outputs, const RidgeOptions& options) {
+Engine blank_engine(std::size_t features, std::size_t outputs, const RidgeOptions& options) {
+  // This many take 17 GB.
   constexpr double most_weights = 1U << 31U;
   require_valid_options(options);
   const std::size_t width = options.random_features != 0 ? options.random_features : features;
@@ -115,14 +116,14 @@ Learner blank_learner(std::size_t features, std::size_t outputs, const RidgeOpti
     throw InvalidInput(fmt::format("{} features and {} outputs pass the limit of {} weights", width,
                                    outputs, most_weights));
   }
-  Learner learner(Core(width, outputs, options),
+  Engine engine(Estimate(width, outputs, options),
                   options.random_features == 0
                       ? nullptr
                       : std::make_shared<const RandomFeatures>(features, width, options.gamma,
                                                                options.random_state));
   // Wider models may be meant for a wide fit, and claim their memory at the first row.
-  if (width <= OnlineRidge::most_features_to_go_on) learner.core.reserve_factors();
-  return learner;
+  if (width <= OnlineRidge::most_features_to_go_on) engine.estimate.reserve_factors();
+  return engine;
 }
 
 }  // namespace fitlet::ridge

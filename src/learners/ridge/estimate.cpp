@@ -1,4 +1,4 @@
-#include "learners/ridge/core.hpp"
+#include "learners/ridge/estimate.hpp"
 
 #include <fmt/format.h>
 
@@ -13,7 +13,7 @@
 
 namespace fitlet::ridge {
 
-Core::Core(std::size_t features, std::size_t outputs, const RidgeOptions& chosen)
+Estimate::Estimate(std::size_t features, std::size_t outputs, const RidgeOptions& chosen)
     : options(chosen) {
   platform::require_memory(
       8.0 * static_cast<double>(features) * (4.0 + static_cast<double>(outputs)),
@@ -31,13 +31,13 @@ Core::Core(std::size_t features, std::size_t outputs, const RidgeOptions& chosen
   seek_schedule();
 }
 
-void Core::choose_kernels() {
+void Estimate::choose_kernels() {
   kernels = row_kernels(arrays);
   plain = kernels.learn_plain != nullptr && has_factors() && options.forgetting == 1.0 &&
           options.window == 0 && options.random_features == 0;
 }
 
-void Core::reserve_factors() {
+void Estimate::reserve_factors() {
   if (!arrays.diagonal.empty() && arrays.upper.capacity() >= column_offset(arrays.width)) return;
   const auto size = static_cast<double>(arrays.width);
   const double bytes = size * size * 4;
@@ -58,7 +58,7 @@ void Core::reserve_factors() {
   plan_sweeps(arrays, options.n_jobs);
 }
 
-void Core::start_factors() {
+void Estimate::start_factors() {
   if (has_factors()) return;
   reserve_factors();
   arrays.upper.resize(column_offset(arrays.width));
@@ -70,7 +70,7 @@ void Core::start_factors() {
   choose_kernels();
 }
 
-PaddedMatrix Core::inverse_root() const {
+PaddedMatrix Estimate::inverse_root() const {
   PaddedMatrix root(features(), features());
   if (!has_factors()) {
     for (std::size_t j = 0; j < features(); ++j) root(j, j) = 1.0 / std::sqrt(options.alpha);
@@ -88,7 +88,7 @@ PaddedMatrix Core::inverse_root() const {
   return root;
 }
 
-void Core::set_inverse_root(const PaddedMatrix& inverse_root) {
+void Estimate::set_inverse_root(const PaddedMatrix& inverse_root) {
   start_factors();
   plan_sweeps(arrays, options.n_jobs);
   for (std::size_t j = 0; j < features(); ++j) {
@@ -103,13 +103,13 @@ void Core::set_inverse_root(const PaddedMatrix& inverse_root) {
   }
 }
 
-PaddedMatrix Core::information_root() const {
+PaddedMatrix Estimate::information_root() const {
   PaddedMatrix root = inverse_root();
   linalg::invert_lower(root.block(), runtime::Context(options.n_jobs));
   return root;
 }
 
-void Core::insert_output(std::size_t position) {
+void Estimate::insert_output(std::size_t position) {
   const auto at = static_cast<std::ptrdiff_t>(position);
   arrays.outputs.reserve(outputs() + 1);
   arrays.weights.insert(arrays.weights.begin() + at * static_cast<std::ptrdiff_t>(arrays.width),
@@ -118,7 +118,7 @@ void Core::insert_output(std::size_t position) {
   choose_kernels();
 }
 
-void Core::erase_output(std::size_t position) {
+void Estimate::erase_output(std::size_t position) {
   const auto at = static_cast<std::ptrdiff_t>(position);
   const auto width = static_cast<std::ptrdiff_t>(arrays.width);
   arrays.weights.erase(arrays.weights.begin() + at * width,
@@ -127,7 +127,7 @@ void Core::erase_output(std::size_t position) {
   choose_kernels();
 }
 
-void Core::set_n_jobs(int n_jobs) {
+void Estimate::set_n_jobs(int n_jobs) {
   if (n_jobs == options.n_jobs) return;
   options.n_jobs = n_jobs;
   if (arrays.diagonal.empty()) return;
@@ -135,7 +135,7 @@ void Core::set_n_jobs(int n_jobs) {
   plan_sweeps(arrays, n_jobs);
 }
 
-void Core::seek_schedule() {
+void Estimate::seek_schedule() {
   if (options.forgetting < 1.0) {
     schedule = {static_cast<std::uint32_t>(features()), options.forgetting, rows_seen};
   }

@@ -15,9 +15,9 @@ using ridge::Observation;
 
 /// The minimiser of the ridge objective, with what it takes to keep it one: the covariance
 /// C = (centred X'X + penalty)^-1 as U D U', the means and the penalty. It checks no input.
-struct Core {
+struct Estimate {
   /// The factors are not made until start_factors() or set_inverse_root().
-  Core(std::size_t features, std::size_t outputs, const RidgeOptions& chosen);
+  Estimate(std::size_t features, std::size_t outputs, const RidgeOptions& chosen);
 
   [[nodiscard]] std::size_t features() const { return arrays.features; }
   [[nodiscard]] std::size_t outputs() const { return arrays.outputs.size(); }
@@ -52,9 +52,9 @@ struct Core {
     return ridge::observe_carefully(arrays, x, y, observation, penalty.data(), predicted);
   }
 
-  /// Learns a row of data through `observer`, which is this core or a Pipeline on it. A negative
-  /// weight takes the row out. Returns r / (r + x'Cx) if the observer knows it yet, or NaN, having
-  /// changed nothing, if it finds an invalid value.
+  /// Learns a row of data through `observer`, which is this estimate or a BlockSweep on it. A
+  /// negative weight takes the row out. Returns r / (r + x'Cx) if the observer knows it yet, or
+  /// NaN, having changed nothing, if it finds an invalid value.
   template <class Observer>
   double learn_row(Observer& observer, const double* x, const double* y, double weight,
                    double* predicted) {

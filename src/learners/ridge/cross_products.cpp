@@ -1,4 +1,4 @@
-#include "learners/ridge/moments.hpp"
+#include "learners/ridge/cross_products.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -15,15 +15,25 @@ using linalg::Panels;
 
 namespace {
 
-double dense_work(const Inputs& x, std::size_t outputs) {
+/// Loading and packing a value takes as long as this many multiply-adds.
+constexpr double load_cost = 16.0;
+
+/// Up to this many columns, short runs of rows keep the panels in the first-level cache, which
+/// gains more than the product loses on them.
+constexpr std::size_t most_narrow_columns = 48;
+constexpr std::size_t narrow_run = 64;
+
+double dense_work(const FeatureRows& x, std::size_t outputs) {
   const auto n = static_cast<double>(x.features());
   return static_cast<double>(x.rows()) * n * (0.5 * n + static_cast<double>(outputs));
 }
 
 }  // namespace
 
-double Moments::work(const Inputs& x, std::size_t outputs) {
+double CrossProducts::work(const FeatureRows& x, std::size_t outputs) {
   if (x.sparse() == nullptr) return dense_work(x, outputs);
+  // A scattered multiply-add takes as long as this many in a matrix product. An error either way
+  // takes the slower of the two forms near the crossover.
   constexpr double scattered_cost = 25.0;
   double products = 0.0;
   for (std::size_t row = 0; row < x.rows(); ++row) {
@@ -33,7 +43,7 @@ double Moments::work(const Inputs& x, std::size_t outputs) {
   return std::min(dense_work(x, outputs), scattered_cost * products);
 }
 
-Moments::Moments(const Batch& batch, double forgetting, bool centre,
+CrossProducts::CrossProducts(const Batch& batch, double forgetting, bool centre,
                  const runtime::Context& context)
     : batch_(batch),
       sparse_(work(batch.x, batch.y.columns()) < dense_work(batch.x, batch.y.columns())),
@@ -53,14 +63,18 @@ Moments::Moments(const Batch& batch, double forgetting, bool centre,
   if (centre) choose_shifts();
 }
 
-double Moments::row_weight(std::size_t row) const {
+double CrossProducts::row_weight(std::size_t row) const {
   return batch_.weight(row) * (decays_.empty() ? 1.0 : decays_[row]);
 }
 
-void Moments::choose_shifts() {
+void CrossProducts::choose_shifts() {
+  // The shift is the mean of this many rows. With fewer it lies further from the true mean, and
+  // centring cancels more; more only take time.
   constexpr std::size_t most_samples = 16;
-  // Spread over the rows that still count.
-  const auto faded = std::ranges::lower_bound(decays_, 0.1) - decays_.begin();
+  // They are spread over the rows whose weight forgetting has not yet cut to this fraction. Older
+  // ones may lie far from the mean, and a few of the very latest are a poor sample.
+  constexpr double least_decay = 0.1;
+  const auto faded = std::ranges::lower_bound(decays_, least_decay) - decays_.begin();
   const std::size_t recent = batch_.rows() - static_cast<std::size_t>(faded);
   const std::size_t samples = std::min(most_samples, recent);
   const std::size_t features = batch_.x.features();
@@ -80,7 +94,8 @@ void Moments::choose_shifts() {
   }
 }
 
-std::vector<double> Moments::target_squares() const {
+std::vector<double> CrossProducts::target_squares() const {
+  // This many rows stay in cache while each output is read in turn.
   constexpr std::size_t run = 256;
   std::vector<double> sums(y_shift_.size());
   const MatrixView& y = batch_.y;
@@ -104,14 +119,14 @@ std::vector<double> Moments::target_squares() const {
 }
 
 /// Turns runs of dense rows into panels of [z, r, 1], each row times the root of its weight.
-class Moments::Chunk {
+class CrossProducts::Chunk {
  public:
-  Chunk(const Moments& moments, const double* weights)
-      : moments_(moments),
+  Chunk(const CrossProducts& products, const double* weights)
+      : products_(products),
         weights_(weights),
-        features_(moments.batch_.x.features()),
-        outputs_(moments.y_shift_.size()),
-        rows_(moments.batch_.x.run(), features_ + outputs_ + 1),
+        features_(products.batch_.x.features()),
+        outputs_(products.y_shift_.size()),
+        rows_(products.batch_.x.run(), features_ + outputs_ + 1),
         fitted_(weights != nullptr ? outputs_ : 0, rows_.rows()) {}
 
   /// Writes rows [first, first + count) to the panels' columns from `column`.
@@ -126,11 +141,11 @@ class Moments::Chunk {
 
  private:
   void load(std::size_t first, const Block& run) {
-    const Batch& batch = moments_.batch_;
+    const Batch& batch = products_.batch_;
     const Block z = run.part(0, 0, run.rows, features_);
     const Block r = run.part(0, features_, run.rows, outputs_);
-    batch.x.load(first, moments_.x_shift_.data(), z);
-    batch.load_targets(first, moments_.y_shift_.data(), r);
+    batch.x.load(first, products_.x_shift_.data(), z);
+    batch.load_targets(first, products_.y_shift_.data(), r);
     for (std::size_t i = 0; i < run.rows; ++i) run(i, features_ + outputs_) = 1.0;
     if (weights_ != nullptr) {
       linalg::dot_rows(weights_, outputs_, runtime::padded(features_), z, fitted_.block());
@@ -138,13 +153,13 @@ class Moments::Chunk {
         for (std::size_t i = 0; i < run.rows; ++i) r(i, o) -= fitted_(o, i);
       }
     }
-    if (batch.weights.empty() && moments_.decays_.empty()) return;
+    if (batch.weights.empty() && products_.decays_.empty()) return;
     for (std::size_t i = 0; i < run.rows; ++i) {
-      linalg::scale_vector(run.row(i), std::sqrt(moments_.row_weight(first + i)), run.columns);
+      linalg::scale_vector(run.row(i), std::sqrt(products_.row_weight(first + i)), run.columns);
     }
   }
 
-  const Moments& moments_;
+  const CrossProducts& products_;
   const double* weights_;
   std::size_t features_;
   std::size_t outputs_;
@@ -152,7 +167,7 @@ class Moments::Chunk {
   PaddedMatrix fitted_;
 };
 
-void Moments::add_sparse(std::size_t first, std::size_t end, const double* weights, bool gram,
+void CrossProducts::add_sparse(std::size_t first, std::size_t end, const double* weights, bool gram,
                          PaddedMatrix& sums) const {
   const std::size_t features = batch_.x.features();
   const std::size_t last = features + y_shift_.size();
@@ -178,13 +193,14 @@ void Moments::add_sparse(std::size_t first, std::size_t end, const double* weigh
   }
 }
 
-PaddedMatrix Moments::gather(const double* weights, bool gram) const {
+PaddedMatrix CrossProducts::gather(const double* weights, bool gram) const {
   const std::size_t rows = batch_.rows();
   const std::size_t features = batch_.x.features();
   const std::size_t size = features + y_shift_.size() + 1;
   const runtime::Context context =
-      context_.for_work(work(batch_.x, y_shift_.size()) + 16.0 * static_cast<double>(rows * size));
-  // Threads that sum their own rows never meet; but large sums are shared, to save memory.
+      context_.for_work(work(batch_.x, y_shift_.size()) + load_cost * static_cast<double>(rows * size));
+  // Threads that keep their own sums need no barrier. Above this size they work on one matrix,
+  // since a copy each would cost more memory and cache than the barriers cost time.
   constexpr std::size_t largest_private = 1200;
   const runtime::Context apart = size <= largest_private ? context : context.alone();
   const runtime::Context sharing = size <= largest_private ? context.alone() : context;
@@ -197,7 +213,7 @@ PaddedMatrix Moments::gather(const double* weights, bool gram) const {
 
     std::vector<Chunk> chunks(sharing.threads(), Chunk(*this, weights));
     Panels panels;
-    const std::size_t stride = sharing.threads() * (size <= 48 ? 64 : Panels::run);
+    const std::size_t stride = sharing.threads() * (size <= most_narrow_columns ? narrow_run : Panels::run);
     for (std::size_t first = begin; first < end; first += stride) {
       const std::size_t count = std::min(stride, end - first);
       context.poll();
