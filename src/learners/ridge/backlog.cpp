@@ -52,7 +52,7 @@ void Backlog::learn_gathered() {
   const bool plain = std::ranges::all_of(weights_, [](double weight) { return weight == 1.0; });
   Batch batch =
       engine_.batch(MatrixView(x_).slice_rows(0, rows), MatrixView(y_).slice_rows(0, rows),
-                     plain ? std::span<const double>() : weights_);
+                    plain ? std::span<const double>() : weights_);
   batch.accepted = true;
   engine_.learn(batch, nullptr);
   weights_.clear();

@@ -11,7 +11,8 @@
 
 namespace fitlet::ridge {
 
-FeatureRows::FeatureRows(const Samples& x, const RandomFeatures* map, const runtime::Context& context)
+FeatureRows::FeatureRows(const Samples& x, const RandomFeatures* map,
+                         const runtime::Context& context)
     : x_(x), map_(map) {
   if (map != nullptr || x.sparse() != nullptr) linalg::require_valid_samples(x, "X", context);
 }
@@ -30,7 +31,7 @@ std::size_t FeatureRows::run() const {
 }
 
 void FeatureRows::load(std::size_t first, const double* shift, const linalg::Block& out,
-                  const runtime::Context& context) const {
+                       const runtime::Context& context) const {
   if (map_ == nullptr) {
     if (!linalg::load_samples(x_, first, shift, out)) require_valid();
     return;
@@ -51,8 +52,8 @@ void require_valid_weight(double weight, std::string_view place) {
   }
 }
 
-Batch::Batch(const FeatureRows& inputs, const MatrixView& targets, std::span<const double> row_weights,
-             const runtime::Context& context)
+Batch::Batch(const FeatureRows& inputs, const MatrixView& targets,
+             std::span<const double> row_weights, const runtime::Context& context)
     : x(inputs), y(targets), weights(row_weights) {
   if (y.rows() != rows()) {
     throw InvalidInput(fmt::format("X has {} rows, but y has {}", rows(), y.rows()));

@@ -15,7 +15,7 @@ class FeatureRows {
  public:
   /// Sparse or mapped rows are checked here; dense ones as they are loaded, which costs nothing.
   explicit FeatureRows(const Samples& x, const RandomFeatures* map = nullptr,
-                  const runtime::Context& context = {});
+                       const runtime::Context& context = {});
 
   [[nodiscard]] std::size_t rows() const { return x_.rows(); }
   [[nodiscard]] std::size_t features() const {

@@ -126,8 +126,8 @@ void OnlineRidgeClassifier::fit(const Samples& x, std::span<const int> labels,
                                 std::span<const double> weights) {
   std::vector<int> classes = new_labels({}, labels);
   const ridge::Engine& old = indicators_.engine();
-  OnlineRidge fresh(
-      ridge::Engine(ridge::Estimate(old.estimate.features(), classes.size(), old.estimate.options), old.map));
+  OnlineRidge fresh(ridge::Engine(
+      ridge::Estimate(old.estimate.features(), classes.size(), old.estimate.options), old.map));
   fresh.set_lineage(indicators_.lineage());
   fresh.fit(x, Indicators(classes, labels).view(), weights);
   *this = {std::move(fresh), std::move(classes)};
@@ -215,8 +215,9 @@ std::vector<int> OnlineRidgeClassifier::predict(const Samples& x) const {
   std::vector<int> predicted(fits.rows());
   // A comparison that is often mispredicted takes as long as this many multiply-adds.
   constexpr double cost_per_score = 64.0;
-  const runtime::Context context = runtime::Context(indicators_.options().n_jobs)
-                                       .for_work(cost_per_score * static_cast<double>(fits.values().size()));
+  const runtime::Context context =
+      runtime::Context(indicators_.options().n_jobs)
+          .for_work(cost_per_score * static_cast<double>(fits.values().size()));
   runtime::for_each_share(fits.rows(), context,
                           [&](std::size_t first, std::size_t end, std::size_t /*member*/) {
                             for (std::size_t row = first; row < end; ++row)

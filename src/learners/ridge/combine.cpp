@@ -22,7 +22,8 @@ void require_same(std::string_view name, const Value& ours, const Value& theirs)
 void add_model(Engine& engine, const Engine& other, std::span<const std::size_t> places) {
   if (other.estimate.rows_seen == 0) return;
   engine.go_online();
-  other.with_covariance([&](const Estimate& theirs) { add_rows_of(engine.estimate, theirs, places); });
+  other.with_covariance(
+      [&](const Estimate& theirs) { add_rows_of(engine.estimate, theirs, places); });
   raise_peak(engine.largest_input, other.largest_input);
   const std::vector<double>& theirs = other.guard.peaks;
   std::vector<double>& ours = engine.guard.peaks;
@@ -59,8 +60,7 @@ void merge(Engine& engine, const Engine& other) {
   engine = std::move(merged);
 }
 
-Engine rearranged(const Engine& engine, std::size_t features,
-                   std::span<const std::size_t> places) {
+Engine rearranged(const Engine& engine, std::size_t features, std::span<const std::size_t> places) {
   require_all_rows_count(engine.estimate.options, "rearrange");
   if (engine.map) throw InvalidInput("cannot rearrange the inputs of random features");
   const std::set distinct(places.begin(), places.end());

@@ -12,10 +12,9 @@ void merge(Engine& engine, const Engine& other);
 
 /// See OnlineRidge::rearranged.
 [[nodiscard]] Engine rearranged(const Engine& engine, std::size_t features,
-                                 std::span<const std::size_t> places);
+                                std::span<const std::size_t> places);
 
 /// See OnlineRidge::without_features.
-[[nodiscard]] Engine without_features(const Engine& engine,
-                                       std::span<const std::size_t> dropped);
+[[nodiscard]] Engine without_features(const Engine& engine, std::span<const std::size_t> dropped);
 
 }  // namespace fitlet::ridge

@@ -55,7 +55,7 @@ struct NormalEquations {
     for (std::size_t member = 0; member < members; ++member) {
       const auto before = static_cast<std::int64_t>(matrix.values.size() * member / members);
       row_bounds.push_back(std::ranges::lower_bound(matrix.row_starts, before) -
-                       matrix.row_starts.begin());
+                           matrix.row_starts.begin());
     }
     row_bounds.push_back(origins.size());
   }
@@ -83,7 +83,8 @@ struct NormalEquations {
 template <std::size_t Lanes>
 class ConjugateGradients {
  public:
-  ConjugateGradients(const NormalEquations& system, const PaddedMatrix& right_sides, std::size_t first)
+  ConjugateGradients(const NormalEquations& system, const PaddedMatrix& right_sides,
+                     std::size_t first)
       : system_(system),
         first_(first),
         count_(std::min(Lanes, right_sides.rows() - first)),
@@ -192,9 +193,10 @@ class ConjugateGradients {
     team.poll();
     runtime::run_team(team, [&](std::size_t member) {
       std::ranges::fill(products_[member], 0.0);
-      linalg::add_normal_product(
-          linalg::slice_rows(system_.matrix, system_.row_bounds[member], system_.row_bounds[member + 1]),
-          (system_.dual ? projected_ : v).data(), Lanes, products_[member].data());
+      linalg::add_normal_product(linalg::slice_rows(system_.matrix, system_.row_bounds[member],
+                                                    system_.row_bounds[member + 1]),
+                                 (system_.dual ? projected_ : v).data(), Lanes,
+                                 products_[member].data());
     });
     Vectors& result = products_.front();
     for (std::size_t member = 1; member < products_.size(); ++member)
@@ -255,7 +257,8 @@ double gradient_step_work(const SparseView& x, std::size_t outputs) {
   constexpr double per_entry = 30.0;
   constexpr std::size_t per_group = 2;
   constexpr std::size_t per_element = 2;
-  const std::size_t passes = std::min(outputs, per_group * runtime::divide_up(outputs, sparse_lanes));
+  const std::size_t passes =
+      std::min(outputs, per_group * runtime::divide_up(outputs, sparse_lanes));
   const std::size_t entries = entries_of(x) + per_element * (x.rows() + x.columns());
   return per_entry * static_cast<double>(passes) * static_cast<double>(entries);
 }

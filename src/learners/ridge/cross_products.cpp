@@ -44,7 +44,7 @@ double CrossProducts::work(const FeatureRows& x, std::size_t outputs) {
 }
 
 CrossProducts::CrossProducts(const Batch& batch, double forgetting, bool centre,
-                 const runtime::Context& context)
+                             const runtime::Context& context)
     : batch_(batch),
       sparse_(work(batch.x, batch.y.columns()) < dense_work(batch.x, batch.y.columns())),
       context_(context),
@@ -168,7 +168,7 @@ class CrossProducts::Chunk {
 };
 
 void CrossProducts::add_sparse(std::size_t first, std::size_t end, const double* weights, bool gram,
-                         PaddedMatrix& sums) const {
+                               PaddedMatrix& sums) const {
   const std::size_t features = batch_.x.features();
   const std::size_t last = features + y_shift_.size();
   std::vector<double> tail(y_shift_.size() + 1, 1.0);
@@ -197,8 +197,8 @@ PaddedMatrix CrossProducts::gather(const double* weights, bool gram) const {
   const std::size_t rows = batch_.rows();
   const std::size_t features = batch_.x.features();
   const std::size_t size = features + y_shift_.size() + 1;
-  const runtime::Context context =
-      context_.for_work(work(batch_.x, y_shift_.size()) + load_cost * static_cast<double>(rows * size));
+  const runtime::Context context = context_.for_work(work(batch_.x, y_shift_.size()) +
+                                                     load_cost * static_cast<double>(rows * size));
   // Threads that keep their own sums need no barrier. Above this size they work on one matrix,
   // since a copy each would cost more memory and cache than the barriers cost time.
   constexpr std::size_t largest_private = 1200;
@@ -213,7 +213,8 @@ PaddedMatrix CrossProducts::gather(const double* weights, bool gram) const {
 
     std::vector<Chunk> chunks(sharing.threads(), Chunk(*this, weights));
     Panels panels;
-    const std::size_t stride = sharing.threads() * (size <= most_narrow_columns ? narrow_run : Panels::run);
+    const std::size_t stride =
+        sharing.threads() * (size <= most_narrow_columns ? narrow_run : Panels::run);
     for (std::size_t first = begin; first < end; first += stride) {
       const std::size_t count = std::min(stride, end - first);
       context.poll();

@@ -17,7 +17,8 @@ namespace fitlet::ridge {
 class CrossProducts {
  public:
   /// Picks shifts near the batch's means if `centre`, so that centring later cancels little.
-  CrossProducts(const Batch& batch, double forgetting, bool centre, const runtime::Context& context);
+  CrossProducts(const Batch& batch, double forgetting, bool centre,
+                const runtime::Context& context);
 
   /// `weights` has a padded row for each output, or is null for zeros. Without `gram`, the
   /// products among the features are left out, which makes the pass O(nl) a row.

@@ -53,7 +53,9 @@ std::optional<PaddedMatrix> solve_directly(const CentredRows& rows, PaddedMatrix
 
   PaddedMatrix dual(l, m);
   PaddedMatrix weights(l, features);
-  const int rounds = inflation <= inflation_to_refine ? 1 : inflation <= inflation_to_refine_twice ? 2 : 3;
+  const int rounds = inflation <= inflation_to_refine         ? 1
+                     : inflation <= inflation_to_refine_twice ? 2
+                                                              : 3;
   for (int round = 0; round < rounds; ++round) {
     PaddedMatrix change = rows.targets();
     if (round > 0) rows.subtract_fitted(weights, change);
@@ -77,13 +79,14 @@ std::size_t affordable_steps(const Estimate& estimate, const Batch& batch) {
   constexpr double most_steps = 20'000;
   const SparseView* const x = sparse_enough(batch.x);
   if (x == nullptr || estimate.outputs() == 0) return 0;
-  const double direct = is_wide(batch.x) ? std::pow(batch.rows(), 3) / 2.0 : gram_work(estimate, batch);
+  const double direct =
+      is_wide(batch.x) ? std::pow(batch.rows(), 3) / 2.0 : gram_work(estimate, batch);
   const double steps = 0.5 * direct / gradient_step_work(*x, estimate.outputs());
   return steps < fewest_useful ? 0 : static_cast<std::size_t>(std::min(steps, most_steps));
 }
 
-std::optional<PaddedMatrix> solve(const Estimate& estimate, const Batch& batch, const CentredRows& rows,
-                                  PaddedMatrix kernel, RidgeRoute& route) {
+std::optional<PaddedMatrix> solve(const Estimate& estimate, const Batch& batch,
+                                  const CentredRows& rows, PaddedMatrix kernel, RidgeRoute& route) {
   const double alpha = estimate.options.alpha;
   if (const std::size_t steps = affordable_steps(estimate, batch); steps > 0) {
     route = RidgeRoute::conjugate_gradients;
@@ -94,7 +97,9 @@ std::optional<PaddedMatrix> solve(const Estimate& estimate, const Batch& batch, 
   route = RidgeRoute::dual;
   const std::size_t n = estimate.features();
   return solve_directly(rows, std::move(kernel), n, alpha,
-                        n <= OnlineRidge::most_features_to_go_on ? inflation_to_give_up : inflation_to_give_up_when_huge, rows.context());
+                        n <= OnlineRidge::most_features_to_go_on ? inflation_to_give_up
+                                                                 : inflation_to_give_up_when_huge,
+                        rows.context());
 }
 
 }  // namespace
@@ -107,7 +112,7 @@ bool is_wide(const FeatureRows& x) {
   // Nearer to square, the dual form saves too little to make up for the missing covariance.
   constexpr double most_rows_per_feature = 0.75;
   return x.features() >= least_features &&
- static_cast<double>(x.rows()) <= most_rows_per_feature * static_cast<double>(x.features());
+         static_cast<double>(x.rows()) <= most_rows_per_feature * static_cast<double>(x.features());
 }
 
 bool fit_dual(Engine& engine, const Batch& batch) {
@@ -134,7 +139,8 @@ bool fit_dual(Engine& engine, const Batch& batch, const CentredRows& rows, Padde
   const std::size_t n = estimate.features();
   const std::size_t l = estimate.outputs();
   RidgeRoute route = RidgeRoute::none;
-  const std::optional<PaddedMatrix> weights = solve(estimate, batch, rows, std::move(kernel), route);
+  const std::optional<PaddedMatrix> weights =
+      solve(estimate, batch, rows, std::move(kernel), route);
   if (!weights) return false;
 
   if (n <= OnlineRidge::most_features_to_go_on)

@@ -117,10 +117,10 @@ Engine blank_engine(std::size_t features, std::size_t outputs, const RidgeOption
                                    outputs, most_weights));
   }
   Engine engine(Estimate(width, outputs, options),
-                  options.random_features == 0
-                      ? nullptr
-                      : std::make_shared<const RandomFeatures>(features, width, options.gamma,
-                                                               options.random_state));
+                options.random_features == 0
+                    ? nullptr
+                    : std::make_shared<const RandomFeatures>(features, width, options.gamma,
+                                                             options.random_state));
   // Wider models may be meant for a wide fit, and claim their memory at the first row.
   if (width <= OnlineRidge::most_features_to_go_on) engine.estimate.reserve_factors();
   return engine;

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "learners/ridge/batch.hpp"
-#include "learners/ridge/estimate.hpp"
 #include "learners/ridge/deferred_covariance.hpp"
 #include "learners/ridge/dual_window.hpp"
+#include "learners/ridge/estimate.hpp"
 #include "learners/ridge/kept_rows.hpp"
 #include "learners/ridge/options.hpp"
 #include "learners/ridge/removal_guard.hpp"
@@ -36,7 +36,9 @@ struct Engine {
   void note_inputs(const Samples& x);
 
   /// True while the model is in the dual form, in which the estimate has only weights and means.
-  [[nodiscard]] bool lacks_covariance() const { return estimate.rows_seen > 0 && !estimate.has_factors(); }
+  [[nodiscard]] bool lacks_covariance() const {
+    return estimate.rows_seen > 0 && !estimate.has_factors();
+  }
   /// Throws InvalidInput if there is neither a covariance nor a way to build one.
   void require_online() const;
   /// Builds the covariance, if that is lacking.
@@ -73,6 +75,6 @@ struct Engine {
 
 /// Checks the sizes and options, and draws the random features.
 [[nodiscard]] Engine blank_engine(std::size_t features, std::size_t outputs,
-                                    const RidgeOptions& options);
+                                  const RidgeOptions& options);
 
 }  // namespace fitlet::ridge

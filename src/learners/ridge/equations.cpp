@@ -160,7 +160,8 @@ std::vector<double> wildness_of(const Estimate& estimate, const Equations& equat
 
 /// The same least-squares problem as `rows`, in echelon form with the wildest features first. What
 /// it leaves out of the objective is added to the estimate's.
-Equations with_wildest_first(const Matrix& rows, const std::vector<double>& wildness, Estimate& estimate) {
+Equations with_wildest_first(const Matrix& rows, const std::vector<double>& wildness,
+                             Estimate& estimate) {
   const std::size_t n = estimate.features();
   std::vector<std::size_t> order(rows.columns());
   std::iota(order.begin(), order.end(), 0);
@@ -194,8 +195,8 @@ void add_data(Estimate& estimate, const Estimate& other, std::span<const std::si
   // takes only one at a time, so the equations are then combined afresh.
   const std::vector<double> wildness = wildness_of(estimate, equations, gap);
   if (std::ranges::count_if(wildness, [](double ratio) { return ratio > least_wild_ratio; }) > 1) {
-    pass_on(with_wildest_first(data_rows(equations, gap), wildness, estimate), true, estimate.features(),
-            sweep);
+    pass_on(with_wildest_first(data_rows(equations, gap), wildness, estimate), true,
+            estimate.features(), sweep);
     means.informative = false;
   } else {
     pass_on(equations, true, estimate.features(), sweep);

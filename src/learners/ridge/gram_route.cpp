@@ -97,7 +97,8 @@ class GramUpdate {
       OutputState& output = arrays.outputs[o];
       const double old_mean = output.mean_high - products_.y_shift()[o] + output.mean_low;
       const double about_shift =
-          decay_ * (output.spread + estimate_.weight_sum * old_mean * old_mean) + target_squares_[o];
+          decay_ * (output.spread + estimate_.weight_sum * old_mean * old_mean) +
+          target_squares_[o];
       set_mean(output.mean_high, output.mean_low, products_.y_shift()[o], means_[n_ + o]);
       output.objective = std::max(0.0, objectives_[o]);
       output.spread =
@@ -145,7 +146,8 @@ class GramUpdate {
     std::vector<double> magnitudes(n_);
     for (std::size_t j = 0; j < n_; ++j) {
       inverse_root_(j, j) += new_penalty(j);
-      magnitudes[j] = inverse_root_(j, j) + decay_ * estimate_.weight_sum * old_mean[j] * old_mean[j];
+      magnitudes[j] =
+          inverse_root_(j, j) + decay_ * estimate_.weight_sum * old_mean[j] * old_mean[j];
     }
     return magnitudes;
   }
@@ -211,8 +213,8 @@ class GramUpdate {
 
   /// Takes the Newton step. Returns false if an objective was lost to cancellation.
   bool step(PaddedMatrix& gradients) {
-    const runtime::Context context =
-        runtime::Context(estimate_.options.n_jobs).for_work(4.0 * static_cast<double>(l_ * n_ * n_));
+    const runtime::Context context = runtime::Context(estimate_.options.n_jobs)
+                                         .for_work(4.0 * static_cast<double>(l_ * n_ * n_));
     linalg::multiply_lower(inverse_root_, gradients, context);
     bool kept = true;
     for (std::size_t o = 0; o < l_; ++o) {
@@ -279,7 +281,8 @@ double gram_work(const Estimate& estimate, const Batch& batch) {
   constexpr double per_call = 1e5;
   const double inversions = estimate.has_factors() ? 2.0 : 1.0;
   const double factoring = inversions * per_inversion * n * n * n + per_element * n * n + per_call;
-  return factoring + CrossProducts::work(batch.x, estimate.outputs()) + l * (n * n + per_pair_of_outputs * l);
+  return factoring + CrossProducts::work(batch.x, estimate.outputs()) +
+         l * (n * n + per_pair_of_outputs * l);
 }
 
 void learn_batch(Estimate& estimate, const Batch& batch) {

@@ -12,8 +12,8 @@
 #include "fitlet/error.hpp"
 #include "learners/ridge/dual_route.hpp"
 #include "learners/ridge/gram_route.hpp"
-#include "learners/ridge/row_by_row.hpp"
 #include "learners/ridge/predict.hpp"
+#include "learners/ridge/row_by_row.hpp"
 #include "linalg/triangular.hpp"
 #include "linalg/tridiagonal.hpp"
 #include "linalg/vectors.hpp"
@@ -252,8 +252,8 @@ void add_by_refitting(const Engine& blank, const Batch& batch, std::span<const d
   constexpr double most_work = 1e12;
   // A row's fixed cost is that of this many more features.
   constexpr std::size_t row_overhead = 30;
-  const double work =
-      static_cast<double>(rows.size() * batch.rows()) * std::pow(blank.estimate.features() + row_overhead, 2);
+  const double work = static_cast<double>(rows.size() * batch.rows()) *
+                      std::pow(blank.estimate.features() + row_overhead, 2);
   if (rows.size() > few_rows && work > most_work) {
     throw InvalidInput(
         fmt::format("at alpha {}, {} rows, such as row {}, each decide their own prediction; try "
@@ -372,8 +372,8 @@ std::vector<double> LeaveOneOut::primal_error_sums(std::span<const double> alpha
     const double inflation = inflation_of(base.estimate, root);
     std::vector<std::size_t> decisive;
     std::vector<double> found =
-        AlphaPath(base.estimate, without_null_vectors(base.estimate, std::move(root), context_), span,
-                  context_)
+        AlphaPath(base.estimate, without_null_vectors(base.estimate, std::move(root), context_),
+                  span, context_)
             .error_sums(batch_, decisive);
     add_by_refitting(blank_, batch_, span, decisive, context_, found);
     for (std::size_t k = 0; k < span.size(); ++k) {

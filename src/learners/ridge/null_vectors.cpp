@@ -22,7 +22,8 @@ void project_out_null_vectors(Estimate& estimate) {
   // Row j is U_j times the root of d_j, so the penalised rows map it to a vector of length 1.
   PaddedMatrix root = estimate.inverse_root();
   std::vector<double> norms(n);
-  for (std::size_t i = 0; i < n; ++i) norms[i] = std::sqrt(std::fabs(estimate.arrays.information[i]));
+  for (std::size_t i = 0; i < n; ++i)
+    norms[i] = std::sqrt(std::fabs(estimate.arrays.information[i]));
   std::vector<double> penalised(n);
   for (std::size_t j = first; j < n; ++j) {
     if (!inflated(j)) continue;
@@ -33,7 +34,8 @@ void project_out_null_vectors(Estimate& estimate) {
     const double rounding = collinearity_tolerance * terms;
     const double least_term = least_null_term(inflation(j)) * terms;
     for (std::size_t i = 0; i <= j; ++i)
-      penalised[i] = std::fabs(null[i]) * norms[i] > least_term ? estimate.penalty[i] * null[i] : 0.0;
+      penalised[i] =
+          std::fabs(null[i]) * norms[i] > least_term ? estimate.penalty[i] * null[i] : 0.0;
     // The penalty's share of that length: all of it for a null vector, and next to none otherwise.
     const double share = linalg::dot(penalised.data(), null, j + 1);
     if (share < 0.5) continue;

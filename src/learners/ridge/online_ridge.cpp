@@ -25,8 +25,8 @@
 namespace fitlet {
 namespace {
 
-using ridge::Estimate;
 using ridge::Engine;
+using ridge::Estimate;
 
 void require_sizes(const Engine& engine, std::span<const double> x, std::span<const double> y) {
   if (x.size() != engine.input_size()) {
@@ -72,13 +72,14 @@ void require_valid(std::span<const double> values, std::string_view name) {
     row = engine.mapped_row.data();
   }
   const ridge::WildRowFilter filter{estimate};
-  const bool learned = estimate.options.window != 0
-                           ? ridge::slide_window(engine, {row, y.data(), weight}, nullptr)
-                           : !std::isnan(estimate.learn_row(filter, row, y.data(), weight, nullptr));
+  const bool learned =
+      estimate.options.window != 0
+          ? ridge::slide_window(engine, {row, y.data(), weight}, nullptr)
+          : !std::isnan(estimate.learn_row(filter, row, y.data(), weight, nullptr));
   if (!learned) refuse_row(engine, x, y);
   // The first rows leave the most rounding, so this is done ever more seldom.
-  if (estimate.rows_seen > estimate.features() && std::has_single_bit(estimate.rows_seen - estimate.features()) &&
-      estimate.has_factors()) {
+  if (estimate.report.careful_rows != 0 && estimate.rows_seen > estimate.features() &&
+      std::has_single_bit(estimate.rows_seen - estimate.features()) && estimate.has_factors()) {
     const runtime::Uninterrupted whole;
     ridge::project_out_null_vectors(estimate);
   }
@@ -140,9 +141,10 @@ void OnlineRidge::learn_one(std::span<const double> x, std::span<const double> y
   if (lineage_.is_open()) [[unlikely]]
     return learn_first_row(x, y, weight);
   Estimate& estimate = engine().estimate;
-  const bool plain = estimate.plain && weight == 1.0 && x.size() == estimate.features() && y.size() == 1;
-  if (plain && estimate.kernels.learn_plain(estimate.arrays, x.data(), y[0], estimate.options.fit_intercept,
-                                        estimate.weight_sum)) {
+  const bool plain =
+      estimate.plain && weight == 1.0 && x.size() == estimate.features() && y.size() == 1;
+  if (plain && estimate.kernels.learn_plain(estimate.arrays, x.data(), y[0],
+                                            estimate.options.fit_intercept, estimate.weight_sum)) {
     ++estimate.rows_seen;
   } else {
     learn_any_row(engine(), x, y, weight);
@@ -262,8 +264,8 @@ void OnlineRidge::insert_output(std::size_t position) {
   engine().estimate.insert_output(position);
   std::vector<double>& peaks = engine().guard.peaks;
   if (!peaks.empty()) {
-    peaks.insert(peaks.begin() + static_cast<std::ptrdiff_t>(engine().estimate.features() + position),
-                 0.0);
+    peaks.insert(
+        peaks.begin() + static_cast<std::ptrdiff_t>(engine().estimate.features() + position), 0.0);
   }
 }
 

@@ -37,8 +37,9 @@ constexpr std::size_t product_rows = 48;
 void predict_sparse(const Estimate& estimate, const SparseView& x, const Block& y) {
   const std::size_t n = estimate.features();
   const auto entries = static_cast<std::size_t>(x.row_starts.back() - x.row_starts.front());
-  const runtime::Context context = runtime::Context(estimate.options.n_jobs)
-                                       .for_work(sparse_entry_cost * static_cast<double>(entries * y.columns));
+  const runtime::Context context =
+      runtime::Context(estimate.options.n_jobs)
+          .for_work(sparse_entry_cost * static_cast<double>(entries * y.columns));
   const std::vector<double> offsets = intercept(estimate);
   // Laying several outputs' weights side by side pays if each is read more than once.
   const std::size_t lanes = y.columns > 2 && entries > 2 * n ? linalg::sparse_lanes : 1;
@@ -46,7 +47,8 @@ void predict_sparse(const Estimate& estimate, const SparseView& x, const Block& 
   for (std::size_t first = 0; first < y.columns; first += lanes) {
     const std::size_t count = std::min(lanes, y.columns - first);
     for (std::size_t k = 0; lanes > 1 && k < count; ++k) {
-      for (std::size_t j = 0; j < n; ++j) side_by_side[j * lanes + k] = estimate.weights(first + k)[j];
+      for (std::size_t j = 0; j < n; ++j)
+        side_by_side[j * lanes + k] = estimate.weights(first + k)[j];
     }
     const double* const weights = lanes > 1 ? side_by_side.data() : estimate.weights(first);
     runtime::for_each_share(y.rows, context, [&](std::size_t begin, std::size_t end, std::size_t) {
@@ -57,8 +59,8 @@ void predict_sparse(const Estimate& estimate, const SparseView& x, const Block& 
 }
 
 /// A few outputs are bound by reading the rows, so those are read in place.
-void predict_few(const FeatureRows& x, const linalg::LinearMap& map, const runtime::Context& context,
-                 const Block& y) {
+void predict_few(const FeatureRows& x, const linalg::LinearMap& map,
+                 const runtime::Context& context, const Block& y) {
   runtime::for_each_share(y.rows, context, [&](std::size_t begin, std::size_t end, std::size_t) {
     const MatrixView rows = x.dense()->slice_rows(begin, end - begin);
     if (!linalg::linear_outputs(rows, map, y.part(begin, 0, end - begin, y.columns)))
@@ -78,7 +80,8 @@ void predict_many(const Estimate& estimate, const FeatureRows& x, const double* 
     double* const column = &panels[o / width * width * n + o % width];
     for (std::size_t j = 0; j < n; ++j) column[j * width] = estimate.weights(o)[j];
   }
-  const std::size_t run = std::max<std::size_t>(product_rows, x.run() / product_rows * product_rows);
+  const std::size_t run =
+      std::max<std::size_t>(product_rows, x.run() / product_rows * product_rows);
   std::vector<PaddedMatrix> fitted(context.threads(),
                                    PaddedMatrix(run, std::min(most_columns, panels.size() / n)));
   visit_centred_rows(estimate, x, run, context,
@@ -127,7 +130,8 @@ std::vector<double> noise_from(const Estimate& estimate, const PaddedMatrix& inv
   const std::vector<double> variances = linalg::column_squares(inverse_root);
   // The trace of the hat matrix.
   double used = estimate.options.fit_intercept ? 1.0 : 0.0;
-  for (std::size_t j = 0; j < estimate.features(); ++j) used += 1.0 - estimate.penalty[j] * variances[j];
+  for (std::size_t j = 0; j < estimate.features(); ++j)
+    used += 1.0 - estimate.penalty[j] * variances[j];
   const double freedom = estimate.weight_sum - variance_ratio(estimate) * used;
 
   std::vector<double> noise(estimate.outputs(), std::numeric_limits<double>::infinity());
@@ -136,8 +140,8 @@ std::vector<double> noise_from(const Estimate& estimate, const PaddedMatrix& inv
     for (std::size_t j = 0; j < estimate.features(); ++j) {
       residual -= estimate.penalty[j] * estimate.weights(o)[j] * estimate.weights(o)[j];
     }
-    noise[o] =
-        std::sqrt(noise_variance(estimate.arrays.outputs[o], residual, estimate.weight_sum, freedom));
+    noise[o] = std::sqrt(
+        noise_variance(estimate.arrays.outputs[o], residual, estimate.weight_sum, freedom));
   }
   return noise;
 }
@@ -162,12 +166,14 @@ std::vector<double> intercept(const Estimate& estimate) {
 double fit_at_mean_high(const Estimate& estimate, std::size_t output) {
   const OutputState& state = estimate.arrays.outputs[output];
   return state.mean_low -
-         linalg::dot(estimate.weights(output), estimate.arrays.mean_low.data(), estimate.features()) +
+         linalg::dot(estimate.weights(output), estimate.arrays.mean_low.data(),
+                     estimate.features()) +
          state.mean_high;
 }
 
 void visit_centred_rows(
-    const Estimate& estimate, const FeatureRows& x, std::size_t run, const runtime::Context& context,
+    const Estimate& estimate, const FeatureRows& x, std::size_t run,
+    const runtime::Context& context,
     const std::function<void(std::size_t, const linalg::Block&, std::size_t)>& visit) {
   runtime::for_each_share(
       x.rows(), context, [&](std::size_t begin, std::size_t end, std::size_t member) {
@@ -194,9 +200,11 @@ Matrix predict(const Estimate& estimate, const FeatureRows& x) {
   }
   std::vector<double> offsets(l);
   for (std::size_t o = 0; o < l; ++o) offsets[o] = fit_at_mean_high(estimate, o);
-  const runtime::Context context = runtime::Context(estimate.options.n_jobs)
-                                       .for_work(static_cast<double>(x.rows() * (n + row_cost) * (l + read_cost)));
-  linalg::LinearMap map{estimate.arrays.weights.data(), estimate.arrays.mean_high.data(), offsets.data()};
+  const runtime::Context context =
+      runtime::Context(estimate.options.n_jobs)
+          .for_work(static_cast<double>(x.rows() * (n + row_cost) * (l + read_cost)));
+  linalg::LinearMap map{estimate.arrays.weights.data(), estimate.arrays.mean_high.data(),
+                        offsets.data()};
   if (l >= least_outputs_for_product && x.rows() >= least_rows_for_product) {
     predict_many(estimate, x, offsets.data(), context, y);
   } else if (l > 0 && x.dense() != nullptr && linalg::reads_in_place(*x.dense())) {
@@ -212,7 +220,9 @@ Matrix predict(const Estimate& estimate, const FeatureRows& x) {
   return result;
 }
 
-std::vector<double> noise_std(const Estimate& estimate) { return noise_from(estimate, estimate.inverse_root()); }
+std::vector<double> noise_std(const Estimate& estimate) {
+  return noise_from(estimate, estimate.inverse_root());
+}
 
 // The variance of a new target is noise^2 (1 + q (1/w + d'Cd)); see docs/ridge.md.
 Matrix predict_std(const Estimate& estimate, const FeatureRows& x) {
@@ -226,19 +236,21 @@ Matrix predict_std(const Estimate& estimate, const FeatureRows& x) {
 
   Matrix deviations = Matrix::unset(x.rows(), estimate.outputs());
   const runtime::Context context =
-      runtime::Context(estimate.options.n_jobs).for_work(static_cast<double>(x.rows() * (n * n + deviation_cost)));
+      runtime::Context(estimate.options.n_jobs)
+          .for_work(static_cast<double>(x.rows() * (n * n + deviation_cost)));
   std::vector<linalg::Panels> panels(context.threads());
-  visit_centred_rows(
-      estimate, x, run, context, [&](std::size_t first, const linalg::Block& rows, std::size_t member) {
-        panels[member].assign(rows.view());
-        linalg::add_product(rows, panels[member], root, {.accumulate = false});
-        for (std::size_t i = 0; i < rows.rows; ++i) {
-          const double leverage = of_intercept + linalg::dot(rows.row(i), rows.row(i), n);
-          for (std::size_t o = 0; o < estimate.outputs(); ++o) {
-            deviations(first + i, o) = noise[o] * std::sqrt(1.0 + ratio * leverage);
-          }
-        }
-      });
+  visit_centred_rows(estimate, x, run, context,
+                     [&](std::size_t first, const linalg::Block& rows, std::size_t member) {
+                       panels[member].assign(rows.view());
+                       linalg::add_product(rows, panels[member], root, {.accumulate = false});
+                       for (std::size_t i = 0; i < rows.rows; ++i) {
+                         const double leverage =
+                             of_intercept + linalg::dot(rows.row(i), rows.row(i), n);
+                         for (std::size_t o = 0; o < estimate.outputs(); ++o) {
+                           deviations(first + i, o) = noise[o] * std::sqrt(1.0 + ratio * leverage);
+                         }
+                       }
+                     });
   return deviations;
 }
 

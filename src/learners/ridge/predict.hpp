@@ -22,7 +22,8 @@ namespace fitlet::ridge {
 /// of the estimate's means.
 /// The context's members run at once.
 void visit_centred_rows(
-    const Estimate& estimate, const FeatureRows& x, std::size_t run, const runtime::Context& context,
+    const Estimate& estimate, const FeatureRows& x, std::size_t run,
+    const runtime::Context& context,
     const std::function<void(std::size_t, const linalg::Block&, std::size_t)>& visit);
 
 }  // namespace fitlet::ridge

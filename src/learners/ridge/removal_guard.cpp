@@ -8,7 +8,11 @@ namespace fitlet::ridge {
 void RemovalGuard::note_peaks(const Estimate& estimate) {
   const std::size_t n = estimate.features();
   peaks.resize(n + estimate.outputs() + 1);
-  for (std::size_t j = 0; j < n; ++j) raise_peak(peaks[j], 1.0 / estimate.arrays.diagonal[j]);
+  for (std::size_t j = 0; j < n; ++j) {
+    // A window comes here twice a row, and a peak seldom rises, so the division is put off.
+    const double variance = estimate.arrays.diagonal[j];
+    if (peaks[j] * variance < 1.0) raise_peak(peaks[j], 1.0 / variance);
+  }
   for (std::size_t o = 0; o < estimate.outputs(); ++o)
     raise_peak(peaks[n + o], estimate.arrays.outputs[o].objective);
   raise_peak(peaks.back(), estimate.weight_sum);

@@ -394,7 +394,8 @@ void plan_sweeps(RidgeArrays& arrays, int n_jobs) {
   const std::size_t elements = column_offset(width);
   if (arrays.transposed) transpose_tile(arrays);
   PendingUpdate plan;
-  const auto balanced = static_cast<std::size_t>(members_per_root_width * std::sqrt(static_cast<double>(width)));
+  const auto balanced =
+      static_cast<std::size_t>(members_per_root_width * std::sqrt(static_cast<double>(width)));
   const std::size_t most_members = std::min(elements / least_per_member, balanced);
   const std::size_t members =
       most_members < 2 ? 1 : std::min(most_members, runtime::Context(n_jobs).threads());
@@ -404,7 +405,8 @@ void plan_sweeps(RidgeArrays& arrays, int n_jobs) {
     const std::size_t segments = members * plan.segments_each;
     for (std::size_t segment = 0; segment <= segments; ++segment) {
       // The work up to column j grows as j^2.
-      const double fraction = std::sqrt(static_cast<double>(segment) / static_cast<double>(segments));
+      const double fraction =
+          std::sqrt(static_cast<double>(segment) / static_cast<double>(segments));
       const double panels = fraction * static_cast<double>(width) / tile_rows;
       plan.bounds.push_back(static_cast<std::size_t>(std::lround(panels)) * tile_rows);
     }

@@ -303,8 +303,9 @@ struct DirectSweep : VectorSweep {
 
 /// Adds up what the columns before `segment` gave: the gain to `gain`, which is cleared up to
 /// `columns`, and x'Cx to the value returned.
-HWY_INLINE double sum_partials(const RidgeArrays& arrays, const double* partials, std::size_t segment,
-                             std::size_t columns, double* HWY_RESTRICT gain) {
+HWY_INLINE double sum_partials(const RidgeArrays& arrays, const double* partials,
+                               std::size_t segment, std::size_t columns,
+                               double* HWY_RESTRICT gain) {
   const std::size_t each = arrays.pending.segments_each;
   std::fill_n(gain, columns, 0.0);
   double total = 0.0;
@@ -326,13 +327,14 @@ HWY_FLATTEN inline void sweep_segment(RidgeArrays& arrays, std::size_t segment, 
   PendingUpdate& pending = arrays.pending;
   const std::size_t begin = pending.bounds[segment];
   const std::size_t end = pending.bounds[segment + 1];
-  double* const partial = pending.partials[1 - pending.turn].data() + segment * partial_stride(arrays);
+  double* const partial =
+      pending.partials[1 - pending.turn].data() + segment * partial_stride(arrays);
   double* const f = arrays.projection.data();
   double* const d = arrays.diagonal.data();
   double* const coefficients = arrays.scratch_coefficients.data();
 
-  double total = pending.variance +
-                 sum_partials(arrays, pending.partials[pending.turn].data(), segment, end, old_gain);
+  double total = pending.variance + sum_partials(arrays, pending.partials[pending.turn].data(),
+                                                 segment, end, old_gain);
   for (std::size_t j = begin; j < end; j += width) {
     double* const v = coefficients + 2 * j;
     total =
@@ -374,7 +376,8 @@ HWY_NOINLINE inline double deferred_sweep(RidgeArrays& arrays, const double* x, 
       sweep_segment(arrays, plan.turn == 0 ? first + k : last - k, x, old_gain);
     }
     for (std::size_t segment = first; segment < last; ++segment) {
-      double* const partial = plan.partials[1 - plan.turn].data() + segment * partial_stride(arrays);
+      double* const partial =
+          plan.partials[1 - plan.turn].data() + segment * partial_stride(arrays);
       double* const next = partial + partial_stride(arrays);
       for (std::size_t i = 0; i < tile_rows + plan.bounds[segment + 1]; i += f64_lanes) {
         hn::Store(hn::Load(f64, partial + i) + hn::Load(f64, next + i), f64, next + i);

@@ -47,7 +47,8 @@ std::vector<std::size_t> split_columns(std::size_t width, std::size_t outputs,
     const double before = work * static_cast<double>(member) / static_cast<double>(members);
     // The columns before c take c (c / 2 + per_column); this solves that for c.
     const double column = std::sqrt(per_column * per_column + 2 * before) - per_column;
-    bounds.push_back(std::min(width, static_cast<std::size_t>(std::lround(column / tile_rows)) * tile_rows));
+    bounds.push_back(
+        std::min(width, static_cast<std::size_t>(std::lround(column / tile_rows)) * tile_rows));
   }
   bounds.push_back(width);
   return bounds;
@@ -55,7 +56,8 @@ std::vector<std::size_t> split_columns(std::size_t width, std::size_t outputs,
 
 }  // namespace
 
-BlockSweep::BlockSweep(Estimate& estimate, std::size_t expected_observations) : estimate_(estimate) {
+BlockSweep::BlockSweep(Estimate& estimate, std::size_t expected_observations)
+    : estimate_(estimate) {
   estimate.start_factors();
   const std::size_t width = estimate.arrays.width;
   if (width < least_width || expected_observations < least_blocks * least_block) return;
@@ -69,7 +71,8 @@ BlockSweep::BlockSweep(Estimate& estimate, std::size_t expected_observations) : 
   if (members == 1 && width < least_width_alone) return;
 
   block_size_ = std::clamp<std::size_t>(
-      std::min(cached_values / width, expected_observations / (wanted_blocks_per_member * members)), least_block, most_block);
+      std::min(cached_values / width, expected_observations / (wanted_blocks_per_member * members)),
+      least_block, most_block);
   bounds_ = split_columns(width, estimate.outputs(), members);
   blocks_.resize(members);
   for (RowBlock& block : blocks_) {
@@ -81,7 +84,7 @@ BlockSweep::BlockSweep(Estimate& estimate, std::size_t expected_observations) : 
 }
 
 double BlockSweep::observe(const double* x, const double* y, const Observation& observation,
-                         double* predicted) {
+                           double* predicted) {
   if (blocks_.empty()) return estimate_.observe(x, y, observation, predicted);
   // The state lags behind the blocks, when it knows less and so asks for care more often.
   if (would_need_care(estimate_.arrays, x, observation)) {
@@ -127,7 +130,8 @@ double row_by_row_work(const Estimate& estimate, std::size_t rows) {
   constexpr double per_column = 150.0;
   constexpr double per_weight = 6.0;
   constexpr double per_row = 1000.0;
-  return static_cast<double>(rows) * (per_element * n * n + per_column * n + per_weight * n * l + per_row);
+  return static_cast<double>(rows) *
+         (per_element * n * n + per_column * n + per_weight * n * l + per_row);
 }
 
 namespace {
@@ -152,9 +156,10 @@ void take_row_by_row(Estimate& estimate, const Batch& batch, double sign, Matrix
 void learn_row_by_row(Estimate& estimate, const Batch& batch, Matrix* predictions) {
   require_learnable(estimate, batch, estimate.rows_seen);
   // Fewer rows than a block take no longer than a copy of the model.
-  const bool takes_long =
-      batch.rows() > least_block && row_by_row_work(estimate, batch.rows()) > most_uninterrupted_work;
-  change_atomically(estimate, takes_long, [&] { take_row_by_row(estimate, batch, 1.0, predictions); });
+  const bool takes_long = batch.rows() > least_block &&
+                          row_by_row_work(estimate, batch.rows()) > most_uninterrupted_work;
+  change_atomically(estimate, takes_long,
+                    [&] { take_row_by_row(estimate, batch, 1.0, predictions); });
 }
 
 void remove_row_by_row(Estimate& estimate, const Batch& batch) {

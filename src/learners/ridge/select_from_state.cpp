@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "learners/ridge/equations.hpp"
 #include "learners/ridge/engine.hpp"
+#include "learners/ridge/equations.hpp"
 #include "linalg/triangular.hpp"
 #include "linalg/vectors.hpp"
 #include "runtime/threads.hpp"
@@ -20,8 +20,8 @@ class GreedyBasis {
   explicit GreedyBasis(const Estimate& estimate)
       : n_(estimate.features()),
         l_(estimate.outputs()),
-        context_(
-            runtime::Context(estimate.options.n_jobs).for_work(cost_per_element * static_cast<double>(n_ * n_))),
+        context_(runtime::Context(estimate.options.n_jobs)
+                     .for_work(cost_per_element * static_cast<double>(n_ * n_))),
         vectors_(estimate.information_root()),
         residuals_(l_, n_),
         products_(n_, l_),
@@ -108,9 +108,9 @@ RidgeSelection select_from_state(const Estimate& estimate, std::size_t count, bo
     places[features.back()] = step;
   }
   Estimate selected(count, estimate.outputs(),
-                {.alpha = estimate.options.alpha,
-                 .fit_intercept = estimate.options.fit_intercept,
-                 .n_jobs = estimate.options.n_jobs});
+                    {.alpha = estimate.options.alpha,
+                     .fit_intercept = estimate.options.fit_intercept,
+                     .n_jobs = estimate.options.n_jobs});
   add_rows_of(selected, estimate, places);
   if (estimate.options.window != 0)
     selected.rows_seen = std::min<std::uint64_t>(estimate.rows_seen, estimate.options.window);

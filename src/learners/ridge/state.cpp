@@ -147,9 +147,9 @@ Engine engine_from(const RidgeState& state) {
   const std::size_t n = state.coef.columns();
   const std::size_t l = state.coef.rows();
   Engine engine(Estimate(n, l, state.options),
-                  state.phases.empty()
-                      ? nullptr
-                      : std::make_shared<const RandomFeatures>(state.frequencies, state.phases));
+                state.phases.empty()
+                    ? nullptr
+                    : std::make_shared<const RandomFeatures>(state.frequencies, state.phases));
   Estimate& estimate = engine.estimate;
   estimate.rows_seen = state.rows_seen;
   estimate.weight_sum = state.weight_sum;
@@ -160,7 +160,7 @@ Engine engine_from(const RidgeState& state) {
   for (std::size_t o = 0; o < l; ++o) {
     std::ranges::copy(state.coef.row(o), estimate.weights(o));
     estimate.arrays.outputs[o] = {state.means(0, n + o), state.means(1, n + o), state.sums(0, o),
-                              state.sums(1, o)};
+                                  state.sums(1, o)};
   }
   if (!state.diagonal.empty()) {
     estimate.start_factors();

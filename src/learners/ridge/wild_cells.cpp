@@ -40,7 +40,8 @@ ColumnScale learned_scale(const Estimate& estimate, std::size_t feature) {
   if (estimate.arrays.information.empty() || !(estimate.weight_sum > 0.0)) return {};
   // A sum of squares this far below the penalty is rounding, or has no say in the weights.
   constexpr double least_squares_per_penalty = 1e-9;
-  const double squares = std::max(0.0, estimate.arrays.information[feature] - estimate.penalty[feature]);
+  const double squares =
+      std::max(0.0, estimate.arrays.information[feature] - estimate.penalty[feature]);
   return {std::fabs(estimate.arrays.mean_high[feature]) + std::sqrt(squares / estimate.weight_sum),
           squares > least_squares_per_penalty * estimate.penalty[feature]};
 }
@@ -74,8 +75,10 @@ bool has_row_with_two_large_cells(const Batch& batch) {
   // Plain rows are read in place. A small sum of squares also shows that every value is valid.
   if (dense != nullptr && dense->type() == ElementType::float64 && dense->column_stride() == 1 &&
       std::cmp_equal(dense->row_stride(), dense->columns())) {
-    const auto* const values = dense->visit_row(0, [](const auto* start) -> const void* { return start; });
-    if (!may_hold_wild_cells({static_cast<const double*>(values), dense->rows() * dense->columns()}))
+    const auto* const values =
+        dense->visit_row(0, [](const auto* start) -> const void* { return start; });
+    if (!may_hold_wild_cells(
+            {static_cast<const double*>(values), dense->rows() * dense->columns()}))
       return false;
   }
   const std::size_t n = batch.x.features();
@@ -159,8 +162,9 @@ void require_learnable(const Estimate& estimate, const Batch& batch, std::uint64
 }
 
 void require_learnable(const Estimate& estimate, const double* x) {
-  const auto cells = two_wild_cells(
-      x, estimate.features(), [&](std::size_t j) { return learned_scale(estimate, j).finds_wild(x[j]); });
+  const auto cells = two_wild_cells(x, estimate.features(), [&](std::size_t j) {
+    return learned_scale(estimate, j).finds_wild(x[j]);
+  });
   if (cells) refuse(fmt::format("row {}", estimate.rows_seen), x, *cells);
 }
 

@@ -55,7 +55,8 @@ bool remove_oldest(Engine& engine) {
   engine.guard.note_peaks(estimate);
   const RowView oldest = engine.window.at(0);
   // D can lag a row behind, so the guard sees slow losses and the row's leverage sudden ones.
-  const double amplification = estimate.learn_row(estimate, oldest.x, oldest.y, -oldest.weight, nullptr);
+  const double amplification =
+      estimate.learn_row(estimate, oldest.x, oldest.y, -oldest.weight, nullptr);
   engine.guard.note_peaks(estimate);
   return amplification > 0.0 && amplification <= most_amplification &&
          engine.guard.amplification(estimate, engine.targets) <= most_amplification;
@@ -71,14 +72,13 @@ void slide_dual(Engine& engine, DualWindow& dual, const RowView& row, double* pr
 
 /// Learns the row through `observer`; see Estimate::learn_row.
 template <class Observer>
-bool slide_covariance(Engine& engine, Observer& observer, const RowView& row,
-                      double* predicted) {
+bool slide_covariance(Engine& engine, Observer& observer, const RowView& row, double* predicted) {
   Estimate& estimate = engine.estimate;
   if (std::isnan(estimate.learn_row(observer, row.x, row.y, row.weight, predicted))) return false;
   const std::uint64_t rows_seen = estimate.rows_seen;
   const bool full = engine.window.full();
   const bool due = full && ++engine.removals >= std::max<std::uint64_t>(estimate.options.window,
-                                                                         least_removals_per_refit);
+                                                                        least_removals_per_refit);
   const bool inaccurate = full && !due && !remove_oldest(engine);
   estimate.rows_seen = rows_seen;
   engine.window.push(row);
