@@ -244,7 +244,8 @@ ValidationScore CrossValidation::score(std::size_t setting) const {
   const auto folds = static_cast<double>(folds_.size());
   ValidationScore result;
   std::map<std::string, std::pair<double, std::size_t>> sums_and_counts;
-  for (const Trial& trial : trials(setting)) {
+  const std::span<const Trial> own = trials(setting);
+  for (const Trial& trial : own) {
     result.fold_scores.push_back(trial.score);
     result.score += trial.score;
     result.error += trial.error / folds;
@@ -254,7 +255,7 @@ ValidationScore CrossValidation::score(std::size_t setting) const {
     }
   }
   result.score /= folds;
-  for (const auto& [name, value] : trials(setting).front().measures) {
+  for (const auto& [name, value] : own.front().measures) {
     const auto [sum, count] = sums_and_counts[name];
     if (count == folds_.size()) result.measures.emplace_back(name, sum / folds);
   }
