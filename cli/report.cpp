@@ -50,6 +50,7 @@ std::string json_members(const Coefficients& linear) {
   std::vector<std::string> intercept;
   for (std::size_t k = 0; k < linear.scores.size(); ++k) {
     std::vector<std::string> named;
+    named.reserve(linear.features.size());
     for (std::size_t j = 0; j < linear.features.size(); ++j)
       named.push_back(dump(linear.features[j]) + ':' + dump(linear.coef(k, j)));
     coef.push_back(fmt::format("{}:{{{}}}", dump(linear.scores[k]), fmt::join(named, ",")));

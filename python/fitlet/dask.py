@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import dask.array
 import numpy as np
-from dask.base import compute, is_dask_collection
+from dask.base import is_dask_collection
 from dask.delayed import delayed
 from dask.utils import key_split
 from sklearn.base import clone
@@ -89,7 +89,8 @@ def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Esti
     while len(models) > 1:
         models = [delayed(_merged)(*models[at : at + 2]) for at in range(0, len(models), 2)]
     weights = [] if sample_weight is None else parts[2]
-    model, weighted = compute(models[0], [delayed(np.count_nonzero)(block) for block in weights])
+    counts = [delayed(np.count_nonzero)(block) for block in weights]
+    model, weighted = delayed([models[0], counts]).compute()
     if not model.__sklearn_is_fitted__():
         raise ValueError("X has no rows")
     require_some_weight(np.array(weighted, float) if weights else None)

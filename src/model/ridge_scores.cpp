@@ -36,7 +36,7 @@ Matrix score_rows(const OnlineRidgeClassifier& learner, const Samples& x, Answer
 
 std::optional<LinearScores> linear_scores(const OnlineRidgeClassifier& learner) {
   if (learner.indicators().random_features() != nullptr) return std::nullopt;
-  const LinearScores all{learner.coef(), learner.intercept()};
+  LinearScores all{learner.coef(), learner.intercept()};
   if (learner.classes().size() != 2) return all;
   LinearScores second{Matrix(1, all.coef.columns()), {all.intercept.back()}};
   std::ranges::copy(all.coef.row(1), second.coef.values().begin());

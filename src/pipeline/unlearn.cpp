@@ -16,7 +16,6 @@ namespace fitlet {
 namespace {
 
 using pipeline::refuse_unlearning;
-using pipeline::regression_of;
 
 /// The values in a block of rows. Fewer would pay more often for the learner's checks, which take
 /// O(n^2) a block; more would only take memory.
