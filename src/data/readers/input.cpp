@@ -50,13 +50,16 @@ std::string_view Input::peek(std::size_t count) {
 }
 
 bool Input::gather(std::size_t count) {
-  // A writer that is merely busy is back within this time. With less, a flowing pipe is cut into
-  // small blocks; with more, each answer to a line that is typed or sent alone comes later.
-  constexpr int pause_ms = 2;
+  // A writer that is merely waiting for a core is back within the longer time, and with less a
+  // flowing pipe would be cut into small blocks. After a pause, lines are likely to come one at a
+  // time, and each answer is late by the shorter.
+  const int pause_ms = flowing_ ? 30 : 1;
+  flowing_ = false;
   while (last_ - first_ < count && !ended_) {
     if (!file_.is_ready_within(pause_ms)) return false;
     read_more(count);
   }
+  flowing_ = true;
   return true;
 }
 

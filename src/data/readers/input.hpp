@@ -65,6 +65,8 @@ class Input {
   std::size_t first_ = 0;
   std::size_t last_ = 0;
   bool ended_ = false;
+  /// The latest gather() met no pause.
+  bool flowing_ = true;
 };
 
 }  // namespace fitlet::data

@@ -232,7 +232,8 @@ class TopFinder {
     const auto full_lines = std::ranges::count_if(std::span(records_).first(first), is_full);
     std::optional<std::size_t> best;
     double best_cost = HUGE_VAL;
-    for (std::size_t index = first; index-- > 0 && first - index <= most_lines_from_names;) {
+    for (std::size_t up = 1; up <= std::min(first, most_lines_from_names); ++up) {
+      const std::size_t index = first - up;
       const SampleRecord& record = records_[index];
       // A setting, such as "Points,12", ends the search. Under just one line it may be a first row
       // with a slip.
