@@ -26,9 +26,12 @@ include(cmake/dependencies.cmake)
 include(cmake/embed_text.cmake)
 include(cmake/embedded.cmake)
 
-# Gives a target of this project its warnings and the internal headers.
+# Gives a target of this project its warnings. Only an INTERNAL one sees the headers in src/, so a
+# front that includes one does not compile.
 function(fitlet_configure target)
-  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  if(INTERNAL IN_LIST ARGN)
+    target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  endif()
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
                                            $<$<BOOL:${FITLET_WERROR}>:-Werror>)
   target_compile_definitions(${target} PRIVATE FITLET_VERSION="${PROJECT_VERSION}")
@@ -47,7 +50,7 @@ endfunction()
 # Makes one of the static libraries that fitlet::fitlet consists of.
 function(fitlet_library target)
   add_library(${target} STATIC ${ARGN})
-  fitlet_configure(${target})
+  fitlet_configure(${target} INTERNAL)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_compile_options(${target} PRIVATE -fno-math-errno -fno-semantic-interposition)
   # A parent project that names no build type would get the kernels unoptimised.

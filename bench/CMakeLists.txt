@@ -9,7 +9,7 @@ target_compile_options(one_row PRIVATE -march=native)
 add_executable(one_row_avx2 EXCLUDE_FROM_ALL one_row.cpp)
 target_compile_options(one_row_avx2 PRIVATE -march=native -mno-avx512f)
 foreach(target one_row one_row_avx2)
-  fitlet_configure(${target})
+  fitlet_configure(${target} INTERNAL)
   target_include_directories(${target} SYSTEM PRIVATE ${DLIB_INCLUDE_DIR})
   target_compile_options(${target} PRIVATE -fassociative-math -fno-signed-zeros -fno-trapping-math
                                            -Wno-maybe-uninitialized -Wno-uninitialized)

@@ -8,9 +8,9 @@
 #include "data_summary.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/metrics.hpp"
+#include "fitlet/files.hpp"
 #include "fitlet/online_model.hpp"
 #include "outputs.hpp"
-#include "platform/file.hpp"
 #include "report.hpp"
 
 namespace fitlet::cli {

@@ -1,5 +1,5 @@
 add_executable(fitlet_tests support/data.cpp)
-fitlet_configure(fitlet_tests)
+fitlet_configure(fitlet_tests INTERNAL)
 fitlet_precompile(fitlet_tests <gmock/gmock.h>)
 target_include_directories(fitlet_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(fitlet_tests PRIVATE FITLET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

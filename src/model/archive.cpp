@@ -6,6 +6,7 @@
 #include <bit>
 #include <utility>
 
+#include "data/readers/model_magic.hpp"
 #include "data/text.hpp"
 #include "fitlet/error.hpp"
 #include "platform/crc32.hpp"
@@ -200,7 +201,7 @@ void Archive::write(const platform::ByteSink& sink) const {
     put(text);
   };
 
-  put(archive_magic);
+  put(data::model_magic);
   put_size(version_);
   put_size(entries_.size());
   for (const auto& [name, entry] : entries_) {
@@ -219,7 +220,7 @@ void Archive::write(char* bytes) const {
 
 std::size_t Archive::size() const {
   constexpr std::size_t count = sizeof(std::uint64_t);
-  std::size_t total = archive_magic.size() + 3 * count;
+  std::size_t total = data::model_magic.size() + 3 * count;
   for (const auto& [name, entry] : entries_) {
     total += 3 * count + name.size() + entry.bytes.size();
     for (const std::string& text : entry.texts) total += count + text.size();
@@ -234,13 +235,13 @@ std::string Archive::to_bytes() const {
 }
 
 Archive Archive::parse(std::string_view bytes) {
-  if (!bytes.starts_with(archive_magic)) throw InvalidInput("this is not a fitlet model");
+  if (!bytes.starts_with(data::model_magic)) throw InvalidInput("this is not a fitlet model");
   const std::string_view body = bytes.substr(0, bytes.size() - sizeof(std::uint64_t));
   if (ByteCursor(bytes.substr(body.size())).take_size() != platform::add_to_crc32(0, body))
     refuse_damage();
 
   ByteCursor cursor(body);
-  cursor.take(archive_magic.size());
+  cursor.take(data::model_magic.size());
   if (const std::uint64_t version = cursor.take_size(); version < 1 || version > newest_version) {
     throw InvalidInput(fmt::format(
         "the model has format version {}, and this fitlet reads up to {}\n  hint: upgrade fitlet",

@@ -17,10 +17,6 @@
 
 namespace fitlet::model {
 
-inline constexpr std::string_view archive_magic =
-    "\x89"
-    "fitlet\n";
-
 /// Named lists of numbers, integers or texts: the container of a model file, which
 /// docs/model-format.md describes. A single value is a list of one.
 ///

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "data/readers/model_magic.hpp"
 #include "data/readers/input.hpp"
 #include "fitlet/error.hpp"
 #include "model/contract.hpp"
@@ -59,7 +60,7 @@ Model Model::load(const std::filesystem::path& path) {
     return model::model_from_libsvm(model::read_libsvm_model(input));
   }
   // Whatever else this is, it may be large.
-  if (input.peek(model::archive_magic.size()).starts_with(model::archive_magic)) input.peek_all();
+  if (input.peek(data::model_magic.size()).starts_with(data::model_magic)) input.peek_all();
   try {
     return from_bytes(input.buffered());
   } catch (const InvalidInput& error) {

@@ -12,7 +12,7 @@
 #include "data/readers/table_top.hpp"
 #include "data/text.hpp"
 #include "fitlet/error.hpp"
-#include "model/archive.hpp"
+#include "data/readers/model_magic.hpp"
 
 namespace fitlet::data {
 namespace {
@@ -42,7 +42,7 @@ constexpr std::array<ForeignFormat, 14> foreign_formats = {{
     {"\x89HDF", "an HDF5 file", "save it as .npy or CSV"},
     {"<!DOCTYPE", "a web page", "download the raw file instead"},
     {"{\"", "JSON", resave},
-    {model::archive_magic, "a fitlet model", "check the order of the arguments"},
+    {model_magic, "a fitlet model", "check the order of the arguments"},
 }};
 
 void refuse_foreign(std::string_view head, const std::string& name) {
