@@ -4,8 +4,8 @@
 
 #include <utility>
 
-#include "data/readers/model_magic.hpp"
 #include "data/readers/input.hpp"
+#include "data/readers/model_magic.hpp"
 #include "fitlet/error.hpp"
 #include "model/contract.hpp"
 #include "model/ledger_record.hpp"

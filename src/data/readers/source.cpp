@@ -8,11 +8,11 @@
 #include "data/readers/arff_source.hpp"
 #include "data/readers/array_source.hpp"
 #include "data/readers/libsvm_source.hpp"
+#include "data/readers/model_magic.hpp"
 #include "data/readers/table_source.hpp"
 #include "data/readers/table_top.hpp"
 #include "data/text.hpp"
 #include "fitlet/error.hpp"
-#include "data/readers/model_magic.hpp"
 
 namespace fitlet::data {
 namespace {
