@@ -8,7 +8,7 @@ SOURCE = Path(__file__).resolve().parent.parent / "src"
 
 def test_no_folder_includes_one_above_it():
     page = (SOURCE.parent / "docs/architecture.md").read_text()
-    rows = [re.findall(r"`src/(\w+)/`", cell) for cell in re.findall(r"^\|(.*?)\|", page, re.M)]
+    rows = [re.findall(r"`src/(\w+)/`", cell) for cell in re.findall(r"^\| (`.*?)\|", page, re.M)]
     depth = {folder: row for row, folders in enumerate(rows) for folder in folders}
     assert set(depth) == {path.name for path in SOURCE.iterdir() if path.is_dir()}
     upward = [
