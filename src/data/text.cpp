@@ -74,8 +74,17 @@ bool is_grouped(std::string_view text, char separator) {
 
 std::string bare_number(std::string_view text, char thousands) {
   std::string bare(without_single_quotes(text));
-  if (thousands != 0 && is_grouped(bare, thousands)) std::erase(bare, thousands);
-  return bare;
+  if (thousands == 0) return bare;
+  // Spreadsheets write the separator as a no-break space or a typographic apostrophe.
+  std::string plain = bare;
+  for (const auto& [sign, meant] : {std::pair{"\u00a0", " "}, {"\u202f", " "}, {"’", "'"}}) {
+    for (std::size_t at = 0; (at = plain.find(sign, at)) != std::string::npos;) {
+      plain.replace(at, std::string_view(sign).size(), meant);
+    }
+  }
+  if (!is_grouped(plain, thousands)) return bare;
+  std::erase(plain, thousands);
+  return plain;
 }
 
 double number_in_any_style(std::string_view text) {
@@ -228,9 +237,10 @@ std::string not_a_number(std::string_view text) {
           found, hint("decimal", mark));
     }
   }
-  if (is_grouped(text, ' ') || is_grouped(text, '\'')) {
+  for (const auto& [separator, name] : {std::pair{' ', "space"}, {'\'', "apostrophe"}}) {
+    if (bare_number(text, separator) == bare_number(text, 0)) continue;
     return fmt::format("{}, expected a plain number\n  hint: to read such numbers, use {}", found,
-                       spelled("thousands", is_grouped(text, ' ') ? "space" : "apostrophe"));
+                       spelled("thousands", name));
   }
   if (is_formatted_number(text)) {
     return found +

@@ -244,6 +244,20 @@ def test_predict_answers_a_pipe_line_by_line(cli, top):
     assert answer_line_by_line(cli, ["predict", "m", "-"], lines, silent=len(top)) == whole
 
 
+@pytest.mark.usefixtures("model")
+def test_predict_waits_out_a_preamble_that_looks_like_a_table(cli):
+    preamble = "latitude,longitude,height\n52.5,13.4,38\n"
+    table = "\na,b,y\n" + "".join(ROWS[:20])
+    whole = cli.lines("predict", "m", cli.write("d.csv", preamble + table))
+    with cli.start("predict", "m", "-", **PIPES) as process:
+        process.stdin.write(preamble)
+        process.stdin.flush()
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(0.5)
+        assert process.communicate(table)[0].splitlines() == whole
+    assert len(whole) == 20
+
+
 def test_units_under_the_names_are_no_row_of_any_run(cli):
     for _ in range(2):
         assert len(cli.lines("stream", "m", input="a,b,y\nmm,,kg\n" + BODY)) == 150

@@ -44,6 +44,9 @@ TEST(TableTop, IsAnyPreambleThenTheNamesThenAnyDescriptions) {
                            "# exported 2024-01-05\n# by: hand\n",
                            "1024\n3\n[Data]\n",
                            "12,3,1\n",
+                           "Model,X1,Firmware,v2\nInterval,10,s\n",
+                           "Channel,CH1,CH2\nGain,2,2\n",
+                           "Operator,A. Smith,lab\nDate,2024-01-05,\n",
                            repeated("Some words, about the run.\nGain,1,2,3,4\n", 130)};
   const Texts descriptions = {"",
                               "s,kN,mm\n",
@@ -52,6 +55,8 @@ TEST(TableTop, IsAnyPreambleThenTheNamesThenAnyDescriptions) {
                               "Ticker,ACME,ACME\nDate,,\n",
                               "continuous,continuous,continuous\n,,class\n",
                               "s,1,m\n",
+                              "hh:mm:ss,t/ha,uS/cm\n",
+                              ",1/cm,\n",
                               "-----,-----,-----\n"};
   unsigned seed = 0;
   for (const std::string& preamble : preambles) {
@@ -109,6 +114,7 @@ TEST(TableTop, HasNumbersAsNamesIfACellShowsIt) {
            {",10,20,35\n" + numbered, {}},
            {"sample,950,952,955\n" + numbered, {}},
            {"10.5,20.5,fat\n" + numbers.text(), {}},
+           {"site,20,30,10\n,ppm,ppm,ppm\n" + labelled, first},
        }) {
     SCOPED_TRACE(text);
     const Dataset data = read_text(text, options);
@@ -122,6 +128,9 @@ TEST(TableTop, HasNumbersAsNamesIfACellShowsIt) {
   }
   // An ordinary row stays one, though its label is rare or its first cell is missing.
   EXPECT_EQ(read_text("oak,20.5,7.25,31.5\n" + labelled, first).summary.rows, 13);
+  const std::string counts = repeated("pine,10,5,20\nfir,30,9,40\n", 6);
+  for (const char* row : {"N,20,7,31\n", "A/B,20,7,31\n"})
+    EXPECT_EQ(read_text(row + counts, first).summary.rows, 13) << row;
   EXPECT_EQ(read_text("kind,a,b,c\noak,20,7,31\n" + labelled, first).summary.rows, 13);
   EXPECT_EQ(read_text(",7.25,3.5\n" + numbers.text()).summary.rows, 13);
 }
@@ -149,6 +158,34 @@ TEST(TableTop, NeverSwallowsRowsAboveABadLine) {
 TEST(TableTop, TakesTheUpperOfTwoLinesOfWordsForTheNames) {
   const Dataset data = read_text("force,path,width\nlbf,inch,mil\n" + Numbers(12, 4).text());
   EXPECT_EQ(names_of(data.schema), (Texts{"force", "path", "width"}));
+}
+
+TEST(TableTop, TakesNamesOfTwoWordsUnderAPreambleAsWideAsTheTable) {
+  const Dataset data =
+      read_text("Run 4\nChannel,CH1,CH2\nWind speed,Flow rate,Depth\nm/s,,\n" + Numbers(12, 5).text());
+  EXPECT_EQ(names_of(data.schema), (Texts{"Wind speed", "Flow rate", "Depth"}));
+}
+
+TEST(TableTop, TakesNoLineWithAWordAboveDatesForARow) {
+  const Numbers numbers(12, 6);
+  std::string dated;
+  for (std::size_t row = 0; row < 12; ++row)
+    dated += fmt::format("2024-01-{},{}\n", row + 10, numbers.rows[row]);
+  for (const auto& [top, names] : std::initializer_list<std::pair<std::string, Texts>>{
+           {"Date,a,b,c\nHeight,2,10,20\n", {"Date", "a", "b", "c"}},
+           {"Price,a,b,c\nTicker,7203,7203,7203\nDate,,,\n", {"Price", "a", "b", "c"}},
+           {"Date,20.5,10.5,30.5\n", {"Date", "20.5", "10.5", "30.5"}}}) {
+    SCOPED_TRACE(top);
+    const Dataset data = read_text(top + dated);
+    EXPECT_EQ(names_of(data.schema), names);
+    EXPECT_TRUE(values_of(data.rows.x) == numbers.features);
+    EXPECT_TRUE(read_by(data.schema, top + dated).rows.x == data.rows.x);
+  }
+}
+
+TEST(TableTop, HasCodesInAnyOrderAsNamesBesideAWord) {
+  const Dataset data = read_text("17,43,28,fat\n" + repeated("10,50,20,0.5\n30,20,40,1.25\n", 6));
+  EXPECT_EQ(names_of(data.schema), (Texts{"17", "43", "28", "fat"}));
 }
 
 TEST(TableTop, MayLeadItsNamesWithASignBetweenSpaces) {
@@ -180,6 +217,15 @@ TEST(DecimalMark, IsTakenFromTheFirstNumberThatShowsItHoweverLate) {
   EXPECT_EQ(values_of(read_text("a;y\n1.278;p\n2.500;q\n").rows.x), (Values{1.278, 2.5}));
   EXPECT_EQ(values_of(read_text("a;y\n1.278.000,5;p\n25;q\n", {.thousands = '.'}).rows.x),
             (Values{1'278'000.5, 25}));
+}
+
+TEST(Thousands, MayBePartedByTheSignsThatSpreadsheetsWrite) {
+  const std::string spaced = "a;y\n1\u202f278,5;p\n12\u00a0000;q\n3,5;p\n4,5;q\n5,5;p\n";
+  EXPECT_TRUE(text_is_refused(spaced, "thousands=\"space\""));
+  EXPECT_EQ(values_of(read_text(spaced, {.thousands = ' '}).rows.x),
+            (Values{1278.5, 12000, 3.5, 4.5, 5.5}));
+  EXPECT_EQ(values_of(read_text("a;y\n1’278.5;p\n3;q\n", {.thousands = '\''}).rows.x),
+            (Values{1278.5, 3}));
 }
 
 TEST(Table, RefusesWhatWouldLoseRowsOrNumbers) {

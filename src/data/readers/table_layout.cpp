@@ -8,6 +8,7 @@
 
 #include "data/columns.hpp"
 #include "data/limits.hpp"
+#include "data/readers/table_pattern.hpp"
 #include "data/readers/table_sample.hpp"
 #include "data/readers/table_top.hpp"
 #include "fitlet/error.hpp"
@@ -144,6 +145,17 @@ std::string describe(const TableLayout& table, bool header) {
 bool shows_a_row(const TableSample& sample, const TableTop& top, const SourceRequest& request) {
   if (top.first_row >= sample.records.size()) return false;
   const SampleRecord& last = sample.records.back();
+  // Half a preamble can pass for a small table, with names or a first row that are not the model's.
+  // It is believed once this many rows have followed. With fewer, the preamble outweighs the true
+  // body; with more, a pipe that really has the wrong columns waits long for its error.
+  constexpr std::size_t rows_past_doubt = 10;
+  const bool foreign_names =
+      top.names && request.schema->has_names() &&
+      TablePattern(sample, request).count_known_names(sample.records[*top.names]) == 0;
+  const Records rows = Records(sample.records).subspan(top.first_row);
+  const auto is_row = [&](const SampleRecord& row) { return !is_banner(row.source, request); };
+  if (foreign_names || !is_row(rows.front()))
+    return rows.size() >= rows_past_doubt && std::ranges::all_of(rows.last(rows_past_doubt), is_row);
   if (!top.names || !request.schema->has_names()) return !is_banner(last.source, request);
   // Under the model's names, a line of texts alone may yet prove to give units.
   SourceRequest at_once = request;

@@ -14,16 +14,32 @@ bool is_word(std::string_view text) {
   return starts_with_letter || (text[0] != '-' && std::ranges::none_of(text, is_digit));
 }
 
+namespace {
+
+/// Symbols of up to three letters joined by / or ^, as in t/ha and W/m^2, or the form of a date.
+/// Among labels, such a text is as likely to be one of them, as A/B is.
+bool is_built_of_symbols(std::string_view text) {
+  std::size_t letters = 0;
+  std::size_t longest = 0;
+  for (const char c : text) longest = std::max(longest, letters = is_letter(c) ? letters + 1 : 0);
+  const bool unit = longest > 0 && longest <= 3 && text.find_first_of("/^") != text.npos &&
+                    text.find(' ') == text.npos && !is_date(text);
+  const auto has = [&](const char* part) { return lowered(text).find(part) != std::string::npos; };
+  return unit || has("yyyy") || has("hh:mm");
+}
+
+}  // namespace
+
 bool is_description(std::string_view text) {
   constexpr std::string_view symbols =
       " s ms us min h d Hz kHz rpm m mm cm um nm km g kg mg N kN Nm Pa hPa kPa MPa bar mbar psi"
       " V mV A mA W kW kWh J K dB ppm ml mL m/s km/h - % ";
   constexpr std::string_view words =
-      " unit units ticker sec second seconds volt volts deg degc degf int integer int64 float"
+      " unit units ticker utc smp sec second seconds volt volts deg degc degf int integer int64 float"
       " float64 double real numeric continuous discrete nominal categorical string str bool meta ";
   const std::string padded = ' ' + std::string(text) + ' ';
   return text.starts_with('[') || text.starts_with('(') || text.starts_with("°") ||
-         text.starts_with("µ") ||
+         text.starts_with("µ") || is_built_of_symbols(text) ||
          (text.find(' ') == text.npos &&
           (symbols.find(padded) != text.npos || words.find(lowered(padded)) != text.npos));
 }
@@ -102,7 +118,8 @@ Likeness TablePattern::compare(std::size_t record) const {
         (holds == Holds::dates ? is_date(cell.text)
                                : holds != Holds::numbers && is_known_value(cell))) {
       ++found.agree;
-    } else if ((holds <= Holds::labels && is_description(cell.text)) ||
+    } else if ((holds <= Holds::labels && is_description(cell.text) &&
+                !(holds == Holds::labels && is_built_of_symbols(cell.text))) ||
                (cell.text.size() > 1 && is_target_name(cell.text))) {
       ++found.descriptions;
       ++found.clash;
@@ -113,6 +130,8 @@ Likeness TablePattern::compare(std::size_t record) const {
       ++found.novel;
       found.odd_label = found.odd_label || (holds == Holds::labels && lone <= itself);
     }
+    if (column == 0 && holds == Holds::dates && found.clash > 0)
+      found.word_for_date = std::ranges::none_of(cell.text, is_digit);
   }
   return found;
 }

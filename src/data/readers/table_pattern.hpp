@@ -29,6 +29,8 @@ struct Likeness {
   /// It has the only label of its column that never recurs, or a first cell that is empty above
   /// labels.
   bool odd_label = false;
+  /// Its first cell is a word where the rows have their dates.
+  bool word_for_date = false;
 };
 
 /// What a table's body holds in each column, and what the options and the model lead one to expect.

@@ -81,6 +81,7 @@ class TopFinder {
     const SampleRecord& record = records_[index];
     if (record.comment || !body_.takes(record)) return is_plain_row(index);
     const Likeness like = pattern_.compare(index);
+    if (like.word_for_date) return false;
     if (like.agree > 0)
       return like.agree > like.clash && (pattern_.has_numbers() || like.agree >= like.novel);
     // A title starts in the first cell, and has no marks of missing cells.
@@ -91,9 +92,25 @@ class TopFinder {
   [[nodiscard]] bool describes_columns(std::size_t index) const {
     const SampleRecord& record = records_[index];
     const Likeness like = pattern_.compare(index);
+    if (like.word_for_date) return true;
     if (like.agree > 0) return like.descriptions > 0 && like.clash > like.agree;
     const bool subtitle = !body_.takes(record) && record.count(Kind::text) == record.cells.size();
     return like.clash > 0 || like.slips > 1 || record.comment || subtitle;
+  }
+
+  /// A key and its value, such as "Points,12", "Date,2024-01-05" or "Interval,10,s".
+  [[nodiscard]] bool is_setting(std::size_t index) const {
+    const SampleRecord& record = records_[index];
+    const std::vector<SampleCell>& cells = record.cells;
+    if (record.comment || record.filled() < 2) return false;
+    const Likeness like = pattern_.compare(index);
+    if (like.agree > 0 && like.clash > 0 && !describes_columns(index) &&
+        (record.filled() == 2 || !body_.takes(record)))
+      return true;
+    const bool has_key = is_word(cells[0].text) && !is_description(cells[0].text);
+    const bool has_value = cells[1].kind == Kind::number || is_date(cells[1].text);
+    return has_key && has_value &&
+           (cells.size() == 2 || (cells.size() == 3 && is_description(cells[2].text)));
   }
 
   /// The body is only the longest run. Rows above a bad line belong to the table too, so that the
@@ -167,15 +184,20 @@ class TopFinder {
     const bool shown = corner || like.clash + like.novel > 0;
     if (!shown && !ordered) return false;
 
-    // Some cells need little more: the corner above row names, and a word or an odd label beside
-    // numbers in order.
+    // Some cells need little more: the corner above row names, a word above dates, and a word or an
+    // odd label beside numbers that are in order or could be codes. No row stands above units.
     const auto rows = std::span(records_).subspan(index + 1);
     const bool word_at_edge =
         record.cells[0].kind == Kind::text || record.cells.back().kind == Kind::text;
     const bool rising_beside_label =
         (corner || numbers.size() >= 4) && rises_beside_odd_label(index);
+    const bool codes = std::ranges::none_of(record.cells, &SampleCell::has_mark) &&
+                       (like.descriptions == 0 || is_target_name(record.cells.back().text));
+    const bool above_units = !rows.empty() && describes_columns(index + 1) &&
+                             pattern_.compare(index + 1).descriptions > 0;
     const bool decisive = rising_beside_label || (corner && starts_with_row_names(rows)) ||
-                          (like.clash > 0 && word_at_edge && in_order) ||
+                          like.word_for_date || above_units ||
+                          (like.clash > 0 && word_at_edge && (in_order || codes)) ||
                           (from_zero && numbers.size() >= 6);
     if (strict) return shown && ordered && stands_apart(record, rows);
     std::ranges::sort(numbers);
@@ -183,12 +205,13 @@ class TopFinder {
   }
 
   /// About how many cells of a line are unlike names. The fractions only break ties: in favour of a
-  /// line that fits, of short names, and of a usual name for the target.
+  /// line that fits, of words over numbers and phrases, and of a usual name for the target.
   [[nodiscard]] double cost_as_names(std::size_t index) const {
     const SampleRecord& record = records_[index];
     const bool numbers_are_names = has_numbers_as_names(index);
     double cost = (record.comment ? 0.5 : 0.0) + (record.cells.size() != body_.width ? 0.3 : 0.0);
     std::set<std::string_view> seen;
+    std::size_t phrases = 0;
     for (std::size_t column = 0; column < body_.width; ++column) {
       const std::string_view text = column < record.cells.size() ? record.cells[column].text : "";
       if (text.empty()) {
@@ -197,11 +220,14 @@ class TopFinder {
                  !(is_word(text) || numbers_are_names)) {
         cost += 1;
       } else if (text.find(' ') != text.npos && !text.ends_with(')') && !text.ends_with(']')) {
-        cost += 0.2;
+        ++phrases;
       } else if (is_target_name(text)) {
         cost -= 0.3;
       }
     }
+    if (numbers_are_names) cost += 0.2;
+    // Names such as "Wind speed" are common, but a line of little else explains the names above it.
+    if (3 * phrases > 2 * body_.width) cost += 0.2 * static_cast<double>(phrases);
     return cost - static_cast<double>(body_.width * pattern_.count_known_names(record));
   }
 
@@ -235,22 +261,21 @@ class TopFinder {
     for (std::size_t up = 1; up <= std::min(first, most_lines_from_names); ++up) {
       const std::size_t index = first - up;
       const SampleRecord& record = records_[index];
-      // A setting, such as "Points,12", ends the search. Under just one line it may be a first row
-      // with a slip.
-      const Likeness like = pattern_.compare(index);
-      const bool setting = is_full(record) && like.agree > 0 && like.clash > 0 &&
-                           !describes_columns(index) &&
-                           (record.filled() == 2 || !body_.takes(record));
-      if (setting && index > 0 && !(full_lines == 2 && index + 1 == first)) break;
+      // A setting ends the search. Under just one line it may be a first row with a slip.
+      if (is_setting(index) && index > 0 && !(full_lines == 2 && index + 1 == first)) break;
       // Of equal lines the lowest wins, more surely across a blank line, and above two columns,
-      // where a line is often a key and its value. Just two wider lines are names above units.
-      const double lead_of_lower = body_.width == 2 ? 0.5 : full_lines == 2 ? -0.05 : 0.1;
+      // where a line is often a key and its value. Just two lines of three or four words are names
+      // above units; more units than that would repeat, or include a known one.
+      const bool names_and_units = full_lines == 2 && body_.width <= 4 && is_full(records_[first - 1]);
+      const double lead_of_lower = body_.width == 2 ? 0.5 : names_and_units ? -0.05 : 0.1;
       if (!record.comment) best_cost -= lead_of_lower + (touches_next(index) ? 0.0 : 0.3);
       if ((!record.comment || index + 1 == first || pattern_.count_known_names(record) > 1) &&
           may_be_names(index) && cost_as_names(index) < best_cost) {
         best = index;
         best_cost = cost_as_names(index);
       }
+      // Under names from further up, this line would be the first row, and the best so far a bad one.
+      if (best && is_full(record) && !describes_columns(index)) break;
     }
     if (best || first == 0) return best;
 
