@@ -4,36 +4,13 @@
 
 #include <algorithm>
 
+#include "fitlet/separators.hpp"
 #include "fitlet/text.hpp"
 #include "outputs.hpp"
 
 namespace fitlet::cli {
-namespace {
 
 using data::counted;
-
-char parse_delimiter(const std::string& text) {
-  if (text == "tab" || text == "\\t") return '\t';
-  if (text == "space") return ' ';
-  if (text.size() == 1 && std::string_view(",;|\t :^~").find(text[0]) != std::string_view::npos)
-    return text[0];
-  throw UsageError("must be tab, space or one of , ; | : ^ ~; got " + data::quote(text));
-}
-
-char parse_decimal(const std::string& text) {
-  if (text == "." || text == "point") return '.';
-  if (text == "," || text == "comma") return ',';
-  throw UsageError("must be '.' or ',', got " + data::quote(text));
-}
-
-char parse_thousands(const std::string& text) {
-  if (text == "space" || text == " ") return ' ';
-  if (text == "apostrophe" || text == "'") return '\'';
-  if (text == "." || text == "point" || text == "," || text == "comma") return parse_decimal(text);
-  throw UsageError("must be point, comma, space or apostrophe, got " + data::quote(text));
-}
-
-}  // namespace
 
 void DataArguments::declare(Command& command, const Status& status, bool training) {
   command.path("DATA", "", "CSV, TSV, ARFF, LIBSVM, IDX or .npy, gzipped or not; - is stdin", path)

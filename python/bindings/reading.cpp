@@ -9,7 +9,9 @@
 
 #include "arrays.hpp"
 #include "fitlet/data.hpp"
+#include "fitlet/error.hpp"
 #include "fitlet/preparation.hpp"
+#include "fitlet/separators.hpp"
 #include "table.hpp"
 #include "texts.hpp"
 
@@ -33,6 +35,34 @@ void make_options(DataOptions* unmade, int n_jobs, const Texts& target, const Te
   if (task) {
     options.task = static_cast<Task>(std::ranges::find(task_names, *task) - task_names.begin());
   }
+}
+
+using Word = std::optional<std::string_view>;
+
+std::optional<char> separator(const char* option, Word word, char (*parse)(std::string_view)) {
+  try {
+    return word ? std::optional(parse(*word)) : std::nullopt;
+  } catch (const InvalidOption& error) {
+    throw InvalidOption(std::string(option) + " " + error.what());
+  }
+}
+
+void set_layout(DataOptions& options, Word delimiter, Word decimal, Word thousands,
+                std::optional<bool> header, std::size_t skip_rows, bool all_rows, bool zero_based) {
+  options.delimiter = separator("delimiter", delimiter, parse_delimiter);
+  options.decimal = separator("decimal", decimal, parse_decimal);
+  options.thousands = separator("thousands", thousands, parse_thousands);
+  options.header = header;
+  options.skip_rows = skip_rows;
+  options.all_rows = all_rows;
+  options.zero_based = zero_based;
+}
+
+void set_letter_case(DataOptions& options, std::string_view name) {
+  const auto* const found = std::ranges::find(letter_case_names, name);
+  if (found == letter_case_names.end())
+    throw InvalidOption(R"(letter_case must be "auto", "keep" or "ignore")");
+  options.letter_case = static_cast<LetterCase>(found - letter_case_names.begin());
 }
 
 /// Reads rows as a model's learner takes them.
@@ -85,7 +115,10 @@ void bind_reading(nb::module_& module) {
   nb::class_<DataOptions>(module, "DataOptions")
       .def("__init__", make_options, "n_jobs"_a, "target"_a = nb::tuple(), "ignore"_a = nb::tuple(),
            "categorical"_a = nb::tuple(), "keep"_a = nb::tuple(), "missing"_a = nb::tuple(),
-           "weight"_a = nb::bytes(""), "no_weight"_a = false, "task"_a = nb::none());
+           "weight"_a = nb::bytes(""), "no_weight"_a = false, "task"_a = nb::none())
+      .def("set_layout", set_layout, "delimiter"_a.none(), "decimal"_a.none(), "thousands"_a.none(),
+           "header"_a.none(), "skip_rows"_a, "all_rows"_a, "zero_based"_a)
+      .def("set_letter_case", set_letter_case);
 
   module.def("are_classes", [](const VectorArray<double>& targets) {
     return task_of_numbers(span_of(targets)) == Task::classify;

@@ -1,6 +1,7 @@
 """A model spells its classes as a file would. These give them back their Python types."""
 
 import math
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,9 @@ from fitlet._tables import is_pandas, labels_of, to_bytes, to_text
 
 
 def _read(labels: list[bytes]) -> NDArray[Any]:
-    """Return labels as numbers if they all are, and otherwise as text."""
+    """Return labels as numbers if they all are and no two are equal, and otherwise as text."""
     numbers = _core.to_numbers(labels)
-    if np.isnan(numbers).any():
+    if np.isnan(numbers).any() or len(set(_keys(labels))) < len(labels):
         return np.array([to_text(label) for label in labels])
     if all(label.lstrip(b"+-").isdigit() for label in labels):
         integers = np.array([int(label) for label in labels], object)
@@ -49,7 +50,13 @@ def class_values(labels: list[bytes], known: NDArray[Any] | None = None) -> NDAr
     else:
         plain = _read(labels).tolist()
     by_key = dict(zip(_keys(spellings)[::-1], given[::-1], strict=True))
-    values = [by_key.get(key, value) for key, value in zip(_keys(labels), plain, strict=True)]
+    # Classes such as "1.1" and "1.10" share a key, and only their spellings tell them apart.
+    keys = _keys(labels)
+    counts = Counter(keys)
+    values = [
+        by_key.get(key, value) if counts[key] == 1 else value
+        for key, value in zip(keys, plain, strict=True)
+    ]
     found = np.array(values, object if kind == "O" else None)
     if kind in "iuf" and found.dtype.kind in "iuf" and (found.astype(known.dtype) == found).all():
         return found.astype(known.dtype)

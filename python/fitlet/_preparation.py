@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fitlet import _core
 from fitlet._parameters import thread_limit
-from fitlet._reading import selectors, set_targets, set_weights, warn, warn_of
+from fitlet._reading import options_for, selectors, set_targets, set_weights, warn, warn_of
 from fitlet._tables import Input, as_input, as_names, is_pandas, row_table, to_text
 
 #: Texts that pandas.read_csv takes for a gap, though they may be categories of a model.
@@ -96,7 +96,8 @@ class Preparation:
             names = given.column_names() if isinstance(given, _core.Table) else []
             alike = self.core.metadata("weight_column") not in names
         weight = set_weights(given, sample_weight)
-        return given, _core.DataOptions(
+        return given, options_for(
+            given,
             thread_limit(n_jobs),
             target=selectors("target", target, X),
             weight=weight,
@@ -142,7 +143,7 @@ class Preparation:
 
     def blocks(self, given: Input, n_jobs: int, expected: int = 0) -> Iterator[Any]:
         """Yield the learner's features: a block at a time, or all the `expected` rows at once."""
-        reader = _core.Reader(self.core, given, _core.DataOptions(n_jobs))
+        reader = _core.Reader(self.core, given, options_for(given, n_jobs))
         while (block := reader.read(expected)) is not None:
             if isinstance(block, tuple):
                 block = scipy.sparse.csr_array(block[:3], (len(block[2]) - 1, block[3]))

@@ -1,8 +1,10 @@
 """Puts X, y and the weights together for the core's readers, and passes on what those report."""
 
+import os
 import sys
 import warnings
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from numbers import Integral
 from types import FrameType
 from typing import Any
@@ -12,6 +14,24 @@ import scipy.sparse
 
 from fitlet import _core
 from fitlet._tables import Input, add_column, labels_of, to_bytes, to_text
+
+
+@dataclass(frozen=True)
+class LaidOutFile:
+    """A path, with the arguments of DataOptions.set_layout that say how its rows are written."""
+
+    path: str | os.PathLike[str]
+    layout: dict[str, Any]
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+
+def options_for(given: Input, n_jobs: int, **columns: Any) -> _core.DataOptions:
+    options = _core.DataOptions(n_jobs, **columns)
+    if isinstance(given, LaidOutFile):
+        options.set_layout(**given.layout)
+    return options
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
@@ -24,9 +44,9 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
 
 
 def warn_of(summary: _core.DataSummary) -> None:
-    """Warn of the columns, rows and values that took no part."""
-    left_out = [note for note in summary.notes if note.startswith(b"left out")]
-    for message in summary.warnings + left_out:
+    """Warn of the columns, rows and values that took no part, or were merged."""
+    losses = [n for n in summary.notes if n.startswith(b"left out") or b", read as one" in n]
+    for message in summary.warnings + losses:
         warn(to_text(message))
     if count := summary.rows_without_target:
         warn(f"left out {count} {'row' if count == 1 else 'rows'} without a target")

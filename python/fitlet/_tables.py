@@ -70,9 +70,10 @@ def labels_of(X: Any) -> list[Any] | None:
 
 
 def as_names(labels: Iterable[Any]) -> list[bytes]:
-    """Labels are names if any is text. Otherwise, as in scikit-learn, positions count."""
+    """Labels are names, unless they are pandas' default numbers, perhaps less the first column."""
     labels = list(labels)
-    named = any(isinstance(label, str) for label in labels)
+    whole = all(isinstance(label, int | np.integer) for label in labels)
+    named = not whole or min(labels, default=0) > 1
     return [to_bytes(label) if named else b"" for label in labels]
 
 

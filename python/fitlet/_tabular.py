@@ -12,14 +12,22 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import assert_all_finite, check_is_fitted, column_or_1d
+from sklearn.utils.validation import assert_all_finite, check_is_fitted, check_scalar, column_or_1d
 
 from fitlet import _core
 from fitlet._labels import target_values
 from fitlet._parameters import thread_limit
 from fitlet._persistence import may_be_stored
 from fitlet._preparation import Encoded, Preparation
-from fitlet._reading import selectors, set_targets, set_weights, warn, warn_of
+from fitlet._reading import (
+    LaidOutFile,
+    options_for,
+    selectors,
+    set_targets,
+    set_weights,
+    warn,
+    warn_of,
+)
 from fitlet._recipes import extras_of, recipe_of, task_of
 from fitlet._tables import Input, as_input, is_path, to_bytes, to_text
 from fitlet.ridge import _prepared
@@ -30,6 +38,7 @@ from fitlet.svm._search import _values
 Columns = str | int | Iterable[str | int] | None
 
 _SCALES = ("auto", "none", "standard", "minmax")
+_LAYOUT = ("delimiter", "decimal", "thousands", "header", "skip_rows", "all_rows", "zero_based")
 
 
 def _delegated(method: str) -> Any:
@@ -67,6 +76,12 @@ class Tabular(MetaEstimatorMixin, BaseEstimator):
         Further marks of a gap, such as "-" or -999.
     keep : column or list of columns, optional
         Columns to use though they look like row numbers, identifiers or dates.
+    letter_case : "auto", "keep" or "ignore"
+        Whether texts that differ only in letter case are different values. "auto" reads words
+        such as "Male" and "male" as one with a warning, and asks about short codes.
+    delimiter, decimal, thousands, header, skip_rows, all_rows, zero_based
+        The command's options of those names, for every X that is a path. They are needed only
+        where a file allows two readings, and then the error names them.
 
     Attributes
     ----------
@@ -94,6 +109,14 @@ class Tabular(MetaEstimatorMixin, BaseEstimator):
         ignore: Columns = None,
         missing: Any = None,
         keep: Columns = None,
+        letter_case: str = "auto",
+        delimiter: str | None = None,
+        decimal: str | None = None,
+        thousands: str | None = None,
+        header: bool | None = None,
+        skip_rows: int = 0,
+        all_rows: bool = False,
+        zero_based: bool = False,
     ) -> None:
         self.estimator = estimator
         self.scale = scale
@@ -101,6 +124,14 @@ class Tabular(MetaEstimatorMixin, BaseEstimator):
         self.ignore = ignore
         self.missing = missing
         self.keep = keep
+        self.letter_case = letter_case
+        self.delimiter = delimiter
+        self.decimal = decimal
+        self.thousands = thousands
+        self.header = header
+        self.skip_rows = skip_rows
+        self.all_rows = all_rows
+        self.zero_based = zero_based
 
     def __sklearn_tags__(self) -> Tags:
         tags = get_tags(self.estimator)
@@ -138,11 +169,17 @@ class Tabular(MetaEstimatorMixin, BaseEstimator):
             warn(message[0].upper() + message[1:], ConvergenceWarning)
         return self._around(learner, training.grid() if search else None)
 
+    def _laid_out(self, X: Any) -> Any:
+        if not is_path(X):
+            return X
+        check_scalar(self.skip_rows, "skip_rows", Integral, min_val=0)
+        return LaidOutFile(X, {name: getattr(self, name) for name in _LAYOUT})
+
     def _training_input(
         self, learner: Any, X: Any, y: Any, target: Columns, sample_weight: Any
     ) -> tuple[Input, _core.DataOptions]:
         task = task_of(learner)
-        given = as_input(X)
+        given = as_input(self._laid_out(X))
         if y is not None and target is not None:
             raise ValueError("give either y or target, and not both")
         if y is not None and task != "outliers":
@@ -152,7 +189,8 @@ class Tabular(MetaEstimatorMixin, BaseEstimator):
         elif target is None and task != "outliers" and isinstance(X, np.ndarray | list):
             raise ValueError("Tabular requires y to be passed, but the target y is None")
         marks = [] if self.missing is None else np.ravel(np.array(self.missing, object)).tolist()
-        return given, _core.DataOptions(
+        options = options_for(
+            given,
             thread_limit(learner.n_jobs),
             target=selectors("target", target, X),
             ignore=selectors("ignore", self.ignore, X),
@@ -162,6 +200,8 @@ class Tabular(MetaEstimatorMixin, BaseEstimator):
             weight=set_weights(given, sample_weight),
             task=task,
         )
+        options.set_letter_case(str(self.letter_case))
+        return given, options
 
     @staticmethod
     def _search(
@@ -211,6 +251,7 @@ class Tabular(MetaEstimatorMixin, BaseEstimator):
         if self.scale not in ("auto", "none"):
             raise ValueError(f"a model with scale={self.scale!r} cannot learn in parts; use fit")
         if "estimator_" in vars(self):
+            X = self._laid_out(X)
             _prepared.learn(self._learner, "partial_fit", X, y, sample_weight, classes, target)
         else:
             self.fit(X, y, target=target, sample_weight=sample_weight)
@@ -221,7 +262,8 @@ class Tabular(MetaEstimatorMixin, BaseEstimator):
         """Encode and answer a block at a time, since the features can be far larger than X."""
         learner = self._learner
         preparation = learner._preparation
-        blocks = preparation.blocks(preparation.input_of(X), thread_limit(learner.n_jobs))
+        given = preparation.input_of(self._laid_out(X))
+        blocks = preparation.blocks(given, thread_limit(learner.n_jobs))
         answers = [getattr(learner, method)(Encoded(block)) for block in blocks]
         return answers[0] if len(answers) == 1 else np.concatenate(answers)
 
@@ -252,9 +294,15 @@ class Tabular(MetaEstimatorMixin, BaseEstimator):
 
     @_delegated("score")  # type: ignore[untyped-decorator]
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Return the accuracy or R^2. Without `y`, the targets are the model's columns in X."""
+        """Return the accuracy or R^2. Without `y`, the targets are the model's columns in X.
+
+        Rows without a target are left out, as in fit. With `y`, a search gives its own `scoring`,
+        and several targets are scored as in scikit-learn; without it, as by `fitlet score`.
+        """
         learner = self._learner
-        if y is not None and not isinstance(sample_weight, str):
+        X = self._laid_out(X)
+        apart = y is not None and not isinstance(sample_weight, str)
+        if apart and (self._grid is not None or len(learner._preparation.target_names) > 1):
             return float(self.estimator_.score(X, y, sample_weight))
         given, options = learner._preparation.labelled_input(
             X, y, sample_weight, None, learner.n_jobs

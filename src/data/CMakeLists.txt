@@ -7,6 +7,7 @@ target_sources(fitlet PRIVATE
   marks.cpp
   reshaping.cpp
   schema.cpp
+  separators.cpp
   slips.cpp
   survey.cpp
   text.cpp

@@ -67,7 +67,8 @@ void note_slips(const ValueCounts& distinct, const std::string& title, DataSumma
 
 ValueCounts values_in(const Findings& found, std::size_t column) {
   const ColumnProfile& profile = found.profiles[column];
-  if (profile.texts > 0 || profile.distinct.overflowed()) return profile.distinct;
+  const bool declared = found.heading.type(column) == ColumnType::category;
+  if (profile.texts > 0 || declared || profile.distinct.overflowed()) return profile.distinct;
   return merged_by(profile.distinct, [](Cell cell) {
     return std::isnan(cell.number) ? cell.is_quoted_mark() ? "" : std::string(cell.text)
                                    : exact_key(cell.text, cell.number);

@@ -96,7 +96,11 @@ std::string spelled(std::string_view name, std::string_view value) {
   if (value == "true") return spelled(name) + (as_flags ? "" : "=True");
   if (value == "false") return as_flags ? "--no-" + flag_word(name) : spelled(name) + "=False";
   if (as_flags) return fmt::format("{} {}", spelled(name), value);
-  const bool bare = value.starts_with('"') || value.find_first_not_of("0123456789") == value.npos;
+  const bool number = value.find_first_not_of("0123456789") == value.npos;
+  // Messages count columns from 1, and Python would take a bare number as a position from 0.
+  if (number && (name == "target" || name == "ignore" || name == "keep" || name == "categorical"))
+    return fmt::format("{}=\"number:{}\"", name, value);
+  const bool bare = number || value.starts_with('"');
   return fmt::format("{0}={2}{1}{2}", name, value, bare ? "" : "\"");
 }
 

@@ -29,6 +29,16 @@ TEST(Arff, IsReadByItsDeclarationsDenseOrSparse) {
   }
 }
 
+TEST(Arff, KeepsDeclaredValuesApartThoughTheyAreEqualNumbers) {
+  const std::string text =
+      "@relation r\n@attribute a {1.1,1.10}\n@attribute b {2,2.0}\n@data\n1.10,2\n1.1,2.0\n";
+  const Dataset data = read_text(text);
+  EXPECT_EQ(data.schema.labels, (Texts{"2", "2.0"}));
+  EXPECT_EQ(values_of(data.rows.x), (Values{0, 1, 1, 0}));
+  EXPECT_EQ(values_of(data.rows.y), (Values{0, 1}));
+  EXPECT_EQ(read_by(data.schema, text).rows.x, data.rows.x);
+}
+
 TEST(Arff, DeclaresWhetherNumbersAreClassesOrAmounts) {
   const auto task_with = [](const std::string& type) {
     return read_text("@relation r\n@attribute a integer\n@attribute b " + type +

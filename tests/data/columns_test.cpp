@@ -124,9 +124,10 @@ TEST(Target, MayBeSeveralColumnsInTheOrderGiven) {
 
 TEST(Target, IsAskedForWhereATextColumnLooksLikeTheLabel) {
   const std::string text = "kind,x,z\nM,1,0.5\nB,2,1.5\nM,3,2.5\n";
-  EXPECT_TRUE(text_is_refused(text, "target=3 or target=1"));
-  EXPECT_TRUE(text_is_refused("Label,x\n1,0.5\n2,1.5\n", "target=2 or target=1"));
-  EXPECT_TRUE(text_is_refused("y,x1\n1,0.5\n2,1.5\n", "target=2 or target=1"));
+  EXPECT_TRUE(text_is_refused(text, R"(target="number:3" or target="number:1")"));
+  EXPECT_TRUE(
+      text_is_refused("Label,x\n1,0.5\n2,1.5\n", R"(target="number:2" or target="number:1")"));
+  EXPECT_TRUE(text_is_refused("y,x1\n1,0.5\n2,1.5\n", R"(target="number:2" or target="number:1")"));
   EXPECT_EQ(read_text("x,y,z\n1,1,0.5\n2,2,1.5\n").schema.targets[0], 2);
   EXPECT_EQ(read_text(text, {.target = {"z"}}).schema.features, 3);
   EXPECT_TRUE(text_is_refused(text, "\"kind\", \"x\", \"z\"", {.target = {"price"}}));

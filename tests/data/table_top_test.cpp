@@ -161,8 +161,8 @@ TEST(TableTop, TakesTheUpperOfTwoLinesOfWordsForTheNames) {
 }
 
 TEST(TableTop, TakesNamesOfTwoWordsUnderAPreambleAsWideAsTheTable) {
-  const Dataset data =
-      read_text("Run 4\nChannel,CH1,CH2\nWind speed,Flow rate,Depth\nm/s,,\n" + Numbers(12, 5).text());
+  const Dataset data = read_text("Run 4\nChannel,CH1,CH2\nWind speed,Flow rate,Depth\nm/s,,\n" +
+                                 Numbers(12, 5).text());
   EXPECT_EQ(names_of(data.schema), (Texts{"Wind speed", "Flow rate", "Depth"}));
 }
 

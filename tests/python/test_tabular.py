@@ -1,6 +1,7 @@
 """Tabular gives the command's model, and is a scikit-learn estimator."""
 
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
+from sklearn.metrics import r2_score
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -215,6 +217,66 @@ def test_rows_without_a_target_are_left_out_with_a_warning():
         model = Tabular(fitlet.OnlineRidge()).fit(frame, amounts.where(amounts.index < 80))
     expected = Tabular(fitlet.OnlineRidge()).fit(frame[:80], amounts[:80])
     assert_array_equal(model.predict(frame), expected.predict(frame))
+    with pytest.warns(UserWarning, match="left out 10 rows without a target"):
+        score = model.score(frame, amounts.where(amounts.index < 80))
+    assert score == pytest.approx(r2_score(amounts[:80], model.predict(frame[:80])))
+
+
+@pytest.mark.parametrize("targets", [amounts, pd.DataFrame({"p": amounts, "q": amounts**3})])
+def test_the_score_is_scikit_learns(targets):
+    model = Tabular(fitlet.OnlineRidge()).fit(frame, targets)
+    weights = np.arange(90) % 4
+    expected = r2_score(targets, model.predict(frame), sample_weight=weights)
+    assert model.score(frame, targets, weights) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "answer", "features"),
+    [
+        ("a;out\n1.278;1\n950;2\n7;4\n", {"thousands": "point"}, [[1278], [950], [7]]),
+        ("a;out\n1.278;1\n950;2\n7;4\n", {"decimal": "point"}, [[1.278], [950], [7]]),
+        ("a,target\nM,1\nm,2\nM,4\n", {"letter_case": "keep"}, [[1, 0], [0, 1], [1, 0]]),
+        ("y,a\n1,5\n2,3\n4,9\n", {"target": "number:1"}, [[5], [3], [9]]),
+    ],
+)
+def test_the_answer_that_a_question_offers_works(tmp_path, text, answer, features):
+    path = tmp_path / "data.csv"
+    path.write_text(text)
+    ((name, value),) = answer.items()
+    with pytest.raises(ValueError, match=re.escape(f'{name}="{value}"')):
+        Tabular(fitlet.OnlineRidge()).fit(path)
+    to_fit, to_make = (answer, {}) if name == "target" else ({}, answer)
+    Tabular(fitlet.OnlineRidge(), **to_make).fit(path, **to_fit).save(tmp_path / "model")
+    model = fitlet.load(tmp_path / "model").partial_fit(path)
+    expected = Ridge().fit(2 * features, 2 * [1, 2, 4])
+    assert_allclose(model.predict(path), expected.predict(features))
+    assert model.score(path) == pytest.approx(expected.score(features, [1, 2, 4]))
+
+
+@pytest.mark.parametrize("estimator", [fitlet.OnlineRidgeClassifier(), fitlet.SVC()])
+@pytest.mark.parametrize("versions", [3 * ["1.1", "1.10"], 3 * ["1.10", "1.1"]])
+def test_declared_categories_and_classes_stay_apart(tmp_path, estimator, versions):
+    rows = pd.DataFrame({"region": pd.Categorical(3 * ["01", "1"])})
+    model = Tabular(estimator).fit(rows, versions)
+    assert list(model.get_feature_names_out()) == ["region=01", "region=1"]
+    assert list(model.predict(rows)) == versions
+    assert model.score(rows, versions) == 1
+    model.save(tmp_path / "model")
+    assert list(fitlet.load(tmp_path / "model").predict(rows)) == versions
+
+
+def test_words_that_are_read_as_one_get_a_warning():
+    with pytest.warns(UserWarning, match='read as one .letter_case="keep"'):
+        Tabular(fitlet.OnlineRidgeClassifier()).fit(frame, 30 * ["Yes", "yes", "no"])
+
+
+@pytest.mark.parametrize("labels", [[950, 952], [0.5, 1.5], [("Close", "A"), ("Close", "B")]])
+def test_labels_that_are_not_text_name_columns_too(labels):
+    rows = pd.DataFrame(np.random.default_rng(1).normal(size=(90, 2)), columns=pd.Index(labels))
+    model = Tabular(fitlet.OnlineRidge()).fit(rows, amounts)
+    expected = model.predict(rows.to_numpy())
+    assert_array_equal(model.predict(rows.iloc[:, ::-1]), expected)
+    assert model.predict_one(rows.iloc[0, ::-1].to_dict()) == pytest.approx(expected[0])
 
 
 @pytest.mark.parametrize(

@@ -193,9 +193,13 @@ class FrameSource final : public CellSource {
       } else if (column.type.is_truth()) {
         type = ColumnType::text;
       } else if (column.type.is_text() || column.categorical) {
+        // Among declared categories, and classes that come apart from the rows, "1.1" is not
+        // "1.10".
+        const bool declared = column.categorical ||
+                              (index == heading_.own_columns() && options.task == Task::classify);
         const auto [has_text, has_number] = kinds_of_cell(column, rows);
         if (has_text) type = ColumnType::text;
-        if (has_number && column.categorical) type = ColumnType::category;
+        if (has_number && declared) type = ColumnType::category;
       }
     }
   }

@@ -155,7 +155,8 @@ bool shows_a_row(const TableSample& sample, const TableTop& top, const SourceReq
   const Records rows = Records(sample.records).subspan(top.first_row);
   const auto is_row = [&](const SampleRecord& row) { return !is_banner(row.source, request); };
   if (foreign_names || !is_row(rows.front()))
-    return rows.size() >= rows_past_doubt && std::ranges::all_of(rows.last(rows_past_doubt), is_row);
+    return rows.size() >= rows_past_doubt &&
+           std::ranges::all_of(rows.last(rows_past_doubt), is_row);
   if (!top.names || !request.schema->has_names()) return !is_banner(last.source, request);
   // Under the model's names, a line of texts alone may yet prove to give units.
   SourceRequest at_once = request;

@@ -35,7 +35,8 @@ bool is_description(std::string_view text) {
       " s ms us min h d Hz kHz rpm m mm cm um nm km g kg mg N kN Nm Pa hPa kPa MPa bar mbar psi"
       " V mV A mA W kW kWh J K dB ppm ml mL m/s km/h - % ";
   constexpr std::string_view words =
-      " unit units ticker utc smp sec second seconds volt volts deg degc degf int integer int64 float"
+      " unit units ticker utc smp sec second seconds volt volts deg degc degf int integer int64 "
+      "float"
       " float64 double real numeric continuous discrete nominal categorical string str bool meta ";
   const std::string padded = ' ' + std::string(text) + ' ';
   return text.starts_with('[') || text.starts_with('(') || text.starts_with("°") ||

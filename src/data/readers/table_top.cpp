@@ -266,7 +266,8 @@ class TopFinder {
       // Of equal lines the lowest wins, more surely across a blank line, and above two columns,
       // where a line is often a key and its value. Just two lines of three or four words are names
       // above units; more units than that would repeat, or include a known one.
-      const bool names_and_units = full_lines == 2 && body_.width <= 4 && is_full(records_[first - 1]);
+      const bool names_and_units =
+          full_lines == 2 && body_.width <= 4 && is_full(records_[first - 1]);
       const double lead_of_lower = body_.width == 2 ? 0.5 : names_and_units ? -0.05 : 0.1;
       if (!record.comment) best_cost -= lead_of_lower + (touches_next(index) ? 0.0 : 0.3);
       if ((!record.comment || index + 1 == first || pattern_.count_known_names(record) > 1) &&
@@ -274,7 +275,8 @@ class TopFinder {
         best = index;
         best_cost = cost_as_names(index);
       }
-      // Under names from further up, this line would be the first row, and the best so far a bad one.
+      // Under names from further up, this line would be the first row, and the best so far a bad
+      // one.
       if (best && is_full(record) && !describes_columns(index)) break;
     }
     if (best || first == 0) return best;
