@@ -99,7 +99,7 @@ Option Command::listed(std::string_view name, double& value) {
 }
 
 Option Command::listed(std::string_view name, bool& value) {
-  return flag(spelled(name), std::string(option_named(name).help), value);
+  return flag(spelled(name), help_of(name), value);
 }
 
 Option Command::path(const std::string& names, const std::string& value_name,

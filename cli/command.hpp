@@ -43,6 +43,10 @@ class Option {
   CLI::Option* option_;
 };
 
+[[nodiscard]] inline std::string help_of(std::string_view option) {
+  return std::string(option_named(option).help);
+}
+
 /// These throw UsageError.
 [[nodiscard]] double parse_number(const std::string& text, Range range = {});
 [[nodiscard]] std::vector<double> parse_numbers(const std::string& text, Range range);
@@ -106,6 +110,10 @@ class Command {
   /// These declare an option of the library's table, with its help and its range.
   Option listed(std::string_view name, double& value);
   Option listed(std::string_view name, bool& value);
+  Option listed(std::string_view name, std::vector<std::string>& values,
+                const std::string& shown = "A,B") {
+    return list(spelled(name), shown, help_of(name), values);
+  }
   template <std::integral Integer>
   Option listed(std::string_view name, Integer& value) {
     const OptionSpec& spec = option_named(name);
@@ -115,7 +123,7 @@ class Command {
   }
   template <class Enum>
   Option listed(std::string_view name, Enum& value, std::span<const std::string_view> choices) {
-    return choice(spelled(name), std::string(option_named(name).help), value, choices);
+    return choice(spelled(name), help_of(name), value, choices);
   }
 
   /// The option that already has this name.

@@ -20,39 +20,32 @@ void DataArguments::declare(Command& command, const Status& status, bool trainin
 
 void DataArguments::declare_options(Command& command, const Status& status, bool training) {
   command.group("Columns, by name or by number from 1");
-  command.list("--target", "A,B",
-               training ? "What to predict (default: the last column)"
-                        : "The targets, if not those of the model",
-               options.target);
-  command.list("--ignore", "A,B", "Columns to leave out", options.ignore);
-  command.list("--keep", "A,B", "Columns to use though they seem to name or count the rows",
-               options.keep);
-  command.list("--missing", "MARK,MARK", "Further marks of a missing cell; the model keeps them",
-               options.missing);
+  command.listed("target", options.target);
+  command.listed("ignore", options.ignore);
+  command.listed("keep", options.keep);
+  command.listed("missing", options.missing, "MARK,MARK");
   if (training) {
-    command.list("--categorical", "A,B", "Columns to encode one-hot, whatever they hold",
-                 options.categorical);
-    case_option = command.choice("--case", "Whether letter case tells values apart",
-                                 options.letter_case, letter_case_names);
-    command.choice("--task", "Overrides what the target suggests", options.task,
-                   std::span(task_names).first(3));
+    command.listed("categorical", options.categorical);
+    case_option = command.listed("letter_case", options.letter_case, letter_case_names);
+    command.listed("task", options.task, std::span(task_names).first(3));
   }
-  command.path("--labels", "FILE", "A second file that holds the targets", options.labels);
+  command.path("--labels", "FILE", help_of("labels"), options.labels);
 
   command.group("Layout, found from the data unless given");
-  command.choice("--format", "The kind of file", options.format, format_names);
-  command.option("--delimiter", "CHAR", "Between cells: , ; | tab space",
-                 [this](const std::string& text) { options.delimiter = parse_delimiter(text); });
-  command.option("--decimal", "CHAR", "The decimal mark: . or ,",
-                 [this](const std::string& text) { options.decimal = parse_decimal(text); });
-  command.option("--thousands", "CHAR", "The thousands separator: point, comma, space, apostrophe",
-                 [this](const std::string& text) { options.thousands = parse_thousands(text); });
-  command.flag("--header", "The first row names the columns", [this] { options.header = true; });
+  command.listed("format", options.format, format_names);
+  const auto mark = [&](const char* name, std::optional<char>& value,
+                        char (*parse)(const std::string&)) {
+    command.option(spelled(name), "CHAR", help_of(name),
+                   [&value, parse](const std::string& text) { value = parse(text); });
+  };
+  mark("delimiter", options.delimiter, parse_delimiter);
+  mark("decimal", options.decimal, parse_decimal);
+  mark("thousands", options.thousands, parse_thousands);
+  command.flag("--header", help_of("header"), [this] { options.header = true; });
   command.flag("--no-header", "The first row is data", [this] { options.header = false; });
-  command.integer("--skip-rows", "Lines to skip at the top", options.skip_rows);
-  command.flag("--all-rows", "Rows that look like totals or a second table are samples",
-               options.all_rows);
-  command.flag("--zero-based", "LIBSVM indices start at 0", options.zero_based);
+  command.listed("skip_rows", options.skip_rows);
+  command.listed("all_rows", options.all_rows);
+  command.listed("zero_based", options.zero_based);
 
   command.group("Options");
   command.listed("n_jobs", options.n_jobs);
@@ -62,9 +55,8 @@ void DataArguments::declare_options(Command& command, const Status& status, bool
 }
 
 Option DataArguments::declare_weight(Command& command, bool online) {
-  const Option column =
-      command.option("--weight", "COLUMN", std::string(option_named("weight").help),
-                     [this](const std::string& text) { options.weight = text; });
+  const Option column = command.option("--weight", "COLUMN", help_of("weight"),
+                                       [this](const std::string& text) { options.weight = text; });
   if (online) {
     command
         .flag("--no-weight", "Weigh rows alike, though the model remembers a column",

@@ -15,11 +15,10 @@ Option TrainingArguments::declare_search(Command& command) {
         search.folds.count = static_cast<std::size_t>(parse_integer(text, 2, INT32_MAX));
         searches = true;
       });
-  command.option("--scoring", "NAME", std::string(option_named("scoring").help),
-                 [this](const std::string& text) {
-                   search.scoring = text;
-                   searches = true;
-                 });
+  command.option("--scoring", "NAME", help_of("scoring"), [this](const std::string& text) {
+    search.scoring = text;
+    searches = true;
+  });
   command.flag("--no-shuffle", "Take folds in the order of the file",
                [this] { search.folds.shuffle = false; });
   return folds;

@@ -48,6 +48,24 @@ constexpr OptionSpec table[] = {
      {-1, 1e18, false, "from 0 to 1e18, or -1 for the default bound"}},
     {"cache_size", "Megabytes of kernel values to keep", positive_or_infinite},
 
+    // Data
+    {"target", "What to predict (default: the last column, or the model's own)"},
+    {"ignore", "Columns to leave out"},
+    {"keep", "Columns to use though they seem to name or count the rows"},
+    {"missing", "Further marks of a missing cell; the model keeps them"},
+    {"categorical", "Columns to encode one-hot, whatever they hold"},
+    {"letter_case", "Whether letter case tells values apart"},
+    {"task", "Overrides what the target suggests"},
+    {"labels", "A second file that holds the targets"},
+    {"format", "The kind of file"},
+    {"delimiter", "Between cells: , ; | tab space"},
+    {"decimal", "The decimal mark: . or ,"},
+    {"thousands", "The thousands separator: point, comma, space, apostrophe"},
+    {"header", "The first row names the columns"},
+    {"skip_rows", "Lines to skip at the top", {0, INT32_MAX, false, "from 0 to 2147483647"}},
+    {"all_rows", "Rows that look like totals or a second table are samples"},
+    {"zero_based", "LIBSVM indices start at 0"},
+
     // Any learner
     {"scale", "How to scale each feature"},
     {"cv", "Report the error over this many folds", {2, INT32_MAX, false, "2 or more"}},
