@@ -21,6 +21,11 @@ struct SvmArguments {
   std::optional<FixedSvmRecipe> fixed;
   FixedFormat format;
   bool gamma_by_rule = false;
+  /// For --linear, likewise.
+  bool is_linear = false;
+  LinearRecipe linear;
+  /// Its default depends on the solver.
+  std::optional<Option> tol;
 };
 
 void parse_class_weights(const std::vector<std::string>& items, SvmRecipe& recipe) {
@@ -42,11 +47,13 @@ void say_grid(const Training& trained, const Status& status) {
   const auto& [cs, gammas] = tuning.grid;
   const bool by_rmse = trained.scoring == "r2";
   const bool by_error = trained.scoring == "accuracy";
-  std::string text = fmt::format("cross-validated {}\n{:>10} {:10.4g}",
+  const bool has_gamma = gammas != std::vector{0.0};
+  std::string text = fmt::format("cross-validated {}\n{:>10}",
                                  by_rmse    ? "RMSE"
                                  : by_error ? "error"
                                             : trained.scoring,
-                                 "C \\ gamma", fmt::join(gammas, " "));
+                                 has_gamma ? "C \\ gamma" : "C");
+  if (has_gamma) text += fmt::format(" {:10.4g}", fmt::join(gammas, " "));
   for (std::size_t i = 0; i < tuning.scores.size(); ++i) {
     const ValidationScore& result = tuning.scores[i];
     if (i % gammas.size() == 0) text += fmt::format("\n{:10.4g} ", cs[i / gammas.size()]);
@@ -58,7 +65,8 @@ void say_grid(const Training& trained, const Status& status) {
   }
   status.say(text);
   if (tuning.best_is_on_edge()) {
-    status.say("the best setting is on the edge of the grid; -C and --gamma take lists to try");
+    status.say(fmt::format("the best setting is on the edge of the grid; {} to try",
+                           has_gamma ? "-C and --gamma take lists" : "-C takes a list"));
   }
 }
 
@@ -79,6 +87,23 @@ FixedSvmRecipe fixed_recipe(const SvmArguments& arguments) {
   return recipe;
 }
 
+LinearRecipe linear_recipe(const SvmArguments& arguments) {
+  const SvmOptions& shared = arguments.recipe.options;
+  LinearRecipe recipe = arguments.linear;
+  recipe.class_weight = arguments.recipe.class_weight;
+  recipe.scale_c = shared.scale_c;
+  LinearOptions& options = recipe.options;
+  options.C = shared.C;
+  if (!shared.scale_epsilon) options.epsilon = shared.epsilon;
+  options.balance_classes = shared.balance_classes;
+  options.probability = shared.probability;
+  options.random_state = shared.random_state;
+  if (arguments.tol->given()) options.tol = shared.tol;
+  options.max_iter = shared.max_iter;
+  options.n_jobs = shared.n_jobs;
+  return recipe;
+}
+
 void run(SvmArguments& arguments) {
   TrainingArguments& training = arguments.training;
   const Search& search = training.search;
@@ -93,8 +118,9 @@ void run(SvmArguments& arguments) {
   options.n_jobs = training.data.options.n_jobs;
   options.progress = shown_on(training.report.status);
 
-  const Training trained =
-      arguments.fixed ? training.train(fixed_recipe(arguments)) : training.train(arguments.recipe);
+  const Training trained = arguments.fixed       ? training.train(fixed_recipe(arguments))
+                           : arguments.is_linear ? training.train(linear_recipe(arguments))
+                                                 : training.train(arguments.recipe);
   if (trained.tuning) say_grid(trained, training.report.status);
   training.finish(trained);
 }
@@ -154,7 +180,7 @@ void declare_model(Command& command, SvmArguments& arguments) {
   command.listed("probability", options.probability);
   command.listed("break_ties", options.break_ties);
   command.listed("scale", arguments.training.scale, scaling_names).shown_as("standard");
-  command.listed("tol", options.tol);
+  arguments.tol = command.listed("tol", options.tol);
   command.listed("max_iter", options.max_iter);
   command.listed("cache_size", options.cache_size);
 }
@@ -176,6 +202,32 @@ void declare_fixed(Command& command, SvmArguments& arguments) {
   for (Option detail : declare_format_details(command, arguments.format)) detail.needs(fixed);
 }
 
+void declare_linear(Command& command, SvmArguments& arguments) {
+  LinearRecipe& recipe = arguments.linear;
+  command.group("Linear: it stops at a duality gap of --tol, by default 0.0001, of the objective");
+  Option linear = command.listed("linear", arguments.is_linear);
+  for (const char* name : {"--kernel", "--gamma", "--degree", "--coef0", "--nu", "--outliers",
+                           "--break-ties", "--cache-size", "--fixed"}) {
+    linear.excludes(command.declared(name));
+  }
+  command.listed("loss", recipe.loss, linear_loss_names).needs(linear);
+  command.listed("penalty", recipe.options.penalty, penalty_names).needs(linear);
+  const OptionSpec& scaling = option_named("intercept_scaling");
+  const Option scaled = command
+                            .option(spelled(scaling.name), "X", std::string(scaling.help),
+                                    [&recipe, range = scaling.range](const std::string& text) {
+                                      recipe.options.intercept_scaling = parse_number(text, range);
+                                      recipe.scale_intercept = false;
+                                    })
+                            .shown_as("1, or more for a target that lies far from 0")
+                            .needs(linear);
+  command
+      .flag(spelled("fit_intercept", "false"), "Learn no intercept",
+            [&] { recipe.options.fit_intercept = false; })
+      .needs(linear)
+      .excludes(scaled);
+}
+
 }  // namespace
 
 void declare_svm(Command& command) {
@@ -183,6 +235,7 @@ void declare_svm(Command& command) {
   TrainingArguments& training = arguments->training;
   declare_model(command, *arguments);
   declare_fixed(command, *arguments);
+  declare_linear(command, *arguments);
   const Option outliers = command.declared("--outliers");
   training.declare_search(command).excludes(outliers);
   command.listed("tune", training.search.tune).excludes(outliers);
@@ -191,7 +244,8 @@ void declare_svm(Command& command) {
   command.examples(
       "  fitlet svm tumours.csv --target diagnosis --ignore id -o tumours.fitlet\n"
       "  fitlet svm tumours.csv --target diagnosis --ignore id --tune --scoring roc_auc\n"
-      "  fitlet svm a9a --test a9a.t --scale none --gamma 0.05");
+      "  fitlet svm a9a --test a9a.t --scale none --gamma 0.05\n"
+      "  fitlet svm a9a --test a9a.t --scale none --linear");
   command.on_run([arguments] { run(*arguments); });
 }
 

@@ -15,6 +15,7 @@
 #include "fitlet/facts.hpp"
 #include "fitlet/fixed_svm.hpp"
 #include "fitlet/ledger.hpp"
+#include "fitlet/linear.hpp"
 #include "fitlet/matrix.hpp"
 #include "fitlet/ridge.hpp"
 #include "fitlet/ridge_classifier.hpp"
@@ -26,7 +27,7 @@
 namespace fitlet {
 
 using Learner = std::variant<OnlineRidge, OnlineRidgeClassifier, OnlineRidgeMultiLabel,
-                             SvmPredictor, FixedPointSvm>;
+                             SvmPredictor, FixedPointSvm, LinearSvm>;
 
 /// A learner with all that it takes to apply it to a data file. This is what a model file holds.
 ///

@@ -58,7 +58,8 @@ struct ScoringForm {
   /// One for each score.
   std::vector<double> intercepts;
   DecisionRule rule = DecisionRule::values;
-  /// The sigmoids of a vote's pairs, as in SvmModel; empty without probabilities.
+  /// Each score's sigmoid, as in SvmModel for a vote and otherwise as in LinearModel; empty without
+  /// probabilities.
   std::vector<double> prob_a{};
   std::vector<double> prob_b{};
 

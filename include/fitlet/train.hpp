@@ -50,7 +50,22 @@ struct FixedSvmRecipe {
   bool floating = false;
 };
 
-using LearnerRecipe = std::variant<RidgeRecipe, SvmRecipe, FixedSvmRecipe>;
+/// A linear SVM, by default on standardised features.
+struct LinearRecipe {
+  /// Its `loss` is not read.
+  LinearOptions options{};
+  /// By default the squared hinge for classes. For amounts it is the epsilon-insensitive loss,
+  /// which the L1 penalty needs squared.
+  std::optional<LinearLoss> loss{};
+  /// By the classes' spellings in the data.
+  std::vector<std::pair<std::string, double>> class_weight{};
+  /// These make a regression indifferent to its target's unit and origin. They multiply C by
+  /// natural_c(), and `intercept_scaling` by the number of spreads that the mean target is from 0.
+  bool scale_c = true;
+  bool scale_intercept = true;
+};
+
+using LearnerRecipe = std::variant<RidgeRecipe, SvmRecipe, FixedSvmRecipe, LinearRecipe>;
 
 /// Cross-validation before the fit on all rows.
 struct Search {
@@ -81,7 +96,7 @@ struct TrainingReport {
   Facts facts{};
   /// Such as that a solver stopped short.
   std::vector<std::string> warnings{};
-  /// The scores of a kernel SVM's grid, and the name of their measure.
+  /// The scores of an SVM's grid, and the name of their measure.
   std::optional<SvmTuning> tuning{};
   std::string scoring{};
   /// The alphas that ridge chose among, and their mean squared leave-one-out errors.

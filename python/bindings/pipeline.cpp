@@ -31,14 +31,29 @@ Recipe ridge_recipe(const RidgeOptions& options, bool choose_alpha, std::vector<
   return {RidgeRecipe{options, choose_alpha, std::move(alphas)}};
 }
 
-Recipe svm_recipe(SvmOptions options, const std::vector<std::pair<nb::bytes, double>>& class_weight,
-                  std::optional<std::uint64_t> seed) {
-  options.random_state = seed.value_or(options.random_state);
-  SvmRecipe learner{std::move(options)};
+using ClassWeights = std::vector<std::pair<nb::bytes, double>>;
+
+template <class Learner>
+Recipe with_classes(Learner learner, const ClassWeights& class_weight,
+                    std::optional<std::uint64_t> seed) {
+  learner.options.random_state = seed.value_or(learner.options.random_state);
   for (const auto& [label, weight] : class_weight) {
     learner.class_weight.emplace_back(from_python(label), weight);
   }
   return {std::move(learner)};
+}
+
+Recipe svm_recipe(SvmOptions options, const ClassWeights& class_weight,
+                  std::optional<std::uint64_t> seed) {
+  return with_classes(SvmRecipe{std::move(options)}, class_weight, seed);
+}
+
+Recipe linear_recipe(const LinearOptions& options, const ClassWeights& class_weight,
+                     std::optional<std::uint64_t> seed) {
+  return with_classes(
+      LinearRecipe{
+          .options = options, .loss = options.loss, .scale_c = false, .scale_intercept = false},
+      class_weight, seed);
 }
 
 void set_search(Recipe& recipe, std::vector<double> c, std::vector<double> gamma,
@@ -95,6 +110,7 @@ void bind_training(nb::module_& module) {
   nb::class_<Recipe>(module, "Recipe")
       .def_static("ridge", ridge_recipe, "options"_a, "choose_alpha"_a, "alphas"_a)
       .def_static("svm", svm_recipe, "options"_a, "class_weight"_a, "seed"_a.none())
+      .def_static("linear", linear_recipe, "options"_a, "class_weight"_a, "seed"_a.none())
       .def_static("fixed_svm",
                   [](const FixedSvmOptions& options, bool floating) {
                     return Recipe{FixedSvmRecipe{options, floating}};

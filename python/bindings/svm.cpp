@@ -7,6 +7,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
@@ -15,6 +16,7 @@
 
 #include "arrays.hpp"
 #include "fitlet/libsvm.hpp"
+#include "fitlet/linear_tuning.hpp"
 #include "fitlet/svm_tuning.hpp"
 #include "model.hpp"
 
@@ -82,7 +84,8 @@ std::pair<SvmPredictor, std::string> fit(nb::handle x, const VectorArray<double>
 using RowArray = VectorArray<std::uint32_t>;
 
 // Returns C, gamma, the scores as settings by folds, the best setting and any warning.
-auto tune(nb::handle x, const VectorArray<double>& y, const SvmOptions& options,
+auto tune(nb::handle x, const VectorArray<double>& y,
+          const std::variant<SvmOptions, LinearOptions>& options,
           const std::vector<std::pair<RowArray, RowArray>>& splits, std::vector<double> c,
           std::vector<double> gamma, std::string_view scale, const Weights& sample_weight,
           std::string scoring, double pos_label) {
@@ -97,8 +100,13 @@ auto tune(nb::handle x, const VectorArray<double>& y, const SvmOptions& options,
   const auto scaling =
       static_cast<Scaling>(std::ranges::find(scaling_names, scale) - scaling_names.begin());
   const ValidationOptions validation{weights_of(sample_weight), std::move(scoring), pos_label};
-  const SvmTuning tuning = without_gil(
-      [&] { return tune_svm(rows, span_of(y), options, folds, grid, scaling, validation); });
+  const SvmTuning tuning = without_gil([&] {
+    if (const auto* const linear = std::get_if<LinearOptions>(&options)) {
+      return tune_linear(rows, span_of(y), *linear, folds, grid.C, scaling, validation);
+    }
+    return tune_svm(rows, span_of(y), std::get<SvmOptions>(options), folds, grid, scaling,
+                    validation);
+  });
   Matrix scores(tuning.scores.size(), folds.size());
   for (std::size_t setting = 0; setting < scores.rows(); ++setting) {
     std::ranges::copy(tuning.scores[setting].fold_scores, scores.row(setting).begin());

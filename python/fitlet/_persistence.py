@@ -35,6 +35,8 @@ _PLAINEST = {
     "epsilon_svr": "SVR",
     "nu_svr": "NuSVR",
     "one_class": "OneClassSVM",
+    "linear_svc": "LinearSVC",
+    "linear_svr": "LinearSVR",
 }
 #: Two entries of a file's metadata. Unlearning erases the first, which may tell of the rows. The
 #: second is the same without what does.

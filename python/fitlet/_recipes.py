@@ -13,6 +13,7 @@ from fitlet.ridge._base import BaseRidge
 from fitlet.ridge._inputs import options_of
 from fitlet.svm import FixedPointSVC
 from fitlet.svm._base import BaseSVM
+from fitlet.svm._linear import BaseLinear
 
 
 def task_of(estimator: Any) -> str:
@@ -21,8 +22,8 @@ def task_of(estimator: Any) -> str:
     return "regress" if is_regressor(estimator) else "outliers"
 
 
-def _svm_recipe(svm: BaseSVM) -> _core.Recipe:
-    if callable(svm.kernel):
+def _svm_recipe(svm: BaseSVM | BaseLinear) -> _core.Recipe:
+    if callable(getattr(svm, "kernel", None)):
         raise ValueError("Tabular takes a kernel by its name, and no function")
     weights: Any = getattr(svm, "class_weight", None)
     by_label = []
@@ -33,6 +34,8 @@ def _svm_recipe(svm: BaseSVM) -> _core.Recipe:
     seed = getattr(svm, "random_state", None)
     # A whole number is the command's own seed.
     seed = int(seed) if isinstance(seed, Integral) and 0 <= int(seed) < 2**64 else None
+    if isinstance(svm, BaseLinear):
+        return _core.Recipe.linear(svm._options(), by_label, seed)
     return _core.Recipe.svm(svm._options(), by_label, seed)
 
 
@@ -45,7 +48,7 @@ def recipe_of(estimator: Any) -> _core.Recipe:
         return _core.Recipe.ridge(options_of(estimator, 1.0), True, alphas)
     if isinstance(estimator, BaseRidge):
         return _core.Recipe.ridge(estimator._options(), False, [])
-    if isinstance(estimator, BaseSVM):
+    if isinstance(estimator, BaseSVM | BaseLinear):
         return _svm_recipe(estimator)
     if isinstance(estimator, FixedPointSVC):
         return _core.Recipe.fixed_svm(estimator._options(), estimator.frac_bits is None)

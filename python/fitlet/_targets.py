@@ -38,6 +38,15 @@ def _text_classes(labels: list[Any]) -> tuple[NDArray[Any], Floats] | None:
     return np.array(classes, object), np.fromiter(map(places.get, labels), np.float64, len(labels))
 
 
+def _two_classes(labels: NDArray[Any]) -> tuple[NDArray[Any], Floats] | None:
+    """The commonest case needs no sort and no search, which would show beside a linear fit."""
+    low, high = labels.min(), labels.max()
+    is_high = labels == high
+    if not low < high or np.count_nonzero(is_high) + np.count_nonzero(labels == low) < len(labels):
+        return None
+    return np.array([low, high], labels.dtype), is_high.astype(np.float64)
+
+
 def as_classes(y: ArrayLike | None, estimator: BaseEstimator) -> tuple[NDArray[Any], Floats]:
     """Return the sorted classes, and each row's place among them."""
     labels = _column(y, estimator)
@@ -47,11 +56,12 @@ def as_classes(y: ArrayLike | None, estimator: BaseEstimator) -> tuple[NDArray[A
     if kind not in "biuUf":
         check_array(labels, ensure_2d=False, dtype=None, input_name="y")
         check_classification_targets(labels)
-    classes = np.unique(labels)
+    two = _two_classes(labels) if kind in "biuf" and len(labels) else None
+    classes = two[0] if two else np.unique(labels)
     if kind == "f" and not (np.isfinite(classes) & (classes == np.floor(classes))).all():
         check_array(labels, ensure_2d=False, input_name="y")
         check_classification_targets(labels)
-    return classes, classes.searchsorted(labels).astype(np.float64)
+    return two or (classes, classes.searchsorted(labels).astype(np.float64))
 
 
 def as_weights(sample_weight: ArrayLike | None, rows: int) -> Floats | None:

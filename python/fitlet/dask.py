@@ -1,6 +1,11 @@
-"""Online ridge on Dask arrays and frames: a model for each block, merged in a tree."""
+"""Fits on Dask arrays and frames.
+
+Online ridge learns a model for each block, and merges those in a tree. A linear SVM takes Newton
+steps, for which each block sums its own rows' derivatives.
+"""
 
 import copy
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import dask.array
@@ -12,8 +17,11 @@ from sklearn.base import clone
 
 from fitlet.ridge import OnlineRidge, OnlineRidgeClassifier
 from fitlet.ridge._inputs import require_some_weight
+from fitlet.svm._linear import BaseLinear
+from fitlet.svm._linear_dask import fit_linear
 
-Estimator = TypeVar("Estimator", OnlineRidge, OnlineRidgeClassifier)
+Ridge = TypeVar("Ridge", OnlineRidge, OnlineRidgeClassifier)
+Estimator = TypeVar("Estimator", bound=OnlineRidge | OnlineRidgeClassifier | BaseLinear)
 
 
 def _blocks(collection: Any, row_chunks: Any = None) -> list[Any]:
@@ -42,32 +50,14 @@ def _require_one_shuffle(given: list[Any]) -> None:
         )
 
 
-def _learn_block(blank: Estimator, number: int, X: Any, y: Any, weights: Any = None) -> Estimator:
-    model = clone(blank)
-    indexes = [part.index for part in (X, y, weights) if hasattr(part, "iloc")]
+def _require_same_index(*parts: Any) -> None:
+    indexes = [part.index for part in parts if hasattr(part, "iloc")]
     if not all(index.equals(indexes[0]) for index in indexes):
         raise ValueError("X and y must be partitioned alike, but a partition's indexes differ")
-    if X.shape[0] or len(y):
-        # Two blocks may hold equal rows, and would then pass for one shard that is merged twice.
-        model.partial_fit(X, y, sample_weight=weights)._ridge.rename(number)
-    return model
 
 
-def _merged(first: Estimator, second: Estimator | None = None) -> Estimator:
-    # Dask may use an input again when it has to redo the work of a lost worker.
-    return first if second is None else copy.copy(first).merge(second)
-
-
-def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Estimator:
-    """Fit `estimator` in place, as ``estimator.fit`` would on all the rows, and return it.
-
-    X, y and sample_weight are Dask arrays, frames or series; frames must be partitioned alike.
-    The work runs on the current Dask scheduler, and only models travel between workers.
-    """
-    if not isinstance(estimator, OnlineRidge | OnlineRidgeClassifier):
-        raise ValueError(f"only online ridge models merge exactly, not {type(estimator).__name__}")
-    if estimator.forgetting != 1 or estimator.window is not None:
-        raise ValueError("cannot merge models with forgetting or a window: blocks have no order")
+def _aligned_blocks(X: Any, y: Any, sample_weight: Any) -> list[list[Any]]:
+    """Return the blocks of X, those of y and, if it is given, those of sample_weight."""
     given = [X, y] if sample_weight is None else [X, y, sample_weight]
     if not all(is_dask_collection(part) for part in given):
         raise ValueError("X, y and sample_weight must be Dask arrays, frames or series")
@@ -80,7 +70,26 @@ def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Esti
     parts = [_blocks(part, X.chunks[0] if sized else None) for part in given]
     if len({len(blocks) for blocks in parts}) > 1:
         raise ValueError(f"X and y must be partitioned alike, not in {[len(b) for b in parts]}")
+    return parts
 
+
+def _learn_block(blank: Ridge, number: int, X: Any, y: Any, weights: Any = None) -> Ridge:
+    model = clone(blank)
+    _require_same_index(X, y, weights)
+    if X.shape[0] or len(y):
+        # Two blocks may hold equal rows, and would then pass for one shard that is merged twice.
+        model.partial_fit(X, y, sample_weight=weights)._ridge.rename(number)
+    return model
+
+
+def _merged(first: Ridge, second: Ridge | None = None) -> Ridge:
+    # Dask may use an input again when it has to redo the work of a lost worker.
+    return first if second is None else copy.copy(first).merge(second)
+
+
+def _fit_ridge(estimator: Any, parts: list[list[Any]]) -> None:
+    if estimator.forgetting != 1 or estimator.window is not None:
+        raise ValueError("cannot merge models with forgetting or a window: blocks have no order")
     blank = clone(estimator)
     models = [
         delayed(_learn_block)(blank, number, *block)
@@ -88,7 +97,7 @@ def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Esti
     ]
     while len(models) > 1:
         models = [delayed(_merged)(*models[at : at + 2]) for at in range(0, len(models), 2)]
-    weights = [] if sample_weight is None else parts[2]
+    weights = parts[2] if len(parts) > 2 else []
     counts = [delayed(np.count_nonzero)(block) for block in weights]
     model, weighted = delayed([models[0], counts]).compute()
     if not model.__sklearn_is_fitted__():
@@ -96,4 +105,30 @@ def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Esti
     require_some_weight(np.array(weighted, float) if weights else None)
     model._ridge.rename(0)
     estimator._adopt(model._ridge, model._names(), **model._target_attributes())
+
+
+def _read(reader: Callable[..., Any], *block: Any) -> Any:
+    _require_same_index(*block)
+    return reader(*block)
+
+
+def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Estimator:
+    """Fit `estimator` in place, as ``estimator.fit`` would on all the rows, and return it.
+
+    It is an online ridge model, or a LinearSVC or LinearSVR with a squared loss. X, y and
+    sample_weight are Dask arrays, frames or series; frames must be partitioned alike. The work runs
+    on the current Dask scheduler, and only models and sums travel between workers. A linear SVM
+    keeps the blocks in the workers' memory while it runs.
+    """
+    if not isinstance(estimator, OnlineRidge | OnlineRidgeClassifier | BaseLinear):
+        raise ValueError(
+            "only online ridge models and linear SVMs can be fitted on blocks, "
+            f"not {type(estimator).__name__}"
+        )
+    parts = _aligned_blocks(X, y, sample_weight)
+    if isinstance(estimator, BaseLinear):
+        blocks = list(zip(*parts, strict=True))
+        fit_linear(estimator, lambda reader: [delayed(_read)(reader, *each) for each in blocks])
+    else:
+        _fit_ridge(estimator, parts)
     return estimator

@@ -6,6 +6,7 @@ target_sources(fitlet PRIVATE
   ledger_record.cpp
   libsvm_model.cpp
   libsvm_ranges.cpp
+  linear_record.cpp
   model.cpp
   model_file.cpp
   output_file.cpp

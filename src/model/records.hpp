@@ -2,5 +2,6 @@
 
 // The record of each alternative of Learner.
 #include "model/fixed_svm_record.hpp"
+#include "model/linear_record.hpp"
 #include "model/ridge_record.hpp"
 #include "model/svm_record.hpp"

@@ -7,6 +7,7 @@ target_sources(fitlet PRIVATE
   ledger.cpp
   libsvm.cpp
   merge.cpp
+  linear_tuning.cpp
   metrics.cpp
   online_learner.cpp
   online_model.cpp
@@ -21,6 +22,7 @@ target_sources(fitlet PRIVATE
   train.cpp
   train_fixed_svm.cpp
   train_in_blocks.cpp
+  train_linear.cpp
   train_ridge.cpp
   train_svm.cpp
   unlearn.cpp

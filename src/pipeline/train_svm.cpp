@@ -18,39 +18,13 @@ SvmType type_for(Task task, SvmType asked) {
   return uses_nu ? SvmType::nu_svc : SvmType::c_svc;
 }
 
-/// The place of the class that the user has named. A number may be spelled another way.
-double class_named(const std::string& name, const std::vector<std::string>& labels) {
-  auto label = std::ranges::find(labels, name);
-  if (label == labels.end()) {
-    label = std::ranges::find(labels, data::to_number(name),
-                              [](const std::string& known) { return data::to_number(known); });
-  }
-  if (label == labels.end()) {
-    throw InvalidOption(fmt::format("{} has {}, but the classes are {}", spelled("class_weight"),
-                                    data::quote(name), data::quote_some(labels)));
-  }
-  return static_cast<double>(label - labels.begin());
-}
-
-void require_suitable(const Schema& schema) {
-  if (schema.outputs > 1 || schema.task == Task::multilabel) {
-    throw InvalidInput("an SVM predicts one target\n  hint: ridge takes several");
-  }
-  if (schema.labels.size() == 1) {
-    throw InvalidInput(
-        fmt::format("{} holds only {}, which is one class, and an SVM needs two classes\n"
-                    "  hint: name another with {}",
-                    schema.describe_targets(), data::quote(schema.labels[0]), spelled("target")));
-  }
-}
-
 class SvmTrainer final : public Trainer {
  public:
   SvmTrainer(const SvmRecipe& learner, std::optional<Scaling> scale, const Schema& schema)
       : options_(learner.options),
         scaling_(options_.kernel == KernelType::precomputed ? Scaling::none
                                                             : scale.value_or(Scaling::standard)) {
-    require_suitable(schema);
+    require_svm_target(schema);
     options_.type = type_for(schema.task, options_.type);
     options_.scale_epsilon = options_.scale_epsilon && options_.type == SvmType::epsilon_svr;
     if ((options_.balance_classes || !learner.class_weight.empty()) &&
@@ -119,6 +93,31 @@ class SvmTrainer final : public Trainer {
 };
 
 }  // namespace
+
+double class_named(const std::string& name, const std::vector<std::string>& labels) {
+  auto label = std::ranges::find(labels, name);
+  if (label == labels.end()) {
+    label = std::ranges::find(labels, data::to_number(name),
+                              [](const std::string& known) { return data::to_number(known); });
+  }
+  if (label == labels.end()) {
+    throw InvalidOption(fmt::format("{} has {}, but the classes are {}", spelled("class_weight"),
+                                    data::quote(name), data::quote_some(labels)));
+  }
+  return static_cast<double>(label - labels.begin());
+}
+
+void require_svm_target(const Schema& schema) {
+  if (schema.outputs > 1 || schema.task == Task::multilabel) {
+    throw InvalidInput("an SVM predicts one target\n  hint: ridge takes several");
+  }
+  if (schema.labels.size() == 1) {
+    throw InvalidInput(
+        fmt::format("{} holds only {}, which is one class, and an SVM needs two classes\n"
+                    "  hint: name another with {}",
+                    schema.describe_targets(), data::quote(schema.labels[0]), spelled("target")));
+  }
+}
 
 void require_valid_recipe(const SvmRecipe& learner, const Recipe& recipe) {
   svm::require_valid_options(learner.options);

@@ -28,6 +28,7 @@ class Trainer {
 void require_valid_recipe(const RidgeRecipe& learner, const Recipe& recipe);
 void require_valid_recipe(const SvmRecipe& learner, const Recipe& recipe);
 void require_valid_recipe(const FixedSvmRecipe& learner, const Recipe& recipe);
+void require_valid_recipe(const LinearRecipe& learner, const Recipe& recipe);
 
 // Fits the options to the data's task, or refuses the data.
 std::unique_ptr<Trainer> make_trainer(const RidgeRecipe& learner, const Recipe& recipe,
@@ -36,6 +37,14 @@ std::unique_ptr<Trainer> make_trainer(const SvmRecipe& learner, const Recipe& re
                                       const Dataset& data);
 std::unique_ptr<Trainer> make_trainer(const FixedSvmRecipe& learner, const Recipe& recipe,
                                       const Dataset& data);
+std::unique_ptr<Trainer> make_trainer(const LinearRecipe& learner, const Recipe& recipe,
+                                      const Dataset& data);
+
+/// The place of the class that the user has named. A number may be spelled another way.
+[[nodiscard]] double class_named(const std::string& name, const std::vector<std::string>& labels);
+
+/// Throws InvalidInput unless there is one target, which is not a single class.
+void require_svm_target(const Schema& schema);
 
 /// Ridge that holds only a block of the rows.
 [[nodiscard]] Training train_in_blocks(const DataInput& input, const RidgeRecipe& learner,

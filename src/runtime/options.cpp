@@ -66,6 +66,14 @@ constexpr OptionSpec table[] = {
     {"all_rows", "Rows that look like totals or a second table are samples"},
     {"zero_based", "LIBSVM indices start at 0"},
 
+    // Linear SVMs
+    {"linear", "Train a linear SVM, which is far quicker on many rows or features"},
+    {"loss", "Of a linear SVM (default: squared_hinge, or epsilon_insensitive to regress)"},
+    {"penalty", "On a linear SVM's weights; l1 leaves many of them 0"},
+    {"intercept_scaling",
+     "The value of the feature whose weight is the intercept; raise it to penalise that less",
+     {0, 1e100, true, "above 0 and at most 1e100"}},
+
     // Any learner
     {"scale", "How to scale each feature"},
     {"cv", "Report the error over this many folds", {2, INT32_MAX, false, "2 or more"}},

@@ -49,6 +49,9 @@ CASES = {
         GRAPE,
     ),
     "linear": (make_pipeline(StandardScaler(), SVC(kernel="linear")), WINE, GRAPE),
+    "linear SVM": (fitlet.LinearSVC(), WINE, GRAPE),
+    "linear SVM, two classes": (fitlet.LinearSVC("l1"), WINE, 1 * (GRAPE == 1)),
+    "linear SVR": (make_pipeline(StandardScaler(), fitlet.LinearSVR(C=100)), BODY, PROGRESS),
     "sigmoid": (make_pipeline(StandardScaler(), SVR(kernel="sigmoid")), BODY, PROGRESS),
     "sparse": (NuSVR(kernel="laplacian", C=50), 1.0 * (np.quantile(BODY, 0.8, 0) < BODY), PROGRESS),
     "ties": (SVC(kernel="linear", break_ties=True), *NOISE),
@@ -95,6 +98,22 @@ def test_every_row_matches_the_host(name, precision, tmp_path):
     found = apply(tmp_path, CALLS[call], X[1::2], expected.shape[1])
     tolerance = np.abs(expected).max() * (1e-10 if precision == "double" else 1e-5)
     np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_linear_svms_probabilities_match_the_host(classes, tmp_path):
+    model = fitlet.LinearSVC(probability=True).fit(WINE, GRAPE % classes)
+    fitlet.export(model, tmp_path / "m.h", precision="double")
+    call = "m_real scores[M_SCORES]; m_scores(x, scores); m_probabilities(scores, out);"
+    found = apply(tmp_path, call, WINE, classes)
+    np.testing.assert_allclose(found, model.predict_proba(WINE), atol=1e-10)
+
+
+def test_float_is_refused_where_it_cannot_tell_a_linear_svms_timestamps_apart(tmp_path):
+    seconds = 1.7e9 + np.arange(200.0)[:, None]
+    model = fitlet.LinearSVR(intercept_scaling=1e10).fit(seconds, np.arange(200) / 10)
+    with pytest.raises(ValueError, match="float"):
+        fitlet.export(model, tmp_path / "m.h", precision="float")
 
 
 FIXED_ROW = """

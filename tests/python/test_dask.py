@@ -1,6 +1,8 @@
+import itertools
 import os
 import signal
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -8,11 +10,12 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from sklearn.datasets import load_digits
 from sklearn.linear_model import Ridge, RidgeClassifier
 
 import fitlet.dask
-from fitlet import OnlineRidge, OnlineRidgeClassifier
+from fitlet import LinearSVC, LinearSVR, OnlineRidge, OnlineRidgeClassifier
 
 
 def test_a_worker_killed_in_mid_run_costs_no_row(tmp_path, monkeypatch):
@@ -26,10 +29,25 @@ def test_a_worker_killed_in_mid_run_costs_no_row(tmp_path, monkeypatch):
         return block
 
     rows = da.from_array(X, chunks=(100, 64)).map_blocks(die_once, meta=X[:0])
+    questions = itertools.count()
+    in_parts = fitlet._core.fit_linear_in_parts
+
+    def losing_a_worker(ask, *arguments):
+        def ask_after_a_loss(*question):
+            if next(questions) == 2:
+                os.kill(next(iter(Client.current().run(os.getpid).values())), signal.SIGKILL)
+            return ask(*question)
+
+        return in_parts(ask_after_a_loss, *arguments)
+
+    monkeypatch.setattr(fitlet._core, "fit_linear_in_parts", losing_a_worker)
     monkeypatch.setenv("PYTHONPATH", os.path.dirname(fitlet.__path__[0]))
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with LocalCluster(n_workers=2, processes=True, **options) as cluster, Client(cluster):
         model = fitlet.dask.fit(OnlineRidge(3.0), rows, da.from_array(y, chunks=250))
+        svm = fitlet.dask.fit(LinearSVC(), da.from_array(X, chunks=450), da.from_array(y % 2))
+    assert next(questions) > 3
+    assert_allclose(svm.objective_, LinearSVC().fit(X, y % 2).objective_, rtol=1e-4)
     assert int(marker.read_text()) != os.getpid()
     assert model.n_samples_seen_ == len(X)
     assert_allclose(model.coef_, Ridge(3.0).fit(X, y).coef_, atol=1e-10)
@@ -91,3 +109,36 @@ def test_equal_blocks_all_count_and_the_result_is_one_shard():
     assert first.merge(fitlet.dask.fit(OnlineRidge(), X[:4], y[:4])).n_samples_seen_ == 14
     with pytest.raises(ValueError, match="same shard"):
         first.merge(again)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "features"),
+    [
+        (LinearSVC(class_weight="balanced", intercept_scaling=2), 5),
+        (LinearSVC("l1"), 5),
+        (LinearSVR(loss="squared_epsilon_insensitive", epsilon=0.2), 5),
+        (LinearSVR(loss="squared_epsilon_insensitive", C=0.01), 1100),
+    ],
+    ids=repr,
+)
+def test_a_linear_svm_reaches_the_optimum_of_one_fit(estimator, features):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(120, features))
+    y = np.sort(random.integers(3, size=120))
+    X[:, 0] += y
+    if features == 5:
+        X[:, 1] = 1.7e9 + 1e6 * X[:, 1]
+    # Some blocks have one class, one has no rows, and one has no weight.
+    weights = np.r_[np.zeros(10), random.uniform(0.5, 2, 110)]
+    parts = [da.from_array(each, chunks={0: (10, 20, 0, 90)}) for each in (X, y, weights)]
+    with dask.config.set(scheduler="synchronous"):
+        model = fitlet.dask.fit(estimator, *parts)
+    expected = clone(estimator).set_params(tol=1e-8).fit(X, y, weights)
+    assert model.dual_gap_ <= 1e-4
+    assert_allclose(model.objective_, expected.objective_, rtol=1e-4)
+    assert model.score(X, y) == pytest.approx(expected.score(X, y), abs=0.01)
+
+
+def test_a_linear_svm_needs_a_squared_loss():
+    with pytest.raises(ValueError, match="needs a squared loss"):
+        fitlet.dask.fit(LinearSVR(), da.ones((10, 2)), da.ones(10))

@@ -17,15 +17,19 @@ HERE = Path(__file__)
 
 
 def pytest_configure():
-    for name in ["SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM"]:
+    for name in ["SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM", "LinearSVC", "LinearSVR"]:
         setattr(sklearn.svm, name, getattr(fitlet, name))
 
 
 def test_only_the_documented_tests_fail(tmp_path):
-    modules = ["sklearn.svm.tests.test_svm", "sklearn.svm.tests.test_sparse"]
+    modules = [
+        "sklearn.svm.tests.test_svm",
+        "sklearn.svm.tests.test_sparse",
+        "sklearn.svm.tests.test_bounds",
+    ]
     paths = os.pathsep.join([str(HERE.parent), str(Path(fitlet.__file__).parents[1])])
     options = ["-q", "-rfE", "--tb=no", "-p", HERE.stem, "-p", "no:cacheprovider"]
-    options += ["-k", "not linearsv and not linear_svm and not liblinear and not crammer"]
+    options += ["-k", "not crammer"]
     report = subprocess.run(
         [sys.executable, "-m", "pytest", *options, "--pyargs", *modules],
         cwd=tmp_path,
@@ -34,7 +38,8 @@ def test_only_the_documented_tests_fail(tmp_path):
         text=True,
     ).stdout
     failed = set(re.findall(r"(?m)^(?:FAILED|ERROR) \S*::(\w+)", report))
-    documented = re.findall(r"`(test_\w+)`", (HERE.parents[2] / "docs/svm.md").read_text())
+    pages = [(HERE.parents[2] / "docs" / page).read_text() for page in ("svm.md", "linear.md")]
+    documented = re.findall(r"`(test_\w+)`", "".join(pages))
     assert failed <= set(documented), report
     # scikit-learn's own classes would pass this one, which sets a private attribute.
     assert "test_tweak_params" in failed, report

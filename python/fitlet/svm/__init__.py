@@ -2,6 +2,7 @@
 
 from fitlet.svm._classifiers import SVC, NuSVC
 from fitlet.svm._fixed import FixedPointSVC, sweep_word_lengths
+from fitlet.svm._linear import LinearSVC, LinearSVR
 from fitlet.svm._outliers import OneClassSVM
 from fitlet.svm._regressors import SVR, NuSVR
 from fitlet.svm._search import SVMSearchCV
@@ -10,6 +11,8 @@ __all__ = [
     "SVC",
     "SVR",
     "FixedPointSVC",
+    "LinearSVC",
+    "LinearSVR",
     "NuSVC",
     "NuSVR",
     "OneClassSVM",

@@ -31,7 +31,10 @@ from fitlet._rows import Rows, is_sparse, naming_columns, training_rows
 from fitlet._targets import Floats, as_classes, as_targets
 from fitlet.svm._base import svm_weights
 from fitlet.svm._classifiers import SVC, BaseSVC
+from fitlet.svm._linear import BaseLinear
 from fitlet.svm._regressors import BaseSVR
+
+Searchable = BaseSVC | BaseSVR | BaseLinear
 
 
 def _dense(X: Rows) -> Rows:
@@ -52,7 +55,7 @@ def _positive_place(classes: NDArray[Any] | None) -> int:
     return labels.index(1) if 1 in labels else 1
 
 
-def _scorer(model: BaseSVC | BaseSVR, scoring: str) -> Any:
+def _scorer(model: Searchable, scoring: str) -> Any:
     """Return scikit-learn's scorer, for the positive class that the search took."""
     of_one_class = {
         "f1": (f1_score, "predict"),
@@ -60,7 +63,7 @@ def _scorer(model: BaseSVC | BaseSVR, scoring: str) -> Any:
         "recall": (recall_score, "predict"),
         "average_precision": (average_precision_score, "decision_function"),
     }
-    if scoring not in of_one_class or not isinstance(model, BaseSVC):
+    if scoring not in of_one_class or not is_classifier(model):
         return check_scoring(model, scoring)
     measure, method = of_one_class[scoring]
     positive = model.classes_.tolist()[_positive_place(model.classes_)]
@@ -108,7 +111,7 @@ class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
 
     def __init__(
         self,
-        estimator: BaseSVC | BaseSVR | None = None,
+        estimator: Searchable | None = None,
         *,
         C: ArrayLike | None = None,
         gamma: ArrayLike | None = None,
@@ -123,17 +126,19 @@ class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
         self.scale = scale
         self.scoring = scoring
 
-    def _template(self) -> BaseSVC | BaseSVR:
+    def _template(self) -> Searchable:
         return SVC() if self.estimator is None else self.estimator
 
-    def _checked_template(self) -> BaseSVC | BaseSVR:
+    def _checked_template(self) -> Searchable:
         """Return a copy of the estimator, if the search's parameters are valid."""
         model = clone(self._template())
-        if not isinstance(model, BaseSVC | BaseSVR) or callable(model.kernel):
+        if not isinstance(model, Searchable) or callable(getattr(model, "kernel", None)):
             raise ValueError(
                 "estimator must be fitlet's SVC, NuSVC, SVR or NuSVR with a named kernel, "
-                f"got {model!r}"
+                f"or its LinearSVC or LinearSVR, got {model!r}"
             )
+        if isinstance(model, BaseLinear) and self.gamma is not None:
+            raise ValueError(f"{type(model).__name__} has no gamma to search")
         if self.scale not in ("standard", "minmax", "none"):
             raise ValueError(f"scale must be 'standard', 'minmax' or 'none', got {self.scale!r}")
         if not isinstance(self.scoring, str | None):
@@ -179,7 +184,7 @@ class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
         rows, shape = training_rows(X, self)
         weights = svm_weights(sample_weight, shape[0])
         classes = None
-        if isinstance(model, BaseSVC):
+        if is_classifier(model):
             classes, targets = as_classes(y, self)
         else:
             targets = as_targets(y, self)
@@ -212,6 +217,8 @@ class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
     def _settings(self, C: Floats, gamma: Floats) -> list[dict[str, float]]:
         if not hasattr(self._template(), "C"):
             return [{"gamma": each} for _ in C for each in gamma.tolist()]
+        if not hasattr(self._template(), "gamma"):
+            return [{"C": c} for c in C.tolist()]
         return [{"C": c, "gamma": each} for c in C.tolist() for each in gamma.tolist()]
 
     def _record(
@@ -234,16 +241,14 @@ class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
             "rank_test_score": 1 + (means[None, :] > means[:, None]).sum(axis=1),
         }
 
-    def _scaling_steps(self, X: Rows, model: BaseSVC | BaseSVR) -> list[tuple[str, Any]]:
-        if self.scale == "none" or model.kernel == "precomputed":
+    def _scaling_steps(self, X: Rows, model: Searchable) -> list[tuple[str, Any]]:
+        if self.scale == "none" or getattr(model, "kernel", None) == "precomputed":
             return []
         if self.scale == "standard":
             return [("scale", StandardScaler(with_mean=not is_sparse(X)))]
         return [("dense", FunctionTransformer(_dense)), ("scale", MinMaxScaler())]
 
-    def _refit(
-        self, model: BaseSVC | BaseSVR, X: Rows, y: ArrayLike, weights: Floats | None
-    ) -> Pipeline:
+    def _refit(self, model: Searchable, X: Rows, y: ArrayLike, weights: Floats | None) -> Pipeline:
         steps = self._scaling_steps(X, model)
         for _, step in steps:
             if weights is None:

@@ -125,6 +125,10 @@ std::size_t write_prediction(const ScoringForm& form, std::size_t classes, CWrit
   if (form.prob_a.empty()) return numbers;
   out.reals("slopes", form.prob_a);
   out.reals("shifts", form.prob_b);
+  if (form.rule == DecisionRule::highest) {
+    out.section(code, "class_probabilities");
+    return numbers;
+  }
   out.section(code, "probabilities");
   return classes * (classes + 2);
 }

@@ -4,6 +4,7 @@ target_sources(fitlet PRIVATE
   formulations.cpp
   inputs.cpp
   linear_coef.cpp
+  linear_start.cpp
   model.cpp
   monitor.cpp
   newton.cpp

@@ -9,6 +9,7 @@
 #include "learners/common/pairs.hpp"
 #include "learners/svm/formulations.hpp"
 #include "learners/svm/inputs.hpp"
+#include "learners/svm/linear_start.hpp"
 #include "learners/svm/probability.hpp"
 #include "learners/svm/weighted_rows.hpp"
 #include "linalg/select_rows.hpp"
@@ -105,7 +106,13 @@ class ModelBuilder {
         kernel_(kernel_for(x_, options, kept.sample_weights())),
         // Where the betas sum to zero, moving the origin only changes the intercept.
         matrix_(x_, kernel_, options.type != SvmType::one_class, runtime::Context(options.n_jobs)),
-        set_{matrix_, options, kept.y(), kept.weights(), kept.sample_weights()} {
+        linear_start_(LinearStart::for_fit(x_, matrix_, options)),
+        set_{matrix_,
+             options,
+             kept.y(),
+             kept.weights(),
+             kept.sample_weights(),
+             linear_start_.get()} {
     model_.type = options.type;
     model_.kernel = kernel_;
     model_.features = features;
@@ -242,6 +249,7 @@ class ModelBuilder {
   learners::PairCoefficients coef_;
   Kernel kernel_;
   KernelMatrix matrix_;
+  std::unique_ptr<LinearStart> linear_start_;
   TrainingSet set_;
 
   bool warm_ = false;

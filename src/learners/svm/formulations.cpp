@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "learners/svm/linear_start.hpp"
 #include "learners/svm/outlier_threshold.hpp"
 
 namespace fitlet::svm {
@@ -160,13 +161,13 @@ Solution solve_with_c(const TrainingSet& set, const Problem& problem, std::span<
       dual.add(row, -1, -bound, 0);
     }
   }
-  if (!start.empty()) {
-    std::ranges::copy(start, dual.beta.begin());
-    make_feasible(dual, 0, 0);
-  }
+  const double safe = largest_safe_coefficient(set, problem, centre);
+  const bool seeded =
+      set.linear_start != nullptr && set.linear_start->seed(dual, safe, workspace.context);
+  if (!seeded) std::ranges::copy(start, dual.beta.begin());
+  if (seeded || !start.empty()) make_feasible(dual, 0, 0);
   DualSolver solver(dual, set.matrix, options.max_iter, workspace);
-  const Outcome outcome =
-      solve_within(dual, solver, options.tol, largest_safe_coefficient(set, problem, centre));
+  const Outcome outcome = solve_within(dual, solver, options.tol, safe);
   // The coefficients stay as the stopping rule checked them; only the intercept is taken so.
   Solution solution = solution_of(dual, solver, outcome, centre);
   dual.beta = solution.coef;

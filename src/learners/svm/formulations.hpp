@@ -9,6 +9,8 @@
 
 namespace fitlet::svm {
 
+class LinearStart;
+
 /// What all problems of a fit share.
 struct TrainingSet {
   const KernelMatrix& matrix;
@@ -18,6 +20,8 @@ struct TrainingSet {
   std::span<const double> weights;
   /// How often each row counts, which is what probabilities are estimated from.
   std::span<const double> sample_weights;
+  /// Null unless the kernel is linear and some problem is large.
+  const LinearStart* linear_start;
 };
 
 /// The rows, all of positive weight, that one decision function is fitted on.

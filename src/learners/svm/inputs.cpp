@@ -6,12 +6,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 
 #include "fitlet/error.hpp"
 #include "fitlet/options.hpp"
 #include "kernel/gamma.hpp"
-#include "linalg/rows.hpp"
+#include "learners/common/targets.hpp"
 #include "linalg/samples.hpp"
 
 namespace fitlet {
@@ -41,25 +40,8 @@ KernelType kernel_named(std::string_view name) {
 namespace svm {
 namespace {
 
-constexpr std::size_t largest_dimension = std::numeric_limits<std::int32_t>::max();
-
 void require(bool holds, std::string_view name, std::string_view expected, double value) {
   if (!holds) throw InvalidInput(fmt::format("{} must be {}, got {}", name, expected, value));
-}
-
-void require_column(std::span<const double> values, std::size_t rows, std::string_view name) {
-  if (values.size() != rows) {
-    throw InvalidInput(fmt::format("X has {} rows, but {} has {}", rows, name, values.size()));
-  }
-  linalg::require_valid_values(MatrixView(values.data(), rows, 1), name);
-}
-
-void require_valid_weights(std::span<const double> sample_weight, std::size_t rows) {
-  if (sample_weight.empty()) return;
-  require_column(sample_weight, rows, "sample_weight");
-  const auto least = std::ranges::min_element(sample_weight);
-  require(*least >= 0, fmt::format("sample_weight[{}]", least - sample_weight.begin()), ">= 0",
-          *least);
 }
 
 }  // namespace
@@ -86,26 +68,20 @@ void require_valid_options(const SvmOptions& options) {
   for (const auto& [label, weight] : options.class_weight) require_in_range("class_weight", weight);
 }
 
-void require_valid_targets(std::size_t rows, std::span<const double> y,
-                           std::span<const double> sample_weight) {
-  require_column(y, rows, "y");
-  require_valid_weights(sample_weight, rows);
-}
-
 void require_valid_training_set(const Samples& x, std::span<const double> y,
                                 std::span<const double> sample_weight, const SvmOptions& options) {
-  if (x.rows() == 0 || x.columns() == 0 || std::max(x.rows(), x.columns()) > largest_dimension) {
-    throw InvalidInput(fmt::format("X has {} rows and {} features; each must be from 1 to {}",
-                                   x.rows(), x.columns(), largest_dimension));
-  }
+  learners::require_valid_shape(x);
   if (options.kernel == KernelType::precomputed && (x.sparse() || x.rows() != x.columns())) {
     throw InvalidInput(
         fmt::format("a precomputed kernel must be a dense square matrix, got a {} {}x{} one",
                     x.sparse() ? "sparse" : "dense", x.rows(), x.columns()));
   }
   if (x.sparse()) linalg::require_valid_samples(x, "X");
-  if (options.type != SvmType::one_class) require_column(y, x.rows(), "y");
-  require_valid_weights(sample_weight, x.rows());
+  if (options.type == SvmType::one_class) {
+    learners::require_valid_weights(sample_weight, x.rows());
+  } else {
+    learners::require_valid_targets(x.rows(), y, sample_weight);
+  }
 }
 
 Kernel kernel_for(const Samples& x, const SvmOptions& options,

@@ -12,10 +12,6 @@ namespace fitlet::svm {
 void require_valid_options(const SvmOptions& options);
 void require_valid_kernel(const Kernel& kernel);
 
-/// `sample_weight` may be empty.
-void require_valid_targets(std::size_t rows, std::span<const double> y,
-                           std::span<const double> sample_weight);
-
 /// Checks shapes, targets and weights. Dense rows are checked later, as they are read.
 void require_valid_training_set(const Samples& x, std::span<const double> y,
                                 std::span<const double> sample_weight, const SvmOptions& options);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "fitlet/svm.hpp"
+#include "learners/common/targets.hpp"
 #include "learners/svm/inputs.hpp"
 #include "linalg/select_rows.hpp"
 
@@ -110,7 +111,7 @@ void balance(std::map<double, double>& class_weight, std::span<const Target> tar
 }  // namespace
 
 double target_spread(std::span<const double> y, std::span<const double> sample_weight) {
-  svm::require_valid_targets(y.size(), y, sample_weight);
+  learners::require_valid_targets(y.size(), y, sample_weight);
   std::vector<Target> targets = targets_of(y, sample_weight);
   if (targets.empty()) return 1;
   remove_wild(targets);
@@ -130,7 +131,7 @@ SvmOptions resolve(const SvmOptions& options, std::span<const double> y,
     plain.tol *= spread;
   }
   if (classifies(options.type) && options.balance_classes) {
-    svm::require_valid_targets(y.size(), y, sample_weight);
+    learners::require_valid_targets(y.size(), y, sample_weight);
     balance(plain.class_weight, targets_of(y, sample_weight));
   }
   return plain;
@@ -140,7 +141,7 @@ std::string nearly_constant_warning(const SvmPredictor& fitted, const Samples& x
                                     std::span<const double> y, const SvmOptions& options,
                                     std::span<const double> sample_weight) {
   if (!regresses(options.type)) return {};
-  svm::require_valid_targets(x.rows(), y, sample_weight);
+  learners::require_valid_targets(x.rows(), y, sample_weight);
   std::vector<Target> targets = targets_of(y, sample_weight);
   const double deviation = targets.empty() ? 0 : standard_deviation(targets);
   const SvmOptions plain = resolve(options, y, sample_weight);

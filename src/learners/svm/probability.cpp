@@ -9,15 +9,7 @@
 namespace fitlet::svm {
 namespace {
 
-// LIBSVM's numbers, kept so that a model's probabilities are the same in both. The sigmoid's fit
-// ends at this gradient or after so many steps. A step is halved, at most so often, until it gains
-// this share of what its gradient promises (Armijo's rule).
-constexpr double least_sigmoid_gradient = 1e-5;
-constexpr int most_sigmoid_steps = 100;
-constexpr int most_halvings = 34;
-constexpr double sufficient_decrease = 1e-4;
-// Keeps the Hessian definite when all decision values are equal.
-constexpr double hessian_ridge = 1e-12;
+// LIBSVM's numbers, kept so that a model's probabilities are the same in both.
 // The coupling ends at this tolerance over the number of classes, or after so many sweeps.
 constexpr double coupling_tol = 0.005;
 constexpr std::size_t least_coupling_sweeps = 100;
@@ -58,68 +50,14 @@ std::vector<double> held_out_decisions(const TrainingSet& set, const Problem& pr
   return decisions;
 }
 
-// How much each of the problem's rows counts, with a mean of 1.
-std::vector<double> counts_of(const TrainingSet& set, const Problem& problem) {
-  std::vector<double> counts;
-  counts.reserve(problem.rows.size());
-  for (const RowIndex row : problem.rows) counts.push_back(set.sample_weights[row]);
-  const double mean =
-      std::accumulate(counts.begin(), counts.end(), 0.0) / static_cast<double>(counts.size());
-  for (double& count : counts) count /= mean;
-  return counts;
+std::vector<double> weights_of(const TrainingSet& set, const Problem& problem) {
+  std::vector<double> weights;
+  weights.reserve(problem.rows.size());
+  for (const RowIndex row : problem.rows) weights.push_back(set.sample_weights[row]);
+  return weights;
 }
 
 double logistic(double z) { return 1 / (1 + std::exp(z)); }
-
-// Minimises the cross-entropy against Platt's smoothed targets by Newton's method.
-// Reference: Lin, Lin and Weng, "A Note on Platt's Probabilistic Outputs", 2007.
-Sigmoid newton_sigmoid(std::span<const double> decisions, std::span<const double> counts,
-                       std::size_t positives) {
-  const auto positive = static_cast<double>(positives);
-  const auto negative = static_cast<double>(decisions.size() - positives);
-  struct Local {
-    double loss = 0, da = 0, db = 0, daa = hessian_ridge, dab = 0, dbb = hessian_ridge;
-  };
-  const auto expand = [&](Sigmoid at) {
-    Local sum;
-    for (std::size_t i = 0; i < decisions.size(); ++i) {
-      const double f = decisions[i];
-      const double target = i < positives ? (positive + 1) / (positive + 2) : 1 / (negative + 2);
-      const double z = at.a * f + at.b;
-      const double tail = std::exp(-std::abs(z));
-      const double p = (z > 0 ? tail : 1) / (1 + tail);
-      sum.loss += counts[i] * (std::max(z, 0.0) + std::log1p(tail) - (1 - target) * z);
-      sum.da += counts[i] * f * (target - p);
-      sum.db += counts[i] * (target - p);
-      sum.daa += counts[i] * f * f * p * (1 - p);
-      sum.dab += counts[i] * f * p * (1 - p);
-      sum.dbb += counts[i] * p * (1 - p);
-    }
-    return sum;
-  };
-
-  Sigmoid best{0, std::log((negative + 1) / (positive + 1))};
-  Local here = expand(best);
-  for (int step = 0; step < most_sigmoid_steps &&
-                     std::max(std::abs(here.da), std::abs(here.db)) > least_sigmoid_gradient;
-       ++step) {
-    const double determinant = here.daa * here.dbb - here.dab * here.dab;
-    const double move_a = (here.dab * here.db - here.dbb * here.da) / determinant;
-    const double move_b = (here.dab * here.da - here.daa * here.db) / determinant;
-    const double descent = here.da * move_a + here.db * move_b;
-    for (int halvings = 0;; ++halvings) {
-      if (halvings == most_halvings) return best;
-      const double length = std::ldexp(1.0, -halvings);
-      const Sigmoid trial{best.a + length * move_a, best.b + length * move_b};
-      const Local there = expand(trial);
-      if (!(there.loss < here.loss + sufficient_decrease * length * descent)) continue;
-      best = trial;
-      here = there;
-      break;
-    }
-  }
-  return best;
-}
 
 // Finds p that minimises sum (r_ji p_i - r_ij p_j)^2 on the simplex, a coordinate at a time, to
 // LIBSVM's tolerance. `q` is that sum's matrix.
@@ -154,14 +92,14 @@ Sigmoid fit_sigmoid(const TrainingSet& set, const Problem& problem, const Soluti
                     std::uint64_t seed, Workspace& workspace) {
   const std::size_t smaller = std::min(problem.positives, problem.rows.size() - problem.positives);
   if (smaller >= probability_folds) {
-    return newton_sigmoid(held_out_decisions(set, problem, seed, workspace),
-                          counts_of(set, problem), problem.positives);
+    return learners::fit_sigmoid(held_out_decisions(set, problem, seed, workspace),
+                                 weights_of(set, problem), problem.positives);
   }
   for (std::size_t fold = 0; fold < probability_folds; ++fold) workspace.monitor.finish_problem();
   if (smaller == 0) return {0, -certain * solution.intercept};
   // Holding out one of so few rows biases the fit against it, enough to turn the sigmoid round.
-  return newton_sigmoid(decisions_at(set, problem, solution, problem.rows, workspace),
-                        counts_of(set, problem), problem.positives);
+  return learners::fit_sigmoid(decisions_at(set, problem, solution, problem.rows, workspace),
+                               weights_of(set, problem), problem.positives);
 }
 
 double fit_residual_scale(const TrainingSet& set, const Problem& problem, const Solution& solution,
@@ -173,7 +111,7 @@ double fit_residual_scale(const TrainingSet& set, const Problem& problem, const 
   for (std::size_t i = 0; i < errors.size(); ++i) {
     errors[i] = std::abs(set.y[problem.rows[i]] - errors[i]);
   }
-  const std::vector<double> counts = counts_of(set, problem);
+  const std::vector<double> counts = weights_of(set, problem);
   const auto mean_up_to = [&](double limit) {
     double sum = 0;
     double count = 0;
@@ -192,7 +130,7 @@ std::vector<double> fit_density_marks(const TrainingSet& set, const Problem& pro
                                       const Solution& solution, Workspace& workspace) {
   constexpr std::size_t half = density_mark_count / 2;
   const std::vector<double> values = decisions_at(set, problem, solution, problem.rows, workspace);
-  const std::vector<double> counts = counts_of(set, problem);
+  const std::vector<double> counts = weights_of(set, problem);
   std::vector<std::size_t> order(values.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](std::size_t i) { return values[i]; });

@@ -5,18 +5,15 @@
 #include <span>
 #include <vector>
 
+#include "learners/common/sigmoid.hpp"
 #include "learners/svm/formulations.hpp"
 
 namespace fitlet::svm {
 
-inline constexpr std::size_t probability_folds = 5;
-inline constexpr std::size_t density_mark_count = 10;
+using learners::probability_folds;
+using learners::Sigmoid;
 
-/// P(positive | f) = 1 / (1 + exp(a f + b))
-struct Sigmoid {
-  double a = 0;
-  double b = 0;
-};
+inline constexpr std::size_t density_mark_count = 10;
 
 /// Platt's sigmoid for a pair of classes, from cross-validated decision values.
 [[nodiscard]] Sigmoid fit_sigmoid(const TrainingSet& set, const Problem& problem,

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "fitlet/linear.hpp"
+#include "fitlet/svm_tuning.hpp"
+
+namespace fitlet {
+
+/// Cross-validates a linear SVM at each of `Cs`. In each fold, a fit goes on from the one with the
+/// next smaller C, and meets the same stopping rule as a fit of its own would. The scaler is fitted
+/// on each fold's training rows alone. The result's grid has the one gamma 0.
+///
+/// No `Cs` stands for eight values a factor 4 apart, from natural_c() / 256.
+/// Throws InvalidInput and Cancelled.
+[[nodiscard]] SvmTuning tune_linear(const Samples& x, std::span<const double> y,
+                                    const LinearOptions& options, std::span<const Fold> folds,
+                                    std::vector<double> Cs = {},
+                                    Scaling scaling = Scaling::standard,
+                                    const ValidationOptions& validation = {});
+
+/// The C that gives the same fit, in the targets' unit, as C = 1 gives on targets of spread 1.
+/// It is 1 for classes.
+[[nodiscard]] double natural_c(const LinearOptions& options, std::span<const double> y,
+                               std::span<const double> sample_weight = {});
+
+}  // namespace fitlet

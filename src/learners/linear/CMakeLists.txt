@@ -1,0 +1,22 @@
+target_sources(fitlet PRIVATE
+  coordinate_descent.cpp
+  design.cpp
+  dual_sweep.cpp
+  extents.cpp
+  fit.cpp
+  gram.cpp
+  hessian.cpp
+  lasso.cpp
+  loss_passes.cpp
+  model.cpp
+  newton.cpp
+  newton_system.cpp
+  parts.cpp
+  predictor.cpp
+  proximal_newton.cpp
+  row_kernels.cpp
+  score_kernels.cpp
+  smooth_problem.cpp
+  solver.cpp
+  training_set.cpp
+)

@@ -1,0 +1,86 @@
+#include "learners/linear/dual_sweep.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "linalg/targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "learners/linear/dual_sweep.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "learners/linear/rows-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace fitlet::linear::HWY_NAMESPACE {
+
+/// The order is random, so a step's variable, its row's place and its row are each asked for this
+/// many steps before the next of them is needed. With fewer they arrive late.
+constexpr std::size_t lookahead = 3;
+
+template <bool Squared, class Reader>
+SweepSums sweep(const Reader reader, DualVariable* variables, std::span<RowIndex> order,
+                double reach, double* w, CoupledIntercept& intercept) {
+  // A local copy stays in registers, whatever the stores to w might alias.
+  CoupledIntercept local = intercept;
+  SweepSums sums;
+  for (std::size_t k = 0; k < order.size(); ++k) {
+    if (k + 3 * lookahead < order.size()) {
+      __builtin_prefetch(&variables[order[k + 3 * lookahead]]);
+      reader.prefetch_place(variables[order[k + 2 * lookahead]].row);
+      reader.prefetch(variables[order[k + lookahead]].row);
+    }
+    DualVariable& variable = variables[order[k]];
+    const double before = variable.value;
+    const double score = reader.dot(variable.row, w) + local.value;
+    const double slack = slack_of(variable, score, Squared);
+    order[sums.kept] = order[k];
+    sums.kept += slack <= reach ? 1U : 0U;
+    if (slack > 0) continue;
+
+    const double without_own = score - variable.squared_norm * before;
+    double after = excess(without_own, variable.lower, variable.upper) * variable.inverse_curvature;
+    if (!Squared) after = std::min(std::max(after, -variable.cost), variable.cost);
+    const double change = after - before;
+    variable.value = after;
+    reader.add(variable.row, change, w);
+    local.value += change * local.coupling;
+    local.dual_sum += change;
+
+    const double term = variable.dual_term(before, score);
+    const double violation = change * (variable.squared_norm + 2 * variable.own_penalty);
+    sums.gap +=
+        row_loss(excess(score, variable.lower, variable.upper), variable.cost, Squared) - term;
+    sums.gain +=
+        variable.dual_term(after, score) - term - variable.squared_norm * change * change / 2;
+    sums.squared_violation += violation * violation;
+    ++sums.moved;
+  }
+  intercept = local;
+  return sums;
+}
+
+SweepSums sweep_rows(const Design& x, bool squared, DualVariable* variables,
+                     std::span<RowIndex> order, double reach, double* w,
+                     CoupledIntercept& intercept) {
+  return with_reader(x, [&](const auto reader) HWY_ATTR {
+    return squared ? sweep<true>(reader, variables, order, reach, w, intercept)
+                   : sweep<false>(reader, variables, order, reach, w, intercept);
+  });
+}
+
+}  // namespace fitlet::linear::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace fitlet::linear {
+
+SweepSums sweep_duals(const Design& x, bool squared, DualVariable* variables,
+                      std::span<RowIndex> order, double reach, double* w,
+                      CoupledIntercept& intercept) {
+  return FITLET_DISPATCH(sweep_rows)(x, squared, variables, order, reach, w, intercept);
+}
+
+}  // namespace fitlet::linear
+#endif

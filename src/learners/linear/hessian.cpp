@@ -1,0 +1,97 @@
+#include "learners/linear/hessian.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "linalg/triangular.hpp"
+
+namespace fitlet::linear {
+namespace {
+
+/// Conjugate gradients end when a step, times the number of steps so far, gains under this share of
+/// the whole gain (Nash and Sofer's rule), and the residual has fallen to the second share. Larger
+/// shares take more Newton steps; smaller ones refine a model that will soon be outdated.
+constexpr double least_gain = 0.2;
+constexpr double residual_share = 0.4;
+
+/// The share of G's diagonal in the preconditioner. All of it would scatter the eigenvalues that
+/// the penalty puts at 1, and none would leave the features' scales in (Hsia, Chiang and Lin,
+/// 2018).
+constexpr double diagonal_share = 0.01;
+
+/// If rounding makes the matrix indefinite, its diagonal grows by the first share, and by the
+/// factor more at each further failure.
+constexpr double first_jitter = 1e-15;
+constexpr double jitter_growth = 30;
+
+}  // namespace
+
+InverseHessian::InverseHessian(const linalg::PaddedMatrix& gram, double curvature,
+                               const runtime::Context& context)
+    : factor_(gram.rows(), gram.rows()) {
+  double jitter = 0;
+  while (jitter < 1) {
+    for (std::size_t i = 0; i < gram.rows(); ++i) {
+      const double* const from = gram.row(i);
+      double* const to = factor_.row(i);
+      for (std::size_t j = 0; j < i; ++j) to[j] = curvature * from[j];
+      to[i] = (1 + curvature * std::max(from[i], 0.0)) * (1 + jitter);
+    }
+    if (linalg::invert_cholesky(factor_.block(), context)) return;
+    factor_ = linalg::PaddedMatrix(gram.rows(), gram.rows());
+    jitter = std::max(first_jitter, jitter * jitter_growth);
+  }
+}
+
+void InverseHessian::apply(Vector& vector) const {
+  linalg::multiply_lower(factor_, vector.data());
+  linalg::multiply_lower_transposed(factor_, vector.data());
+}
+
+Preconditioner diagonal_preconditioner(Vector diagonal, double curvature) {
+  for (double& value : diagonal) value = 1 / (1 + diagonal_share * curvature * value);
+  return [inverse = std::move(diagonal)](Vector& vector) {
+    std::ranges::transform(vector, inverse, vector.begin(), std::multiplies());
+  };
+}
+
+ConjugateResult conjugate_gradients(const GramProduct& multiply, const Preconditioner& precondition,
+                                    double curvature, const Vector& gradient, double most_steps) {
+  ConjugateResult result{Vector(gradient.size())};
+  Vector residual = result.step;
+  add_scaled(residual, -1.0, gradient);
+  Vector preconditioned = residual;
+  precondition(preconditioned);
+  const double first_size = dot(residual, preconditioned);
+  double size = first_size;
+  Vector direction = preconditioned;
+  Vector product(gradient.size());
+  double whole_gain = 0;
+  while (result.products < most_steps) {
+    multiply(direction, product);
+    ++result.products;
+    for (std::size_t j = 0; j < product.size(); ++j) {
+      product[j] = direction[j] + curvature * product[j];
+    }
+    const double length = size / dot(direction, product);
+    result.finished = !(length > 0);
+    if (result.finished) break;
+    add_scaled(result.step, length, direction);
+    add_scaled(residual, -length, product);
+    const double gain = length * size / 2;
+    whole_gain += gain;
+    preconditioned = residual;
+    precondition(preconditioned);
+    const double size_before = std::exchange(size, dot(residual, preconditioned));
+    result.finished = result.products * gain <= least_gain * whole_gain &&
+                      size <= residual_share * residual_share * first_size;
+    if (result.finished) break;
+    const double kept = size / size_before;
+    for (std::size_t j = 0; j < direction.size(); ++j) {
+      direction[j] = preconditioned[j] + kept * direction[j];
+    }
+  }
+  return result;
+}
+
+}  // namespace fitlet::linear

@@ -1,0 +1,318 @@
+#include "learners/linear/lasso.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "learners/linear/duality_gap.hpp"
+#include "linalg/samples.hpp"
+#include "linalg/vectors.hpp"
+
+namespace fitlet::linear {
+namespace {
+
+/// Sweeps of coordinate descent between runs of conjugate gradients. The sweeps find which weights
+/// are 0, and the runs cope with collinear columns; with fewer sweeps, runs end early at a 0.
+constexpr int sweeps_per_round = 2;
+
+/// Lengths that are tried for a step past some zeros, each a quarter of the last and a pass's work.
+constexpr int most_projections = 4;
+
+// A Hessian below keeps a *trace* of a step d, from which it reads any element of H d.
+
+/// The trace is H d itself.
+class MatrixHessian {
+ public:
+  /// Rounds are cheap beside a pass over the rows, so the step may as well be exact.
+  [[nodiscard]] static int most_rounds() { return 200; }
+  /// Whether conjugate gradients end as soon as a sign changes.
+  static constexpr bool stops_at_zero = true;
+
+  MatrixHessian(const Lasso& lasso, const linalg::PaddedMatrix& gram)
+      : matrix_(lasso.columns.size(), lasso.columns.size()) {
+    for (std::size_t i = 0; i < matrix_.rows(); ++i) {
+      for (std::size_t j = 0; j <= i; ++j) {
+        matrix_(i, j) = matrix_(j, i) = lasso.curvature * gram(lasso.columns[i], lasso.columns[j]);
+      }
+    }
+  }
+
+  [[nodiscard]] std::size_t trace_size() const { return matrix_.rows(); }
+  [[nodiscard]] std::size_t most_conjugate_steps() const { return 2 * matrix_.rows() + 10; }
+  [[nodiscard]] double diagonal(std::size_t j) const { return matrix_(j, j); }
+  [[nodiscard]] static double read(std::size_t j, const Vector& trace) { return trace[j]; }
+  void move(std::size_t j, double change, Vector& trace) const {
+    linalg::add_scaled(trace.data(), change, matrix_.row(j), trace.size());
+  }
+
+ private:
+  linalg::PaddedMatrix matrix_;
+};
+
+/// H = A'A, with A held by columns. The trace is A d.
+class ColumnHessian {
+ public:
+  /// The curved rows will change, so more work on this step would mostly be lost.
+  [[nodiscard]] int most_rounds() const { return effort_; }
+  /// Among so many weights, some sign changes at every step.
+  static constexpr bool stops_at_zero = false;
+
+  ColumnHessian(const Lasso& lasso, const Design& x, WeightedRows curved,
+                const runtime::Context& context)
+      : effort_(lasso.effort),
+        rows_(curved.rows.size()),
+        starts_(lasso.columns.size() + 1),
+        diagonal_(lasso.columns.size()) {
+    // The wanted entries are gathered by rows, and then sorted into their columns.
+    struct Entry {
+      std::int32_t place;
+      std::int32_t row;
+      double value;
+    };
+    std::vector<std::int32_t> place_of(x.columns(), -1);
+    for (std::size_t j = 0; j < lasso.columns.size(); ++j) {
+      place_of[lasso.columns[j]] = static_cast<std::int32_t>(j);
+    }
+    PerRow<Entry> entries;
+    std::size_t count = 0;
+    for (std::size_t k = 0; k < rows_; ++k) {
+      context.poll();
+      const double scale = std::sqrt(lasso.curvature * curved.weights[k]);
+      const auto take = [&](std::size_t column, double value) {
+        entries[count] = {place_of[column], static_cast<std::int32_t>(k), scale * value};
+        count += place_of[column] >= 0 && value != 0 ? 1U : 0U;
+      };
+      const auto make_room = [&](std::size_t more) {
+        if (count + more >= entries.size()) entries.resize(2 * (count + more + 1));
+      };
+      const auto take_row = [&]<class Rows>(const Rows& rows) {
+        if constexpr (std::same_as<Rows, SparseView>) {
+          const auto [indices, values] = linalg::sparse_row(rows, curved.rows[k]);
+          make_room(indices.size());
+          for (std::size_t at = 0; at < indices.size(); ++at) {
+            take(static_cast<std::size_t>(indices[at]), values[at]);
+          }
+        } else {
+          const auto* const row = rows.data + rows.stride * curved.rows[k];
+          make_room(lasso.columns.size());
+          for (const RowIndex column : lasso.columns) {
+            if (column < x.features()) take(column, row[column]);
+          }
+        }
+      };
+      std::visit(take_row, x.storage());
+      take(x.features(), x.constant());
+    }
+    entries.resize(count);
+    for (const Entry& entry : entries) ++starts_[static_cast<std::size_t>(entry.place) + 1];
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+    indices_.resize(count);
+    values_.resize(count);
+    std::vector<std::size_t> next = starts_;
+    for (const Entry& entry : entries) {
+      const std::size_t at = next[static_cast<std::size_t>(entry.place)]++;
+      indices_[at] = entry.row;
+      values_[at] = entry.value;
+    }
+    for (std::size_t j = 0; j < diagonal_.size(); ++j) {
+      const std::span<const double> values = column(j).values;
+      diagonal_[j] = linalg::dot(values.data(), values.data(), values.size());
+    }
+  }
+
+  [[nodiscard]] std::size_t trace_size() const { return rows_; }
+  [[nodiscard]] std::size_t most_conjugate_steps() const {
+    return 6 * static_cast<std::size_t>(effort_);
+  }
+  [[nodiscard]] double diagonal(std::size_t j) const { return diagonal_[j]; }
+  [[nodiscard]] double read(std::size_t j, const Vector& trace) const {
+    return column(j).dot(trace.data());
+  }
+  void move(std::size_t j, double change, Vector& trace) const {
+    column(j).add_to(trace.data(), change);
+  }
+
+ private:
+  [[nodiscard]] linalg::SparseRow column(std::size_t j) const {
+    const std::size_t count = starts_[j + 1] - starts_[j];
+    return {{indices_.data() + starts_[j], count}, {values_.data() + starts_[j], count}};
+  }
+
+  int effort_;
+  std::size_t rows_;
+  std::vector<std::size_t> starts_;
+  PerRow<std::int32_t> indices_;
+  PerRow<> values_;
+  std::vector<double> diagonal_;
+};
+
+template <class Hessian>
+class LassoSolver {
+ public:
+  LassoSolver(const Lasso& lasso, const Hessian& hessian, const runtime::Context& context)
+      : lasso_(lasso), hessian_(hessian), context_(context), trace_(hessian.trace_size()) {
+    for (const RowIndex column : lasso.columns) u_.push_back(lasso.w[column]);
+  }
+
+  Vector solve() {
+    std::vector<std::size_t> order(u_.size());
+    std::iota(order.begin(), order.end(), 0);
+    QuickRandom random(order.size());
+    bool solved = false;
+    for (int sweeps = 1; !solved && sweeps <= hessian_.most_rounds() * sweeps_per_round; ++sweeps) {
+      random.shuffle(std::span(order));
+      solved = sweep(order);
+      if (solved || sweeps % sweeps_per_round != 0) continue;
+      // A sweep now would bring back the weight that has just left, and collinear ones would
+      // zigzag.
+      while (refine_support() && Hessian::stops_at_zero) {
+      }
+    }
+    if (!solved) {
+      // The longest columns go last, since any other move upsets them most.
+      std::ranges::sort(order, {},
+                        [&](std::size_t j) { return std::pair(hessian_.diagonal(j), j); });
+      sweep(order);
+    }
+    Vector w = lasso_.w;
+    for (std::size_t j = 0; j < u_.size(); ++j) w[lasso_.columns[j]] = u_[j];
+    return w;
+  }
+
+ private:
+  [[nodiscard]] double gradient(std::size_t j) const {
+    return lasso_.gradient[lasso_.columns[j]] + hessian_.read(j, trace_);
+  }
+  [[nodiscard]] double tolerance(std::size_t j) const {
+    return lasso_.tolerance[lasso_.columns[j]];
+  }
+
+  /// Returns whether all columns were within their tolerance.
+  bool sweep(std::span<const std::size_t> order) {
+    bool solved = true;
+    for (const std::size_t j : order) {
+      context_.poll();
+      const double at = gradient(j);
+      const double violation = l1_violation(u_[j], at);
+      // Even a tiny move would upset a column of far larger values that has just been found good.
+      if (violation <= tolerance(j)) continue;
+      solved = false;
+      // A column that no curved row has is left with its penalty alone.
+      const double diagonal = hessian_.diagonal(j);
+      const double pull = diagonal * u_[j] - at;
+      const double after =
+          diagonal > 0 && std::abs(pull) > 1 ? (pull - std::copysign(1.0, pull)) / diagonal : 0.0;
+      hessian_.move(j, after - u_[j], trace_);
+      u_[j] = after;
+    }
+    return solved;
+  }
+
+  /// Conjugate gradients on the weights that are not 0, as if their signs held. Those that would
+  /// change sign stop at 0 instead, and the step shortens until that leaves a gain.
+  /// Returns whether any has stopped.
+  bool refine_support() {
+    std::vector<std::size_t> support;
+    std::vector<double> pull(u_.size());
+    for (std::size_t j = 0; j < u_.size(); ++j) {
+      if (u_[j] == 0 || !(hessian_.diagonal(j) > 0)) continue;
+      support.push_back(j);
+      pull[j] = -gradient(j) - std::copysign(1.0, u_[j]);
+    }
+    const std::vector<double> step = conjugate_step(support, pull);
+    // Up to the first 0 a gain is certain.
+    double first_zero = 1;
+    for (const std::size_t j : support) {
+      if (step[j] * u_[j] < 0) first_zero = std::min(first_zero, -u_[j] / step[j]);
+    }
+    std::vector<double> change(u_.size());
+    Vector moved(trace_.size());
+    for (int trial = 0; trial <= most_projections; ++trial) {
+      const double length =
+          trial < most_projections ? std::max(std::ldexp(1.0, -2 * trial), first_zero) : first_zero;
+      std::ranges::fill(moved, 0.0);
+      for (const std::size_t j : support) {
+        const bool stops = step[j] * u_[j] < 0 && -u_[j] / step[j] <= length;
+        change[j] = stops ? -u_[j] : length * step[j];
+        hessian_.move(j, change[j], moved);
+      }
+      if (length == first_zero) break;
+      double gain = 0;
+      for (const std::size_t j : support)
+        gain += change[j] * (pull[j] - hessian_.read(j, moved) / 2);
+      if (gain > 0) break;
+    }
+    for (const std::size_t j : support) u_[j] += change[j];
+    add_scaled(trace_, 1.0, moved);
+    return std::ranges::any_of(support, [&](std::size_t j) { return u_[j] == 0; });
+  }
+
+  /// About H^-1 residual, on the support.
+  [[nodiscard]] std::vector<double> conjugate_step(std::span<const std::size_t> support,
+                                                   std::vector<double> residual) const {
+    std::vector<double> step(u_.size());
+    std::vector<double> direction(u_.size());
+    std::vector<double> product(u_.size());
+    Vector moved(trace_.size());
+    double size = 0;
+    for (std::size_t steps = 0; steps < hessian_.most_conjugate_steps(); ++steps) {
+      context_.poll();
+      const double size_before = std::exchange(size, 0.0);
+      bool solved = true;
+      for (const std::size_t j : support) {
+        size += residual[j] * residual[j] / hessian_.diagonal(j);
+        solved = solved && std::abs(residual[j]) <= tolerance(j) / 2;
+      }
+      if (solved) break;
+      const double kept = size_before > 0 ? size / size_before : 0.0;
+      std::ranges::fill(moved, 0.0);
+      double diagonal_bend = 0;
+      for (const std::size_t j : support) {
+        direction[j] = residual[j] / hessian_.diagonal(j) + kept * direction[j];
+        diagonal_bend += hessian_.diagonal(j) * direction[j] * direction[j];
+        hessian_.move(j, direction[j], moved);
+      }
+      double bend = 0;
+      for (const std::size_t j : support) {
+        product[j] = hessian_.read(j, moved);
+        bend += direction[j] * product[j];
+      }
+      // Along dependent columns only the penalty changes, and the step runs on until a weight is 0.
+      const double least_bend = std::numeric_limits<double>::epsilon() * diagonal_bend;
+      const double length = size / std::max(bend, least_bend);
+      if (!std::isfinite(length)) break;
+      for (const std::size_t j : support) {
+        step[j] += length * direction[j];
+        residual[j] -= length * product[j];
+      }
+      const auto crosses = [&](std::size_t j) { return (u_[j] + step[j]) * u_[j] < 0; };
+      if (bend <= least_bend || (Hessian::stops_at_zero && std::ranges::any_of(support, crosses)))
+        break;
+    }
+    return step;
+  }
+
+  const Lasso& lasso_;
+  const Hessian& hessian_;
+  const runtime::Context& context_;
+  std::vector<double> u_;
+  Vector trace_;
+};
+
+}  // namespace
+
+Vector solve_lasso(const Lasso& lasso, const linalg::PaddedMatrix& gram,
+                   const runtime::Context& context) {
+  const MatrixHessian hessian(lasso, gram);
+  return LassoSolver(lasso, hessian, context).solve();
+}
+
+Vector solve_lasso(const Lasso& lasso, const Design& x, WeightedRows curved,
+                   const runtime::Context& context) {
+  const ColumnHessian hessian(lasso, x, curved, context);
+  return LassoSolver(lasso, hessian, context).solve();
+}
+
+}  // namespace fitlet::linear

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "learners/linear/gram.hpp"
+
+// The step of a proximal Newton method: over some columns, find the u that minimises
+//
+//     |u|_1 + gradient'(u - w) + (u - w)' H (u - w) / 2,        H = curvature G,
+//
+// where G is the Gram matrix of the curved rows.
+namespace fitlet::linear {
+
+struct Lasso {
+  /// The columns that may change, in increasing order.
+  std::span<const RowIndex> columns;
+  double curvature;
+  /// These have a number for each column of the design.
+  const Vector& w;
+  const Vector& gradient;
+  /// How far each column may be from its condition of optimality.
+  const Vector& tolerance;
+  /// From 1. Work on columns stops early, after a time that grows as the square of this.
+  int effort = 1;
+};
+
+/// Both return w with u in its columns. The first reads the lower triangle of G, and the second a
+/// copy of the columns' entries in the curved rows.
+[[nodiscard]] Vector solve_lasso(const Lasso& lasso, const linalg::PaddedMatrix& gram,
+                                 const runtime::Context& context);
+[[nodiscard]] Vector solve_lasso(const Lasso& lasso, const Design& x, WeightedRows curved,
+                                 const runtime::Context& context);
+
+}  // namespace fitlet::linear

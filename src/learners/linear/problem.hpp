@@ -1,0 +1,122 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <utility>
+
+#include "fitlet/linear.hpp"
+#include "learners/linear/design.hpp"
+
+// Every loss is the distance, or the squared distance, from a row's score z = w'x to an interval:
+// [1, inf) for a positive row, (-inf, -1] for a negative one, and [y - epsilon, y + epsilon] for a
+// target. With the row's cost c = C weight, the L2-penalised problem and its dual are
+//
+//     min  |w|^2 / 2 + sum_i c_i |excess(z_i)|^p,                       p = 1 or 2,
+//     max  sum_i b_i edge_i - |X'b|^2 / 2 - (p = 2 ? sum_i b_i^2 / (4 c_i) : 0),
+//
+// where edge is the interval's lower end if b > 0 and else its upper end, and |b_i| <= c_i if p
+// = 1. The duality gap of any w and any such b is |w - X'b|^2 / 2 plus a part for each row, which
+// is 0 when -b_i is a derivative of that row's loss.
+namespace fitlet::linear {
+
+/// Numbers for each row, which start unset.
+template <class T = double>
+using PerRow = runtime::UnsetVector<T>;
+
+/// The open end of an interval. It is finite, so that 0 times it is 0.
+inline constexpr double unbounded = 1e200;
+
+/// Some rows of a Design, in increasing order, each with its interval and a weight above 0.
+struct Terms {
+  PerRow<RowIndex> rows;
+  PerRow<> lower;
+  PerRow<> upper;
+  PerRow<> weight;
+
+  [[nodiscard]] std::size_t size() const { return rows.size(); }
+
+  void resize(std::size_t count) {
+    rows.resize(count);
+    lower.resize(count);
+    upper.resize(count);
+    weight.resize(count);
+  }
+
+  /// Those at the given places.
+  [[nodiscard]] Terms at(std::span<const RowIndex> places) const {
+    return {pick(rows, places), pick(lower, places), pick(upper, places), pick(weight, places)};
+  }
+
+  template <class T>
+  [[nodiscard]] static PerRow<T> pick(const PerRow<T>& values, std::span<const RowIndex> places) {
+    PerRow<T> picked(places.size());
+    for (std::size_t k = 0; k < places.size(); ++k) picked[k] = values[places[k]];
+    return picked;
+  }
+};
+
+struct Problem {
+  const Design& x;
+  const Terms& terms;
+  bool squared;
+  double C;
+  /// The share of the objective that the duality gap must fall to.
+  double tol;
+  std::int64_t max_iter;
+  std::uint64_t seed;
+};
+
+/// Where a solver starts, and what it leaves.
+struct Solution {
+  /// As long as Design::zeros(), or empty to start from nothing.
+  Vector w{};
+  /// b_i / c_i for each of the terms, or empty if they are not known.
+  PerRow<> multipliers{};
+  /// The width that Newton's method last smoothed the loss over, or 0.
+  double band = 0;
+  LinearReport report{};
+
+  /// Reports a duality gap, and returns whether it is small enough.
+  bool judge(double objective, double gap, double tol) {
+    report.objective = objective;
+    report.gap = objective > 0 ? std::max(gap, 0.0) / objective : 0.0;
+    report.converged = std::isfinite(objective) && report.gap <= tol;
+    return report.converged;
+  }
+};
+
+/// What must be added to a score to bring it into its interval.
+inline double excess(double score, double lower, double upper) {
+  return std::min(std::max(score, lower), upper) - score;
+}
+
+inline double row_loss(double excess, double cost, bool squared) {
+  return cost * (squared ? excess * excess : std::abs(excess));
+}
+
+/// A small, quick generator (Steele, Lea and Flood's SplitMix64), for shuffles on the hot path.
+class QuickRandom {
+ public:
+  explicit QuickRandom(std::uint64_t seed) : state_(seed) {}
+
+  /// A number below `count`, which is at most 2^32.
+  std::size_t below(std::size_t count) {
+    std::uint64_t bits = state_ += 0x9E3779B97F4A7C15;
+    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9;
+    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB;
+    return ((bits >> 32) * count) >> 32;
+  }
+
+  template <class T>
+  void shuffle(std::span<T> values) {
+    for (std::size_t i = values.size(); i > 1; --i) std::swap(values[i - 1], values[below(i)]);
+  }
+
+ private:
+  std::uint64_t state_;
+};
+
+}  // namespace fitlet::linear

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <utility>
+
+#include "learners/linear/newton_system.hpp"
+#include "learners/linear/problem.hpp"
+
+namespace fitlet::linear {
+
+inline std::int64_t iteration_limit(const LinearOptions& options) {
+  return options.max_iter < 0 ? 1000 : options.max_iter;
+}
+
+/// Sets the warning of a model whose problems are all solved. Throws InvalidInput if one
+/// overflowed.
+void conclude(LinearModel& model, const LinearOptions& options);
+
+/// Solves for one set of terms, at one C after another. Each solution is the start of the next.
+class Solver {
+ public:
+  /// The arguments must outlive this. `start` holds weights to begin at, or is empty.
+  Solver(const Design& x, const Terms& terms, const LinearOptions& options, Vector start = {});
+
+  /// The result lasts until the next call.
+  const Solution& solve(double C, const runtime::Context& context);
+
+  /// Returns the latest solution's intercept, and sets it to 0. The caller moves the terms by it.
+  double take_intercept() { return x_.constant() * std::exchange(solution_.w[x_.features()], 0.0); }
+
+  /// Whether it begins with Newton's method, which can use all threads on one problem.
+  [[nodiscard]] static bool starts_with_newton(const Design& x, const LinearOptions& options);
+
+ private:
+  const Design& x_;
+  const Terms& terms_;
+  const LinearOptions& options_;
+  NewtonSystem system_;
+  Gram gram_;
+  Solution solution_;
+  bool by_newton_;
+  double last_c_ = 0;
+};
+
+}  // namespace fitlet::linear

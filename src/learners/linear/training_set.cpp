@@ -1,0 +1,169 @@
+#include "learners/linear/training_set.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+
+#include "fitlet/error.hpp"
+#include "learners/common/targets.hpp"
+#include "linalg/samples.hpp"
+
+namespace fitlet::linear {
+namespace {
+
+const Samples& checked(const Samples& x, std::span<const double> y,
+                       std::span<const double> sample_weight, const LinearOptions& options) {
+  validate(options);
+  learners::require_valid_shape(x);
+  learners::require_valid_targets(x.rows(), y, sample_weight);
+  linalg::require_valid_samples(x, "X", runtime::Context(options.n_jobs));
+  return x;
+}
+
+/// The weight of each label's rows.
+std::map<double, double> label_weights(std::span<const double> y, std::span<const double> weights) {
+  // Labels are mostly small whole numbers, which need no search. Neighbouring rows add to different
+  // tables, so that they do not wait for each other.
+  constexpr int least = -1;
+  constexpr std::size_t places = 128;
+  struct Tally {
+    double weight = 0;
+    bool seen = false;
+  };
+  std::array<std::array<Tally, places>, 4> tables{};
+  std::map<double, double> found;
+  for (std::size_t i = 0; i < y.size(); ++i) {
+    const double weight = weights.empty() ? 1.0 : weights[i];
+    const int whole = std::abs(y[i]) < places + least ? static_cast<int>(y[i]) : 0;
+    if (whole == y[i] && whole >= least) {
+      Tally& tally = tables[i % tables.size()][static_cast<std::size_t>(whole - least)];
+      tally = {tally.weight + weight, true};
+    } else {
+      found[y[i]] += weight;
+    }
+  }
+  for (const auto& table : tables) {
+    for (std::size_t place = 0; place < places; ++place) {
+      if (table[place].seen) found[static_cast<double>(place) + least] += table[place].weight;
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+TrainingSet::TrainingSet(const Samples& x, std::span<const double> y,
+                         std::span<const double> sample_weight, const LinearOptions& options,
+                         const runtime::Context& context,
+                         std::optional<std::span<const double>> classes)
+    : options_(options),
+      y_(y),
+      sample_weight_(sample_weight),
+      x_(checked(x, y, sample_weight, options),
+         options.fit_intercept ? options.intercept_scaling : 0.0, context) {
+  const bool whole = !classes;
+  if (classes) classes_.assign(classes->begin(), classes->end());
+  if (whole && !sample_weight.empty() && std::ranges::max(sample_weight) == 0) {
+    throw InvalidInput("sample_weight is zero for every row; at least one must be above zero");
+  }
+  if (classifies(options.loss)) weigh_classes(whole);
+}
+
+void TrainingSet::weigh_classes(bool need_two) {
+  std::map<double, double> weights = label_weights(y_, sample_weight_);
+  if (classes_.empty()) {
+    for (const auto& [label, weight] : weights) classes_.push_back(label);
+  }
+  if (classes_.size() < 2) {
+    throw InvalidInput("a classifier needs rows of at least 2 classes, but y has only one class");
+  }
+  double total = 0;
+  double present = 0;
+  for (const auto& [label, weight] : weights) {
+    total += weight;
+    present += weight > 0 ? 1 : 0;
+  }
+  std::size_t weighing = 0;
+  for (const double label : classes_) {
+    const auto given = options_.class_weight.find(label);
+    double factor = given == options_.class_weight.end() ? 1.0 : given->second;
+    if (options_.balance_classes && weights[label] > 0)
+      factor *= total / (present * weights[label]);
+    class_weight_.push_back(factor);
+    weighing += factor * weights[label] > 0 ? 1U : 0U;
+  }
+  if (need_two && weighing < 2) {
+    throw InvalidInput(fmt::format(
+        "a classifier needs rows of at least 2 classes, but the weights leave only {} class",
+        weighing));
+  }
+}
+
+Terms TrainingSet::terms(std::size_t score) const {
+  Terms terms;
+  terms.resize(y_.size());
+  std::size_t count = 0;
+  const auto add = [&](std::size_t row, double lower, double upper, double weight) {
+    terms.rows[count] = static_cast<RowIndex>(row);
+    terms.lower[count] = lower;
+    terms.upper[count] = upper;
+    terms.weight[count] = weight;
+    count += weight > 0 ? 1U : 0U;
+  };
+  if (classes_.empty()) {
+    for (std::size_t row = 0; row < y_.size(); ++row) {
+      add(row, y_[row] - options_.epsilon, y_[row] + options_.epsilon, sample_weight(row));
+    }
+  } else {
+    // Tables in place of branches, which the labels would defeat.
+    const bool two = classes_.size() == 2;
+    const std::size_t own = two ? 1 : score;
+    const double label = classes_[own];
+    const double lower[] = {-unbounded, 1};
+    const double upper[] = {-1, unbounded};
+    const double weight[] = {two ? class_weight_[0] : 1.0, class_weight_[own]};
+    for (std::size_t row = 0; row < y_.size(); ++row) {
+      const std::size_t side = y_[row] == label ? 1 : 0;
+      add(row, lower[side], upper[side], weight[side] * sample_weight(row));
+    }
+  }
+  terms.resize(count);
+  return terms;
+}
+
+Vector TrainingSet::weights_from(const LinearModel& model, std::size_t score) const {
+  Vector w = x_.zeros();
+  for (std::size_t j = 0; j < x_.features(); ++j) w[j] = model.weights(j, score);
+  if (x_.constant() > 0) w[x_.features()] = model.intercept[score] / x_.constant();
+  return w;
+}
+
+LinearModel blank_model(std::size_t features, std::span<const double> classes,
+                        const LinearOptions& options) {
+  const std::size_t scores = classes.size() > 2 ? classes.size() : 1;
+  const std::vector<double> sigmoids(options.probability ? scores : 0);
+  return {.loss = options.loss,
+          .penalty = options.penalty,
+          .classes = {classes.begin(), classes.end()},
+          .weights = Matrix(features, scores),
+          .intercept = std::vector<double>(scores),
+          .prob_a = sigmoids,
+          .prob_b = sigmoids,
+          .reports = std::vector<LinearReport>(scores)};
+}
+
+void store(const Solution& solution, std::size_t score, const LinearOptions& options,
+           LinearModel& model) {
+  for (std::size_t j = 0; j < model.features(); ++j) {
+    // The scores' weights are interleaved, and most of a text's are 0 and need no visit.
+    if (solution.w[j] != 0) model.weights(j, score) = solution.w[j];
+  }
+  if (options.fit_intercept)
+    model.intercept[score] = solution.w[model.features()] * options.intercept_scaling;
+  model.reports[score] = solution.report;
+}
+
+}  // namespace fitlet::linear

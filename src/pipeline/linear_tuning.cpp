@@ -1,0 +1,95 @@
+#include "fitlet/linear_tuning.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+#include <utility>
+
+#include "learners/common/targets.hpp"
+#include "pipeline/cross_validation.hpp"
+
+namespace fitlet {
+namespace {
+
+using pipeline::CrossValidation;
+
+/// The default grid. Standardised features mostly want a C near its start, and text one near its
+/// end.
+constexpr std::size_t grid_size = 8;
+constexpr double grid_step = 4;
+constexpr double first_c = 1.0 / 256;
+
+/// Fits one fold at each C, in increasing order.
+void run_path(CrossValidation& validation, CrossValidation::Round& round,
+              std::span<const double> Cs, const LinearOptions& options) {
+  std::vector<std::size_t> order(Cs.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::size_t c) { return Cs[c]; });
+  std::vector<double> increasing(Cs.begin(), Cs.end());
+  std::ranges::sort(increasing);
+  std::vector<LinearModel> models = fit_linear_path(round.train.x, round.train.y.values(),
+                                                    increasing, options, round.train.weights);
+  for (std::size_t step = 0; step < models.size(); ++step) {
+    const LinearSvm fitted(std::move(models[step]), options.n_jobs);
+    validation.record(round, order[step], fitted, round.test.x,
+                      {fitted.model().warning, fitted.model().iterations()});
+  }
+}
+
+}  // namespace
+
+double natural_c(const LinearOptions& options, std::span<const double> y,
+                 std::span<const double> sample_weight) {
+  // In the targets' unit u, the penalty grows as u or u^2, and so does the loss.
+  const bool squared_penalty = options.penalty == Penalty::l2;
+  if (classifies(options.loss) || squared_penalty == is_squared(options.loss)) return 1;
+  const double spread = target_spread(y, sample_weight);
+  return squared_penalty ? spread : 1 / spread;
+}
+
+SvmTuning tune_linear(const Samples& x, std::span<const double> y, const LinearOptions& options,
+                      std::span<const Fold> folds, std::vector<double> Cs, Scaling scaling,
+                      const ValidationOptions& validation) {
+  validate(options);
+  learners::require_valid_shape(x);
+  learners::require_valid_targets(x.rows(), y, validation.sample_weight);
+  const pipeline::Experiment experiment{
+      .x = x,
+      .y = {y.data(), y.size(), 1},
+      .task = classifies(options.loss) ? Task::classify : Task::regress,
+      .folds = folds,
+      .scaling = scaling,
+      .options = validation};
+  if (Cs.empty()) {
+    Cs = {first_c * natural_c(options, y, validation.sample_weight)};
+    while (Cs.size() < grid_size) Cs.push_back(grid_step * Cs.back());
+  }
+  LinearOptions each = options;
+  // Probabilities change no label, and take five more fits.
+  each.probability =
+      options.probability && scoring_named(validation.scoring, experiment.task).needs.probabilities;
+  const bool by_class_weight = validation.by_class_weight && validation.scoring.empty() &&
+                               (options.balance_classes || !options.class_weight.empty());
+
+  const std::function<bool(const SvmProgress&)> no_progress;
+  CrossValidation results(experiment, Cs.size(), no_progress);
+  results.run(1, runtime::Context(options.n_jobs), [&](CrossValidation::Round& round, std::size_t) {
+    if (by_class_weight) {
+      const SvmOptions weighing{.class_weight = options.class_weight,
+                                .balance_classes = options.balance_classes};
+      round.class_weight =
+          resolve(weighing, round.train.y.values(), round.train.weights).class_weight;
+    }
+    run_path(results, round, Cs, each);
+  });
+
+  SvmTuning tuning{.grid = {std::move(Cs), {0.0}}, .warning = results.warning()};
+  tuning.tol = options.tol;
+  for (std::size_t setting = 0; setting < tuning.grid.C.size(); ++setting) {
+    tuning.scores.push_back(results.score(setting));
+    if (tuning.scores.back().score > tuning.scores[tuning.best].score) tuning.best = setting;
+  }
+  return tuning;
+}
+
+}  // namespace fitlet
