@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -165,8 +164,8 @@ Equations with_wildest_first(const Matrix& rows, const std::vector<double>& wild
   const std::size_t n = estimate.features();
   std::vector<std::size_t> order(rows.columns());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(std::span(order).first(n), std::greater<>(),
-                           [&](std::size_t j) { return wildness[j]; });
+  std::ranges::sort(std::span(order).first(n), {},
+                    [&](std::size_t j) { return std::pair(-wildness[j], j); });
   PaddedMatrix columns(rows.columns(), rows.rows());
   for (std::size_t i = 0; i < rows.rows(); ++i) {
     for (std::size_t k = 0; k < order.size(); ++k) columns(k, i) = rows(i, order[k]);

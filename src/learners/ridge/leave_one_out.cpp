@@ -392,7 +392,9 @@ std::vector<double> LeaveOneOut::primal_error_sums(std::span<const double> alpha
 
 std::vector<double> LeaveOneOut::errors(std::span<const double> alphas) {
   std::optional<std::vector<double>> sums = by_dual_ ? dual_error_sums(alphas) : std::nullopt;
-  if (by_dual_ && !sums && !distinct_ && (distinct_ = DistinctRows::of(batch_))) {
+  const bool merges_repeats = by_dual_ && !sums && !distinct_;
+  if (merges_repeats) distinct_ = DistinctRows::of(batch_);
+  if (merges_repeats && distinct_) {
     merged_.emplace(batch_.x, distinct_->targets, distinct_->weights);
     kernel_ = rows_.emplace(*merged_, blank_.estimate.options.fit_intercept, context_).kernel();
     sums = dual_error_sums(alphas);
