@@ -34,7 +34,7 @@ void DataArguments::declare_options(Command& command, const Status& status, bool
   command.group("Layout, found from the data unless given");
   command.listed("format", options.format, format_names);
   const auto mark = [&](const char* name, std::optional<char>& value,
-                        char (*parse)(const std::string&)) {
+                        char (*parse)(std::string_view)) {
     command.option(spelled(name), "CHAR", help_of(name),
                    [&value, parse](const std::string& text) { value = parse(text); });
   };
