@@ -138,7 +138,8 @@ HWY_NOINLINE void read_batch(const char* text, const std::uint32_t* ends, char d
     if constexpr (Words == 3) {
       shrink[at] = grow[at] = 1;
       exponent_sizes[at] = 0;
-      if (const int exponent = exponent_before(end); exponent >= 0 && ends[at] - ends[at - 1] > 5) {
+      if (const int exponent = exponent_before(end);
+          exponent >= 0 && ends[at] - *(ends + at - 1) > 5) {
         const int negative = end[-3] == '-' ? 1 : 0;
         shrink[at] = powers_of_ten[exponent * negative];
         grow[at] = powers_of_ten[exponent * (1 - negative)];
