@@ -27,12 +27,12 @@ Outcome lend(Shared<Kind>& core, Preparation& preparation, const Learn& learn) {
   Model model(OnlineRidge(1, 1));
   return core.write([&](Kind& learner) -> Outcome {
     if (PyGILState_Check() == 0) return std::nullopt;
-    model.learner = std::move(learner);
-    std::move(preparation).give_to(model);
     const auto give_back = [&](Model* lent) {
       learner = std::get<Kind>(std::move(lent->learner));
       preparation = Preparation::taken_from(*lent);
     };
+    model.learner = std::move(learner);
+    std::move(preparation).give_to(model);
     const std::unique_ptr<Model, decltype(give_back)> loan(&model, give_back);
     return learn(model);
   });

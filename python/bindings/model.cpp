@@ -65,6 +65,7 @@ void name_columns(Model& model, const Texts& features, const Texts& targets, con
 /// The name, the role, the fill and the categories of each column.
 auto columns_of(const Preparation& self) {
   std::vector<std::tuple<nb::bytes, std::string, double, Texts>> columns;
+  columns.reserve(self.schema.columns.size());
   for (const Column& column : self.schema.columns) {
     columns.emplace_back(to_python(column.name),
                          role_names.at(static_cast<std::size_t>(column.role)), column.fill,

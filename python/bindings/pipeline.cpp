@@ -73,6 +73,7 @@ void set_search(Recipe& recipe, std::vector<double> c, std::vector<double> gamma
 /// A classifier makes a class of every value, which for amounts is a slip, and can take hours.
 void refuse_amounts(const Schema& schema, const DataSummary& /*summary*/) {
   std::vector<double> numbers;
+  numbers.reserve(schema.labels.size());
   for (const std::string& label : schema.labels) numbers.push_back(data::to_number(label));
   const auto is_text = [](double number) { return std::isnan(number); };
   const auto is_whole = [](double number) { return number == std::floor(number); };
