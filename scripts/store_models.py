@@ -64,6 +64,8 @@ def store_from_python() -> None:
         "one_class": fitlet.OneClassSVM(nu=0.3).fit(X),
         "fixed_point": fitlet.FixedPointSVC().fit((X - X.min()) / np.ptp(X), classes),
         "precomputed": fitlet.SVR(kernel="precomputed").fit(X[:3] @ X[:3].T, y[:3]),
+        "linear_svc": fitlet.LinearSVC(probability=True).fit(X, classes),
+        "linear_svr": fitlet.LinearSVR().fit(X, y),
     }.items():
         estimator.save(FOLDER / f"{name}.fitlet")
         record_predictions(name, "numbers.csv")

@@ -86,7 +86,7 @@ TEST_P(LinearKernels, EveryStorageReachesOneObjectiveAndReportsIt) {
   for (const auto& [rows, features] : {std::pair(2501, 11), std::pair(37, 301)}) {
     for (LinearOptions options : objectives) {
       options.tol = 1e-8;
-      Data data = make_data(rows, features, 0.2, options.loss);
+      Data data = make_data(rows, features, 0.28, options.loss);
       const std::vector<float> narrow(data.x.values().begin(), data.x.values().end());
       std::ranges::copy(narrow, data.x.values().begin());
       const SparseMatrix sparse = sparse_of(data.x);

@@ -193,6 +193,15 @@ def test_converges_on_wide_rows_with_a_timestamp(name):
     assert model.objective_[0] == pytest.approx(make(name).fit(X, y).objective_[0], rel=5e-3)
 
 
+@pytest.mark.parametrize("shape", [(50, 3), (5000, 3), (60, 3000, 0.02)])
+def test_a_wild_target_counts_as_any_far_one(shape):
+    X, y = problem("epsilon", *shape)
+    y[4] = 100
+    expected = LinearSVR(tol=1e-9).fit(X, y).predict(X)
+    y[4] = 1e15
+    assert_allclose(LinearSVR().fit(X, y).predict(X), expected, atol=0.05)
+
+
 @pytest.mark.parametrize("class_weight", [None, "balanced", {0: 5, 1: 0.2}])
 @pytest.mark.parametrize("classes", [2, 3])
 def test_classes_and_their_weights_are_scikit_learns(classes, class_weight):

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "learners/linear/row_kernels.hpp"
@@ -26,11 +27,55 @@ constexpr double dense_row_cost = 4;
 constexpr double least_density_to_fill = 0.3;
 constexpr std::size_t most_values_to_fill = std::size_t{1} << 22;
 
+/// Dense rows are copied to sparse ones if they are this wide, at most this share of their values is
+/// not 0, and the copy has at most so many. Narrower or fuller rows are quicker as they are.
+constexpr std::size_t least_features_to_thin = 256;
+constexpr double most_density_to_thin = 0.25;
+constexpr std::size_t most_entries_to_thin = std::size_t{5} << 19;
+/// The rows that the density is estimated from.
+constexpr std::size_t rows_for_density = 16;
+
 /// The multiply-adds of a matrix product that take as long as one unit of cost.
 constexpr double multiply_adds_per_cost = 16;
 
 /// A run of rows costs about this much, which is well under a millisecond.
 constexpr double cost_per_run = 1e6;
+
+/// Returns false, soon, if a sparse copy of `x` would not pay or would be too large.
+bool copy_entries(const MatrixView& x, SparseMatrix& copy, const runtime::Context& context) {
+  if (x.columns() < least_features_to_thin) return false;
+  const auto append = [&](std::size_t row, std::size_t count) {
+    copy.indices.resize(count + x.columns());
+    copy.values.resize(count + x.columns());
+    x.visit_row(row, [&](const auto* value) {
+      for (std::size_t j = 0; j < x.columns(); ++j, value += x.column_stride()) {
+        copy.indices[count] = static_cast<std::int32_t>(j);
+        copy.values[count] = *value;
+        count += *value != 0 ? 1U : 0U;
+      }
+    });
+    return count;
+  };
+  double sampled = 0;
+  for (std::size_t k = 0; k < rows_for_density; ++k) {
+    sampled += static_cast<double>(append(k * x.rows() / rows_for_density, 0));
+  }
+  const double expected = sampled / rows_for_density * static_cast<double>(x.rows());
+  const double most = std::min(static_cast<double>(most_entries_to_thin),
+                               most_density_to_thin * static_cast<double>(x.rows() * x.columns()));
+  if (expected > most) return false;
+  copy.indices.reserve(static_cast<std::size_t>(most) + 2 * x.columns());
+  copy.values.reserve(copy.indices.capacity());
+  std::size_t count = 0;
+  for (std::size_t row = 0; row < x.rows(); ++row) {
+    context.poll();
+    count = append(row, count);
+    if (static_cast<double>(count) > most) return false;
+    copy.row_starts.push_back(static_cast<std::int64_t>(count));
+  }
+  copy.column_count = x.columns();
+  return true;
+}
 
 }  // namespace
 
@@ -51,6 +96,11 @@ Design::Design(const Samples& x, double constant, const runtime::Context& contex
       storage_ = given;
       return;
     }
+  } else if (SparseMatrix copy; copy_entries(*dense, copy, context)) {
+    entries_ = std::move(copy);
+    row_entries_ = static_cast<double>(entries_.row_starts.back()) / static_cast<double>(rows_);
+    storage_ = SparseView(entries_);
+    return;
   } else if (dense->type() != ElementType::uint8 && dense->column_stride() == 1) {
     dense->visit_row(0, [&]<class T>(const T* start) {
       if constexpr (std::floating_point<T>) storage_ = DenseRows<T>{start, dense->row_stride()};

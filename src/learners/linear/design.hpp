@@ -86,6 +86,7 @@ class Design {
   /// The rows, if the caller's cannot be read quickly in place.
   runtime::UnsetVector<double> doubles_;
   runtime::UnsetVector<float> floats_;
+  SparseMatrix entries_;
   Storage storage_;
 };
 

@@ -1,7 +1,9 @@
 #include "learners/linear/hessian.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
+#include <vector>
 
 #include "linalg/triangular.hpp"
 
@@ -18,6 +20,10 @@ constexpr double residual_share = 0.4;
 /// the penalty puts at 1, and none would leave the features' scales in (Hsia, Chiang and Lin,
 /// 2018).
 constexpr double diagonal_share = 0.01;
+
+/// If G is singular, most eigenvalues are 1 and take a single step together. Then only columns whose
+/// diagonal is this many times the median are scaled, such as a timestamp.
+constexpr double outstanding_in_medians = 1e4;
 
 /// If rounding makes the matrix indefinite, its diagonal grows by the first share, and by the
 /// factor more at each further failure.
@@ -48,8 +54,16 @@ void InverseHessian::apply(Vector& vector) const {
   linalg::multiply_lower_transposed(factor_, vector.data());
 }
 
-Preconditioner diagonal_preconditioner(Vector diagonal, double curvature) {
-  for (double& value : diagonal) value = 1 / (1 + diagonal_share * curvature * value);
+Preconditioner diagonal_preconditioner(Vector diagonal, double curvature, bool singular) {
+  double share = diagonal_share * curvature;
+  if (singular) {
+    std::vector<double> used;
+    std::ranges::copy_if(diagonal, std::back_inserter(used), [](double value) { return value > 0; });
+    const auto middle = used.begin() + std::ssize(used) / 2;
+    std::ranges::nth_element(used, middle);
+    if (!used.empty()) share = std::min(share, 1 / (outstanding_in_medians * *middle));
+  }
+  for (double& value : diagonal) value = 1 / (1 + share * value);
   return [inverse = std::move(diagonal)](Vector& vector) {
     std::ranges::transform(vector, inverse, vector.begin(), std::multiplies());
   };

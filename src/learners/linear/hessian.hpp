@@ -27,8 +27,8 @@ using GramProduct = std::function<void(const Vector& direction, Vector& product)
 /// Multiplies a vector by something like H^-1.
 using Preconditioner = std::function<void(Vector&)>;
 
-/// From the diagonal of G.
-[[nodiscard]] Preconditioner diagonal_preconditioner(Vector diagonal, double curvature);
+/// From the diagonal of G, which is `singular` if it has fewer rows than columns.
+[[nodiscard]] Preconditioner diagonal_preconditioner(Vector diagonal, double curvature, bool singular = false);
 
 struct ConjugateResult {
   Vector step;

@@ -131,14 +131,17 @@ LossSums sum_losses(const RowRun& run, double C, bool squared) {
     const VecF64 scores = at.load(run.scores);
     const VecF64 lower = at.load(run.lower);
     const VecF64 upper = at.load(run.upper);
-    const VecF64 distance = hn::Abs(excesses(scores, lower, upper));
-    const VecF64 loss = hn::Set(f64, C) * at.load(run.weight) * distance;
+    const VecF64 excess = excesses(scores, lower, upper);
+    const VecF64 distance = hn::Abs(excess);
+    const VecF64 cost = hn::Set(f64, C) * at.load(run.weight);
+    const VecF64 loss = cost * distance;
     losses = losses + (squared ? loss * distance : loss);
     // The dual variables of a squared loss are its own derivatives, and leave no gap.
     if (squared) return;
     const VecF64 dual = at.load(run.duals);
     const VecF64 edge = hn::IfThenElse(dual > hn::Zero(f64), lower, upper);
-    gaps = gaps + hn::NegMulAdd(dual, edge - scores, loss);
+    // loss - dual (edge - score), in a form that is exactly 0 at a bound, however wild the target.
+    gaps = gaps + (hn::CopySign(cost, excess) - dual) * excess + dual * (excess - (edge - scores));
   });
   return {sum_lanes(losses), sum_lanes(gaps)};
 }

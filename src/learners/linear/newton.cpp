@@ -35,17 +35,6 @@ constexpr double stage_accuracy = 0.1;
 /// The fit gives up after this many steps in a row that rounding alone could account for.
 constexpr int most_idle_steps = 8;
 
-/// The mean distance of the scores from their intervals at w = 0: the unit of the targets.
-double unit_of(const Terms& terms) {
-  double sum = 0;
-  double weight = 0;
-  for (std::size_t i = 0; i < terms.size(); ++i) {
-    sum += terms.weight[i] * std::abs(excess(0, terms.lower[i], terms.upper[i]));
-    weight += terms.weight[i];
-  }
-  return sum > 0 ? sum / weight : 1.0;
-}
-
 class Newton {
  public:
   /// If `rough`, an estimate of the gap will do.
@@ -56,7 +45,7 @@ class Newton {
         solution_(solution),
         rough_(rough),
         context_(context),
-        unit_(problem.squared ? 1.0 : unit_of(problem.terms)),
+        unit_(problem.unit),
         smooth_(problem.x, problem.terms, {2 * problem.C, unbounded}, context) {}
 
   void solve() {
@@ -77,7 +66,7 @@ class Newton {
 
       const double allowed = problem_.tol * report.objective;
       const bool band_matters = sums.gap > 0.8 * allowed;
-      const bool at_rounding = left <= std::numeric_limits<double>::epsilon() * report.objective;
+      const bool at_rounding = left <= negligible(report.objective);
       idle = at_rounding && (!band_matters || at_narrowest()) ? idle + 1 : 0;
       double accuracy = stage_accuracy * sums.gap;
       if (band_matters && left <= accuracy) {
@@ -100,6 +89,9 @@ class Newton {
  private:
   [[nodiscard]] SmoothLoss rounded_loss() const {
     return {problem_.C / solution_.band, problem_.C};
+  }
+  [[nodiscard]] double negligible(double objective) const {
+    return std::numeric_limits<double>::epsilon() * problem_.tame_share * objective;
   }
   [[nodiscard]] bool at_narrowest() const { return solution_.band <= narrowest_band * unit_; }
 
@@ -132,14 +124,14 @@ class Newton {
     }
     const Terms sample = problem_.terms.at(places);
     // The sample's own minimum is about this far from the true one.
-    const double tol = 0.3 * static_cast<double>(columns) / static_cast<double>(count);
+    const double tol = 0.3 * problem_.tame_share * static_cast<double>(columns) / static_cast<double>(count);
     const Problem smaller{problem_.x,
                           sample,
                           problem_.squared,
                           problem_.C * rows_per_sampled,
                           tol,
                           most_sample_iterations,
-                          problem_.seed};
+                          problem_.seed, unit_, problem_.tame_share};
     Solution found;
     Newton(smaller, system_, found, true, context_).solve();
     solution_.w = std::move(found.w);
@@ -169,7 +161,7 @@ class Newton {
     if (solution_.judge(objective, sums.gap + squares / 2, problem_.tol)) return true;
 
     // Once the steps gain next to nothing, the part of the gradient that is rounding is left out.
-    if (left > std::numeric_limits<double>::epsilon() * objective) return false;
+    if (left > negligible(objective)) return false;
     return solution_.judge(objective, sums.gap + l2_gap(gradient, smooth_.gradient_rounding()),
                            problem_.tol);
   }

@@ -67,6 +67,10 @@ struct Problem {
   double tol;
   std::int64_t max_iter;
   std::uint64_t seed;
+  /// The typical distance of a score from its interval at w = 0: the unit of the targets.
+  double unit;
+  /// The share of the loss there that is not due to wild targets. `tol` already counts it.
+  double tame_share;
 };
 
 /// Where a solver starts, and what it leaves.

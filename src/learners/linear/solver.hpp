@@ -31,6 +31,15 @@ class Solver {
   [[nodiscard]] static bool starts_with_newton(const Design& x, const LinearOptions& options);
 
  private:
+  /// A wild target hardly moves a fit whose loss is not squared, but it can be nearly all of the
+  /// objective. So the tolerance is a share of the rest.
+  void measure_targets();
+  /// Rescales the solution's multipliers for another C.
+  void move_to(double C);
+  /// Solves for some smaller values of C first. With a large C and fewer curved rows than columns,
+  /// Newton steps from afar are cut short by one row after another.
+  void approach(const Problem& problem, const runtime::Context& context);
+
   const Design& x_;
   const Terms& terms_;
   const LinearOptions& options_;
@@ -39,6 +48,8 @@ class Solver {
   Solution solution_;
   bool by_newton_;
   double last_c_ = 0;
+  double unit_ = 1;
+  double tame_share_ = 1;
 };
 
 }  // namespace fitlet::linear

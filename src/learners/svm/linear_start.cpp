@@ -78,7 +78,7 @@ bool LinearStart::seed(Dual& dual, double safe, const runtime::Context& context)
     terms.weight[k] = std::max(dual.upper[i], -dual.lower[i]);
   }
 
-  const LinearOptions options{.loss = LinearLoss::hinge,
+  const LinearOptions options{.loss = LinearLoss::epsilon_insensitive,
                               .tol = by_newton(x_) ? newton_gap : coordinates_gap};
   linear::Solver solver(x_, terms, options);
   for (int round = 0; round < most_rounds; ++round) {
