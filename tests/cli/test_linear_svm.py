@@ -15,7 +15,7 @@ def wine(cli):
     frame = load_wine(as_frame=True).frame
     frame["target"] = np.array(["barolo", "grignolino", "barbera"])[frame["target"]]
     frame.to_csv(cli.folder / "wine.csv", index=False)
-    return pd.read_csv(cli.folder / "wine.csv", float_precision="round_trip")
+    return pd.read_csv(cli.folder / "wine.csv")
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from dask.base import compute, persist
+from dask.base import persist
 from dask.delayed import delayed
 from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
@@ -93,8 +93,9 @@ def fit_linear(estimator: BaseLinear, blocks_of: Callable[[Callable[..., Any]], 
     if not blank._objective()[0].startswith("squared"):
         raise ValueError(f"fitlet.dask.fit needs a squared loss, got loss={blank.loss!r}")
     # The scheduler keeps the recipe of each block, and makes it again if its worker is lost.
-    blocks = persist(*blocks_of(lambda *parts: read_block(blank, *parts)))
-    found = compute(*map(delayed(_summary), blocks))
+    recipes = blocks_of(lambda *parts: read_block(blank, *parts))
+    blocks = persist(*recipes)  # type: ignore[no-untyped-call]
+    found = delayed([delayed(_summary)(block) for block in blocks]).compute()
     weighed = [each is not None and each.weights.any() for each in found]
     summaries = [each for each in found if each is not None]
     if not summaries:

@@ -30,6 +30,13 @@ constexpr int sweeps_per_review = 8;
 /// the first sweeps say little about the later ones.
 constexpr double least_share_before_leaving = 0.05;
 
+/// Where sweeps are slow on a loss that is not squared, Newton's method without a factor takes
+/// about this many times its usual cost. With less, it takes over problems that sweeps would soon
+/// finish.
+constexpr double cost_of_crawling = 100;
+/// A relative gap beyond this comes from a column of huge values, which sweeps never get past.
+constexpr double hopeless_gap = 1e6;
+
 /// With a larger relative gap, the dual variables are a worse start for Newton's method than none.
 constexpr double largest_gap_to_hand_on = 0.3;
 
@@ -225,12 +232,15 @@ class CoordinateDescent {
   [[nodiscard]] bool newton_is_quicker(double gap_before, double gap) const {
     // Newton's method, too, works mostly on the rows that are still active.
     const double share = static_cast<double>(order_.size()) / static_cast<double>(terms_.size());
-    const double rival = newton_cost(x_, terms_.size(), problem_.squared, share);
+    double rival = newton_cost(x_, terms_.size(), problem_.squared, share);
+    const bool hopeless = !(gap < hopeless_gap);
+    const bool rival_crawls = !problem_.squared && x_.columns() > Gram::most_columns && !hopeless;
+    if (rival_crawls) rival *= cost_of_crawling;
+    if (solution_.report.iterations > problem_.max_iter / 2) return !rival_crawls || !(gap < 1);
     if (spent_ < least_share_before_leaving * rival) return false;
-    if (!(gap < gap_before)) return spent_ > rival || !(gap < 1);
+    if (!(gap < gap_before)) return spent_ > rival || (!(gap < 1) && !rival_crawls);
     const double reviews_left = std::log(gap / problem_.tol) / std::log(gap_before / gap);
-    return reviews_left * sweeps_per_review * sweep_cost(x_, order_.size()) > 2 * rival ||
-           solution_.report.iterations > problem_.max_iter / 2;
+    return reviews_left * sweeps_per_review * sweep_cost(x_, order_.size()) > 2 * rival;
   }
 
   bool finish(bool done) {

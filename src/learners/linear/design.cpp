@@ -27,8 +27,8 @@ constexpr double dense_row_cost = 4;
 constexpr double least_density_to_fill = 0.3;
 constexpr std::size_t most_values_to_fill = std::size_t{1} << 22;
 
-/// Dense rows are copied to sparse ones if they are this wide, at most this share of their values is
-/// not 0, and the copy has at most so many. Narrower or fuller rows are quicker as they are.
+/// Dense rows are copied to sparse ones if they are this wide, at most this share of their values
+/// is not 0, and the copy has at most so many. Narrower or fuller rows are quicker as they are.
 constexpr std::size_t least_features_to_thin = 256;
 constexpr double most_density_to_thin = 0.25;
 constexpr std::size_t most_entries_to_thin = std::size_t{5} << 19;

@@ -21,8 +21,8 @@ constexpr double residual_share = 0.4;
 /// 2018).
 constexpr double diagonal_share = 0.01;
 
-/// If G is singular, most eigenvalues are 1 and take a single step together. Then only columns whose
-/// diagonal is this many times the median are scaled, such as a timestamp.
+/// If G is singular, most eigenvalues are 1 and take a single step together. Then only columns
+/// whose diagonal is this many times the median are scaled, such as a timestamp.
 constexpr double outstanding_in_medians = 1e4;
 
 /// If rounding makes the matrix indefinite, its diagonal grows by the first share, and by the
@@ -58,7 +58,8 @@ Preconditioner diagonal_preconditioner(Vector diagonal, double curvature, bool s
   double share = diagonal_share * curvature;
   if (singular) {
     std::vector<double> used;
-    std::ranges::copy_if(diagonal, std::back_inserter(used), [](double value) { return value > 0; });
+    std::ranges::copy_if(diagonal, std::back_inserter(used),
+                         [](double value) { return value > 0; });
     const auto middle = used.begin() + std::ssize(used) / 2;
     std::ranges::nth_element(used, middle);
     if (!used.empty()) share = std::min(share, 1 / (outstanding_in_medians * *middle));

@@ -28,7 +28,8 @@ using GramProduct = std::function<void(const Vector& direction, Vector& product)
 using Preconditioner = std::function<void(Vector&)>;
 
 /// From the diagonal of G, which is `singular` if it has fewer rows than columns.
-[[nodiscard]] Preconditioner diagonal_preconditioner(Vector diagonal, double curvature, bool singular = false);
+[[nodiscard]] Preconditioner diagonal_preconditioner(Vector diagonal, double curvature,
+                                                     bool singular = false);
 
 struct ConjugateResult {
   Vector step;

@@ -124,14 +124,17 @@ class Newton {
     }
     const Terms sample = problem_.terms.at(places);
     // The sample's own minimum is about this far from the true one.
-    const double tol = 0.3 * problem_.tame_share * static_cast<double>(columns) / static_cast<double>(count);
+    const double tol =
+        0.3 * problem_.tame_share * static_cast<double>(columns) / static_cast<double>(count);
     const Problem smaller{problem_.x,
                           sample,
                           problem_.squared,
                           problem_.C * rows_per_sampled,
                           tol,
                           most_sample_iterations,
-                          problem_.seed, unit_, problem_.tame_share};
+                          problem_.seed,
+                          unit_,
+                          problem_.tame_share};
     Solution found;
     Newton(smaller, system_, found, true, context_).solve();
     solution_.w = std::move(found.w);

@@ -56,7 +56,8 @@ ConjugateResult NewtonSystem::iterate(WeightedRows curved, double curvature, con
   if (!inverse_) {
     Vector diagonal = x_.zeros();
     x_.add_squares(curved.rows, curved.weights, diagonal, context);
-    precondition = diagonal_preconditioner(std::move(diagonal), curvature, curved.rows.size() < x_.columns());
+    precondition =
+        diagonal_preconditioner(std::move(diagonal), curvature, curved.rows.size() < x_.columns());
   }
   const auto multiply = [&](const Vector& direction, Vector& product) {
     std::ranges::fill(product, 0.0);

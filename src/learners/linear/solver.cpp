@@ -21,8 +21,8 @@ namespace {
 constexpr double wild_in_medians = 100;
 constexpr std::size_t rows_for_median = 255;
 
-/// Solver::approach() takes at most so many stages, this factor apart and each to this gap. It begins
-/// where C |x|^2 is about the last number; below that, a stage says little about the next.
+/// Solver::approach() takes at most so many stages, this factor apart and each to this gap. It
+/// begins where C |x|^2 is about the last number; below that, a stage says little about the next.
 constexpr int most_approach_stages = 4;
 constexpr double approach_factor = 8;
 constexpr double approach_tol = 1e-2;
@@ -61,7 +61,9 @@ Solver::Solver(const Design& x, const Terms& terms, const LinearOptions& options
 }
 
 void Solver::measure_targets() {
-  const auto size_of = [&](std::size_t i) { return std::abs(excess(0, terms_.lower[i], terms_.upper[i])); };
+  const auto size_of = [&](std::size_t i) {
+    return std::abs(excess(0, terms_.lower[i], terms_.upper[i]));
+  };
   std::vector<double> sizes;
   for (std::size_t i = 0; i < terms_.size(); i += 1 + terms_.size() / rows_for_median) {
     if (size_of(i) > 0) sizes.push_back(size_of(i));
@@ -94,7 +96,9 @@ const Solution& Solver::solve(double C, const runtime::Context& context) {
                         C,
                         options_.tol * tame_share_,
                         iteration_limit(options_),
-                        options_.random_state, unit_, tame_share_};
+                        options_.random_state,
+                        unit_,
+                        tame_share_};
   solution_.report = {};
   if (options_.penalty == Penalty::l1) {
     solve_by_proximal_newton(problem, gram_, solution_, context);
@@ -104,17 +108,20 @@ const Solution& Solver::solve(double C, const runtime::Context& context) {
   move_to(C);
   if (!by_newton_) {
     if (solve_by_coordinates(problem, solution_, context)) return solution_;
-    by_newton_ = true;
-    if (cold && x_.columns() > Gram::most_columns) approach(problem, context);
+    // Without a factor Newton's method is a last resort, so the next C gets its own try.
+    by_newton_ = x_.columns() <= Gram::most_columns;
+    if (cold && !by_newton_) approach(problem, context);
   }
   solve_by_newton(problem, system_, solution_, context);
+  if (problem.squared) solution_.multipliers.clear();
   return solution_;
 }
 
 void Solver::move_to(double C) {
   // A dual variable that is not at its bound is likelier to keep its value than its share of C.
   for (double& multiplier : solution_.multipliers) {
-    if (is_squared(options_.loss) || std::abs(multiplier) < 1) multiplier *= std::min(last_c_ / C, 1.0);
+    if (is_squared(options_.loss) || std::abs(multiplier) < 1)
+      multiplier *= std::min(last_c_ / C, 1.0);
   }
   last_c_ = C;
 }
