@@ -93,13 +93,14 @@ double spin_multiply_adds(std::size_t rounds) {
   return lanes * static_cast<double>(rounds);
 }
 
-void print_peak_rate(std::size_t threads) {
+void print_peak_rate(const fitlet::runtime::Context& team) {
+  const std::size_t threads = team.threads();
   double best = 0.0;
   for (int round = 0; round < 60; ++round) {
     std::vector<double> counts(threads);
     const auto start = Clock::now();
     fitlet::runtime::run_team(
-        threads, [&](std::size_t member) { counts[member] = spin_multiply_adds(5'000'000); });
+        team, [&](std::size_t member) { counts[member] = spin_multiply_adds(5'000'000); });
     best = std::max(best, counts[0] * static_cast<double>(threads) / seconds_since(start));
   }
   std::printf("{\"multiply_adds_per_second\": %.6g}\n", best);
@@ -116,7 +117,7 @@ int main(int count, char** arguments) {  // NOLINT(bugprone-exception-escape)
   const double forgetting = words.size() > 4 ? std::stod(words[4]) : 1.0;
   const std::size_t timed_rows = words.size() > 5 ? std::stoul(words[5]) : 1;
   if (name == "peak") {
-    print_peak_rate(fitlet::runtime::Context(threads).threads());
+    print_peak_rate(fitlet::runtime::Context(threads));
   } else if (name == "paper") {
     race(bench::PaperLoops(n, l, threads), n, l, timed_rows);
   } else if (name == "eigen") {

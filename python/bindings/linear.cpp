@@ -83,6 +83,7 @@ LinearSvm make_svm(std::string_view loss, std::string_view penalty, std::size_t 
 /// The arguments of make_svm() from `coef` on.
 auto parts_of(LinearModel model) {
   std::vector<ReportRow> reports;
+  reports.reserve(model.reports.size());
   for (const LinearReport& report : model.reports) {
     reports.emplace_back(report.iterations, report.objective, report.gap, report.converged);
   }
