@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "fitlet/error.hpp"
 #include "fitlet/linear.hpp"
@@ -46,11 +45,13 @@ void for_each_score(const TrainingSet& set, const runtime::Context& context, con
 /// of the two sides. Each fold's fit starts at `w`, the fit on all rows.
 learners::Sigmoid fit_sigmoid(const TrainingSet& set, const Terms& terms, double C, const Vector& w,
                               const runtime::Context& context) {
-  PerRow<RowIndex> order(terms.size());
-  std::iota(order.begin(), order.end(), RowIndex{0});
-  QuickRandom(set.options().random_state).shuffle(std::span(order));
-  const auto negatives =
-      std::ranges::stable_partition(order, [&](RowIndex i) { return terms.lower[i] > 0; });
+  PerRow<RowIndex> order;
+  PerRow<RowIndex> negatives;
+  for (RowIndex i = 0; i < terms.size(); ++i) (terms.lower[i] > 0 ? order : negatives).push_back(i);
+  QuickRandom random(set.options().random_state);
+  random.shuffle(std::span(order));
+  random.shuffle(std::span(negatives));
+  order.insert(order.end(), negatives.begin(), negatives.end());
   std::vector<std::size_t> fold_of(terms.size());
   for (std::size_t k = 0; k < order.size(); ++k)
     fold_of[order[k]] = k % learners::probability_folds;

@@ -64,10 +64,12 @@ bool LinearStart::seed(Dual& dual, double safe, const runtime::Context& context)
   if (!pays(dual.size(), x_.features(), x_.sparse() != nullptr)) return false;
   if (!(std::max(std::ranges::max(dual.upper), -std::ranges::min(dual.lower)) < safe)) return false;
   // The variables are in runs of increasing rows, one for each class.
-  std::vector<RowIndex> order = row_range(0, dual.size());
-  std::ranges::inplace_merge(
-      order, order.begin() + (std::ranges::is_sorted_until(dual.rows) - dual.rows.begin()), {},
-      [&](RowIndex i) { return dual.rows[i]; });
+  const auto cut =
+      static_cast<std::size_t>(std::ranges::is_sorted_until(dual.rows) - dual.rows.begin());
+  const auto row_of = [&](RowIndex i) { return dual.rows[i]; };
+  std::vector<RowIndex> order(dual.size());
+  std::ranges::merge(row_range(0, cut), row_range(cut, dual.size()), order.begin(), {}, row_of,
+                     row_of);
   linear::Terms terms;
   terms.resize(order.size());
   for (std::size_t k = 0; k < order.size(); ++k) {
