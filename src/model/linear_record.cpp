@@ -42,6 +42,7 @@ std::vector<LinearReport> read_reports(const Archive& archive) {
     refuse_entry("linear.iterations");
   }
   std::vector<LinearReport> reports;
+  reports.reserve(iterations.size());
   for (std::size_t k = 0; k < iterations.size(); ++k) {
     reports.push_back({iterations[k], objectives[k], gaps[k], converged[k] != 0});
   }
