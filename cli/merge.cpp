@@ -11,12 +11,13 @@ namespace {
 struct MergeArguments {
   std::vector<std::filesystem::path> models;
   std::filesystem::path output;
+  bool same_start = false;
   ReportArguments report;
 };
 
 void run(const MergeArguments& arguments) {
   claim_output(arguments.output);
-  const MergedModel merged = merge_files(arguments.models);
+  const MergedModel merged = merge_files(arguments.models, arguments.same_start);
   if (!merged.warning.empty()) warn(merged.warning);
   arguments.report.save_and_print(merged.model, arguments.output);
 }
@@ -30,6 +31,9 @@ void declare_merge(Command& command) {
   command
       .path("-o,--output", "MODEL", "Where to save the model of all those rows", arguments->output)
       .required();
+  command.flag("--same-start",
+               "Take models that began with the same rows, and count those for each",
+               arguments->same_start);
   arguments->report.declare(command);
   command.examples(
       "  fitlet merge north.fitlet south.fitlet -o all.fitlet\n"

@@ -32,6 +32,11 @@ class Lineage {
   [[nodiscard]] bool includes(const Lineage& other) const;
   [[nodiscard]] bool empty() const { return digest_ == 0 && merged_.empty(); }
 
+  /// This lineage with a stamp: a name for the model as it is now, made of the `means` of its
+  /// columns in any order. Stamps tell apart models that began with the same rows.
+  [[nodiscard]] Lineage stamped(std::span<const double> means, std::uint64_t rows) const;
+  [[nodiscard]] bool shares_a_stamp(const Lineage& other) const;
+
   /// Makes the model another shard than one that has learned equal rows with another `label`.
   void distinguish(std::uint64_t label);
 
@@ -49,8 +54,8 @@ class Lineage {
 
   /// Adds the shards of a model that has learned `rows` rows.
   void add(const Lineage& other, std::uint64_t rows);
-  /// Gives up the names that come from few rows, and that of a merged shard if these are its rows.
-  /// Returns whether rows may now be left without a name.
+  /// Gives up all stamps, the names that come from few rows, and that of a merged shard if these
+  /// are its rows. Returns whether rows may now be left without a name.
   bool unlearn(const Samples& x, const MatrixView& y, std::span<const double> weights);
 
  private:

@@ -73,7 +73,8 @@ void add_classes(Model& model, std::span<const std::string> labels);
 /// Shards may differ in their classes, their categories, their column order and their highest
 /// LIBSVM index. One that is already merged in is refused; see Lineage. Returns false if there may
 /// be gaps that could not be refilled, and so keep the fill of their own shard.
-bool merge(Model& model, const Model& other);
+/// `same_start` is that of OnlineRidge::merge().
+bool merge(Model& model, const Model& other, bool same_start = false);
 
 struct MergedModel {
   Model model;
@@ -82,7 +83,8 @@ struct MergedModel {
 };
 
 /// Merges two model files or more, with one in memory at a time beside the result.
-[[nodiscard]] MergedModel merge_files(std::span<const std::filesystem::path> paths);
+[[nodiscard]] MergedModel merge_files(std::span<const std::filesystem::path> paths,
+                                      bool same_start = false);
 
 struct SelectedModel {
   /// It takes the same files as the whole one, and needs only the columns that it uses.

@@ -113,7 +113,7 @@ struct RidgeSelection;
 /// memory is O(n^2 + nl) however many rows there are. Empty `weights` mean 1 for every row.
 ///
 /// A wrong size, a negative weight, or a value that is NaN or beyond +-1e100 throws InvalidInput
-/// and leaves the model unchanged. So does a row with several wild cells, each over 1e9 times the
+/// and leaves the model unchanged. So does a row with several wild cells, each over 1e11 times the
 /// other values of its column. Const methods may run concurrently.
 ///
 /// Reference: Pahikkala et al., "A Parallel Online Regularized Least-Squares Machine Learning
@@ -172,7 +172,11 @@ class OnlineRidge {
   /// Adds the rows that `other` has learned, counting the penalty once. Throws InvalidInput if the
   /// models differ in size or options, have forgetting or a window, or hold the same shard: one
   /// is a copy of the other, at whatever age, or both have merged such copies.
-  void merge(const OnlineRidge& other);
+  ///
+  /// Models that began with the same rows pass for such copies. With `same_start` they are merged
+  /// all the same, and those rows count once for each. Only a model that was merged in this way
+  /// before, and has not changed since, is then refused.
+  void merge(const OnlineRidge& other, bool same_start = false);
 
   /// Picks `count` features greedily by the regularised objective, from the state alone.
   [[nodiscard]] RidgeSelection select(std::size_t count) const;

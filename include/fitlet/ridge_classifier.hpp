@@ -44,7 +44,7 @@ class OnlineRidgeClassifier {
   /// A class goes with its last row.
   void unlearn(const Samples& x, std::span<const int> labels, std::span<const double> weights = {});
   /// The classes are united.
-  void merge(const OnlineRidgeClassifier& other);
+  void merge(const OnlineRidgeClassifier& other, bool same_start = false);
   /// The same model, with labels[k] in place of classes()[k].
   [[nodiscard]] OnlineRidgeClassifier relabelled(std::span<const int> labels) const;
 
@@ -89,7 +89,9 @@ class OnlineRidgeMultiLabel {
   [[nodiscard]] Matrix predict(const Samples& x) const;
 
   void unlearn(const Samples& x, const MatrixView& labels, std::span<const double> weights = {});
-  void merge(const OnlineRidgeMultiLabel& other) { scores_.merge(other.scores_); }
+  void merge(const OnlineRidgeMultiLabel& other, bool same_start = false) {
+    scores_.merge(other.scores_, same_start);
+  }
 
   /// The regression on -1 and +1, which has the decision function and the weights.
   [[nodiscard]] const OnlineRidge& scores() const { return scores_; }

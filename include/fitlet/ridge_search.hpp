@@ -31,6 +31,7 @@ struct AlphaSearch {
 
 /// Tries default_alphas(), and goes on past the end that has the least error for as long as that
 /// falls by 0.1% a decade; but not to an alpha so small that rounding would decide the weights.
+/// Before it goes up, it leaves out of the errors any row with a cell far outside its column.
 [[nodiscard]] AlphaSearch choose_alpha(const Samples& x, const MatrixView& y,
                                        const RidgeOptions& options = {},
                                        std::span<const double> weights = {});

@@ -204,8 +204,8 @@ void bind_updates(nb::module_& module) {
     auto [predicted, summary] = on_input<Model&>(predict_and_learn)(model, input, options);
     return std::pair(to_numpy(std::move(predicted)), std::move(summary));
   });
-  module.def("merge", [](Model& model, const Model& other) {
-    return without_gil([&] { return merge(model, other); });
+  module.def("merge", [](Model& model, const Model& other, bool same_start) {
+    return without_gil([&] { return merge(model, other, same_start); });
   });
   module.def("add_classes",
              [](Model& model, const Texts& labels) { add_classes(model, from_python(labels)); });

@@ -138,10 +138,10 @@ nb::class_<Shared<Learner>> bind_learner(nb::module_& module, const char* name) 
              return learner.predict(x);
            }))
       .def("merge",
-           [](Self& self, const Self& other) {
+           [](Self& self, const Self& other, bool same_start) {
              const Learner theirs =
                  other.read_without_gil([](const Learner& learner) { return learner; });
-             self.write_without_gil([&](Learner& learner) { learner.merge(theirs); });
+             self.write_without_gil([&](Learner& learner) { learner.merge(theirs, same_start); });
            })
       .def("rename", rename<Learner>)
       .def("select",

@@ -26,15 +26,16 @@ Model in_schema(Model shard, const Schema& schema, std::span<const std::size_t> 
 }
 
 /// Merges models that have one schema. Returns whether their gaps now have one fill.
-bool merge_alike(Model& ours, Model& theirs) {
+bool merge_alike(Model& ours, Model& theirs, bool same_start) {
   std::optional<RowSums> all;
   if (ours.ledger && theirs.ledger) {
     all = pipeline::sums_of_all_rows(ours);
     pipeline::add(*all, pipeline::sums_of_all_rows(theirs).value());
   }
   // One schema has one task, and so one kind of online learner.
-  pipeline::with_online_learner(
-      ours, [&]<class Kind>(Kind& kind) { kind.merge(std::get<Kind>(theirs.learner)); });
+  pipeline::with_online_learner(ours, [&]<class Kind>(Kind& kind) {
+    kind.merge(std::get<Kind>(theirs.learner), same_start);
+  });
   const bool filled = pipeline::has_fills(ours.schema);
   if (!all || (filled && all->weight > 0.0 &&
                !pipeline::move_gaps(ours, std::array{&*ours.ledger, &*theirs.ledger},
@@ -48,7 +49,7 @@ bool merge_alike(Model& ours, Model& theirs) {
 
 }  // namespace
 
-bool merge(Model& model, const Model& other) {
+bool merge(Model& model, const Model& other, bool same_start) {
   const auto their_rows = static_cast<double>(regression_of(other).rows_seen());
   const double all_rows = their_rows + static_cast<double>(regression_of(model).rows_seen());
   const data::UnitedSchema united =
@@ -59,18 +60,18 @@ bool merge(Model& model, const Model& other) {
                                                united.second_classes.end());
   Model ours = in_schema(model, united.schema, united.first_places, our_classes);
   Model theirs = in_schema(other, united.schema, united.second_places, their_classes);
-  const bool exact = merge_alike(ours, theirs);
+  const bool exact = merge_alike(ours, theirs, same_start);
   model = std::move(ours);
   return exact;
 }
 
-MergedModel merge_files(std::span<const std::filesystem::path> paths) {
+MergedModel merge_files(std::span<const std::filesystem::path> paths, bool same_start) {
   if (paths.size() < 2) throw InvalidOption("merge needs two models or more");
   MergedModel merged{Model::load(paths.front())};
   for (std::size_t next = 1; next < paths.size(); ++next) {
     const Model other = Model::load(paths[next]);
     try {
-      if (merge(merged.model, other)) continue;
+      if (merge(merged.model, other, same_start)) continue;
     } catch (const InvalidInput& error) {
       throw InvalidInput(fmt::format("{}{} and {}: {}", paths.front().string(),
                                      next > 1 ? " to " + paths[next - 1].string() : "",

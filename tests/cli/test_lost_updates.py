@@ -48,6 +48,19 @@ def test_a_stream_replaces_no_other_file(cli):
     assert rows_in(cli, "empty") == 60
 
 
+@pytest.mark.usefixtures("base")
+def test_streams_from_one_base_are_merged_once_if_asked(cli):
+    for name, first in (("a", 50), ("b", 100)):
+        cli.run("stream", "base", "-o", name, input=rows(first, first + 50))
+    assert "--same-start" in cli.error("merge", "a", "b", "-o", "all")
+    assert cli.json("merge", "a", "b", "--same-start", "-o", "all")["rows"] == 200
+    assert "same shard" in cli.error("merge", "all", "a", "--same-start", "-o", "all")
+    cli.run("unlearn", "all", "base.csv", "-o", "all")
+    cli.run("ridge", "-", "-o", "whole", input=rows(0, 150))
+    merged, whole = (fitlet.load(cli.folder / name).coef_ for name in ("all", "whole"))
+    np.testing.assert_allclose(merged, whole)
+
+
 def test_merging_a_folder_twice_is_refused_and_a_new_shard_is_added_in_place(cli):
     for name, first in zip("abc", (0, 50, 100), strict=True):
         cli.run("ridge", "-", "-o", name, input=rows(first, first + 50))

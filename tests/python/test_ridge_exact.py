@@ -181,6 +181,64 @@ def test_timestamps_with_gaps_are_not_wild():
     assert exact_ridge(X, y).error_of(OnlineRidge().fit(X, y)) < TOLERANCE
 
 
+def by_rows(model, X, y):
+    for row, target in zip(X, y, strict=True):
+        model.learn_one(row, target)
+    return model
+
+
+def test_heavy_tails_and_a_clock_that_is_set_late_are_not_wild():
+    rng = np.random.default_rng(5)
+    counts = np.column_stack([rng.integers(1, 100, (60, 2)), rng.normal(size=60)])
+    y = counts @ [0.1, -0.2, 3] + rng.normal(size=60)
+    clocks = counts.copy()
+    counts[30, :2] = 2e12, 7e11
+    clocks[:3, :2] = [[0, 0], [0, 1], [1, 1]]
+    clocks[3:, :2] += 1.7e9 + 1000 * np.arange(57)[:, None]
+    for X in (counts, clocks):
+        for model in (OnlineRidge().fit(X, y), by_rows(OnlineRidge(), X, y)):
+            np.testing.assert_allclose(model.coef_, exact_ridge(X, y).coef, rtol=1e-5)
+
+
+@pytest.mark.parametrize("trouble", ["most rows", "a constant column", "small columns"])
+def test_several_wild_cells_are_refused_whatever_their_columns_are_like(trouble):
+    rng = np.random.default_rng(6)
+    X, y = rng.normal(size=(50, 3)), rng.normal(size=50)
+    X[:, :2] *= 1e-4 if trouble == "small columns" else 1
+    if trouble == "a constant column":
+        X[:, 0] = 5
+    X[10 : 45 if trouble == "most rows" else 11, :2] = 2e9 if trouble == "small columns" else 1e20
+    for learn in (OnlineRidge.fit, by_rows):
+        with pytest.raises(ValueError, match="row 10 has several wild cells"):
+            learn(OnlineRidge(), X, y)
+
+
+@pytest.mark.parametrize("fill", [1e20, np.float32(9.96921e36), -3.4028235e38])
+@pytest.mark.parametrize("options", [{}, {"window": 100}, {"fit_intercept": False}])
+def test_fill_values_in_the_first_rows_do_not_spoil_the_rest(fill, options):
+    rng = np.random.default_rng(7)
+    X, y = rng.normal(size=(30, 3)), rng.normal(size=30)
+    model = OnlineRidge(**options)
+    with pytest.raises(ValueError, match="row 0 has several wild cells"):
+        model.learn_one([fill, fill, 1.0], 1.0)
+    with pytest.raises(ValueError, match="row 1 has several wild cells"):
+        by_rows(model, [X[0], [fill, fill, 1.0]], y[:2])
+    exact = exact_ridge(X, y, fit_intercept=model.fit_intercept)
+    assert exact.error_of(by_rows(model, X[1:], y[1:])) < TOLERANCE
+
+
+@pytest.mark.parametrize("fill", [-9999, 1e20, 9.96921e36])
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+def test_one_wild_cell_does_not_choose_alpha(fill, form):
+    rng = np.random.default_rng(8)
+    X = rng.normal(size=(200, 4))
+    y = X @ [1, 2, 3, 4] + rng.normal(size=200)
+    X[0, 1] = fill
+    model = OnlineRidgeCV().fit(form(X), y)
+    assert model.alpha_ == OnlineRidgeCV().fit(X[1:], y[1:]).alpha_
+    np.testing.assert_allclose(model.coef_, exact_ridge(X, y, model.alpha_).coef, rtol=TOLERANCE)
+
+
 def test_unlearn_keeps_nine_digits_or_refuses():
     accepted = 0
     for seed in range(300):

@@ -1,6 +1,7 @@
 """A merge counts no shard twice, and refuses none that is separate."""
 
 import copy
+import itertools
 import pickle
 
 import numpy as np
@@ -47,6 +48,23 @@ def test_shards_that_begin_with_the_same_idle_rows_are_separate(learn):
     rows, y = X.copy(), Y.round()
     rows[:100] = rows[200:300] = y[:100] = y[200:300] = 0
     assert learn(rows[:200], y[:200]).merge(learn(rows[200:], y[200:])).n_samples_seen_ == 400
+
+
+@pytest.mark.parametrize("kind", [OnlineRidge, OnlineRidgeClassifier])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_models_that_began_alike_are_merged_once_if_asked(kind, fit_intercept):
+    y = Y.round()
+    parts = [np.r_[:20, at : at + 50] for at in (50, 100, 150)]
+    a, b, c = (by_rows(kind(fit_intercept=fit_intercept), X[part], y[part]) for part in parts)
+    with pytest.raises(ValueError, match="same_start"):
+        a.merge(b)
+    merged = copy.copy(a).merge(b, same_start=True).merge(c, same_start=True)
+    for repeat, same_start in itertools.product((a, b, c), (True, False)):
+        with pytest.raises(ValueError, match="same shard"):
+            merged.merge(repeat, same_start=same_start)
+    rows = np.concatenate(parts)
+    whole = kind(fit_intercept=fit_intercept).fit(X[rows], y[rows])
+    assert_allclose(merged.coef_, whole.coef_, atol=1e-12)
 
 
 def test_a_shard_whose_rows_were_unlearned_can_come_back():

@@ -267,13 +267,15 @@ class BaseRidge(Storable, BaseEstimator):
             self.__dict__.pop(scores, None)
         return self
 
-    def _merge(self: Self, other: Self) -> None:
-        self._ridge.merge(other._ridge)
+    def _merge(self: Self, other: Self, same_start: bool) -> None:
+        self._ridge.merge(other._ridge, same_start)
 
-    def merge(self: Self, other: Self) -> Self:
+    def merge(self: Self, other: Self, *, same_start: bool = False) -> Self:
         """Add the rows that another model has learned, as if this one had learned them too.
 
         Raises ValueError if the two hold the same shard, whose rows would then count twice.
+        Models that began with the same rows pass for one shard; `same_start` merges them all the
+        same, and counts those rows once for each.
         """
         if not isinstance(other, BaseRidge) or is_classifier(self) != is_classifier(other):
             raise ValueError(f"cannot merge {type(other).__name__} into {type(self).__name__}")
@@ -287,9 +289,9 @@ class BaseRidge(Storable, BaseEstimator):
             ours, theirs = merged._names(), other._names()
             moved = ours is not None and theirs is not None and list(ours) != list(theirs)
             if merged is self and (moved or self._preparation or other._preparation):
-                _prepared.merge(self, other)
+                _prepared.merge(self, other, same_start)
                 return self
-            merged._merge(other)
+            merged._merge(other, same_start)
             self._adopt(
                 merged._ridge, ours, _preparation=merged._preparation, **merged._target_attributes()
             )

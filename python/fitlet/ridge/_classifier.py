@@ -120,14 +120,14 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
     def _go_on(self, method: str, block: Block) -> Any:
         return self._call(self._learning(), method, block, self._names())
 
-    def _merge(self, other: Any) -> None:
+    def _merge(self, other: Any, same_start: bool) -> None:
         if self._multi_label != other._multi_label:
             raise ValueError("cannot merge a multi-label model with a multi-class one")
         if self._multi_label:
-            return super()._merge(other)
+            return super()._merge(other, same_start)
         classes = _united(self.classes_, other.classes_)
         ridge = self._numbered_for(classes)
-        ridge.merge(other._numbered_for(classes))
+        ridge.merge(other._numbered_for(classes), same_start)
         self._adopt(ridge, self._names(), classes_=classes, _preparation=self._preparation)
 
     def partial_fit(

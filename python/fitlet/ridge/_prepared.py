@@ -132,7 +132,7 @@ def learn_one(estimator: Any, x: Any, y: Any, weight: float | None) -> None:
         learn(estimator, "learn_one", row, targets, weight)
 
 
-def merge(estimator: Any, other: Any) -> None:
+def merge(estimator: Any, other: Any, same_start: bool) -> None:
     """Merge as `fitlet merge` does, which pairs columns, categories and classes by name."""
     ours, theirs = estimator._names(), other._names()
     for plain, prepared in ((estimator, other._preparation), (other, estimator._preparation)):
@@ -143,7 +143,7 @@ def merge(estimator: Any, other: Any) -> None:
         [""] * estimator.n_features_in_ if estimator._preparation or other._preparation else ()
     )
     model = estimator._as_model(unnamed if theirs is None else theirs)
-    refilled = _core.merge(model, other._as_model(unnamed if ours is None else ours))
+    refilled = _core.merge(model, other._as_model(unnamed if ours is None else ours), same_start)
     if not refilled and estimator._preparation and other._preparation:
         warn(
             "any missing cells keep the fill of their own shard, so the model may differ a little "

@@ -25,6 +25,7 @@ target_sources(fitlet PRIVATE
   null_vectors.cpp
   online_ridge.cpp
   options.cpp
+  outlying_rows.cpp
   predict.cpp
   removal_guard.cpp
   ridge_kernels.cpp

@@ -5,6 +5,7 @@
 #include "fitlet/error.hpp"
 #include "fitlet/ridge_search.hpp"
 #include "learners/ridge/leave_one_out.hpp"
+#include "learners/ridge/outlying_rows.hpp"
 
 namespace fitlet {
 namespace {
@@ -84,6 +85,26 @@ void extend(AlphaGrid& grid, LeaveOneOut& left_out, int step, int direction, boo
   grid.resize(worth_keeping);
 }
 
+/// The weights with none for outlying rows; empty if there are no such rows, or too many to be odd.
+///
+/// Left out, such a row is predicted so badly that only an alpha that wipes out every weight would
+/// help. It cannot be predicted from the others, and so must not choose alpha.
+std::vector<double> weights_without_outliers(const ridge::Batch& batch) {
+  // With less, a few fill values in a short table would stay; with more, heavy tails would lose
+  // rows that are typical of them.
+  constexpr double largest_share = 0.2;
+  std::vector<double> weights(batch.rows(), 1.0);
+  std::ranges::copy(batch.weights, weights.begin());
+  const auto weighted = [&] {
+    return static_cast<double>(std::ssize(weights) - std::ranges::count(weights, 0.0));
+  };
+  const double before = weighted();
+  for (const std::size_t row : ridge::outlying_rows(batch)) weights[row] = 0.0;
+  const double gone = before - weighted();
+  if (gone == 0.0 || gone > largest_share * before) weights.clear();
+  return weights;
+}
+
 AlphaSearch search(const Samples& x, const MatrixView& y, std::span<const double> alphas,
                    RidgeOptions options, std::span<const double> weights, bool extends) {
   if (alphas.empty()) throw InvalidInput("alphas is empty");
@@ -106,6 +127,11 @@ AlphaSearch search(const Samples& x, const MatrixView& y, std::span<const double
     extend(grid, left_out, least_default_step, -1, true);
     grid.reverse();
   } else if (extends && grid.errors.back() == least) {
+    if (const std::vector<double> fewer = weights_without_outliers(batch); !fewer.empty()) {
+      AlphaSearch found = search(x, y, alphas, options, fewer, true);
+      found.model.fit(x, y, weights);
+      return found;
+    }
     // More penalty can only save what the weights' variance costs, about n / m of the error.
     const double variance_share =
         static_cast<double>(blank.estimate.features()) / static_cast<double>(batch.rows());

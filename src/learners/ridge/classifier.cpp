@@ -178,11 +178,12 @@ void OnlineRidgeClassifier::unlearn(const Samples& x, std::span<const int> label
   }
 }
 
-void OnlineRidgeClassifier::merge(const OnlineRidgeClassifier& other) {
+void OnlineRidgeClassifier::merge(const OnlineRidgeClassifier& other, bool same_start) {
   OnlineRidgeClassifier theirs = other;
   for (const int label : classes_) theirs.add_class(label);
-  with_classes(theirs.classes_,
-               [&](OnlineRidgeClassifier& model) { model.indicators_.merge(theirs.indicators_); });
+  with_classes(theirs.classes_, [&](OnlineRidgeClassifier& model) {
+    model.indicators_.merge(theirs.indicators_, same_start);
+  });
 }
 
 OnlineRidgeClassifier OnlineRidgeClassifier::relabelled(std::span<const int> labels) const {

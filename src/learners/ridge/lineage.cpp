@@ -17,6 +17,8 @@ constexpr std::uint8_t rows_in_a_name = 16;
 /// is given. The next bit is set if the name comes from enough rows to give none of them away.
 constexpr std::uint64_t first_rows_byte = 0xff;
 constexpr std::uint64_t many_rows_bit = 0x100;
+/// Set in stamps, and in no other name.
+constexpr std::uint64_t stamp_bit = 0x200;
 
 constexpr std::size_t own_words = 5;
 
@@ -75,7 +77,7 @@ std::vector<std::int64_t> Lineage::words() const {
 }
 
 std::uint64_t Lineage::own_name() const {
-  const std::uint64_t name = with_first_rows_byte(mixed(digest_, label_), digest_);
+  const std::uint64_t name = with_first_rows_byte(mixed(digest_, label_), digest_) & ~stamp_bit;
   return changes_ == rows_in_a_name ? name | many_rows_bit : name & ~many_rows_bit;
 }
 
@@ -92,6 +94,22 @@ bool Lineage::overlaps(const Lineage& other) const {
 bool Lineage::includes(const Lineage& other) const {
   return (other.digest_ == 0 || has(other.own_name())) &&
          std::ranges::all_of(other.merged_, [&](const Shard& shard) { return has(shard.name); });
+}
+
+Lineage Lineage::stamped(std::span<const double> means, std::uint64_t rows) const {
+  Lineage result = *this;
+  if (rows == 0) return result;
+  std::uint64_t hash = 0;
+  for (const double mean : means) hash += entry_hash(0, mean);
+  result.merged_.push_back({mixed(mixed(own_name(), rows), hash) | stamp_bit, 0});
+  std::ranges::sort(result.merged_, {}, &Shard::name);
+  return result;
+}
+
+bool Lineage::shares_a_stamp(const Lineage& other) const {
+  return std::ranges::any_of(other.merged_, [&](const Shard& shard) {
+    return (shard.name & stamp_bit) != 0 && has(shard.name);
+  });
 }
 
 void Lineage::distinguish(std::uint64_t label) { label_ = mixed(label_, label); }
@@ -134,6 +152,7 @@ void Lineage::add(const Lineage& other, std::uint64_t rows) {
 }
 
 bool Lineage::unlearn(const Samples& x, const MatrixView& y, std::span<const double> weights) {
+  std::erase_if(merged_, [](const Shard& shard) { return (shard.name & stamp_bit) != 0; });
   Lineage given;
   given.take(x, y, weights);
   const auto is_given = [&](const Shard& shard) {

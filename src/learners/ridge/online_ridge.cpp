@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "fitlet/error.hpp"
+#include "fitlet/options.hpp"
 #include "fitlet/ridge.hpp"
 #include "learners/ridge/backlog.hpp"
 #include "learners/ridge/combine.hpp"
@@ -52,6 +53,18 @@ void require_valid(std::span<const double> values, std::string_view name) {
   throw InvalidInput("the row overflows the model; rescale the data");
 }
 
+Lineage stamped_lineage(const OnlineRidge& model) {
+  const Matrix halves = model.state().means;
+  std::vector<double> means(halves.columns());
+  for (std::size_t j = 0; j < means.size(); ++j) means[j] = halves(0, j) + halves(1, j);
+  // Without an intercept no means are kept, so the weights must tell.
+  if (!model.options().fit_intercept) {
+    const Matrix weights = model.coef();
+    means.assign(weights.values().begin(), weights.values().end());
+  }
+  return model.lineage().stamped(means, model.rows_seen());
+}
+
 // These two stay out of line, so that the short paths around them need no stack frame.
 
 [[gnu::noinline]] void learn_any_row(Engine& engine, std::span<const double> x,
@@ -71,6 +84,8 @@ void require_valid(std::span<const double> values, std::string_view name) {
     engine.map->transform_one(x, engine.mapped_row);
     row = engine.mapped_row.data();
   }
+  // A first row is its own mean, so the filter sees nothing in it.
+  if (estimate.weight_sum == 0.0 && weight > 0.0) ridge::require_learnable(estimate, row);
   const ridge::WildRowFilter filter{estimate};
   const bool learned =
       estimate.options.window != 0
@@ -209,15 +224,20 @@ void OnlineRidge::unlearn(const Samples& x, const MatrixView& y, std::span<const
   }
 }
 
-void OnlineRidge::merge(const OnlineRidge& other) {
+void OnlineRidge::merge(const OnlineRidge& other, bool same_start) {
   ridge::require_compatible(engine(), other.engine());
-  if (lineage_.overlaps(other.lineage_)) {
+  Lineage ours = same_start ? stamped_lineage(*this) : lineage_;
+  const Lineage theirs = same_start ? stamped_lineage(other) : other.lineage_;
+  if (same_start ? ours.shares_a_stamp(theirs) : ours.overlaps(theirs)) {
     throw InvalidInput(
         "cannot merge models that hold the same shard, since its rows would count twice\n"
-        "  hint: add only new shards to a merged model, or merge the shards alone afresh");
+        "  hint: add only new shards to a merged model, or merge the shards alone afresh" +
+        (same_start ? ""
+                    : "; if they only began with the same rows, give " + spelled("same_start")));
   }
   ridge::merge(engine(), other.engine());
-  lineage_.add(other.lineage_, other.rows_seen());
+  ours.add(theirs, other.rows_seen());
+  lineage_ = std::move(ours);
 }
 
 OnlineRidge OnlineRidge::rearranged(std::size_t features,

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <optional>
 #include <string>
@@ -15,25 +16,36 @@
 namespace fitlet::ridge {
 namespace {
 
-/// A wild cell is at least this large, and this many times the ordinary values of its column. Just
-/// below it, the weights keep about seven digits. A higher value would let through rows that cost
-/// more; a lower one would refuse data with heavy tails.
-constexpr double wild_ratio = 1e9;
+/// A wild cell is this many times the ordinary values of its column. Just below it, the weights
+/// keep about seven digits. A higher value would let through rows that cost more; a lower one would
+/// refuse data with heavy tails, and timestamps that follow those of a clock that was not yet set.
+constexpr double wild_ratio = 1e11;
+
+/// A wild cell is also at least this large. With less, ordinary data would pay for the closer look;
+/// with more, fill values would pass in columns of small numbers.
+constexpr double least_wild_size = 1e9;
 
 /// Cells within this factor of their column's largest do not count among its ordinary values. It
 /// must be below wild_ratio, and high enough that different fill values fall together.
 constexpr double outlier_band = 1e6;
 
+/// Whether files or instruments write this for a missing value: CMIP, FITS tables, Ferret, GrADS,
+/// netCDF, SCPI, Surfer and rasters. They are compared as the float32 that most of them are.
+bool is_usual_fill(double value) {
+  constexpr std::array fills{1e20,       1e30,   1e34,    9.99e33,    1e36,
+                             9.96921e36, 9.9e37, 9.91e37, 1.70141e38, 3.4028235e38};
+  constexpr double float_rounding = 1e-6;
+  return std::ranges::any_of(fills, [&](double fill) {
+    return std::fabs(std::fabs(value) / fill - 1.0) < float_rounding;
+  });
+}
+
 /// What the ordinary values of a column are like.
 struct ColumnScale {
-  /// Their size, or 0 if there are none.
-  double size = 0.0;
+  /// Their size, or infinity if there are none.
+  double size = HUGE_VAL;
   /// If they are all equal, they say nothing that a wild cell could hide.
   bool varies = false;
-
-  [[nodiscard]] bool finds_wild(double value) const {
-    return varies && std::fabs(value) >= wild_ratio * std::max(size, 1.0);
-  }
 };
 
 ColumnScale learned_scale(const Estimate& estimate, std::size_t feature) {
@@ -46,25 +58,44 @@ ColumnScale learned_scale(const Estimate& estimate, std::size_t feature) {
           squares > least_squares_per_penalty * estimate.penalty[feature]};
 }
 
-/// The first two features whose cell is_wild(feature), if there are two.
+using FeaturePair = std::optional<std::pair<std::size_t, std::size_t>>;
+
+/// The first two features whose cell is large and is_wild(feature), if there are two.
 template <class IsWild>
-std::optional<std::pair<std::size_t, std::size_t>> two_wild_cells(const double* x,
-                                                                  std::size_t features,
-                                                                  const IsWild& is_wild) {
+FeaturePair two_wild_cells(const double* x, std::size_t features, const IsWild& is_wild) {
   std::optional<std::size_t> first;
   for (std::size_t j = 0; j < features; ++j) {
-    if (std::fabs(x[j]) < wild_ratio || !is_wild(j)) continue;
+    if (std::fabs(x[j]) < least_wild_size || !is_wild(j)) continue;
     if (first) return std::pair(*first, j);
     first = j;
   }
   return std::nullopt;
 }
 
+/// Two cells that are wild by scale_of(feature), if the row would hide what some column has shown.
+/// A usual fill value needs no such proof: it would hide what the column is yet to show.
+template <class ScaleOf>
+FeaturePair harmful_cells(const double* x, std::size_t features, const ScaleOf& scale_of) {
+  const auto is_wild = [&](std::size_t j) {
+    return std::fabs(x[j]) >= least_wild_size && std::fabs(x[j]) >= wild_ratio * scale_of(j).size;
+  };
+  for (std::size_t j = 0; j < features; ++j) {
+    if (is_wild(j) && (scale_of(j).varies || is_usual_fill(x[j])))
+      return two_wild_cells(x, features, is_wild);
+  }
+  return std::nullopt;
+}
+
+/// A model's first row has no others to be compared with, and would spoil all that follow.
+FeaturePair fills_in_first_row(const double* x, std::size_t features) {
+  return two_wild_cells(x, features, [&](std::size_t j) { return is_usual_fill(x[j]); });
+}
+
 [[noreturn]] void refuse(std::string_view row, const double* x,
                          std::pair<std::size_t, std::size_t> cells) {
   throw InvalidInput(fmt::format(
       "{} has several wild cells: feature {} is {:g} and feature {} is {:g} (all counted from 0), "
-      "over 1e9 times the other values there, which rounding would wipe out\n"
+      "so large that rounding would wipe out the other values there\n"
       "  hint: if they mark missing values, fill them in or remove the row",
       row, cells.first, x[cells.first], cells.second, x[cells.second]));
 }
@@ -112,6 +143,8 @@ std::vector<ColumnScale> scales_with(const Estimate& estimate, const Batch& batc
     double most_ordinary = -HUGE_VAL;
     /// The ordinary cells, less the others.
     double majority = 0.0;
+    /// Whether the others all have one size, as a fill value has.
+    bool one_large_value = true;
   };
   const std::size_t n = estimate.features();
   std::vector<Tally> tallies(n);
@@ -124,7 +157,10 @@ std::vector<ColumnScale> scales_with(const Estimate& estimate, const Batch& batc
       Tally& tally = tallies[j];
       const bool ordinary = outlier_band * std::fabs(x[j]) < tally.largest;
       tally.majority += ordinary ? 1.0 : -1.0;
-      if (!ordinary) continue;
+      if (!ordinary) {
+        tally.one_large_value &= std::fabs(x[j]) == tally.largest;
+        continue;
+      }
       tally.least_ordinary = std::min(tally.least_ordinary, x[j]);
       tally.most_ordinary = std::max(tally.most_ordinary, x[j]);
     }
@@ -133,9 +169,14 @@ std::vector<ColumnScale> scales_with(const Estimate& estimate, const Batch& batc
   for (std::size_t j = 0; j < n; ++j) {
     const Tally& tally = tallies[j];
     ColumnScale& scale = scales[j] = learned_scale(estimate, j);
-    scale.size = std::max({scale.size, -tally.least_ordinary, tally.most_ordinary});
-    // Where most cells are large, as timestamps are, the small ones are the odd ones.
-    scale.varies |= tally.least_ordinary < tally.most_ordinary && tally.majority > 0.0;
+    const bool learned = std::isfinite(scale.size);
+    // Large cells that differ are the column's real values if they are most of it, as timestamps
+    // are, or if all the others are equal, as the zeros among amounts are.
+    const bool ordinary_vary = tally.least_ordinary < tally.most_ordinary;
+    const bool shows_scale = tally.one_large_value || (tally.majority > 0.0 && ordinary_vary);
+    if (tally.least_ordinary > tally.most_ordinary || !(learned || shows_scale)) continue;
+    scale.size = std::max({learned ? scale.size : 0.0, -tally.least_ordinary, tally.most_ordinary});
+    scale.varies |= ordinary_vary && shows_scale;
   }
   return scales;
 }
@@ -143,7 +184,8 @@ std::vector<ColumnScale> scales_with(const Estimate& estimate, const Batch& batc
 }  // namespace
 
 bool may_hold_wild_cells(std::span<const double> values) {
-  return !(linalg::dot(values.data(), values.data(), values.size()) < 2 * wild_ratio * wild_ratio);
+  return !(linalg::dot(values.data(), values.data(), values.size()) <
+           2 * least_wild_size * least_wild_size);
 }
 
 void require_learnable(const Estimate& estimate, const Batch& batch, std::uint64_t rows_before) {
@@ -151,9 +193,11 @@ void require_learnable(const Estimate& estimate, const Batch& batch, std::uint64
   if (batch.accepted || estimate.options.random_features != 0) return batch.x.require_valid();
   if (!has_row_with_two_large_cells(batch)) return;
   const std::vector<ColumnScale> scales = scales_with(estimate, batch);
+  const bool alone = batch.rows() == 1 && estimate.weight_sum == 0.0;
   visit_features(batch, [&](std::size_t row, const double* x) {
-    const auto cells = two_wild_cells(x, estimate.features(),
-                                      [&](std::size_t j) { return scales[j].finds_wild(x[j]); });
+    const auto cells =
+        alone ? fills_in_first_row(x, estimate.features())
+              : harmful_cells(x, estimate.features(), [&](std::size_t j) { return scales[j]; });
     if (!cells) return;
     refuse(rows_before == 0 ? fmt::format("row {}", row)
                             : fmt::format("row {} (row {} of this block)", rows_before + row, row),
@@ -162,9 +206,10 @@ void require_learnable(const Estimate& estimate, const Batch& batch, std::uint64
 }
 
 void require_learnable(const Estimate& estimate, const double* x) {
-  const auto cells = two_wild_cells(x, estimate.features(), [&](std::size_t j) {
-    return learned_scale(estimate, j).finds_wild(x[j]);
-  });
+  const auto cells = estimate.weight_sum == 0.0
+                         ? fills_in_first_row(x, estimate.features())
+                         : harmful_cells(x, estimate.features(),
+                                         [&](std::size_t j) { return learned_scale(estimate, j); });
   if (cells) refuse(fmt::format("row {}", estimate.rows_seen), x, *cells);
 }
 

@@ -2,7 +2,8 @@
 
 // A row with one wild cell, such as a fill value of 1e20, is learned exactly. Several in one row
 // make their columns collinear to more digits than a double has, so what the other rows say of
-// those columns would be lost. Such a row is refused wherever the other rows show it up.
+// those columns would be lost. Such a row is refused wherever the other rows show it up, and
+// as a model's first row if the cells are usual fill values.
 
 #include <cstddef>
 #include <cstdint>
