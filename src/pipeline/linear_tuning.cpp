@@ -1,6 +1,7 @@
 #include "fitlet/linear_tuning.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <numeric>
 #include <utility>
@@ -18,6 +19,34 @@ using pipeline::CrossValidation;
 constexpr std::size_t grid_size = 8;
 constexpr double grid_step = 4;
 constexpr double first_c = 1.0 / 256;
+
+/// The grid goes on until the penalty pulls the intercept toward 0 by about this share of the
+/// targets' spread. With more, every fit may be biased; with less, the grid is longer for nothing.
+constexpr double intercept_bias = 0.01;
+constexpr std::size_t largest_grid_size = 32;
+
+std::vector<double> default_grid(const LinearOptions& options, std::span<const double> y,
+                                 std::span<const double> sample_weight) {
+  const double unit = natural_c(options, y, sample_weight);
+  double reach = 0;
+  // The L2 penalty's pull on the intercept grows with the targets' distance from 0.
+  if (!classifies(options.loss) && options.penalty == Penalty::l2 && options.fit_intercept) {
+    double sum = 0;
+    double weight = 0;
+    for (std::size_t i = 0; i < y.size(); ++i) {
+      const double own = sample_weight.empty() ? 1.0 : sample_weight[i];
+      sum += own * y[i];
+      weight += own;
+    }
+    const double spreads = std::abs(sum / weight) / target_spread(y, sample_weight);
+    reach = unit * spreads / (intercept_bias * weight * std::pow(options.intercept_scaling, 2));
+  }
+  std::vector<double> Cs = {first_c * unit};
+  while (Cs.size() < grid_size || (Cs.back() < reach && Cs.size() < largest_grid_size)) {
+    Cs.push_back(grid_step * Cs.back());
+  }
+  return Cs;
+}
 
 /// Fits one fold at each C, in increasing order.
 void run_path(CrossValidation& validation, CrossValidation::Round& round,
@@ -60,10 +89,7 @@ SvmTuning tune_linear(const Samples& x, std::span<const double> y, const LinearO
       .folds = folds,
       .scaling = scaling,
       .options = validation};
-  if (Cs.empty()) {
-    Cs = {first_c * natural_c(options, y, validation.sample_weight)};
-    while (Cs.size() < grid_size) Cs.push_back(grid_step * Cs.back());
-  }
+  if (Cs.empty()) Cs = default_grid(options, y, validation.sample_weight);
   LinearOptions each = options;
   // Probabilities change no label, and take five more fits.
   each.probability =

@@ -327,6 +327,14 @@ def test_the_search_scores_as_a_grid_search_does(name):
     assert_allclose(search.predict(X), grid.predict(X))
 
 
+@pytest.mark.parametrize("name", ["epsilon", "squared epsilon", "l1 epsilon"])
+@pytest.mark.parametrize("origin", [1e4, -1e6])
+def test_the_default_grid_reaches_targets_far_from_zero(name, origin):
+    X = np.random.default_rng(0).normal(size=(100, 3))
+    y = origin + X @ [1, -2, 0.5]
+    assert fitlet.SVMSearchCV(make(name)).fit(X, y).score(X, y) > 0.99
+
+
 @pytest.mark.parametrize("kind", ["SVC", "SVR"])
 @pytest.mark.parametrize("shape", [(2000, 8), (1000, 1500, 0.01)])
 def test_a_linear_kernel_starts_at_its_solution(kind, shape):

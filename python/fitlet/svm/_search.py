@@ -83,10 +83,11 @@ class SVMSearchCV(MetaEstimatorMixin, BaseEstimator):
 
     Parameters
     ----------
-    estimator : SVC, NuSVC, SVR or NuSVR, default SVC()
+    estimator : SVC, NuSVC, SVR, NuSVR, LinearSVC or LinearSVR, default SVC()
         Gives every other parameter, `n_jobs` among them.
     C, gamma : lists of numbers, optional
-        By default six values each, a factor 4 apart, placed by the data's scale.
+        By default six values each, a factor 4 apart, placed by the data's scale. LinearSVC and
+        LinearSVR have no gamma, and get eight values of C or more.
     cv : int, splitter or iterable of (train, test), default 5
         As in GridSearchCV.
     scale : "standard", "minmax" or "none"
