@@ -327,6 +327,21 @@ def test_the_search_scores_as_a_grid_search_does(name):
     assert_allclose(search.predict(X), grid.predict(X))
 
 
+@pytest.mark.parametrize("name", ["hinge", "squared hinge"])
+@pytest.mark.parametrize("C", [1, 1e4])
+def test_wide_raw_counts_get_their_hard_margin(name, C):
+    random = np.random.default_rng(0)
+    X = np.round(random.lognormal(0, 0.5, (40, 300)) * random.lognormal(5, 2, 300))
+    y = np.sign(random.normal(size=40))
+    # The least |w| with A w >= 1, by Lawson and Hanson's least distance programming.
+    A = y[:, None] * np.c_[X, np.ones(40)] / 1e3
+    duals, _ = scipy.optimize.nnls(np.r_[A.T, np.ones((1, 40))], np.r_[np.zeros(301), 1])
+    best = A.T @ duals / (1 - duals.sum()) / 1e3
+    model = make(name, C=C).fit(X, y)
+    assert (y * model.decision_function(X)).min() > 1 - 1e-5
+    assert_allclose(np.sum(model.coef_**2) + model.intercept_**2, best @ best, rtol=1e-4)
+
+
 @pytest.mark.parametrize("name", ["epsilon", "squared epsilon", "l1 epsilon"])
 @pytest.mark.parametrize("origin", [1e4, -1e6])
 def test_the_default_grid_reaches_targets_far_from_zero(name, origin):

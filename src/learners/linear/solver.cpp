@@ -21,12 +21,25 @@ namespace {
 constexpr double wild_in_medians = 100;
 constexpr std::size_t rows_for_median = 255;
 
+/// The tolerance tightens for targets that lie over this many of their spreads from 0, down to the
+/// second share. Sooner or further, ordinary fits would take longer, or stop at rounding.
+constexpr double far_in_spreads = 20;
+constexpr double least_offset_share = 1e-6;
+
 /// Solver::approach() takes at most so many stages, this factor apart and each to this gap. It
 /// begins where C |x|^2 is about the last number; below that, a stage says little about the next.
 constexpr int most_approach_stages = 4;
 constexpr double approach_factor = 8;
 constexpr double approach_tol = 1e-2;
 constexpr double least_stiffness = 10;
+
+/// A fit is solved again for its hard margin if the objective is under this share of the cheapest
+/// row's cost. With more, sound fits would be solved twice; with less, rounding would spoil some.
+constexpr double separated_share = 1e-5;
+/// The same for a fit that is short of its gap, and so overstates its minimum. One that
+/// `max_iter` stopped before so many iterations is left as it is.
+constexpr double stalled_separated_share = 1e-2;
+constexpr std::int64_t stalled_iterations = 200;
 
 }  // namespace
 
@@ -82,6 +95,15 @@ void Solver::measure_targets() {
   if (tame == 0) return;
   unit_ = tame / weight;
   tame_share_ = tame / whole;
+  if (x_.constant() == 0 || sizes.empty()) return;
+  const double median = *middle;
+  for (double& size : sizes) size = std::abs(size - median);
+  std::erase(sizes, 0.0);
+  if (sizes.empty()) return;
+  const auto spread = sizes.begin() + std::ssize(sizes) / 2;
+  std::ranges::nth_element(sizes, spread);
+  tame_share_ *= std::clamp(far_in_spreads * *spread * std::max(x_.constant(), 1.0) / median,
+                            least_offset_share, 1.0);
 }
 
 bool Solver::starts_with_newton(const Design& x, const LinearOptions& options) {
@@ -114,7 +136,50 @@ const Solution& Solver::solve(double C, const runtime::Context& context) {
   }
   solve_by_newton(problem, system_, solution_, context);
   if (problem.squared) solution_.multipliers.clear();
+  if (classifies(options_.loss)) solve_hard_margin(problem, context);
   return solution_;
+}
+
+void Solver::solve_hard_margin(const Problem& problem, const runtime::Context& context) {
+  if (terms_.size() == 0) return;
+  const LinearReport first = solution_.report;
+  const double lightest = std::ranges::min(terms_.weight);
+  if (!first.converged && first.iterations < stalled_iterations &&
+      first.iterations >= problem.max_iter) {
+    return;
+  }
+  const double share = first.objective / (problem.C * lightest);
+  if (!(share > 0 && share < (first.converged ? separated_share : stalled_separated_share))) return;
+
+  // The hard margin's dual variables sum to twice its objective, so none reaches this bound.
+  const double C = 4 * first.objective / lightest;
+  LinearOptions hinge = options_;
+  hinge.loss = LinearLoss::hinge;
+  hinge.tol = problem.tol / 2;
+  Solution found = Solver(x_, terms_, hinge).solve(C, context);
+
+  // Its dual variables are feasible at the larger C too, and so bound that minimum from below.
+  double bound = found.report.objective * (1 - found.report.gap);
+  for (std::size_t i = 0; i < found.multipliers.size(); ++i) {
+    const double multiplier = found.multipliers[i] *= C / problem.C;
+    if (problem.squared) bound -= problem.C * terms_.weight[i] * multiplier * multiplier / 4;
+  }
+  if (problem.squared) found.multipliers.clear();
+
+  // The weights grow until every row clears the margin, by a little more than rounding.
+  PerRow<> scores(terms_.size());
+  x_.multiply(terms_.rows, found.w, scores.data(), context);
+  double margin = unbounded;
+  for (std::size_t i = 0; i < scores.size(); ++i) {
+    margin = std::min(margin, terms_.lower[i] > 0 ? scores[i] : -scores[i]);
+  }
+  if (!(margin > 0)) return;
+  for (double& weight : found.w) weight *= (1 + problem.tol / 16) / margin;
+  const double objective = dot(found.w, found.w) / 2;
+  found.report.iterations += first.iterations;
+  if (found.judge(objective, objective - bound, problem.tol) || objective < first.objective) {
+    solution_ = std::move(found);
+  }
 }
 
 void Solver::move_to(double C) {

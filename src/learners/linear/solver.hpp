@@ -32,13 +32,17 @@ class Solver {
 
  private:
   /// A wild target hardly moves a fit whose loss is not squared, but it can be nearly all of the
-  /// objective. So the tolerance is a share of the rest.
+  /// objective, as can the penalty on an intercept far from 0. So the tolerance is a share of the
+  /// rest.
   void measure_targets();
   /// Rescales the solution's multipliers for another C.
   void move_to(double C);
   /// Solves for some smaller values of C first. With a large C and fewer curved rows than columns,
   /// Newton steps from afar are cut short by one row after another.
   void approach(const Problem& problem, const runtime::Context& context);
+  /// If the classes are apart and C is far above what keeps them so, rounding hides the penalty
+  /// from Newton's method and its gap. Then this finds the same weights at a C that is just enough.
+  void solve_hard_margin(const Problem& problem, const runtime::Context& context);
 
   const Design& x_;
   const Terms& terms_;
