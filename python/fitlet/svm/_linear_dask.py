@@ -94,7 +94,7 @@ def fit_linear(estimator: BaseLinear, blocks_of: Callable[[Callable[..., Any]], 
         raise ValueError(f"fitlet.dask.fit needs a squared loss, got loss={blank.loss!r}")
     # The scheduler keeps the recipe of each block, and makes it again if its worker is lost.
     recipes = blocks_of(lambda *parts: read_block(blank, *parts))
-    blocks = persist(*recipes)  # type: ignore[no-untyped-call]
+    blocks = persist(*recipes)
     found = delayed([delayed(_summary)(block) for block in blocks]).compute()
     weighed = [each is not None and each.weights.any() for each in found]
     summaries = [each for each in found if each is not None]
