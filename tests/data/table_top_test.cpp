@@ -183,6 +183,40 @@ TEST(TableTop, TakesNoLineWithAWordAboveDatesForARow) {
   }
 }
 
+TEST(TableTop, IsTheSameForAStreamAsForAFile) {
+  const std::string dated = "2024-01-10,1.5,2.5\n2024-01-11,3.5,0.25\n2024-01-12,2.25,4.5\n";
+  const Schema schema = read_text("Date,a,b\n" + dated).schema;
+  for (const char* top : {"Multiplier:,1,1\nCurrency:,NA,NA\nDate,a,b\n", "Gain,2,2\nZero,0,0\n",
+                          "Price,a,b\nTicker,7203,7203\nDate,,\n"}) {
+    EXPECT_EQ(values_of(read_by(schema, top + dated, Reading::live).rows.x),
+              (Values{1.5, 3.5, 2.25}))
+        << top;
+  }
+  for (const std::string top : {"", "Date,a,b\n"}) {
+    EXPECT_EQ(values_of(read_by(schema, top + "ann,1,2\nbob,3,4\n", Reading::live).rows.x),
+              (Values{1, 3}));
+  }
+  const std::string remarks = "a,b,c,Comment\n" + Numbers(12, 7).text();
+  EXPECT_EQ(values_of(read_by(read_text(remarks).schema, remarks, Reading::live).rows.x),
+            Numbers(12, 7).features);
+}
+
+TEST(TableTop, MayHaveItsEmptyCornerAboveTheLastColumn) {
+  const Dataset data =
+      read_text("950,952,954,\n" + repeated("0.5,0.25,0.75,pine\n0.25,0.5,0.125,fir\n", 6));
+  EXPECT_EQ(names_of(data.schema), (Texts{"950", "952", "954", ""}));
+  EXPECT_EQ(data.summary.rows, 12);
+}
+
+TEST(TableTop, MayBeOneSettingAndNoNames) {
+  const std::string rows = repeated("pine,0.5,0.25,1.5\nfir,0.25,0.5,2.75\n", 6);
+  for (const char* top : {"Gain,2,,\n", "Date,2024-01-05\n", "Operator:,Smith\n"}) {
+    const Schema schema = read_text(top + rows, {.target = {"4"}}).schema;
+    EXPECT_FALSE(schema.has_names()) << top;
+    EXPECT_EQ(read_by(schema, top + rows).rows.size(), 12) << top;
+  }
+}
+
 TEST(TableTop, HasCodesInAnyOrderAsNamesBesideAWord) {
   const Dataset data = read_text("17,43,28,fat\n" + repeated("10,50,20,0.5\n30,20,40,1.25\n", 6));
   EXPECT_EQ(names_of(data.schema), (Texts{"17", "43", "28", "fat"}));

@@ -9,8 +9,8 @@
 #include "data/readers/array_source.hpp"
 #include "data/readers/libsvm_source.hpp"
 #include "data/readers/model_magic.hpp"
+#include "data/readers/table_layout.hpp"
 #include "data/readers/table_source.hpp"
-#include "data/readers/table_top.hpp"
 #include "data/text.hpp"
 #include "fitlet/error.hpp"
 
@@ -104,7 +104,7 @@ std::unique_ptr<CellSource> open_source(platform::InputFile& file, const SourceR
                   : !request.labels && looks_like_libsvm(text.sample(), request.schema);
   };
   while (request.live && request.surveyed == nullptr && !is_libsvm() &&
-         is_banner(text.sample(), request)) {
+         starts_with_banner(text, request)) {
     skip_banner(text, request.options);
   }
   return is_libsvm() ? open_libsvm(std::move(text), request.options.decimal.value_or('.'))

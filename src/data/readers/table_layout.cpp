@@ -114,9 +114,6 @@ void name_columns(const SampleRecord& header, Records rows, const Body& body,
     // Rows that lack the target, or any other column of the model, are just short.
     const auto is_past = [&](std::size_t place) { return place != nowhere && place >= body.width; };
     if (std::ranges::any_of(places_by_name(*schema, names), is_past)) return;
-    if (request.live && body.all_cells + schema->targets.size() == names.size() &&
-        body.width == body.all_cells)
-      return;
   }
   heading.notes.push_back(fmt::format("left out the names {}, which have no cells under them",
                                       quote_some(std::span(names).subspan(body.width))));
@@ -141,9 +138,22 @@ std::string describe(const TableLayout& table, bool header) {
                      table.style.decimal == ',' ? ", with decimal commas" : "");
 }
 
+/// Whether the sample ends before it shows whether its first rows are settings.
+/// Under the names, only dates can show it, and a model leaves those out.
+bool ends_in_doubt(const TableSample& sample, const TableTop& top, const SourceRequest& request) {
+  const Records rows = Records(sample.records).subspan(top.first_row);
+  const auto in_doubt = [&](const SampleRecord& row) {
+    return may_be_setting(row, sample, request);
+  };
+  return !rows.empty() && rows.size() < most_lines_from_names &&
+         std::ranges::all_of(rows, in_doubt) &&
+         (request.schema->columns[0].role == ColumnRole::unused ||
+          (!top.names && request.schema->has_names()));
+}
+
 /// Whether a pipe that has paused has shown enough for its first row to be answered.
 bool shows_a_row(const TableSample& sample, const TableTop& top, const SourceRequest& request) {
-  if (top.first_row >= sample.records.size()) return false;
+  if (top.first_row >= sample.records.size() || ends_in_doubt(sample, top, request)) return false;
   const SampleRecord& last = sample.records.back();
   // Half a preamble can pass for a small table, with names or a first row that are not the model's.
   // It is believed once this many rows have followed. With fewer, the preamble outweighs the true
@@ -176,6 +186,11 @@ TableSample take_sample(TextInput& text, const SourceRequest& request, TableTop&
     top = find_table_top(sample, request);
     const Body& body = sample.body;
     const std::size_t size = sample.records.size();
+    if (request.live && top.names && size == lines && ends_in_doubt(sample, top, request)) {
+      options.delimiter = sample.syntax.delimiter;
+      ++lines;
+      continue;
+    }
     if (request.live && top.first_row < size) {
       const SampleRecord& row = sample.records[top.first_row];
       sample.body = {top.first_row, 1, row.cells.size(), row.all_cells};
@@ -197,6 +212,22 @@ TableSample take_sample(TextInput& text, const SourceRequest& request, TableTop&
 }
 
 }  // namespace
+
+bool starts_with_banner(TextInput& text, const SourceRequest& request) {
+  if (is_banner(text.sample(1), request)) return true;
+  std::size_t seen = 0;
+  for (std::size_t lines = 1; lines <= most_lines_from_names; ++lines) {
+    const std::string_view line = text.sample(lines).substr(seen);
+    seen += line.size();
+    if (is_banner(line, request)) continue;
+    const TableSample sample = divide_sample(line, request.options, false);
+    if (sample.records.empty()) return false;
+    const TableTop top = find_table_top(sample, request);
+    if (top.names || is_date(sample.records[0].cells[0].text)) return lines > 1;
+    if (!ends_in_doubt(sample, top, request)) return false;
+  }
+  return false;
+}
 
 TableLayout find_table_layout(TextInput& text, const SourceRequest& request) {
   TableTop top;

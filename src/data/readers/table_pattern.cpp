@@ -109,7 +109,11 @@ TablePattern::ColumnPattern TablePattern::learn(std::size_t column) const {
 Likeness TablePattern::compare(std::size_t record) const {
   const std::vector<SampleCell>& cells = sample_.records[record].cells;
   const std::size_t itself = is_like_body(sample_.records[record]) ? 1 : 0;
-  Likeness found{.odd_label = cells[0].kind == Kind::empty && columns_[0].holds == Holds::labels};
+  Likeness found{.odd_label =
+                     (cells[0].kind == Kind::empty && columns_[0].holds == Holds::labels) ||
+                     (cells.size() + 1 == columns_.size() &&
+                      sample_.records[record].fits(columns_.size()) &&
+                      columns_.back().holds == Holds::labels)};
   for (std::size_t column = 0; column < std::min(columns_.size(), cells.size()); ++column) {
     const SampleCell& cell = cells[column];
     const auto& [holds, filled, lone, texts] = columns_[column];

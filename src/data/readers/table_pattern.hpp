@@ -26,8 +26,8 @@ struct Likeness {
   std::size_t slips = 0;
   /// Labels that never recur, and words above codes such as S17.
   std::size_t novel = 0;
-  /// It has the only label of its column that never recurs, or a first cell that is empty above
-  /// labels.
+  /// It has the only label of its column that never recurs, or a first or last cell that is empty
+  /// above labels.
   bool odd_label = false;
   /// Its first cell is a word where the rows have their dates.
   bool word_for_date = false;

@@ -63,6 +63,10 @@ class TopFinder {
       if (has_numbers_as_names(index, has_rival)) names = index;
     }
     if (!names && request_.options.header == true) names = first;
+    // A setting that is padded to the table's width passes for a row without a target.
+    while (!names && first < plain && records_[first].cells.size() < body_.width &&
+           is_setting(first) && pattern_.compare(first).novel > 0)
+      ++first;
     if (!names) return {{}, first, rises_beside_odd_label(first)};
     for (first = *names + 1; first < records_.size() && describes_columns(first);) ++first;
     return {names, first};
@@ -165,8 +169,9 @@ class TopFinder {
     if (numbers.empty() || like.agree > numbers.size()) return false;
     if (pattern_.count_known_names(record) > 0) return true;
     const bool corner = record.cells[0].kind == Kind::empty;
+    const bool any_corner = corner || (like.odd_label && record.cells.size() < body_.width);
     if (like.slips + record.count(Kind::missing) > 0 ||
-        record.filled() + (corner ? 1 : 0) < body_.width)
+        record.filled() + (any_corner ? 1 : 0) < body_.width)
       return false;
 
     // Wavelengths and years come in order, mostly in equal steps, and pandas counts from 0. The
@@ -181,7 +186,7 @@ class TopFinder {
     const bool from_zero = even && record.cells[corner ? 1 : 0].text == "0" && step == 1;
     const bool ordered = from_zero || (in_order && numbers.size() >= 6) ||
                          (even && numbers.size() >= 3 && record.cells.size() >= 4);
-    const bool shown = corner || like.clash + like.novel > 0;
+    const bool shown = any_corner || like.clash + like.novel > 0;
     if (!shown && !ordered) return false;
 
     // Some cells need little more: the corner above row names, a word above dates, and a word or an
@@ -286,8 +291,9 @@ class TopFinder {
     const SampleRecord& above = records_[first - 1];
     const bool maybe_split =
         delimiter_ == ',' && records_[first].source.find('.') == std::string_view::npos;
-    const bool like_names =
-        is_full(above) && above.count(Kind::text) == above.all_cells && touches_next(first - 1);
+    const bool like_names = !is_setting(first - 1) && !above.cells[0].text.ends_with(':') &&
+                            is_full(above) && above.count(Kind::text) == above.all_cells &&
+                            touches_next(first - 1);
     if (like_names && (first == 1 || maybe_split || pattern_.count_known_names(above) > 0))
       return first - 1;
     return {};
@@ -358,7 +364,11 @@ TableTop find_table_top(const TableSample& sample, const SourceRequest& request)
   // Under it, a line describes the columns if it has a word for one that holds numbers, and no
   // value.
   const std::vector<std::size_t> places = places_by_name(*request.schema, names_in(first));
+  // So do lines that start with a word above a row that starts with a date.
   std::size_t row = 1;
+  while (row < sample.records.size() && may_be_setting(sample.records[row], sample, request)) ++row;
+  if (row < sample.records.size() && is_date(sample.records[row].cells[0].text)) return {0, row};
+  row = 1;
   for (; row < sample.records.size() && !pattern.has_known_value(sample.records[row]); ++row) {
     const std::vector<SampleCell>& cells = sample.records[row].cells;
     bool has_word = false;
@@ -373,6 +383,17 @@ TableTop find_table_top(const TableSample& sample, const SourceRequest& request)
     if (!has_word || numbers == 0) break;
   }
   return {0, row};
+}
+
+bool may_be_setting(const SampleRecord& record, const TableSample& sample,
+                    const SourceRequest& request) {
+  const std::string_view key = record.cells[0].text;
+  return !request.schema->columns.empty() &&
+         request.schema->columns[0].role != ColumnRole::number &&
+         record.cells[0].kind == Kind::text && is_word(key) &&
+         std::ranges::none_of(key, is_digit) &&
+         (key.ends_with(':') || std::ranges::none_of(record.cells, &SampleCell::has_mark)) &&
+         !TablePattern(sample, request).has_known_value(record);
 }
 
 bool is_banner(std::string_view line, const SourceRequest& request) {

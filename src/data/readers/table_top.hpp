@@ -26,6 +26,11 @@ inline constexpr std::size_t most_lines_from_names = 8;
 /// judged against the request's model: its sample starts with a line that is no banner.
 [[nodiscard]] TableTop find_table_top(const TableSample& sample, const SourceRequest& request);
 
+/// Whether a record that passes for a row of the request's model could as well be a key and its
+/// values, such as "Ticker,7203,7203". Only the lines under it can tell.
+[[nodiscard]] bool may_be_setting(const SampleRecord& record, const TableSample& sample,
+                                  const SourceRequest& request);
+
 /// Whether a lone line is neither a row nor a header for the request's model. A live stream must
 /// pass such lines over, since the first that it takes settles its layout.
 [[nodiscard]] bool is_banner(std::string_view line, const SourceRequest& request);
