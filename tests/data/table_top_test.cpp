@@ -186,8 +186,9 @@ TEST(TableTop, TakesNoLineWithAWordAboveDatesForARow) {
 TEST(TableTop, IsTheSameForAStreamAsForAFile) {
   const std::string dated = "2024-01-10,1.5,2.5\n2024-01-11,3.5,0.25\n2024-01-12,2.25,4.5\n";
   const Schema schema = read_text("Date,a,b\n" + dated).schema;
-  for (const char* top : {"Multiplier:,1,1\nCurrency:,NA,NA\nDate,a,b\n", "Gain,2,2\nZero,0,0\n",
-                          "Price,a,b\nTicker,7203,7203\nDate,,\n"}) {
+  for (const char* top :
+       {"Multiplier:,1,1\nCurrency:,NA,NA\nDate,a,b\n", "Gain,2,2\nZero,0,0\n",
+        "Price,a,b\nTicker,7203,7203\nDate,,\n", "north,east,height\n52.5,13.4,38\n\nDate,a,b\n"}) {
     EXPECT_EQ(values_of(read_by(schema, top + dated, Reading::live).rows.x),
               (Values{1.5, 3.5, 2.25}))
         << top;

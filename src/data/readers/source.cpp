@@ -103,9 +103,10 @@ std::unique_ptr<CellSource> open_source(platform::InputFile& file, const SourceR
     return format ? format == DataFormat::libsvm
                   : !request.labels && looks_like_libsvm(text.sample(), request.schema);
   };
-  while (request.live && request.surveyed == nullptr && !is_libsvm() &&
-         starts_with_banner(text, request)) {
-    skip_banner(text, request.options);
+  while (request.live && request.surveyed == nullptr && !is_libsvm()) {
+    std::size_t banners = count_banners(text, request);
+    if (banners == 0) break;
+    for (; banners > 0; --banners) skip_banner(text, request.options);
   }
   return is_libsvm() ? open_libsvm(std::move(text), request.options.decimal.value_or('.'))
                      : open_table(std::move(text), request);

@@ -213,20 +213,30 @@ TableSample take_sample(TextInput& text, const SourceRequest& request, TableTop&
 
 }  // namespace
 
-bool starts_with_banner(TextInput& text, const SourceRequest& request) {
-  if (is_banner(text.sample(1), request)) return true;
-  std::size_t seen = 0;
-  for (std::size_t lines = 1; lines <= most_lines_from_names; ++lines) {
-    const std::string_view line = text.sample(lines).substr(seen);
+std::size_t count_banners(TextInput& text, const SourceRequest& request) {
+  std::size_t banners = 0;
+  bool foreign_names = false;
+  for (std::size_t above = 0, seen = 0; above < most_lines_from_names; ++above) {
+    const std::string_view line = text.sample(above + 1).substr(seen);
     seen += line.size();
-    if (is_banner(line, request)) continue;
     const TableSample sample = divide_sample(line, request.options, false);
-    if (sample.records.empty()) return false;
+    if (sample.records.empty()) return above == 0 && !line.empty() ? 1 : banners;
+    const SampleRecord& record = sample.records[0];
+    if (is_banner(line, request)) {
+      if (above > 0) continue;
+      // Rows under names that are not the model's may be a small table in the preamble.
+      foreign_names = request.schema->has_names() && !record.comment &&
+                      record.count(Kind::text) == request.schema->columns.size();
+      if (!foreign_names) return 1;
+      banners = 1;
+      continue;
+    }
     const TableTop top = find_table_top(sample, request);
-    if (top.names || is_date(sample.records[0].cells[0].text)) return lines > 1;
-    if (!ends_in_doubt(sample, top, request)) return false;
+    if (top.names) return above;
+    if (is_date(record.cells[0].text)) return foreign_names ? banners : above;
+    if (!foreign_names && !ends_in_doubt(sample, top, request)) break;
   }
-  return false;
+  return banners;
 }
 
 TableLayout find_table_layout(TextInput& text, const SourceRequest& request) {

@@ -27,9 +27,9 @@ struct TableLayout {
   std::vector<std::string> comments{};
 };
 
-/// Whether the next line of a live text stands above the table of the request's model. A line that
-/// may be a setting does so if the model's names or a dated row follow, and waits for them.
-[[nodiscard]] bool starts_with_banner(TextInput& text, const SourceRequest& request);
+/// How many of the next lines of a live text are known to stand above the table of the request's
+/// model. A line in doubt does so if the model's names or a dated row follow, and waits for them.
+[[nodiscard]] std::size_t count_banners(TextInput& text, const SourceRequest& request);
 
 /// Finds whatever the options leave open from the top of `text`, and consumes the lines above the
 /// rows.
