@@ -1,5 +1,6 @@
 """`fitlet stream` reads its rows as the other commands read a file."""
 
+import select
 import signal
 import subprocess
 
@@ -280,3 +281,15 @@ def test_a_column_that_is_empty_at_first_joins_at_its_first_value(cli):
     expected = cli.numbers("predict", "whole", "-", input="2,1001\n")
     for name in ("unbroken", "m"):
         assert_allclose(cli.numbers("predict", name, "-", input="2,1001\n"), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("command", [["stream", "m"], ["predict", "m", "-"]])
+def test_a_first_row_like_a_setting_is_answered_at_once_if_it_is_said_to_be_a_row(cli, command):
+    cli.write("d.csv", "who,x,y\nann,1,2\nbob,2,4\ncyd,3,6\n")
+    cli.run("ridge", "d.csv", "--ignore", "who", "--task", "regress", "--alpha", 1e-9, "-o", "m")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with cli.start(*command, "--no-header", **pipes) as run:
+        run.stdin.write("dan,5,10\n")
+        run.stdin.flush()
+        assert select.select([run.stdout], [], [], 30)[0]
+        assert float(run.stdout.readline()) == pytest.approx(10)

@@ -388,7 +388,8 @@ TableTop find_table_top(const TableSample& sample, const SourceRequest& request)
 bool may_be_setting(const SampleRecord& record, const TableSample& sample,
                     const SourceRequest& request) {
   const std::string_view key = record.cells[0].text;
-  return !request.schema->columns.empty() &&
+  // A user who says what the first line is leaves no doubt, and gets each answer at once.
+  return !request.options.header.has_value() && !request.schema->columns.empty() &&
          request.schema->columns[0].role != ColumnRole::number &&
          record.cells[0].kind == Kind::text && is_word(key) &&
          std::ranges::none_of(key, is_digit) &&
