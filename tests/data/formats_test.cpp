@@ -10,8 +10,8 @@ using namespace std::literals;
 TEST(Libsvm, GivesTheCleanResultHoweverItIsSaved) {
   for (const char* text : {
            "1 1:0.5 3:2\n-1\n1 2:-4\n",
-           "\xef\xbb\xbf# made by hand\r\n\r\n+1 qid:3 1:.5 3:2 # first\r\n-1.0 "
-           "qid:3\r\n1.0\t2:-4e0 ",
+           ("\xef\xbb\xbf# made by hand\r\n\r\n+1 qid:3 1:.5 3:2 # first\r\n-1.0 "
+            "qid:3\r\n1.0\t2:-4e0 "),
            "  1 3:2 1:+0.5\r-1 \r1 2:-4#x",
            "1 1: 0.5 3:\t2\n-1\n1 2: -4\n",
            "1 0:0.5 2:2\n-1\n1 1:-4\n",

@@ -63,7 +63,8 @@ TEST(TableTop, IsAnyPreambleThenTheNamesThenAnyDescriptions) {
     for (const std::string& description : descriptions) {
       ++seed;
       const Numbers numbers(seed % 2 == 0 ? 12 : 300, seed);
-      std::string text = preamble + "time,load,strain\n" + description + numbers.text();
+      std::string text = preamble;
+      text.append("time,load,strain\n").append(description).append(numbers.text());
       if (seed % 3 == 0) std::ranges::replace(text, ',', seed % 2 == 0 ? '\t' : ';');
       SCOPED_TRACE(text.substr(0, 300));
       Dataset data;

@@ -30,7 +30,8 @@ Data make_data(std::size_t rows, std::size_t features, double density, LinearLos
   for (double& value : data.x.values()) value *= std::bernoulli_distribution(density)(random);
   for (std::size_t i = 0; i < rows; ++i) {
     double target = 0.3 + std::normal_distribution(0.0, 0.5)(random);
-    for (std::size_t j = 0; j < features; j += 2) target += data.x(i, j) / std::sqrt(j + 1.0);
+    for (std::size_t j = 0; j < features; j += 2)
+      target += data.x(i, j) / std::sqrt(static_cast<double>(j + 1));
     data.y.push_back(classifies(loss) ? std::copysign(1.0, target) : target);
   }
   return data;
@@ -71,20 +72,22 @@ double objective_of(const LinearModel& model, const Data& data, const LinearOpti
   return sum;
 }
 
-const std::vector<LinearOptions> objectives = {
-    {.loss = LinearLoss::hinge},
-    {.loss = LinearLoss::squared_hinge, .intercept_scaling = 3},
-    {.loss = LinearLoss::squared_hinge, .penalty = Penalty::l1},
-    {.loss = LinearLoss::epsilon_insensitive, .epsilon = 0.2},
-    {.loss = LinearLoss::squared_epsilon_insensitive, .epsilon = 0.2},
-};
+std::vector<LinearOptions> objectives() {
+  return {
+      {.loss = LinearLoss::hinge},
+      {.loss = LinearLoss::squared_hinge, .intercept_scaling = 3},
+      {.loss = LinearLoss::squared_hinge, .penalty = Penalty::l1},
+      {.loss = LinearLoss::epsilon_insensitive, .epsilon = 0.2},
+      {.loss = LinearLoss::squared_epsilon_insensitive, .epsilon = 0.2},
+  };
+}
 
 FITLET_TEST_EACH_TARGET(LinearKernels);
 
 TEST_P(LinearKernels, EveryStorageReachesOneObjectiveAndReportsIt) {
   // Tall enough for a sample and working sets; and so wide that coordinate descent is used.
   for (const auto& [rows, features] : {std::pair(2501, 11), std::pair(37, 301)}) {
-    for (LinearOptions options : objectives) {
+    for (LinearOptions options : objectives()) {
       options.tol = 1e-8;
       Data data = make_data(rows, features, 0.28, options.loss);
       const std::vector<float> narrow(data.x.values().begin(), data.x.values().end());
@@ -122,7 +125,7 @@ TEST_P(LinearKernels, ScoresFollowTheDefinitionAtEveryWidth) {
 TEST(Linear, APathReachesTheObjectivesOfSeparateFits) {
   const std::vector<double> cs = {0.01, 0.1, 10, 1};
   for (const auto& [rows, features] : {std::pair(300, 5), std::pair(30, 200)}) {
-    for (LinearOptions options : objectives) {
+    for (LinearOptions options : objectives()) {
       const Data data = make_data(rows, features, 0.2, options.loss);
       const std::vector<LinearModel> path = fit_linear_path(data.x, data.y, cs, options);
       for (std::size_t step = 0; step < cs.size(); ++step) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <random>
 
 #include "fitlet/evaluate.hpp"
@@ -16,7 +17,7 @@ using testing::Scratch;
 
 /// The class is "wide" just where the width is large, which only a scaler lets a kernel see.
 std::string parts_table() {
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed)
   std::string text = "width,noise,colour,kind\n";
   for (int row = 0; row < 80; ++row) {
     const bool wide = row % 4 == 0;
@@ -52,7 +53,7 @@ TEST(Train, RefusesARecipeBeforeReadingAndSpellsOptionsAsKeywords) {
 
 TEST(Metrics, TheAreaUnderTheCurveIsTheWeightedShareOfPairsInOrder) {
   constexpr std::size_t rows = 60;
-  std::mt19937_64 random(2);
+  std::mt19937_64 random(2);  // NOLINT(bugprone-random-generator-seed)
   Answers answers{Matrix(rows, 1), Matrix(rows, 1)};
   Matrix y(rows, 1);
   std::vector<double> weights(rows);

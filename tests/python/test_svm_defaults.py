@@ -1,5 +1,6 @@
 """What an SVM promises with its default settings, whatever the data's scale."""
 
+import os
 import subprocess
 import sys
 import warnings
@@ -122,5 +123,8 @@ def test_scores_of_many_classes_take_little_more_memory_than_they_return():
         before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         assert (model.decision_function(X).argmax(axis=1) == model.predict(X)).all()
         print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)"""
-    kilobytes = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    kilobytes = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, check=True, env=environment
+    )
     assert int(kilobytes.stdout) < 50_000
