@@ -280,6 +280,20 @@ void transpose_line(BlockOf<T> rows, T* out, std::size_t out_stride) {
                  rows.columns, out, out_stride);
 }
 
+/// Moves the lanes that `keep` marks to the front.
+template <class Vector, class Mask>
+HWY_INLINE Vector kept_lanes(Vector values, Mask keep) {
+#if HWY_TARGET == HWY_AVX3
+  // For 64-bit lanes Highway goes through a table, which is many times slower than the instruction.
+  if constexpr (std::is_same_v<hn::TFromV<Vector>, double>) {
+    return {_mm512_maskz_compress_pd(keep.raw, values.raw)};
+  } else if constexpr (std::is_same_v<hn::TFromV<Vector>, std::int64_t>) {
+    return {_mm512_maskz_compress_epi64(keep.raw, values.raw)};
+  }
+#endif
+  return hn::Compress(values, keep);
+}
+
 template <class T>
 std::size_t compress(const T* row, std::size_t columns, Slot<T>* slots, T* values) {
   const Tag<T> d;
@@ -289,8 +303,8 @@ std::size_t compress(const T* row, std::size_t columns, Slot<T>* slots, T* value
   for (std::size_t k = 0; k < columns; k += lanes<T>) {
     const auto value = hn::Load(d, row + k);
     const auto keep = hn::Not(hn::Eq(value, hn::Zero(d)));
-    hn::StoreU(hn::Compress(value, keep), d, values + count);
-    hn::StoreU(hn::Compress(positions, hn::RebindMask(index, keep)), index, slots + count);
+    hn::StoreU(kept_lanes(value, keep), d, values + count);
+    hn::StoreU(kept_lanes(positions, hn::RebindMask(index, keep)), index, slots + count);
     count += hn::CountTrue(d, keep);
     positions = hn::Add(positions, hn::Set(index, lanes<T>));
   }

@@ -189,7 +189,9 @@ void CrossValidation::record(const Round& round, std::size_t setting, const Lear
   const double asked_for = experiment_.options.pos_label;
   const bool lacks_it = classes.size() == 2 && std::ranges::count(classes, asked_for) == 0;
   Metrics metrics(experiment_.task, test.y.columns(), classes, lacks_it ? classes[1] : asked_for);
-  const Asked asked{.scores = classes.size() == 2, .probabilities = scoring_.needs.probabilities};
+  // Exact scores cost more than a vote, so a grid takes them only if it is ranked by them.
+  const Asked asked{.scores = classes.size() == 2 && (settings_ == 1 || scoring_.needs.scores),
+                    .probabilities = scoring_.needs.probabilities};
 
   Trial trial{.fit = std::move(report)};
   for (std::size_t first = 0; first < test.size(); first += rows_per_poll) {
