@@ -23,6 +23,9 @@
 
 namespace fitlet {
 
+/// Weights of classes, by the names that the data gives them.
+using NamedWeights = std::vector<std::pair<std::string, double>>;
+
 /// Online ridge, as a regression or a classifier by the data's task. It does not scale by default.
 struct RidgeRecipe {
   RidgeOptions options{};
@@ -40,7 +43,7 @@ struct SvmRecipe {
   /// `type` says whether to use nu, or to detect outliers; the data's task settles the rest.
   SvmOptions options{.scale_c = true, .scale_epsilon = true};
   /// By the classes' spellings in the data.
-  std::vector<std::pair<std::string, double>> class_weight{};
+  NamedWeights class_weight{};
 };
 
 /// The fixed-point SVM, by default on features scaled to [0, 1].
@@ -58,7 +61,7 @@ struct LinearRecipe {
   /// which the L1 penalty needs squared.
   std::optional<LinearLoss> loss{};
   /// By the classes' spellings in the data.
-  std::vector<std::pair<std::string, double>> class_weight{};
+  NamedWeights class_weight{};
   /// These make a regression indifferent to its target's unit and origin. They multiply C by
   /// natural_c(), and `intercept_scaling` by the number of spreads that the mean target is from 0.
   bool scale_c = true;

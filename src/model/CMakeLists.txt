@@ -14,7 +14,6 @@ target_sources(fitlet PRIVATE
   ridge_record.cpp
   ridge_scores.cpp
   schema_record.cpp
-  scoring_form.cpp
   svm_record.cpp
   svm_scores.cpp
   word_lines.cpp

@@ -26,6 +26,8 @@ concept MeetsContract =
       // Answers::predicted and Answers::scores. They may add to answers.clamped.
       { predict_rows(learner, x, answers) } -> std::same_as<Matrix>;
       { score_rows(learner, x, answers) } -> std::same_as<Matrix>;
+      // What an export reads. It throws InvalidInput if the learner has no such form.
+      { form_of(learner) } -> std::same_as<ScoringForm>;
       // Whether its record has rows as they were learned.
       { holds_training_rows(learner) } -> std::same_as<bool>;
       add_facts(learner, facts);

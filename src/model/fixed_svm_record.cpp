@@ -61,4 +61,11 @@ bool holds_training_rows(const FixedPointSvm& learner) {
   return holds_training_rows(learner.as_floating_point());
 }
 
+ScoringForm form_of(const FixedPointSvm& learner) {
+  ScoringForm form = form_of(learner.as_floating_point());
+  std::get<KernelExpansion>(form.map).fixed_point = {learner.format(), learner.gamma_log2()};
+  form.scores = [&learner](const Samples& x) { return learner.decision_function(x); };
+  return form;
+}
+
 }  // namespace fitlet::model

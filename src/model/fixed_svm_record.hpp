@@ -6,6 +6,7 @@
 #include "fitlet/answers.hpp"
 #include "fitlet/facts.hpp"
 #include "fitlet/fixed_svm.hpp"
+#include "fitlet/scoring_form.hpp"
 #include "model/archive.hpp"
 #include "model/learner_shape.hpp"
 
@@ -18,6 +19,7 @@ constexpr std::string_view name_of(std::type_identity<FixedPointSvm> /*kind*/) {
 LearnerShape shape_of(const FixedPointSvm& learner);
 Matrix predict_rows(const FixedPointSvm& learner, const Samples& x, Answers& answers);
 Matrix score_rows(const FixedPointSvm& learner, const Samples& x, Answers& answers);
+ScoringForm form_of(const FixedPointSvm& learner);
 bool holds_training_rows(const FixedPointSvm& learner);
 void add_facts(const FixedPointSvm& learner, Facts& facts);
 void write_record(const FixedPointSvm& learner, Archive& archive);

@@ -125,4 +125,41 @@ LinearSvm read_record(std::type_identity<LinearSvm> /*kind*/, const Archive& arc
        .warning = archive.text("linear.warning")});
 }
 
+ScoringForm form_of(const LinearSvm& learner) {
+  // Two classes get a score each, of which the first is minus the second.
+  LinearModel model = learner.model();
+  if (model.classes.size() == 2) {
+    model.weights = Matrix(model.features(), 2);
+    for (std::size_t j = 0; j < model.features(); ++j) {
+      model.weights(j, 1) = learner.model().weights(j, 0);
+      model.weights(j, 0) = -model.weights(j, 1);
+    }
+    model.intercept = {-model.intercept[0], model.intercept[0]};
+    if (!model.prob_a.empty()) {
+      model.prob_a = {model.prob_a[0], model.prob_a[0]};
+      model.prob_b = {-model.prob_b[0], model.prob_b[0]};
+    }
+  }
+  LinearMap map{Matrix(model.intercept.size(), model.features())};
+  for (std::size_t j = 0; j < model.features(); ++j) {
+    for (std::size_t k = 0; k < map.weights.rows(); ++k) map.weights(k, j) = model.weights(j, k);
+  }
+  ScoringForm form{.map = std::move(map),
+                   .intercepts = model.intercept,
+                   .rule = model.classes.empty() ? DecisionRule::values : DecisionRule::highest,
+                   .prob_a = model.prob_a,
+                   .prob_b = model.prob_b,
+                   .means = std::vector<double>(model.features()),
+                   .spreads = std::vector<double>(model.features())};
+  for (std::size_t k = 0; k < model.extents.rows(); ++k) {
+    const auto feature = static_cast<std::size_t>(model.extents(k, 0));
+    form.means[feature] = model.extents(k, 1);
+    form.spreads[feature] = model.extents(k, 2);
+  }
+  form.scores = [model = std::move(model)](const Samples& x) {
+    return fitlet::linear_scores(x, model.weights, model.intercept);
+  };
+  return form;
+}
+
 }  // namespace fitlet::model

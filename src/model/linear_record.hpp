@@ -7,6 +7,7 @@
 #include "fitlet/answers.hpp"
 #include "fitlet/facts.hpp"
 #include "fitlet/linear.hpp"
+#include "fitlet/scoring_form.hpp"
 #include "model/archive.hpp"
 #include "model/learner_shape.hpp"
 
@@ -17,6 +18,7 @@ constexpr std::string_view name_of(std::type_identity<LinearSvm> /*kind*/) { ret
 LearnerShape shape_of(const LinearSvm& learner);
 Matrix predict_rows(const LinearSvm& learner, const Samples& x, Answers& answers);
 Matrix score_rows(const LinearSvm& learner, const Samples& x, Answers& answers);
+ScoringForm form_of(const LinearSvm& learner);
 bool holds_training_rows(const LinearSvm& learner);
 void add_facts(const LinearSvm& learner, Facts& facts);
 void write_record(const LinearSvm& learner, Archive& archive);

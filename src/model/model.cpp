@@ -137,4 +137,8 @@ Facts describe_columns(const Schema& schema) {
   return facts;
 }
 
+ScoringForm scoring_form(const Model& model) {
+  return std::visit([](const auto& learner) { return model::form_of(learner); }, model.learner);
+}
+
 }  // namespace fitlet

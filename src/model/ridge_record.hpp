@@ -7,6 +7,7 @@
 #include "fitlet/answers.hpp"
 #include "fitlet/facts.hpp"
 #include "fitlet/ridge_kinds.hpp"
+#include "fitlet/scoring_form.hpp"
 #include "model/archive.hpp"
 #include "model/learner_shape.hpp"
 
@@ -20,6 +21,7 @@ constexpr std::string_view name_of(std::type_identity<OnlineRidge> /*kind*/) { r
 LearnerShape shape_of(const OnlineRidge& learner);
 Matrix predict_rows(const OnlineRidge& learner, const Samples& x, Answers& answers);
 Matrix score_rows(const OnlineRidge& learner, const Samples& x, Answers& answers);
+ScoringForm form_of(const OnlineRidge& learner);
 bool holds_training_rows(const OnlineRidge& learner);
 void add_facts(const OnlineRidge& learner, Facts& facts);
 void write_record(const OnlineRidge& learner, Archive& archive);
@@ -32,6 +34,7 @@ constexpr std::string_view name_of(std::type_identity<OnlineRidgeClassifier> /*k
 LearnerShape shape_of(const OnlineRidgeClassifier& learner);
 Matrix predict_rows(const OnlineRidgeClassifier& learner, const Samples& x, Answers& answers);
 Matrix score_rows(const OnlineRidgeClassifier& learner, const Samples& x, Answers& answers);
+ScoringForm form_of(const OnlineRidgeClassifier& learner);
 bool holds_training_rows(const OnlineRidgeClassifier& learner);
 void add_facts(const OnlineRidgeClassifier& learner, Facts& facts);
 void write_record(const OnlineRidgeClassifier& learner, Archive& archive);
@@ -45,6 +48,7 @@ constexpr std::string_view name_of(std::type_identity<OnlineRidgeMultiLabel> /*k
 LearnerShape shape_of(const OnlineRidgeMultiLabel& learner);
 Matrix predict_rows(const OnlineRidgeMultiLabel& learner, const Samples& x, Answers& answers);
 Matrix score_rows(const OnlineRidgeMultiLabel& learner, const Samples& x, Answers& answers);
+ScoringForm form_of(const OnlineRidgeMultiLabel& learner);
 bool holds_training_rows(const OnlineRidgeMultiLabel& learner);
 void add_facts(const OnlineRidgeMultiLabel& learner, Facts& facts);
 void write_record(const OnlineRidgeMultiLabel& learner, Archive& archive);

@@ -5,6 +5,23 @@
 
 // How a Model gets its answers from the ridge learners.
 namespace fitlet::model {
+namespace {
+
+// With the prior's factors, if the model has learned nothing.
+RidgeState device_state(const OnlineRidge& ridge) {
+  if (ridge.options().window > 0) {
+    throw InvalidInput(
+        "a model with a window cannot go on learning on a device\n"
+        "  hint: use forgetting, or export it without its state");
+  }
+  RidgeState state = ridge.state_with_covariance();
+  const std::size_t n = state.coef.columns();
+  state.upper.resize(n * (n - 1) / 2);
+  state.diagonal.resize(n, 1 / state.options.alpha);
+  return state;
+}
+
+}  // namespace
 
 Matrix predict_rows(const OnlineRidge& learner, const Samples& x, Answers& /*answers*/) {
   return learner.predict(x);
@@ -53,6 +70,33 @@ Matrix score_rows(const OnlineRidgeMultiLabel& learner, const Samples& x, Answer
 
 std::optional<LinearScores> linear_scores(const OnlineRidgeMultiLabel& learner) {
   return linear_scores(learner.scores());
+}
+
+ScoringForm form_of(const OnlineRidge& learner) {
+  if (learner.outputs() == 0) throw InvalidInput("the model has learned no class yet");
+  LinearMap map{.weights = learner.coef(), .largest_input = learner.largest_input()};
+  if (learner.random_features() != nullptr) map.random_features = *learner.random_features();
+  return {.map = std::move(map),
+          .intercepts = learner.intercept(),
+          .means = learner.feature_means(),
+          .spreads = learner.feature_spreads(),
+          .scores = [&learner](const Samples& x) { return learner.predict(x); },
+          .online_state = [&learner] { return device_state(learner); }};
+}
+
+ScoringForm form_of(const OnlineRidgeClassifier& learner) {
+  ScoringForm form = form_of(learner.indicators());
+  std::get<LinearMap>(form.map).weights = learner.coef();
+  form.intercepts = learner.intercept();
+  form.rule = DecisionRule::highest;
+  form.scores = [&learner](const Samples& x) { return learner.decision_function(x); };
+  return form;
+}
+
+ScoringForm form_of(const OnlineRidgeMultiLabel& learner) {
+  ScoringForm form = form_of(learner.scores());
+  form.rule = DecisionRule::each_positive;
+  return form;
 }
 
 }  // namespace fitlet::model

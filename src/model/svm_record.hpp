@@ -6,6 +6,7 @@
 
 #include "fitlet/answers.hpp"
 #include "fitlet/facts.hpp"
+#include "fitlet/scoring_form.hpp"
 #include "fitlet/svm.hpp"
 #include "model/archive.hpp"
 #include "model/learner_shape.hpp"
@@ -17,6 +18,7 @@ constexpr std::string_view name_of(std::type_identity<SvmPredictor> /*kind*/) { 
 LearnerShape shape_of(const SvmPredictor& learner);
 Matrix predict_rows(const SvmPredictor& learner, const Samples& x, Answers& answers);
 Matrix score_rows(const SvmPredictor& learner, const Samples& x, Answers& answers);
+ScoringForm form_of(const SvmPredictor& learner);
 bool holds_training_rows(const SvmPredictor& learner);
 void add_facts(const SvmPredictor& learner, Facts& facts);
 void write_record(const SvmPredictor& learner, Archive& archive);

@@ -1,10 +1,59 @@
+#include <cmath>
+#include <numeric>
 #include <utility>
 
+#include "fitlet/error.hpp"
 #include "linalg/dense.hpp"
+#include "linalg/select_rows.hpp"
 #include "model/svm_record.hpp"
+#include "platform/memory.hpp"
 
 // How a Model gets its answers from the kernel SVM.
 namespace fitlet::model {
+namespace {
+
+// The support vectors stand in for the training rows. This is Welford's update.
+void measure_vectors(const SvmModel& model, ScoringForm& form) {
+  const Samples vectors(model.support_vectors);
+  form.means.assign(model.features, 0.0);
+  std::vector<double> variances(model.features);
+  std::vector<double> values(model.features);
+  for (std::size_t row = 0; row < vectors.rows(); ++row) {
+    linalg::read_row(vectors, row, values);
+    for (std::size_t j = 0; j < values.size(); ++j) {
+      const double gap = values[j] - form.means[j];
+      form.means[j] += gap / static_cast<double>(row + 1);
+      variances[j] += gap * (values[j] - form.means[j]) / static_cast<double>(vectors.rows());
+    }
+  }
+  for (const double variance : variances) form.spreads.push_back(std::sqrt(variance));
+}
+
+Matrix dense_weights(const SvmPredictor& predictor) {
+  const SampleMatrix weights = predictor.coef();
+  const Samples rows(weights);
+  platform::require_memory(static_cast<double>(sizeof(double) * rows.rows() * rows.columns()),
+                           "the model's weights, with their zeros", "export a smaller model");
+  Matrix dense(rows.rows(), rows.columns());
+  for (std::size_t row = 0; row < rows.rows(); ++row) linalg::read_row(rows, row, dense.row(row));
+  return dense;
+}
+
+KernelExpansion expansion_of(const SvmModel& model) {
+  std::vector<std::int64_t> ends = model.n_support;
+  if (model.classes.empty()) ends = {static_cast<std::int64_t>(model.dual_coef.columns()), 0};
+  std::partial_sum(ends.begin(), ends.end(), ends.begin());
+  return {model.kernel, model.support_vectors, std::move(ends), model.dual_coef};
+}
+
+DecisionRule rule_of(const SvmModel& model) {
+  if (regresses(model.type)) return DecisionRule::values;
+  if (!classifies(model.type)) return DecisionRule::inlier_if_positive;
+  return model.break_ties && model.classes.size() > 2 ? DecisionRule::vote_breaking_ties
+                                                      : DecisionRule::vote;
+}
+
+}  // namespace
 
 Matrix predict_rows(const SvmPredictor& learner, const Samples& x, Answers& /*answers*/) {
   return as_column(learner.predict(x));
@@ -30,6 +79,36 @@ std::optional<LinearScores> linear_scores(const SvmPredictor& learner) {
   LinearScores scores{std::move(linalg::make_dense(coef)), model.intercept, true};
   if (model.classes.size() != 2) return scores;
   return LinearScores{towards_second(std::move(scores.coef)), {-scores.intercept.front()}};
+}
+
+ScoringForm form_of(const SvmPredictor& learner) {
+  const SvmModel& model = learner.model();
+  if (model.kernel.type == KernelType::precomputed) {
+    throw InvalidInput("a model with a precomputed kernel cannot be exported: it has no kernel");
+  }
+  ScoringForm form{.map = LinearMap(),
+                   .intercepts = model.intercept,
+                   .rule = rule_of(model),
+                   .scores = [&learner](const Samples& x) { return learner.decision_function(x); }};
+  measure_vectors(model, form);
+  if (model.classes.size() == 1) {
+    // There is no pair, so the one class gets a score of 0.
+    form.map = LinearMap{Matrix(1, model.features)};
+    form.intercepts = {0.0};
+    form.rule = DecisionRule::highest;
+    form.scores = [](const Samples& x) { return Matrix(x.rows(), 1); };
+    return form;
+  }
+  if (classifies(model.type)) {
+    form.prob_a = model.prob_a;
+    form.prob_b = model.prob_b;
+  }
+  if (model.kernel.type == KernelType::linear) {
+    form.map = LinearMap{dense_weights(learner)};
+  } else {
+    form.map = expansion_of(model);
+  }
+  return form;
 }
 
 }  // namespace fitlet::model

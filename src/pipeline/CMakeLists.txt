@@ -25,6 +25,7 @@ target_sources(fitlet PRIVATE
   train_linear.cpp
   train_ridge.cpp
   train_svm.cpp
+  trainer.cpp
   unlearn.cpp
   word_lengths.cpp
 )

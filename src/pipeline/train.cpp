@@ -34,7 +34,9 @@ void cross_validate(pipeline::Trainer& trainer, const Dataset& data, const Searc
                                   .scoring = search.scoring,
                                   .pos_label = positive_class(schema, classes),
                                   .by_class_weight = true};
-  report.scoring = scoring_named(search.scoring, schema.task).name;
+  report.scoring = trainer.weighs_classes() && search.scoring.empty()
+                       ? "class_weighted_accuracy"
+                       : scoring_named(search.scoring, schema.task).name;
   const ValidationScore score = trainer.search(
       rows, {rows.x, rows.y, schema.task, folds, trainer.scaling(), options}, search, report);
 

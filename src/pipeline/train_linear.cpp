@@ -46,9 +46,7 @@ class LinearTrainer final : public Trainer {
     require_svm_target(data.schema);
     if (data.schema.task == Task::outliers) throw InvalidInput("a linear SVM needs a target");
     options_.loss = loss_for(data.schema.task, learner.loss, options_.penalty);
-    for (const auto& [name, weight] : learner.class_weight) {
-      options_.class_weight[class_named(name, data.schema.labels)] = weight;
-    }
+    weigh_named_classes(learner.class_weight, data.schema, options_.class_weight);
     validate(options_);
     if (classifies(options_.loss)) return;
     if (learner.scale_c) options_.C *= natural_c(options_, data.rows.y.values(), data.rows.weights);
@@ -56,11 +54,12 @@ class LinearTrainer final : public Trainer {
   }
 
   [[nodiscard]] Scaling scaling() const override { return scaling_; }
+  [[nodiscard]] bool weighs_classes() const override {
+    return options_.balance_classes || !options_.class_weight.empty();
+  }
 
   ValidationScore search(const Rows& rows, const Experiment& experiment, const Search& search,
                          TrainingReport& report) override {
-    const bool class_weights = options_.balance_classes || !options_.class_weight.empty();
-    if (class_weights && search.scoring.empty()) report.scoring = "class_weighted_accuracy";
     const SvmTuning tuning = tune_linear(rows.x, rows.y.values(), options_, experiment.folds,
                                          search.tune ? search.grid.C : std::vector{options_.C},
                                          scaling_, experiment.options);

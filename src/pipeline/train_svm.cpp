@@ -1,10 +1,7 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "fitlet/error.hpp"
 #include "fitlet/options.hpp"
-#include "fitlet/text.hpp"
 #include "learners/svm/inputs.hpp"
 #include "pipeline/trainer.hpp"
 
@@ -35,9 +32,7 @@ class SvmTrainer final : public Trainer {
     if (options_.probability && !classifies(options_.type)) {
       throw InvalidOption(spelled("probability") + " is for classification");
     }
-    for (const auto& [name, weight] : learner.class_weight) {
-      options_.class_weight[class_named(name, schema.labels)] = weight;
-    }
+    weigh_named_classes(learner.class_weight, schema, options_.class_weight);
     // Sparse rows are standardised without centring, which must not change a distance's meaning.
     if (scaling_ == Scaling::standard && options_.gamma.rule == Gamma::Rule::scale &&
         depends_on_distance(options_.kernel)) {
@@ -46,11 +41,12 @@ class SvmTrainer final : public Trainer {
   }
 
   [[nodiscard]] Scaling scaling() const override { return scaling_; }
+  [[nodiscard]] bool weighs_classes() const override {
+    return options_.balance_classes || !options_.class_weight.empty();
+  }
 
   ValidationScore search(const Rows& rows, const Experiment& experiment, const Search& search,
                          TrainingReport& report) override {
-    const bool class_weights = options_.balance_classes || !options_.class_weight.empty();
-    if (class_weights && search.scoring.empty()) report.scoring = "class_weighted_accuracy";
     if (!search.tune) {
       const SvmValidation result = cross_validate_svm(
           rows.x, rows.y.values(), options_, experiment.folds, scaling_, experiment.options);
@@ -93,31 +89,6 @@ class SvmTrainer final : public Trainer {
 };
 
 }  // namespace
-
-double class_named(const std::string& name, const std::vector<std::string>& labels) {
-  auto label = std::ranges::find(labels, name);
-  if (label == labels.end()) {
-    label = std::ranges::find(labels, data::to_number(name),
-                              [](const std::string& known) { return data::to_number(known); });
-  }
-  if (label == labels.end()) {
-    throw InvalidOption(fmt::format("{} has {}, but the classes are {}", spelled("class_weight"),
-                                    data::quote(name), data::quote_some(labels)));
-  }
-  return static_cast<double>(label - labels.begin());
-}
-
-void require_svm_target(const Schema& schema) {
-  if (schema.outputs > 1 || schema.task == Task::multilabel) {
-    throw InvalidInput("an SVM predicts one target\n  hint: ridge takes several");
-  }
-  if (schema.labels.size() == 1) {
-    throw InvalidInput(
-        fmt::format("{} holds only {}, which is one class, and an SVM needs two classes\n"
-                    "  hint: name another with {}",
-                    schema.describe_targets(), data::quote(schema.labels[0]), spelled("target")));
-  }
-}
 
 void require_valid_recipe(const SvmRecipe& learner, const Recipe& recipe) {
   svm::require_valid_options(learner.options);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 
 #include "fitlet/train.hpp"
@@ -17,6 +18,8 @@ class Trainer {
   virtual ~Trainer() = default;
 
   [[nodiscard]] virtual Scaling scaling() const = 0;
+  /// If so, a search counts errors by the weights of their classes.
+  [[nodiscard]] virtual bool weighs_classes() const { return false; }
   /// Scores the options; or, if the search tunes, takes on the best of its grid and scores that.
   virtual ValidationScore search(const Rows& rows, const Experiment& experiment,
                                  const Search& search, TrainingReport& report) = 0;
@@ -40,8 +43,9 @@ std::unique_ptr<Trainer> make_trainer(const FixedSvmRecipe& learner, const Recip
 std::unique_ptr<Trainer> make_trainer(const LinearRecipe& learner, const Recipe& recipe,
                                       const Dataset& data);
 
-/// The place of the class that the user has named. A number may be spelled another way.
-[[nodiscard]] double class_named(const std::string& name, const std::vector<std::string>& labels);
+/// Adds the weights that the user gave by name to those by the classes' places in the schema.
+void weigh_named_classes(const NamedWeights& named, const Schema& schema,
+                         std::map<double, double>& class_weight);
 
 /// Throws InvalidInput unless there is one target, which is not a single class.
 void require_svm_target(const Schema& schema);
