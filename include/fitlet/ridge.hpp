@@ -164,6 +164,24 @@ class OnlineRidge {
   /// chance, so its noise falls toward 0 only as rows confirm it.
   [[nodiscard]] std::vector<double> noise_std() const;
 
+  /// The covariance of coef(): the noise's variance times C = (centred X'X + penalty)^-1, less
+  /// under forgetting. It has n rows for each output in turn, and is infinite while the noise is.
+  [[nodiscard]] Matrix covariance() const;
+  /// The standard errors of coef(): the roots of that covariance's diagonal.
+  [[nodiscard]] Matrix coef_std() const;
+  /// x'Cx for each row. With an intercept, x is centred and 1 / weight_sum() is added.
+  [[nodiscard]] std::vector<double> leverage(const Samples& x) const;
+  /// Normal draws about coef() with that covariance: a row for each draw, of n values for each
+  /// output. A `noise_std` above 0 takes the place of the measured noise.
+  [[nodiscard]] Matrix sample_coef(std::size_t size, std::uint64_t random_state,
+                                   double noise_std = 0.0) const;
+
+  /// predict_std() for one row.
+  void predict_one_std(std::span<const double> x, std::span<double> deviations) const;
+  /// prequential(), and the predict_std() of each row from just before it was learned.
+  std::pair<Matrix, Matrix> prequential_with_std(const Samples& x, const MatrixView& y,
+                                                 std::span<const double> weights = {});
+
   /// Takes out rows that were learned before, and leaves nothing in the state that gives them away.
   /// The state cannot prove that they were learned. Throws InvalidInput if the model has forgetting
   /// or a window, or if the result would keep fewer than about nine digits.
