@@ -9,8 +9,10 @@
 
 #include "fitlet/lineage.hpp"
 #include "fitlet/matrix.hpp"
+#include "fitlet/path.hpp"
 #include "fitlet/random_features.hpp"
 #include "fitlet/samples.hpp"
+#include "fitlet/time.hpp"
 
 namespace fitlet {
 
@@ -18,6 +20,9 @@ namespace ridge {
 class Backlog;
 struct Engine;
 }  // namespace ridge
+namespace paths {
+class Follower;
+}  // namespace paths
 
 struct RidgeOptions {
   /// Penalty on the weights, from 1e-100 to 1e100. Raise it when features are nearly collinear.
@@ -40,6 +45,12 @@ struct RidgeOptions {
 
   /// Most threads to use; 0 means every core that the process may use, as far as they help.
   int n_jobs = 0;
+
+  /// In place of `window`, keeps the rows of a span of time. Only path() and partial_fit_at() can
+  /// then learn, since the other calls take no times.
+  TimeWindow time_window{};
+
+  [[nodiscard]] bool has_window() const { return window != 0 || time_window.span != 0.0; }
 };
 
 /// Everything that an OnlineRidge has learned, as plain arrays for storage. Here n counts the
@@ -62,6 +73,7 @@ struct RidgeState {
   std::vector<double> peaks;   ///< What decides whether a row can still be taken out accurately.
   Matrix kept_rows;            ///< The window, oldest first: features, targets, weight.
   std::uint64_t removals = 0;  ///< Rows that have left the window since it was last refitted.
+  Matrix kept_times;           ///< For a time window, the two parts of each kept row's Time.
   Matrix frequencies;          ///< Those of the random features.
   std::vector<double> phases;
   /// With random features, a power of two that no learned input exceeds; 0 if unknown.
@@ -152,6 +164,16 @@ class OnlineRidge {
 
   /// Learns the block, and returns what was predicted for each row just before it was learned.
   Matrix prequential(const Samples& x, const MatrixView& y, std::span<const double> weights = {});
+
+  /// Learns the block, and returns the model just after each row and its prediction from just
+  /// before. A time window needs `times`, which must not decrease. A row with a NaN among its
+  /// features, targets or time is passed over: it repeats the model of the row before.
+  RidgePath path(const Samples& x, const MatrixView& y, std::span<const double> weights = {},
+                 std::span<const Time> times = {});
+
+  /// partial_fit() for a time window. It passes over rows with gaps, as path() does.
+  void partial_fit_at(std::span<const Time> times, const Samples& x, const MatrixView& y,
+                      std::span<const double> weights = {});
 
   [[nodiscard]] Matrix predict(const Samples& x) const;
 
@@ -257,6 +279,7 @@ class OnlineRidge {
  private:
   friend class OnlineRidgeClassifier;
   friend class OnlineRidgeMultiLabel;
+  friend class paths::Follower;
   [[nodiscard]] ridge::Engine& engine();
   [[nodiscard]] const ridge::Engine& engine() const;
 

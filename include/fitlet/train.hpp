@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <functional>
 #include <optional>
 #include <string>
@@ -36,6 +37,9 @@ struct RidgeRecipe {
   std::size_t select = 0;
   /// Predicts each row before learning it, for Training::curve.
   bool curve = false;
+  /// If not empty, a CSV file to write the coefficients after each row to. Rows with gaps are then
+  /// passed over.
+  std::filesystem::path path{};
 };
 
 /// A kernel SVM, by default on standardised features.

@@ -15,6 +15,10 @@ void add_facts(const OnlineRidge& learner, Facts& facts) {
   facts.emplace_back("fit_intercept", options.fit_intercept);
   if (options.forgetting < 1.0) facts.emplace_back("forgetting", options.forgetting);
   if (options.window > 0) facts.emplace_back("window", static_cast<std::int64_t>(options.window));
+  if (options.time_window.span > 0.0) {
+    facts.emplace_back(options.time_window.dated ? "time_window_seconds" : "time_window",
+                       options.time_window.span);
+  }
   if (options.random_features > 0) {
     facts.emplace_back("random_features", static_cast<std::int64_t>(options.random_features));
     facts.emplace_back("gamma", options.gamma);
@@ -44,6 +48,12 @@ void write_record(const OnlineRidge& learner, Archive& archive) {
   archive.put_matrix("ridge.sums", std::move(state.sums));
   archive.put_numbers("ridge.peaks", std::move(state.peaks));
   archive.put_matrix("ridge.kept_rows", std::move(state.kept_rows));
+  if (state.options.time_window.span > 0.0) {
+    archive.needs_version(2);
+    archive.put_number("ridge.time_window", state.options.time_window.span);
+    archive.put_integer("ridge.dated", state.options.time_window.dated ? 1 : 0);
+    archive.put_matrix("ridge.kept_times", std::move(state.kept_times));
+  }
   archive.put_integer("ridge.removals", static_cast<std::int64_t>(state.removals));
   archive.put_matrix("ridge.frequencies", std::move(state.frequencies));
   archive.put_numbers("ridge.phases", std::move(state.phases));
@@ -75,6 +85,10 @@ OnlineRidge read_record(std::type_identity<OnlineRidge> /*kind*/, const Archive&
   state.sums = archive.matrix("ridge.sums");
   state.peaks = archive.numbers("ridge.peaks");
   state.kept_rows = archive.matrix("ridge.kept_rows");
+  if (archive.has("ridge.time_window")) {
+    state.options.time_window = {archive.number("ridge.time_window"), archive.flag("ridge.dated")};
+    state.kept_times = archive.matrix("ridge.kept_times");
+  }
   state.removals = static_cast<std::uint64_t>(archive.integer("ridge.removals"));
   state.frequencies = archive.matrix("ridge.frequencies");
   state.phases = archive.numbers("ridge.phases");

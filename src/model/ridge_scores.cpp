@@ -9,7 +9,7 @@ namespace {
 
 // With the prior's factors, if the model has learned nothing.
 RidgeState device_state(const OnlineRidge& ridge) {
-  if (ridge.options().window > 0) {
+  if (ridge.options().has_window()) {
     throw InvalidInput(
         "a model with a window cannot go on learning on a device\n"
         "  hint: use forgetting, or export it without its state");

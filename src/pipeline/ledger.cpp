@@ -90,7 +90,7 @@ bool has_fills(const Schema& schema) {
 }
 
 std::optional<Ledger> blank_ledger(const Schema& schema, const RidgeOptions& options) {
-  if (options.forgetting < 1.0 || options.window > 0) return std::nullopt;
+  if (options.forgetting < 1.0 || options.has_window()) return std::nullopt;
   if (schema.task == Task::classify && schema.labels.empty()) return std::nullopt;
   const bool named_outputs = schema.task == Task::multilabel && !schema.labels.empty();
   if (schema.columns.empty() && !named_outputs) return std::nullopt;

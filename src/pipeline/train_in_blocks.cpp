@@ -26,7 +26,7 @@ class BlockLearner {
     const RidgeOptions& options = ridge_options_of(result_.model);
     const std::size_t n = options.random_features != 0 ? options.random_features : schema.features;
     const bool one_fit =
-        blank_ && !result_.curve && options.forgetting == 1.0 && options.window == 0;
+        blank_ && !result_.curve && options.forgetting == 1.0 && !options.has_window();
     // Sparse rows this wide are much smaller than the covariance, and are fitted without it.
     if (one_fit && schema.first_index && options.random_features == 0 &&
         n > OnlineRidge::most_features_to_go_on) {

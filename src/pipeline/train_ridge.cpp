@@ -119,7 +119,7 @@ class RidgeTrainer final : public Trainer {
 
 void require_valid_recipe(const RidgeRecipe& learner, const Recipe& recipe) {
   ridge::require_valid_options(learner.options);
-  const bool by_age = learner.options.forgetting < 1.0 || learner.options.window != 0;
+  const bool by_age = learner.options.forgetting < 1.0 || learner.options.has_window();
   if ((learner.choose_alpha || learner.select != 0 || recipe.search) && (by_age || learner.curve)) {
     throw InvalidOption(fmt::format(
         "cross-validating, or choosing alpha or features, takes all the rows at once, so it cannot "

@@ -28,6 +28,8 @@ constexpr OptionSpec table[] = {
      {1e-6, 1, false, "from 1e-6 to 1"},
      "use 1 to weight all rows equally"},
     {"window", "Be the model of just the latest N rows", count_from_one},
+    {"time_window", "Be the model of the rows in this span of time, such as 30d, 90min or 2.5",
+     positive},
     {"random_features", "Learn on N random Fourier features of an RBF kernel", count_from_one},
     {"select", "Keep the N features that leave-one-out picks", count_from_one},
 

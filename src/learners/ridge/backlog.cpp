@@ -11,7 +11,7 @@ void Backlog::partial_fit(const Samples& x, const MatrixView& y, std::span<const
   const Batch batch = engine_.batch(x, y, weights);
   if (batch.rows() == 0) return;
   const bool gathers = in_run_ && x.dense() != nullptr && engine_.estimate.has_factors() &&
-                       engine_.estimate.options.window == 0 && batch.rows() <= capacity() / 2;
+                       !engine_.estimate.options.has_window() && batch.rows() <= capacity() / 2;
   if (!gathers || weights_.size() + batch.rows() > capacity()) learn_gathered();
   if (gathers) {
     gather(*x.dense(), batch);

@@ -19,7 +19,9 @@ Engine::Engine(Estimate fitted, std::shared_ptr<const RandomFeatures> features)
     : estimate(std::move(fitted)),
       map(std::move(features)),
       mapped_row(map ? map->count() : 0),
-      window(estimate.features(), estimate.outputs(), estimate.options.window) {}
+      window(estimate.features(), estimate.outputs(), estimate.options.window) {
+  if (estimate.options.time_window.span != 0.0) times.emplace();
+}
 
 Engine Engine::blank() const {
   Engine fresh(Estimate(estimate.features(), estimate.outputs(), estimate.options), map);
@@ -42,7 +44,7 @@ Batch Engine::batch(const Samples& x, const MatrixView& y, std::span<const doubl
 
 void Engine::learn(const Batch& batch, Matrix* predictions) {
   if (batch.rows() == 0) return;
-  if (estimate.options.window != 0) {
+  if (estimate.options.has_window()) {
     slide_window(*this, batch, predictions);
   } else if (lacks_covariance()) {
     // On a copy, so that a refusal leaves the model in the form that it had.

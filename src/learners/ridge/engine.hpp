@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -60,6 +61,8 @@ struct Engine {
   double largest_input = 0.0;
   /// Empty without a window.
   KeptRows window;
+  /// For a time window, the time of each of those rows. A row's time joins just before the row.
+  std::optional<std::deque<Time>> times;
   /// Takes the covariance's place while that cannot give up rows accurately.
   std::optional<DualWindow> dual_window;
   RemovalGuard guard;

@@ -34,7 +34,7 @@ Estimate::Estimate(std::size_t features, std::size_t outputs, const RidgeOptions
 void Estimate::choose_kernels() {
   kernels = row_kernels(arrays);
   plain = kernels.learn_plain != nullptr && has_factors() && options.forgetting == 1.0 &&
-          options.window == 0 && options.random_features == 0;
+          !options.has_window() && options.random_features == 0;
 }
 
 void Estimate::reserve_factors() {

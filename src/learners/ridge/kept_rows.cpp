@@ -13,12 +13,13 @@ KeptRows::KeptRows(std::size_t features, std::size_t outputs, std::size_t capaci
 
 RowView KeptRows::at(std::size_t age) const {
   const std::size_t slot = oldest_ + age;
-  const double* const start = &values_[(slot < capacity_ ? slot : slot - capacity_) * width()];
+  const double* const start =
+      &values_[(dropped_ + (slot < capacity_ ? slot : slot - capacity_)) * width()];
   return {start, start + features_, start[width() - 1]};
 }
 
 void KeptRows::push(const RowView& row) {
-  std::size_t slot = size();
+  std::size_t slot = dropped_ + size();
   if (full()) {
     slot = std::exchange(oldest_, (oldest_ + 1) % capacity_);
   } else {
@@ -26,6 +27,19 @@ void KeptRows::push(const RowView& row) {
   }
   double* const targets = std::copy_n(row.x, features_, &values_[slot * width()]);
   *std::copy_n(row.y, outputs_, targets) = row.weight;
+}
+
+void KeptRows::drop(std::size_t count) {
+  dropped_ += count;
+  if (dropped_ > size()) put_in_order();
+}
+
+void KeptRows::put_in_order() {
+  const auto start_of = [&](std::size_t slot) {
+    return values_.begin() + static_cast<std::ptrdiff_t>(slot * width());
+  };
+  values_.erase(values_.begin(), start_of(std::exchange(dropped_, 0)));
+  std::rotate(values_.begin(), start_of(std::exchange(oldest_, 0)), values_.end());
 }
 
 void KeptRows::insert_output(std::size_t position) {
@@ -51,9 +65,9 @@ void KeptRows::erase_output(std::size_t position) {
 Matrix KeptRows::to_matrix() const {
   if (values_.empty()) return {};
   Matrix rows = Matrix::unset(size(), width());
-  std::rotate_copy(values_.begin(),
-                   values_.begin() + static_cast<std::ptrdiff_t>(oldest_ * width()), values_.end(),
-                   rows.values().begin());
+  std::rotate_copy(values_.begin() + static_cast<std::ptrdiff_t>(dropped_ * width()),
+                   values_.begin() + static_cast<std::ptrdiff_t>((dropped_ + oldest_) * width()),
+                   values_.end(), rows.values().begin());
   return rows;
 }
 

@@ -88,7 +88,7 @@ Lineage stamped_lineage(const OnlineRidge& model) {
   if (estimate.weight_sum == 0.0 && weight > 0.0) ridge::require_learnable(estimate, row);
   const ridge::WildRowFilter filter{estimate};
   const bool learned =
-      estimate.options.window != 0
+      estimate.options.has_window()
           ? ridge::slide_window(engine, {row, y.data(), weight}, nullptr)
           : !std::isnan(estimate.learn_row(filter, row, y.data(), weight, nullptr));
   if (!learned) refuse_row(engine, x, y);
@@ -269,6 +269,7 @@ RidgeSelection OnlineRidge::select(std::size_t count) const {
     return ridge::select_from_state(estimate, count,
                                     engine().targets == ridge::TargetKind::indicators);
   });
+  if (options().has_window()) selection.model.engine().estimate.rows_seen = engine().window.size();
   selection.model.lineage_ = lineage_;
   return selection;
 }

@@ -13,6 +13,14 @@ void require_valid_options(const RidgeOptions& options) {
   if (options.forgetting < 1.0 && options.window != 0) {
     throw InvalidInput("forgetting and window are two ways to drop old rows; choose one");
   }
+  if (options.time_window.span != 0.0) {
+    require_in_range("time_window", options.time_window.span);
+    if (options.forgetting < 1.0 || options.window != 0) {
+      throw InvalidInput(fmt::format("{} and {} are two ways to drop old rows; choose one",
+                                     spelled("time_window"),
+                                     spelled(options.window != 0 ? "window" : "forgetting")));
+    }
+  }
   if (options.random_features > OnlineRidge::most_online_features) {
     throw InvalidInput(fmt::format("random_features must be at most {}, got {}",
                                    OnlineRidge::most_online_features, options.random_features));
@@ -20,9 +28,9 @@ void require_valid_options(const RidgeOptions& options) {
 }
 
 void require_all_rows_count(const RidgeOptions& options, std::string_view action) {
-  if (options.forgetting == 1.0 && options.window == 0) return;
+  if (options.forgetting == 1.0 && !options.has_window()) return;
   throw InvalidInput(fmt::format("cannot {} a model with {}: what a row weighs depends on its age",
-                                 action, options.window != 0 ? "a window" : "forgetting"));
+                                 action, options.has_window() ? "a window" : "forgetting"));
 }
 
 void require_selectable(const RidgeOptions& options, std::size_t features, std::size_t count) {

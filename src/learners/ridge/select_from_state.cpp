@@ -112,8 +112,6 @@ RidgeSelection select_from_state(const Estimate& estimate, std::size_t count, bo
                      .fit_intercept = estimate.options.fit_intercept,
                      .n_jobs = estimate.options.n_jobs});
   add_rows_of(selected, estimate, places);
-  if (estimate.options.window != 0)
-    selected.rows_seen = std::min<std::uint64_t>(estimate.rows_seen, estimate.options.window);
   return {features, OnlineRidge(Engine(std::move(selected)))};
 }
 

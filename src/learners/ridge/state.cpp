@@ -55,14 +55,17 @@ void require_consistent(const RidgeState& state) {
   require(state.information.empty() ||
               (state.information.size() == state.diagonal.size() && all_finite(state.information)),
           "factors");
-  require(
-      state.factor.rows() == 0 || (is_finite(state.factor, state.factor.rows(), n + l) &&
-                                   state.diagonal.empty() && window == 0 && state.rows_seen > 0),
-      "factors");
+  require(state.factor.rows() == 0 ||
+              (is_finite(state.factor, state.factor.rows(), n + l) && state.diagonal.empty() &&
+               !state.options.has_window() && state.rows_seen > 0),
+          "factors");
   require(state.largest_input >= 0.0, "random features");
   require(state.peaks.empty() || state.peaks.size() == n + l + 1, "peaks");
   require(kept == 0 || is_finite(state.kept_rows, kept, n + l + 1), "rows");
   require(window == 0 || kept == std::min<std::uint64_t>(window, state.rows_seen), "rows");
+  require(state.options.time_window.span == 0.0 ||
+              (kept == 0 ? state.rows_seen == 0 : is_finite(state.kept_times, kept, 2)),
+          "times");
   require(state.phases.size() == state.options.random_features &&
               (state.phases.empty() || state.phases.size() == n),
           "random features");
@@ -133,6 +136,13 @@ RidgeState state_of(const Engine& engine, bool covariance) {
   state.options = engine.estimate.options;
   state.peaks = engine.guard.peaks;
   state.kept_rows = engine.window.to_matrix();
+  if (engine.times) {
+    state.kept_times = Matrix(engine.times->size(), 2);
+    for (std::size_t row = 0; const Time& time : *engine.times) {
+      state.kept_times(row, 0) = time.high;
+      state.kept_times(row++, 1) = time.low;
+    }
+  }
   state.removals = engine.removals;
   state.largest_input = engine.largest_input;
   if (engine.map) {
@@ -178,9 +188,11 @@ Engine engine_from(const RidgeState& state) {
     raise_peak(engine.guard.peaks[i], state.peaks[i]);
   engine.removals = state.removals;
   engine.largest_input = state.largest_input;
-  if (state.options.window != 0) {
+  if (state.options.has_window()) {
     require(estimate.has_factors() || state.rows_seen == 0, "factors");
     push_rows(state.kept_rows, n, engine.window);
+    for (std::size_t row = 0; engine.times && row < engine.window.size(); ++row)
+      engine.times->push_back({state.kept_times(row, 0), state.kept_times(row, 1)});
   } else if (state.factor.rows() > 0) {
     engine.deferred = std::make_shared<DeferredCovariance>(state.factor, n);
   } else if (state.kept_rows.rows() > 0 && engine.lacks_covariance()) {

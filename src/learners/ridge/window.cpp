@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "fitlet/error.hpp"
 #include "learners/ridge/atomic_change.hpp"
 #include "learners/ridge/gram_route.hpp"
 #include "learners/ridge/row_by_row.hpp"
@@ -86,9 +87,32 @@ bool slide_covariance(Engine& engine, Observer& observer, const RowView& row, do
   return true;
 }
 
+void require_times(const Engine& engine, std::size_t rows) {
+  if (!engine.times || engine.times->size() >= engine.window.size() + rows) return;
+  throw InvalidInput("a model with a time window needs the time of each row; learn them with path");
+}
+
 }  // namespace
 
+void drop_oldest(Engine& engine, std::size_t count) {
+  if (count == 0) return;
+  const runtime::Uninterrupted whole;
+  const std::uint64_t rows_seen = engine.estimate.rows_seen;
+  const std::size_t left = engine.window.size() - count;
+  engine.removals += count;
+  bool accurate = refit_speedup * count < left &&
+                  engine.removals < std::max<std::uint64_t>(left, least_removals_per_refit);
+  for (; accurate && count > 0; --count) {
+    accurate = remove_oldest(engine);
+    engine.window.drop(1);
+  }
+  engine.window.drop(count);
+  engine.estimate.rows_seen = rows_seen;
+  if (!accurate) refit(engine, rows_seen, Form::covariance);
+}
+
 bool slide_window(Engine& engine, const RowView& row, double* predicted) {
+  require_times(engine, 1);
   Estimate& estimate = engine.estimate;
   const runtime::Uninterrupted whole;
   if (!engine.dual_window) {
@@ -106,8 +130,9 @@ bool slide_window(Engine& engine, const RowView& row, double* predicted) {
 
 void slide_window(Engine& engine, const Batch& batch, Matrix* predictions) {
   Estimate& estimate = engine.estimate;
+  require_times(engine, batch.rows());
   require_learnable(estimate, batch, estimate.rows_seen);
-  const std::size_t length = estimate.options.window;
+  const std::size_t length = engine.times ? SIZE_MAX : estimate.options.window;
   const std::size_t rows_after = std::min(length, engine.window.size() + batch.rows());
   const bool by_refit = predictions == nullptr && refit_speedup * batch.rows() >= rows_after;
   // A block that is long enough to be worth cancelling also outweighs a copy of the window.

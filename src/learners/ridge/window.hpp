@@ -14,4 +14,7 @@ bool slide_window(Engine& engine, const RowView& row, double* predicted);
 
 void slide_window(Engine& engine, const Batch& batch, Matrix* predictions);
 
+/// Takes the `count` oldest rows out of a time window, which must keep at least one.
+void drop_oldest(Engine& engine, std::size_t count);
+
 }  // namespace fitlet::ridge
