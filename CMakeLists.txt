@@ -9,10 +9,6 @@ option(FITLET_BUILD_BENCH "Build the C++ benchmarks" OFF)
 option(FITLET_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(FITLET_BUNDLE_LIBRARIES "In a wheel, include the command's shared libraries" OFF)
 option(FITLET_WERROR "Treat warnings as errors" OFF)
-# ccache does not cache what is compiled with a precompiled header.
-include(CMakeDependentOption)
-cmake_dependent_option(FITLET_PRECOMPILE "Precompile the common headers" ON
-                       "NOT CMAKE_CXX_COMPILER_LAUNCHER" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -25,6 +21,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 include(cmake/dependencies.cmake)
 include(cmake/embed_text.cmake)
 include(cmake/embedded.cmake)
+include(cmake/quick_compile.cmake)
 
 # Gives a target of this project its warnings. Only an INTERNAL one sees the headers in src/, so a
 # front that includes one does not compile.
@@ -37,16 +34,6 @@ function(fitlet_configure target)
   target_compile_definitions(${target} PRIVATE FITLET_VERSION="${PROJECT_VERSION}")
 endfunction()
 
-# Parsing these is most of the time that a small source file takes. clang-tidy reads the sources
-# without them, and so finds a missing include.
-function(fitlet_precompile target)
-  if(FITLET_PRECOMPILE)
-    target_precompile_headers(${target} PRIVATE
-      <algorithm> <cmath> <filesystem> <functional> <map> <memory> <numeric> <optional> <random>
-      <span> <string> <variant> <vector> <fmt/format.h> ${ARGN})
-  endif()
-endfunction()
-
 # Makes one of the static libraries that fitlet::fitlet consists of.
 function(fitlet_library target)
   add_library(${target} STATIC ${ARGN})
@@ -57,7 +44,6 @@ function(fitlet_library target)
   target_compile_options(${target} PRIVATE "$<$<CONFIG:>:-O3;-DNDEBUG>")
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   fitlet_use(${target} fmt)
-  fitlet_precompile(${target})
   target_link_libraries(fitlet_all INTERFACE ${target})
   set_property(GLOBAL APPEND PROPERTY FITLET_LIBRARIES ${target})
 endfunction()

@@ -15,7 +15,7 @@
 namespace fitlet::cli {
 namespace {
 
-constexpr std::array commands = {&svm_train_command, &svm_predict_command, &svm_scale_command};
+constexpr std::array programs = {&svm_train_command, &svm_predict_command, &svm_scale_command};
 
 int run(const LibsvmCommand& command, std::span<const char* const> words) {
   const bool help = words.size() == 1 && words[0] == std::string_view("--help");
@@ -91,8 +91,8 @@ std::vector<std::string> LibsvmArguments::files(std::size_t least, std::size_t m
 
 std::vector<CommandEntry> libsvm_command_entries() {
   std::vector<CommandEntry> entries;
-  entries.reserve(commands.size());
-  for (const LibsvmCommand* command : commands) {
+  entries.reserve(programs.size());
+  for (const LibsvmCommand* command : programs) {
     entries.push_back({command->name, command->summary, [](Command& /*unused*/) {}});
   }
   return entries;
@@ -103,7 +103,7 @@ std::optional<int> run_libsvm_command(int argc, const char* const* argv) {
   for (std::size_t place = 0; place < 2 && place < words.size(); ++place) {
     const std::string name =
         place == 0 ? std::filesystem::path(words[0]).filename().string() : words[1];
-    for (const LibsvmCommand* command : commands) {
+    for (const LibsvmCommand* command : programs) {
       if (name == command->name) return run(*command, words.subspan(place + 1));
     }
   }

@@ -13,7 +13,8 @@
 namespace fitlet::cli {
 namespace {
 
-constexpr const char* usage = R"(Usage: svm-predict [options] test_file model_file output_file
+constexpr const char* predict_usage =
+    R"(Usage: svm-predict [options] test_file model_file output_file
 options:
 -b probability_estimates : 1 also writes probabilities, if the model has them (default 0)
 -q : quiet mode
@@ -38,7 +39,7 @@ std::string output_text(SvmType type, std::span<const double> classes,
   return fmt::to_string(text);
 }
 
-void run(LibsvmArguments& given) {
+void run_predict(LibsvmArguments& given) {
   bool probability = false;
   bool quiet = false;
   for (std::string flag; !(flag = given.next_flag()).empty();) {
@@ -93,6 +94,6 @@ void run(LibsvmArguments& given) {
 }  // namespace
 
 constinit const LibsvmCommand svm_predict_command = {
-    "svm-predict", "Predict with LIBSVM's flags and files", usage, run};
+    "svm-predict", "Predict with LIBSVM's flags and files", predict_usage, run_predict};
 
 }  // namespace fitlet::cli

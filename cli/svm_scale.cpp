@@ -8,7 +8,7 @@
 namespace fitlet::cli {
 namespace {
 
-constexpr const char* usage = R"(Usage: svm-scale [options] data_filename
+constexpr const char* scale_usage = R"(Usage: svm-scale [options] data_filename
 options:
 -l lower : what a feature's least value becomes (default -1)
 -u upper : what its greatest value becomes (default +1)
@@ -18,7 +18,7 @@ options:
 The data may be gzipped or piped; - is standard input.
 )";
 
-void run(LibsvmArguments& given) {
+void run_scale(LibsvmArguments& given) {
   LibsvmRanges ranges;
   std::string save;
   std::string restore;
@@ -76,6 +76,6 @@ void run(LibsvmArguments& given) {
 }  // namespace
 
 constinit const LibsvmCommand svm_scale_command = {
-    "svm-scale", "Scale a LIBSVM file with LIBSVM's flags and range files", usage, run};
+    "svm-scale", "Scale a LIBSVM file with LIBSVM's flags and range files", scale_usage, run_scale};
 
 }  // namespace fitlet::cli

@@ -13,7 +13,7 @@
 namespace fitlet::cli {
 namespace {
 
-constexpr const char* usage = R"(Usage: svm-train [options] training_set_file [model_file]
+constexpr const char* train_usage = R"(Usage: svm-train [options] training_set_file [model_file]
 options:
 -s svm_type : 0 C-SVC (default), 1 nu-SVC, 2 one-class, 3 epsilon-SVR, 4 nu-SVR
 -t kernel_type : 0 linear        u'*v
@@ -118,7 +118,7 @@ void cross_validate(const TrainArguments& arguments) {
             : fmt::format("Cross Validation Accuracy = {:g}%\n", score.percent_correct));
 }
 
-void run(LibsvmArguments& given) {
+void run_train(LibsvmArguments& given) {
   const TrainArguments arguments = parse(given);
   if (arguments.folds > 0) return cross_validate(arguments);
   protect(arguments.data, arguments.model);
@@ -132,6 +132,6 @@ void run(LibsvmArguments& given) {
 }  // namespace
 
 constinit const LibsvmCommand svm_train_command = {
-    "svm-train", "Train an SVM with LIBSVM's flags and files", usage, run};
+    "svm-train", "Train an SVM with LIBSVM's flags and files", train_usage, run_train};
 
 }  // namespace fitlet::cli

@@ -20,6 +20,7 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOSTRIP
   bindings/table.cpp
 )
 fitlet_configure(_core)
+fitlet_precompile(_core <nanobind/nanobind.h> <nanobind/ndarray.h>)
 target_link_libraries(_core PRIVATE fitlet)
 fitlet_use(_core fmt)
 # The module exports only its entry point. A wheel is stripped as it is installed.

@@ -10,11 +10,5 @@ foreach(folder platform runtime linalg kernel data data/frames data/readers tran
   add_subdirectory(${folder})
 endforeach()
 
-# With a precompiled header, g++ -O0 picks the optimiser's intrinsics, which then do not compile.
-get_target_property(sources fitlet SOURCES)
-foreach(source IN LISTS sources)
-  file(STRINGS ${source} is_simd REGEX "hwy/foreach_target.h")
-  if(is_simd)
-    set_source_files_properties(${source} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
-  endif()
-endforeach()
+fitlet_precompile(fitlet)
+fitlet_group_sources(fitlet)

@@ -21,14 +21,14 @@ constexpr std::size_t most_groups_by_vector = 32;
 // smaller factor could let float32 decide a wrong sign; a larger one sends more rows to float64.
 constexpr double walk_margin = 16;
 // Coefficients outside this range, and its inverse, could overflow or vanish in float32.
-constexpr double float_range = 1e12;
+constexpr double coefficient_range = 1e12;
 
 // A linear kernel's functions become weight vectors if those take no more than this many values, or
 // twice what the vectors do. With many classes and features they could take far more.
 constexpr double free_weight_values = 4e6;
 // Memory bounds the product with a weight vector: it costs this many multiply-adds a value, and
 // loading the row costs as much as this many products.
-constexpr double streaming_penalty = 4;
+constexpr double weight_product_cost = 4;
 constexpr std::size_t products_per_load = 2;
 
 double entry(const Samples& x, RowIndex row, std::int64_t column) {
@@ -78,7 +78,7 @@ Expansion::Expansion(ExpansionTerms terms, int n_jobs)
   }
   const auto [least, most] = std::ranges::minmax(masses_);
   float_helps_ = float_rounding(space_->mean_norm()) * most < terms_.margin / 2 &&
-                 most < float_range && (least == 0 || least > 1 / float_range);
+                 most < coefficient_range && (least == 0 || least > 1 / coefficient_range);
 }
 
 void Expansion::collapse_to_weights() {
@@ -104,7 +104,7 @@ void Expansion::collapse_to_weights() {
 
 double Expansion::cost() const {
   if (!weights_.empty())
-    return streaming_penalty * static_cast<double>(weights_.size() + products_per_load) *
+    return weight_product_cost * static_cast<double>(weights_.size() + products_per_load) *
            space_->cost();
   return static_cast<double>(terms_.coef.columns()) *
          ((space_ ? space_->cost() : cost_per_value) + static_cast<double>(terms_.coef.rows()));

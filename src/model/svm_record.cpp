@@ -31,7 +31,7 @@ SvmRoute route_from(std::int64_t bits) {
   return route;
 }
 
-void write_reports(const std::vector<SvmSolveReport>& reports, Archive& archive) {
+void write_solve_reports(const std::vector<SvmSolveReport>& reports, Archive& archive) {
   std::vector<std::int64_t> iterations;
   std::vector<double> objectives;
   std::vector<std::int64_t> converged;
@@ -51,7 +51,7 @@ void write_reports(const std::vector<SvmSolveReport>& reports, Archive& archive)
   archive.put_integers("svm.routes", std::move(routes));
 }
 
-std::vector<SvmSolveReport> read_reports(const Archive& archive) {
+std::vector<SvmSolveReport> read_solve_reports(const Archive& archive) {
   const std::vector<std::int64_t> iterations = archive.integers("svm.iterations");
   const std::vector<double> objectives = archive.numbers("svm.objectives");
   const std::vector<std::int64_t> converged = archive.integers("svm.converged");
@@ -126,7 +126,7 @@ void write_record(const SvmPredictor& learner, Archive& archive) {
     archive.needs_version(2);
   }
   archive.put_text("svm.warning", model.warning);
-  write_reports(model.reports, archive);
+  write_solve_reports(model.reports, archive);
 }
 
 SvmPredictor read_record(std::type_identity<SvmPredictor> /*kind*/, const Archive& archive) {
@@ -148,7 +148,7 @@ SvmPredictor read_record(std::type_identity<SvmPredictor> /*kind*/, const Archiv
   model.prob_b = archive.numbers("svm.prob_b");
   model.break_ties = archive.has("svm.break_ties") && archive.flag("svm.break_ties");
   model.warning = archive.text("svm.warning");
-  model.reports = read_reports(archive);
+  model.reports = read_solve_reports(archive);
   return SvmPredictor(std::move(model));
 }
 

@@ -16,9 +16,9 @@ using pipeline::CrossValidation;
 
 /// The default grid. Standardised features mostly want a C near its start, and text one near its
 /// end.
-constexpr std::size_t grid_size = 8;
-constexpr double grid_step = 4;
-constexpr double first_c = 1.0 / 256;
+constexpr std::size_t c_count = 8;
+constexpr double c_step = 4;
+constexpr double least_c = 1.0 / 256;
 
 /// The grid goes on until the penalty pulls the intercept toward 0 by about this share of the
 /// targets' spread. With more, every fit may be biased; with less, the grid is longer for nothing.
@@ -41,9 +41,9 @@ std::vector<double> default_grid(const LinearOptions& options, std::span<const d
     const double spreads = std::abs(sum / weight) / target_spread(y, sample_weight);
     reach = unit * spreads / (intercept_bias * weight * std::pow(options.intercept_scaling, 2));
   }
-  std::vector<double> Cs = {first_c * unit};
-  while (Cs.size() < grid_size || (Cs.back() < reach && Cs.size() < largest_grid_size)) {
-    Cs.push_back(grid_step * Cs.back());
+  std::vector<double> Cs = {least_c * unit};
+  while (Cs.size() < c_count || (Cs.back() < reach && Cs.size() < largest_grid_size)) {
+    Cs.push_back(c_step * Cs.back());
   }
   return Cs;
 }

@@ -9,7 +9,7 @@
 namespace fitlet::c_export {
 namespace {
 
-constexpr std::string_view code = "fixed.in";
+constexpr std::string_view fixed_code = "fixed.in";
 
 /// The scaler's numbers stay below 2^this, so that their differences, doubled, fit an int64_t.
 constexpr int scaler_bits = 60;
@@ -84,7 +84,7 @@ void write_self_test(const Model& model, const ScoringForm& form, const FixedFor
   out.integers("test_scores",
                bits_of(form.scores(model.transform(x)).values(), format.f_frac_bits()));
   out.integers("test_decisions", decisions);
-  out.section(code, "self_test");
+  out.section(fixed_code, "self_test");
 }
 
 }  // namespace
@@ -113,14 +113,14 @@ void write_fixed_model(const Model& model, const ScoringForm& form, CWriter& out
                bits_of(std::get<Matrix>(expansion.vectors).values(), format.input_frac_bits));
   out.integers("coefficients", bits_of(coefficients_by_vector(expansion), format.frac_bits));
   out.integers("intercepts", bits_of(form.intercepts, format.f_frac_bits()));
-  out.section(code, "model");
+  out.section(fixed_code, "model");
   sizes.flash_bytes += out.take_bytes();
   sizes.ram_bytes = (sizeof(std::int64_t) + sizeof(std::int32_t)) * inputs.features +
                     sizeof(std::int64_t) * form.intercepts.size();
 
   out.doubles("real_offsets", scaler.offset);
   out.doubles("real_scales", scaler.scale);
-  out.section(code, "real_inputs");
+  out.section(fixed_code, "real_inputs");
   out.take_bytes();
   write_self_test(model, form, format, out);
   sizes.self_test_bytes = out.take_bytes();

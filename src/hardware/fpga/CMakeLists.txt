@@ -8,7 +8,10 @@ fitlet_library(fitlet_fpga
   synthesise.cpp
   tools.cpp
 )
+# The time goes into the tools that it runs.
+target_compile_options(fitlet_fpga PRIVATE -O1)
 fitlet_use(fitlet_fpga nlohmann_json)
 target_link_libraries(fitlet_fpga PUBLIC fitlet)
 file(GLOB_RECURSE rtl_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rtl/*)
 fitlet_embed_text(fitlet_fpga rtl_files ${rtl_files})
+fitlet_group_sources(fitlet_fpga)

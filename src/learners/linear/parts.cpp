@@ -25,10 +25,10 @@ constexpr std::size_t most_features_for_hessian = 1000;
 
 /// A step is shortened, at most so often, until it gains this share of what its gradient promises.
 constexpr int most_shortenings = 40;
-constexpr double sufficient_decrease = 1e-4;
+constexpr double least_gain_share = 1e-4;
 /// The share of the objective that rounding may hide, and the steps in a row that may gain no more.
-constexpr double objective_rounding = 1e-12;
-constexpr int most_idle_steps = 5;
+constexpr double summed_objective_rounding = 1e-12;
+constexpr int most_idle_rounds = 5;
 
 /// An answer about the loss holds its value; for each column the gradient, and then its rounding;
 /// and last the lower triangle of the curved rows' Gram matrix, or only its diagonal.
@@ -80,11 +80,11 @@ class NewtonInParts {
     Point here = evaluate(Vector(runtime::padded(layout_.columns)));
     for (int idle = 0; !solution.judge(here.objective, gap_at(here), options_.tol) &&
                        solution.report.iterations < iteration_limit(options_) &&
-                       idle < most_idle_steps && std::isfinite(here.objective);
+                       idle < most_idle_rounds && std::isfinite(here.objective);
          ++solution.report.iterations) {
       const double before = here.objective;
       here = descend(here);
-      idle = here.objective < before * (1 - objective_rounding) ? 0 : idle + 1;
+      idle = here.objective < before * (1 - summed_objective_rounding) ? 0 : idle + 1;
     }
     solution.w = std::move(here.w);
     return solution;
@@ -171,7 +171,7 @@ class NewtonInParts {
     for (int trial = 0; trial < most_shortenings; ++trial) {
       Point there = evaluate(moved(step));
       const double change = there.objective - here.objective;
-      if (change <= sufficient_decrease * step * promised + objective_rounding * here.objective)
+      if (change <= least_gain_share * step * promised + summed_objective_rounding * here.objective)
         return there;
       // The minimum of the parabola through what is known, within bounds that keep it going.
       const double share = -step * promised / (2 * (change - step * promised));

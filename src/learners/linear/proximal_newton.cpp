@@ -34,7 +34,7 @@ constexpr double sufficient_decrease = 0.01;
 
 /// The share of the objective that its rounding may hide.
 constexpr double objective_rounding = 1e-14;
-constexpr int most_idle_steps = 8;
+constexpr int most_idle_proximal_steps = 8;
 
 class ProximalNewton {
  public:
@@ -57,7 +57,8 @@ class ProximalNewton {
       // Just above the C at which the first weight leaves 0, all zeros are within the gap. But it
       // is the choice of features that this penalty is wanted for.
       const bool solved = judge() && (worst_ == 0 || l1_norm(smooth_.w()) > 0);
-      if (solved || report.iterations >= problem_.max_iter || idle >= most_idle_steps) break;
+      if (solved || report.iterations >= problem_.max_iter || idle >= most_idle_proximal_steps)
+        break;
       idle = move_toward(model_minimum()) ? 0 : idle + 1;
     }
     solution_.w = smooth_.w();

@@ -19,14 +19,14 @@ namespace {
 // A solve is off by about epsilon times the largest K_ii G_ii, where G = (K + alpha I)^-1, and a
 // round of refinement multiplies the error by that again. Higher limits cost digits, and lower ones
 // passes over the rows.
-constexpr double inflation_to_refine = 1e4;
-constexpr double inflation_to_refine_twice = 1e7;
+constexpr double dual_inflation_to_refine = 1e4;
+constexpr double dual_inflation_to_refine_twice = 1e7;
 
 /// Above this the covariance form takes over. Refinement cannot see the rounding that falls outside
 /// the span of the rows, so a higher value costs digits; a lower one costs O(n^2) a row.
-constexpr double inflation_to_give_up = 1e6;
+constexpr double dual_inflation_to_give_up = 1e6;
 /// The same where the covariance would take gigabytes, so that fewer digits are the lesser evil.
-constexpr double inflation_to_give_up_when_huge = 1e10;
+constexpr double dual_inflation_to_give_up_when_huge = 1e10;
 
 /// Solves by factoring K + alpha I, unless rounding would be magnified more than `most_inflation`.
 std::optional<PaddedMatrix> solve_directly(const CentredRows& rows, PaddedMatrix kernel,
@@ -53,9 +53,9 @@ std::optional<PaddedMatrix> solve_directly(const CentredRows& rows, PaddedMatrix
 
   PaddedMatrix dual(l, m);
   PaddedMatrix weights(l, features);
-  const int rounds = inflation <= inflation_to_refine         ? 1
-                     : inflation <= inflation_to_refine_twice ? 2
-                                                              : 3;
+  const int rounds = inflation <= dual_inflation_to_refine         ? 1
+                     : inflation <= dual_inflation_to_refine_twice ? 2
+                                                                   : 3;
   for (int round = 0; round < rounds; ++round) {
     PaddedMatrix change = rows.targets();
     if (round > 0) rows.subtract_fitted(weights, change);
@@ -97,8 +97,9 @@ std::optional<PaddedMatrix> solve(const Estimate& estimate, const Batch& batch,
   route = RidgeRoute::dual;
   const std::size_t n = estimate.features();
   return solve_directly(rows, std::move(kernel), n, alpha,
-                        n <= OnlineRidge::most_features_to_go_on ? inflation_to_give_up
-                                                                 : inflation_to_give_up_when_huge,
+                        n <= OnlineRidge::most_features_to_go_on
+                            ? dual_inflation_to_give_up
+                            : dual_inflation_to_give_up_when_huge,
                         rows.context());
 }
 

@@ -10,9 +10,9 @@ namespace {
 
 // A solve is off by about epsilon times the largest G_ii / R_ii^2, and a round of refinement
 // multiplies the error by that again. Higher limits cost digits, and lower ones time.
-constexpr double inflation_to_refine = 1e3;
-constexpr double inflation_to_refine_twice = 1e7;
-constexpr double inflation_to_give_up = 1e10;
+constexpr double window_inflation_to_refine = 1e3;
+constexpr double window_inflation_to_refine_twice = 1e7;
+constexpr double window_inflation_to_give_up = 1e10;
 
 /// The terms of Z'a may be this many times their sum. They are far larger where rows repeat with
 /// different targets, and no refinement sees that rounding. A lower limit refits more often.
@@ -144,7 +144,7 @@ bool DualWindow::write_model(Estimate& estimate) {
   for (std::size_t i = 0; i < size_; ++i)
     inflation = std::max(inflation, magnitudes_[slot(i)] / (factor_(i, i) * factor_(i, i)));
   estimate.weight_sum = linalg::dot(roots_.data(), roots_.data(), size_);
-  if (!(inflation <= inflation_to_give_up && estimate.weight_sum > 0.0)) return false;
+  if (!(inflation <= window_inflation_to_give_up && estimate.weight_sum > 0.0)) return false;
 
   if (estimate.options.fit_intercept) {
     std::ranges::fill(offsets_, 0.0);
@@ -163,9 +163,9 @@ bool DualWindow::write_model(Estimate& estimate) {
       if (std::fabs(origin_[j]) > most_origin_ratio * size_of_targets(j)) return false;
     }
   }
-  const int rounds = inflation <= inflation_to_refine         ? 1
-                     : inflation <= inflation_to_refine_twice ? 2
-                                                              : 3;
+  const int rounds = inflation <= window_inflation_to_refine         ? 1
+                     : inflation <= window_inflation_to_refine_twice ? 2
+                                                                     : 3;
   for (std::size_t o = 0; o < estimate.outputs(); ++o) {
     if (!write_weights(estimate, o, rounds)) return false;
   }

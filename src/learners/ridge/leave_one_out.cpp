@@ -35,7 +35,7 @@ constexpr double least_remaining = 1e-9;
 /// not so far that ordinary rows are refitted.
 constexpr double leverage_accuracy = 1e-7;
 constexpr double most_remaining_to_refit = 1e-2;
-constexpr double epsilon = std::numeric_limits<double>::epsilon();
+constexpr double roundoff = std::numeric_limits<double>::epsilon();
 
 /// The dual form squares the rows' condition number, and is given up above this inflation. A higher
 /// value costs the errors digits; a lower one sends wide data to the far slower primal form.
@@ -104,7 +104,7 @@ class AlphaPath {
     PaddedMatrix& basis = root.matrix;
     // The rounding in a leverage is epsilon times the condition number of the scaled features.
     least_remaining_ =
-        std::clamp(std::sqrt(inflation_of(estimate, basis)) * epsilon / leverage_accuracy,
+        std::clamp(std::sqrt(inflation_of(estimate, basis)) * roundoff / leverage_accuracy,
                    least_remaining, most_remaining_to_refit);
     PaddedMatrix square(n_, n_);
     panels_.assign(basis.view(), root.shape, context);

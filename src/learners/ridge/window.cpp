@@ -15,7 +15,7 @@ namespace {
 
 /// The most that downdates may magnify the rounding before the window is refitted. A higher value
 /// costs digits; a lower one refits whenever a row of some leverage leaves.
-constexpr double most_amplification = 2e4;
+constexpr double amplification_to_refit = 2e4;
 
 /// Short windows are refitted after this many removals, and not once a length. With fewer, a
 /// refit's fixed cost shows; with more, rounding builds up for longer.
@@ -59,8 +59,8 @@ bool remove_oldest(Engine& engine) {
   const double amplification =
       estimate.learn_row(estimate, oldest.x, oldest.y, -oldest.weight, nullptr);
   engine.guard.note_peaks(estimate);
-  return amplification > 0.0 && amplification <= most_amplification &&
-         engine.guard.amplification(estimate, engine.targets) <= most_amplification;
+  return amplification > 0.0 && amplification <= amplification_to_refit &&
+         engine.guard.amplification(estimate, engine.targets) <= amplification_to_refit;
 }
 
 void slide_dual(Engine& engine, DualWindow& dual, const RowView& row, double* predicted) {

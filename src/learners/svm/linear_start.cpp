@@ -21,7 +21,7 @@ constexpr double coordinates_gap = 1e-5;
 /// The linear solvers penalise the intercept, and so leave the betas a sum of intercept /
 /// constant^2. Moving the targets by the intercept and solving again takes that toward 0. It is
 /// done at most so often, until the sum is this share of a typical beta; SMO spreads what is left.
-constexpr int most_rounds = 4;
+constexpr int most_target_moves = 4;
 constexpr double negligible_sum = 0.01;
 
 /// The constant column, as a multiple of a typical row's length. Newton's method takes any size,
@@ -83,7 +83,7 @@ bool LinearStart::seed(Dual& dual, double safe, const runtime::Context& context)
   const LinearOptions options{.loss = LinearLoss::epsilon_insensitive,
                               .tol = by_newton(x_) ? newton_gap : coordinates_gap};
   linear::Solver solver(x_, terms, options);
-  for (int round = 0; round < most_rounds; ++round) {
+  for (int round = 0; round < most_target_moves; ++round) {
     const linear::Solution& solution = solver.solve(1.0, context);
     if (!std::isfinite(solution.report.objective)) return round > 0;
     double sum = 0;

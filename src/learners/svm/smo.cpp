@@ -34,7 +34,7 @@ constexpr std::size_t variables_per_extra_step = 4;
 // The cost of an SMO step in multiply-adds, for each variable, and its overhead in variables.
 // Newton steps get as much time as SMO takes by this measure: with more they crowd out SMO where
 // they do not help, and with less an ill-conditioned problem stays stalled.
-constexpr std::size_t step_cost_per_variable = 8;
+constexpr std::size_t smo_cost_per_variable = 8;
 constexpr std::size_t step_overhead = 600;
 
 // Kernel rows are filled one at a time below the first of these costs of a value, in multiply-adds,
@@ -113,7 +113,7 @@ class Smo {
       shared_.monitor.poll();
       if (stalled) {
         effort.newton_credit +=
-            static_cast<double>(step_cost_per_variable * steps * (size + step_overhead));
+            static_cast<double>(smo_cost_per_variable * steps * (size + step_overhead));
         if (effort.newton_credit > 0) take_newton_steps();
       }
       if (size < smallest_to_shrink) continue;

@@ -28,7 +28,7 @@ constexpr double largest_useful_share = 2.0 / 3;
 // A round lowers the violation by this factor: much if it holds every unsettled variable, and
 // little if it holds a sample. More is wasted, since the variables outside will move; with less,
 // there are more rounds, each with its pass over all rows.
-constexpr double shrunk_reduction = 20;
+constexpr double set_reduction = 20;
 constexpr double sampled_reduction = 6;
 // The last round aims at this share of `tol`. Nearer to 1, rounding undoes it and there is another.
 constexpr double final_aim = 0.9;
@@ -153,7 +153,7 @@ void descend(Dual& dual, const KernelMatrix& matrix, double tol, Effort& effort,
     (shrinks ? effort.route.shrinking : effort.route.working_sets) = true;
     Dual part = dual.subset(variables);
     if (shrinks) {
-      descend<T>(part, matrix, std::max(final_aim * tol, violation / shrunk_reduction), effort,
+      descend<T>(part, matrix, std::max(final_aim * tol, violation / set_reduction), effort,
                  workspace);
     } else {
       run_smo<T>(part, matrix, std::max(final_aim * tol, violation / sampled_reduction), effort,
