@@ -19,6 +19,7 @@ namespace fitlet {
 namespace ridge {
 class Backlog;
 struct Engine;
+class PackedPosterior;
 }  // namespace ridge
 namespace paths {
 class Follower;
@@ -280,6 +281,7 @@ class OnlineRidge {
   friend class OnlineRidgeClassifier;
   friend class OnlineRidgeMultiLabel;
   friend class paths::Follower;
+  friend class ridge::PackedPosterior;
   [[nodiscard]] ridge::Engine& engine();
   [[nodiscard]] const ridge::Engine& engine() const;
 
