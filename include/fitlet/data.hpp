@@ -44,6 +44,10 @@ struct DataOptions {
   std::string weight{};
   /// Weighs rows alike, though the model that they are read for remembers a column of weights.
   bool no_weight = false;
+  /// The columns of the training table that give Rows::groups and Rows::times, and so are no
+  /// features. The schema keeps them. With a group, the task is regression unless it is given.
+  std::string group{};
+  std::string time{};
   /// Task::classify with several targets means Task::multilabel.
   std::optional<Task> task{};
   /// Whether texts that differ only in letter case are different categories or classes.

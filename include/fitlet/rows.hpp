@@ -35,6 +35,10 @@ struct Rows {
   std::vector<BadRow> bad_rows{};
   /// The places in x, row-major and increasing, of the numbers that were missing and are filled in.
   std::vector<std::size_t> gaps{};
+  /// The text of each row's key and of its time, if the schema has such a column and the source
+  /// does. A missing time is empty.
+  std::vector<std::string> groups{};
+  std::vector<std::string> times{};
 
   [[nodiscard]] std::size_t size() const { return y.rows(); }
 };

@@ -22,6 +22,8 @@ enum class ColumnRole : std::uint8_t {
   category,  ///< One 0/1 feature a category. All are 0 for a missing or unseen value.
   target,
   unused,
+  group,  ///< The key that says which model of a GroupedRidge a row is for.
+  time,   ///< When a row was observed, for a time window.
 };
 
 /// What to make of categories or classes that differ only in letter case.
@@ -34,8 +36,8 @@ enum class LetterCase : std::uint8_t {
 /// Indexed by the enumerators' values.
 inline constexpr std::array<std::string_view, 4> task_names = {"regress", "classify", "multilabel",
                                                                "outliers"};
-inline constexpr std::array<std::string_view, 4> role_names = {"number", "category", "target",
-                                                               "unused"};
+inline constexpr std::array<std::string_view, 6> role_names = {"number", "category", "target",
+                                                               "unused", "group",    "time"};
 inline constexpr std::array<std::string_view, 3> letter_case_names = {"auto", "keep", "ignore"};
 
 struct Column {
@@ -52,6 +54,8 @@ struct Column {
   [[nodiscard]] bool gives_features() const {
     return role == ColumnRole::number || role == ColumnRole::category;
   }
+  /// Whether a prediction needs it.
+  [[nodiscard]] bool is_input() const { return gives_features() || role == ColumnRole::group; }
   /// The number of its features.
   [[nodiscard]] std::size_t width() const {
     return role == ColumnRole::number ? 1 : categories.size();
@@ -87,6 +91,8 @@ struct Schema {
   bool open_width = false;
 
   [[nodiscard]] bool has_names() const;
+  /// The place in `columns` of the first that has this role.
+  [[nodiscard]] std::optional<std::size_t> column_with(ColumnRole role) const;
   /// Such as "age" and "city=Oslo"; columns and indices without a name go by their number.
   [[nodiscard]] std::vector<std::string> feature_names() const;
   /// For a message, such as `column 4 ("age")`.

@@ -16,6 +16,12 @@ bool Schema::has_names() const {
   return std::ranges::any_of(columns, [](const Column& column) { return !column.name.empty(); });
 }
 
+std::optional<std::size_t> Schema::column_with(ColumnRole role) const {
+  const auto found = std::ranges::find(columns, role, &Column::role);
+  if (found == columns.end()) return std::nullopt;
+  return static_cast<std::size_t>(found - columns.begin());
+}
+
 std::vector<std::string> Schema::feature_names() const {
   std::vector<std::string> names;
   const auto first = static_cast<std::size_t>(first_index.value_or(1));
