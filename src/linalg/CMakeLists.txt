@@ -5,6 +5,7 @@ target_sources(fitlet PRIVATE
   rows.cpp
   samples.cpp
   select_rows.cpp
+  sparse_layouts.cpp
   sparse_products.cpp
   targets.cpp
   triangular.cpp

@@ -31,7 +31,6 @@ target_sources(fitlet PRIVATE
   ridge_kernels.cpp
   row_by_row.cpp
   select_from_state.cpp
-  sparse_layouts.cpp
   state.cpp
   unlearn.cpp
   widening.cpp

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "fitlet/embedded/ridge_steps.hpp"
-#include "learners/ridge/sparse_layouts.hpp"
 #include "linalg/samples.hpp"
+#include "linalg/sparse_layouts.hpp"
 #include "linalg/vectors.hpp"
 #include "platform/memory.hpp"
 #include "runtime/threads.hpp"
@@ -24,7 +24,7 @@ const SparseView* sparse_enough(const FeatureRows& x) {
   const SparseView* const sparse = x.sparse();
   if (sparse == nullptr) return nullptr;
   const auto cells = static_cast<double>(x.rows() * x.features());
-  return static_cast<double>(entries_of(*sparse)) < densest * cells ? sparse : nullptr;
+  return static_cast<double>(linalg::entries_of(*sparse)) < densest * cells ? sparse : nullptr;
 }
 
 CentredRows::CentredRows(const Batch& batch, bool centre, const runtime::Context& context)
@@ -111,7 +111,7 @@ void CentredRows::centre_and_scale(const linalg::Block& rows, std::size_t first_
 
 PaddedMatrix CentredRows::sparse_kernel() const {
   const std::size_t rows = roots_.size();
-  const SparseRows columns = transposed(*sparse_);
+  const linalg::SparseRows columns = linalg::transposed(*sparse_);
   // (x_i - mean)'(x_j - mean) = x_i'x_j - offset_i - offset_j.
   const double half_square =
       0.5 * linalg::dot(mean_high_.data(), mean_high_.data(), sparse_->columns());

@@ -6,8 +6,8 @@
 #include <limits>
 #include <vector>
 
-#include "learners/ridge/sparse_layouts.hpp"
 #include "linalg/samples.hpp"
+#include "linalg/sparse_layouts.hpp"
 #include "linalg/sparse_products.hpp"
 #include "runtime/threads.hpp"
 
@@ -32,8 +32,9 @@ struct NormalEquations {
       : rows(centred),
         alpha(penalty),
         dual(rows.sparse()->rows() < rows.sparse()->columns()),
-        matrix(dual ? grouped_by_length(transposed(*rows.sparse()), origins, rows.context())
-                    : grouped_by_length(*rows.sparse(), origins, rows.context())),
+        matrix(dual ? linalg::grouped_by_length(linalg::transposed(*rows.sparse()), origins,
+                                                rows.context())
+                    : linalg::grouped_by_length(*rows.sparse(), origins, rows.context())),
         size(matrix.columns),
         centring(dual ? rows.null_direction() : rows.mean_high()),
         magnitudes(size),
@@ -67,7 +68,7 @@ struct NormalEquations {
   double alpha;
   bool dual;
   std::vector<std::size_t> origins;
-  SparseRows matrix;
+  linalg::SparseRows matrix;
   std::size_t size;
   /// c or q.
   std::vector<double> centring;
@@ -259,7 +260,7 @@ double gradient_step_work(const SparseView& x, std::size_t outputs) {
   constexpr std::size_t per_element = 2;
   const std::size_t passes =
       std::min(outputs, per_group * runtime::divide_up(outputs, sparse_lanes));
-  const std::size_t entries = entries_of(x) + per_element * (x.rows() + x.columns());
+  const std::size_t entries = linalg::entries_of(x) + per_element * (x.rows() + x.columns());
   return per_entry * static_cast<double>(passes) * static_cast<double>(entries);
 }
 

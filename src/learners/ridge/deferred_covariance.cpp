@@ -29,7 +29,7 @@ DeferredCovariance::DeferredCovariance(const Batch& batch, const runtime::Contex
       0, no_shift.data(),
       {targets_.values().data(), targets_.rows(), targets_.columns(), targets_.columns()});
   if (batch.x.sparse() != nullptr) {
-    sparse_ = copy_of(*batch.x.sparse());
+    sparse_ = linalg::copy_of(*batch.x.sparse());
     return;
   }
   dense_ = Matrix::unset(batch.rows(), batch.x.features());

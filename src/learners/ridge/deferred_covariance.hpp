@@ -8,7 +8,7 @@
 
 #include "learners/ridge/batch.hpp"
 #include "learners/ridge/estimate.hpp"
-#include "learners/ridge/sparse_layouts.hpp"
+#include "linalg/sparse_layouts.hpp"
 
 namespace fitlet::ridge {
 
@@ -46,7 +46,7 @@ class DeferredCovariance {
 
   /// The features are in one of these two.
   Matrix dense_;
-  std::optional<SparseRows> sparse_;
+  std::optional<linalg::SparseRows> sparse_;
   Matrix targets_;
   std::vector<double> weights_;
   /// Whether these are the rows of a factor, which are centred and weighted already.

@@ -1,4 +1,4 @@
-#include "learners/ridge/sparse_layouts.hpp"
+#include "linalg/sparse_layouts.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,9 +7,7 @@
 #include "linalg/samples.hpp"
 #include "runtime/threads.hpp"
 
-namespace fitlet::ridge {
-
-using linalg::sparse_row;
+namespace fitlet::linalg {
 
 SparseRows copy_of(const SparseView& x) {
   const std::int64_t first = x.row_starts.front();
@@ -71,4 +69,4 @@ SparseRows grouped_by_length(const SparseView& x, std::vector<std::size_t>& orig
   return grouped;
 }
 
-}  // namespace fitlet::ridge
+}  // namespace fitlet::linalg

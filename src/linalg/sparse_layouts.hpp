@@ -8,7 +8,7 @@
 #include "runtime/aligned.hpp"
 #include "runtime/context.hpp"
 
-namespace fitlet::ridge {
+namespace fitlet::linalg {
 
 /// Sparse rows that own their values, which are not first written as zeros.
 struct SparseRows {
@@ -35,4 +35,4 @@ struct SparseRows {
 [[nodiscard]] SparseRows grouped_by_length(const SparseView& x, std::vector<std::size_t>& origins,
                                            const runtime::Context& context);
 
-}  // namespace fitlet::ridge
+}  // namespace fitlet::linalg
