@@ -5,6 +5,7 @@ target_sources(fitlet PRIVATE
   encoder.cpp
   inference.cpp
   marks.cpp
+  novelty.cpp
   reshaping.cpp
   schema.cpp
   separators.cpp

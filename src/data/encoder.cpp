@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "data/limits.hpp"
-#include "data/marks.hpp"
 #include "data/text.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/options.hpp"
@@ -39,16 +38,6 @@ bool copy_numbers(const double* __restrict values, std::size_t count, double* __
     carries |= (std::bit_cast<std::uint64_t>(values[i]) & 0x7ff * unit) + unit;
   }
   return carries >> 63 == 0;
-}
-
-/// Warns of a new value that differs from a known one only in full-width letters or a full stop.
-void warn_of_lookalike(const std::string& title, std::string_view text,
-                       std::span<const std::string> known, std::vector<std::string>& warnings) {
-  if (known.size() > max_categories) return;
-  const auto twin = std::ranges::find(known, lookalike_key(text), lookalike_key);
-  if (twin == known.end()) return;
-  warnings.push_back(fmt::format("{} has {} and the model has {}, which are kept apart", title,
-                                 quote(text), quote(*twin)));
 }
 
 }  // namespace
@@ -196,17 +185,9 @@ class Encoder::Pass {
     if (cell.missing() || (known.all_numbers() && cell.is_quoted_mark())) {
       ++tally_.missing_cells;
     } else if (known.size() < max_categories && may_grow_to(schema_.features + 1)) {
-      refuse_twin(cell, known, column.column);
-      if (known.size() == 1 && !known.all_numbers() && !std::isnan(cell.number) &&
-          heading_.type(column.column) != ColumnType::category) {
-        throw InvalidInput(
-            fmt::format("{} is a number, but has held only {}\n  hint: if that marks a missing "
-                        "cell, start a model with {}",
-                        heading_.title(column.column), quote(known.spellings()[0]),
-                        missing_option(known.spellings()[0])));
-      }
-      result_.novelty = {Novelty::Kind::category, column.place, std::string(cell.text),
-                         cell.number};
+      require_new_category(cell, known, schema_, heading_.title(column.column),
+                           heading_.type(column.column) == ColumnType::category);
+      result_.novelty = {Novelty::Kind::value, column.place, std::string(cell.text), cell.number};
     } else if (!is_weightless() && tally_.unseen_categories++ == 0) {
       const std::string title = heading_.title(column.column);
       note_dropped(title + " is " + quote(spelling_of(cell.text, cell.number)));
@@ -215,29 +196,19 @@ class Encoder::Pass {
   }
 
   void look_for_first_value(const double* values, std::size_t place) {
-    const Cell cell = cells_.cell(values[encoder_.match_.places[place]]);
+    const std::size_t column = encoder_.match_.places[place];
+    const Cell cell = cells_.cell(values[column]);
     if (cell.missing() || cell.is_quoted_mark() || is_date(cell.text) ||
         !may_grow_to(schema_.features + 1))
       return;
-    result_.novelty = {Novelty::Kind::column, place, std::string(cell.text), cell.number};
+    const bool amount = !std::isnan(cell.number) && heading_.type(column) != ColumnType::category;
+    result_.novelty = {Novelty::Kind::value, place, std::string(cell.text), cell.number, amount};
   }
 
   [[gnu::noinline]] void note_dropped(const std::string& what) {
     if (!tally_.first_dropped.empty()) return;
     tally_.first_dropped = fmt::format("{}: {}, which the model does not know",
                                        heading_.place(cells_.lines[row_]), what);
-  }
-
-  void refuse_twin(Cell cell, const Vocabulary& known, std::size_t column) const {
-    if (schema_.letter_case != LetterCase::by_column || !std::isnan(cell.number)) return;
-    if (known.ignores_case()) return;
-    const auto twin = std::ranges::find(known.spellings(), lowered(cell.text), lowered);
-    if (twin == known.spellings().end()) return;
-    throw InvalidInput(
-        fmt::format("{} is {} and the model has {}, which could be one value or two\n"
-                    "  hint: spell them alike, or start a model with {} or {}",
-                    heading_.title(column), quote(cell.text), quote(*twin),
-                    spelled("letter_case", "ignore"), spelled("letter_case", "keep")));
   }
 
   [[nodiscard]] bool may_grow_to(std::size_t features) const {
@@ -331,24 +302,8 @@ class Encoder::Pass {
   }
 
   [[gnu::noinline]] void meet_class(Cell cell) {
-    const std::size_t column = targets_[0];
-    if (encoder_.labels_.size() >= max_classes) {
-      throw InvalidInput(
-          fmt::format("{} has more than {} classes", heading_.title(column), max_classes));
-    }
-    // A text among labels that are all numbers is a slip and no new class, and so is a fraction
-    // among whole numbers.
-    const std::vector<double>& known = encoder_.labels_.numbers();
-    const auto is_whole = [](double number) { return number == std::floor(number); };
-    const double number = encoder_.labels_.all_numbers() ? number_in(cell, column) : cell.number;
-    if (!is_whole(number) && std::ranges::all_of(known, is_whole)) {
-      throw InvalidInput(
-          fmt::format("{} is {}, but the model's classes are whole numbers\n"
-                      "  hint: correct it; to predict amounts, start a model with {}",
-                      heading_.title(column), number, spelled("task", "regress")));
-    }
-    refuse_twin(cell, encoder_.labels_, column);
-    result_.novelty = {Novelty::Kind::label, 0, std::string(cell.text), number};
+    require_new_class(cell, encoder_.labels_, schema_, heading_.title(targets_[0]));
+    result_.novelty = {Novelty::Kind::label, 0, std::string(cell.text), cell.number};
   }
 
   [[gnu::noinline]] double weight_in(Cell cell) const {
@@ -414,15 +369,14 @@ void Encoder::lay_out_features() {
   if (schema_.columns.empty()) {
     for (const std::size_t column : match_.features) add_number(column, no_number);
   }
-  auto source = match_.features.begin();
   for (std::size_t place = 0; place < schema_.columns.size(); ++place) {
     const Column& column = schema_.columns[place];
-    if (column.role == ColumnRole::number) add_number(*source++, column.fill);
-    if (column.awaited && most_features_ > 0 && match_.places[place] != nowhere)
-      awaited_.push_back(place);
+    const std::size_t source = match_.places[place];
+    if (column.role == ColumnRole::number) add_number(source, column.fill);
+    if (column.awaited && most_features_ > 0 && source != nowhere) awaited_.push_back(place);
     if (column.role != ColumnRole::category) continue;
     category_columns_.push_back(
-        {*source++, fills_.size(), place, Vocabulary(column.categories, schema_.letter_case)});
+        {source, fills_.size(), place, Vocabulary(column.categories, schema_.letter_case)});
     fills_.resize(fills_.size() + column.width());
   }
 }
@@ -476,34 +430,17 @@ void Encoder::encode(const Cells& cells, std::size_t first, std::size_t most,
 }
 
 void Encoder::admit(const Novelty& novelty) {
-  if (novelty.kind == Novelty::Kind::label) {
-    warn_of_lookalike(heading_.title(match_.targets[0]), novelty.text, schema_.labels, warnings_);
-    labels_.add(novelty.text, novelty.number);
-    schema_.labels.push_back(labels_.spellings().back());
-    // The first word among codes changes how all are compared, as it would after a restart.
-    if (labels_.ignores_case() != ignores_case(schema_.labels, schema_.letter_case)) {
-      labels_ = Vocabulary(schema_.labels, schema_.letter_case);
-    }
-  } else if (novelty.kind == Novelty::Kind::index) {
-    schema_.features = novelty.place + 1;
-  } else {
-    Column& column = schema_.columns[novelty.place];
-    const std::size_t source = match_.places[novelty.place];
-    if (std::exchange(column.awaited, false)) {
-      const bool number =
-          !std::isnan(novelty.number) && heading_.type(source) != ColumnType::category;
-      column.role = number ? ColumnRole::number : ColumnRole::category;
-      column.fill = number ? novelty.number : 0.0;
-      const auto before = std::ranges::count_if(std::span(schema_.columns).first(novelty.place),
-                                                &Column::gives_features);
-      match_.features.insert(match_.features.begin() + before, source);
-    }
-    if (column.role == ColumnRole::category) {
-      warn_of_lookalike(heading_.title(source), novelty.text, column.categories, warnings_);
-      column.categories.push_back(spelling_of(novelty.text, novelty.number));
-    }
-    ++schema_.features;
-    lay_out_features();
+  if (novelty.kind == Novelty::Kind::index) return take_in(novelty, schema_);
+  const bool label = novelty.kind == Novelty::Kind::label;
+  warn_of_lookalike(heading_.title(label ? match_.targets[0] : match_.places[novelty.place]),
+                    novelty.text,
+                    label ? schema_.labels : schema_.columns[novelty.place].categories, warnings_);
+  take_in(novelty, schema_);
+  if (!label) return lay_out_features();
+  labels_.add(novelty.text, novelty.number);
+  // The first word among codes changes how all are compared, as it would after a restart.
+  if (labels_.ignores_case() != ignores_case(schema_.labels, schema_.letter_case)) {
+    labels_ = Vocabulary(schema_.labels, schema_.letter_case);
   }
 }
 

@@ -8,23 +8,12 @@
 
 #include "data/cells.hpp"
 #include "data/columns.hpp"
+#include "data/novelty.hpp"
 #include "data/vocabulary.hpp"
 #include "fitlet/rows.hpp"
 #include "fitlet/schema.hpp"
 
 namespace fitlet::data {
-
-/// A value that the schema must take in before its row can be encoded.
-struct Novelty {
-  enum class Kind : std::uint8_t { label, category, index, column };
-
-  Kind kind;
-  /// The place in Schema::columns of a category or of an awaited column, or the feature of a LIBSVM
-  /// index.
-  std::size_t place;
-  std::string text;
-  double number;
-};
 
 /// Some rows of a run of cells.
 struct Encoded {

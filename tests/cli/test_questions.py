@@ -39,6 +39,9 @@ QUESTIONS = {
         [(30, 2)],
     ),
     "matrices": (f"# name: X\n{NUMBERS}\n\n# name: Y\n{NUMBERS}", [], [(60, 2)]),
+    "matrices between blank lines": (f"{NUMBERS}\n\n{NUMBERS}", [], [(60, 2)]),
+    "names or a preamble": (f"Exported by logger\nload temp strain\n{NUMBERS}", [], 2 * [(30, 2)]),
+    "names or a caption": (f"Export\nOperator J. Smith\n{NUMBERS}", [], 2 * [(30, 2)]),
     "total": (NUMBERS.replace(" ", ",") + TOTAL + "\n", [], [(31, 2)]),
     "stamp": (table("", lambda n, a, b, c: f"09:15:{n:02}.250 -> {a},{b},{c}"), [], [(30, 1)]),
     "mark": (

@@ -161,6 +161,21 @@ TEST(TableTop, TakesTheUpperOfTwoLinesOfWordsForTheNames) {
   EXPECT_EQ(names_of(data.schema), (Texts{"force", "path", "width"}));
 }
 
+TEST(TableTop, TakesNoWordsOfAPreambleForTheNames) {
+  const Numbers numbers(12, 8);
+  for (const char* top : {"Instrument,Acme,lab\n", "Points,12\nExported,by,logger\n"}) {
+    EXPECT_EQ(names_of(read_text(top + ("load,temp,strain\n" + numbers.text())).schema),
+              (Texts{"load", "temp", "strain"}))
+        << top;
+  }
+  for (const char* top : {"Operator,Smith\n", "Operator,Smith,\n", "Model,X1,Firmware,v2\n",
+                          "Gain,2.5,2.5\n", "Range,0.5,2.5\n"}) {
+    const Dataset data = read_text(top + numbers.text());
+    EXPECT_FALSE(data.schema.has_names()) << top;
+    EXPECT_TRUE(values_of(data.rows.x) == numbers.features) << top;
+  }
+}
+
 TEST(TableTop, TakesNamesOfTwoWordsUnderAPreambleAsWideAsTheTable) {
   const Dataset data = read_text("Run 4\nChannel,CH1,CH2\nWind speed,Flow rate,Depth\nm/s,,\n" +
                                  Numbers(12, 5).text());
@@ -188,8 +203,9 @@ TEST(TableTop, IsTheSameForAStreamAsForAFile) {
   const std::string dated = "2024-01-10,1.5,2.5\n2024-01-11,3.5,0.25\n2024-01-12,2.25,4.5\n";
   const Schema schema = read_text("Date,a,b\n" + dated).schema;
   for (const char* top :
-       {"Multiplier:,1,1\nCurrency:,NA,NA\nDate,a,b\n", "Gain,2,2\nZero,0,0\n",
-        "Price,a,b\nTicker,7203,7203\nDate,,\n", "north,east,height\n52.5,13.4,38\n\nDate,a,b\n"}) {
+       {"Multiplier:,1,1\nCurrency:,NA,NA\nDate,a,b\n", "Gain,2,2\nZero,0,0\n", "Gain,2.5,2.5\n",
+        "Zero,0.5,0.5\n", "Date,a,b\nHeight,2.5,10.5\n", "Price,a,b\nTicker,7203,7203\nDate,,\n",
+        "north,east,height\n52.5,13.4,38\n\nDate,a,b\n"}) {
     EXPECT_EQ(values_of(read_by(schema, top + dated, Reading::live).rows.x),
               (Values{1.5, 3.5, 2.25}))
         << top;
@@ -242,6 +258,20 @@ TEST(EmptyRows, KeepTheirPlaceUnlessTheyEndTheFile) {
   EXPECT_EQ(read_by(schema, long_gaps).rows.size(), 70'002);
   const Schema narrow = read_text("u,y\n1,0.5\n3,1.5\n2,2.5\n").schema;
   EXPECT_EQ(values_of(read_by(narrow, "u\n7\n\"\"\n\n8\n\n").rows.x), (Values{7, 2, 2, 8}));
+}
+
+TEST(BlankLines, PartTwoMatricesOnlyIfThereAreSeveralAndNoNames) {
+  const std::string small = Numbers(12, 9).text();
+  // The first piece of a file ends near one of these sizes.
+  for (const std::size_t rows : {12, 10'921, 10'922, 10'923}) {
+    const std::string upper = repeated("1,2,3\n", rows);
+    EXPECT_TRUE(text_is_refused(upper + "\n\n" + small, fmt::format("data:{}: ", rows + 3)));
+  }
+  for (const std::string& text :
+       {small + "\n" + small, "\n\n" + small + small + "\n\n\n", "a,b,c\n" + small + "\n\n" + small,
+        small + small + "\n\n# the end\n", Numbers(24, 9).text("\n\n\n")}) {
+    EXPECT_EQ(read_text(text).summary.rows, 24) << text;
+  }
 }
 
 TEST(DecimalMark, IsTakenFromTheFirstNumberThatShowsItHoweverLate) {

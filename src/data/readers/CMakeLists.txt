@@ -11,6 +11,7 @@ target_sources(fitlet PRIVATE
   joined_source.cpp
   libsvm_rows.cpp
   libsvm_source.cpp
+  live_top.cpp
   plain_rows.cpp
   source.cpp
   table_layout.cpp

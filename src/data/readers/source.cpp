@@ -8,8 +8,8 @@
 #include "data/readers/arff_source.hpp"
 #include "data/readers/array_source.hpp"
 #include "data/readers/libsvm_source.hpp"
+#include "data/readers/live_top.hpp"
 #include "data/readers/model_magic.hpp"
-#include "data/readers/table_layout.hpp"
 #include "data/readers/table_source.hpp"
 #include "data/text.hpp"
 #include "fitlet/error.hpp"
@@ -61,18 +61,21 @@ void refuse_foreign(std::string_view head, const std::string& name) {
   refuse("a binary file of an unknown kind", "use CSV, TSV, ARFF, LIBSVM, IDX or .npy");
 }
 
-void skip_banner(TextInput& text, const DataOptions& options) {
-  const std::string_view banner = text.sample();
-  std::string_view line;
-  std::uint64_t lines = 0;
-  for (std::string_view rest = banner; !rest.empty(); ++lines) line = take_line(rest);
-  if (line.starts_with('#')) {
-    text.count_comment();
-  } else if (options.skipped && line.find_first_not_of(",;| \t") != std::string_view::npos) {
-    options.skipped(fmt::format("{}:{}: {} is no row or header of this model, and was skipped",
-                                text.name(), text.lines() + lines, quote(line)));
+/// Consumes the next lines that are known to stand above a live table. Returns false if none is.
+bool skip_banners(TextInput& text, const SourceRequest& request) {
+  std::string_view lines;
+  const std::uint64_t banners = await_live_top(text, request, lines).banners();
+  for (std::uint64_t left = banners; left > 0; --left) {
+    const std::string_view line = text.next_line().value_or("");
+    if (line.starts_with('#')) {
+      text.count_comment();
+    } else if (request.options.skipped && line.find_first_not_of(",;| \t") != line.npos) {
+      request.options.skipped(
+          fmt::format("{}:{}: {} is no row or header of this model, and was skipped", text.name(),
+                      text.lines(), quote(line)));
+    }
   }
-  text.consume(banner.size(), lines);
+  return banners > 0;
 }
 
 }  // namespace
@@ -104,9 +107,7 @@ std::unique_ptr<CellSource> open_source(platform::InputFile& file, const SourceR
                   : !request.labels && looks_like_libsvm(text.sample(), request.schema);
   };
   while (request.live && request.surveyed == nullptr && !is_libsvm()) {
-    std::size_t banners = count_banners(text, request);
-    if (banners == 0) break;
-    for (; banners > 0; --banners) skip_banner(text, request.options);
+    if (!skip_banners(text, request)) break;
   }
   return is_libsvm() ? open_libsvm(std::move(text), request.options.decimal.value_or('.'))
                      : open_table(std::move(text), request);

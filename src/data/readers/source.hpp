@@ -14,9 +14,6 @@
 
 namespace fitlet::data {
 
-using data::Cells;
-using data::CellUse;
-
 /// A piece of this size, its cells and its rows fit in the L2 cache. Larger ones spill out of it,
 /// and with smaller ones the threads spend their time taking turns.
 inline constexpr std::size_t piece_bytes = std::size_t{1} << 16;
@@ -38,8 +35,6 @@ struct Piece {
   bool paused = false;
   /// For a table: the style of its numbers, as far as the rows up to here have shown it.
   NumberStyle style;
-  /// For a table: how many of the last rows are bare delimiters.
-  std::size_t empty_rows_at_end = 0;
   Cells cells;
 };
 

@@ -8,7 +8,7 @@
 
 #include "data/columns.hpp"
 #include "data/limits.hpp"
-#include "data/readers/table_pattern.hpp"
+#include "data/readers/live_top.hpp"
 #include "data/readers/table_sample.hpp"
 #include "data/readers/table_top.hpp"
 #include "fitlet/error.hpp"
@@ -138,111 +138,69 @@ std::string describe(const TableLayout& table, bool header) {
                      table.style.decimal == ',' ? ", with decimal commas" : "");
 }
 
-/// Whether the sample ends before it shows whether its first rows are settings.
-/// Under the names, only dates can show it, and a model leaves those out.
-bool ends_in_doubt(const TableSample& sample, const TableTop& top, const SourceRequest& request) {
-  const Records rows = Records(sample.records).subspan(top.first_row);
-  const auto in_doubt = [&](const SampleRecord& row) {
-    return may_be_setting(row, sample, request);
-  };
-  return !rows.empty() && rows.size() < most_lines_from_names &&
-         std::ranges::all_of(rows, in_doubt) &&
-         (request.schema->columns[0].role == ColumnRole::unused ||
-          (!top.names && request.schema->has_names()));
+/// The place of the first record that starts on this line or later.
+std::size_t record_at(const TableSample& sample, std::uint64_t line) {
+  const Records records = sample.records;
+  const auto found = std::ranges::lower_bound(records, line, {}, &SampleRecord::first_line);
+  return static_cast<std::size_t>(found - records.begin());
 }
 
-/// Whether a pipe that has paused has shown enough for its first row to be answered.
-bool shows_a_row(const TableSample& sample, const TableTop& top, const SourceRequest& request) {
-  if (top.first_row >= sample.records.size() || ends_in_doubt(sample, top, request)) return false;
-  const SampleRecord& last = sample.records.back();
-  // Half a preamble can pass for a small table, with names or a first row that are not the model's.
-  // It is believed once this many rows have followed. With fewer, the preamble outweighs the true
-  // body; with more, a pipe that really has the wrong columns waits long for its error.
-  constexpr std::size_t rows_past_doubt = 10;
-  const bool foreign_names =
-      top.names && request.schema->has_names() &&
-      TablePattern(sample, request).count_known_names(sample.records[*top.names]) == 0;
-  const Records rows = Records(sample.records).subspan(top.first_row);
-  const auto is_row = [&](const SampleRecord& row) { return !is_banner(row.source, request); };
-  if (foreign_names || !is_row(rows.front()))
-    return rows.size() >= rows_past_doubt &&
-           std::ranges::all_of(rows.last(rows_past_doubt), is_row);
-  if (!top.names || !request.schema->has_names()) return !is_banner(last.source, request);
-  // Under the model's names, a line of texts alone may yet prove to give units.
-  SourceRequest at_once = request;
-  at_once.live = true;
-  const SampleRecord& names = sample.records[*top.names];
-  const TableSample rest = divide_sample(
-      {&names.source.front(), std::to_address(last.source.end())}, request.options, false);
-  const TableTop known = find_table_top(rest, at_once);
-  return known.names ? known.first_row < rest.records.size() : !is_banner(last.source, request);
+/// The banners must have been consumed. The first row stands for the body.
+TableSample take_live_sample(TextInput& text, const SourceRequest& request, TableTop& top) {
+  std::string_view lines;
+  const LiveTop live = await_live_top(text, request, lines);
+  DataOptions options = request.options;
+  if (live.delimiter) options.delimiter = live.delimiter;
+  TableSample sample = divide_sample(lines, options, false);
+  top = {.first_row = record_at(sample, live.first_row)};
+  if (live.names && top.first_row > 0) top.names = 0;
+  if (top.first_row < sample.records.size()) {
+    const SampleRecord& row = sample.records[top.first_row];
+    sample.body = {top.first_row, 1, row.cells.size(), row.all_cells};
+  }
+  return sample;
 }
 
 /// Takes as few lines as show where the rows begin.
 TableSample take_sample(TextInput& text, const SourceRequest& request, TableTop& top) {
-  DataOptions options = request.options;
-  for (std::size_t lines = request.live ? 1 : sample_lines;;) {
-    TableSample sample = divide_sample(text.sample(lines), options, !request.live);
+  for (std::size_t count = sample_lines;;) {
+    const std::string_view lines = text.sample(count);
+    TableSample sample = divide_sample(lines, request.options, true);
     top = find_table_top(sample, request);
     const Body& body = sample.body;
     const std::size_t size = sample.records.size();
-    if (request.live && top.names && size == lines && ends_in_doubt(sample, top, request)) {
-      options.delimiter = sample.syntax.delimiter;
-      ++lines;
-      continue;
-    }
-    if (request.live && top.first_row < size) {
-      const SampleRecord& row = sample.records[top.first_row];
-      sample.body = {top.first_row, 1, row.cells.size(), row.all_cells};
-      return sample;
-    }
-    if (request.live) {
-      if (!top.names || ++lines > most_lines_from_names) return sample;
-      options.delimiter = sample.syntax.delimiter;
-    } else if (text.has_paused()) {
-      if (shows_a_row(sample, top, request)) return sample;
+    if (text.has_paused()) {
+      // Half a preamble can pass for a small table, so the model must see the same first row.
+      const LiveTop live = judge_live_top(lines, request);
+      if (live.settled && record_at(sample, live.first_row) == top.first_row) return sample;
       text.wait();
     } else {
       const bool mostly_preamble =
           2 * body.first > size || 4 * body.size < size || (body.all_cells == 1 && !request.labels);
-      if (!mostly_preamble || lines > sample_lines) return sample;
-      lines *= 10;
+      if (!mostly_preamble || count > sample_lines) return sample;
+      count *= 10;
     }
   }
+}
+
+[[noreturn]] void ask_for_names(const TextInput& text, const SampleRecord& rival, bool is_row) {
+  const std::uint64_t line = text.lines() + rival.end_line;
+  throw InvalidInput(fmt::format(
+      "{}:{}: {}\n  hint: choose with {} or {}", text.name(), line,
+      is_row ? "this line has a label that never recurs, so it could be names or a row"
+             : "this line could be the names, or part of a preamble",
+      spelled("header", "true"),
+      is_row ? spelled("header", "false") : spelled("skip_rows", std::to_string(line))));
 }
 
 }  // namespace
 
-std::size_t count_banners(TextInput& text, const SourceRequest& request) {
-  std::size_t banners = 0;
-  bool foreign_names = false;
-  for (std::size_t above = 0, seen = 0; above < most_lines_from_names; ++above) {
-    const std::string_view line = text.sample(above + 1).substr(seen);
-    seen += line.size();
-    const TableSample sample = divide_sample(line, request.options, false);
-    if (sample.records.empty()) return above == 0 && !line.empty() ? 1 : banners;
-    const SampleRecord& record = sample.records[0];
-    if (is_banner(line, request)) {
-      if (above > 0) continue;
-      // Rows under names that are not the model's may be a small table in the preamble.
-      foreign_names = request.schema->has_names() && !record.comment &&
-                      record.count(Kind::text) == request.schema->columns.size();
-      if (!foreign_names) return 1;
-      banners = 1;
-      continue;
-    }
-    const TableTop top = find_table_top(sample, request);
-    if (top.names) return above;
-    if (is_date(record.cells[0].text)) return foreign_names ? banners : above;
-    if (!foreign_names && !ends_in_doubt(sample, top, request)) break;
-  }
-  return banners;
-}
-
 TableLayout find_table_layout(TextInput& text, const SourceRequest& request) {
   TableTop top;
-  const TableSample sample = take_sample(text, request, top);
+  const TableSample sample =
+      request.live ? take_live_sample(text, request, top) : take_sample(text, request, top);
   const Records records(sample.records);
+  if (top.rival) ask_for_names(text, records[*top.rival], !top.names);
   const Records rows = records.subspan(top.first_row);
   Body body = sample.body;
   for (const SampleRecord& row : rows) {
@@ -253,13 +211,6 @@ TableLayout find_table_layout(TextInput& text, const SourceRequest& request) {
   TableLayout table{
       .heading = {.source = text.name()}, .syntax = sample.syntax, .all_cells = body.all_cells};
   Heading& heading = table.heading;
-  if (top.doubtful) {
-    throw InvalidInput(
-        fmt::format("{}: this line has a label that never recurs, so it could be names or a row\n"
-                    "  hint: choose with {} or {}",
-                    heading.place(text.lines() + rows[0].first_line + 1), spelled("header", "true"),
-                    spelled("header", "false")));
-  }
   note_skipped(records.first(top.names.value_or(top.first_row)), "above the table", heading);
   if (top.names) {
     const SampleRecord& header = records[*top.names];
@@ -293,12 +244,18 @@ TableLayout find_table_layout(TextInput& text, const SourceRequest& request) {
     return !row.broken && row.end_line > row.first_line + 1;
   });
   heading.description = describe(table, top.names.has_value());
-  for (const SampleRecord& record : records.first(top.first_row)) {
-    std::string_view source = record.source;
-    if (source.starts_with('#')) table.comments.emplace_back(take_line(source));
+  if (!options.all_rows && !request.live && request.first_lines == 0) {
+    for (const SampleRecord& record : records.first(top.first_row)) {
+      std::string_view source = record.source;
+      if (source.starts_with('#')) table.comments.emplace_back(take_line(source));
+    }
+    table.bare_matrix = !top.names && request.schema == nullptr && options.labels.empty() &&
+                        !request.labels && rows.size() > 1 &&
+                        rows[0].end_line == rows[1].first_line &&
+                        std::ranges::count(heading.types, ColumnType::text) == 0;
   }
   // Empty rows under the names are rows, and those under a title are not.
-  if (top.first_row > 0) {
+  if (top.first_row > 0 || table.bare_matrix) {
     text.skip_lines(top.names || rows.empty() ? records[top.first_row - 1].end_line
                                               : rows[0].first_line);
   }

@@ -23,13 +23,11 @@ struct TableLayout {
   bool spans_lines = false;
   /// The lines of the text that come before the rows.
   std::uint64_t lines_above = 0;
-  /// The comments above the rows.
+  /// What shows that a second table starts: a comment with the key of one of these, which stand
+  /// above the rows, or in a bare matrix of numbers two blank lines.
   std::vector<std::string> comments{};
+  bool bare_matrix = false;
 };
-
-/// How many of the next lines of a live text are known to stand above the table of the request's
-/// model. A line in doubt does so if the model's names or a dated row follow, and waits for them.
-[[nodiscard]] std::size_t count_banners(TextInput& text, const SourceRequest& request);
 
 /// Finds whatever the options leave open from the top of `text`, and consumes the lines above the
 /// rows.

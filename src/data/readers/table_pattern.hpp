@@ -8,72 +8,89 @@
 
 #include "data/readers/table_sample.hpp"
 
+// What the lines at the top of a table are compared with: its body, and the request.
 namespace fitlet::data {
 
 /// Above numbers, a word is a name or a unit. Other texts, such as 1..5, $12 or ---, may be slips.
 [[nodiscard]] bool is_word(std::string_view text);
 /// A unit or a kind of column, as the lines under the names give them.
 [[nodiscard]] bool is_description(std::string_view text);
+/// A word such as "Operator" or "Run:", which starts a line about a recording and seldom names
+/// numbers.
+[[nodiscard]] bool is_caption(std::string_view text);
+/// A caption, or the name of a setting such as "Gain", which may as well name a column.
+[[nodiscard]] bool is_key(std::string_view text);
+
+/// The names and values that the options and the model lead one to expect.
+class KnownTexts {
+ public:
+  explicit KnownTexts(const SourceRequest& request);
+
+  /// How many of the record's cells are names of columns.
+  [[nodiscard]] std::size_t count_names(const SampleRecord& record) const;
+  /// Whether the cell is a text that the model has as a category or a class.
+  [[nodiscard]] bool is_value(const SampleCell& cell) const;
+  [[nodiscard]] bool has_value(const SampleRecord& record) const;
+
+ private:
+  const Schema* schema_;
+  /// As name_key() gives them: all known names, and those of the model's features.
+  std::set<std::string> names_;
+  std::vector<std::string> features_;
+};
 
 /// The cells of a record, counted by how they compare with their columns.
 struct Likeness {
   /// Numbers among numbers, dates among dates, and texts that recur or that the model knows.
   std::size_t agree = 0;
-  /// Words above numbers or dates, and descriptions.
+  /// Words above numbers or dates.
   std::size_t clash = 0;
-  std::size_t descriptions = 0;
-  /// Other texts above numbers.
+  /// Other texts there.
   std::size_t slips = 0;
   /// Labels that never recur, and words above codes such as S17.
   std::size_t novel = 0;
-  /// It has the only label of its column that never recurs, or a first or last cell that is empty
-  /// above labels.
+  /// Of the last three kinds, those that are units or kinds of column.
+  std::size_t descriptions = 0;
+  /// Where every other row has a label that recurs, it has a lone one, or none at its edge.
   bool odd_label = false;
-  /// Its first cell is a word where the rows have their dates.
-  bool word_for_date = false;
+  /// It starts with a key, or with a word where the rows have their dates, so it is no row.
+  bool titled = false;
 };
 
-/// What a table's body holds in each column, and what the options and the model lead one to expect.
+/// What a table's body holds in each column.
 class TablePattern {
  public:
-  TablePattern(const TableSample& sample, const SourceRequest& request);
+  TablePattern(const TableSample& sample, const KnownTexts& known);
 
-  [[nodiscard]] Likeness compare(std::size_t record) const;
-  /// How many of the record's cells are names that an option or the model gives.
-  [[nodiscard]] std::size_t count_known_names(const SampleRecord& record) const;
-  /// Whether a cell of the record is a category or a class of the model.
-  [[nodiscard]] bool has_known_value(const SampleRecord& record) const;
+  [[nodiscard]] Likeness compare(const SampleRecord& record) const;
 
   [[nodiscard]] bool has_numbers() const { return has_numbers_; }
-  [[nodiscard]] bool is_filled(std::size_t column) const { return columns_[column].filled; }
+  [[nodiscard]] bool is_filled(std::size_t column) const {
+    return columns_[column].holds != Holds::nothing;
+  }
   /// The number of columns that hold anything, and of those that hold numbers or labels.
   [[nodiscard]] std::size_t filled_columns() const { return filled_columns_; }
   [[nodiscard]] std::size_t typed_columns() const { return typed_columns_; }
 
  private:
-  enum class Holds : std::uint8_t { numbers, dates, labels, codes, free_text };
+  enum class Holds : std::uint8_t { nothing, numbers, dates, labels, codes, free_text };
   struct ColumnPattern {
-    Holds holds = Holds::free_text;
-    bool filled = false;
-    /// The number of texts that occur once.
-    std::size_t lone = 0;
+    Holds holds = Holds::nothing;
     /// Sorted.
     std::vector<std::string_view> texts;
+    /// The number of them that occur once.
+    std::size_t lone = 0;
   };
 
   [[nodiscard]] bool is_like_body(const SampleRecord& record) const;
-  [[nodiscard]] bool is_known_value(const SampleCell& cell) const;
   [[nodiscard]] ColumnPattern learn(std::size_t column) const;
 
   const TableSample& sample_;
-  const Schema* schema_;
+  const KnownTexts& known_;
   bool has_numbers_ = false;
   std::vector<ColumnPattern> columns_;
   std::size_t filled_columns_ = 0;
   std::size_t typed_columns_ = 0;
-  /// As name_key() gives them: all known names, and those of the model's features.
-  std::set<std::string> names_;
-  std::vector<std::string> features_;
 };
 
 }  // namespace fitlet::data

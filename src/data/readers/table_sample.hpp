@@ -54,6 +54,10 @@ struct SampleRecord {
   [[nodiscard]] std::size_t count(SampleCell::Kind kind) const {
     return kinds.at(static_cast<std::size_t>(kind));
   }
+  [[nodiscard]] bool has_corner() const { return cells[0].kind == SampleCell::Kind::empty; }
+  [[nodiscard]] bool has_fraction() const {
+    return std::ranges::any_of(cells, &SampleCell::has_mark);
+  }
   [[nodiscard]] std::size_t filled() const { return cells.size() - count(SampleCell::Kind::empty); }
 };
 

@@ -16,8 +16,6 @@
 namespace fitlet::data {
 namespace {
 
-using data::no_number;
-
 /// What a comment says before its value: "# name" of "# name: X".
 std::string_view key_of(std::string_view comment) {
   return trimmed(comment.substr(0, comment.find_first_of(":=0123456789\r\n")));
@@ -39,35 +37,23 @@ class TableSource final : public TextSource {
       table_.syntax.multiline = table_.spans_lines;
       text_.skip_lines(table_.lines_above - text_.lines());
     }
-    if (request.options.all_rows || request.live || request.first_lines > 0)
-      table_.comments.clear();
     heading_ = table_.heading;
   }
 
   [[nodiscard]] const TableLayout* table() const override { return &table_; }
 
+  /// Empty rows wait for the row that follows them, since those at the end are none.
   void cut(Piece& piece) override {
-    text_.cut(piece, [this](std::string_view text) {
+    const bool empty_rows_matter = keeps_empty_rows_ || table_.bare_matrix;
+    text_.cut(piece, [&](std::string_view text) {
+      if (empty_rows_matter && !text_.input().ended()) text = without_empty_end(text);
       return settle_decimal(text.substr(0, table_.syntax.whole_records(text)));
     });
-    piece.style = table_.style;
-  }
-
-  /// Empty rows are held back until a row follows them, since those at the end are none.
-  void place(Piece& piece) override {
-    Cells& cells = piece.cells;
-    cells.cut_off = cells.cut_off && piece.empty_rows_at_end == 0;
-    text_.place(piece);
-    const auto end = cells.lines.end() - static_cast<std::ptrdiff_t>(piece.empty_rows_at_end);
-    const std::vector<std::uint64_t> ending(end, cells.lines.end());
-    cells.lines.erase(end, cells.lines.end());
-    if (!held_lines_.empty() && (cells.rows() > 0 || !cells.faults.empty())) {
-      cells.lines.insert(cells.lines.begin(), held_lines_.begin(), held_lines_.end());
-      cells.values.insert(cells.values.begin(), held_lines_.size() * cells.columns, no_number);
-      for (Cells::Fault& fault : cells.faults) fault.position += held_lines_.size();
-      held_lines_.clear();
+    if (piece.last && without_empty_end(piece.bytes).size() < piece.bytes.size()) {
+      piece.bytes = without_empty_end(piece.bytes);
+      piece.cells.cut_off = false;
     }
-    held_lines_.insert(held_lines_.end(), ending.begin(), ending.end());
+    piece.style = table_.style;
   }
 
   void select(std::vector<CellUse> uses, const std::vector<std::size_t>& optional) override {
@@ -87,6 +73,22 @@ class TableSource final : public TextSource {
     bool quoted = false;
     bool broken = false;
   };
+
+  /// The whole lines of `text`, up to the last that has more than delimiters and empty cells.
+  [[nodiscard]] std::string_view without_empty_end(std::string_view text) const {
+    text = text.substr(0, whole_lines(text));
+    std::string_view filled = text;
+    const auto is_gap = [&](char c) {
+      return table_.syntax.ends_cell(c) || is_blank(c) || c == ',' || c == ';';
+    };
+    while (!filled.empty() && is_gap(filled.back())) {
+      filled.remove_suffix(1);
+      if (filled.ends_with("\"\"")) filled.remove_suffix(2);
+    }
+    std::string_view rest = text.substr(filled.size());
+    if (!filled.empty()) take_line(rest);
+    return text.substr(0, text.size() - rest.size());
+  }
 
   /// While the decimal mark is unknown, takes it from the first number that shows it. Returns how
   /// many bytes of `records` may go into one piece: that number starts a new one, so that the rows
@@ -124,10 +126,9 @@ class TableSource final : public TextSource {
     Cells& cells = piece.cells;
     CellCursor cursor(piece.bytes, table_.syntax);
     PlainRows plain(piece.bytes, table_.syntax, piece.style, uses_);
-    // The latest run of empty rows, and the number of rows and faults up to its end.
-    std::size_t empty_rows = 0;
-    std::size_t empty_rows_end = 0;
-    const auto lines_taken = [&] { return cells.rows() + cells.faults.size(); };
+    // The latest run of blank lines.
+    std::uint64_t blank_lines = 0;
+    std::uint64_t last_blank_line = 0;
     for (plain.read(cursor, cells); !cursor.at_end(); plain.read(cursor, cells)) {
       const char* const start = cursor.position();
       const std::uint64_t line = cursor.lines() + 1;
@@ -148,14 +149,22 @@ class TableSource final : public TextSource {
         // Two carriage returns in a row are one line end that was converted twice.
         const bool blank_counts =
             keeps_blank_lines_ && (start == piece.bytes.data() || start[-1] != '\r');
-        if (!keeps_empty_rows_ || !(record.cells > 1 || record.quoted || blank_counts)) continue;
-        std::fill_n(numbers, width, no_number);
-        empty_rows = lines_taken() == empty_rows_end ? empty_rows + 1 : 1;
-        cells.end_row(line);
-        empty_rows_end = lines_taken();
+        if (keeps_empty_rows_ && (record.cells > 1 || record.quoted || blank_counts)) {
+          std::fill_n(numbers, width, no_number);
+          cells.end_row(line);
+        }
+        blank_lines = line == last_blank_line + 1 ? blank_lines + 1 : 1;
+        last_blank_line = record.cells == 1 ? line : 0;
+        const char* const next = cursor.position();
+        if (table_.bare_matrix && last_blank_line > 0 && blank_lines > 1 && !cursor.at_end() &&
+            !is_line_end(*next) && *next != '#') {
+          cells.reject_row(line + 1, explain_another_table("this row, under blank lines,"));
+        }
       } else if (is_remark(text, fits)) {
         cells.comment_lines += *start == '#' ? 1 : 0;
-        if (starts_another_table(text)) cells.reject_row(line, explain_another_table(text));
+        std::string_view rest = text;
+        if (const std::string_view comment = take_line(rest); starts_another_table(comment))
+          cells.reject_row(line, explain_another_table(quote(comment)));
       } else if (fits) {
         cells.rows_with_margin += has_margin ? 1 : 0;
         cells.end_row(line);
@@ -163,7 +172,6 @@ class TableSource final : public TextSource {
         cells.reject_row(line, explain(record, joined ? cursor.lines() - line : 0));
       }
     }
-    piece.empty_rows_at_end = lines_taken() == empty_rows_end ? empty_rows : 0;
     piece.lines = cursor.lines();
   }
 
@@ -173,14 +181,14 @@ class TableSource final : public TextSource {
     const std::string_view key = key_of(comment);
     return std::ranges::any_of(key, is_letter) &&
            std::ranges::count(table_.comments, key, key_of) > 0 &&
-           std::ranges::count(table_.comments, take_line(comment)) == 0;
+           std::ranges::count(table_.comments, comment) == 0;
   }
 
-  [[nodiscard]] static std::string explain_another_table(std::string_view comment) {
+  [[nodiscard]] static std::string explain_another_table(std::string_view what) {
     return fmt::format(
         "{} seems to start a second table\n"
         "  hint: keep one table in a file; if the rows belong together, use {}",
-        quote(take_line(comment)), spelled("all_rows", "true"));
+        what, spelled("all_rows", "true"));
   }
 
   /// A comment, or the fence that a table from a web page comes in. A row too may start with #.
@@ -229,7 +237,6 @@ class TableSource final : public TextSource {
   bool keeps_empty_rows_;
   /// In a table of one column, a blank line is an empty row.
   bool keeps_blank_lines_;
-  std::vector<std::uint64_t> held_lines_;
   std::vector<CellUse> uses_;
   std::vector<std::size_t> all_columns_;
   std::vector<std::size_t> required_columns_;

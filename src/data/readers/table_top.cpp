@@ -5,19 +5,39 @@
 #include <functional>
 #include <set>
 #include <span>
-#include <utility>
 
-#include "data/columns.hpp"
 #include "data/readers/table_pattern.hpp"
 
 namespace fitlet::data {
 namespace {
 
 using Kind = SampleCell::Kind;
+using Records = std::span<const SampleRecord>;
+
+/// The numbers of a line, seen as the wavelengths, years or counts that may name columns.
+struct Axis {
+  explicit Axis(const SampleRecord& line) {
+    for (const SampleCell& cell : line.cells) {
+      if (cell.kind == Kind::number) numbers.push_back(cell.number);
+    }
+  }
+  [[nodiscard]] bool every_step(const std::function<bool(double, double)>& test) const {
+    return std::ranges::adjacent_find(numbers, std::not_fn(test)) == numbers.end();
+  }
+  [[nodiscard]] bool rises() const { return every_step(std::less()); }
+  [[nodiscard]] bool is_sorted() const { return rises() || every_step(std::greater()); }
+  [[nodiscard]] bool is_even() const {
+    return every_step([&](double left, double right) {
+      return std::fabs(right - left - (numbers[1] - numbers[0])) < 1e-6 * std::fabs(right - left);
+    });
+  }
+
+  std::vector<double> numbers;
+};
 
 /// Whether a line's numbers are unlike those under it: whole above fractions, or mostly further
 /// from their columns' ranges than those are wide.
-bool stands_apart(const SampleRecord& line, std::span<const SampleRecord> rows) {
+bool stands_apart(const SampleRecord& line, Records rows) {
   std::size_t far = 0;
   std::size_t fractions = 0;
   std::size_t numbers = 0;
@@ -34,14 +54,13 @@ bool stands_apart(const SampleRecord& line, std::span<const SampleRecord> rows) 
     const double value = line.cells[column].number;
     far += least < most && (value > 2 * most - least || value < 2 * least - most) ? 1 : 0;
   }
-  const bool whole =
-      line.count(Kind::number) > 1 && std::ranges::none_of(line.cells, &SampleCell::has_mark);
   // The range of fewer than five rows says little of the next.
-  return (whole && 2 * fractions > numbers) ||
+  return (line.count(Kind::number) > 1 && !line.has_fraction() && 2 * fractions > numbers) ||
          (rows.size() >= 5 && 2 * far > line.count(Kind::number));
 }
 
-/// Walks up from the body: over the rows, and then over the lines that could be its names.
+/// Walks up from the body: over the rows, and then over the lines that could be its names. A line
+/// that may be a row stays one, so that a slip in it is reported.
 class TopFinder {
  public:
   TopFinder(const TableSample& sample, const SourceRequest& request)
@@ -49,72 +68,65 @@ class TopFinder {
         body_(sample.body),
         delimiter_(sample.syntax.delimiter),
         request_(request),
-        pattern_(sample, request) {}
+        known_(request),
+        pattern_(sample, known_) {}
 
   [[nodiscard]] TableTop find() const {
     if (!pattern_.has_numbers() && pattern_.typed_columns() < 2) return without_pattern();
     const std::size_t plain = first_plain_row();
     std::size_t first = plain;
-    while (first > 0 && may_be_row(first - 1)) --first;
-    std::optional<std::size_t> names = best_names_above(first);
-    // Names that are numbers pass for a row. Under a full line of names they need every sign.
-    const bool has_rival = names && cost_as_names(*names) < 1;
+    while (first > 0 && may_be_row(records_[first - 1])) --first;
+
+    TableTop top = names_above(first);
+    // Names that are numbers pass for a row.
+    const bool under_names = top.names && flaws_as_names(*top.names) <= clear_flaw;
     for (std::size_t index = first; index <= plain; ++index) {
-      if (has_numbers_as_names(index, has_rival)) names = index;
+      if (has_numbers_as_names(index, under_names)) top = {.names = index};
     }
-    if (!names && request_.options.header == true) names = first;
-    // A setting that is padded to the table's width passes for a row without a target.
-    while (!names && first < plain && records_[first].cells.size() < body_.width &&
-           is_setting(first) && pattern_.compare(first).novel > 0)
-      ++first;
-    if (!names) return {{}, first, rises_beside_odd_label(first)};
-    for (first = *names + 1; first < records_.size() && describes_columns(first);) ++first;
-    return {names, first};
+    if (request_.options.header == true) top = {top.rival.value_or(top.names.value_or(first))};
+    top.first_row = top.names ? *top.names + 1 : first;
+    while (top.names && top.first_row < records_.size() &&
+           describes_columns(records_[top.first_row])) {
+      ++top.first_row;
+    }
+    // To a model, an odd label is just a new category.
+    if (!top.names && request_.schema == nullptr && rises_beside_odd_label(records_[first], 2))
+      top.rival = first;
+    return top;
   }
 
  private:
+  /// What speaks against a line as the names. Names often have a slight flaw and seldom a clear
+  /// one.
+  static constexpr int slight_flaw = 1;
+  static constexpr int clear_flaw = 2;
+
   /// A row with nothing doubtful in it, though its width may be wrong.
-  [[nodiscard]] bool is_plain_row(std::size_t index) const {
-    const SampleRecord& record = records_[index];
-    const Likeness like = pattern_.compare(index);
-    return !record.comment && like.clash + like.slips + like.novel == 0 &&
-           2 * like.agree > (body_.takes(record) ? pattern_.typed_columns() : record.all_cells);
+  [[nodiscard]] bool is_plain_row(const SampleRecord& line) const {
+    const Likeness like = pattern_.compare(line);
+    return !line.comment && !like.titled && like.clash + like.slips + like.novel == 0 &&
+           2 * like.agree > (body_.takes(line) ? pattern_.typed_columns() : line.all_cells);
   }
 
-  [[nodiscard]] bool may_be_row(std::size_t index) const {
-    const SampleRecord& record = records_[index];
-    if (record.comment || !body_.takes(record)) return is_plain_row(index);
-    const Likeness like = pattern_.compare(index);
-    if (like.word_for_date) return false;
+  [[nodiscard]] bool may_be_row(const SampleRecord& line) const {
+    if (line.comment || !body_.takes(line)) return is_plain_row(line);
+    const Likeness like = pattern_.compare(line);
+    if (like.titled || (is_setting(line) && like.novel > 0 && line.cells.size() < body_.width))
+      return false;
     if (like.agree > 0)
       return like.agree > like.clash && (pattern_.has_numbers() || like.agree >= like.novel);
     // A title starts in the first cell, and has no marks of missing cells.
     return pattern_.has_numbers() && like.clash + like.slips == 0 &&
-           (record.cells[0].kind == Kind::empty || record.count(Kind::missing) > 0);
+           (line.has_corner() || line.count(Kind::missing) > 0);
   }
 
-  [[nodiscard]] bool describes_columns(std::size_t index) const {
-    const SampleRecord& record = records_[index];
-    const Likeness like = pattern_.compare(index);
-    if (like.word_for_date) return true;
+  /// Whether a line under the names is evidently no row.
+  [[nodiscard]] bool describes_columns(const SampleRecord& line) const {
+    const Likeness like = pattern_.compare(line);
+    if (like.titled) return true;
     if (like.agree > 0) return like.descriptions > 0 && like.clash > like.agree;
-    const bool subtitle = !body_.takes(record) && record.count(Kind::text) == record.cells.size();
-    return like.clash > 0 || like.slips > 1 || record.comment || subtitle;
-  }
-
-  /// A key and its value, such as "Points,12", "Date,2024-01-05" or "Interval,10,s".
-  [[nodiscard]] bool is_setting(std::size_t index) const {
-    const SampleRecord& record = records_[index];
-    const std::vector<SampleCell>& cells = record.cells;
-    if (record.comment || record.filled() < 2) return false;
-    const Likeness like = pattern_.compare(index);
-    if (like.agree > 0 && like.clash > 0 && !describes_columns(index) &&
-        (record.filled() == 2 || !body_.takes(record)))
-      return true;
-    const bool has_key = is_word(cells[0].text) && !is_description(cells[0].text);
-    const bool has_value = cells[1].kind == Kind::number || is_date(cells[1].text);
-    return has_key && has_value &&
-           (cells.size() == 2 || (cells.size() == 3 && is_description(cells[2].text)));
+    const bool subtitle = !body_.takes(line) && line.count(Kind::text) == line.cells.size();
+    return like.clash + like.descriptions > 0 || like.slips > 1 || line.comment || subtitle;
   }
 
   /// The body is only the longest run. Rows above a bad line belong to the table too, so that the
@@ -122,7 +134,7 @@ class TopFinder {
   /// the preamble's.
   [[nodiscard]] std::size_t first_plain_row() const {
     std::size_t first = body_.first;
-    while (first < body_.first + body_.size && !is_plain_row(first)) ++first;
+    while (first < body_.first + body_.size && !is_plain_row(records_[first])) ++first;
     if (first == body_.first + body_.size) first = body_.first;
     // So many lines of numbers of another width are a table of their own, as are two under a
     // comment. With fewer, settings that stand one to a line would be; with more, a small first
@@ -131,13 +143,14 @@ class TopFinder {
     std::size_t run = 0;
     bool names_between = false;
     for (std::size_t index = first; index-- > 0;) {
-      if (records_[index].comment) continue;
-      run = is_plain_row(index) ? run + 1 : 0;
-      names_between = names_between || (records_[index].filled() > 1 && !may_be_row(index));
+      const SampleRecord& line = records_[index];
+      if (line.comment) continue;
+      run = is_plain_row(line) ? run + 1 : 0;
+      names_between = names_between || (line.filled() > 1 && !may_be_row(line));
       const bool under_comment = index > 0 && records_[index - 1].comment && run > 1;
-      if (under_comment || run >= (!body_.takes(records_[index]) ? least_other_table
-                                   : names_between               ? 2
-                                                                 : 1)) {
+      if (under_comment || run >= (!body_.takes(line) ? least_other_table
+                                   : names_between    ? 2
+                                                      : 1)) {
         first = index;
         names_between = false;
       }
@@ -145,270 +158,199 @@ class TopFinder {
     return first;
   }
 
-  /// To a model, an odd label is just a new category.
-  [[nodiscard]] bool rises_beside_odd_label(std::size_t index) const {
-    double last = -HUGE_VAL;
-    for (const SampleCell& cell : records_[index].cells) {
-      if (cell.kind == Kind::number && !(std::exchange(last, cell.number) < cell.number))
-        return false;
-    }
-    const Likeness like = pattern_.compare(index);
-    const std::size_t numbers = records_[index].count(Kind::number);
-    return like.odd_label && like.agree <= numbers && numbers > 1 && request_.schema == nullptr;
+  [[nodiscard]] bool rises_beside_odd_label(const SampleRecord& line, std::size_t least) const {
+    const Likeness like = pattern_.compare(line);
+    const std::size_t numbers = line.count(Kind::number);
+    return like.odd_label && like.agree <= numbers && numbers >= least && Axis(line).rises();
   }
 
   /// There are three signs, any one of which may be chance: a cell that is unlike its column, the
-  /// order of the numbers, and their standing apart from the rows. Two will do unless `strict`.
-  [[nodiscard]] bool has_numbers_as_names(std::size_t index, bool strict = false) const {
-    const SampleRecord& record = records_[index];
-    const Likeness like = pattern_.compare(index);
-    std::vector<double> numbers;
-    for (const SampleCell& cell : record.cells) {
-      if (cell.kind == Kind::number) numbers.push_back(cell.number);
-    }
-    if (numbers.empty() || like.agree > numbers.size()) return false;
-    if (pattern_.count_known_names(record) > 0) return true;
-    const bool corner = record.cells[0].kind == Kind::empty;
-    const bool any_corner = corner || (like.odd_label && record.cells.size() < body_.width);
-    if (like.slips + record.count(Kind::missing) > 0 ||
-        record.filled() + (any_corner ? 1 : 0) < body_.width)
+  /// order of the numbers, and their standing apart from the rows. It takes two, and `under_names`
+  /// all three.
+  [[nodiscard]] bool has_numbers_as_names(std::size_t index, bool under_names = false) const {
+    const SampleRecord& line = records_[index];
+    const Records rows = records_.subspan(index + 1);
+    const Likeness like = pattern_.compare(line);
+    const Axis axis(line);
+    const std::size_t count = axis.numbers.size();
+    if (count == 0 || like.agree > count) return false;
+    if (known_.count_names(line) > 0) return true;
+    const bool corner = line.has_corner() || (like.odd_label && line.cells.size() < body_.width);
+    if (like.slips + line.count(Kind::missing) > 0 ||
+        line.filled() + (corner ? 1 : 0) < body_.width) {
       return false;
+    }
 
-    // Wavelengths and years come in order, mostly in equal steps, and pandas counts from 0. The
-    // fewer the numbers, the likelier a row is to be in order by chance.
-    const auto holds = [&](auto test) {
-      return std::ranges::adjacent_find(numbers, std::not_fn(test)) == numbers.end();
-    };
-    const double step = numbers.size() > 1 ? numbers[1] - numbers[0] : 0;
-    const bool in_order = holds(std::less()) || holds(std::greater());
-    const bool even =
-        in_order && holds([&](double a, double b) { return std::fabs((b - a) / step - 1) < 1e-6; });
-    const bool from_zero = even && record.cells[corner ? 1 : 0].text == "0" && step == 1;
-    const bool ordered = from_zero || (in_order && numbers.size() >= 6) ||
-                         (even && numbers.size() >= 3 && record.cells.size() >= 4);
-    const bool shown = any_corner || like.clash + like.novel > 0;
-    if (!shown && !ordered) return false;
+    // Pandas counts from 0. Other numbers are the likelier to be in order by chance, the fewer they
+    // are: it takes six, or three in equal steps beside something else.
+    const bool from_zero = axis.is_even() && line.cells[line.has_corner() ? 1 : 0].text == "0" &&
+                           axis.numbers.back() == static_cast<double>(count - 1);
+    const bool ordered = from_zero || (count >= 6 && axis.is_sorted()) ||
+                         (count >= 3 && line.cells.size() >= 4 && axis.is_even());
+    const bool unlike = corner || like.clash + like.novel > 0;
+    if (!unlike && !ordered) return false;
+    if (under_names) return unlike && count >= 3 && axis.is_sorted() && stands_apart(line, rows);
+    if (std::set(axis.numbers.begin(), axis.numbers.end()).size() < count) return false;
+    // No row stands above units, and no setting does.
+    const bool above_units =
+        !rows.empty() && describes_columns(rows[0]) && pattern_.compare(rows[0]).descriptions > 0;
+    if ((unlike && ordered) || above_units) return true;
+    if (is_key(line.cells[0].text)) return false;
 
-    // Some cells need little more: the corner above row names, a word above dates, and a word or an
-    // odd label beside numbers that are in order or could be codes. No row stands above units.
-    const auto rows = std::span(records_).subspan(index + 1);
-    const bool word_at_edge =
-        record.cells[0].kind == Kind::text || record.cells.back().kind == Kind::text;
-    const bool rising_beside_label =
-        (corner || numbers.size() >= 4) && rises_beside_odd_label(index);
-    const bool codes = std::ranges::none_of(record.cells, &SampleCell::has_mark) &&
-                       (like.descriptions == 0 || is_target_name(record.cells.back().text));
-    const bool above_units = !rows.empty() && describes_columns(index + 1) &&
-                             pattern_.compare(index + 1).descriptions > 0;
-    const bool decisive = rising_beside_label || (corner && starts_with_row_names(rows)) ||
-                          like.word_for_date || above_units ||
-                          (like.clash > 0 && word_at_edge && (in_order || codes)) ||
-                          (from_zero && numbers.size() >= 6);
-    if (strict) return shown && ordered && stands_apart(record, rows);
-    std::ranges::sort(numbers);
-    return holds(std::less()) && (decisive || (shown && ordered) || stands_apart(record, rows));
+    // Some cells are too unlike their columns for chance.
+    const bool word_at_edge = like.clash > 0 && (line.cells[0].kind == Kind::text ||
+                                                 line.cells.back().kind == Kind::text);
+    return stands_apart(line, rows) ||
+           (word_at_edge && (axis.is_sorted() || !line.has_fraction() || like.titled)) ||
+           (line.has_corner() && starts_with_row_names(rows)) ||
+           rises_beside_odd_label(line, line.has_corner() ? 2 : 4) || (from_zero && count >= 6);
   }
 
-  /// About how many cells of a line are unlike names. The fractions only break ties: in favour of a
-  /// line that fits, of words over numbers and phrases, and of a usual name for the target.
-  [[nodiscard]] double cost_as_names(std::size_t index) const {
-    const SampleRecord& record = records_[index];
-    const bool numbers_are_names = has_numbers_as_names(index);
-    double cost = (record.comment ? 0.5 : 0.0) + (record.cells.size() != body_.width ? 0.3 : 0.0);
+  [[nodiscard]] int flaws_as_names(std::size_t index) const {
+    const SampleRecord& line = records_[index];
+    // A name that an option or the model gives outweighs everything else.
+    if (const auto known = static_cast<int>(known_.count_names(line)))
+      return -clear_flaw * (1 + known);
+    const bool numbers_are_names = line.count(Kind::number) > 1 && has_numbers_as_names(index);
+    int flaws =
+        line.comment || numbers_are_names || line.cells.size() != body_.width ? slight_flaw : 0;
     std::set<std::string_view> seen;
-    std::size_t phrases = 0;
     for (std::size_t column = 0; column < body_.width; ++column) {
-      const std::string_view text = column < record.cells.size() ? record.cells[column].text : "";
+      const std::string_view text = column < line.cells.size() ? line.cells[column].text : "";
       if (text.empty()) {
-        cost += !pattern_.is_filled(column) ? 0.0 : column == 0 ? 0.7 : 1.0;
-      } else if (!seen.insert(text).second || is_description(text) || text.ends_with(':') ||
+        flaws += !pattern_.is_filled(column) ? 0 : column == 0 ? slight_flaw : clear_flaw;
+      } else if (!seen.insert(text).second || (column == 0 && is_key(text)) ||
                  !(is_word(text) || numbers_are_names)) {
-        cost += 1;
-      } else if (text.find(' ') != text.npos && !text.ends_with(')') && !text.ends_with(']')) {
-        ++phrases;
-      } else if (is_target_name(text)) {
-        cost -= 0.3;
+        flaws += clear_flaw;
+      } else if (is_description(text)) {
+        flaws += text.size() == 1 ? slight_flaw : clear_flaw;  // V and N name columns too.
+      } else if (std::ranges::count(text, ' ') > 2 && is_letter(text.back())) {
+        flaws += slight_flaw;  // A sentence explains a name.
       }
     }
-    if (numbers_are_names) cost += 0.2;
-    // Names such as "Wind speed" are common, but a line of little else explains the names above it.
-    if (3 * phrases > 2 * body_.width) cost += 0.2 * static_cast<double>(phrases);
-    return cost - static_cast<double>(body_.width * pattern_.count_known_names(record));
+    return is_target_name(line.cells.back().text) ? flaws - slight_flaw : flaws;
   }
 
   [[nodiscard]] bool may_be_names(std::size_t index) const {
-    const SampleRecord& record = records_[index];
-    const Likeness like = pattern_.compare(index);
-    const bool lacks_row_names = record.all_cells + 1 == body_.width &&
-                                 starts_with_row_names(std::span(records_).subspan(index + 1));
+    const SampleRecord& line = records_[index];
+    const Likeness like = pattern_.compare(line);
+    const bool lacks_row_names =
+        line.all_cells + 1 == body_.width && starts_with_row_names(records_.subspan(index + 1));
     // Between spaces, a name of two words would shift the names after it.
-    const bool too_wide =
-        record.cells.size() > body_.width && (delimiter_ == ' ' || record.comment);
-    if (too_wide || (record.all_cells < body_.width && !lacks_row_names)) return false;
-    if (record.comment && 2 * cost_as_names(index) > static_cast<double>(body_.width)) return false;
-    const std::size_t texts =
-        record.count(Kind::text) + (record.cells[0].kind == Kind::empty ? 1 : 0);
+    const bool too_wide = line.cells.size() > body_.width && (delimiter_ == ' ' || line.comment);
+    if (too_wide || (line.all_cells < body_.width && !lacks_row_names)) return false;
+    if (is_caption(line.cells[0].text) && line.cells.size() != body_.width &&
+        known_.count_names(line) == 0) {
+      return false;
+    }
+    if (line.comment && flaws_as_names(index) > static_cast<int>(body_.width)) return false;
+    const std::size_t texts = line.count(Kind::text) + (line.has_corner() ? 1 : 0);
     return has_numbers_as_names(index) ||
            (2 * texts > pattern_.filled_columns() &&
             like.clash + like.slips + (pattern_.has_numbers() ? 0 : like.novel) > 0);
   }
 
-  [[nodiscard]] std::optional<std::size_t> best_names_above(std::size_t first) const {
-    const auto touches_next = [&](std::size_t index) {
-      return records_[index].end_line == records_[index + 1].first_line;
+  /// Of the lines above `first`, the names have the fewest flaws, and of equals the lowest.
+  [[nodiscard]] TableTop names_above(std::size_t first) const {
+    const auto is_full = [](const SampleRecord& line) {
+      return !line.comment && line.filled() > 1;
     };
-    const auto is_full = [](const SampleRecord& record) {
-      return !record.comment && record.filled() > 1;
-    };
-    const auto full_lines = std::ranges::count_if(std::span(records_).first(first), is_full);
-    std::optional<std::size_t> best;
-    double best_cost = HUGE_VAL;
+    TableTop top;
+    int fewest = 0;
     for (std::size_t up = 1; up <= std::min(first, most_lines_from_names); ++up) {
       const std::size_t index = first - up;
-      const SampleRecord& record = records_[index];
-      // A setting ends the search. Under just one line it may be a first row with a slip.
-      if (is_setting(index) && index > 0 && !(full_lines == 2 && index + 1 == first)) break;
-      // Of equal lines the lowest wins, more surely across a blank line, and above two columns,
-      // where a line is often a key and its value. Just two lines of three or four words are names
-      // above units; more units than that would repeat, or include a known one.
-      const bool names_and_units =
-          full_lines == 2 && body_.width <= 4 && is_full(records_[first - 1]);
-      const double lead_of_lower = body_.width == 2 ? 0.5 : names_and_units ? -0.05 : 0.1;
-      if (!record.comment) best_cost -= lead_of_lower + (touches_next(index) ? 0.0 : 0.3);
-      if ((!record.comment || index + 1 == first || pattern_.count_known_names(record) > 1) &&
-          may_be_names(index) && cost_as_names(index) < best_cost) {
-        best = index;
-        best_cost = cost_as_names(index);
+      const SampleRecord& line = records_[index];
+      // A setting ends the search, unless it may be the names, or a first row with a slip.
+      const auto above = std::ranges::count_if(records_.first(index), is_full);
+      const bool may_belong = body_.takes(line) && !is_key(line.cells[0].text) &&
+                              (index == 0 || (up == 1 && above == 1));
+      if (is_setting(line) && !may_belong) break;
+      // A blank line tends to end a preamble.
+      if (line.end_line < records_[index + 1].first_line) fewest -= slight_flaw;
+      if ((!line.comment || up == 1 || known_.count_names(line) > 1) && may_be_names(index)) {
+        const int flaws = flaws_as_names(index);
+        // Under a longer preamble, one more line of it is likelier than a line of unknown units.
+        if (top.names && up == 2 && above == 0 && flaws == fewest && flaws >= 0) top.rival = index;
+        if (!top.names || flaws < fewest) {
+          top = {.names = index};
+          fewest = flaws;
+          if (up == 1 && index > 0 && flaws > 0 && ends_preamble(index)) top.rival = index;
+        }
       }
       // Under names from further up, this line would be the first row, and the best so far a bad
       // one.
-      if (best && is_full(record) && !describes_columns(index)) break;
+      if (top.names && is_full(line) && !describes_columns(line)) break;
     }
-    if (best || first == 0) return best;
+    if (!top.names && first > 0 && are_misfit_names(first - 1)) top.names = first - 1;
+    return top;
+  }
 
-    // Names that do not fit may mean that the rows are divided wrongly, as at decimal commas. They
-    // are taken, so that the first row is refused.
-    const SampleRecord& above = records_[first - 1];
-    const bool maybe_split =
-        delimiter_ == ',' && records_[first].source.find('.') == std::string_view::npos;
-    const bool like_names = !is_setting(first - 1) && !above.cells[0].text.ends_with(':') &&
-                            is_full(above) && above.count(Kind::text) == above.all_cells &&
-                            touches_next(first - 1);
-    if (like_names && (first == 1 || maybe_split || pattern_.count_known_names(above) > 0))
-      return first - 1;
-    return {};
+  /// Whether a line could be the last of a preamble, such as "Operator,Smith", above bare numbers.
+  [[nodiscard]] bool ends_preamble(std::size_t index) const {
+    const SampleCell& below = records_[index + 1].cells[0];
+    return is_caption(records_[index].cells[0].text) &&
+           (below.kind == Kind::number || is_date(below.text));
+  }
+
+  /// A key and its value, such as "Points,12", "Date,2024-01-05" or "Interval,10,s".
+  [[nodiscard]] static bool is_setting(const SampleRecord& line) {
+    const std::vector<SampleCell>& cells = line.cells;
+    return !line.comment &&
+           (cells.size() == 2 || (cells.size() == 3 && is_description(cells[2].text))) &&
+           is_word(cells[0].text) && !is_description(cells[0].text) &&
+           (cells[1].kind == Kind::number || is_date(cells[1].text));
+  }
+
+  /// Names that do not fit may mean that the rows are divided wrongly, as at decimal commas. They
+  /// are taken, so that the first row is refused.
+  [[nodiscard]] bool are_misfit_names(std::size_t index) const {
+    const SampleRecord& line = records_[index];
+    const SampleRecord& row = records_[index + 1];
+    if (line.comment || line.count(Kind::text) < std::max<std::size_t>(2, line.all_cells) ||
+        line.end_line < row.first_line || is_setting(line)) {
+      return false;
+    }
+    const bool maybe_split = delimiter_ == ',' && row.source.find('.') == std::string_view::npos;
+    return known_.count_names(line) > 0 ||
+           (!is_key(line.cells[0].text) && (index == 0 || maybe_split));
   }
 
   /// Where too few texts recur to show a pattern, the first full line is names unless it recurs.
   [[nodiscard]] TableTop without_pattern() const {
     for (std::size_t index = 0; index <= body_.first; ++index) {
-      if (!records_[index].comment && pattern_.count_known_names(records_[index]) > 0)
+      if (!records_[index].comment && known_.count_names(records_[index]) > 0)
         return {index, index + 1};
     }
     std::size_t first = 0;
-    while (first + 1 < records_.size() && pattern_.compare(first).agree == 0 &&
+    while (first + 1 < records_.size() && pattern_.compare(records_[first]).agree == 0 &&
            (records_[first].comment || 2 * records_[first].filled() <= body_.width)) {
       ++first;
     }
-    const SampleRecord& record = records_[first];
-    const Likeness like = pattern_.compare(first);
+    const SampleRecord& line = records_[first];
+    const std::size_t agree = pattern_.compare(line).agree;
     // Among so few labels, the first may well be the only one of its class.
     constexpr std::size_t few_labels = 20;
-    const bool names = request_.labels && records_.size() <= few_labels && record.filled() == 1
-                           ? like.agree == 0 && is_target_name(record.cells.back().text)
-                           : !pattern_.has_known_value(record) &&
-                                 2 * (like.agree + record.count(Kind::missing)) < record.filled();
+    const bool names =
+        request_.labels && records_.size() <= few_labels && line.filled() == 1
+            ? agree == 0 && is_target_name(line.cells.back().text)
+            : !known_.has_value(line) && 2 * (agree + line.count(Kind::missing)) < line.filled();
     return request_.options.header.value_or(names) ? TableTop{first, first + 1}
                                                    : TableTop{{}, first};
   }
 
-  const std::vector<SampleRecord>& records_;
+  Records records_;
   Body body_;
   char delimiter_;
   const SourceRequest& request_;
+  KnownTexts known_;
   TablePattern pattern_;
 };
-
-std::size_t number_columns(const Schema& schema) {
-  if (schema.columns.empty()) return schema.features;
-  return static_cast<std::size_t>(
-      std::ranges::count(schema.columns, ColumnRole::number, &Column::role));
-}
-
-/// Whether the model could take the record by position, beside the columns that options name.
-bool has_model_width(const SampleRecord& record, const SourceRequest& request) {
-  const std::size_t ignored = request.options.ignore.size();
-  const std::size_t targets = request.options.target.size();
-  return std::ranges::any_of(positional_widths(*request.schema), [&](std::size_t width) {
-    return record.fits(width) || record.fits(width + ignored) || record.fits(width + targets) ||
-           record.fits(width + ignored + targets);
-  });
-}
 
 }  // namespace
 
 TableTop find_table_top(const TableSample& sample, const SourceRequest& request) {
   if (sample.records.empty() || request.options.header == false) return {};
-  if (!request.live) return TopFinder(sample, request).find();
-
-  // A header may lack names that the model needs. A comment in words may hold one by chance.
-  const TablePattern pattern(sample, request);
-  const SampleRecord& first = sample.records.front();
-  const std::size_t names = pattern.count_known_names(first);
-  const std::size_t numbers = number_columns(*request.schema);
-  const bool like_row = first.count(Kind::number) >= std::max<std::size_t>(1, numbers);
-  const bool header = names > (first.comment && sample.syntax.delimiter == ' ' ? 1 : 0) &&
-                      (names >= positional_widths(*request.schema).back() ||
-                       (!like_row && (names > 1 || has_model_width(first, request))));
-  if (!request.options.header.value_or(header)) return {};
-  // Under it, a line describes the columns if it has a word for one that holds numbers, and no
-  // value.
-  const std::vector<std::size_t> places = places_by_name(*request.schema, names_in(first));
-  // So do lines that start with a word above a row that starts with a date.
-  std::size_t row = 1;
-  while (row < sample.records.size() && may_be_setting(sample.records[row], sample, request)) ++row;
-  if (row < sample.records.size() && is_date(sample.records[row].cells[0].text)) return {0, row};
-  row = 1;
-  for (; row < sample.records.size() && !pattern.has_known_value(sample.records[row]); ++row) {
-    const std::vector<SampleCell>& cells = sample.records[row].cells;
-    bool has_word = false;
-    for (std::size_t column = 0; column < places.size(); ++column) {
-      if (places[column] >= cells.size()) continue;
-      const SampleCell& cell = cells[places[column]];
-      if (cell.kind == Kind::number || is_date(cell.text)) return {0, row};
-      has_word = has_word ||
-                 (cell.kind == Kind::text && (is_word(cell.text) || is_description(cell.text)) &&
-                  request.schema->columns[column].role != ColumnRole::category);
-    }
-    if (!has_word || numbers == 0) break;
-  }
-  return {0, row};
-}
-
-bool may_be_setting(const SampleRecord& record, const TableSample& sample,
-                    const SourceRequest& request) {
-  const std::string_view key = record.cells[0].text;
-  // A user who says what the first line is leaves no doubt, and gets each answer at once.
-  return !request.options.header.has_value() && !request.schema->columns.empty() &&
-         request.schema->columns[0].role != ColumnRole::number &&
-         record.cells[0].kind == Kind::text && is_word(key) &&
-         std::ranges::none_of(key, is_digit) &&
-         (key.ends_with(':') || std::ranges::none_of(record.cells, &SampleCell::has_mark)) &&
-         !TablePattern(sample, request).has_known_value(record);
-}
-
-bool is_banner(std::string_view line, const SourceRequest& request) {
-  const TableSample sample = divide_sample(line, request.options, false);
-  if (sample.records.empty()) return !line.empty();
-  if (request.live && find_table_top(sample, request).names) return false;
-  const SampleRecord& record = sample.records.front();
-  if (record.comment || !has_model_width(record, request)) return true;
-  if (record.count(Kind::text) == 0) return false;
-  const Schema& schema = *request.schema;
-  const bool only_numbers = schema.task == Task::regress && request.options.ignore.empty() &&
-                            number_columns(schema) + schema.targets.size() >= schema.columns.size();
-  return only_numbers || (2 * record.count(Kind::number) < number_columns(schema) &&
-                          !TablePattern(sample, request).has_known_value(record));
+  return TopFinder(sample, request).find();
 }
 
 }  // namespace fitlet::data

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <optional>
-#include <string_view>
 
 #include "data/readers/source.hpp"
 #include "data/readers/table_sample.hpp"
@@ -14,25 +13,15 @@ namespace fitlet::data {
 struct TableTop {
   std::optional<std::size_t> names{};
   std::size_t first_row = 0;
-  /// There are no names, unless the first row is.
-  bool doubtful = false;
+  /// A line that may or may not be the names: those above, the line above them, or the first row.
+  std::optional<std::size_t> rival{};
 };
 
 /// Instruments write up to about five lines under their names. Looking further would take a line of
 /// the preamble for the names of a table that has none.
 inline constexpr std::size_t most_lines_from_names = 8;
 
-/// Judges the top of the sample against its body. A live table cannot wait for a body, and is
-/// judged against the request's model: its sample starts with a line that is no banner.
+/// Judges the top of the sample against its body.
 [[nodiscard]] TableTop find_table_top(const TableSample& sample, const SourceRequest& request);
-
-/// Whether a record that passes for a row of the request's model could as well be a key and its
-/// values, such as "Ticker,7203,7203". Only the lines under it can tell.
-[[nodiscard]] bool may_be_setting(const SampleRecord& record, const TableSample& sample,
-                                  const SourceRequest& request);
-
-/// Whether a lone line is neither a row nor a header for the request's model. A live stream must
-/// pass such lines over, since the first that it takes settles its layout.
-[[nodiscard]] bool is_banner(std::string_view line, const SourceRequest& request);
 
 }  // namespace fitlet::data
