@@ -271,9 +271,9 @@ void Panels::set_columns(std::size_t first, const Block& values) {
 void add_product(const Block& c, const Panels& a, const Panels& b, const ProductOptions& options) {
   // Rows in a band of `a`. A taller one leaves the second-level cache; with a shorter one, `b` is
   // read from memory more often.
-  constexpr std::size_t tallest = 384;
-  static_assert(tallest * Panels::run * sizeof(double) <
-                runtime::Context::second_level_cache_bytes);
+  constexpr std::size_t tenths_of_cache = 6;
+  const std::size_t tallest =
+      runtime::Context::core_cache_bytes() * tenths_of_cache / 10 / (Panels::run * sizeof(double));
   // With fewer, one thread is left alone with the last band; more make the bands too short.
   constexpr std::size_t bands_per_thread = 6;
   const std::size_t wanted =

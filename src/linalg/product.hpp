@@ -87,7 +87,6 @@ class Panels {
   /// Columns are taken this many at a time. With more, the three panels of a tile leave the
   /// first-level cache; with fewer, the result is loaded and stored more often.
   static constexpr std::size_t run = 192;
-  static_assert(3 * height * run * sizeof(double) < runtime::Context::first_level_cache_bytes);
 
   /// Fewer vectors than this are quicker to multiply by a matrix one at a time; for more, packing
   /// the matrix pays.

@@ -128,13 +128,14 @@ CrossValidation::CrossValidation(Experiment experiment, std::size_t settings,
 
 void CrossValidation::run(std::size_t batches, const runtime::Context& context,
                           const std::function<void(Round&, std::size_t)>& fit) {
-  monitor_.run_tasks(folds_.size() * batches, context, [&](std::size_t task, std::size_t) {
-    Round round = round_of(task % folds_.size());
-    const std::size_t batch = task / folds_.size();
-    if (experiment_.task != Task::classify || !has_one_value(round.train.y))
-      return fit(round, batch);
-    if (batch == 0) record_one_class(round);
-  });
+  monitor_.run_tasks(folds_.size() * batches, context,
+                     [&](std::size_t task, std::size_t, const runtime::Context&) {
+                       Round round = round_of(task % folds_.size());
+                       const std::size_t batch = task / folds_.size();
+                       if (experiment_.task != Task::classify || !has_one_value(round.train.y))
+                         return fit(round, batch);
+                       if (batch == 0) record_one_class(round);
+                     });
 }
 
 Rows CrossValidation::rows_of(std::span<const std::uint32_t> rows, const Fold& fold) const {

@@ -72,7 +72,8 @@ class CrossValidation {
                   const std::function<bool(const SvmProgress&)>& progress);
 
   /// Calls fit(round, batch) for each fold and each batch below `batches`, side by side. Between
-  /// them, a fold's batches must call record() for every setting.
+  /// them, a fold's batches must call record() for every setting. With threads to spare, a fit that
+  /// keeps its `n_jobs` gets its share of them.
   void run(std::size_t batches, const runtime::Context& context,
            const std::function<void(Round&, std::size_t batch)>& fit);
 

@@ -68,12 +68,16 @@ class GridSearch {
     options_.probability =
         options.probability &&
         scoring_named(experiment.options.scoring, experiment.task).needs.probabilities;
-    options_.cache_size /= static_cast<double>(context.threads());
-    options_.n_jobs = 1;
     options_.progress = validation_.polling();
 
-    const bool share = sharing_pays(experiment);
-    validation_.run(share ? 1 : gammas_.size(), context, [&](Round& round, std::size_t batch) {
+    const auto cache_of_each = [&](std::size_t batches) {
+      const std::size_t at_once = context.at_most(experiment.folds.size() * batches).threads();
+      return options.cache_size / static_cast<double>(at_once);
+    };
+    const bool share = sharing_pays(experiment, cache_of_each(1));
+    const std::size_t batches = share ? 1 : gammas_.size();
+    options_.cache_size = cache_of_each(batches);
+    validation_.run(batches, context, [&](Round& round, std::size_t batch) {
       if (by_class_weight_) {
         round.class_weight =
             resolve(options_, round.train.y.values(), round.train.weights).class_weight;
@@ -91,7 +95,7 @@ class GridSearch {
   [[nodiscard]] const CrossValidation& results() const { return validation_; }
 
  private:
-  [[nodiscard]] bool sharing_pays(const pipeline::Experiment& experiment) const {
+  [[nodiscard]] bool sharing_pays(const pipeline::Experiment& experiment, double cache_size) const {
     if (settings() < fewest_settings_to_share || experiment.precomputed) return false;
     const kernel::Coordinates coordinates(experiment.x, true, false);
     const double features =
@@ -100,7 +104,7 @@ class GridSearch {
     // The distances, and the kernel values made from them.
     const double bytes = 2 * sizeof(double) * static_cast<double>(experiment.x.rows()) *
                          static_cast<double>(experiment.folds[0].train.size());
-    return features >= fewest_features_to_share && bytes <= options_.cache_size * (1 << 20);
+    return features >= fewest_features_to_share && bytes <= cache_size * (1 << 20);
   }
 
   void run_on_shared_distances(const Round& round) {
@@ -109,8 +113,9 @@ class GridSearch {
     const kernel::KernelSpace space(round.train.x, widest, true);
     kernel::KernelPoints<double> points;
     space.pack(round.train.x, linalg::row_range(0, round.train.size()), points);
-    kernel::SharedDistances train(space, points, round.train.x, runtime::Context());
-    kernel::SharedDistances test(space, points, round.test.x, runtime::Context());
+    const runtime::Context context(options_.n_jobs);
+    kernel::SharedDistances train(space, points, round.train.x, context);
+    kernel::SharedDistances test(space, points, round.test.x, context);
     SvmOptions own = options_;
     own.kernel = KernelType::precomputed;
     for (std::size_t gamma = 0; gamma < gammas_.size(); ++gamma) {

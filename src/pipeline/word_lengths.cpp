@@ -93,8 +93,7 @@ FormatScore tune_fixed_svm(const Samples& x, std::span<const double> y, FixedSvm
         FixedSvmOptions own = options;
         own.C = c_of(setting);
         own.gamma = gamma_of(setting);
-        own.cache_size /= static_cast<double>(context.threads());
-        own.n_jobs = 1;
+        own.cache_size /= static_cast<double>(context.at_most(folds.size() * settings).threads());
         own.progress = results.polling();
         const auto record = [&](const auto& fitted, bool overflowed) {
           results.record(round, setting, fitted, round.test.x,

@@ -1,6 +1,8 @@
 #include "platform/cores.hpp"
 
 #include <omp.h>
+#include <pthread.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -42,7 +44,16 @@ const Cores& usable_cores() {
   return cores;
 }
 
-void run_on(const Cores& cores) { ::sched_setaffinity(0, sizeof(cores.set), &cores.set); }
+void run_on(std::thread& thread, const Cores& cores) {
+  ::pthread_setaffinity_np(thread.native_handle(), sizeof(cores.set), &cores.set);
+}
+
+std::size_t core_cache_bytes() {
+  // Most Arm systems report none. Servers and desktops have had at least this much for years.
+  constexpr long usual = 1 << 20;
+  static const long reported = ::sysconf(_SC_LEVEL2_CACHE_SIZE);
+  return static_cast<std::size_t>(reported > 0 ? reported : usual);
+}
 
 std::size_t openmp_thread_limit() {
   return omp_in_parallel() != 0 ? 1 : static_cast<std::size_t>(omp_get_max_threads());

@@ -14,25 +14,21 @@ namespace fitlet::runtime {
 /// is never stored in a model.
 class Context {
  public:
-  /// The data caches of one core, which blocked loops are sized for. They are not detected, because
-  /// the size of a block decides the order of its sums, and so the last bits of a model.
-  static constexpr std::size_t first_level_cache_bytes = 48 << 10;
-  static constexpr std::size_t second_level_cache_bytes = 1 << 20;
+  /// The largest cache that a core has to itself. It may size only blocks that leave the order of
+  /// sums alone, so that a model's last bits do not depend on it.
+  [[nodiscard]] static std::size_t core_cache_bytes();
 
   /// One thread.
   Context() = default;
 
   /// The threads that `n_jobs` allows here and now: 0 means all that the process may use, and -k
-  /// all but k - 1, as in scikit-learn. A member of a team gets one.
+  /// all but k - 1, as in scikit-learn. A member of a team gets its ThreadAllowance.
   explicit Context(int n_jobs);
 
   [[nodiscard]] std::size_t threads() const { return threads_; }
 
   /// The team that is worth starting for this much work.
-  [[nodiscard]] Context for_work(double multiply_adds) const {
-    const double worth = std::min(multiply_adds / work_per_thread, static_cast<double>(threads_));
-    return at_most(static_cast<std::size_t>(worth));
-  }
+  [[nodiscard]] Context for_work(double multiply_adds) const;
   /// A team of at most `count` threads, and at least one.
   [[nodiscard]] Context at_most(std::size_t count) const {
     return split_into(std::max<std::size_t>(1, std::min(count, threads_)));
@@ -54,10 +50,6 @@ class Context {
   [[nodiscard]] const CancelScope* scope() const { return scope_; }
 
  private:
-  /// Waking a sleeping worker takes about as long as this many multiply-adds. With less, threads
-  /// slow small calls down; with more, calls of middling size leave cores idle.
-  static constexpr double work_per_thread = 1e6;
-
   std::size_t threads_ = 1;
   const CancelScope* scope_ = current_scope();
 };

@@ -1,57 +1,43 @@
 #include "runtime/threads.hpp"
 
 #include <algorithm>
-#include <memory>
-#include <span>
-#include <system_error>
-#include <tuple>
-#include <vector>
+#include <atomic>
+#include <optional>
+#include <utility>
 
 #include "platform/cores.hpp"
-#include "platform/thread.hpp"
-#include "runtime/worker.hpp"
+#include "runtime/forced_team.hpp"
+#include "runtime/pool.hpp"
 
 namespace fitlet::runtime {
 namespace {
 
-struct Pool {
-  platform::Cores cores;
-  std::vector<std::unique_ptr<Worker>> workers;
-  bool exhausted = false;
-};
+/// Waking a sleeping worker takes about as long as this many multiply-adds. With less, threads slow
+/// small calls down; with more, calls of middling size leave cores idle.
+constexpr double work_per_thread = 1e6;
 
-// Each thread that starts teams has its own workers, so teams never queue behind each other.
-thread_local std::unique_ptr<Pool> own_pool;
+std::optional<ForcedTeam::Options> forced;
 
-// Workers do not survive fork(). The child must not wait for them, and starts new ones.
-void abandon_pool() noexcept { std::ignore = own_pool.release(); }
-[[maybe_unused]] const bool handles_forks = (platform::call_in_forked_child(abandon_pool), true);
+/// 0 outside any team.
+thread_local std::size_t own_allowance = 0;
 
-/// Up to `count` workers.
-std::span<const std::unique_ptr<Worker>> hire(std::size_t count) {
-  if (count == 0) return {};
-  const platform::Cores& cores = platform::usable_cores();
-  if (!own_pool || own_pool->cores != cores) {
-    own_pool = std::make_unique<Pool>();
-    own_pool->cores = cores;
-  }
-  Pool& pool = *own_pool;
-  try {
-    while (pool.workers.size() < count && !pool.exhausted) {
-      pool.workers.push_back(std::make_unique<Worker>(cores));
-    }
-  } catch (const std::system_error&) {
-    pool.exhausted = true;  // A limit on threads or memory only slows the work.
-  }
-  return std::span(pool.workers).first(std::min(count, pool.workers.size()));
-}
+std::size_t core_count() { return forced ? forced->cores : platform::usable_cores().count; }
 
 std::size_t allowed_threads() {
-  if (inside_team()) return 1;
-  return std::min(platform::openmp_thread_limit(), platform::usable_cores().count);
+  if (own_allowance != 0) return own_allowance;
+  return forced ? forced->cores : std::min(platform::openmp_thread_limit(), core_count());
 }
 
+bool is_scheduled() { return forced && forced->scheduler != nullptr; }
+
 }  // namespace
+
+ForcedTeam::ForcedTeam(const Options& options) { forced = options; }
+ForcedTeam::~ForcedTeam() { forced.reset(); }
+
+ThreadAllowance::ThreadAllowance(std::size_t threads)
+    : before_(std::exchange(own_allowance, threads)) {}
+ThreadAllowance::~ThreadAllowance() { own_allowance = before_; }
 
 Context::Context(int n_jobs) {
   if (n_jobs == 1) return;
@@ -60,19 +46,62 @@ Context::Context(int n_jobs) {
   threads_ = static_cast<std::size_t>(std::clamp(wanted, 1, allowed));
 }
 
+Context Context::for_work(double multiply_adds) const {
+  if (forced && forced->whatever_the_work) return *this;
+  const double worth = std::min(multiply_adds / work_per_thread, static_cast<double>(threads_));
+  return at_most(static_cast<std::size_t>(worth));
+}
+
+std::size_t Context::core_cache_bytes() { return platform::core_cache_bytes(); }
+
 void run_team(const Context& team, TeamFunction function, const void* body) {
-  const auto workers = hire(std::clamp<std::size_t>(team.threads(), 1, allowed_threads()) - 1);
-  const Assignment own{function, body, team.scope(), 0, workers.size() + 1, team.threads()};
-  Assignment offered = own;
-  for (const auto& worker : workers) {
-    ++offered.first;
-    worker->offer(offered);
+  if (is_scheduled()) {
+    return parallel_for(team.threads(), team,
+                        [&](std::size_t member, std::size_t) { function(body, member); });
   }
+  const Crew crew(std::clamp<std::size_t>(team.threads(), 1, allowed_threads()) - 1,
+                  core_count() - 1);
+  const Assignment own{function, body, team.scope(), 0, crew.size() + 1, team.threads()};
+  Assignment offered = own;
+  crew.for_each([&](Worker& worker) {
+    ++offered.first;
+    worker.offer(offered);
+  });
   Failure failure;
   own.run(failure);
-  for (const auto& worker : workers) worker->take_back(failure);
-  for (const auto& worker : workers) worker->join(failure);
+  crew.for_each([&](Worker& worker) { worker.take_back(failure); });
+  crew.for_each([&](Worker& worker) { worker.join(failure); });
   if (failure.error()) std::rethrow_exception(failure.error());
+}
+
+void parallel_for(std::size_t count, const Context& team, IndexFunction function,
+                  const void* body) {
+  const Context members = team.at_most(count);
+  if (members.threads() == 1) {
+    for (std::size_t index = 0; index < count; ++index) {
+      team.poll();
+      function(body, index, 0);
+    }
+    return;
+  }
+  if (is_scheduled()) {
+    const ThreadAllowance alone(1);
+    return forced->scheduler->run(
+        count, members.threads(),
+        [&](std::size_t index, std::size_t member) { function(body, index, member); });
+  }
+  std::atomic<std::size_t> next = 0;
+  run_team(members, [&](std::size_t member) {
+    try {
+      for (std::size_t index = next++; index < count; index = next++) {
+        team.poll();
+        function(body, index, member);
+      }
+    } catch (...) {
+      next = count;
+      throw;
+    }
+  });
 }
 
 }  // namespace fitlet::runtime

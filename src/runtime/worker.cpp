@@ -29,8 +29,6 @@ constexpr int spins_per_reading = 64;
 /// of a CancelScope, and far above the cost of waking up.
 constexpr Duration polling_period = 20ms;
 
-thread_local bool running_assignment = false;
-
 /// Tells the processor that this is a spin loop, so that it favours the core's other thread.
 void relax() {
 #if defined(__x86_64__) || defined(__i386__)
@@ -122,26 +120,21 @@ void Failure::note(std::size_t rank, std::exception_ptr error) {
 
 void Assignment::run(Failure& failure) const {
   const BorrowedScope teams_scope(scope);
-  const bool was_running = std::exchange(running_assignment, true);
+  const ThreadAllowance alone(1);
   for (std::size_t member = first; member < members; member += step) {
     failure.attempt(member, [&] { function(body, member); });
   }
-  running_assignment = was_running;
 }
-
-bool inside_team() { return running_assignment; }
 
 Worker::Worker(const platform::Cores& cores)
-    : thread_([this, cores] {
+    : thread_([this] {
         platform::block_program_signals();
-        platform::run_on(cores);
         serve();
-      }) {}
-
-Worker::~Worker() {
-  set_and_wake(State::closed, true);
-  thread_.join();
+      }) {
+  move_to(cores);
 }
+
+void Worker::move_to(const platform::Cores& cores) { platform::run_on(thread_, cores); }
 
 void Worker::set_and_wake(State state, const std::atomic<bool>& asleep) {
   // A sleeper sets its flag before it looks at the state, so one side always sees the other.
@@ -181,17 +174,13 @@ void Worker::join(Failure& failure) {
 }
 
 void Worker::serve() {
-  const auto closed = [this] { return state_ == State::closed; };
-  const auto wanted = [this] {
-    const State state = state_;
-    return state == State::offered || state == State::closed;
-  };
+  const auto wanted = [this] { return state_ == State::offered; };
   Contention contention;
-  while (!closed()) {
+  while (true) {
     if (const Duration rest = contention.rest_due(); rest > Duration{} || !spin_until(wanted)) {
       const Clock::time_point start = Clock::now();
+      std::this_thread::sleep_for(rest);
       std::unique_lock lock(mutex_);
-      if (rest > Duration{}) changed_.wait_for(lock, rest, closed);
       worker_asleep_ = true;
       changed_.wait(lock, wanted);
       worker_asleep_ = false;

@@ -54,10 +54,7 @@ struct Assignment {
   void run(Failure& failure) const;
 };
 
-/// Whether the calling thread is running an assignment.
-[[nodiscard]] bool inside_team();
-
-/// A thread that helps one owner.
+/// A thread that helps one owner at a time.
 ///
 /// The owner never waits for it to start: an assignment that it has not begun is taken back. A
 /// worker that finds itself competing for its core stays away for a while, so that it is not put
@@ -66,12 +63,12 @@ struct Assignment {
 /// team.
 class Worker {
  public:
-  /// Throws std::system_error if there is no thread to be had.
+  /// It must last as long as the process. Throws std::system_error if there is no thread to be had.
   explicit Worker(const platform::Cores& cores);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
-  ~Worker();
 
+  void move_to(const platform::Cores& cores);
   void offer(const Assignment& assignment);
   /// Runs the offered assignment here unless the worker has begun it.
   void take_back(Failure& failure);
@@ -79,9 +76,9 @@ class Worker {
   void join(Failure& failure);
 
  private:
-  enum class State : std::uint8_t { idle, offered, running, failed, closed };
+  enum class State : std::uint8_t { idle, offered, running, failed };
 
-  void serve();
+  [[noreturn]] void serve();
   void set_and_wake(State state, const std::atomic<bool>& asleep);
 
   // One cache line goes to and fro for each assignment.

@@ -5,11 +5,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <chrono>
+#include <mutex>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <thread>
 #include <vector>
+
+#include "runtime/forced_team.hpp"
 
 namespace fitlet::runtime {
 namespace {
@@ -77,6 +82,42 @@ TEST(Team, InsideATeamRunsOnOneThread) {
              [&](std::size_t member) { inner[3 * outer + member] = Context(0).threads(); });
   });
   EXPECT_EQ(inner, std::vector<std::size_t>(6, 1));
+}
+
+TEST(Team, SharesItsSpareThreadsAmongProblems) {
+  const ForcedTeam forced({.cores = 8});
+  for (const std::vector<std::size_t>& expected :
+       {std::vector<std::size_t>{8}, {3, 3, 2}, std::vector<std::size_t>(11, 1)}) {
+    std::vector<std::size_t> threads(expected.size());
+    std::atomic<std::size_t> members = 0;
+    for_each_problem(threads.size(), Context(0),
+                     [&](std::size_t index, std::size_t /*member*/, const Context& own) {
+                       threads[index] = Context(0).threads();
+                       run_team(own, [&](std::size_t /*member*/) { ++members; });
+                     });
+    EXPECT_EQ(threads, expected);
+    EXPECT_EQ(members, std::max<std::size_t>(8, expected.size()));
+  }
+}
+
+TEST(Team, AllCallersShareOnePool) {
+  std::mutex mutex;
+  std::set<std::thread::id> helpers;
+  {
+    const ForcedTeam forced({.cores = 3});
+    std::vector<std::jthread> callers(6);
+    for (std::jthread& caller : callers) {
+      caller = std::jthread([&] {
+        const std::thread::id own = std::this_thread::get_id();
+        parallel_for(60, Context(0), [&](std::size_t /*index*/, std::size_t /*member*/) {
+          std::this_thread::sleep_for(200us);
+          const std::lock_guard lock(mutex);
+          if (std::this_thread::get_id() != own) helpers.insert(std::this_thread::get_id());
+        });
+      });
+    }
+  }
+  EXPECT_LE(helpers.size(), 2);
 }
 
 TEST(Team, MayBeStartedFromSeveralThreadsAtOnce) {

@@ -85,30 +85,32 @@ SolvedPairs solve_pairs(const learners::OneAgainstOne& problems, std::size_t fea
 
   const runtime::Context team = runtime::Context(options.n_jobs).at_most(pairs.size());
   svm::Monitor monitor(options.progress, pairs.size());
-  monitor.run_tasks(pairs.size(), team, [&](std::size_t task, std::size_t /*member*/) {
-    const std::size_t index = pairs[task].index;
-    const PairRows two = rows_of(problems, index);
-    const auto tick = [&monitor, count = 0U](double gap) mutable {
-      // Reporting every iteration would make the threads contend for the monitor's counters.
-      constexpr unsigned batch = 32;
-      if (++count % batch != 0) return;
-      monitor.add_iterations(batch);
-      monitor.set_violation(gap);
-      monitor.poll();
-    };
-    const PairSolution<double> solution =
-        solve(two, {options.cache_size * 1e6 / static_cast<double>(team.threads()), tick});
+  monitor.run_tasks(
+      pairs.size(), team,
+      [&](std::size_t task, std::size_t /*member*/, const runtime::Context& /*own*/) {
+        const std::size_t index = pairs[task].index;
+        const PairRows two = rows_of(problems, index);
+        const auto tick = [&monitor, count = 0U](double gap) mutable {
+          // Reporting every iteration would make the threads contend for the monitor's counters.
+          constexpr unsigned batch = 32;
+          if (++count % batch != 0) return;
+          monitor.add_iterations(batch);
+          monitor.set_violation(gap);
+          monitor.poll();
+        };
+        const PairSolution<double> solution =
+            solve(two, {options.cache_size * 1e6 / static_cast<double>(team.threads()), tick});
 
-    for (std::size_t i = 0; i < two.rows.size(); ++i) {
-      coefficients.at(pairs[task], two.signs[i] > 0, two.rows[i]) = solution.beta[i];
-    }
-    model.intercept[index] = solution.bias;
-    model.reports[index] = {solution.iterations, objective(two, solution),
-                            solution.status == Status::ok && !solution.overflowed};
-    if (solution.status == Status::stalled) stalled = true;
-    if (solution.overflowed) overflowed = true;
-    monitor.finish_problem();
-  });
+        for (std::size_t i = 0; i < two.rows.size(); ++i) {
+          coefficients.at(pairs[task], two.signs[i] > 0, two.rows[i]) = solution.beta[i];
+        }
+        model.intercept[index] = solution.bias;
+        model.reports[index] = {solution.iterations, objective(two, solution),
+                                solution.status == Status::ok && !solution.overflowed};
+        if (solution.status == Status::stalled) stalled = true;
+        if (solution.overflowed) overflowed = true;
+        monitor.finish_problem();
+      });
 
   const std::vector<linalg::RowIndex> support = coefficients.store_in(model);
   Matrix vectors(support.size(), features);

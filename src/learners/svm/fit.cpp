@@ -13,7 +13,6 @@
 #include "learners/svm/probability.hpp"
 #include "learners/svm/weighted_rows.hpp"
 #include "linalg/select_rows.hpp"
-
 #include "runtime/threads.hpp"
 
 namespace fitlet {
@@ -163,20 +162,19 @@ class ModelBuilder {
       work += static_cast<double>(fits_each * rows * rows) * (smo_cost_per_value + matrix_.cost()) *
               computed_share;
     }
-    // Threads take a problem each, or share the rows of one.
-    const std::size_t threads = runtime::Context(options_.n_jobs).for_work(work).threads();
-    const std::size_t team = all.size() >= threads ? threads : 1;
+    const runtime::Context team = runtime::Context(options_.n_jobs).for_work(work);
+    const std::size_t at_once = team.at_most(all.size()).threads();
     Monitor monitor(options_.progress, all.size() * fits_each);
     std::vector<Workspace> workspaces;
-    workspaces.reserve(team);
-    for (std::size_t member = 0; member < team; ++member) {
-      workspaces.push_back({{runtime::Context().split_into(threads / team),
-                             options_.cache_size * (1 << 20) / static_cast<double>(team)},
-                            monitor});
+    workspaces.reserve(at_once);
+    for (std::size_t member = 0; member < at_once; ++member) {
+      workspaces.push_back(
+          {{{}, options_.cache_size * (1 << 20) / static_cast<double>(at_once)}, monitor});
     }
     std::vector<Outcome> outcomes(all.size());
-    monitor.run_tasks(all.size(), runtime::Context().split_into(team),
-                      [&](std::size_t index, std::size_t member) {
+    monitor.run_tasks(all.size(), team,
+                      [&](std::size_t index, std::size_t member, const runtime::Context& own) {
+                        workspaces[member].context = own;
                         outcomes[index] = solve_pair(all[index], workspaces[member]);
                       });
     return std::ranges::max(outcomes);

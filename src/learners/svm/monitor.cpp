@@ -21,19 +21,19 @@ bool Monitor::report() const {
   return !callback_ || callback_({iterations_, problems_done_, problems_, violation_});
 }
 
-void Monitor::run_tasks(std::size_t count, const runtime::Context& team,
-                        const std::function<void(std::size_t, std::size_t)>& task) const {
+void Monitor::run_tasks(std::size_t count, const runtime::Context& team, const Task& task) const {
   if (!report()) throw Cancelled();
   // The team may have been made before this monitor, and so outside its scope.
   const runtime::Context watched = runtime::Context().split_into(team.threads());
-  runtime::parallel_for(count, watched, [&](std::size_t index, std::size_t member) {
-    try {
-      task(index, member);
-    } catch (...) {
-      scope_.cancel();
-      throw;
-    }
-  });
+  runtime::for_each_problem(
+      count, watched, [&](std::size_t index, std::size_t member, const runtime::Context& own) {
+        try {
+          task(index, member, own);
+        } catch (...) {
+          scope_.cancel();
+          throw;
+        }
+      });
 }
 
 }  // namespace fitlet::svm

@@ -23,9 +23,9 @@ class Monitor {
   void set_violation(double violation) { violation_ = violation; }
   void finish_problem() { ++problems_done_; }
 
-  /// Like runtime::parallel_for, but a task that throws also cancels those that are under way.
-  void run_tasks(std::size_t count, const runtime::Context& team,
-                 const std::function<void(std::size_t index, std::size_t member)>& task) const;
+  /// Like runtime::for_each_problem, but a task that throws also cancels those that are under way.
+  using Task = std::function<void(std::size_t index, std::size_t member, const runtime::Context&)>;
+  void run_tasks(std::size_t count, const runtime::Context& team, const Task& task) const;
 
  private:
   [[nodiscard]] bool report() const;
