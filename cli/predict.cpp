@@ -101,7 +101,7 @@ void declare_predict(Command& command) {
                    arguments->asked.scores);
   Option probabilities =
       command.flag("--probability",
-                   "After an SVM's label, print each class's probability, in `fitlet info`'s order",
+                   "After the label, print each class's probability, in `fitlet info`'s order",
                    arguments->asked.probabilities);
   arguments->data.declare(command, arguments->report.status, false);
   arguments->report.declare(command);

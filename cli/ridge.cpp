@@ -12,6 +12,7 @@ namespace {
 struct RidgeArguments {
   TrainingArguments training;
   RidgeRecipe recipe;
+  std::vector<std::string> class_weight;
   std::filesystem::path resume;
   std::filesystem::path curve;
 };
@@ -33,6 +34,7 @@ void run(RidgeArguments& arguments) {
   claim_extra_output(arguments.curve, training.output,
                      {training.test, training.test_labels, arguments.resume});
   RidgeRecipe& recipe = arguments.recipe;
+  recipe.balance_classes = parse_class_weights(arguments.class_weight, recipe.class_weight);
   recipe.curve = !arguments.curve.empty();
   recipe.options.n_jobs = training.data.options.n_jobs;
   training.search.folds.random_state = recipe.options.random_state;
@@ -63,10 +65,12 @@ void declare_ridge(Command& command) {
               [&recipe](const std::string& text) { set_alpha(recipe, text); })
       .shown_as("1")
       .excludes(resumed);
-  for (RidgeSetting setting : declare_ridge_options(command, options)) {
+  for (RidgeSetting setting : declare_ridge_options(command, options, &recipe)) {
     setting.option.excludes(resumed);
   }
   const Option weighted = arguments->training.data.declare_weight(command);
+  declare_class_weight(command, arguments->class_weight).excludes(resumed);
+  command.listed("probability", recipe.probability).excludes(resumed);
   const Option mapped =
       command.listed("random_features", options.random_features).excludes(resumed);
   command.number("--gamma", "That kernel's gamma", options.gamma, positive).needs(mapped);

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "command.hpp"
-#include "fitlet/ridge.hpp"
+#include "fitlet/train.hpp"
 
 namespace fitlet::cli {
 
@@ -19,7 +19,8 @@ RidgeSetting setting_of(Option option) {
           [](const RidgeOptions& a, const RidgeOptions& b) { return a.*field == b.*field; }};
 }
 
-/// Declares --no-intercept, --forgetting and --window, and returns them.
-std::vector<RidgeSetting> declare_ridge_options(Command& command, RidgeOptions& options);
+/// Declares --no-intercept, --forgetting, --window and --huber, and returns them. Only a command
+/// that gives its `recipe` can choose the forgetting.
+std::vector<RidgeSetting> declare_ridge_options(Command& command, RidgeOptions& options, RidgeRecipe* recipe = nullptr);
 
 }  // namespace fitlet::cli

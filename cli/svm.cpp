@@ -28,20 +28,6 @@ struct SvmArguments {
   std::optional<Option> tol;
 };
 
-void parse_class_weights(const std::vector<std::string>& items, SvmRecipe& recipe) {
-  recipe.options.balance_classes = items == std::vector<std::string>{"balanced"};
-  if (recipe.options.balance_classes) return;
-  for (const std::string& item : items) {
-    const std::size_t equals = item.rfind('=');
-    const double weight = data::to_number(item.substr(equals + 1));
-    if (equals == std::string::npos || !option_named("class_weight").range.contains(weight)) {
-      throw UsageError(fmt::format("--class-weight has {}, expected balanced or LABEL=WEIGHT",
-                                   data::quote(item)));
-    }
-    recipe.class_weight.emplace_back(item.substr(0, equals), weight);
-  }
-}
-
 void say_grid(const Training& trained, const Status& status) {
   const SvmTuning& tuning = *trained.tuning;
   const auto& [cs, gammas] = tuning.grid;
@@ -112,8 +98,8 @@ void run(SvmArguments& arguments) {
   }
   training.searches = training.searches || search.tune;
   training.check_paths();
-  parse_class_weights(arguments.class_weight, arguments.recipe);
   SvmOptions& options = arguments.recipe.options;
+  options.balance_classes = parse_class_weights(arguments.class_weight, arguments.recipe.class_weight);
   options.random_state = search.folds.random_state;
   options.n_jobs = training.data.options.n_jobs;
   options.progress = shown_on(training.report.status);
@@ -173,9 +159,7 @@ void declare_model(Command& command, SvmArguments& arguments) {
       .excludes(epsilon);
   command.flag("--outliers", "Learn where the rows lie, without a target: the one-class SVM",
                [&] { options.type = SvmType::one_class; });
-  command.list("--class-weight", "A=X,B=Y",
-               fmt::format("{}; or balanced", option_named("class_weight").help),
-               arguments.class_weight);
+  declare_class_weight(command, arguments.class_weight);
   arguments.training.data.declare_weight(command, false);
   command.listed("probability", options.probability);
   command.listed("break_ties", options.break_ties);

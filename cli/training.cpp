@@ -3,6 +3,7 @@
 #include "data_summary.hpp"
 #include "fitlet/evaluate.hpp"
 #include "fitlet/files.hpp"
+#include "fitlet/text.hpp"
 #include "outputs.hpp"
 
 namespace fitlet::cli {
@@ -90,6 +91,24 @@ void TrainingArguments::finish(const Training& training) const {
       set_fact(facts, name, fact);
   }
   report.save_and_print(model, output, facts);
+}
+
+Option declare_class_weight(Command& command, std::vector<std::string>& items) {
+  return command.list("--class-weight", "A=X,B=Y", help_of("class_weight") + "; or balanced", items);
+}
+
+bool parse_class_weights(const std::vector<std::string>& items, NamedWeights& named) {
+  if (items == std::vector<std::string>{"balanced"}) return true;
+  for (const std::string& item : items) {
+    const std::size_t equals = item.rfind('=');
+    const double weight = data::to_number(item.substr(equals + 1));
+    if (equals == std::string::npos || !option_named("class_weight").range.contains(weight)) {
+      throw UsageError(fmt::format("--class-weight has {}, expected balanced or LABEL=WEIGHT",
+                                   data::quote(item)));
+    }
+    named.emplace_back(item.substr(0, equals), weight);
+  }
+  return false;
 }
 
 }  // namespace fitlet::cli

@@ -39,6 +39,10 @@ struct TrainingArguments {
   [[nodiscard]] DataArguments test_data() const;
 };
 
+Option declare_class_weight(Command& command, std::vector<std::string>& items);
+/// Adds the items of --class-weight to `named`, or returns true if they say "balanced".
+[[nodiscard]] bool parse_class_weights(const std::vector<std::string>& items, NamedWeights& named);
+
 /// Scores the model on a file, says what there is to say, and returns the facts.
 [[nodiscard]] Facts score(const Model& model, const DataArguments& data, const Status& status);
 

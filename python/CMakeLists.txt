@@ -8,6 +8,7 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOSTRIP
   bindings/device.cpp
   bindings/gil.cpp
   bindings/in_place.cpp
+  bindings/keyed_rows.cpp
   bindings/linear.cpp
   bindings/model.cpp
   bindings/module.cpp

@@ -51,6 +51,10 @@ struct RidgeOptions {
   /// then learn, since the other calls take no times.
   TimeWindow time_window{};
 
+  /// If not 0, a row whose residual r passes huber times the noise has its weight multiplied by
+  /// huber * noise / r. The noise is a robust scale of the latest residuals. For regression only.
+  double huber = 0.0;
+
   [[nodiscard]] bool has_window() const { return window != 0 || time_window.span != 0.0; }
 };
 
@@ -80,6 +84,10 @@ struct RidgeState {
   /// With random features, a power of two that no learned input exceeds; 0 if unknown.
   double largest_input = 0.0;
   Lineage lineage;
+  /// With huber: the sizes of the latest residuals, oldest first, in a column for each output.
+  Matrix residuals;
+  /// With huber: all the rows, laid out as kept_rows, until there are enough to judge them by.
+  Matrix first_rows;
 };
 
 /// How a block of rows was solved. Every route gives the same model, up to rounding.
@@ -120,7 +128,7 @@ struct RidgeSelection;
 ///
 ///     sum_i b^(t-i) s_i |y_i - c - W' x_i|^2  +  sum_j penalty_j |W_j|^2,
 ///
-/// where each penalty_j is alpha, or within a factor 2 of it when b < 1.
+/// where each penalty_j is alpha, or within a factor 2 of it when b < 1. `huber` lowers the s_i.
 ///
 /// For n features and l outputs a row takes O(n^2 + nl) time to learn and O(nl) to predict, and
 /// memory is O(n^2 + nl) however many rows there are. Empty `weights` mean 1 for every row.
@@ -206,12 +214,12 @@ class OnlineRidge {
                                                  std::span<const double> weights = {});
 
   /// Takes out rows that were learned before, and leaves nothing in the state that gives them away.
-  /// The state cannot prove that they were learned. Throws InvalidInput if the model has forgetting
-  /// or a window, or if the result would keep fewer than about nine digits.
+  /// The state cannot prove that they were learned. Throws InvalidInput if the model has forgetting,
+  /// a window or huber, or if the result would keep fewer than about nine digits.
   void unlearn(const Samples& x, const MatrixView& y, std::span<const double> weights = {});
 
   /// Adds the rows that `other` has learned, counting the penalty once. Throws InvalidInput if the
-  /// models differ in size or options, have forgetting or a window, or hold the same shard: one
+  /// models differ in size or options, have forgetting, a window or huber, or hold the same shard: one
   /// is a copy of the other, at whatever age, or both have merged such copies.
   ///
   /// Models that began with the same rows pass for such copies. With `same_start` they are merged
@@ -221,6 +229,10 @@ class OnlineRidge {
 
   /// Picks `count` features greedily by the regularised objective, from the state alone.
   [[nodiscard]] RidgeSelection select(std::size_t count) const;
+
+  /// The exact model on these features, in this order. It keeps the forgetting and huber, and so
+  /// can go on learning, but has no window.
+  [[nodiscard]] OnlineRidge narrowed(std::span<const std::size_t> features) const;
 
   /// The same model on `features` features, with feature j at places[j] and the others 0 in every
   /// row so far. It lets shards whose columns differ be merged, and has merge()'s limits.
@@ -250,7 +262,8 @@ class OnlineRidge {
   [[nodiscard]] const RidgeOptions& options() const;
   void set_n_jobs(int n_jobs);
   [[nodiscard]] RidgeReport report() const;
-  /// Whether state(), and so a file or a pickle, holds training rows. Only a window does.
+  /// Whether state(), and so a file or a pickle, holds training rows: a window's, or with huber
+  /// the first ones.
   [[nodiscard]] bool holds_training_rows() const;
 
   /// The rows' total weight, as far as forgetting has left it.
@@ -296,7 +309,7 @@ class OnlineRidge {
 struct RidgeSelection {
   /// In the order picked.
   std::vector<std::size_t> features;
-  /// The exact model on those features, in that order. It has no forgetting and no window.
+  /// See OnlineRidge::narrowed.
   OnlineRidge model;
 };
 

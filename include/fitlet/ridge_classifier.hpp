@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -10,6 +11,35 @@
 #include "fitlet/ridge.hpp"
 
 namespace fitlet {
+
+struct RidgeClassOptions {
+  /// Multiplies the weight of each row of a class. A class that is not listed has 1.
+  std::map<int, double> class_weight{};
+  /// Makes fit() set class_weight so that all classes weigh the same in total. Later rows take
+  /// those weights, and cannot be learned before a fit().
+  bool balance_classes = false;
+  /// Calibrates probabilities as rows are learned. They never change a label.
+  bool probability = false;
+
+  [[nodiscard]] bool weighs_classes() const { return balance_classes || !class_weight.empty(); }
+  /// Throws InvalidInput if the classes are to be balanced, and have no weights yet.
+  [[nodiscard]] double weight_of(int label) const;
+  /// The rows' weights times those of their classes.
+  [[nodiscard]] std::vector<double> row_weights(std::span<const int> labels,
+                                                std::span<const double> weights) const;
+  /// With the class_weight that balance_classes, if it is set, gives these rows.
+  [[nodiscard]] RidgeClassOptions resolved(std::span<const int> labels,
+                                           std::span<const double> weights) const;
+};
+
+/// What a classifier has learned of its probabilities, as plain numbers for storage.
+struct RidgeCalibration {
+  /// A row for each class, and a last one for any class that is yet to come.
+  Matrix filters{};
+  /// The number and the total weight of the recent rows.
+  double rows = 0.0;
+  double weight = 0.0;
+};
 
 /// Multi-class classification by online ridge: one score a class, fitted to +1 for the row's class
 /// and -1 for the others. The highest score wins, and the lowest label on a tie.
@@ -22,9 +52,11 @@ class OnlineRidgeClassifier {
   static constexpr int no_class = std::numeric_limits<int>::min();
   static constexpr std::size_t most_classes = 10000;
 
-  explicit OnlineRidgeClassifier(std::size_t features, const RidgeOptions& options = {});
-  /// Rebuilds a stored model from its `indicators()` and `classes()`.
-  OnlineRidgeClassifier(OnlineRidge indicators, std::vector<int> classes);
+  explicit OnlineRidgeClassifier(std::size_t features, const RidgeOptions& options = {},
+                                 RidgeClassOptions class_options = {});
+  /// Rebuilds a stored model from its parts. An empty calibration starts afresh.
+  OnlineRidgeClassifier(OnlineRidge indicators, std::vector<int> classes,
+                        RidgeClassOptions class_options = {}, RidgeCalibration calibration = {});
 
   /// Allocates only when `label` is new.
   void learn_one(std::span<const double> x, int label, double weight = 1.0);
@@ -32,6 +64,8 @@ class OnlineRidgeClassifier {
 
   void partial_fit(const Samples& x, std::span<const int> labels,
                    std::span<const double> weights = {});
+  /// The rows may be sorted in any way, unless old ones are dropped. So probabilities are then
+  /// calibrated on five folds; every other way in uses each row's scores from before it.
   void fit(const Samples& x, std::span<const int> labels, std::span<const double> weights = {});
   /// Each row is predicted among the classes that were known before it.
   std::vector<int> prequential(const Samples& x, std::span<const int> labels,
@@ -41,18 +75,29 @@ class OnlineRidgeClassifier {
   /// Rows by classes.
   [[nodiscard]] Matrix decision_function(const Samples& x) const;
 
-  /// A class goes with its last row.
+  /// Rows by classes: each class's sigmoid of its score, scaled to sum to 1. These throw
+  /// InvalidInput without the option `probability`.
+  [[nodiscard]] Matrix predict_proba(const Samples& x) const;
+  [[nodiscard]] Matrix predict_proba_one(std::span<const double> x) const;
+  /// Two rows, a and b, for each class's sigmoid 1 / (1 + exp(a score + b)).
+  [[nodiscard]] Matrix sigmoids() const;
+
+  /// A class goes with its last row. Refused with `probability`.
   void unlearn(const Samples& x, std::span<const int> labels, std::span<const double> weights = {});
-  /// The classes are united.
+  /// The classes are united. Refused with `probability`, or if a class's weights differ.
   void merge(const OnlineRidgeClassifier& other, bool same_start = false);
   /// The same model, with labels[k] in place of classes()[k].
   [[nodiscard]] OnlineRidgeClassifier relabelled(std::span<const int> labels) const;
 
   /// Makes a class known before any row of it arrives.
   void add_class(int label);
+  /// Sets the weight of a class for the rows to come.
+  void weigh_class(int label, double weight);
 
   /// In increasing order.
   [[nodiscard]] const std::vector<int>& classes() const { return classes_; }
+  [[nodiscard]] const RidgeClassOptions& class_options() const { return class_options_; }
+  [[nodiscard]] const RidgeCalibration& calibration() const { return calibration_; }
   /// Classes by features.
   [[nodiscard]] Matrix coef() const;
   [[nodiscard]] std::vector<double> intercept() const;
@@ -64,10 +109,20 @@ class OnlineRidgeClassifier {
  private:
   template <class Change>
   void with_classes(std::span<const int> labels, const Change& change);
+  /// Returns each row's fits to the indicators from before it was learned.
+  Matrix learn_in_turn(const Samples& x, std::span<const int> labels,
+                       std::span<const double> weights);
+  void calibrate_on_folds(const Samples& x, std::span<const int> labels,
+                          std::span<const double> weights);
+  [[nodiscard]] Matrix probabilities_of(const Matrix& scores) const;
 
   OnlineRidge indicators_;
   std::vector<int> classes_;
+  RidgeClassOptions class_options_;
+  RidgeCalibration calibration_;
+  /// Scratch for one row.
   std::vector<double> target_;
+  std::vector<double> scores_;
 };
 
 /// Multi-label classification by online ridge. Targets and predictions are 0 or 1 for each label;

@@ -23,9 +23,19 @@ inline const OnlineRidge& regression_of(const OnlineRidgeMultiLabel& kind) { ret
 template <RidgeKind Kind>
 Kind with_regression(const Kind& kind, OnlineRidge regression) {
   if constexpr (std::same_as<Kind, OnlineRidgeClassifier>) {
-    return {std::move(regression), kind.classes()};
+    return {std::move(regression), kind.classes(), kind.class_options(), kind.calibration()};
   } else {
     return Kind(std::move(regression));
+  }
+}
+
+/// The same for a regression on fewer features. Its scores differ, so a calibration starts afresh.
+template <RidgeKind Kind>
+Kind with_selection(const Kind& kind, OnlineRidge selected) {
+  if constexpr (std::same_as<Kind, OnlineRidgeClassifier>) {
+    return {std::move(selected), kind.classes(), kind.class_options()};
+  } else {
+    return Kind(std::move(selected));
   }
 }
 

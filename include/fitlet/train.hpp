@@ -40,6 +40,18 @@ struct RidgeRecipe {
   /// If not empty, a CSV file to write the coefficients after each row to. Rows with gaps are then
   /// passed over.
   std::filesystem::path path{};
+  /// Chooses the forgetting by prequential error, among `forgettings` or else from the default
+  /// grid. With this or with huber, that error also chooses alpha.
+  bool choose_forgetting = false;
+  std::vector<double> forgettings{};
+  /// See RidgeClassOptions. The weights are by the classes' spellings in the data.
+  NamedWeights class_weight{};
+  bool balance_classes = false;
+  bool probability = false;
+
+  [[nodiscard]] bool has_class_options() const {
+    return balance_classes || probability || !class_weight.empty();
+  }
 };
 
 /// A kernel SVM, by default on standardised features.
@@ -109,6 +121,9 @@ struct TrainingReport {
   /// The alphas that ridge chose among, and their mean squared leave-one-out errors.
   std::vector<double> alphas{};
   std::vector<double> alpha_errors{};
+  /// The same for the forgetting, with the errors of choose_forgetting().
+  std::vector<double> forgettings{};
+  std::vector<double> forgetting_errors{};
   std::optional<LearningCurve> curve{};
 };
 

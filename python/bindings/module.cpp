@@ -3,6 +3,7 @@
 #include "device.hpp"
 #include "fitlet/error.hpp"
 #include "in_place.hpp"
+#include "keyed_rows.hpp"
 #include "linear.hpp"
 #include "model.hpp"
 #include "pipeline.hpp"
@@ -23,6 +24,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   const nb::exception<fitlet::FileError> file_error(module, "FileError", PyExc_OSError);
   fitlet::python::bind_model(module);
   fitlet::python::bind_ridge(module);
+  fitlet::python::bind_keyed_rows(module);
   fitlet::python::bind_linear(module);
   fitlet::python::bind_svm(module);
   fitlet::python::bind_device(module);

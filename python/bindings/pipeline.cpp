@@ -27,10 +27,6 @@ namespace {
 using namespace nb::literals;
 using RowArray = VectorArray<std::uint32_t>;
 
-Recipe ridge_recipe(const RidgeOptions& options, bool choose_alpha, std::vector<double> alphas) {
-  return {RidgeRecipe{options, choose_alpha, std::move(alphas)}};
-}
-
 using ClassWeights = std::vector<std::pair<nb::bytes, double>>;
 
 template <class Learner>
@@ -41,6 +37,15 @@ Recipe with_classes(Learner learner, const ClassWeights& class_weight,
     learner.class_weight.emplace_back(from_python(label), weight);
   }
   return {std::move(learner)};
+}
+
+Recipe ridge_recipe(const RidgeOptions& options, const ClassWeights& class_weight, bool balance_classes, bool probability) {
+  return with_classes(RidgeRecipe{.options = options, .balance_classes = balance_classes, .probability = probability}, class_weight, std::nullopt);
+}
+
+/// An empty list stands for the default grid.
+Recipe ridge_search_recipe(const RidgeOptions& options, std::vector<double> alphas, const std::optional<std::vector<double>>& forgettings) {
+  return {RidgeRecipe{.options = options, .choose_alpha = true, .alphas = std::move(alphas), .choose_forgetting = forgettings.has_value(), .forgettings = forgettings.value_or(std::vector<double>())}};
 }
 
 Recipe svm_recipe(SvmOptions options, const ClassWeights& class_weight,
@@ -109,7 +114,8 @@ auto on_input(const Work& work) {
 
 void bind_training(nb::module_& module) {
   nb::class_<Recipe>(module, "Recipe")
-      .def_static("ridge", ridge_recipe, "options"_a, "choose_alpha"_a, "alphas"_a)
+      .def_static("ridge", ridge_recipe, "options"_a, "class_weight"_a, "balance_classes"_a, "probability"_a)
+      .def_static("ridge_search", ridge_search_recipe, "options"_a, "alphas"_a, "forgettings"_a.none())
       .def_static("svm", svm_recipe, "options"_a, "class_weight"_a, "seed"_a.none())
       .def_static("linear", linear_recipe, "options"_a, "class_weight"_a, "seed"_a.none())
       .def_static("fixed_svm",
@@ -131,6 +137,8 @@ void bind_training(nb::module_& module) {
       .def_prop_ro("warnings", [](Self self) { return to_python(self.warnings); })
       .def("alphas", [](Self self) { return to_numpy(self.alphas); })
       .def("alpha_errors", [](Self self) { return to_numpy(self.alpha_errors); })
+      .def("forgettings", [](Self self) { return to_numpy(self.forgettings); })
+      .def("forgetting_errors", [](Self self) { return to_numpy(self.forgetting_errors); })
       .def("grid", grid_of);
 
   nb::class_<Dataset>(module, "Dataset")

@@ -1,11 +1,13 @@
 #include "ridge.hpp"
 
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <cstring>
+#include <numeric>
 #include <optional>
 
 #include "arrays.hpp"
@@ -149,8 +151,16 @@ nb::class_<Shared<Learner>> bind_learner(nb::module_& module, const char* name) 
              return self.read_without_gil([&](const Learner& learner) {
                RidgeSelection found = regression_of(learner).select(count);
                return std::pair(found.features,
-                                Self(ridge::with_regression(learner, std::move(found.model))));
+                                Self(ridge::with_selection(learner, std::move(found.model))));
              });
+           })
+      .def("widened",
+           [](const Self& self, std::size_t features) {
+             return Self(self.read([&](const Learner& learner) {
+               std::vector<std::size_t> places(regression_of(learner).features());
+               std::iota(places.begin(), places.end(), 0);
+               return ridge::with_regression(learner, regression_of(learner).widened(features, places));
+             }));
            })
       .def("set_n_jobs",
            [](Self& self, int n_jobs) {
@@ -252,9 +262,20 @@ void bind_classifiers(nb::module_& module) {
   using Self = Shared<Classifier>;
   bind_learner<Classifier, VectorArray<int>>(module, "RidgeClassifier")
       .def("__init__",
-           [](Self* self, std::size_t features, const RidgeOptions& options) {
-             new (self) Self(Classifier(features, options));
+           [](Self* self, std::size_t features, const RidgeOptions& options, bool balance_classes, bool probability) {
+             new (self) Self(Classifier(features, options, {.balance_classes = balance_classes, .probability = probability}));
            })
+      .def("class_options", reading<Classifier>([](const Classifier& learner) {
+             const RidgeClassOptions& options = learner.class_options();
+             return std::tuple(options.class_weight, options.balance_classes, options.probability);
+           }))
+      .def("weigh_class",
+           [](Self& self, int label, double weight) {
+             self.write([&](Classifier& learner) { learner.weigh_class(label, weight); });
+           })
+      .def("predict_proba", on_rows<Classifier>([](const Classifier& learner, const Samples& x) {
+             return learner.predict_proba(x);
+           }))
       .def("decision_function",
            on_rows<Classifier>([](const Classifier& learner, const Samples& x) {
              return learner.decision_function(x);
@@ -304,6 +325,15 @@ void bind_searches(nb::module_& module) {
                           Shared(std::move(search.model)));
       },
       "x"_a, "y"_a, "alphas"_a.none(), "options"_a, "weights"_a.none());
+  module.def(
+      "choose_forgetting",
+      [](nb::handle x, const TableArray& y, std::vector<double> forgettings, std::vector<double> alphas, const RidgeOptions& options, const Weights& weights) {
+        const Samples rows = samples_of(x);
+        const ForgettingGrid grid{std::move(forgettings), std::move(alphas)};
+        ForgettingSearch search = without_gil([&] { return choose_forgetting(rows, view_of(y), grid, options, weights_of(weights)); });
+        return std::tuple(to_numpy(std::move(search.forgettings)), to_numpy(std::move(search.errors)), search.options);
+      },
+      "x"_a, "y"_a, "forgettings"_a, "alphas"_a, "options"_a, "weights"_a.none());
   module.def("choose_features",
              [](nb::handle x, const TableArray& y, std::size_t count, const RidgeOptions& options) {
                const Samples rows = samples_of(x);
@@ -331,7 +361,8 @@ void bind_ridge(nb::module_& module) {
       .def(nb::init<double, bool, double, std::size_t, std::size_t, double, std::uint64_t, int>())
       .def_ro("alpha", &RidgeOptions::alpha)
       .def_ro("fit_intercept", &RidgeOptions::fit_intercept)
-      .def_ro("forgetting", &RidgeOptions::forgetting)
+      .def_rw("forgetting", &RidgeOptions::forgetting)
+      .def_rw("huber", &RidgeOptions::huber)
       .def_ro("window", &RidgeOptions::window)
       .def_ro("random_features", &RidgeOptions::random_features)
       .def_ro("gamma", &RidgeOptions::gamma)

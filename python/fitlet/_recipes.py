@@ -7,10 +7,11 @@ import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
 
 from fitlet import _core
+from fitlet._parameters import flag
 from fitlet._tables import to_bytes
 from fitlet.ridge import OnlineRidgeCV
 from fitlet.ridge._base import BaseRidge
-from fitlet.ridge._inputs import options_of
+from fitlet.ridge._inputs import class_weights_of, grid_of, options_of
 from fitlet.svm import FixedPointSVC
 from fitlet.svm._base import BaseSVM
 from fitlet.svm._linear import BaseLinear
@@ -41,13 +42,13 @@ def _svm_recipe(svm: BaseSVM | BaseLinear) -> _core.Recipe:
 
 def recipe_of(estimator: Any) -> _core.Recipe:
     if isinstance(estimator, OnlineRidgeCV):
-        given: Any = estimator.alphas
-        alphas = [] if given is None else np.array(given, np.float64).ravel().tolist()
-        if given is not None and not alphas:
-            raise ValueError("alphas has no values; pass None for the default ones")
-        return _core.Recipe.ridge(options_of(estimator, 1.0), True, alphas)
+        alphas = grid_of("alphas", estimator.alphas)
+        return _core.Recipe.ridge_search(options_of(estimator, 1.0), alphas, estimator._forgettings())
     if isinstance(estimator, BaseRidge):
-        return _core.Recipe.ridge(estimator._options(), False, [])
+        weights, balance = class_weights_of(getattr(estimator, "class_weight", None))
+        by_label = [(to_bytes(label).strip(), weights[label]) for label in weights]
+        probability = flag("probability", getattr(estimator, "probability", False))
+        return _core.Recipe.ridge(estimator._options(), by_label, balance, probability)
     if isinstance(estimator, BaseSVM | BaseLinear):
         return _svm_recipe(estimator)
     if isinstance(estimator, FixedPointSVC):
@@ -60,7 +61,10 @@ def recipe_of(estimator: Any) -> _core.Recipe:
 
 def extras_of(training: _core.Training) -> dict[str, Any]:
     """Return the fitted attributes that the model itself does not have."""
-    errors = training.alpha_errors()
-    if not len(errors):
+    if len(errors := training.alpha_errors()):
+        results = {"alphas_": training.alphas(), "loo_errors_": errors}
+    elif len(errors := training.forgetting_errors()):
+        results = {"forgettings_": training.forgettings(), "prequential_errors_": errors}
+    else:
         return {}
-    return {"alphas_": training.alphas(), "loo_errors_": errors, "best_score_": -errors.min()}
+    return results | {"best_score_": -errors.min()}

@@ -48,7 +48,7 @@ bool gives_probabilities(const Learner& learner) {
 
 Answers answer(const Learner& learner, const Samples& x, Asked asked) {
   if (asked.probabilities && !gives_probabilities(learner)) {
-    throw InvalidInput("the model has no class probabilities\n  hint: train an SVM with " +
+    throw InvalidInput("the model has no class probabilities\n  hint: train it with " +
                        spelled("probability", "true"));
   }
   return std::visit([&](const auto& kind) { return answer_with(kind, x, asked); }, learner);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "model/ridge_record.hpp"
@@ -19,6 +20,7 @@ void add_facts(const OnlineRidge& learner, Facts& facts) {
     facts.emplace_back(options.time_window.dated ? "time_window_seconds" : "time_window",
                        options.time_window.span);
   }
+  if (options.huber > 0.0) facts.emplace_back("huber", options.huber);
   if (options.random_features > 0) {
     facts.emplace_back("random_features", static_cast<std::int64_t>(options.random_features));
     facts.emplace_back("gamma", options.gamma);
@@ -58,6 +60,11 @@ void write_record(const OnlineRidge& learner, Archive& archive) {
   archive.put_matrix("ridge.frequencies", std::move(state.frequencies));
   archive.put_numbers("ridge.phases", std::move(state.phases));
   archive.put_integers("ridge.lineage", state.lineage.words());
+  if (state.options.huber == 0.0) return;
+  archive.needs_version(2);
+  archive.put_number("ridge.huber", state.options.huber);
+  archive.put_matrix("ridge.residuals", std::move(state.residuals));
+  archive.put_matrix("ridge.first_rows", std::move(state.first_rows));
 }
 
 OnlineRidge read_record(std::type_identity<OnlineRidge> /*kind*/, const Archive& archive) {
@@ -93,6 +100,11 @@ OnlineRidge read_record(std::type_identity<OnlineRidge> /*kind*/, const Archive&
   state.frequencies = archive.matrix("ridge.frequencies");
   state.phases = archive.numbers("ridge.phases");
   if (archive.has("ridge.lineage")) state.lineage = Lineage(archive.integers("ridge.lineage"));
+  if (archive.has("ridge.huber")) {
+    state.options.huber = archive.number("ridge.huber");
+    state.residuals = archive.matrix("ridge.residuals");
+    state.first_rows = archive.matrix("ridge.first_rows");
+  }
   return OnlineRidge(state);
 }
 
@@ -105,20 +117,53 @@ LearnerShape shape_of(const OnlineRidgeClassifier& learner) {
 
 void add_facts(const OnlineRidgeClassifier& learner, Facts& facts) {
   add_facts(learner.indicators(), facts);
+  if (has_probabilities(learner)) facts.emplace_back("probability", true);
+}
+
+bool has_probabilities(const OnlineRidgeClassifier& learner) {
+  return learner.class_options().probability;
 }
 
 void write_record(const OnlineRidgeClassifier& learner, Archive& archive) {
   write_record(learner.indicators(), archive);
   archive.put_integers("ridge.classes", {learner.classes().begin(), learner.classes().end()});
+  const RidgeClassOptions& options = learner.class_options();
+  if (options.weighs_classes()) {
+    archive.needs_version(2);
+    const auto labels = std::views::keys(options.class_weight);
+    const auto weights = std::views::values(options.class_weight);
+    archive.put_integers("ridge.weighted_classes", {labels.begin(), labels.end()});
+    archive.put_numbers("ridge.class_weight", {weights.begin(), weights.end()});
+    archive.put_integer("ridge.balance_classes", options.balance_classes ? 1 : 0);
+  }
+  if (options.probability) {
+    archive.needs_version(2);
+    archive.borrow_matrix("ridge.calibration.filters", learner.calibration().filters);
+    archive.put_number("ridge.calibration.rows", learner.calibration().rows);
+    archive.put_number("ridge.calibration.weight", learner.calibration().weight);
+  }
 }
 
 OnlineRidgeClassifier read_record(std::type_identity<OnlineRidgeClassifier> /*kind*/,
                                   const Archive& archive) {
-  const std::vector<std::int64_t> classes = archive.integers("ridge.classes");
-  if (!std::ranges::all_of(classes, std::in_range<int, std::int64_t>))
-    refuse_entry("ridge.classes");
-  return {read_record(std::type_identity<OnlineRidge>(), archive),
-          {classes.begin(), classes.end()}};
+  const auto labels_in = [&](const std::string& name) {
+    const std::vector<std::int64_t> labels = archive.integers(name);
+    if (!std::ranges::all_of(labels, std::in_range<int, std::int64_t>)) refuse_entry(name);
+    return std::vector<int>(labels.begin(), labels.end());
+  };
+  RidgeClassOptions options{.probability = archive.has("ridge.calibration.rows")};
+  if (archive.has("ridge.class_weight")) {
+    const std::vector<int> labels = labels_in("ridge.weighted_classes");
+    const std::vector<double> weights = archive.numbers("ridge.class_weight");
+    if (weights.size() != labels.size()) refuse_entry("ridge.class_weight");
+    for (std::size_t k = 0; k < labels.size(); ++k) options.class_weight[labels[k]] = weights[k];
+    options.balance_classes = archive.flag("ridge.balance_classes");
+  }
+  RidgeCalibration calibration;
+  if (options.probability) {
+    calibration = {archive.matrix("ridge.calibration.filters"), archive.number("ridge.calibration.rows"), archive.number("ridge.calibration.weight")};
+  }
+  return {read_record(std::type_identity<OnlineRidge>(), archive), labels_in("ridge.classes"), std::move(options), std::move(calibration)};
 }
 
 LearnerShape shape_of(const OnlineRidgeMultiLabel& learner) {

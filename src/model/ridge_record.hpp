@@ -35,6 +35,7 @@ LearnerShape shape_of(const OnlineRidgeClassifier& learner);
 Matrix predict_rows(const OnlineRidgeClassifier& learner, const Samples& x, Answers& answers);
 Matrix score_rows(const OnlineRidgeClassifier& learner, const Samples& x, Answers& answers);
 ScoringForm form_of(const OnlineRidgeClassifier& learner);
+bool has_probabilities(const OnlineRidgeClassifier& learner);
 bool holds_training_rows(const OnlineRidgeClassifier& learner);
 void add_facts(const OnlineRidgeClassifier& learner, Facts& facts);
 void write_record(const OnlineRidgeClassifier& learner, Archive& archive);

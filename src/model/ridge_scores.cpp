@@ -7,6 +7,10 @@
 namespace fitlet::model {
 namespace {
 
+[[noreturn]] void refuse_device(const std::string& option) {
+  throw InvalidInput("a model with " + option + " cannot go on learning on a device\n  hint: export it without its state");
+}
+
 // With the prior's factors, if the model has learned nothing.
 RidgeState device_state(const OnlineRidge& ridge) {
   if (ridge.options().has_window()) {
@@ -14,6 +18,7 @@ RidgeState device_state(const OnlineRidge& ridge) {
         "a model with a window cannot go on learning on a device\n"
         "  hint: use forgetting, or export it without its state");
   }
+  if (ridge.options().huber != 0.0) refuse_device("huber");
   RidgeState state = ridge.state_with_covariance();
   const std::size_t n = state.coef.columns();
   state.upper.resize(n * (n - 1) / 2);
@@ -90,6 +95,15 @@ ScoringForm form_of(const OnlineRidgeClassifier& learner) {
   form.intercepts = learner.intercept();
   form.rule = DecisionRule::highest;
   form.scores = [&learner](const Samples& x) { return learner.decision_function(x); };
+  const RidgeClassOptions& options = learner.class_options();
+  if (options.weighs_classes() || options.probability) {
+    form.online_state = [&options]() -> RidgeState { refuse_device(options.probability ? "probability" : "class_weight"); };
+  }
+  if (options.probability) {
+    const Matrix sigmoids = learner.sigmoids();
+    form.prob_a.assign(sigmoids.row(0).begin(), sigmoids.row(0).end());
+    form.prob_b.assign(sigmoids.row(1).begin(), sigmoids.row(1).end());
+  }
   return form;
 }
 

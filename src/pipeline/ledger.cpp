@@ -90,7 +90,7 @@ bool has_fills(const Schema& schema) {
 }
 
 std::optional<Ledger> blank_ledger(const Schema& schema, const RidgeOptions& options) {
-  if (options.forgetting < 1.0 || options.has_window()) return std::nullopt;
+  if (options.forgetting < 1.0 || options.has_window() || options.huber != 0.0) return std::nullopt;
   if (schema.task == Task::classify && schema.labels.empty()) return std::nullopt;
   const bool named_outputs = schema.task == Task::multilabel && !schema.labels.empty();
   if (schema.columns.empty() && !named_outputs) return std::nullopt;
@@ -100,6 +100,7 @@ std::optional<Ledger> blank_ledger(const Schema& schema, const RidgeOptions& opt
 }
 
 std::optional<Ledger> true_ledger(const Model& model) {
+  if (weighs_classes(model)) return std::nullopt;
   const OnlineRidge& regression = regression_of(model);
   std::optional<Ledger> blank = blank_ledger(model.schema, regression.options());
   if (!blank || regression.rows_seen() == 0) return blank;

@@ -36,6 +36,14 @@ void set_regression(Model& model, OnlineRidge regression) {
       model, [&](auto& kind) { kind = model::with_regression(kind, std::move(regression)); });
 }
 
+bool weighs_classes(const Model& model) {
+  bool weighs = false;
+  with_online_learner(model, [&]<class Kind>(const Kind& kind) {
+    if constexpr (model::NumbersClasses<Kind>) weighs = kind.class_options().weighs_classes();
+  });
+  return weighs;
+}
+
 std::vector<std::size_t> targets_of_outputs(const Model& model) {
   std::vector<std::size_t> places(regression_of(model).outputs());
   std::iota(places.begin(), places.end(), 0);

@@ -46,6 +46,9 @@ auto targets_for(const Kind& /*learner*/, const Matrix& y) {
 [[nodiscard]] const OnlineRidge& regression_of(const Model& model);
 void set_regression(Model& model, OnlineRidge regression);
 
+/// Whether the learner multiplies rows' weights by those of their classes, which no Ledger sees.
+[[nodiscard]] bool weighs_classes(const Model& model);
+
 /// For each of that regression's outputs, its place in RowSums::targets.
 [[nodiscard]] std::vector<std::size_t> targets_of_outputs(const Model& model);
 

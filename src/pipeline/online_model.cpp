@@ -29,7 +29,7 @@ void learn_and_record(Model& model, const pipeline::RowRun& run, const auto& lea
 
 }  // namespace
 
-Model blank_ridge(const Schema& schema, const RidgeOptions& options) {
+Model blank_ridge(const Schema& schema, const RidgeOptions& options, const RidgeClassOptions& class_options) {
   const bool classifies = schema.task == Task::classify;
   OnlineRidge blank(schema.features, classifies ? 0 : schema.outputs, options);
   // Equal numbers under other names are other rows.
@@ -38,12 +38,12 @@ Model blank_ridge(const Schema& schema, const RidgeOptions& options) {
     lineage.distinguish(platform::add_to_crc32(0, column.name));
   blank.set_lineage(std::move(lineage));
   const auto learner = [&]() -> Learner {
-    if (classifies) return OnlineRidgeClassifier(std::move(blank), {});
+    if (classifies) return OnlineRidgeClassifier(std::move(blank), {}, class_options);
     if (schema.task == Task::multilabel) return OnlineRidgeMultiLabel(std::move(blank));
     return std::move(blank);
   };
   Model model(schema, {}, learner());
-  model.ledger = pipeline::blank_ledger(schema, options);
+  model.ledger = pipeline::true_ledger(model);
   return model;
 }
 
@@ -58,6 +58,7 @@ void require_online(const Model& model) { regression_of(model).require_online();
 
 void fit(Model& model, const Rows& rows) {
   std::optional<Ledger> ledger = pipeline::blank_ledger(model.schema, ridge_options_of(model));
+  if (pipeline::weighs_classes(model)) ledger.reset();
   if (ledger) pipeline::require_recordable(*ledger, model.schema, pipeline::RowRun(rows));
   with_online_learner(
       model, [&](auto& kind) { kind.fit(rows.x, targets_for(kind, rows.y), rows.weights); });

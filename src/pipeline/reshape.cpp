@@ -36,8 +36,9 @@ void shift_to_fills(Model& model, std::span<const std::size_t> added) {
   RidgeState state = regression_of(model).state();
   for (const std::size_t feature : added) {
     if (state.weight_sum > 0.0) state.means(0, feature) = fills[feature];
-    for (std::size_t row = 0; row < state.kept_rows.rows(); ++row)
-      state.kept_rows(row, feature) = fills[feature];
+    for (Matrix* const rows : {&state.kept_rows, &state.first_rows}) {
+      for (std::size_t row = 0; row < rows->rows(); ++row) (*rows)(row, feature) = fills[feature];
+    }
   }
   set_regression(model, OnlineRidge(state));
 }

@@ -19,15 +19,14 @@ SelectedModel select(const Model& model, std::size_t count) {
   const std::vector<std::string> names = model.schema.feature_names();
 
   SelectedModel result{model, {}};
-  std::vector<std::size_t> order;
-  for (const std::size_t feature : found.features) {
-    order.push_back(places[feature]);
-    result.selected.push_back(names[feature]);
+  std::vector<std::size_t> order(count);
+  for (std::size_t pick = 0; pick < count; ++pick) {
+    order[places[found.features[pick]]] = pick;
+    result.selected.push_back(names[found.features[pick]]);
   }
+  if (!std::ranges::is_sorted(order)) found.model = found.model.narrowed(order);
   Model& narrow = result.model;
-  pipeline::set_regression(narrow, std::ranges::is_sorted(order)
-                                       ? std::move(found.model)
-                                       : found.model.rearranged(count, order));
+  pipeline::with_online_learner(narrow, [&](auto& kind) { kind = ridge::with_selection(kind, std::move(found.model)); });
   narrow.schema = data::keep_features(model.schema, kept);
   std::erase_if(narrow.metadata,
                 [](const auto& entry) { return entry.first != model::weight_column_key; });

@@ -23,7 +23,7 @@ bool has_grown_from(const Model& later, const Model& earlier) {
   // Every model includes a blank one, so its options must tell.
   const auto settings = [](const RidgeOptions& of) {
     return std::tie(of.alpha, of.fit_intercept, of.forgetting, of.window, of.random_features,
-                    of.time_window);
+                    of.time_window, of.huber);
   };
   return now.lineage().includes(then.lineage()) && now.rows_seen() >= then.rows_seen() &&
          now.features() >= then.features() && settings(now.options()) == settings(then.options());

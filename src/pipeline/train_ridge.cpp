@@ -9,16 +9,32 @@
 #include "fitlet/options.hpp"
 #include "fitlet/ridge_search.hpp"
 #include "learners/ridge/options.hpp"
+#include "pipeline/online_learner.hpp"
 #include "pipeline/trainer.hpp"
 
 namespace fitlet::pipeline {
 namespace {
 
+std::vector<int> labels_in(const Matrix& y) { return {y.values().begin(), y.values().end()}; }
+
+RidgeClassOptions class_options_of(const RidgeRecipe& recipe, const Schema& schema, const Rows& rows) {
+  if (!recipe.has_class_options()) return {};
+  RidgeClassOptions options{.balance_classes = recipe.balance_classes, .probability = recipe.probability};
+  std::map<double, double> by_place;
+  weigh_named_classes(recipe.class_weight, schema, by_place);
+  for (const auto& [place, weight] : by_place) options.class_weight[class_of(place)] = weight;
+  return options.resolved(labels_in(rows.y), rows.weights);
+}
+
+/// The rows' weights in the errors that a choice is made by.
+std::vector<double> weights_in_errors(const RidgeRecipe& recipe, const Schema& schema, const Rows& rows) {
+  const RidgeClassOptions options = class_options_of(recipe, schema, rows);
+  return options.weighs_classes() ? options.row_weights(labels_in(rows.y), rows.weights) : rows.weights;
+}
+
 /// The regression that the task comes down to.
 Matrix numeric_targets(Task task, const Matrix& y) {
-  if (task == Task::classify) {
-    return signed_class_targets(std::vector<int>(y.values().begin(), y.values().end()));
-  }
+  if (task == Task::classify) return signed_class_targets(labels_in(y));
   return task == Task::multilabel ? signed_label_targets(y) : y;
 }
 
@@ -34,14 +50,40 @@ struct RidgeFit {
 
 AlphaSearch search_alpha(const RidgeRecipe& recipe, const Schema& schema, const Rows& rows) {
   const Matrix targets = numeric_targets(schema.task, rows.y);
+  const std::vector<double> weights = weights_in_errors(recipe, schema, rows);
   return recipe.alphas.empty()
-             ? choose_alpha(rows.x, targets, recipe.options, rows.weights)
-             : choose_alpha(rows.x, targets, recipe.alphas, recipe.options, rows.weights);
+             ? choose_alpha(rows.x, targets, recipe.options, weights)
+             : choose_alpha(rows.x, targets, recipe.alphas, recipe.options, weights);
+}
+
+/// Leave-one-out has no meaning where a row's weight depends on the others.
+bool chooses_in_order(const RidgeRecipe& recipe) {
+  return recipe.choose_forgetting || (recipe.choose_alpha && recipe.options.huber != 0.0);
+}
+
+/// The recipe with the forgetting and the alpha of least prequential error.
+RidgeRecipe with_choices_made(RidgeRecipe recipe, const Schema& schema, const Rows& rows, TrainingReport& report) {
+  if (!chooses_in_order(recipe)) return recipe;
+  const ForgettingGrid grid{
+      recipe.choose_forgetting ? recipe.forgettings : std::vector{recipe.options.forgetting},
+      recipe.choose_alpha ? recipe.alphas : std::vector{recipe.options.alpha}};
+  const std::vector<double> weights = weights_in_errors(recipe, schema, rows);
+  ForgettingSearch found =
+      schema.task == Task::classify
+          ? choose_forgetting(rows.x, labels_in(rows.y), grid, recipe.options, weights)
+          : choose_forgetting(rows.x, numeric_targets(schema.task, rows.y), grid, recipe.options, weights);
+  recipe.options = found.options;
+  recipe.choose_alpha = recipe.choose_forgetting = false;
+  // The model's own facts leave out a forgetting of 1.
+  report.facts.emplace_back("forgetting", found.options.forgetting);
+  report.forgettings = std::move(found.forgettings);
+  report.forgetting_errors = std::move(found.errors);
+  return recipe;
 }
 
 RidgeFit fit_all_features(RidgeRecipe recipe, const Schema& schema, const Rows& rows) {
   const auto fitted = [&] {
-    Model model = blank_ridge(schema, recipe.options);
+    Model model = blank_ridge(schema, recipe.options, class_options_of(recipe, schema, rows));
     fit(model, rows);
     return model;
   };
@@ -55,7 +97,9 @@ RidgeFit fit_all_features(RidgeRecipe recipe, const Schema& schema, const Rows& 
 
 /// Alpha, if it is to be chosen, is chosen before the features and again after.
 RidgeFit fit_selected_features(const RidgeRecipe& recipe, const Schema& schema, const Rows& rows) {
-  if (!rows.weights.empty()) throw InvalidInput("selection by leave-one-out takes no row weights");
+  if (!weights_in_errors(recipe, schema, rows).empty()) {
+    throw InvalidInput("selection by leave-one-out takes no row weights and no " + spelled("class_weight"));
+  }
   RidgeOptions options = recipe.options;
   if (recipe.choose_alpha) options.alpha = search_alpha(recipe, schema, rows).model.options().alpha;
   const FeatureSearch search =
@@ -77,6 +121,9 @@ class RidgeTrainer final : public Trainer {
       : recipe_(std::move(recipe)), scaling_(scaling), schema_(schema) {}
 
   [[nodiscard]] Scaling scaling() const override { return scaling_; }
+  [[nodiscard]] bool weighs_classes() const override {
+    return recipe_.balance_classes || !recipe_.class_weight.empty();
+  }
 
   ValidationScore search(const Rows& /*rows*/, const Experiment& experiment,
                          const Search& /*search*/, TrainingReport& /*report*/) override {
@@ -84,14 +131,21 @@ class RidgeTrainer final : public Trainer {
     CrossValidation validation(experiment, 1, no_progress);
     // A ridge fit uses every core itself, so the folds take turns.
     validation.run(
-        1, runtime::Context(), [&](const CrossValidation::Round& round, std::size_t /*batch*/) {
-          validation.record(round, 0, fit_all_features(recipe_, schema_, round.train).model.learner,
+        1, runtime::Context(), [&](CrossValidation::Round& round, std::size_t /*batch*/) {
+          if (experiment.options.by_class_weight && experiment.options.scoring.empty()) {
+            const auto weights = class_options_of(recipe_, schema_, round.train).class_weight;
+            round.class_weight.insert(weights.begin(), weights.end());
+          }
+          TrainingReport unused;
+          const RidgeRecipe recipe = with_choices_made(recipe_, schema_, round.train, unused);
+          validation.record(round, 0, fit_all_features(recipe, schema_, round.train).model.learner,
                             round.test.x);
         });
     return validation.score(0);
   }
 
   Model fit(const Schema& schema, const Rows& rows, TrainingReport& report) override {
+    recipe_ = with_choices_made(recipe_, schema, rows, report);
     if (recipe_.curve) return learn_with_curve(schema, rows, report);
     RidgeFit found = recipe_.select == 0 ? fit_all_features(recipe_, schema, rows)
                                          : fit_selected_features(recipe_, schema, rows);
@@ -104,7 +158,7 @@ class RidgeTrainer final : public Trainer {
 
  private:
   Model learn_with_curve(const Schema& schema, const Rows& rows, TrainingReport& report) const {
-    Model model = blank_ridge(schema, recipe_.options);
+    Model model = blank_ridge(schema, recipe_.options, class_options_of(recipe_, schema, rows));
     report.curve.emplace(schema).add(prequential(model, rows), rows.y);
     report.curve->tally().add_facts("prequential", report.facts);
     return model;
@@ -119,8 +173,13 @@ class RidgeTrainer final : public Trainer {
 
 void require_valid_recipe(const RidgeRecipe& learner, const Recipe& recipe) {
   ridge::require_valid_options(learner.options);
-  const bool by_age = learner.options.forgetting < 1.0 || learner.options.has_window();
-  if ((learner.choose_alpha || learner.select != 0 || recipe.search) && (by_age || learner.curve)) {
+  if (learner.select != 0) ridge::require_all_rows_count({.huber = learner.options.huber}, "choose features for");
+  if (learner.choose_forgetting && learner.options.has_window()) {
+    throw InvalidOption("forgetting and a window are two ways to drop old rows; choose one");
+  }
+  const bool by_age = ridge::weighs_by_age(learner.options) || learner.choose_forgetting;
+  const bool leaves_one_out = learner.choose_alpha && !chooses_in_order(learner);
+  if ((leaves_one_out || learner.select != 0 || recipe.search) && (by_age || learner.curve)) {
     throw InvalidOption(fmt::format(
         "cross-validating, or choosing alpha or features, takes all the rows at once, so it cannot "
         "go with {}, {} or {}",
@@ -140,6 +199,10 @@ void require_valid_recipe(const RidgeRecipe& learner, const Recipe& recipe) {
 std::unique_ptr<Trainer> make_trainer(const RidgeRecipe& learner, const Recipe& recipe,
                                       const Dataset& data) {
   if (data.schema.task == Task::outliers) throw InvalidOption("ridge needs a target");
+  if (learner.has_class_options() && data.schema.task != Task::classify) {
+    throw InvalidOption(spelled(learner.probability ? "probability" : "class_weight") + " is for classification with one class a row");
+  }
+  if (data.schema.task != Task::regress) ridge::require_fit_for_classes(learner.options);
   return std::make_unique<RidgeTrainer>(learner, recipe.scale.value_or(Scaling::none), data.schema);
 }
 

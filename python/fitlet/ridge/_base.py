@@ -29,7 +29,7 @@ from fitlet.ridge._inputs import Block, Row
 Self = TypeVar("Self", bound="BaseRidge")
 
 #: The options that are built into a model.
-_FIXED = ("alpha", "fit_intercept", "forgetting", "window", "random_features", "gamma")
+_FIXED = ("alpha", "fit_intercept", "forgetting", "window", "random_features", "gamma", "huber")
 
 
 class BaseRidge(Storable, BaseEstimator):
@@ -42,6 +42,8 @@ class BaseRidge(Storable, BaseEstimator):
     #: None until something is learned.
     _ridge: Any = None
     _options_changed = False
+    #: Further parameters that are built into a model.
+    _fixed_too: tuple[str, ...] = ()
     #: The labels of several target columns, and those of the features if they are whole numbers,
     #: which scikit-learn does not take for names.
     _target_names: tuple[Any, ...] = ()
@@ -74,7 +76,7 @@ class BaseRidge(Storable, BaseEstimator):
 
     def __setattr__(self, name: str, value: object) -> None:
         super().__setattr__(name, value)
-        if self._ridge is not None and name in _FIXED:
+        if self._ridge is not None and name in _FIXED + self._fixed_too:
             self._options_changed = True
         elif self._ridge is not None and name == "n_jobs":
             self._ridge.set_n_jobs(thread_limit(value))
@@ -155,7 +157,7 @@ class BaseRidge(Storable, BaseEstimator):
     @staticmethod
     def _parameters_in(core: Any) -> dict[str, Any]:
         options = core.options()
-        counts = ("window", "random_features", "random_state")
+        counts = ("window", "random_features", "random_state", "huber")
         shown = {name: getattr(options, name) for name in _FIXED}
         return shown | {name: getattr(options, name) or None for name in counts}
 
@@ -263,7 +265,7 @@ class BaseRidge(Storable, BaseEstimator):
         Raises ValueError, and changes nothing, if the result would not be accurate.
         """
         self._learn(X, "unlearn", y, sample_weight)
-        for scores in ("loo_errors_", "best_score_"):
+        for scores in ("loo_errors_", "prequential_errors_", "best_score_"):
             self.__dict__.pop(scores, None)
         return self
 
@@ -281,6 +283,9 @@ class BaseRidge(Storable, BaseEstimator):
             raise ValueError(f"cannot merge {type(other).__name__} into {type(self).__name__}")
         if other._ridge is None:
             return self
+        for name in self._fixed_too:
+            if (own := getattr(self, name)) != (others := getattr(other, name)):
+                raise ValueError(f"cannot merge models that differ in {name}: {own} and {others}")
         with self._lock:
             merged = self if self._ridge is not None else other._blank_like(self._options())
             merged._learning()
@@ -315,7 +320,7 @@ class BaseRidge(Storable, BaseEstimator):
         """Pick k features greedily by the regularised objective, without the rows.
 
         Returns the columns in the order picked, and the exact model on ``X[:, columns]``. That
-        model has no forgetting and no window. This one is unchanged, and can go on learning.
+        model keeps the forgetting and can go on learning, but has no window. This one is unchanged.
         """
         if self._preparation is not None and (
             self._preparation.changes_numbers or self.n_features_in_ != self._ridge.features()
@@ -327,7 +332,7 @@ class BaseRidge(Storable, BaseEstimator):
         names = self._names()
         model = self._sharing_the_core()
         if hasattr(model, "window"):
-            model.set_params(forgetting=1.0, window=None)
+            model.set_params(window=None)
         model._adopt(ridge, None if names is None else names[columns])
         if self._keys:
             model._keys = tuple(self._keys[column] for column in columns)

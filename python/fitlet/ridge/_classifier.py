@@ -8,14 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
 
 from fitlet import _core
+from fitlet._parameters import flag
+from fitlet._persistence import Contents
 from fitlet._rows import Rows, naming_columns
 from fitlet._targets import Floats, as_classes
 from fitlet.ridge import _inputs
 from fitlet.ridge._base import BaseRidge, Self
 from fitlet.ridge._inputs import Block, Row
-from fitlet.ridge._regressor import OnlineRidge
 
 
 def _united(ours: NDArray[Any], theirs: NDArray[Any]) -> NDArray[Any]:
@@ -28,14 +30,56 @@ def _places(classes: NDArray[Any], labels: NDArray[Any]) -> NDArray[np.intc]:
     return classes.searchsorted(labels).astype(np.intc)
 
 
+def _has_probability(estimator: "OnlineRidgeClassifier") -> bool:
+    if not estimator.probability:
+        raise AttributeError("predict_proba needs probability=True")
+    return True
+
+
 class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
     """Ridge regression on -1 and +1 targets, one for each class or label.
 
     A two-dimensional y of 0 and 1 is multi-label. Otherwise the class with the highest score wins,
-    and a class may first appear at any time. The parameters are those of OnlineRidge.
+    and a class may first appear at any time.
+
+    Parameters
+    ----------
+    class_weight : dict, "balanced" or None
+        Multiplies the weight of each row of a class. "balanced" gives the classes of ``fit`` the
+        same total weight, and later rows keep those weights.
+    probability : bool
+        Calibrate probabilities as rows are learned. They never change a label. The other
+        parameters are those of OnlineRidge.
     """
 
-    __init__ = OnlineRidge.__init__
+    class_weight: Mapping[Any, float] | str | None = None
+    probability: bool = False
+    _fixed_too = ("class_weight", "probability")
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        *,
+        fit_intercept: bool = True,
+        forgetting: float = 1.0,
+        window: int | None = None,
+        n_jobs: int | None = None,
+        random_features: int | None = None,
+        gamma: float = 1.0,
+        random_state: int | None = None,
+        class_weight: Mapping[Any, float] | str | None = None,
+        probability: bool = False,
+    ) -> None:
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+        self.forgetting = forgetting
+        self.window = window
+        self.n_jobs = n_jobs
+        self.random_features = random_features
+        self.gamma = gamma
+        self.random_state = random_state
+        self.class_weight = class_weight
+        self.probability = probability
 
     #: Sorted. The core knows a class by its place here.
     classes_: NDArray[Any]
@@ -43,7 +87,7 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_label = True
+        tags.classifier_tags.multi_label = self.class_weight is None and not self.probability
         return tags
 
     @property
@@ -60,10 +104,56 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
     def _target_attributes(self) -> dict[str, object]:
         return {"classes_": self.classes_, "_target_names": self._target_names}
 
+    @staticmethod
+    def _parameters_in(core: Any) -> dict[str, Any]:
+        shown = BaseRidge._parameters_in(core)
+        if isinstance(core, _core.RidgeClassifier):
+            _, balanced, probability = core.class_options()
+            shown |= {"class_weight": "balanced" if balanced else None, "probability": probability}
+        return shown
+
+    def _restore(self, contents: Contents, model: _core.Model) -> None:
+        super()._restore(contents, model)
+        if self.class_weight is None and not self._multi_label:
+            weights = self._ridge.class_options()[0]
+            places = self._place_of
+            self.class_weight = {k: weights[places[k]] for k in places if places[k] in weights} or None
+
+    def _learning(self) -> Any:
+        if self._options_changed:
+            given, balance = _inputs.class_weights_of(self.class_weight)
+            weights, balanced, probability = (
+                ({}, False, False) if self._multi_label else self._fitted().class_options()
+            )
+            same_weights = balance == balanced and (
+                balanced or all(given.get(k, 1) == weights.get(at, 1) for k, at in self._place_of.items())
+            )
+            if not same_weights or probability != self.probability:
+                raise ValueError(
+                    f"{'probability' if same_weights else 'class_weight'} has changed since the "
+                    "model began to learn; set it back, or start again with fit"
+                )
+        return super()._learning()
+
+    def _new_core(self, features: int, options: _core.RidgeOptions) -> _core.RidgeClassifier:
+        _, balance = _inputs.class_weights_of(self.class_weight)
+        return _core.RidgeClassifier(features, options, balance, flag("probability", self.probability))
+
+    def _weigh_classes(self, ridge: Any, classes: NDArray[Any], all_there: bool) -> None:
+        """Tell a core the weights of its classes. With `all_there`, no others are to be expected."""
+        given, _ = _inputs.class_weights_of(self.class_weight)
+        labels = classes.tolist() if given else []
+        # As in scikit-learn, a fold may lack a class; but then every other must have its weight.
+        if all_there and (unknown := given.keys() - labels) and set(labels) - given.keys():
+            raise ValueError(f"class_weight has {unknown.pop()!r}, but the classes are {labels}")
+        for place, label in enumerate(labels):
+            if label in given:
+                ridge.weigh_class(place, given[label])
+
     def _blank_core(self, options: _core.RidgeOptions) -> Any:
         if self._multi_label:
             return super()._blank_core(options)
-        ridge = _core.RidgeClassifier(self._ridge.features(), options)
+        ridge = self._new_core(self._ridge.features(), options)
         for place in range(len(self.classes_)):
             ridge.add_class(place)
         return ridge
@@ -90,6 +180,8 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
         if ridge is self._ridge:
             classes = _united(self.classes_, classes)
             ridge = self._numbered_for(classes)
+        if ridge is not self._ridge:
+            self._weigh_classes(ridge, classes, method == "fit")
         for place in _places(classes, declared):
             ridge.add_class(place)
         labels = _places(classes, seen)[places.astype(np.intp)]
@@ -112,9 +204,12 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
     def _start(self, method: str, block: Block, names: NDArray[Any] | None) -> Any:
         ridge: Any
         if block.y.ndim == 2 and block.y.shape[1] > 1:
+            if self.class_weight is not None or self.probability:
+                name = "probability" if self.probability else "class_weight"
+                raise ValueError(f"{name} is for classification with one class a row, but y has {block.y.shape[1]} columns")
             ridge = _core.RidgeMultiLabel(block.features, block.y.shape[1], self._options())
         else:
-            ridge = _core.RidgeClassifier(block.features, self._options())
+            ridge = self._new_core(block.features, self._options())
         return self._call(ridge, method, block, names)
 
     def _go_on(self, method: str, block: Block) -> Any:
@@ -161,6 +256,19 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
         rows = self._rows(X)
         scores = self._ridge.decision_function(rows)
         return scores[:, 1] if self._is_binary else scores
+
+    @available_if(_has_probability)  # type: ignore[untyped-decorator]
+    @naming_columns
+    def predict_proba(self, X: Rows) -> Floats:
+        """Return each row's probabilities, in the order of classes_."""
+        rows = self._rows(X)
+        if self._multi_label:
+            raise ValueError("a multi-label model has no probabilities")
+        return self._ridge.predict_proba(rows)
+
+    @available_if(_has_probability)  # type: ignore[untyped-decorator]
+    def predict_log_proba(self, X: Rows) -> Floats:
+        return np.log(self.predict_proba(X))
 
     @naming_columns
     def predict(self, X: Rows) -> NDArray[Any]:

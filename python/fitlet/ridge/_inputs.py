@@ -110,11 +110,11 @@ def _count(name: str, value: object) -> int:
     return whole_number(name, value or 0, 62)
 
 
-def options_of(estimator: BaseEstimator, alpha: object) -> _core.RidgeOptions:
+def options_of(estimator: object, alpha: object) -> _core.RidgeOptions:
     """Return the core's options; those that the estimator does not have take their defaults."""
     params = vars(estimator)
     seed = params.get("random_state")
-    return _core.RidgeOptions(
+    options = _core.RidgeOptions(
         number("alpha", alpha),
         flag("fit_intercept", params["fit_intercept"]),
         number("forgetting", params.get("forgetting", 1.0)),
@@ -122,5 +122,29 @@ def options_of(estimator: BaseEstimator, alpha: object) -> _core.RidgeOptions:
         _count("random_features", params.get("random_features")),
         number("gamma", params.get("gamma", 1.0)),
         int(seed) if isinstance(seed, Integral) and 0 <= int(seed) < 2**64 else seed_from(seed),
-        thread_limit(params["n_jobs"]),
+        thread_limit(params.get("n_jobs")),
     )
+    if params.get("huber") is not None:
+        options.huber = number("huber", params["huber"])
+        if options.huber == 0 or isinstance(params["huber"], bool):
+            raise ValueError(f"huber must be None or a number such as 2, got {params['huber']!r}")
+    return options
+
+
+def grid_of(name: str, values: Any) -> list[float]:
+    """Return the values that a search is to try; none for its default ones."""
+    if values is None or (isinstance(values, str) and values == "auto"):
+        return []
+    grid = [number(name, value) for value in np.ravel(values).tolist()]
+    if not grid:
+        raise ValueError(f"{name} is empty; pass 'auto' for the default values")
+    return grid
+
+
+def class_weights_of(class_weight: object) -> tuple[dict[Any, float], bool]:
+    """Return the weights by label, and whether the classes are to be balanced."""
+    if isinstance(class_weight, Mapping):
+        return {label: number("class_weight", class_weight[label]) for label in class_weight}, False
+    if class_weight is None or (isinstance(class_weight, str) and class_weight == "balanced"):
+        return {}, class_weight is not None
+    raise ValueError(f"class_weight must be None, 'balanced' or a dict, got {class_weight!r}")

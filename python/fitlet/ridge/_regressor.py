@@ -15,11 +15,13 @@ from fitlet.ridge._base import BaseRidge, Self
 from fitlet.ridge._inputs import Block, Row
 
 _CHOOSE_FIRST = "OnlineRidgeCV must first choose alpha, with fit or partial_fit"
+_SEARCH_RESULTS = ("alphas_", "loo_errors_", "forgettings_", "prequential_errors_", "best_score_")
 
 
 class _RidgeRegressor(MultiOutputMixin, RegressorMixin, BaseRidge):
     #: The shape of one row's target: () for a number.
     _target_shape: tuple[int, ...]
+    huber: float | None = None
 
     def _target_attributes(self) -> dict[str, object]:
         return {"_target_shape": self._target_shape, "_target_names": self._target_names}
@@ -135,6 +137,9 @@ class OnlineRidge(_RidgeRegressor):
         The width of that kernel.
     random_state : int or None
         The seed of the random features. None is 0, so that separate shards can be merged.
+    huber : float or None
+        Give less weight to a row whose residual passes this many deviations of the noise, which is
+        measured robustly on the latest rows. 2 suits most data.
     """
 
     def __init__(
@@ -148,6 +153,7 @@ class OnlineRidge(_RidgeRegressor):
         random_features: int | None = None,
         gamma: float = 1.0,
         random_state: int | None = None,
+        huber: float | None = None,
     ) -> None:
         self.alpha = alpha
         self.fit_intercept = fit_intercept
@@ -157,29 +163,37 @@ class OnlineRidge(_RidgeRegressor):
         self.random_features = random_features
         self.gamma = gamma
         self.random_state = random_state
+        self.huber = huber
 
 
 class OnlineRidgeCV(_RidgeRegressor):
-    """OnlineRidge whose alpha has the least exact leave-one-out error.
+    """OnlineRidge that chooses its alpha, and if asked its forgetting.
 
-    ``fit``, or the first ``partial_fit``, chooses alpha. Later rows are learned with that alpha.
+    ``fit``, or the first ``partial_fit``, chooses. Later rows are learned with those values. The
+    criterion is the exact leave-one-out error; with `forgettings` or `huber`, the prequential one.
 
     Parameters
     ----------
     alphas : sequence of float or None
         None is 1e-3 to 1e5, two to a decade, and beyond for as long as the error falls by 0.1% a
-        decade. The other parameters are those of OnlineRidge.
+        decade; for the prequential error, the powers of ten from 1e-6 to 1e5.
+    forgettings : sequence of float, "auto" or None
+        None forgets nothing. "auto" tries 1, and memories of 2, 5, 10, 20, ... rows. The other
+        parameters are those of OnlineRidge.
 
     Attributes
     ----------
-    alpha_ : float
+    alpha_, forgetting_ : float
     alphas_, loo_errors_ : ndarray
         Each alpha tried, and its mean squared leave-one-out error.
+    forgettings_, prequential_errors_ : ndarray
+        In their place: each factor tried, and its mean squared (with `huber`, absolute) error.
     best_score_ : float
         Minus the least of those errors, as in scikit-learn's RidgeCV.
     """
 
     alpha_: float
+    forgettings: ArrayLike | None = None
 
     def __init__(
         self,
@@ -190,6 +204,8 @@ class OnlineRidgeCV(_RidgeRegressor):
         random_features: int | None = None,
         gamma: float = 1.0,
         random_state: int | None = None,
+        forgettings: ArrayLike | None = None,
+        huber: float | None = None,
     ) -> None:
         self.alphas = alphas
         self.fit_intercept = fit_intercept
@@ -197,11 +213,17 @@ class OnlineRidgeCV(_RidgeRegressor):
         self.random_features = random_features
         self.gamma = gamma
         self.random_state = random_state
+        self.forgettings = forgettings
+        self.huber = huber
+
+    @property
+    def forgetting_(self) -> float:
+        return self._fitted().options().forgetting
 
     def _contents(self) -> Contents:
         contents = super()._contents()
-        for name in ("alpha_", "alphas_", "loo_errors_", "best_score_"):
-            if hasattr(self, name):  # unlearn deletes the scores.
+        for name in ("alpha_", *_SEARCH_RESULTS):
+            if hasattr(self, name):
                 contents.extras[name] = getattr(self, name)
         return contents
 
@@ -212,23 +234,40 @@ class OnlineRidgeCV(_RidgeRegressor):
     def _options(self) -> _core.RidgeOptions:
         if self._ridge is None:
             raise ValueError(_CHOOSE_FIRST)
-        return _inputs.options_of(self, self.alpha_)
+        options = _inputs.options_of(self, self.alpha_)
+        options.forgetting = self.forgetting_
+        return options
+
+    def _forgettings(self) -> list[float] | None:
+        """Return None if the choice is by leave-one-out error."""
+        if self.forgettings is None:
+            return None if self.huber is None else [1.0]
+        return _inputs.grid_of("forgettings", self.forgettings)
 
     def _start(self, method: str, block: Block, names: NDArray[Any] | None) -> Any:
         if method == "prequential":
             raise ValueError(_CHOOSE_FIRST)
-        given = None if self.alphas is None else np.array(self.alphas, np.float64).ravel()
+        alphas, forgettings = _inputs.grid_of("alphas", self.alphas), self._forgettings()
         options = _inputs.options_of(self, 1.0)
-        columns = _inputs.as_columns(block.y)
-        alphas, errors, ridge = _core.choose_alpha(
-            block.rows, columns, given, options, block.weights
-        )
+        rows, columns, weights = block.rows, _inputs.as_columns(block.y), block.weights
+        if forgettings is None:
+            given = np.array(alphas) if alphas else None
+            tried, errors, ridge = _core.choose_alpha(rows, columns, given, options, weights)
+            results = {"alphas_": tried, "loo_errors_": errors}
+        else:
+            tried, errors, options = _core.choose_forgetting(
+                rows, columns, forgettings, alphas, options, weights
+            )
+            results = {"forgettings_": tried, "prequential_errors_": errors}
+            ridge = _core.Ridge(block.features, columns.shape[1], options)
+            ridge.fit(rows, columns, weights)
+        for name in _SEARCH_RESULTS:
+            self.__dict__.pop(name, None)
         self._adopt(
             ridge,
             names,
             _target_shape=block.y.shape[1:],
             alpha_=ridge.options().alpha,
-            alphas_=alphas,
-            loo_errors_=errors,
             best_score_=-errors.min(),
+            **results,
         )

@@ -1,9 +1,12 @@
 target_sources(fitlet PRIVATE
   backlog.cpp
   batch.cpp
+  calibration.cpp
   centred_rows.cpp
   choose_alpha.cpp
   choose_features.cpp
+  choose_forgetting.cpp
+  class_options.cpp
   classifier.cpp
   combine.cpp
   conjugate_gradients.cpp
@@ -17,6 +20,7 @@ target_sources(fitlet PRIVATE
   equations.cpp
   estimate.cpp
   gram_route.cpp
+  huber.cpp
   kept_rows.cpp
   leave_one_out.cpp
   left_out.cpp

@@ -6,9 +6,15 @@
 #include <utility>
 
 #include "fitlet/error.hpp"
+#include "fitlet/folds.hpp"
+#include "fitlet/linear.hpp"
+#include "fitlet/options.hpp"
 #include "fitlet/ridge_classifier.hpp"
+#include "learners/common/sigmoid.hpp"
+#include "learners/ridge/calibration.hpp"
 #include "learners/ridge/engine.hpp"
 #include "linalg/rows.hpp"
+#include "linalg/select_rows.hpp"
 #include "runtime/threads.hpp"
 
 namespace fitlet {
@@ -66,18 +72,40 @@ int winner(const std::vector<int>& classes, std::span<const double> fits) {
   return classes[static_cast<std::size_t>(std::ranges::max_element(fits) - fits.begin())];
 }
 
+/// The weights for the regression on the indicators, in `storage` if they are not the rows' own.
+std::span<const double> weights_for(const RidgeClassOptions& options, std::span<const int> labels, std::span<const double> weights, std::vector<double>& storage) {
+  if (!options.weighs_classes()) return weights;
+  return storage = options.row_weights(labels, weights);
+}
+
+void require_no_probability(const RidgeClassOptions& options, std::string_view action) {
+  if (!options.probability) return;
+  throw InvalidInput(fmt::format("cannot {} a model with {}: its calibration depends on the order of its rows", action, spelled("probability", "true")));
+}
+
 }  // namespace
 
-OnlineRidgeClassifier::OnlineRidgeClassifier(std::size_t features, const RidgeOptions& options)
-    : OnlineRidgeClassifier(OnlineRidge(features, 0, options), {}) {}
+OnlineRidgeClassifier::OnlineRidgeClassifier(std::size_t features, const RidgeOptions& options, RidgeClassOptions class_options)
+    : OnlineRidgeClassifier(OnlineRidge(features, 0, options), {}, std::move(class_options)) {}
 
-OnlineRidgeClassifier::OnlineRidgeClassifier(OnlineRidge indicators, std::vector<int> classes)
-    : indicators_(std::move(indicators)), classes_(std::move(classes)), target_(classes_.size()) {
+OnlineRidgeClassifier::OnlineRidgeClassifier(OnlineRidge indicators, std::vector<int> classes, RidgeClassOptions class_options, RidgeCalibration calibration)
+    : indicators_(std::move(indicators)), classes_(std::move(classes)), class_options_(std::move(class_options)), calibration_(std::move(calibration)), target_(classes_.size()) {
   if (classes_.size() != indicators_.outputs() || classes_.size() > most_classes ||
       std::ranges::adjacent_find(classes_, std::greater_equal<>()) != classes_.end()) {
     throw InvalidInput("a classifier needs one class for each output, in increasing order");
   }
+  ridge::require_fit_for_classes(indicators_.options());
+  for (const auto& [label, weight] : class_options_.class_weight) require_in_range("class_weight", weight);
+  if (class_options_.probability) {
+    if (calibration_.filters.rows() == 0) calibration_ = ridge::blank_calibration(classes_.size());
+    ridge::require_valid_calibration(calibration_, classes_.size());
+  }
   indicators_.engine().targets = ridge::TargetKind::indicators;
+}
+
+void OnlineRidgeClassifier::weigh_class(int label, double weight) {
+  require_in_range("class_weight", weight);
+  class_options_.class_weight[label] = weight;
 }
 
 void OnlineRidgeClassifier::add_class(int label) {
@@ -86,6 +114,7 @@ void OnlineRidgeClassifier::add_class(int label) {
   indicators_.insert_output(position);
   classes_.insert(classes_.begin() + static_cast<std::ptrdiff_t>(position), label);
   target_.push_back(0.0);
+  if (class_options_.probability) ridge::insert_class(calibration_, position);
 }
 
 template <class Change>
@@ -102,8 +131,20 @@ void OnlineRidgeClassifier::with_classes(std::span<const int> labels, const Chan
 void OnlineRidgeClassifier::learn_one(std::span<const double> x, int label, double weight) {
   with_classes({&label, 1}, [&](OnlineRidgeClassifier& model) {
     std::ranges::fill(model.target_, 0.0);
-    model.target_[position_of(model.classes_, label)] = 1.0;
-    model.indicators_.learn_one(x, model.target_, weight);
+    const std::size_t position = position_of(model.classes_, label);
+    model.target_[position] = 1.0;
+    const RidgeClassOptions& options = model.class_options_;
+    if (options.probability) {
+      model.scores_.resize(model.classes_.size());
+      model.indicators_.predict_one(x, model.scores_);
+    }
+    double weighted = weight;
+    if (options.weighs_classes()) {
+      ridge::require_valid_weight(weight, "sample_weight");
+      weighted *= options.weight_of(label);
+    }
+    model.indicators_.learn_one(x, model.target_, weighted);
+    if (options.probability) ridge::calibrate(model.calibration_, model.scores_, position, weight);
   });
 }
 
@@ -118,8 +159,41 @@ int OnlineRidgeClassifier::predict_one(std::span<const double> x) const {
 void OnlineRidgeClassifier::partial_fit(const Samples& x, std::span<const int> labels,
                                         std::span<const double> weights) {
   with_classes(labels, [&](OnlineRidgeClassifier& model) {
-    model.indicators_.partial_fit(x, Indicators(model.classes_, labels).view(), weights);
+    if (class_options_.probability) {
+      model.learn_in_turn(x, labels, weights);
+      return;
+    }
+    std::vector<double> storage;
+    model.indicators_.partial_fit(x, Indicators(model.classes_, labels).view(), weights_for(class_options_, labels, weights, storage));
   });
+}
+
+Matrix OnlineRidgeClassifier::learn_in_turn(const Samples& x, std::span<const int> labels, std::span<const double> weights) {
+  std::vector<double> storage;
+  Matrix fits = indicators_.prequential(x, Indicators(classes_, labels).view(), weights_for(class_options_, labels, weights, storage));
+  for (std::size_t row = 0; class_options_.probability && row < labels.size(); ++row) {
+    ridge::calibrate(calibration_, fits.row(row), position_of(classes_, labels[row]), weights.empty() ? 1.0 : weights[row]);
+  }
+  return fits;
+}
+
+void OnlineRidgeClassifier::calibrate_on_folds(const Samples& x, std::span<const int> labels, std::span<const double> weights) {
+  const std::size_t counted = labels.size() - static_cast<std::size_t>(std::ranges::count(weights, 0.0));
+  if (counted < 2) return;
+  const Indicators targets(classes_, labels);
+  const std::vector<double> weighted = class_options_.row_weights(labels, weights);
+  Matrix fits(labels.size(), classes_.size());
+  for (const Fold& fold : make_folds(std::vector<double>(labels.begin(), labels.end()), {.count = std::min(counted, learners::probability_folds)}, weights)) {
+    std::vector<double> kept = weighted;
+    for (const std::uint32_t row : fold.test) kept[row] = 0.0;
+    OnlineRidge part(indicators_.engine().blank());
+    part.fit(x, targets.view(), kept);
+    const Matrix held_out = part.predict(linalg::select_rows(x, fold.test));
+    for (std::size_t i = 0; i < fold.test.size(); ++i) std::ranges::copy(held_out.row(i), fits.row(fold.test[i]).begin());
+  }
+  std::vector<std::size_t> positions(labels.size());
+  std::ranges::transform(labels, positions.begin(), [&](int label) { return position_of(classes_, label); });
+  calibration_ = ridge::fit_calibration(fits, positions, weights);
 }
 
 void OnlineRidgeClassifier::fit(const Samples& x, std::span<const int> labels,
@@ -129,8 +203,16 @@ void OnlineRidgeClassifier::fit(const Samples& x, std::span<const int> labels,
   OnlineRidge fresh(ridge::Engine(
       ridge::Estimate(old.estimate.features(), classes.size(), old.estimate.options), old.map));
   fresh.set_lineage(indicators_.lineage());
-  fresh.fit(x, Indicators(classes, labels).view(), weights);
-  *this = {std::move(fresh), std::move(classes)};
+  OnlineRidgeClassifier model(std::move(fresh), std::move(classes), class_options_.resolved(labels, weights));
+  if (class_options_.probability && ridge::weighs_by_age(old.estimate.options)) {
+    model.indicators_.set_lineage(indicators_.lineage().restarted());
+    model.learn_in_turn(x, labels, weights);
+  } else {
+    std::vector<double> storage;
+    model.indicators_.fit(x, Indicators(model.classes_, labels).view(), weights_for(model.class_options_, labels, weights, storage));
+    if (class_options_.probability) model.calibrate_on_folds(x, labels, weights);
+  }
+  *this = std::move(model);
 }
 
 std::vector<int> OnlineRidgeClassifier::prequential(const Samples& x, std::span<const int> labels,
@@ -138,7 +220,7 @@ std::vector<int> OnlineRidgeClassifier::prequential(const Samples& x, std::span<
   const std::vector<int> earlier = classes_;
   Matrix fits;
   with_classes(labels, [&](OnlineRidgeClassifier& model) {
-    fits = model.indicators_.prequential(x, Indicators(model.classes_, labels).view(), weights);
+    fits = model.learn_in_turn(x, labels, weights);
   });
   std::vector<double> handicaps(classes_.size(), HUGE_VAL);
   for (const int label : earlier) handicaps[position_of(classes_, label)] = 0.0;
@@ -153,11 +235,13 @@ std::vector<int> OnlineRidgeClassifier::prequential(const Samples& x, std::span<
 
 void OnlineRidgeClassifier::unlearn(const Samples& x, std::span<const int> labels,
                                     std::span<const double> weights) {
+  require_no_probability(class_options_, "unlearn from");
   if (!new_labels(classes_, labels).empty()) {
     throw InvalidInput("cannot unlearn rows of a class that the model has not seen");
   }
   const double weight_before = indicators_.weight_sum();
-  indicators_.unlearn(x, Indicators(classes_, labels).view(), weights);
+  std::vector<double> storage;
+  indicators_.unlearn(x, Indicators(classes_, labels).view(), weights_for(class_options_, labels, weights, storage));
 
   // A class is gone if what is left of its weight is rounding: this fraction of all the rows'
   // weight. With less, a long stream's rounding would keep it; with more, light rows would be lost.
@@ -179,11 +263,23 @@ void OnlineRidgeClassifier::unlearn(const Samples& x, std::span<const int> label
 }
 
 void OnlineRidgeClassifier::merge(const OnlineRidgeClassifier& other, bool same_start) {
+  require_no_probability(class_options_, "merge");
+  require_no_probability(other.class_options_, "merge");
+  std::map<int, double> class_weight = class_options_.class_weight;
+  for (const int label : other.classes_) {
+    const double weight = other.class_options_.weight_of(label);
+    const bool settled = class_weight.contains(label) || (indicators_.rows_seen() > 0 && std::ranges::binary_search(classes_, label));
+    if (settled && class_options_.weight_of(label) != weight) {
+      throw InvalidInput(fmt::format("cannot merge models that differ in class_weight: {} and {}", class_options_.weight_of(label), weight));
+    }
+    if (other.class_options_.class_weight.contains(label)) class_weight[label] = weight;
+  }
   OnlineRidgeClassifier theirs = other;
   for (const int label : classes_) theirs.add_class(label);
   with_classes(theirs.classes_, [&](OnlineRidgeClassifier& model) {
     model.indicators_.merge(theirs.indicators_, same_start);
   });
+  class_options_.class_weight = std::move(class_weight);
 }
 
 OnlineRidgeClassifier OnlineRidgeClassifier::relabelled(std::span<const int> labels) const {
@@ -194,6 +290,9 @@ OnlineRidgeClassifier OnlineRidgeClassifier::relabelled(std::span<const int> lab
   const std::vector<int> classes = new_labels({}, labels);
   const RidgeState old = indicators_.state();
   RidgeState state = old;
+  RidgeCalibration calibration = calibration_;
+  RidgeClassOptions options = class_options_;
+  for (const int label : classes_) options.class_weight.erase(label);
   const std::size_t n = old.coef.columns();
   const auto move_column = [](const Matrix& from, std::size_t source, Matrix& to,
                               std::size_t target) {
@@ -207,8 +306,11 @@ OnlineRidgeClassifier OnlineRidgeClassifier::relabelled(std::span<const int> lab
     move_column(old.factor, n + from, state.factor, n + to);
     move_column(old.sums, from, state.sums, to);
     if (!old.peaks.empty()) state.peaks[n + to] = old.peaks[n + from];
+    if (options.probability) std::ranges::copy(calibration_.filters.row(from), calibration.filters.row(to).begin());
+    options.class_weight.erase(labels[from]);
+    if (class_options_.class_weight.contains(classes_[from])) options.class_weight[labels[from]] = class_options_.weight_of(classes_[from]);
   }
-  return {OnlineRidge(state), classes};
+  return {OnlineRidge(state), classes, std::move(options), std::move(calibration)};
 }
 
 std::vector<int> OnlineRidgeClassifier::predict(const Samples& x) const {
@@ -233,6 +335,30 @@ Matrix OnlineRidgeClassifier::decision_function(const Samples& x) const {
     to_signed_scores(scores.row(row).data(), classes_.size(), 1);
   }
   return scores;
+}
+
+Matrix OnlineRidgeClassifier::sigmoids() const {
+  if (!class_options_.probability) {
+    throw InvalidInput("this model has no probabilities; train it with " + spelled("probability", "true"));
+  }
+  return ridge::sigmoids_of(calibration_);
+}
+
+Matrix OnlineRidgeClassifier::probabilities_of(const Matrix& scores) const {
+  const Matrix terms = sigmoids();
+  if (classes_.size() < 2) return {scores.rows(), classes_.size(), 1.0};
+  return linear_probabilities(scores, terms.row(0), terms.row(1));
+}
+
+Matrix OnlineRidgeClassifier::predict_proba(const Samples& x) const {
+  return probabilities_of(decision_function(x));
+}
+
+Matrix OnlineRidgeClassifier::predict_proba_one(std::span<const double> x) const {
+  Matrix scores(1, classes_.size());
+  indicators_.predict_one(x, scores.values());
+  to_signed_scores(scores.values().data(), classes_.size(), 1);
+  return probabilities_of(scores);
 }
 
 Matrix OnlineRidgeClassifier::coef() const {

@@ -118,7 +118,7 @@ bool is_wide(const FeatureRows& x) {
 
 bool fit_dual(Engine& engine, const Batch& batch) {
   const RidgeOptions& options = engine.estimate.options;
-  if (options.forgetting < 1.0 || options.has_window() || batch.rows() == 0) return false;
+  if (weighs_by_age(options) || options.huber != 0.0 || batch.rows() == 0) return false;
   if (!is_wide(batch.x) && affordable_steps(engine.estimate, batch) == 0) return false;
   const double work = std::pow(batch.rows(), 2) * static_cast<double>(batch.x.features());
   const runtime::Context context = runtime::Context(options.n_jobs).for_work(work);

@@ -21,6 +21,7 @@ Engine::Engine(Estimate fitted, std::shared_ptr<const RandomFeatures> features)
       mapped_row(map ? map->count() : 0),
       window(estimate.features(), estimate.outputs(), estimate.options.window) {
   if (estimate.options.time_window.span != 0.0) times.emplace();
+  if (estimate.options.huber != 0.0) huber.emplace(estimate.features(), estimate.outputs());
 }
 
 Engine Engine::blank() const {
@@ -44,7 +45,9 @@ Batch Engine::batch(const Samples& x, const MatrixView& y, std::span<const doubl
 
 void Engine::learn(const Batch& batch, Matrix* predictions) {
   if (batch.rows() == 0) return;
-  if (estimate.options.has_window()) {
+  if (huber) {
+    learn_robustly(*this, batch, predictions);
+  } else if (estimate.options.has_window()) {
     slide_window(*this, batch, predictions);
   } else if (lacks_covariance()) {
     // On a copy, so that a refusal leaves the model in the form that it had.
@@ -105,6 +108,7 @@ Estimate Engine::completed_window() const {
   Estimate complete(estimate.features(), estimate.outputs(), estimate.options);
   KeptRows(window).visit_batch([&](const Batch& rows) { learn_batch(complete, rows); });
   keep_predictions(complete, estimate);
+  complete.robust_scales = estimate.robust_scales;
   return complete;
 }
 

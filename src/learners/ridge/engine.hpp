@@ -11,6 +11,7 @@
 #include "learners/ridge/deferred_covariance.hpp"
 #include "learners/ridge/dual_window.hpp"
 #include "learners/ridge/estimate.hpp"
+#include "learners/ridge/huber.hpp"
 #include "learners/ridge/kept_rows.hpp"
 #include "learners/ridge/options.hpp"
 #include "learners/ridge/removal_guard.hpp"
@@ -65,6 +66,7 @@ struct Engine {
   std::optional<std::deque<Time>> times;
   /// Takes the covariance's place while that cannot give up rows accurately.
   std::optional<DualWindow> dual_window;
+  std::optional<Huber> huber;
   RemovalGuard guard;
   /// Rows that have left the window since it was last refitted.
   std::uint64_t removals = 0;

@@ -34,7 +34,7 @@ Estimate::Estimate(std::size_t features, std::size_t outputs, const RidgeOptions
 void Estimate::choose_kernels() {
   kernels = row_kernels(arrays);
   plain = kernels.learn_plain != nullptr && has_factors() && options.forgetting == 1.0 &&
-          !options.has_window() && options.random_features == 0;
+          !options.has_window() && options.random_features == 0 && options.huber == 0.0;
 }
 
 void Estimate::reserve_factors() {
@@ -139,6 +139,20 @@ void Estimate::seek_schedule() {
   if (options.forgetting < 1.0) {
     schedule = {static_cast<std::uint32_t>(features()), options.forgetting, rows_seen};
   }
+}
+
+std::vector<double> penalty_after(std::size_t rows, std::vector<double> penalty, embedded::TopUpSchedule schedule, const RidgeOptions& options) {
+  if (options.forgetting == 1.0) return penalty;
+  std::vector<std::size_t> ages(penalty.size(), rows);
+  for (std::size_t age = rows; age-- > 0;) {
+    schedule.advance([&](std::size_t feature) {
+      penalty[feature] = embedded::TopUpSchedule::ceiling * options.alpha;
+      ages[feature] = age;
+    });
+  }
+  for (std::size_t j = 0; j < penalty.size(); ++j)
+    penalty[j] *= std::pow(options.forgetting, static_cast<double>(ages[j]));
+  return penalty;
 }
 
 }  // namespace fitlet::ridge

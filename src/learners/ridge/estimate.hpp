@@ -97,6 +97,9 @@ struct Estimate {
   /// Zeros, but for a moment.
   std::vector<double> unit_row;
   RidgeReport report;
+  /// With huber, each output's robust scale. It stands for the noise, since bad targets inflate the
+  /// objective.
+  std::vector<double> robust_scales;
 
  private:
   void choose_kernels();
@@ -111,6 +114,9 @@ struct Estimate {
     });
   }
 };
+
+/// What learning `rows` rows in turn makes of a penalty, from that place in the schedule.
+[[nodiscard]] std::vector<double> penalty_after(std::size_t rows, std::vector<double> penalty, embedded::TopUpSchedule schedule, const RidgeOptions& options);
 
 /// Sets a mean that is kept as high + low.
 inline void set_mean(double& high, double& low, double origin, double offset) {

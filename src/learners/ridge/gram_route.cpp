@@ -51,7 +51,7 @@ class GramUpdate {
         means_(n_ + l_) {}
 
   bool solve() {
-    plan_penalty();
+    penalty_ = penalty_after(rows_, estimate_.penalty, estimate_.schedule, estimate_.options);
     if (estimate_.has_factors()) old_root_ = estimate_.information_root();
     inverse_root_ = products_.gather(estimate_.has_factors() ? weights_.data() : nullptr, true);
     if (estimate_.has_factors()) target_squares_ = products_.target_squares();
@@ -112,23 +112,6 @@ class GramUpdate {
   }
 
  private:
-  /// Finds the penalty that learning the rows in turn would have ended with.
-  void plan_penalty() {
-    penalty_ = estimate_.penalty;
-    const double forgetting = estimate_.options.forgetting;
-    if (forgetting == 1.0) return;
-    std::vector<std::size_t> ages(n_, rows_);
-    embedded::TopUpSchedule schedule = estimate_.schedule;
-    for (std::size_t age = rows_; age-- > 0;) {
-      schedule.advance([&](std::size_t feature) {
-        penalty_[feature] = embedded::TopUpSchedule::ceiling * estimate_.options.alpha;
-        ages[feature] = age;
-      });
-    }
-    for (std::size_t j = 0; j < n_; ++j)
-      penalty_[j] *= std::pow(forgetting, static_cast<double>(ages[j]));
-  }
-
   /// The part of the penalty that the old factors do not hold.
   [[nodiscard]] double new_penalty(std::size_t j) const {
     return penalty_[j] - (estimate_.has_factors() ? decay_ * estimate_.penalty[j] : 0.0);

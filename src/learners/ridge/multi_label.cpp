@@ -39,6 +39,7 @@ OnlineRidgeMultiLabel::OnlineRidgeMultiLabel(std::size_t features, std::size_t l
 
 OnlineRidgeMultiLabel::OnlineRidgeMultiLabel(OnlineRidge scores)
     : scores_(std::move(scores)), target_(scores_.outputs()) {
+  ridge::require_fit_for_classes(scores_.options());
   scores_.engine().targets = ridge::TargetKind::signs;
 }
 

@@ -86,12 +86,16 @@ Lineage stamped_lineage(const OnlineRidge& model) {
   }
   // A first row is its own mean, so the filter sees nothing in it.
   if (estimate.weight_sum == 0.0 && weight > 0.0) ridge::require_learnable(estimate, row);
+  const ridge::RowView given{row, y.data(), weight};
+  if (engine.huber) require_valid(y, "y");
+  const ridge::RowView taken = engine.huber ? engine.huber->weigh(estimate, given) : given;
   const ridge::WildRowFilter filter{estimate};
   const bool learned =
       estimate.options.has_window()
-          ? ridge::slide_window(engine, {row, y.data(), weight}, nullptr)
-          : !std::isnan(estimate.learn_row(filter, row, y.data(), weight, nullptr));
+          ? ridge::slide_window(engine, taken, nullptr)
+          : !std::isnan(estimate.learn_row(filter, row, taken.y, taken.weight, nullptr));
   if (!learned) refuse_row(engine, x, y);
+  if (engine.huber) engine.huber->note_learned(engine, given);
   // The first rows leave the most rounding, so this is done ever more seldom.
   if (estimate.report.careful_rows != 0 && estimate.rows_seen > estimate.features() &&
       std::has_single_bit(estimate.rows_seen - estimate.features()) && estimate.has_factors()) {
@@ -266,18 +270,27 @@ OnlineRidge OnlineRidge::widened(std::size_t features, std::span<const std::size
 RidgeSelection OnlineRidge::select(std::size_t count) const {
   ridge::require_selectable(options(), features(), count);
   RidgeSelection selection = engine().with_covariance([&](const Estimate& estimate) {
-    return ridge::select_from_state(estimate, count,
-                                    engine().targets == ridge::TargetKind::indicators);
+    const std::vector<std::size_t> picked = ridge::select_from_state(
+        estimate, count, engine().targets == ridge::TargetKind::indicators);
+    return RidgeSelection{picked, OnlineRidge(ridge::narrowed(engine(), estimate, picked))};
   });
-  if (options().has_window()) selection.model.engine().estimate.rows_seen = engine().window.size();
   selection.model.lineage_ = lineage_;
   return selection;
+}
+
+OnlineRidge OnlineRidge::narrowed(std::span<const std::size_t> features) const {
+  ridge::require_selectable(options(), this->features(), features.size());
+  OnlineRidge result(engine().with_covariance(
+      [&](const Estimate& estimate) { return ridge::narrowed(engine(), estimate, features); }));
+  result.lineage_ = lineage_;
+  return result;
 }
 
 void OnlineRidge::insert_output(std::size_t position) {
   if (position > outputs()) {
     throw InvalidInput(fmt::format("position {} is past the {} outputs", position, outputs()));
   }
+  if (engine().huber) throw InvalidInput("cannot add an output to a model with huber");
   if (engine().dual_window) engine().go_online();
   if (engine().deferred)
     engine().deferred = std::make_shared<ridge::DeferredCovariance>(*engine().deferred, position);
@@ -295,6 +308,7 @@ void OnlineRidge::erase_output(std::size_t position) {
     throw InvalidInput(fmt::format("position {} is past the {} outputs", position, outputs()));
   }
   Engine& model = engine();
+  if (model.huber) throw InvalidInput("cannot remove an output from a model with huber");
   if (model.deferred || model.dual_window) model.go_online();
   model.window.erase_output(position);
   model.estimate.erase_output(position);
@@ -312,7 +326,10 @@ const RidgeOptions& OnlineRidge::options() const { return engine().estimate.opti
 void OnlineRidge::set_n_jobs(int n_jobs) { engine().estimate.set_n_jobs(n_jobs); }
 
 RidgeReport OnlineRidge::report() const { return engine().estimate.report; }
-bool OnlineRidge::holds_training_rows() const { return engine().window.size() > 0; }
+bool OnlineRidge::holds_training_rows() const {
+  const Engine& model = engine();
+  return model.window.size() > 0 || (model.huber && model.huber->holds_rows());
+}
 double OnlineRidge::weight_sum() const { return engine().estimate.weight_sum; }
 double OnlineRidge::largest_input() const { return engine().largest_input; }
 

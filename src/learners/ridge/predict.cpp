@@ -136,6 +136,10 @@ std::vector<double> noise_from(const Estimate& estimate, const PaddedMatrix& inv
 
   std::vector<double> noise(estimate.outputs(), std::numeric_limits<double>::infinity());
   for (std::size_t o = 0; freedom >= 1.0 && o < estimate.outputs(); ++o) {
+    if (!estimate.robust_scales.empty() && estimate.robust_scales[o] > 0.0) {
+      noise[o] = estimate.robust_scales[o];
+      continue;
+    }
     double residual = estimate.arrays.outputs[o].objective;
     for (std::size_t j = 0; j < estimate.features(); ++j) {
       residual -= estimate.penalty[j] * estimate.weights(o)[j] * estimate.weights(o)[j];

@@ -1,10 +1,12 @@
 #include "learners/ridge/select_from_state.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include "learners/ridge/engine.hpp"
+#include "fitlet/error.hpp"
 #include "learners/ridge/equations.hpp"
 #include "linalg/triangular.hpp"
 #include "linalg/vectors.hpp"
@@ -96,23 +98,50 @@ class GreedyBasis {
   std::vector<double> roundings_;
 };
 
+/// Under forgetting, the penalties are topped up in turn, so they depend on the number of features.
+/// This gives the estimate those that it would have if it had learned its rows itself.
+void follow_own_schedule(Estimate& estimate) {
+  const RidgeOptions& options = estimate.options;
+  estimate.seek_schedule();
+  if (options.forgetting == 1.0) return;
+  // Every feature is topped up within this many rows, in which a penalty decays by ceiling^2.
+  const double period = 1.0 - 2.0 * std::log(embedded::TopUpSchedule::ceiling) / std::log(options.forgetting);
+  const auto rows = static_cast<std::uint64_t>(std::min(period, static_cast<double>(estimate.rows_seen)));
+  const std::size_t n = estimate.features();
+  const embedded::TopUpSchedule earlier(static_cast<std::uint32_t>(n), options.forgetting, estimate.rows_seen - rows);
+  const std::vector<double> due = penalty_after(rows, std::vector(n, options.alpha), earlier, options);
+  for (std::size_t j = 0; j < n; ++j) estimate.add_penalty(estimate, j, due[j] - estimate.penalty[j]);
+}
+
 }  // namespace
 
-RidgeSelection select_from_state(const Estimate& estimate, std::size_t count, bool indicators) {
+std::vector<std::size_t> select_from_state(const Estimate& estimate, std::size_t count, bool indicators) {
   GreedyBasis basis(estimate);
   std::vector<std::size_t> features;
-  std::vector<std::size_t> places(estimate.features(), no_place);
   for (std::size_t step = 0; step < count; ++step) {
     features.push_back(basis.best(indicators));
     basis.take(features.back());
-    places[features.back()] = step;
   }
-  Estimate selected(count, estimate.outputs(),
-                    {.alpha = estimate.options.alpha,
-                     .fit_intercept = estimate.options.fit_intercept,
-                     .n_jobs = estimate.options.n_jobs});
-  add_rows_of(selected, estimate, places);
-  return {features, OnlineRidge(Engine(std::move(selected)))};
+  return features;
+}
+
+Engine narrowed(const Engine& engine, const Estimate& estimate, std::span<const std::size_t> features) {
+  std::vector<std::size_t> places(estimate.features(), no_place);
+  for (std::size_t place = 0; place < features.size(); ++place) {
+    if (features[place] >= places.size() || places[features[place]] != no_place) {
+      throw InvalidInput(fmt::format("the features to keep must differ, and be below {}", places.size()));
+    }
+    places[features[place]] = place;
+  }
+  RidgeOptions options = estimate.options;
+  options.window = 0;
+  options.time_window = {};
+  Engine result(Estimate(features.size(), estimate.outputs(), options));
+  add_rows_of(result.estimate, estimate, places);
+  if (estimate.options.has_window()) result.estimate.rows_seen = engine.window.size();
+  follow_own_schedule(result.estimate);
+  if (engine.huber && result.huber) result.huber->restore(engine.huber->residuals(), {}, result.estimate);
+  return result;
 }
 
 }  // namespace fitlet::ridge

@@ -66,6 +66,10 @@ void require_consistent(const RidgeState& state) {
   require(state.options.time_window.span == 0.0 ||
               (kept == 0 ? state.rows_seen == 0 : is_finite(state.kept_times, kept, 2)),
           "times");
+  const std::size_t first = state.first_rows.rows();
+  require(first == 0 || (is_finite(state.first_rows, first, n + l + 1) && first == state.rows_seen), "rows");
+  require(state.residuals.rows() == 0 || (l > 0 && is_finite(state.residuals, state.residuals.rows(), l) && std::ranges::min(state.residuals.values()) >= 0.0), "residuals");
+  require(state.options.huber == 0.0 || state.rows_seen == 0 || !state.diagonal.empty(), "factors");
   require(state.phases.size() == state.options.random_features &&
               (state.phases.empty() || state.phases.size() == n),
           "random features");
@@ -145,6 +149,10 @@ RidgeState state_of(const Engine& engine, bool covariance) {
   }
   state.removals = engine.removals;
   state.largest_input = engine.largest_input;
+  if (engine.huber) {
+    state.residuals = engine.huber->residuals();
+    state.first_rows = engine.huber->first_rows();
+  }
   if (engine.map) {
     state.frequencies = engine.map->frequencies();
     state.phases = engine.map->phases();
@@ -188,6 +196,11 @@ Engine engine_from(const RidgeState& state) {
     raise_peak(engine.guard.peaks[i], state.peaks[i]);
   engine.removals = state.removals;
   engine.largest_input = state.largest_input;
+  if (engine.huber) {
+    KeptRows first(n, l, 0);
+    push_rows(state.first_rows, n, first);
+    engine.huber->restore(state.residuals, first, estimate);
+  }
   if (state.options.has_window()) {
     require(estimate.has_factors() || state.rows_seen == 0, "factors");
     push_rows(state.kept_rows, n, engine.window);

@@ -128,6 +128,14 @@ bool slide_window(Engine& engine, const RowView& row, double* predicted) {
   return true;
 }
 
+void slide_checked_row(Engine& engine, const RowView& row, double* predicted) {
+  if (engine.dual_window) {
+    slide_dual(engine, *engine.dual_window, row, predicted);
+  } else {
+    slide_covariance(engine, engine.estimate, row, predicted);
+  }
+}
+
 void slide_window(Engine& engine, const Batch& batch, Matrix* predictions) {
   Estimate& estimate = engine.estimate;
   require_times(engine, batch.rows());
@@ -152,11 +160,7 @@ void slide_window(Engine& engine, const Batch& batch, Matrix* predictions) {
     batch.visit_rows(0, context, [&](std::size_t row, const double* x, const double* y) {
       context.poll();
       double* const predicted = predictions != nullptr ? predictions->row(row).data() : nullptr;
-      if (engine.dual_window) {
-        slide_dual(engine, *engine.dual_window, {x, y, batch.weight(row)}, predicted);
-      } else {
-        slide_covariance(engine, estimate, {x, y, batch.weight(row)}, predicted);
-      }
+      slide_checked_row(engine, {x, y, batch.weight(row)}, predicted);
     });
   });
 }

@@ -12,6 +12,9 @@ namespace fitlet::ridge {
 /// wild cells.
 bool slide_window(Engine& engine, const RowView& row, double* predicted);
 
+/// For a row that has been checked, and an engine that has its factors or a DualWindow.
+void slide_checked_row(Engine& engine, const RowView& row, double* predicted);
+
 void slide_window(Engine& engine, const Batch& batch, Matrix* predictions);
 
 /// Takes the `count` oldest rows out of a time window, which must keep at least one.
