@@ -99,10 +99,9 @@ void declare_predict(Command& command) {
   Option scores =
       command.flag("--decision", "After the label, print scikit-learn's decision values",
                    arguments->asked.scores);
-  Option probabilities =
-      command.flag("--probability",
-                   "After the label, print each class's probability, in `fitlet info`'s order",
-                   arguments->asked.probabilities);
+  Option probabilities = command.flag(
+      "--probability", "After the label, print each class's probability, in `fitlet info`'s order",
+      arguments->asked.probabilities);
   arguments->data.declare(command, arguments->report.status, false);
   arguments->report.declare(command);
   scores.excludes(with_std).excludes(command.declared("--json"));

@@ -5,23 +5,29 @@ namespace {
 
 Option declare_forgetting(Command& command, RidgeOptions& options, RidgeRecipe* recipe) {
   const auto set = [&options, recipe](const std::string& text) {
-    const std::vector<double> given = text == "auto" ? std::vector<double>() : parse_numbers(text, option_named("forgetting").range);
+    const std::vector<double> given = text == "auto"
+                                          ? std::vector<double>()
+                                          : parse_numbers(text, option_named("forgetting").range);
     if (given.size() == 1) {
       options.forgetting = given.front();
     } else if (recipe != nullptr) {
       recipe->choose_forgetting = true;
       recipe->forgettings = given;
     } else {
-      throw UsageError("a stream takes one value\n  hint: start the model on past rows, with `fitlet ridge DATA --forgetting auto -o MODEL`");
+      throw UsageError(
+          "a stream takes one value\n  hint: start the model on past rows, with `fitlet ridge DATA "
+          "--forgetting auto -o MODEL`");
     }
   };
-  const std::string choice = recipe != nullptr ? "; auto, or a list A,B,C, chooses by prequential error" : "";
+  const std::string choice =
+      recipe != nullptr ? "; auto, or a list A,B,C, chooses by prequential error" : "";
   return command.option("--forgetting", "B", help_of("forgetting") + choice, set).shown_as("1");
 }
 
 }  // namespace
 
-std::vector<RidgeSetting> declare_ridge_options(Command& command, RidgeOptions& options, RidgeRecipe* recipe) {
+std::vector<RidgeSetting> declare_ridge_options(Command& command, RidgeOptions& options,
+                                                RidgeRecipe* recipe) {
   const Option intercept = command.flag("--no-intercept", "Learn no intercept",
                                         [&options] { options.fit_intercept = false; });
   const Option forgetting = declare_forgetting(command, options, recipe);

@@ -21,6 +21,7 @@ RidgeSetting setting_of(Option option) {
 
 /// Declares --no-intercept, --forgetting, --window and --huber, and returns them. Only a command
 /// that gives its `recipe` can choose the forgetting.
-std::vector<RidgeSetting> declare_ridge_options(Command& command, RidgeOptions& options, RidgeRecipe* recipe = nullptr);
+std::vector<RidgeSetting> declare_ridge_options(Command& command, RidgeOptions& options,
+                                                RidgeRecipe* recipe = nullptr);
 
 }  // namespace fitlet::cli

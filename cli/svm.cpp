@@ -99,7 +99,8 @@ void run(SvmArguments& arguments) {
   training.searches = training.searches || search.tune;
   training.check_paths();
   SvmOptions& options = arguments.recipe.options;
-  options.balance_classes = parse_class_weights(arguments.class_weight, arguments.recipe.class_weight);
+  options.balance_classes =
+      parse_class_weights(arguments.class_weight, arguments.recipe.class_weight);
   options.random_state = search.folds.random_state;
   options.n_jobs = training.data.options.n_jobs;
   options.progress = shown_on(training.report.status);

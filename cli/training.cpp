@@ -94,7 +94,8 @@ void TrainingArguments::finish(const Training& training) const {
 }
 
 Option declare_class_weight(Command& command, std::vector<std::string>& items) {
-  return command.list("--class-weight", "A=X,B=Y", help_of("class_weight") + "; or balanced", items);
+  return command.list("--class-weight", "A=X,B=Y", help_of("class_weight") + "; or balanced",
+                      items);
 }
 
 bool parse_class_weights(const std::vector<std::string>& items, NamedWeights& named) {

@@ -16,7 +16,7 @@ namespace fitlet {
 
 /// A ridge model of the kind that the schema's task needs, which has learned nothing.
 [[nodiscard]] Model blank_ridge(const Schema& schema, const RidgeOptions& options,
- const RidgeClassOptions& class_options = {});
+                                const RidgeClassOptions& class_options = {});
 
 /// The model of a regression that has learned just these rows.
 [[nodiscard]] Model fitted_ridge(const Schema& schema, OnlineRidge regression, const Rows& rows);
@@ -35,9 +35,9 @@ void learn_one(Model& model, const Rows& rows, std::size_t row);
 /// Makes each column's fill the weighted mean of the rows learned, also in the gaps among those
 /// rows. The model is then that of one fit on them all. Rows that were read before are out of date.
 ///
-/// Gaps keep their fill with forgetting, a window, huber, class weights or random features, and in a model without its
-/// Ledger. They also do if too few digits would be left; the result is then a warning that says so,
-/// and otherwise empty.
+/// Gaps keep their fill with forgetting, a window, huber, class weights or random features, and in
+/// a model without its Ledger. They also do if too few digits would be left; the result is then a
+/// warning that says so, and otherwise empty.
 std::string refill(Model& model);
 
 /// Leaves the model of the other rows, with nothing that gives these away: it refills the gaps, and

@@ -214,13 +214,13 @@ class OnlineRidge {
                                                  std::span<const double> weights = {});
 
   /// Takes out rows that were learned before, and leaves nothing in the state that gives them away.
-  /// The state cannot prove that they were learned. Throws InvalidInput if the model has forgetting,
-  /// a window or huber, or if the result would keep fewer than about nine digits.
+  /// The state cannot prove that they were learned. Throws InvalidInput if the model has
+  /// forgetting, a window or huber, or if the result would keep fewer than about nine digits.
   void unlearn(const Samples& x, const MatrixView& y, std::span<const double> weights = {});
 
   /// Adds the rows that `other` has learned, counting the penalty once. Throws InvalidInput if the
-  /// models differ in size or options, have forgetting, a window or huber, or hold the same shard: one
-  /// is a copy of the other, at whatever age, or both have merged such copies.
+  /// models differ in size or options, have forgetting, a window or huber, or hold the same shard:
+  /// one is a copy of the other, at whatever age, or both have merged such copies.
   ///
   /// Models that began with the same rows pass for such copies. With `same_start` they are merged
   /// all the same, and those rows count once for each. Only a model that was merged in this way

@@ -22,11 +22,12 @@ using Classification = Shared<OnlineRidgeClassifier>;
 constexpr double largest_value = 1e100;
 
 [[noreturn]] void refuse_value(nb::handle key, nb::handle value) {
-  throw InvalidInput(fmt::format(
-      "x[{}] is {}, expected a finite number up to 1e100\n  hint: {}", nb::repr(key).c_str(),
-      nb::repr(value).c_str(),
-      nb::isinstance<nb::str>(value) ? "encode texts first, as with river.preprocessing.OneHotEncoder"
-                                     : "fill in a missing value, or leave its key out for 0"));
+  throw InvalidInput(
+      fmt::format("x[{}] is {}, expected a finite number up to 1e100\n  hint: {}",
+                  nb::repr(key).c_str(), nb::repr(value).c_str(),
+                  nb::isinstance<nb::str>(value)
+                      ? "encode texts first, as with river.preprocessing.OneHotEncoder"
+                      : "fill in a missing value, or leave its key out for 0"));
 }
 
 /// A dict's values as a row. `places` has the feature of each key that the model knows.
@@ -41,7 +42,8 @@ struct KeyedRow {
       // A key's __eq__ or a value's __float__ could change the dict.
       const nb::object key = nb::borrow(borrowed_key);
       const nb::object value = nb::borrow(borrowed_value);
-      const double number = PyFloat_CheckExact(value.ptr()) ? PyFloat_AS_DOUBLE(value.ptr()) : converted(value);
+      const double number =
+          PyFloat_CheckExact(value.ptr()) ? PyFloat_AS_DOUBLE(value.ptr()) : converted(value);
       if (!(std::fabs(number) <= largest_value)) refuse_value(key, value);
 
       // Rows mostly have the same key objects in the same order, which spares the lookup.
@@ -74,14 +76,17 @@ struct KeyedRow {
 bool learn_amount(Regression& core, const nb::dict& places, nb::handle x, double y, double weight) {
   const KeyedRow row(places, x);
   if (row.has_new_key) return false;
-  core.write_row([&](OnlineRidge& learner) { learner.learn_one(row.values, std::array{y}, weight); });
+  core.write_row(
+      [&](OnlineRidge& learner) { learner.learn_one(row.values, std::array{y}, weight); });
   return true;
 }
 
-bool learn_class(Classification& core, const nb::dict& places, nb::handle x, int label, double weight) {
+bool learn_class(Classification& core, const nb::dict& places, nb::handle x, int label,
+                 double weight) {
   const KeyedRow row(places, x);
   if (row.has_new_key) return false;
-  core.write_row([&](OnlineRidgeClassifier& learner) { learner.learn_one(row.values, label, weight); });
+  core.write_row(
+      [&](OnlineRidgeClassifier& learner) { learner.learn_one(row.values, label, weight); });
   return true;
 }
 
@@ -96,14 +101,18 @@ double predict_amount(const Regression& core, const nb::dict& places, nb::handle
 
 int predict_class(const Classification& core, const nb::dict& places, nb::handle x) {
   const KeyedRow row(places, x);
-  return core.read([&](const OnlineRidgeClassifier& learner) { return learner.predict_one(row.values); });
+  return core.read(
+      [&](const OnlineRidgeClassifier& learner) { return learner.predict_one(row.values); });
 }
 
-nb::dict predict_probabilities(const Classification& core, const nb::dict& places, nb::handle x, const nb::list& labels) {
+nb::dict predict_probabilities(const Classification& core, const nb::dict& places, nb::handle x,
+                               const nb::list& labels) {
   const KeyedRow row(places, x);
-  const Matrix found = core.read([&](const OnlineRidgeClassifier& learner) { return learner.predict_proba_one(row.values); });
+  const Matrix found = core.read(
+      [&](const OnlineRidgeClassifier& learner) { return learner.predict_proba_one(row.values); });
   nb::dict probabilities;
-  for (std::size_t k = 0; k < found.columns(); ++k) probabilities[nb::object(labels[k])] = found(0, k);
+  for (std::size_t k = 0; k < found.columns(); ++k)
+    probabilities[nb::object(labels[k])] = found(0, k);
   return probabilities;
 }
 

@@ -39,13 +39,22 @@ Recipe with_classes(Learner learner, const ClassWeights& class_weight,
   return {std::move(learner)};
 }
 
-Recipe ridge_recipe(const RidgeOptions& options, const ClassWeights& class_weight, bool balance_classes, bool probability) {
-  return with_classes(RidgeRecipe{.options = options, .balance_classes = balance_classes, .probability = probability}, class_weight, std::nullopt);
+Recipe ridge_recipe(const RidgeOptions& options, const ClassWeights& class_weight,
+                    bool balance_classes, bool probability) {
+  return with_classes(
+      RidgeRecipe{
+          .options = options, .balance_classes = balance_classes, .probability = probability},
+      class_weight, std::nullopt);
 }
 
 /// An empty list stands for the default grid.
-Recipe ridge_search_recipe(const RidgeOptions& options, std::vector<double> alphas, const std::optional<std::vector<double>>& forgettings) {
-  return {RidgeRecipe{.options = options, .choose_alpha = true, .alphas = std::move(alphas), .choose_forgetting = forgettings.has_value(), .forgettings = forgettings.value_or(std::vector<double>())}};
+Recipe ridge_search_recipe(const RidgeOptions& options, std::vector<double> alphas,
+                           const std::optional<std::vector<double>>& forgettings) {
+  return {RidgeRecipe{.options = options,
+                      .choose_alpha = true,
+                      .alphas = std::move(alphas),
+                      .choose_forgetting = forgettings.has_value(),
+                      .forgettings = forgettings.value_or(std::vector<double>())}};
 }
 
 Recipe svm_recipe(SvmOptions options, const ClassWeights& class_weight,
@@ -114,8 +123,10 @@ auto on_input(const Work& work) {
 
 void bind_training(nb::module_& module) {
   nb::class_<Recipe>(module, "Recipe")
-      .def_static("ridge", ridge_recipe, "options"_a, "class_weight"_a, "balance_classes"_a, "probability"_a)
-      .def_static("ridge_search", ridge_search_recipe, "options"_a, "alphas"_a, "forgettings"_a.none())
+      .def_static("ridge", ridge_recipe, "options"_a, "class_weight"_a, "balance_classes"_a,
+                  "probability"_a)
+      .def_static("ridge_search", ridge_search_recipe, "options"_a, "alphas"_a,
+                  "forgettings"_a.none())
       .def_static("svm", svm_recipe, "options"_a, "class_weight"_a, "seed"_a.none())
       .def_static("linear", linear_recipe, "options"_a, "class_weight"_a, "seed"_a.none())
       .def_static("fixed_svm",

@@ -159,7 +159,8 @@ nb::class_<Shared<Learner>> bind_learner(nb::module_& module, const char* name) 
              return Self(self.read([&](const Learner& learner) {
                std::vector<std::size_t> places(regression_of(learner).features());
                std::iota(places.begin(), places.end(), 0);
-               return ridge::with_regression(learner, regression_of(learner).widened(features, places));
+               return ridge::with_regression(learner,
+                                             regression_of(learner).widened(features, places));
              }));
            })
       .def("set_n_jobs",
@@ -262,8 +263,11 @@ void bind_classifiers(nb::module_& module) {
   using Self = Shared<Classifier>;
   bind_learner<Classifier, VectorArray<int>>(module, "RidgeClassifier")
       .def("__init__",
-           [](Self* self, std::size_t features, const RidgeOptions& options, bool balance_classes, bool probability) {
-             new (self) Self(Classifier(features, options, {.balance_classes = balance_classes, .probability = probability}));
+           [](Self* self, std::size_t features, const RidgeOptions& options, bool balance_classes,
+              bool probability) {
+             new (self)
+                 Self(Classifier(features, options,
+                                 {.balance_classes = balance_classes, .probability = probability}));
            })
       .def("class_options", reading<Classifier>([](const Classifier& learner) {
              const RidgeClassOptions& options = learner.class_options();
@@ -327,11 +331,15 @@ void bind_searches(nb::module_& module) {
       "x"_a, "y"_a, "alphas"_a.none(), "options"_a, "weights"_a.none());
   module.def(
       "choose_forgetting",
-      [](nb::handle x, const TableArray& y, std::vector<double> forgettings, std::vector<double> alphas, const RidgeOptions& options, const Weights& weights) {
+      [](nb::handle x, const TableArray& y, std::vector<double> forgettings,
+         std::vector<double> alphas, const RidgeOptions& options, const Weights& weights) {
         const Samples rows = samples_of(x);
         const ForgettingGrid grid{std::move(forgettings), std::move(alphas)};
-        ForgettingSearch search = without_gil([&] { return choose_forgetting(rows, view_of(y), grid, options, weights_of(weights)); });
-        return std::tuple(to_numpy(std::move(search.forgettings)), to_numpy(std::move(search.errors)), search.options);
+        ForgettingSearch search = without_gil([&] {
+          return choose_forgetting(rows, view_of(y), grid, options, weights_of(weights));
+        });
+        return std::tuple(to_numpy(std::move(search.forgettings)),
+                          to_numpy(std::move(search.errors)), search.options);
       },
       "x"_a, "y"_a, "forgettings"_a, "alphas"_a, "options"_a, "weights"_a.none());
   module.def("choose_features",

@@ -3,7 +3,6 @@
 from numbers import Integral
 from typing import Any
 
-import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
 
 from fitlet import _core
@@ -43,7 +42,9 @@ def _svm_recipe(svm: BaseSVM | BaseLinear) -> _core.Recipe:
 def recipe_of(estimator: Any) -> _core.Recipe:
     if isinstance(estimator, OnlineRidgeCV):
         alphas = grid_of("alphas", estimator.alphas)
-        return _core.Recipe.ridge_search(options_of(estimator, 1.0), alphas, estimator._forgettings())
+        return _core.Recipe.ridge_search(
+            options_of(estimator, 1.0), alphas, estimator._forgettings()
+        )
     if isinstance(estimator, BaseRidge):
         weights, balance = class_weights_of(getattr(estimator, "class_weight", None))
         by_label = [(to_bytes(label).strip(), weights[label]) for label in weights]

@@ -161,9 +161,12 @@ OnlineRidgeClassifier read_record(std::type_identity<OnlineRidgeClassifier> /*ki
   }
   RidgeCalibration calibration;
   if (options.probability) {
-    calibration = {archive.matrix("ridge.calibration.filters"), archive.number("ridge.calibration.rows"), archive.number("ridge.calibration.weight")};
+    calibration = {archive.matrix("ridge.calibration.filters"),
+                   archive.number("ridge.calibration.rows"),
+                   archive.number("ridge.calibration.weight")};
   }
-  return {read_record(std::type_identity<OnlineRidge>(), archive), labels_in("ridge.classes"), std::move(options), std::move(calibration)};
+  return {read_record(std::type_identity<OnlineRidge>(), archive), labels_in("ridge.classes"),
+          std::move(options), std::move(calibration)};
 }
 
 LearnerShape shape_of(const OnlineRidgeMultiLabel& learner) {

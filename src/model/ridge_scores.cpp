@@ -8,7 +8,8 @@ namespace fitlet::model {
 namespace {
 
 [[noreturn]] void refuse_device(const std::string& option) {
-  throw InvalidInput("a model with " + option + " cannot go on learning on a device\n  hint: export it without its state");
+  throw InvalidInput("a model with " + option +
+                     " cannot go on learning on a device\n  hint: export it without its state");
 }
 
 // With the prior's factors, if the model has learned nothing.
@@ -97,7 +98,9 @@ ScoringForm form_of(const OnlineRidgeClassifier& learner) {
   form.scores = [&learner](const Samples& x) { return learner.decision_function(x); };
   const RidgeClassOptions& options = learner.class_options();
   if (options.weighs_classes() || options.probability) {
-    form.online_state = [&options]() -> RidgeState { refuse_device(options.probability ? "probability" : "class_weight"); };
+    form.online_state = [&options]() -> RidgeState {
+      refuse_device(options.probability ? "probability" : "class_weight");
+    };
   }
   if (options.probability) {
     const Matrix sigmoids = learner.sigmoids();

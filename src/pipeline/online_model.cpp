@@ -29,7 +29,8 @@ void learn_and_record(Model& model, const pipeline::RowRun& run, const auto& lea
 
 }  // namespace
 
-Model blank_ridge(const Schema& schema, const RidgeOptions& options, const RidgeClassOptions& class_options) {
+Model blank_ridge(const Schema& schema, const RidgeOptions& options,
+                  const RidgeClassOptions& class_options) {
   const bool classifies = schema.task == Task::classify;
   OnlineRidge blank(schema.features, classifies ? 0 : schema.outputs, options);
   // Equal numbers under other names are other rows.

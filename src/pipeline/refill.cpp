@@ -75,7 +75,8 @@ void set_fills(Schema& schema, std::span<const double> fills) {
 }  // namespace
 
 bool can_refill(const RidgeOptions& options) {
-  return options.forgetting == 1.0 && !options.has_window() && options.random_features == 0 && options.huber == 0.0;
+  return options.forgetting == 1.0 && !options.has_window() && options.random_features == 0 &&
+         options.huber == 0.0;
 }
 
 std::vector<double> fills_of(const Schema& schema) {

@@ -26,7 +26,8 @@ SelectedModel select(const Model& model, std::size_t count) {
   }
   if (!std::ranges::is_sorted(order)) found.model = found.model.narrowed(order);
   Model& narrow = result.model;
-  pipeline::with_online_learner(narrow, [&](auto& kind) { kind = ridge::with_selection(kind, std::move(found.model)); });
+  pipeline::with_online_learner(
+      narrow, [&](auto& kind) { kind = ridge::with_selection(kind, std::move(found.model)); });
   narrow.schema = data::keep_features(model.schema, kept);
   std::erase_if(narrow.metadata,
                 [](const auto& entry) { return entry.first != model::weight_column_key; });

@@ -55,7 +55,8 @@ void cross_validate(pipeline::Trainer& trainer, const Dataset& data, const Searc
 /// The recipe's ridge, if it can learn without seeing all the rows at once.
 const RidgeRecipe* blockwise_ridge(const Recipe& recipe) {
   const auto* const ridge = std::get_if<RidgeRecipe>(&recipe.learner);
-  const bool needs_all_rows = ridge == nullptr || ridge->choose_alpha || ridge->select != 0 || ridge->choose_forgetting || ridge->has_class_options() ||
+  const bool needs_all_rows = ridge == nullptr || ridge->choose_alpha || ridge->select != 0 ||
+                              ridge->choose_forgetting || ridge->has_class_options() ||
                               recipe.search ||
                               recipe.scale.value_or(Scaling::none) != Scaling::none;
   return needs_all_rows ? nullptr : ridge;

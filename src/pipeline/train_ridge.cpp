@@ -17,9 +17,11 @@ namespace {
 
 std::vector<int> labels_in(const Matrix& y) { return {y.values().begin(), y.values().end()}; }
 
-RidgeClassOptions class_options_of(const RidgeRecipe& recipe, const Schema& schema, const Rows& rows) {
+RidgeClassOptions class_options_of(const RidgeRecipe& recipe, const Schema& schema,
+                                   const Rows& rows) {
   if (!recipe.has_class_options()) return {};
-  RidgeClassOptions options{.balance_classes = recipe.balance_classes, .probability = recipe.probability};
+  RidgeClassOptions options{.balance_classes = recipe.balance_classes,
+                            .probability = recipe.probability};
   std::map<double, double> by_place;
   weigh_named_classes(recipe.class_weight, schema, by_place);
   for (const auto& [place, weight] : by_place) options.class_weight[class_of(place)] = weight;
@@ -27,9 +29,11 @@ RidgeClassOptions class_options_of(const RidgeRecipe& recipe, const Schema& sche
 }
 
 /// The rows' weights in the errors that a choice is made by.
-std::vector<double> weights_in_errors(const RidgeRecipe& recipe, const Schema& schema, const Rows& rows) {
+std::vector<double> weights_in_errors(const RidgeRecipe& recipe, const Schema& schema,
+                                      const Rows& rows) {
   const RidgeClassOptions options = class_options_of(recipe, schema, rows);
-  return options.weighs_classes() ? options.row_weights(labels_in(rows.y), rows.weights) : rows.weights;
+  return options.weighs_classes() ? options.row_weights(labels_in(rows.y), rows.weights)
+                                  : rows.weights;
 }
 
 /// The regression that the task comes down to.
@@ -62,7 +66,8 @@ bool chooses_in_order(const RidgeRecipe& recipe) {
 }
 
 /// The recipe with the forgetting and the alpha of least prequential error.
-RidgeRecipe with_choices_made(RidgeRecipe recipe, const Schema& schema, const Rows& rows, TrainingReport& report) {
+RidgeRecipe with_choices_made(RidgeRecipe recipe, const Schema& schema, const Rows& rows,
+                              TrainingReport& report) {
   if (!chooses_in_order(recipe)) return recipe;
   const ForgettingGrid grid{
       recipe.choose_forgetting ? recipe.forgettings : std::vector{recipe.options.forgetting},
@@ -71,7 +76,8 @@ RidgeRecipe with_choices_made(RidgeRecipe recipe, const Schema& schema, const Ro
   ForgettingSearch found =
       schema.task == Task::classify
           ? choose_forgetting(rows.x, labels_in(rows.y), grid, recipe.options, weights)
-          : choose_forgetting(rows.x, numeric_targets(schema.task, rows.y), grid, recipe.options, weights);
+          : choose_forgetting(rows.x, numeric_targets(schema.task, rows.y), grid, recipe.options,
+                              weights);
   recipe.options = found.options;
   recipe.choose_alpha = recipe.choose_forgetting = false;
   // The model's own facts leave out a forgetting of 1.
@@ -98,7 +104,8 @@ RidgeFit fit_all_features(RidgeRecipe recipe, const Schema& schema, const Rows& 
 /// Alpha, if it is to be chosen, is chosen before the features and again after.
 RidgeFit fit_selected_features(const RidgeRecipe& recipe, const Schema& schema, const Rows& rows) {
   if (!weights_in_errors(recipe, schema, rows).empty()) {
-    throw InvalidInput("selection by leave-one-out takes no row weights and no " + spelled("class_weight"));
+    throw InvalidInput("selection by leave-one-out takes no row weights and no " +
+                       spelled("class_weight"));
   }
   RidgeOptions options = recipe.options;
   if (recipe.choose_alpha) options.alpha = search_alpha(recipe, schema, rows).model.options().alpha;
@@ -173,7 +180,8 @@ class RidgeTrainer final : public Trainer {
 
 void require_valid_recipe(const RidgeRecipe& learner, const Recipe& recipe) {
   ridge::require_valid_options(learner.options);
-  if (learner.select != 0) ridge::require_all_rows_count({.huber = learner.options.huber}, "choose features for");
+  if (learner.select != 0)
+    ridge::require_all_rows_count({.huber = learner.options.huber}, "choose features for");
   if (learner.choose_forgetting && learner.options.has_window()) {
     throw InvalidOption("forgetting and a window are two ways to drop old rows; choose one");
   }
@@ -200,7 +208,8 @@ std::unique_ptr<Trainer> make_trainer(const RidgeRecipe& learner, const Recipe& 
                                       const Dataset& data) {
   if (data.schema.task == Task::outliers) throw InvalidOption("ridge needs a target");
   if (learner.has_class_options() && data.schema.task != Task::classify) {
-    throw InvalidOption(spelled(learner.probability ? "probability" : "class_weight") + " is for classification with one class a row");
+    throw InvalidOption(spelled(learner.probability ? "probability" : "class_weight") +
+                        " is for classification with one class a row");
   }
   if (data.schema.task != Task::regress) ridge::require_fit_for_classes(learner.options);
   return std::make_unique<RidgeTrainer>(learner, recipe.scale.value_or(Scaling::none), data.schema);

@@ -46,7 +46,8 @@ class Unlearning {
       if (!needs_ledger(model_.schema)) return;
       refuse_unlearning(
           "the model has no record of which cells were missing, so its fills would give the rows "
-          "away (fitlet 0.1.0 kept none, nor does a model with class_weight, and some merges lose it)");
+          "away (fitlet 0.1.0 kept none, nor does a model with class_weight, and some merges lose "
+          "it)");
     }
     Ledger less = pipeline::blank_ledger(model_.schema, ridge_options_of(model_)).value();
     pipeline::record(less, model_.schema, pipeline::RowRun(rows));

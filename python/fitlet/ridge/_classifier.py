@@ -117,7 +117,9 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
         if self.class_weight is None and not self._multi_label:
             weights = self._ridge.class_options()[0]
             places = self._place_of
-            self.class_weight = {k: weights[places[k]] for k in places if places[k] in weights} or None
+            self.class_weight = {
+                k: weights[places[k]] for k in places if places[k] in weights
+            } or None
 
     def _learning(self) -> Any:
         if self._options_changed:
@@ -126,7 +128,8 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
                 ({}, False, False) if self._multi_label else self._fitted().class_options()
             )
             same_weights = balance == balanced and (
-                balanced or all(given.get(k, 1) == weights.get(at, 1) for k, at in self._place_of.items())
+                balanced
+                or all(given.get(k, 1) == weights.get(at, 1) for k, at in self._place_of.items())
             )
             if not same_weights or probability != self.probability:
                 raise ValueError(
@@ -137,7 +140,9 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
 
     def _new_core(self, features: int, options: _core.RidgeOptions) -> _core.RidgeClassifier:
         _, balance = _inputs.class_weights_of(self.class_weight)
-        return _core.RidgeClassifier(features, options, balance, flag("probability", self.probability))
+        return _core.RidgeClassifier(
+            features, options, balance, flag("probability", self.probability)
+        )
 
     def _weigh_classes(self, ridge: Any, classes: NDArray[Any], all_there: bool) -> None:
         """Tell a core the weights of its classes. With `all_there`, no others are to be expected."""
@@ -206,7 +211,9 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
         if block.y.ndim == 2 and block.y.shape[1] > 1:
             if self.class_weight is not None or self.probability:
                 name = "probability" if self.probability else "class_weight"
-                raise ValueError(f"{name} is for classification with one class a row, but y has {block.y.shape[1]} columns")
+                raise ValueError(
+                    f"{name} is for classification with one class a row, but y has {block.y.shape[1]} columns"
+                )
             ridge = _core.RidgeMultiLabel(block.features, block.y.shape[1], self._options())
         else:
             ridge = self._new_core(block.features, self._options())

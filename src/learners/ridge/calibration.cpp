@@ -49,7 +49,8 @@ struct Filter {
     const double margin = (positive ? 1.0 : -1.0) * (slope * score + shift);
     const double tail = std::exp(-std::fabs(margin));
     const double miss = (margin > 0.0 ? tail : 1.0) / (1.0 + tail);
-    recent_loss = loss_decay * recent_loss + weight * (std::max(-margin, 0.0) + std::log(1.0 + tail));
+    recent_loss =
+        loss_decay * recent_loss + weight * (std::max(-margin, 0.0) + std::log(1.0 + tail));
 
     if (slope_variance < largest_variance) slope_variance += drift;
     if (shift_variance < largest_variance) shift_variance += drift;
@@ -88,7 +89,8 @@ double score_of(std::span<const double> fits, double sum, std::size_t position) 
 }
 
 /// Platt's sigmoid, with the covariance that these rows leave it. The positive ones come first.
-Filter fit_filter(std::span<const double> scores, std::span<const double> weights, std::size_t positives) {
+Filter fit_filter(std::span<const double> scores, std::span<const double> weights,
+                  std::size_t positives) {
   const learners::Sigmoid sigmoid = learners::fit_sigmoid(scores, weights, positives);
   const Filter prior;
   double by_slope = 1.0 / prior.slope_variance;
@@ -102,7 +104,8 @@ Filter fit_filter(std::span<const double> scores, std::span<const double> weight
     by_shift += curvature;
   }
   const double determinant = by_slope * by_shift - by_both * by_both;
-  return {-sigmoid.a, -sigmoid.b, by_shift / determinant, -by_both / determinant, by_slope / determinant};
+  return {-sigmoid.a, -sigmoid.b, by_shift / determinant, -by_both / determinant,
+          by_slope / determinant};
 }
 
 }  // namespace
@@ -130,7 +133,8 @@ void insert_class(RidgeCalibration& calibration, std::size_t position) {
   std::rotate(filters.row(position).data(), filters.row(last - 1).data(), filters.row(last).data());
 }
 
-void calibrate(RidgeCalibration& calibration, std::span<const double> fits, std::size_t position, double weight) {
+void calibrate(RidgeCalibration& calibration, std::span<const double> fits, std::size_t position,
+               double weight) {
   if (weight == 0.0) return;
   calibration.rows = loss_decay * calibration.rows + 1.0;
   calibration.weight = loss_decay * calibration.weight + weight;
@@ -145,7 +149,8 @@ void calibrate(RidgeCalibration& calibration, std::span<const double> fits, std:
   }
 }
 
-RidgeCalibration fit_calibration(const Matrix& fits, std::span<const std::size_t> positions, std::span<const double> weights) {
+RidgeCalibration fit_calibration(const Matrix& fits, std::span<const std::size_t> positions,
+                                 std::span<const double> weights) {
   const auto weight_of = [&](std::size_t row) { return weights.empty() ? 1.0 : weights[row]; };
   std::vector<std::size_t> rows;
   std::vector<double> sums(fits.rows());
@@ -165,7 +170,8 @@ RidgeCalibration fit_calibration(const Matrix& fits, std::span<const std::size_t
   std::vector<double> relative_weights(rows.size());
   for (std::size_t k = 0; k <= fits.columns(); ++k) {
     context.poll();
-    const auto negatives = std::ranges::partition(rows, [&](std::size_t row) { return positions[row] == k; });
+    const auto negatives =
+        std::ranges::partition(rows, [&](std::size_t row) { return positions[row] == k; });
     for (std::size_t i = 0; i < rows.size(); ++i) {
       scores[i] = score_of(fits.row(rows[i]), sums[rows[i]], k);
       relative_weights[i] = weight_of(rows[i]) / mean_weight;
@@ -180,7 +186,8 @@ RidgeCalibration fit_calibration(const Matrix& fits, std::span<const std::size_t
 Matrix sigmoids_of(const RidgeCalibration& calibration) {
   Matrix sigmoids(2, calibration.filters.rows() - 1);
   for (std::size_t k = 0; k < sigmoids.columns(); ++k) {
-    const Filter best = std::ranges::min(filters_in(calibration.filters.row(k)), {}, &Filter::recent_loss);
+    const Filter best =
+        std::ranges::min(filters_in(calibration.filters.row(k)), {}, &Filter::recent_loss);
     sigmoids(0, k) = -best.slope;
     sigmoids(1, k) = -best.shift;
   }

@@ -22,7 +22,8 @@ std::vector<double> default_forgettings(std::size_t rows) {
   std::vector<double> factors;
   for (std::size_t decade = 1; decade < rows; decade *= 10) {
     for (const std::size_t memory : {2 * decade, 5 * decade, 10 * decade}) {
-      if (memory < rows) factors.push_back(static_cast<double>(memory - 1) / static_cast<double>(memory));
+      if (memory < rows)
+        factors.push_back(static_cast<double>(memory - 1) / static_cast<double>(memory));
     }
   }
   factors.push_back(1.0);
@@ -34,8 +35,12 @@ std::vector<double> default_forgettings(std::size_t rows) {
 class ErrorTable {
  public:
   ErrorTable(const ForgettingGrid& grid, const RidgeOptions& options, const ErrorOf& error_of)
-      : grid_(grid), options_(options), error_of_(error_of), errors_(grid.alphas.size() * width(), untried) {
-    for (std::size_t pair = 0; pair < size(); ++pair) ridge::require_valid_options(options_at(pair));
+      : grid_(grid),
+        options_(options),
+        error_of_(error_of),
+        errors_(grid.alphas.size() * width(), untried) {
+    for (std::size_t pair = 0; pair < size(); ++pair)
+      ridge::require_valid_options(options_at(pair));
   }
 
   [[nodiscard]] std::size_t size() const { return errors_.size(); }
@@ -43,21 +48,26 @@ class ErrorTable {
 
   /// Tries `count` pairs, from `first` and `stride` apart.
   void try_pairs(std::size_t first, std::size_t stride, std::size_t count) {
-    runtime::parallel_for(count, runtime::Context(options_.n_jobs), [&](std::size_t index, std::size_t) {
-      const std::size_t pair = first + index * stride;
-      if (std::isnan(errors_[pair])) errors_[pair] = std::fmin(error_of_(options_at(pair)), HUGE_VAL);
-    });
+    runtime::parallel_for(count, runtime::Context(options_.n_jobs),
+                          [&](std::size_t index, std::size_t) {
+                            const std::size_t pair = first + index * stride;
+                            if (std::isnan(errors_[pair]))
+                              errors_[pair] = std::fmin(error_of_(options_at(pair)), HUGE_VAL);
+                          });
   }
 
   /// The first pair of least error among those tried.
   [[nodiscard]] std::size_t best() const {
-    const auto rank = [](double error) { return std::pair(std::isnan(error), std::fmin(error, HUGE_VAL)); };
+    const auto rank = [](double error) {
+      return std::pair(std::isnan(error), std::fmin(error, HUGE_VAL));
+    };
     return static_cast<std::size_t>(std::ranges::min_element(errors_, {}, rank) - errors_.begin());
   }
 
   [[nodiscard]] ForgettingSearch result() const {
     const std::size_t pair = best();
-    if (!std::isfinite(errors_[pair])) throw InvalidInput("the prequential errors overflow; rescale the data");
+    if (!std::isfinite(errors_[pair]))
+      throw InvalidInput("the prequential errors overflow; rescale the data");
     const auto row = std::span(errors_).subspan(pair - pair % width(), width());
     return {options_at(pair), grid_.forgettings, {row.begin(), row.end()}};
   }
@@ -79,7 +89,8 @@ class ErrorTable {
   std::vector<double> errors_;
 };
 
-ForgettingSearch search(std::size_t rows, ForgettingGrid grid, const RidgeOptions& options, const ErrorOf& error_of) {
+ForgettingSearch search(std::size_t rows, ForgettingGrid grid, const RidgeOptions& options,
+                        const ErrorOf& error_of) {
   if (grid.forgettings.empty()) grid.forgettings = default_forgettings(rows);
   const bool in_turn = grid.alphas.empty();
   if (in_turn) grid.alphas = {1.0, 10.0, 0.1, 100.0, 0.01, 1e3, 1e-3, 1e4, 1e-4, 1e5, 1e-5, 1e-6};
@@ -103,7 +114,9 @@ std::vector<double> shares_of(std::size_t rows, std::span<const double> weights)
   if (first != shares.end()) *first = 0.0;
   const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
   if (total == 0.0) {
-    throw InvalidInput("the prequential error needs two rows or more whose weight is not zero, got 1 sample or none");
+    throw InvalidInput(
+        "the prequential error needs two rows or more whose weight is not zero, got 1 sample or "
+        "none");
   }
   for (double& share : shares) share /= total;
   return shares;
@@ -128,13 +141,17 @@ std::vector<double> largest_errors(const MatrixView& y) {
 
 }  // namespace
 
-ForgettingSearch choose_forgetting(const Samples& x, const MatrixView& y, const ForgettingGrid& grid, const RidgeOptions& options, std::span<const double> weights) {
+ForgettingSearch choose_forgetting(const Samples& x, const MatrixView& y,
+                                   const ForgettingGrid& grid, const RidgeOptions& options,
+                                   std::span<const double> weights) {
   if (y.columns() == 0) throw InvalidInput("y has no outputs");
   linalg::require_valid_values(y, "y");
   const std::vector<double> shares = shares_of(y.rows(), weights);
-  const std::vector<double> bounds = options.huber != 0.0 ? largest_errors(y) : std::vector<double>();
+  const std::vector<double> bounds =
+      options.huber != 0.0 ? largest_errors(y) : std::vector<double>();
   return search(y.rows(), grid, options, [&](const RidgeOptions& candidate) {
-    const Matrix predicted = OnlineRidge(x.columns(), y.columns(), candidate).prequential(x, y, weights);
+    const Matrix predicted =
+        OnlineRidge(x.columns(), y.columns(), candidate).prequential(x, y, weights);
     double error = 0.0;
     for (std::size_t row = 0; row < y.rows(); ++row) {
       for (std::size_t o = 0; shares[row] > 0.0 && o < y.columns(); ++o) {
@@ -146,10 +163,13 @@ ForgettingSearch choose_forgetting(const Samples& x, const MatrixView& y, const 
   });
 }
 
-ForgettingSearch choose_forgetting(const Samples& x, std::span<const int> labels, const ForgettingGrid& grid, const RidgeOptions& options, std::span<const double> weights) {
+ForgettingSearch choose_forgetting(const Samples& x, std::span<const int> labels,
+                                   const ForgettingGrid& grid, const RidgeOptions& options,
+                                   std::span<const double> weights) {
   const std::vector<double> shares = shares_of(labels.size(), weights);
   return search(labels.size(), grid, options, [&](const RidgeOptions& candidate) {
-    const std::vector<int> predicted = OnlineRidgeClassifier(x.columns(), candidate).prequential(x, labels, weights);
+    const std::vector<int> predicted =
+        OnlineRidgeClassifier(x.columns(), candidate).prequential(x, labels, weights);
     double error = 0.0;
     for (std::size_t row = 0; row < labels.size(); ++row) {
       if (predicted[row] != labels[row]) error += shares[row];

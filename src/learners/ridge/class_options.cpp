@@ -18,7 +18,8 @@ double RidgeClassOptions::weight_of(int label) const {
   return given != class_weight.end() ? given->second : 1.0;
 }
 
-std::vector<double> RidgeClassOptions::row_weights(std::span<const int> labels, std::span<const double> weights) const {
+std::vector<double> RidgeClassOptions::row_weights(std::span<const int> labels,
+                                                   std::span<const double> weights) const {
   learners::require_valid_weights(weights, labels.size());
   std::vector<double> products(labels.size());
   for (std::size_t row = 0; row < labels.size(); ++row)
@@ -26,7 +27,8 @@ std::vector<double> RidgeClassOptions::row_weights(std::span<const int> labels, 
   return products;
 }
 
-RidgeClassOptions RidgeClassOptions::resolved(std::span<const int> labels, std::span<const double> weights) const {
+RidgeClassOptions RidgeClassOptions::resolved(std::span<const int> labels,
+                                              std::span<const double> weights) const {
   if (!balance_classes) return *this;
   learners::require_valid_weights(weights, labels.size());
   RidgeClassOptions options{.balance_classes = true, .probability = probability};

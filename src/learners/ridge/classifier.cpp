@@ -73,29 +73,40 @@ int winner(const std::vector<int>& classes, std::span<const double> fits) {
 }
 
 /// The weights for the regression on the indicators, in `storage` if they are not the rows' own.
-std::span<const double> weights_for(const RidgeClassOptions& options, std::span<const int> labels, std::span<const double> weights, std::vector<double>& storage) {
+std::span<const double> weights_for(const RidgeClassOptions& options, std::span<const int> labels,
+                                    std::span<const double> weights, std::vector<double>& storage) {
   if (!options.weighs_classes()) return weights;
   return storage = options.row_weights(labels, weights);
 }
 
 void require_no_probability(const RidgeClassOptions& options, std::string_view action) {
   if (!options.probability) return;
-  throw InvalidInput(fmt::format("cannot {} a model with {}: its calibration depends on the order of its rows", action, spelled("probability", "true")));
+  throw InvalidInput(
+      fmt::format("cannot {} a model with {}: its calibration depends on the order of its rows",
+                  action, spelled("probability", "true")));
 }
 
 }  // namespace
 
-OnlineRidgeClassifier::OnlineRidgeClassifier(std::size_t features, const RidgeOptions& options, RidgeClassOptions class_options)
+OnlineRidgeClassifier::OnlineRidgeClassifier(std::size_t features, const RidgeOptions& options,
+                                             RidgeClassOptions class_options)
     : OnlineRidgeClassifier(OnlineRidge(features, 0, options), {}, std::move(class_options)) {}
 
-OnlineRidgeClassifier::OnlineRidgeClassifier(OnlineRidge indicators, std::vector<int> classes, RidgeClassOptions class_options, RidgeCalibration calibration)
-    : indicators_(std::move(indicators)), classes_(std::move(classes)), class_options_(std::move(class_options)), calibration_(std::move(calibration)), target_(classes_.size()) {
+OnlineRidgeClassifier::OnlineRidgeClassifier(OnlineRidge indicators, std::vector<int> classes,
+                                             RidgeClassOptions class_options,
+                                             RidgeCalibration calibration)
+    : indicators_(std::move(indicators)),
+      classes_(std::move(classes)),
+      class_options_(std::move(class_options)),
+      calibration_(std::move(calibration)),
+      target_(classes_.size()) {
   if (classes_.size() != indicators_.outputs() || classes_.size() > most_classes ||
       std::ranges::adjacent_find(classes_, std::greater_equal<>()) != classes_.end()) {
     throw InvalidInput("a classifier needs one class for each output, in increasing order");
   }
   ridge::require_fit_for_classes(indicators_.options());
-  for (const auto& [label, weight] : class_options_.class_weight) require_in_range("class_weight", weight);
+  for (const auto& [label, weight] : class_options_.class_weight)
+    require_in_range("class_weight", weight);
   if (class_options_.probability) {
     if (calibration_.filters.rows() == 0) calibration_ = ridge::blank_calibration(classes_.size());
     ridge::require_valid_calibration(calibration_, classes_.size());
@@ -164,35 +175,45 @@ void OnlineRidgeClassifier::partial_fit(const Samples& x, std::span<const int> l
       return;
     }
     std::vector<double> storage;
-    model.indicators_.partial_fit(x, Indicators(model.classes_, labels).view(), weights_for(class_options_, labels, weights, storage));
+    model.indicators_.partial_fit(x, Indicators(model.classes_, labels).view(),
+                                  weights_for(class_options_, labels, weights, storage));
   });
 }
 
-Matrix OnlineRidgeClassifier::learn_in_turn(const Samples& x, std::span<const int> labels, std::span<const double> weights) {
+Matrix OnlineRidgeClassifier::learn_in_turn(const Samples& x, std::span<const int> labels,
+                                            std::span<const double> weights) {
   std::vector<double> storage;
-  Matrix fits = indicators_.prequential(x, Indicators(classes_, labels).view(), weights_for(class_options_, labels, weights, storage));
+  Matrix fits = indicators_.prequential(x, Indicators(classes_, labels).view(),
+                                        weights_for(class_options_, labels, weights, storage));
   for (std::size_t row = 0; class_options_.probability && row < labels.size(); ++row) {
-    ridge::calibrate(calibration_, fits.row(row), position_of(classes_, labels[row]), weights.empty() ? 1.0 : weights[row]);
+    ridge::calibrate(calibration_, fits.row(row), position_of(classes_, labels[row]),
+                     weights.empty() ? 1.0 : weights[row]);
   }
   return fits;
 }
 
-void OnlineRidgeClassifier::calibrate_on_folds(const Samples& x, std::span<const int> labels, std::span<const double> weights) {
-  const std::size_t counted = labels.size() - static_cast<std::size_t>(std::ranges::count(weights, 0.0));
+void OnlineRidgeClassifier::calibrate_on_folds(const Samples& x, std::span<const int> labels,
+                                               std::span<const double> weights) {
+  const std::size_t counted =
+      labels.size() - static_cast<std::size_t>(std::ranges::count(weights, 0.0));
   if (counted < 2) return;
   const Indicators targets(classes_, labels);
   const std::vector<double> weighted = class_options_.row_weights(labels, weights);
   Matrix fits(labels.size(), classes_.size());
-  for (const Fold& fold : make_folds(std::vector<double>(labels.begin(), labels.end()), {.count = std::min(counted, learners::probability_folds)}, weights)) {
+  for (const Fold& fold :
+       make_folds(std::vector<double>(labels.begin(), labels.end()),
+                  {.count = std::min(counted, learners::probability_folds)}, weights)) {
     std::vector<double> kept = weighted;
     for (const std::uint32_t row : fold.test) kept[row] = 0.0;
     OnlineRidge part(indicators_.engine().blank());
     part.fit(x, targets.view(), kept);
     const Matrix held_out = part.predict(linalg::select_rows(x, fold.test));
-    for (std::size_t i = 0; i < fold.test.size(); ++i) std::ranges::copy(held_out.row(i), fits.row(fold.test[i]).begin());
+    for (std::size_t i = 0; i < fold.test.size(); ++i)
+      std::ranges::copy(held_out.row(i), fits.row(fold.test[i]).begin());
   }
   std::vector<std::size_t> positions(labels.size());
-  std::ranges::transform(labels, positions.begin(), [&](int label) { return position_of(classes_, label); });
+  std::ranges::transform(labels, positions.begin(),
+                         [&](int label) { return position_of(classes_, label); });
   calibration_ = ridge::fit_calibration(fits, positions, weights);
 }
 
@@ -203,13 +224,15 @@ void OnlineRidgeClassifier::fit(const Samples& x, std::span<const int> labels,
   OnlineRidge fresh(ridge::Engine(
       ridge::Estimate(old.estimate.features(), classes.size(), old.estimate.options), old.map));
   fresh.set_lineage(indicators_.lineage());
-  OnlineRidgeClassifier model(std::move(fresh), std::move(classes), class_options_.resolved(labels, weights));
+  OnlineRidgeClassifier model(std::move(fresh), std::move(classes),
+                              class_options_.resolved(labels, weights));
   if (class_options_.probability && ridge::weighs_by_age(old.estimate.options)) {
     model.indicators_.set_lineage(indicators_.lineage().restarted());
     model.learn_in_turn(x, labels, weights);
   } else {
     std::vector<double> storage;
-    model.indicators_.fit(x, Indicators(model.classes_, labels).view(), weights_for(model.class_options_, labels, weights, storage));
+    model.indicators_.fit(x, Indicators(model.classes_, labels).view(),
+                          weights_for(model.class_options_, labels, weights, storage));
     if (class_options_.probability) model.calibrate_on_folds(x, labels, weights);
   }
   *this = std::move(model);
@@ -241,7 +264,8 @@ void OnlineRidgeClassifier::unlearn(const Samples& x, std::span<const int> label
   }
   const double weight_before = indicators_.weight_sum();
   std::vector<double> storage;
-  indicators_.unlearn(x, Indicators(classes_, labels).view(), weights_for(class_options_, labels, weights, storage));
+  indicators_.unlearn(x, Indicators(classes_, labels).view(),
+                      weights_for(class_options_, labels, weights, storage));
 
   // A class is gone if what is left of its weight is rounding: this fraction of all the rows'
   // weight. With less, a long stream's rounding would keep it; with more, light rows would be lost.
@@ -268,9 +292,12 @@ void OnlineRidgeClassifier::merge(const OnlineRidgeClassifier& other, bool same_
   std::map<int, double> class_weight = class_options_.class_weight;
   for (const int label : other.classes_) {
     const double weight = other.class_options_.weight_of(label);
-    const bool settled = class_weight.contains(label) || (indicators_.rows_seen() > 0 && std::ranges::binary_search(classes_, label));
+    const bool settled =
+        class_weight.contains(label) ||
+        (indicators_.rows_seen() > 0 && std::ranges::binary_search(classes_, label));
     if (settled && class_options_.weight_of(label) != weight) {
-      throw InvalidInput(fmt::format("cannot merge models that differ in class_weight: {} and {}", class_options_.weight_of(label), weight));
+      throw InvalidInput(fmt::format("cannot merge models that differ in class_weight: {} and {}",
+                                     class_options_.weight_of(label), weight));
     }
     if (other.class_options_.class_weight.contains(label)) class_weight[label] = weight;
   }
@@ -306,9 +333,11 @@ OnlineRidgeClassifier OnlineRidgeClassifier::relabelled(std::span<const int> lab
     move_column(old.factor, n + from, state.factor, n + to);
     move_column(old.sums, from, state.sums, to);
     if (!old.peaks.empty()) state.peaks[n + to] = old.peaks[n + from];
-    if (options.probability) std::ranges::copy(calibration_.filters.row(from), calibration.filters.row(to).begin());
+    if (options.probability)
+      std::ranges::copy(calibration_.filters.row(from), calibration.filters.row(to).begin());
     options.class_weight.erase(labels[from]);
-    if (class_options_.class_weight.contains(classes_[from])) options.class_weight[labels[from]] = class_options_.weight_of(classes_[from]);
+    if (class_options_.class_weight.contains(classes_[from]))
+      options.class_weight[labels[from]] = class_options_.weight_of(classes_[from]);
   }
   return {OnlineRidge(state), classes, std::move(options), std::move(calibration)};
 }
@@ -339,7 +368,8 @@ Matrix OnlineRidgeClassifier::decision_function(const Samples& x) const {
 
 Matrix OnlineRidgeClassifier::sigmoids() const {
   if (!class_options_.probability) {
-    throw InvalidInput("this model has no probabilities; train it with " + spelled("probability", "true"));
+    throw InvalidInput("this model has no probabilities; train it with " +
+                       spelled("probability", "true"));
   }
   return ridge::sigmoids_of(calibration_);
 }

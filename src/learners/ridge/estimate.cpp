@@ -141,7 +141,8 @@ void Estimate::seek_schedule() {
   }
 }
 
-std::vector<double> penalty_after(std::size_t rows, std::vector<double> penalty, embedded::TopUpSchedule schedule, const RidgeOptions& options) {
+std::vector<double> penalty_after(std::size_t rows, std::vector<double> penalty,
+                                  embedded::TopUpSchedule schedule, const RidgeOptions& options) {
   if (options.forgetting == 1.0) return penalty;
   std::vector<std::size_t> ages(penalty.size(), rows);
   for (std::size_t age = rows; age-- > 0;) {

@@ -116,7 +116,9 @@ struct Estimate {
 };
 
 /// What learning `rows` rows in turn makes of a penalty, from that place in the schedule.
-[[nodiscard]] std::vector<double> penalty_after(std::size_t rows, std::vector<double> penalty, embedded::TopUpSchedule schedule, const RidgeOptions& options);
+[[nodiscard]] std::vector<double> penalty_after(std::size_t rows, std::vector<double> penalty,
+                                                embedded::TopUpSchedule schedule,
+                                                const RidgeOptions& options);
 
 /// Sets a mean that is kept as high + low.
 inline void set_mean(double& high, double& low, double origin, double offset) {

@@ -164,7 +164,8 @@ void Huber::relearn_first_rows(Engine& engine) {
   for (int round = 0; round < rounds; ++round) {
     KeptRows weighed(n, l, first_rows_.size());
     for (std::size_t age = 0; age < first_rows_.size(); ++age) {
-      weighed.push(moderated(first_rows_.at(age), predicted.row(age).data(), estimate.options.huber));
+      weighed.push(
+          moderated(first_rows_.at(age), predicted.row(age).data(), estimate.options.huber));
     }
     estimate = Estimate(n, l, estimate.options);
     engine.window = KeptRows(n, l, estimate.options.window);
@@ -207,7 +208,8 @@ void learn_robustly(Engine& engine, const Batch& batch, Matrix* predictions) {
       context.poll();
       const RowView given{x, y, batch.weight(row)};
       const RowView taken = huber.weigh(estimate, given);
-      if (predictions != nullptr) std::ranges::copy(huber.predicted(), predictions->row(row).begin());
+      if (predictions != nullptr)
+        std::ranges::copy(huber.predicted(), predictions->row(row).begin());
       if (estimate.options.window != 0) {
         slide_checked_row(engine, taken, nullptr);
       } else {
@@ -215,7 +217,8 @@ void learn_robustly(Engine& engine, const Batch& batch, Matrix* predictions) {
       }
       huber.note_learned(engine, given);
     });
-    if (batch.rows() > estimate.features() && estimate.has_factors()) project_out_null_vectors(estimate);
+    if (batch.rows() > estimate.features() && estimate.has_factors())
+      project_out_null_vectors(estimate);
     estimate.report.route = RidgeRoute::row_by_row;
   });
 }

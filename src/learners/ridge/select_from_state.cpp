@@ -105,17 +105,23 @@ void follow_own_schedule(Estimate& estimate) {
   estimate.seek_schedule();
   if (options.forgetting == 1.0) return;
   // Every feature is topped up within this many rows, in which a penalty decays by ceiling^2.
-  const double period = 1.0 - 2.0 * std::log(embedded::TopUpSchedule::ceiling) / std::log(options.forgetting);
-  const auto rows = static_cast<std::uint64_t>(std::min(period, static_cast<double>(estimate.rows_seen)));
+  const double period =
+      1.0 - 2.0 * std::log(embedded::TopUpSchedule::ceiling) / std::log(options.forgetting);
+  const auto rows =
+      static_cast<std::uint64_t>(std::min(period, static_cast<double>(estimate.rows_seen)));
   const std::size_t n = estimate.features();
-  const embedded::TopUpSchedule earlier(static_cast<std::uint32_t>(n), options.forgetting, estimate.rows_seen - rows);
-  const std::vector<double> due = penalty_after(rows, std::vector(n, options.alpha), earlier, options);
-  for (std::size_t j = 0; j < n; ++j) estimate.add_penalty(estimate, j, due[j] - estimate.penalty[j]);
+  const embedded::TopUpSchedule earlier(static_cast<std::uint32_t>(n), options.forgetting,
+                                        estimate.rows_seen - rows);
+  const std::vector<double> due =
+      penalty_after(rows, std::vector(n, options.alpha), earlier, options);
+  for (std::size_t j = 0; j < n; ++j)
+    estimate.add_penalty(estimate, j, due[j] - estimate.penalty[j]);
 }
 
 }  // namespace
 
-std::vector<std::size_t> select_from_state(const Estimate& estimate, std::size_t count, bool indicators) {
+std::vector<std::size_t> select_from_state(const Estimate& estimate, std::size_t count,
+                                           bool indicators) {
   GreedyBasis basis(estimate);
   std::vector<std::size_t> features;
   for (std::size_t step = 0; step < count; ++step) {
@@ -125,11 +131,13 @@ std::vector<std::size_t> select_from_state(const Estimate& estimate, std::size_t
   return features;
 }
 
-Engine narrowed(const Engine& engine, const Estimate& estimate, std::span<const std::size_t> features) {
+Engine narrowed(const Engine& engine, const Estimate& estimate,
+                std::span<const std::size_t> features) {
   std::vector<std::size_t> places(estimate.features(), no_place);
   for (std::size_t place = 0; place < features.size(); ++place) {
     if (features[place] >= places.size() || places[features[place]] != no_place) {
-      throw InvalidInput(fmt::format("the features to keep must differ, and be below {}", places.size()));
+      throw InvalidInput(
+          fmt::format("the features to keep must differ, and be below {}", places.size()));
     }
     places[features[place]] = place;
   }
@@ -140,7 +148,8 @@ Engine narrowed(const Engine& engine, const Estimate& estimate, std::span<const 
   add_rows_of(result.estimate, estimate, places);
   if (estimate.options.has_window()) result.estimate.rows_seen = engine.window.size();
   follow_own_schedule(result.estimate);
-  if (engine.huber && result.huber) result.huber->restore(engine.huber->residuals(), {}, result.estimate);
+  if (engine.huber && result.huber)
+    result.huber->restore(engine.huber->residuals(), {}, result.estimate);
   return result;
 }
 

@@ -67,8 +67,12 @@ void require_consistent(const RidgeState& state) {
               (kept == 0 ? state.rows_seen == 0 : is_finite(state.kept_times, kept, 2)),
           "times");
   const std::size_t first = state.first_rows.rows();
-  require(first == 0 || (is_finite(state.first_rows, first, n + l + 1) && first == state.rows_seen), "rows");
-  require(state.residuals.rows() == 0 || (l > 0 && is_finite(state.residuals, state.residuals.rows(), l) && std::ranges::min(state.residuals.values()) >= 0.0), "residuals");
+  require(first == 0 || (is_finite(state.first_rows, first, n + l + 1) && first == state.rows_seen),
+          "rows");
+  require(state.residuals.rows() == 0 ||
+              (l > 0 && is_finite(state.residuals, state.residuals.rows(), l) &&
+               std::ranges::min(state.residuals.values()) >= 0.0),
+          "residuals");
   require(state.options.huber == 0.0 || state.rows_seen == 0 || !state.diagonal.empty(), "factors");
   require(state.phases.size() == state.options.random_features &&
               (state.phases.empty() || state.phases.size() == n),

@@ -21,7 +21,8 @@ RidgeState widened(RidgeState state, std::size_t features, std::span<const std::
     spread(values, wide);
     values = std::move(wide);
   };
-  for (Matrix* const matrix : {&state.coef, &state.means, &state.kept_rows, &state.first_rows, &state.factor}) {
+  for (Matrix* const matrix :
+       {&state.coef, &state.means, &state.kept_rows, &state.first_rows, &state.factor}) {
     Matrix wide(matrix->rows(), matrix->columns() + added);
     for (std::size_t row = 0; row < wide.rows(); ++row) spread(matrix->row(row), wide.row(row));
     *matrix = std::move(wide);
