@@ -72,8 +72,9 @@ ColumnMatch match_places(const Schema& schema, const Heading& heading,
   ColumnMatch match{.places = places};
   std::vector<std::string> absent;
   for (std::size_t index = 0; index < places.size(); ++index) {
-    if (!schema.columns[index].gives_features()) continue;
-    match.features.push_back(places[index]);
+    if (!schema.columns[index].is_input()) continue;
+    (schema.columns[index].gives_features() ? match.features.emplace_back() : match.group) =
+        places[index];
     if (places[index] == nowhere) absent.push_back(schema.columns[index].name);
   }
   if (!absent.empty()) {
@@ -114,7 +115,7 @@ ColumnMatch match_by_position(const Schema& schema, const Heading& heading,
     auto next = free.begin();
     for (const Column& column : schema.columns) {
       const bool present =
-          column.gives_features() || form == 0 || (form == 1 && column.role == ColumnRole::unused);
+          column.is_input() || form == 0 || (form == 1 && column.role == ColumnRole::unused);
       places.push_back(present ? *next++ : nowhere);
     }
     match = match_places(schema, heading, places);
@@ -168,6 +169,21 @@ std::vector<std::size_t> find_columns(const Heading& heading,
   return columns;
 }
 
+std::size_t group_column(const Heading& heading, const DataOptions& options) {
+  if (options.group.empty()) return nowhere;
+  const std::size_t column = find_columns(heading, {options.group}, "group").front();
+  for (const auto& [option, names] :
+       {std::pair{"target", options.target},
+        {"ignore", options.ignore},
+        {"categorical", options.categorical},
+        {"weight", std::vector(options.weight.empty() ? 0 : 1, options.weight)}}) {
+    if (std::ranges::count(find_columns(heading, names, option), column) == 0) continue;
+    throw InvalidInput(fmt::format("{}: {} is named by both {} and {}", heading.source,
+                                   heading.title(column), spelled("group"), spelled(option)));
+  }
+  return column;
+}
+
 std::vector<std::size_t> places_by_name(const Schema& schema, std::span<const std::string> names) {
   std::vector<std::size_t> places(schema.columns.size(), nowhere);
   std::vector<bool> taken(names.size());
@@ -218,10 +234,10 @@ ColumnMatch match_columns(const Schema& schema, const Heading& heading,
   std::vector<std::size_t> targets = find_columns(heading, options.target, "target");
   if (heading.sparse) {
     for (const Column& column : schema.columns) {
-      if (column.role != ColumnRole::category) continue;
+      if (column.role != ColumnRole::category && column.role != ColumnRole::group) continue;
       throw InvalidInput(
-          fmt::format("{}: this is a LIBSVM file, but the model takes a table with categories",
-                      heading.source));
+          fmt::format("{}: this is a LIBSVM file, but the model takes a table with {}",
+                      heading.source, column.role == ColumnRole::group ? "keys" : "categories"));
     }
     return with_weight({{}, {0}}, schema, heading, options);
   }
@@ -237,11 +253,13 @@ ColumnMatch match_columns(const Schema& schema, const Heading& heading,
   if (schema.has_names() && has_names(heading)) {
     match = match_places(schema, heading, places_by_name(schema, heading.names));
     // A model from a data frame does not know its target's name, but one spare column is it.
+    const std::size_t inputs = match.features.size() + (match.group != nowhere ? 1 : 0);
     if (schema.targets.empty() &&
-        heading.columns() - heading.row_names == match.features.size() + schema.outputs) {
+        heading.columns() - heading.row_names == inputs + schema.outputs) {
       match.targets = first_columns(heading.columns());
       if (heading.row_names) std::erase(match.targets, 0);
       for (const std::size_t column : match.features) std::erase(match.targets, column);
+      std::erase(match.targets, match.group);
       match.targets.resize(schema.outputs);
     }
   } else {
@@ -268,7 +286,7 @@ std::vector<std::size_t> positional_widths(const Schema& schema) {
   }
   const std::size_t others = schema.columns.size() - schema.targets.size();
   return {others + schema.outputs, others,
-          static_cast<std::size_t>(std::ranges::count_if(schema.columns, &Column::gives_features))};
+          static_cast<std::size_t>(std::ranges::count_if(schema.columns, &Column::is_input))};
 }
 
 }  // namespace fitlet::data

@@ -20,6 +20,9 @@ namespace fitlet::data {
 
 inline constexpr auto nowhere = static_cast<std::size_t>(-1);
 
+/// That of options.group, or `nowhere`. Throws InvalidInput if another option names it too.
+[[nodiscard]] std::size_t group_column(const Heading& heading, const DataOptions& options);
+
 /// The place in `names` of each of the schema's columns, or `nowhere`. Exact names pair off first,
 /// in order, and then those that differ in letter case or Unicode form.
 [[nodiscard]] std::vector<std::size_t> places_by_name(const Schema& schema,
@@ -35,6 +38,7 @@ struct ColumnMatch {
   /// The source's column for each target; empty if it has none.
   std::vector<std::size_t> targets{};
   std::size_t weight = nowhere;
+  std::size_t group = nowhere;
   /// The source's column, or `nowhere`, for each of the schema's.
   std::vector<std::size_t> places{};
 };

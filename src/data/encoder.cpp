@@ -21,6 +21,7 @@ void resize(Rows& rows, std::size_t count) {
   const std::size_t values = count * Samples(rows.x).columns();
   while (!rows.gaps.empty() && rows.gaps.back() >= values) rows.gaps.pop_back();
   if (rows.weights.size() > count) rows.weights.resize(count);
+  if (rows.groups.size() > count) rows.groups.resize(count);
   if (auto* const dense = std::get_if<Matrix>(&rows.x)) return dense->resize_rows(count);
   auto& sparse = std::get<SparseMatrix>(rows.x);
   sparse.row_starts.resize(std::min(sparse.row_starts.size(), count + 1));
@@ -123,6 +124,7 @@ class Encoder::Pass {
         const bool counts = labelled_ || schema_.task == Task::outliers;
         result_.rows.weights.push_back(counts ? weight_in(cells_.cell(values[weight_])) : 0.0);
       }
+      if (encoder_.match_.group != nowhere) encode_key(cells_.cell(values[encoder_.match_.group]));
       encode_numbers(values, dense->row(at_).data());
       encode_categories(values, dense->row(at_).data());
       for (const std::size_t place : encoder_.awaited_) look_for_first_value(values, place);
@@ -131,6 +133,17 @@ class Encoder::Pass {
     }
     const std::span<double> y = result_.rows.y.row(at_);
     labelled_ ? encode_targets(values, y) : void(std::ranges::fill(y, no_number));
+  }
+
+  [[gnu::noinline]] void encode_key(Cell cell) {
+    if (cell.missing()) {
+      throw InvalidInput(heading_.title(encoder_.match_.group) +
+                         " is missing, expected the key of a group\n"
+                         "  hint: give every row a key, and put one such as \"NA\" in quotes");
+    }
+    const bool whole = cell.text.empty() && cell.number == std::floor(cell.number);
+    result_.rows.groups.push_back(whole ? fmt::format("{:.0f}", cell.number)
+                                        : spelling_of(cell.text, cell.number));
   }
 
   std::size_t place_of(const Vocabulary& vocabulary, double value) {
@@ -396,6 +409,7 @@ std::vector<CellUse> Encoder::uses() const {
   for (const CategoryColumn& column : category_columns_) uses[column.column] = CellUse::text;
   for (const std::size_t place : awaited_) uses[match_.places[place]] = CellUse::text;
   if (match_.weight != nowhere) uses[match_.weight] = CellUse::number;
+  if (match_.group != nowhere) uses[match_.group] = CellUse::text;
   for (const std::size_t column : match_.targets) {
     uses[column] = schema_.task == Task::classify ? CellUse::text : CellUse::number;
   }

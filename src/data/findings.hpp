@@ -52,6 +52,7 @@ struct ColumnProfile {
   bool ignored = false;
   bool kept = false;
   bool weight = false;
+  bool group = false;
 };
 
 /// What the user has said and a Survey has seen of a training source.

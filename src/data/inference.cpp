@@ -131,7 +131,8 @@ Column infer_column(const Findings& found, std::size_t index, DataSummary& summa
     column.role = ColumnRole::target;
     return column;
   }
-  if (profile.ignored || profile.weight) return column;
+  if (profile.group) column.role = ColumnRole::group;
+  if (profile.ignored || profile.weight || profile.group) return column;
   if (!profile.categorical && !profile.kept) {
     if (type == ColumnType::index) return left_out("it names the rows");
     if (type == ColumnType::time) return left_out("it holds dates or times");

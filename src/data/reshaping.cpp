@@ -76,7 +76,7 @@ std::vector<std::size_t> pair_columns(const Schema& first, const Schema& second)
     if (at < taken.size()) taken[at] = true;
   }
   for (std::size_t index = 0; index < taken.size(); ++index) {
-    if (!taken[index] && first.columns[index].gives_features()) {
+    if (!taken[index] && first.columns[index].is_input()) {
       refuse_lone(index, first.columns[index]);
     }
   }

@@ -51,6 +51,13 @@ Survey::Survey(Heading heading, const DataOptions& options)
     uses_[weight_] = CellUse::number;
     found_.weighted_sums = found_.weights = found_.sums;
   }
+  // The keys are read as texts, but not looked at, so that a million of them cost nothing.
+  const std::size_t group = group_column(known, options);
+  if (group != nowhere) {
+    profiles[group].group = true;
+    uses_[group] = CellUse::skip;
+    found_.task = options.task.value_or(Task::regress);
+  }
   choose_targets(options);
   for (std::size_t column = 0; column < uses_.size(); ++column) {
     // Dates that will be left out are not worth spelling.
@@ -61,6 +68,7 @@ Survey::Survey(Heading heading, const DataOptions& options)
     profiles[column].listed = uses_[column] == CellUse::text;
     if (uses_[column] == CellUse::number) counters_.push_back(column);
   }
+  if (group != nowhere) uses_[group] = CellUse::text;
   if (found_.targets.size() != 1) return;
   // Numbers with many values are amounts, unless something says otherwise.
   const ColumnType type = known.type(found_.targets[0]);
@@ -178,7 +186,7 @@ void Survey::observe_words(const Cells& cells, std::span<const std::size_t> star
   for (const Cells::Word& word : cells.words) has_words[word.column] = true;
   for (std::size_t column = 0; column < cells.columns; ++column) {
     const bool listed = uses_[column] == CellUse::text;
-    if (!listed && !has_words[column]) continue;
+    if (found_.profiles[column].group || (!listed && !has_words[column])) continue;
     for (const std::size_t start : starts) {
       const double value = cells.values[start + column];
       if (const std::uint64_t word = Cells::word_of(value); word < word_uses.size()) {

@@ -112,6 +112,7 @@ void Feed::append(const Encoded& encoded, Rows& block) {
   append_rows(encoded.rows.y, block.y);
   block.weights.insert(block.weights.end(), encoded.rows.weights.begin(),
                        encoded.rows.weights.end());
+  block.groups.insert(block.groups.end(), encoded.rows.groups.begin(), encoded.rows.groups.end());
 
   const DataSummary& more = encoded.tally;
   tally_.rows += more.rows;
