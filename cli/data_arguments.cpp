@@ -66,6 +66,12 @@ Option DataArguments::declare_weight(Command& command, bool online) {
   return column;
 }
 
+void DataArguments::declare_time(Command& command) {
+  const auto set = [this](const std::string& text) { options.time = text; };
+  command.option("--time", "COLUMN", help_of("time"), set);
+  command.listed("date_order", options.date_order, date_order_names);
+}
+
 void DataArguments::protect_from(const std::filesystem::path& output) const {
   protect(path, output);
   protect(labels_file(path, options), output);

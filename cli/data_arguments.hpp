@@ -26,6 +26,8 @@ struct DataArguments {
 
   /// Declares --weight, which it returns, and for a model that goes on learning --no-weight.
   Option declare_weight(Command& command, bool online = true);
+  /// Declares --time and --date-order.
+  void declare_time(Command& command);
 
   /// Throws UsageError if `output` is the data or its labels, under any name.
   void protect_from(const std::filesystem::path& output) const;

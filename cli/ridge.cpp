@@ -2,6 +2,7 @@
 
 #include "commands.hpp"
 #include "data_summary.hpp"
+#include "fitlet/model_path.hpp"
 #include "outputs.hpp"
 #include "ridge_arguments.hpp"
 #include "training.hpp"
@@ -22,7 +23,11 @@ Training go_on(const RidgeArguments& arguments) {
   Model model = Model::load(arguments.resume);
   data.require_schema(model.schema, arguments.resume);
   model.set_n_jobs(data.options.n_jobs);
-  Training trained = resume(std::move(model), data.path, data.options, arguments.recipe.curve);
+  const RidgeRecipe& recipe = arguments.recipe;
+  Training trained =
+      recipe.path.empty()
+          ? resume(std::move(model), data.path, data.options, recipe.curve)
+          : resume_with_path(std::move(model), data.path, recipe.path, data.options, recipe.curve);
   say_data(arguments.training.report.status, data.path, trained.summary);
   return trained;
 }
@@ -30,10 +35,14 @@ Training go_on(const RidgeArguments& arguments) {
 void run(RidgeArguments& arguments) {
   TrainingArguments& training = arguments.training;
   training.check_paths();
-  training.data.protect_from(arguments.curve);
-  claim_extra_output(arguments.curve, training.output,
-                     {training.test, training.test_labels, arguments.resume});
   RidgeRecipe& recipe = arguments.recipe;
+  if (recipe.path == "-") throw UsageError("--path must be a file; stdout has the report");
+  for (const std::filesystem::path& extra : {arguments.curve, recipe.path}) {
+    training.data.protect_from(extra);
+    claim_extra_output(extra, training.output,
+                       {training.test, training.test_labels, arguments.resume});
+  }
+  claim_extra_output(recipe.path, arguments.curve, {});
   recipe.balance_classes = parse_class_weights(arguments.class_weight, recipe.class_weight);
   recipe.curve = !arguments.curve.empty();
   recipe.options.n_jobs = training.data.options.n_jobs;
@@ -69,6 +78,7 @@ void declare_ridge(Command& command) {
     setting.option.excludes(resumed);
   }
   const Option weighted = arguments->training.data.declare_weight(command);
+  arguments->training.data.declare_time(command);
   declare_class_weight(command, arguments->class_weight).excludes(resumed);
   command.listed("probability", recipe.probability).excludes(resumed);
   const Option mapped =
@@ -78,6 +88,7 @@ void declare_ridge(Command& command) {
   command.path("--curve", "FILE",
                "Predict each row before learning it, and write the learning curve",
                arguments->curve);
+  command.path("--path", "FILE", help_of("path"), recipe.path);
   command.listed("scale", arguments->training.scale, scaling_names)
       .shown_as("none")
       .excludes(resumed);
@@ -87,6 +98,7 @@ void declare_ridge(Command& command) {
   command.examples(
       "  fitlet ridge houses.csv --target price --alpha auto -o houses.fitlet\n"
       "  fitlet ridge train-images-idx3-ubyte.gz --test t10k-images-idx3-ubyte.gz\n"
+      "  fitlet ridge returns.csv --time date --time-window 90d --path betas.csv\n"
       "  fitlet ridge today.csv --resume demand.fitlet -o demand.fitlet");
   command.on_run([arguments] { run(*arguments); });
 }

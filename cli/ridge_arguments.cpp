@@ -32,10 +32,14 @@ std::vector<RidgeSetting> declare_ridge_options(Command& command, RidgeOptions& 
                                         [&options] { options.fit_intercept = false; });
   const Option forgetting = declare_forgetting(command, options, recipe);
   const Option window = command.listed("window", options.window).excludes(forgetting);
+  const Option time_window = command.option(
+      "--time-window", "SPAN", help_of("time_window"),
+      [&options](const std::string& text) { options.time_window = parse_time_window(text); });
   const Option huber = command.listed("huber", options.huber).shown_as("");
-  return {setting_of<&RidgeOptions::fit_intercept>(intercept),
-          setting_of<&RidgeOptions::forgetting>(forgetting),
-          setting_of<&RidgeOptions::window>(window), setting_of<&RidgeOptions::huber>(huber)};
+  return {
+      setting_of<&RidgeOptions::fit_intercept>(intercept),
+      setting_of<&RidgeOptions::forgetting>(forgetting), setting_of<&RidgeOptions::window>(window),
+      setting_of<&RidgeOptions::time_window>(time_window), setting_of<&RidgeOptions::huber>(huber)};
 }
 
 }  // namespace fitlet::cli

@@ -19,8 +19,8 @@ RidgeSetting setting_of(Option option) {
           [](const RidgeOptions& a, const RidgeOptions& b) { return a.*field == b.*field; }};
 }
 
-/// Declares --no-intercept, --forgetting, --window and --huber, and returns them. Only a command
-/// that gives its `recipe` can choose the forgetting.
+/// Declares --no-intercept, --forgetting, --window, --time-window and --huber, and returns them.
+/// Only a command that gives its `recipe` can choose the forgetting.
 std::vector<RidgeSetting> declare_ridge_options(Command& command, RidgeOptions& options,
                                                 RidgeRecipe* recipe = nullptr);
 

@@ -186,6 +186,7 @@ void declare_stream(Command& command) {
                   options.checkpoint_rows, 1);
   command.path("--curve", "FILE", "Write the learning curve at each save", options.curve);
   arguments->data.declare_weight(command);
+  arguments->data.declare_time(command);
   command.group("A new model");
   command
       .integer("--start-lines", "Lines to wait for, which settle the columns and the task",

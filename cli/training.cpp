@@ -41,6 +41,7 @@ DataArguments TrainingArguments::test_data() const {
   result.options.target.clear();
   result.options.ignore.clear();
   result.options.weight.clear();
+  result.options.time.clear();
   result.options.labels = test_labels;
   return result;
 }

@@ -13,6 +13,7 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOSTRIP
   bindings/model.cpp
   bindings/module.cpp
   bindings/object_column.cpp
+  bindings/path.cpp
   bindings/pipeline.cpp
   bindings/reading.cpp
   bindings/ridge.cpp

@@ -15,6 +15,7 @@
 #include "fitlet/rows.hpp"
 #include "fitlet/schema.hpp"
 #include "fitlet/table.hpp"
+#include "fitlet/time_text.hpp"
 
 // Reads CSV and other text tables, ARFF, LIBSVM, IDX and .npy, gzipped or not, and tables in
 // memory. Everything here throws InvalidInput for bad data, with its place, and FileError.
@@ -44,10 +45,14 @@ struct DataOptions {
   std::string weight{};
   /// Weighs rows alike, though the model that they are read for remembers a column of weights.
   bool no_weight = false;
-  /// The columns of the training table that give Rows::groups and Rows::times, and so are no
-  /// features. The schema keeps them. With a group, the task is regression unless it is given.
+  /// The column of the training table that gives Rows::groups, and so is no feature. The schema
+  /// keeps it. With a group, the task is regression unless it is given.
   std::string group{};
+  /// The column that gives Rows::times, and so is no feature. A model with a time window keeps it.
   std::string time{};
+  std::optional<DateOrder> date_order{};
+  /// Whether those times are dates or plain numbers. If that is not said, only their text is read.
+  std::optional<bool> dated{};
   /// Task::classify with several targets means Task::multilabel.
   std::optional<Task> task{};
   /// Whether texts that differ only in letter case are different categories or classes.
@@ -102,6 +107,8 @@ struct RowSink {
   /// If set, gaps may come with guessed fills, which spares a second pass. It is then called after
   /// the last block, to give them the fills of this schema. False starts the sink once more.
   std::function<bool(const Schema&)> refill{};
+  /// Takes the rows of Reading::every_row, and is started only once: a long file is surveyed first.
+  bool every_row = false;
 };
 
 /// Like read_training_data(), with the same schema and rows, in bounded memory; the rows go to

@@ -7,13 +7,15 @@
 
 #include "fitlet/matrix.hpp"
 #include "fitlet/samples.hpp"
+#include "fitlet/time.hpp"
 
 namespace fitlet {
 
 enum class Reading : std::uint8_t {
-  labelled,  ///< Rows that have a target, to score or to learn.
-  features,  ///< Every row, to predict. Targets are not looked at.
-  live,      ///< Every row as soon as it arrives, with its target if it has one.
+  labelled,   ///< Rows that have a target, to score or to learn.
+  features,   ///< Every row, to predict. Targets are not looked at.
+  live,       ///< Every row as soon as it arrives, with its target if it has one.
+  every_row,  ///< Every row, for a path. Any cell may be missing.
 };
 
 /// A row that could not be read.
@@ -21,6 +23,14 @@ struct BadRow {
   /// How many rows of the block come before it.
   std::size_t position = 0;
   std::string message;
+};
+
+/// A cell of the time column.
+struct RowTime {
+  /// NaN if the cell is missing, and 0 if only its text was read.
+  Time time;
+  std::string text;
+  std::uint64_t line = 0;
 };
 
 /// A block of encoded rows.
@@ -35,10 +45,10 @@ struct Rows {
   std::vector<BadRow> bad_rows{};
   /// The places in x, row-major and increasing, of the numbers that were missing and are filled in.
   std::vector<std::size_t> gaps{};
-  /// The text of each row's key and of its time, if the schema has such a column and the source
-  /// does. A missing time is empty.
+  /// The text of each row's key, if the schema has such a column.
   std::vector<std::string> groups{};
-  std::vector<std::string> times{};
+  /// One for each row, if DataOptions::time names a column.
+  std::vector<RowTime> times{};
 
   [[nodiscard]] std::size_t size() const { return y.rows(); }
 };

@@ -33,6 +33,9 @@ struct Scaler {
   /// Sparse rows stay sparse if every offset is 0. Throws InvalidInput if the width is wrong.
   void apply(SampleMatrix& x) const;
 
+  /// Makes a linear map of the scaled features the same map of the features as they were.
+  void fold_into(std::span<double> weights, double& intercept) const;
+
   /// The one scaler that does what this one and then `next` do. Throws InvalidInput if their widths
   /// differ.
   [[nodiscard]] Scaler followed_by(Scaler next) const;

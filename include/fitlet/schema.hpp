@@ -23,7 +23,6 @@ enum class ColumnRole : std::uint8_t {
   target,
   unused,
   group,  ///< The key that says which model of a GroupedRidge a row is for.
-  time,   ///< When a row was observed, for a time window.
 };
 
 /// What to make of categories or classes that differ only in letter case.
@@ -36,8 +35,8 @@ enum class LetterCase : std::uint8_t {
 /// Indexed by the enumerators' values.
 inline constexpr std::array<std::string_view, 4> task_names = {"regress", "classify", "multilabel",
                                                                "outliers"};
-inline constexpr std::array<std::string_view, 6> role_names = {"number", "category", "target",
-                                                               "unused", "group",    "time"};
+inline constexpr std::array<std::string_view, 5> role_names = {"number", "category", "target",
+                                                               "unused", "group"};
 inline constexpr std::array<std::string_view, 3> letter_case_names = {"auto", "keep", "ignore"};
 
 struct Column {

@@ -1,5 +1,10 @@
 #pragma once
 
+#include <cstddef>
+#include <string>
+
+#include "fitlet/error.hpp"
+
 namespace fitlet {
 
 /// When a row was observed: the sum of two parts, since one double cannot hold a date to the
@@ -8,6 +13,11 @@ namespace fitlet {
 struct Time {
   double high = 0.0;
   double low = 0.0;
+
+  /// The time that has passed since `earlier`.
+  double operator-(const Time& earlier) const {
+    return (high - earlier.high) + (low - earlier.low);
+  }
 };
 
 /// A window of the rows whose times lie in (t - span, t], where t is the latest.
@@ -18,6 +28,19 @@ struct TimeWindow {
   bool dated = false;
 
   bool operator==(const TimeWindow&) const = default;
+};
+
+/// A row that is older than one which a time window has learned.
+class TimeOutOfOrder : public InvalidInput {
+ public:
+  TimeOutOfOrder(std::size_t place, const std::string& name)
+      : InvalidInput(name +
+                     " is earlier than that of the row learned before it\n"
+                     "  hint: sort the rows by time, oldest first"),
+        row(place) {}
+
+  /// Among the rows of the call.
+  std::size_t row;
 };
 
 }  // namespace fitlet

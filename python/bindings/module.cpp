@@ -6,6 +6,7 @@
 #include "keyed_rows.hpp"
 #include "linear.hpp"
 #include "model.hpp"
+#include "path.hpp"
 #include "pipeline.hpp"
 #include "reading.hpp"
 #include "ridge.hpp"
@@ -31,5 +32,6 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   fitlet::python::bind_table(module);
   fitlet::python::bind_reading(module);
   fitlet::python::bind_pipeline(module);
+  fitlet::python::bind_path(module);
   fitlet::python::bind_learning_in_place(module);
 }

@@ -14,6 +14,7 @@
 #include "fitlet/ridge_kinds.hpp"
 #include "fitlet/ridge_search.hpp"
 #include "model.hpp"
+#include "path.hpp"
 
 namespace fitlet::python {
 namespace {
@@ -370,6 +371,7 @@ void bind_ridge(nb::module_& module) {
       .def_ro("alpha", &RidgeOptions::alpha)
       .def_ro("fit_intercept", &RidgeOptions::fit_intercept)
       .def_rw("forgetting", &RidgeOptions::forgetting)
+      .def_prop_rw("time_window", time_window_of, set_time_window)
       .def_rw("huber", &RidgeOptions::huber)
       .def_ro("window", &RidgeOptions::window)
       .def_ro("random_features", &RidgeOptions::random_features)

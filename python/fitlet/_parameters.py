@@ -1,5 +1,6 @@
 """Checks the types of the estimators' parameters. The core checks their ranges."""
 
+from datetime import timedelta
 from numbers import Integral, Real
 from typing import Any
 
@@ -23,6 +24,14 @@ def flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise ValueError(f"{name} must be True or False, got {value!r}")
     return bool(value)
+
+
+def duration_text(duration: timedelta | np.timedelta64) -> str:
+    """Return a duration as the core reads it. That of pandas may have nanoseconds."""
+    exact = np.timedelta64(getattr(duration, "asm8", duration))
+    if np.datetime_data(exact.dtype)[0] in ("Y", "M", "generic"):
+        raise ValueError(f"a duration needs a unit of fixed length, such as days, got {duration!r}")
+    return f"{exact / np.timedelta64(1, 's')}s"
 
 
 def gamma_option(gamma: object) -> str | float:

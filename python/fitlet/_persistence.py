@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.base import BaseEstimator
 
 from fitlet import _core
 from fitlet._labels import class_values
+from fitlet._parameters import duration_text
 from fitlet._preparation import Preparation
 from fitlet._reading import named_targets
 from fitlet._tables import is_pandas, to_bytes, to_text
@@ -63,6 +65,8 @@ def _to_json(value: Any) -> Any:
     if isinstance(value, list | tuple | range | set) or is_pandas(value, "Index"):
         items = [_to_json(item) for item in value]
         return {"tuple": items} if isinstance(value, tuple) else items
+    if isinstance(value, timedelta | np.timedelta64):
+        return duration_text(value)
     if isinstance(value, np.number | np.bool_):
         return value.item()
     if isinstance(value, np.random.RandomState):

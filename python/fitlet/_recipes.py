@@ -45,6 +45,8 @@ def recipe_of(estimator: Any) -> _core.Recipe:
         return _core.Recipe.ridge_search(
             options_of(estimator, 1.0), alphas, estimator._forgettings()
         )
+    if getattr(estimator, "time_window", None) is not None:
+        raise ValueError("Tabular takes no times, so use time_window with OnlineRidge.path")
     if isinstance(estimator, BaseRidge):
         weights, balance = class_weights_of(getattr(estimator, "class_weight", None))
         by_label = [(to_bytes(label).strip(), weights[label]) for label in weights]

@@ -90,7 +90,7 @@ def _merged(first: Ridge, second: Ridge | None = None) -> Ridge:
 def _fit_ridge(estimator: Any, parts: list[list[Any]]) -> None:
     if estimator.forgetting != 1 or estimator.window is not None:
         raise ValueError("cannot merge models with forgetting or a window: blocks have no order")
-    for name in ("huber", "probability"):
+    for name in ("huber", "probability", "time_window"):
         if getattr(estimator, name, None):
             raise ValueError(f"cannot merge models with {name}: blocks have no order")
     blank = clone(estimator)

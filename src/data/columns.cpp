@@ -146,6 +146,25 @@ ColumnMatch with_weight(ColumnMatch match, const Schema& schema, const Heading& 
   return match;
 }
 
+ColumnMatch with_time(ColumnMatch match, const Schema& schema, const Heading& heading,
+                      const DataOptions& options) {
+  if (options.time.empty()) return match;
+  // A model from Python's arrays knows only its features, so the source must name the column.
+  const bool in_schema =
+      !heading.sparse && std::ranges::count(schema.columns, ColumnRole::unused, &Column::role) > 0;
+  const std::size_t found =
+      find_columns(in_schema ? heading_of(schema) : heading, {options.time}, "time")[0];
+  match.time = {in_schema ? match.places[found] : found, options.dated, options.date_order};
+  const std::string option = spelled("time", quote(options.time));
+  if (match.time.column == nowhere && !match.targets.empty())
+    throw InvalidInput(fmt::format("{}: the column of {} is absent", heading.source, option));
+  if (std::ranges::count(match.features, match.time.column) > 0 ||
+      std::ranges::count(match.targets, match.time.column) > 0) {
+    throw InvalidInput(option + " is a feature or a target of the model");
+  }
+  return match;
+}
+
 std::vector<std::size_t> first_columns(std::size_t count) {
   std::vector<std::size_t> columns(count);
   std::iota(columns.begin(), columns.end(), 0);
@@ -214,6 +233,7 @@ Heading heading_of(const Schema& schema) {
 ColumnMatch own_columns(const Schema& schema, const Heading& heading, const DataOptions& options) {
   if (heading.sparse) return {{}, {0}};
   ColumnMatch match = match_places(schema, heading, first_columns(schema.columns.size()));
+  match = with_time(std::move(match), schema, heading, options);
   if (!heading.weighted) return with_weight(std::move(match), schema, heading, options);
   match.weight = heading.columns() - 1;
   return match;
@@ -239,7 +259,7 @@ ColumnMatch match_columns(const Schema& schema, const Heading& heading,
           fmt::format("{}: this is a LIBSVM file, but the model takes a table with {}",
                       heading.source, column.role == ColumnRole::group ? "keys" : "categories"));
     }
-    return with_weight({{}, {0}}, schema, heading, options);
+    return with_weight(with_time({{}, {0}}, schema, heading, options), schema, heading, options);
   }
   for (std::size_t count = options.target.empty() ? heading.label_columns : 0; count > 0; --count) {
     targets.push_back(heading.columns() - count);
@@ -277,6 +297,7 @@ ColumnMatch match_columns(const Schema& schema, const Heading& heading,
     match = match_by_position(schema, heading, std::move(free), !targets.empty());
   }
   if (!targets.empty()) match.targets = std::move(targets);
+  match = with_time(std::move(match), schema, heading, options);
   return with_weight(std::move(match), schema, heading, options);
 }
 

@@ -31,6 +31,16 @@ inline constexpr auto nowhere = static_cast<std::size_t>(-1);
 /// That of the table which `schema` was found from.
 [[nodiscard]] Heading heading_of(const Schema& schema);
 
+/// Where a source keeps its times, and how they are written; see DataOptions.
+struct TimeColumn {
+  std::size_t column = nowhere;
+  std::optional<bool> dated{};
+  std::optional<DateOrder> date_order{};
+
+  /// The message of a failure goes on from the column's name.
+  [[nodiscard]] RowTime read(Cell cell, bool needed) const;
+};
+
 /// Where a source keeps what a schema needs.
 struct ColumnMatch {
   /// The source's column for each of the schema's feature columns, or for each numbered feature.
@@ -41,6 +51,7 @@ struct ColumnMatch {
   std::size_t group = nowhere;
   /// The source's column, or `nowhere`, for each of the schema's.
   std::vector<std::size_t> places{};
+  TimeColumn time{};
 };
 
 /// For the source that `schema` was found from.

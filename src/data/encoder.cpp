@@ -22,6 +22,7 @@ void resize(Rows& rows, std::size_t count) {
   while (!rows.gaps.empty() && rows.gaps.back() >= values) rows.gaps.pop_back();
   if (rows.weights.size() > count) rows.weights.resize(count);
   if (rows.groups.size() > count) rows.groups.resize(count);
+  if (rows.times.size() > count) rows.times.resize(count);
   if (auto* const dense = std::get_if<Matrix>(&rows.x)) return dense->resize_rows(count);
   auto& sparse = std::get<SparseMatrix>(rows.x);
   sparse.row_starts.resize(std::min(sparse.row_starts.size(), count + 1));
@@ -125,6 +126,7 @@ class Encoder::Pass {
         result_.rows.weights.push_back(counts ? weight_in(cells_.cell(values[weight_])) : 0.0);
       }
       if (encoder_.match_.group != nowhere) encode_key(cells_.cell(values[encoder_.match_.group]));
+      if (encoder_.match_.time.column != nowhere) encode_time(values);
       encode_numbers(values, dense->row(at_).data());
       encode_categories(values, dense->row(at_).data());
       for (const std::size_t place : encoder_.awaited_) look_for_first_value(values, place);
@@ -144,6 +146,18 @@ class Encoder::Pass {
     const bool whole = cell.text.empty() && cell.number == std::floor(cell.number);
     result_.rows.groups.push_back(whole ? fmt::format("{:.0f}", cell.number)
                                         : spelling_of(cell.text, cell.number));
+  }
+
+  [[gnu::noinline]] void encode_time(const double* values) {
+    const TimeColumn& time = encoder_.match_.time;
+    const bool needed = labelled_ && encoder_.reading_ != Reading::every_row;
+    try {
+      result_.rows.times.push_back(time.read(cells_.cell(values[time.column]), needed));
+    } catch (const InvalidInput& error) {
+      throw InvalidInput(
+          fmt::format("the time, {}, {}", heading_.title(time.column), error.what()));
+    }
+    result_.rows.times.back().line = cells_.lines[row_];
   }
 
   std::size_t place_of(const Vocabulary& vocabulary, double value) {
@@ -173,7 +187,7 @@ class Encoder::Pass {
 
   [[gnu::noinline]] double stand_in(Cell cell, std::size_t column, std::size_t feature) {
     if (!cell.missing() && !cell.is_quoted_mark()) return number_in(cell, column);
-    if (std::isnan(encoder_.fills_[feature])) {
+    if (std::isnan(encoder_.fills_[feature]) && encoder_.reading_ != Reading::every_row) {
       throw InvalidInput(heading_.title(column) +
                          " is missing, and the model has no value to fill it with");
     }
@@ -410,6 +424,7 @@ std::vector<CellUse> Encoder::uses() const {
   for (const std::size_t place : awaited_) uses[match_.places[place]] = CellUse::text;
   if (match_.weight != nowhere) uses[match_.weight] = CellUse::number;
   if (match_.group != nowhere) uses[match_.group] = CellUse::text;
+  if (match_.time.column != nowhere) uses[match_.time.column] = CellUse::text;
   for (const std::size_t column : match_.targets) {
     uses[column] = schema_.task == Task::classify ? CellUse::text : CellUse::number;
   }

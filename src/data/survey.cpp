@@ -31,6 +31,9 @@ Survey::Survey(Heading heading, const DataOptions& options)
     profiles[column].categorical = true;
   for (const std::size_t column : find_columns(known, options.ignore, "ignore"))
     profiles[column].ignored = true;
+  const std::size_t time =
+      options.time.empty() ? nowhere : find_columns(known, {options.time}, "time").front();
+  if (time != nowhere) profiles[time].ignored = true;
   for (const std::size_t column : find_columns(known, options.keep, "keep"))
     profiles[column].kept = true;
   for (std::size_t column = 0; column < uses_.size(); ++column) {
@@ -69,6 +72,7 @@ Survey::Survey(Heading heading, const DataOptions& options)
     if (uses_[column] == CellUse::number) counters_.push_back(column);
   }
   if (group != nowhere) uses_[group] = CellUse::text;
+  if (time != nowhere) uses_[time] = CellUse::text;
   if (found_.targets.size() != 1) return;
   // Numbers with many values are amounts, unless something says otherwise.
   const ColumnType type = known.type(found_.targets[0]);

@@ -47,6 +47,11 @@ inline SparseView slice_rows(SparseView x, std::size_t first, std::size_t end) {
   return x;
 }
 
+inline Samples slice_samples(const Samples& x, std::size_t first, std::size_t count) {
+  if (x.dense() != nullptr) return x.dense()->slice_rows(first, count);
+  return slice_rows(*x.sparse(), first, first + count);
+}
+
 /// Throws InvalidInput unless `x` has the columns that a model expects.
 void require_columns(const Samples& x, std::size_t columns);
 

@@ -34,16 +34,6 @@ std::vector<std::string> score_names(const Model& model, bool by_pairs) {
   return pairs;
 }
 
-/// w (x - offset) / scale is (w / scale) x - (w / scale) offset.
-void fold_in(const Scaler& scaler, model::LinearScores& scores) {
-  for (std::size_t score = 0; score < scores.coef.rows(); ++score) {
-    for (std::size_t j = 0; j < scaler.scale.size(); ++j) {
-      scores.coef(score, j) /= scaler.scale[j];
-      scores.intercept[score] -= scores.coef(score, j) * scaler.offset[j];
-    }
-  }
-}
-
 }  // namespace
 
 std::optional<Coefficients> coefficients_of(const Model& model) {
@@ -54,7 +44,8 @@ std::optional<Coefficients> coefficients_of(const Model& model) {
       },
       model.learner);
   if (!scores) return std::nullopt;
-  fold_in(model.scaler, *scores);
+  for (std::size_t score = 0; score < scores->coef.rows(); ++score)
+    model.scaler.fold_into(scores->coef.row(score), scores->intercept[score]);
   return Coefficients{score_names(model, scores->by_pairs), model.schema.feature_names(),
                       std::move(scores->coef), std::move(scores->intercept)};
 }

@@ -9,8 +9,10 @@ target_sources(fitlet PRIVATE
   merge.cpp
   linear_tuning.cpp
   metrics.cpp
+  model_path.cpp
   online_learner.cpp
   online_model.cpp
+  path_table.cpp
   refill.cpp
   reshape.cpp
   row_sums.cpp
@@ -19,6 +21,7 @@ target_sources(fitlet PRIVATE
   stream.cpp
   stream_source.cpp
   svm_tuning.cpp
+  timed_rows.cpp
   train.cpp
   train_fixed_svm.cpp
   train_in_blocks.cpp

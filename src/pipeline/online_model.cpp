@@ -8,6 +8,7 @@
 #include "model/metadata_keys.hpp"
 #include "pipeline/ledger.hpp"
 #include "pipeline/online_learner.hpp"
+#include "pipeline/timed_rows.hpp"
 #include "platform/crc32.hpp"
 
 namespace fitlet {
@@ -58,6 +59,12 @@ Model fitted_ridge(const Schema& schema, OnlineRidge regression, const Rows& row
 void require_online(const Model& model) { regression_of(model).require_online(); }
 
 void fit(Model& model, const Rows& rows) {
+  if (pipeline::has_time_window(model)) {
+    Model blank = blank_ridge(model.schema, ridge_options_of(model));
+    partial_fit(blank, rows);
+    model.learner = std::move(blank.learner);
+    return;
+  }
   std::optional<Ledger> ledger = pipeline::blank_ledger(model.schema, ridge_options_of(model));
   if (pipeline::weighs_classes(model)) ledger.reset();
   if (ledger) pipeline::require_recordable(*ledger, model.schema, pipeline::RowRun(rows));
@@ -68,12 +75,15 @@ void fit(Model& model, const Rows& rows) {
 }
 
 void partial_fit(Model& model, const Rows& rows) {
+  if (pipeline::has_time_window(model))
+    return pipeline::learn_timed_rows(model, rows, 0, rows.size());
   learn_and_record(model, pipeline::RowRun(rows), [&](auto& kind) {
     kind.partial_fit(rows.x, targets_for(kind, rows.y), rows.weights);
   });
 }
 
 Matrix prequential(Model& model, const Rows& rows) {
+  if (pipeline::has_time_window(model)) return pipeline::path_of_rows(model, rows).predicted;
   Matrix predicted;
   learn_and_record(model, pipeline::RowRun(rows), [&](auto& kind) {
     predicted = as_rows(kind.prequential(rows.x, targets_for(kind, rows.y), rows.weights));
@@ -94,6 +104,7 @@ void predict_one(const Model& model, std::span<const double> x, std::span<double
 void learn_one(Model& model, const Rows& rows, std::size_t row) {
   const auto* const x = std::get_if<Matrix>(&rows.x);
   if (x == nullptr || row >= rows.size()) throw InvalidInput("learn_one needs a dense row");
+  if (pipeline::has_time_window(model)) return pipeline::learn_timed_rows(model, rows, row, 1);
   const double weight = rows.weights.empty() ? 1.0 : rows.weights[row];
   learn_and_record(model, {rows, row, x->columns()}, [&]<class Kind>(Kind& kind) {
     if constexpr (model::NumbersClasses<Kind>) {
@@ -135,11 +146,13 @@ DataReader weighted_reader(const Model& model, const DataInput& input, Reading r
 DataReader learning_reader(const Model& model, const DataInput& input, Reading reading,
                            DataOptions options) {
   options.grow = ridge_options_of(model).random_features == 0;
+  pipeline::ask_for_times(model, options);
   return weighted_reader(model, input, reading, std::move(options));
 }
 
 void remember_weight(Model& model, const DataOptions& options) {
   if (!options.weight.empty()) model.metadata[model::weight_column_key] = options.weight;
+  pipeline::remember_time_column(model, options);
 }
 
 }  // namespace fitlet

@@ -11,6 +11,7 @@
 #include "fitlet/text.hpp"
 #include "linalg/dense.hpp"
 #include "pipeline/stream_source.hpp"
+#include "pipeline/timed_rows.hpp"
 
 namespace fitlet {
 namespace {
@@ -48,6 +49,7 @@ Stream::Stream(std::filesystem::path input, StreamOptions options, StreamListene
 
 void Stream::start() {
   options_.data.grow = true;
+  pipeline::ask_for_times(options_.ridge, options_.data);
   reader_.emplace(input_, options_.start_lines, options_.data);
   model_ = blank_ridge(reader_->schema(), options_.ridge);
   remember_weight(*model_, options_.data);

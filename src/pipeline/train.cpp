@@ -6,6 +6,7 @@
 #include "fitlet/error.hpp"
 #include "fitlet/online_model.hpp"
 #include "fitlet/options.hpp"
+#include "pipeline/timed_rows.hpp"
 #include "pipeline/trainer.hpp"
 
 namespace fitlet {
@@ -74,10 +75,16 @@ Training train(const DataInput& input, const Recipe& recipe, DataOptions options
   const auto* const svm = std::get_if<SvmRecipe>(&recipe.learner);
   if (svm != nullptr && svm->options.type == SvmType::one_class) options.task = Task::outliers;
 
-  const RidgeRecipe* const ridge = blockwise_ridge(recipe);
-  Training result = ridge != nullptr ? pipeline::train_in_blocks(input, *ridge, options)
-                                     : train(read_training_data(input, options), recipe);
-  if (ridge != nullptr && recipe.data_read) recipe.data_read(result.model.schema, result.summary);
+  const auto* const ridge = std::get_if<RidgeRecipe>(&recipe.learner);
+  if (ridge != nullptr) pipeline::ask_for_times(ridge->options, options);
+
+  const bool has_path = ridge != nullptr && !ridge->path.empty();
+  const bool in_blocks = has_path || blockwise_ridge(recipe) != nullptr;
+  Training result = has_path    ? pipeline::train_with_path(
+                                      input, *ridge, recipe.scale.value_or(Scaling::none), options)
+                    : in_blocks ? pipeline::train_in_blocks(input, *ridge, options)
+                                : train(read_training_data(input, options), recipe);
+  if (in_blocks && recipe.data_read) recipe.data_read(result.model.schema, result.summary);
   remember_weight(result.model, options);
   return result;
 }

@@ -180,6 +180,14 @@ class RidgeTrainer final : public Trainer {
 
 void require_valid_recipe(const RidgeRecipe& learner, const Recipe& recipe) {
   ridge::require_valid_options(learner.options);
+  if (!learner.path.empty() &&
+      (learner.choose_alpha || learner.choose_forgetting || learner.select != 0 || recipe.search ||
+       learner.has_class_options())) {
+    throw InvalidOption(fmt::format(
+        "{} follows one regression through the rows, so it cannot go with a choice of alpha, "
+        "forgetting or features, with {}, or with options for classes",
+        spelled("path"), spelled("cv")));
+  }
   if (learner.select != 0)
     ridge::require_all_rows_count({.huber = learner.options.huber}, "choose features for");
   if (learner.choose_forgetting && learner.options.has_window()) {
@@ -207,6 +215,7 @@ void require_valid_recipe(const RidgeRecipe& learner, const Recipe& recipe) {
 std::unique_ptr<Trainer> make_trainer(const RidgeRecipe& learner, const Recipe& recipe,
                                       const Dataset& data) {
   if (data.schema.task == Task::outliers) throw InvalidOption("ridge needs a target");
+  if (!learner.path.empty()) throw InvalidOption("a path needs a file or a table, and no Dataset");
   if (learner.has_class_options() && data.schema.task != Task::classify) {
     throw InvalidOption(spelled(learner.probability ? "probability" : "class_weight") +
                         " is for classification with one class a row");

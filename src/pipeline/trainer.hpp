@@ -50,6 +50,10 @@ void weigh_named_classes(const NamedWeights& named, const Schema& schema,
 /// Throws InvalidInput unless there is one target, which is not a single class.
 void require_svm_target(const Schema& schema);
 
+/// Ridge that writes RidgeRecipe::path. It holds all the rows only to scale them.
+[[nodiscard]] Training train_with_path(const DataInput& input, const RidgeRecipe& learner,
+                                       Scaling scaling, DataOptions options);
+
 /// Ridge that holds only a block of the rows.
 [[nodiscard]] Training train_in_blocks(const DataInput& input, const RidgeRecipe& learner,
                                        const DataOptions& options);

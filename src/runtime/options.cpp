@@ -34,6 +34,7 @@ constexpr OptionSpec table[] = {
      "Give less weight to a row whose residual passes this many deviations of the noise; try 2",
      {0.1, 1e100, false, "from 0.1 to 1e100"},
      "2 suits most data"},
+    {"path", "Write the coefficients after each row, as CSV; rows with gaps are passed over"},
     {"random_features", "Learn on N random Fourier features of an RBF kernel", count_from_one},
     {"select", "Keep the N features that leave-one-out picks", count_from_one},
 
@@ -61,6 +62,8 @@ constexpr OptionSpec table[] = {
     {"ignore", "Columns to leave out"},
     {"keep", "Columns to use though they seem to name or count the rows"},
     {"missing", "Further marks of a missing cell; the model keeps them"},
+    {"time", "The column of each row's time, for a time window or a path"},
+    {"date_order", "Which number of a date such as 03/04/2021 is the day"},
     {"categorical", "Columns to encode one-hot, whatever they hold"},
     {"letter_case", "Whether letter case tells values apart"},
     {"task", "Overrides what the target suggests"},

@@ -104,6 +104,14 @@ Scaler Scaler::fit(const Samples& x, Scaling scaling, std::span<const double> we
 }
 
 // ((x - a) / s - b) / t = (x - (a + b s)) / (s t).
+// w (x - offset) / scale is (w / scale) x - (w / scale) offset.
+void Scaler::fold_into(std::span<double> weights, double& intercept) const {
+  for (std::size_t j = 0; j < scale.size(); ++j) {
+    weights[j] /= scale[j];
+    intercept -= weights[j] * offset[j];
+  }
+}
+
 Scaler Scaler::followed_by(Scaler next) const {
   if (next.scaling == Scaling::none) return *this;
   if (scaling == Scaling::none) return next;

@@ -2,6 +2,7 @@ target_sources(fitlet_tests PRIVATE
   batches_test.cpp
   classifier_test.cpp
   online_ridge_test.cpp
+  path_test.cpp
   privacy_test.cpp
   routes_test.cpp
   search_test.cpp

@@ -40,7 +40,7 @@ def exact_ridge(X, y, alpha=1.0, *, fit_intercept=True, sample_weight=None):
         weights = _exact(np.ones(len(y)) if sample_weight is None else sample_weight)
         x_mean, y_mean = (weights @ part / weights.sum() * fit_intercept for part in (X, y))
         Z, t = X - x_mean, y - y_mean
-        penalty = np.diag([Decimal(alpha)] * min(Z.shape))
+        penalty = np.diag(_exact(np.broadcast_to(alpha, min(Z.shape))))
         if len(Z) < Z.shape[1]:
             coef = Z.T @ _solve(Z @ Z.T * weights[:, None] + penalty, weights * t)
         else:

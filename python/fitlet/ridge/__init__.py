@@ -1,7 +1,8 @@
 """Exact online ridge regression, as scikit-learn estimators."""
 
 from fitlet.ridge._classifier import OnlineRidgeClassifier
+from fitlet.ridge._path import RidgePath
 from fitlet.ridge._regressor import OnlineRidge, OnlineRidgeCV
 from fitlet.ridge._selector import ForwardSelector
 
-__all__ = ["ForwardSelector", "OnlineRidge", "OnlineRidgeCV", "OnlineRidgeClassifier"]
+__all__ = ["ForwardSelector", "OnlineRidge", "OnlineRidgeCV", "OnlineRidgeClassifier", "RidgePath"]

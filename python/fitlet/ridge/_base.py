@@ -29,7 +29,16 @@ from fitlet.ridge._inputs import Block, Row
 Self = TypeVar("Self", bound="BaseRidge")
 
 #: The options that are built into a model.
-_FIXED = ("alpha", "fit_intercept", "forgetting", "window", "random_features", "gamma", "huber")
+_FIXED = (
+    "alpha",
+    "fit_intercept",
+    "forgetting",
+    "window",
+    "time_window",
+    "random_features",
+    "gamma",
+    "huber",
+)
 
 
 class BaseRidge(Storable, BaseEstimator):
@@ -333,6 +342,8 @@ class BaseRidge(Storable, BaseEstimator):
         model = self._sharing_the_core()
         if hasattr(model, "window"):
             model.set_params(window=None)
+        if hasattr(model, "time_window"):
+            model.time_window = None
         model._adopt(ridge, None if names is None else names[columns])
         if self._keys:
             model._keys = tuple(self._keys[column] for column in columns)

@@ -1,6 +1,7 @@
 """Turns targets, weights, rows and options into what the core takes. The core checks the ranges."""
 
 from collections.abc import Mapping
+from datetime import timedelta
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array
 
 from fitlet import _core
-from fitlet._parameters import flag, number, seed_from, thread_limit, whole_number
+from fitlet._parameters import duration_text, flag, number, seed_from, thread_limit, whole_number
 from fitlet._rows import is_sparse, require_numbers
 from fitlet._tables import UNLABELLED, labelled_values, labels_of
 from fitlet._targets import Floats, require_targets
@@ -124,6 +125,9 @@ def options_of(estimator: object, alpha: object) -> _core.RidgeOptions:
         int(seed) if isinstance(seed, Integral) and 0 <= int(seed) < 2**64 else seed_from(seed),
         thread_limit(params.get("n_jobs")),
     )
+    if (span := params.get("time_window")) is not None:
+        is_duration = isinstance(span, timedelta | np.timedelta64)
+        options.time_window = duration_text(span) if is_duration else span
     if params.get("huber") is not None:
         options.huber = number("huber", params["huber"])
         if options.huber == 0 or isinstance(params["huber"], bool):

@@ -19,7 +19,7 @@ _MOST_VALUES_IN_PLACE = 2**16
 _UPDATES = {"partial_fit": _core.resume, "unlearn": _core.unlearn, "learn_one": _core.learn_one}
 
 
-def _take(estimator: Any, model: _core.Model, more_classes: Any, unlearned: bool = False) -> None:
+def take(estimator: Any, model: _core.Model, more_classes: Any, unlearned: bool = False) -> None:
     """Make the estimator that model, in one step for any thread that is predicting."""
     _, known, extras = estimator._contents()
     if known is not None and more_classes is not None and len(model.classes()) > len(known):
@@ -41,7 +41,7 @@ def declare_classes(estimator: Any, classes: ArrayLike | None) -> None:
     with estimator._lock:
         model = estimator._as_model()
         _core.add_classes(model, [to_bytes(label) for label in np.ravel(classes).tolist()])
-        _take(estimator, model, lambda: np.ravel(classes))
+        take(estimator, model, lambda: np.ravel(classes))
 
 
 def learn(
@@ -73,7 +73,7 @@ def learn(
         else:
             summary = _UPDATES[method](model, given, options)
         warn_of(summary)
-        _take(estimator, model, lambda: target_values(None, y, []), method == "unlearn")
+        take(estimator, model, lambda: target_values(None, y, []), method == "unlearn")
         return None if predicted is None else _as_answers(estimator, model, predicted, summary.rows)
 
 
@@ -149,6 +149,6 @@ def merge(estimator: Any, other: Any, same_start: bool) -> None:
             "any missing cells keep the fill of their own shard, so the model may differ a little "
             "from one fit, and cannot unlearn"
         )
-    _take(estimator, model, lambda: getattr(other, "classes_", None))
+    take(estimator, model, lambda: getattr(other, "classes_", None))
     if estimator._preparation is None:
         estimator.feature_names_in_ = ours

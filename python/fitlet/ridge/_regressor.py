@@ -10,7 +10,7 @@ from fitlet import _core
 from fitlet._persistence import Contents
 from fitlet._rows import Rows, name_column
 from fitlet._targets import Floats
-from fitlet.ridge import _inputs
+from fitlet.ridge import _inputs, _path
 from fitlet.ridge._base import BaseRidge, Self
 from fitlet.ridge._inputs import Block, Row
 
@@ -41,11 +41,34 @@ class _RidgeRegressor(MultiOutputMixin, RegressorMixin, BaseRidge):
         return by_output[:, 0] if by_output.shape[1] == 1 else by_output
 
     def partial_fit(
-        self: Self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None
+        self: Self,
+        X: Rows,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        times: Any = None,
     ) -> Self:
-        """Learn more rows. However they are chunked, the model is the same."""
-        self._learn(X, "partial_fit", y, sample_weight)
+        """Learn more rows. However they are chunked, the model is the same.
+
+        With `time_window`, the rows' times and their gaps are taken as in path().
+        """
+        if times is None and getattr(self, "time_window", None) is None:
+            self._learn(X, "partial_fit", y, sample_weight)
+        elif self._preparation is None:
+            _path.learn_in_time(self, X, y, sample_weight, times, _core.partial_fit_at)
+        else:
+            _path.path(self, X, y, sample_weight, times)
         return self
+
+    def path(
+        self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None, *, times: Any = None
+    ) -> _path.RidgePath:
+        """Learn the rows, and return the coefficients after each and its prediction from before.
+
+        A row with a NaN is passed over, and keeps its place in the result. `time_window` needs
+        `times` that do not decrease; by default they are the dates in a frame's index.
+        """
+        return _path.path(self, X, y, sample_weight, times)
 
     def prequential(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Floats:
         """Learn the rows, and return what was predicted for each just before it was learned."""
@@ -140,7 +163,12 @@ class OnlineRidge(_RidgeRegressor):
     huber : float or None
         Give less weight to a row whose residual passes this many deviations of the noise, which is
         measured robustly on the latest rows. 2 suits most data.
+    time_window : str, timedelta, float or None
+        Be the model of the rows in this span of time: a duration such as "30d" for dates, or a
+        number for times that are numbers. It learns by ``path`` and ``partial_fit``.
     """
+
+    time_window: Any = None
 
     def __init__(
         self,
@@ -154,6 +182,7 @@ class OnlineRidge(_RidgeRegressor):
         gamma: float = 1.0,
         random_state: int | None = None,
         huber: float | None = None,
+        time_window: Any = None,
     ) -> None:
         self.alpha = alpha
         self.fit_intercept = fit_intercept
@@ -164,6 +193,7 @@ class OnlineRidge(_RidgeRegressor):
         self.gamma = gamma
         self.random_state = random_state
         self.huber = huber
+        self.time_window = time_window
 
 
 class OnlineRidgeCV(_RidgeRegressor):

@@ -37,7 +37,7 @@ data::Encoder open_for(data::DataFile& file, Schema schema, Reading reading) {
              .prompt = reading == Reading::features});
   const data::Heading& heading = file.heading();
   const data::ColumnMatch match = data::match_columns(schema, heading, file.options());
-  if (reading == Reading::labelled && match.targets.empty()) {
+  if ((reading == Reading::labelled || reading == Reading::every_row) && match.targets.empty()) {
     throw InvalidInput(fmt::format("{}: found no target\n  hint: name it with {}, or give {}",
                                    heading.source, spelled("target"), spelled("labels")));
   }

@@ -113,6 +113,7 @@ void Feed::append(const Encoded& encoded, Rows& block) {
   block.weights.insert(block.weights.end(), encoded.rows.weights.begin(),
                        encoded.rows.weights.end());
   block.groups.insert(block.groups.end(), encoded.rows.groups.begin(), encoded.rows.groups.end());
+  block.times.insert(block.times.end(), encoded.rows.times.begin(), encoded.rows.times.end());
 
   const DataSummary& more = encoded.tally;
   tally_.rows += more.rows;

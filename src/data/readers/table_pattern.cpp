@@ -59,6 +59,7 @@ KnownTexts::KnownTexts(const SourceRequest& request) : schema_(request.schema) {
     for (const std::string& name : *list) names_.insert(name_key(name));
   }
   if (!options.group.empty()) names_.insert(name_key(options.group));
+  if (!options.time.empty()) names_.insert(name_key(options.time));
   if (schema_ == nullptr || !schema_->has_names()) return;
   for (const Column& column : schema_->columns) {
     names_.insert(name_key(column.name));

@@ -44,7 +44,7 @@ class TrainingScan {
   /// Reads the file once if its cells take up to `held_bytes` or its top shows its schema.
   Dataset run(std::size_t held_bytes) {
     const bool whole = hold(held_bytes);
-    const bool guessed = !whole && feed_by_guess();
+    const bool guessed = !whole && !sink_.every_row && feed_by_guess();
     if (!whole) file_.skip_rest();
 
     Dataset result;
@@ -149,10 +149,10 @@ class TrainingScan {
   void start(const Schema& schema, double rows, bool rough) {
     block_ = {};
     block_rows_ = std::max<std::size_t>(1, sink_.start(schema));
+    const Reading usual = schema.task == Task::outliers ? Reading::features : Reading::labelled;
     feed_.emplace(
         file_, data::Encoder(schema, heading_, data::own_columns(schema, heading_, file_.options()),
-                             schema.task == Task::outliers ? Reading::features : Reading::labelled,
-                             rough ? unlimited : 0));
+                             sink_.every_row ? Reading::every_row : usual, rough ? unlimited : 0));
     const auto most = static_cast<double>(block_rows_);
     const double capacity = std::min(rough ? 1.05 * rows : rows, most);
     const double values = heading_.sparse ? 1.5 * static_cast<double>(held_entries_)

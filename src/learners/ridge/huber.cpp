@@ -168,11 +168,13 @@ void Huber::relearn_first_rows(Engine& engine) {
           moderated(first_rows_.at(age), predicted.row(age).data(), estimate.options.huber));
     }
     estimate = Estimate(n, l, estimate.options);
+    const std::size_t held = engine.window.size();
     engine.window = KeptRows(n, l, estimate.options.window);
     weighed.visit_batch([&](const Batch& rows) {
-      if (estimate.options.window != 0) return slide_window(engine, rows, nullptr);
+      if (estimate.options.has_window()) return slide_window(engine, rows, nullptr);
       learn_batch(estimate, rows);
     });
+    if (engine.times) drop_oldest(engine, engine.window.size() - held);
     if (rounds == 1) break;
     for (std::size_t age = 0; age < first_rows_.size(); ++age)
       estimate.kernels.predict(estimate.arrays, first_rows_.at(age).x, predicted.row(age).data());
@@ -210,7 +212,8 @@ void learn_robustly(Engine& engine, const Batch& batch, Matrix* predictions) {
       const RowView taken = huber.weigh(estimate, given);
       if (predictions != nullptr)
         std::ranges::copy(huber.predicted(), predictions->row(row).begin());
-      if (estimate.options.window != 0) {
+      if (estimate.options.has_window()) {
+        require_times(engine, 1);
         slide_checked_row(engine, taken, nullptr);
       } else {
         estimate.learn_row(estimate, taken.x, taken.y, taken.weight, nullptr);

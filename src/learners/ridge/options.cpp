@@ -16,10 +16,6 @@ void require_valid_options(const RidgeOptions& options) {
   }
   if (options.time_window.span != 0.0) {
     require_in_range("time_window", options.time_window.span);
-    if (options.huber != 0.0) {
-      throw InvalidOption(fmt::format("{} cannot go with {}; use a window of rows, or forgetting",
-                                      spelled("huber"), spelled("time_window")));
-    }
     if (options.forgetting < 1.0 || options.window != 0) {
       throw InvalidInput(fmt::format("{} and {} are two ways to drop old rows; choose one",
                                      spelled("time_window"),

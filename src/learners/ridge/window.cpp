@@ -87,12 +87,12 @@ bool slide_covariance(Engine& engine, Observer& observer, const RowView& row, do
   return true;
 }
 
+}  // namespace
+
 void require_times(const Engine& engine, std::size_t rows) {
   if (!engine.times || engine.times->size() >= engine.window.size() + rows) return;
   throw InvalidInput("a model with a time window needs the time of each row; learn them with path");
 }
-
-}  // namespace
 
 void drop_oldest(Engine& engine, std::size_t count) {
   if (count == 0) return;
@@ -138,7 +138,7 @@ void slide_checked_row(Engine& engine, const RowView& row, double* predicted) {
 
 void slide_window(Engine& engine, const Batch& batch, Matrix* predictions) {
   Estimate& estimate = engine.estimate;
-  require_times(engine, batch.rows());
+  if (!batch.accepted) require_times(engine, batch.rows());
   require_learnable(estimate, batch, estimate.rows_seen);
   const std::size_t length = engine.times ? SIZE_MAX : estimate.options.window;
   const std::size_t rows_after = std::min(length, engine.window.size() + batch.rows());

@@ -17,6 +17,9 @@ void slide_checked_row(Engine& engine, const RowView& row, double* predicted);
 
 void slide_window(Engine& engine, const Batch& batch, Matrix* predictions);
 
+/// Throws InvalidInput if the window is one of time, and lacks the times of so many more rows.
+void require_times(const Engine& engine, std::size_t rows);
+
 /// Takes the `count` oldest rows out of a time window, which must keep at least one.
 void drop_oldest(Engine& engine, std::size_t count);
 

@@ -1,0 +1,108 @@
+"""The coefficients of a ridge regression after every row."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from fitlet import _core
+from fitlet._reading import warn_of
+from fitlet._rows import Rows, column_names, naming_columns, training_rows
+from fitlet._tables import labels_of, to_text
+from fitlet._targets import Floats, as_weights
+from fitlet.ridge import _inputs, _prepared, _times
+
+
+@dataclass(frozen=True)
+class RidgePath:
+    """A model along its rows. With several targets, the second axis of each array is theirs.
+
+    Attributes
+    ----------
+    coef, intercept : ndarray
+        Those just after each row; ``coef`` is rows by features.
+    predicted : ndarray
+        What was predicted for each row just before it, or NaN if it lacks a feature.
+    feature_names : list of str or None
+    times : array-like or None
+        Those that were given, or the dates in a frame's index.
+    """
+
+    coef: Floats
+    intercept: Floats
+    predicted: Floats
+    feature_names: list[str] | None = None
+    times: Any = None
+
+
+def shaped_path(
+    arrays: tuple[Floats, Floats, Floats], target_shape: tuple[int, ...], names: Any, times: Any
+) -> RidgePath:
+    """Give each row of the core's arrays the shape of coef_, intercept_ and a row of y."""
+    coef, intercept, predicted = arrays
+    rows, outputs = intercept.shape
+    return RidgePath(
+        coef if outputs == 1 else coef.reshape(rows, outputs, -1),
+        intercept.reshape(rows, *target_shape),
+        predicted.reshape(rows, *target_shape),
+        None if names is None else list(names),
+        times,
+    )
+
+
+def times_for(options: _core.RidgeOptions, X: Rows, times: Any) -> Floats:
+    """Return the times that a model with these options needs: those given, or X's index."""
+    if options.time_window is None:
+        if times is not None:
+            raise ValueError("times are only for a model with time_window")
+        return _times.NO_TIMES
+    times = _times.index_of(X) if times is None else times
+    if times is None:
+        return _times.NO_TIMES
+    return _times.core_times(times, dated=isinstance(options.time_window, str))
+
+
+@naming_columns
+def learn_in_time(estimator: Any, X: Rows, y: Any, weights: Any, times: Any, learn: Any) -> Any:
+    """Call the core's path or partial_fit_at, on a new core if there is none."""
+    targets = _inputs.given_targets(estimator._in_target_order(y), estimator)
+    columns, weights = _inputs.as_columns(targets), as_weights(weights, len(targets))
+    with estimator._lock:
+        starts = estimator._ridge is None
+        if starts:
+            rows, shape = training_rows(X, estimator)
+            ridge = _core.Ridge(shape[1], columns.shape[1], estimator._options())
+            names = column_names(X)
+        else:
+            rows, ridge = estimator._rows(X), estimator._learning()
+        result = learn(ridge, rows, columns, weights, times_for(ridge.options(), X, times))
+        if starts:
+            estimator._adopt(ridge, names, _target_shape=targets.shape[1:])
+            estimator._remember_labels(labels_of(X) or [], labels_of(y) or [])
+        return result
+
+
+def _prepared_path(estimator: Any, X: Rows, y: Any, weights: Any, times: Any) -> tuple[Any, Any]:
+    """A model with columns of its own reads the rows as the command does."""
+    with estimator._lock:
+        column = estimator._preparation.core.metadata("time_column")
+        has_column = column is not None and to_text(column) in (labels_of(X) or ())
+        found = times_for(estimator._learning().options(), None if has_column else X, times)
+        given, options = estimator._preparation.labelled_input(
+            X, y, weights, None, estimator.n_jobs
+        )
+        model = estimator._as_model()
+        arrays, summary = _core.path_of_model(model, given, options, found)
+        warn_of(summary)
+        _prepared.take(estimator, model, None)
+        return arrays, map(to_text, estimator._preparation.core.feature_names())
+
+
+def path(estimator: Any, X: Rows, y: Any, weights: Any, times: Any) -> RidgePath:
+    if estimator._preparation is None:
+        arrays = learn_in_time(estimator, X, y, weights, times, _core.path)
+        names = estimator._names()
+    else:
+        arrays, names = _prepared_path(estimator, X, y, weights, times)
+    if estimator._ridge.options().random_features:
+        names = None
+    times = _times.index_of(X) if times is None else times
+    return shaped_path(arrays, estimator._target_shape, names, times)

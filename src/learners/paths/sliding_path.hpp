@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "fitlet/path.hpp"
+#include "learners/paths/path_rows.hpp"
+
+namespace fitlet::paths {
+
+/// Whether slide() applies, and is quicker than an update and a downdate for each row.
+[[nodiscard]] bool sliding_pays(const ridge::Engine& model, const PathRows& rows);
+
+/// Solves the window after each row afresh from its sums, which gives that row's weights and
+/// intercepts and the next row's predictions. It leaves the model as it is.
+///
+/// Returns, in order, the rows for which that may not be accurate.
+[[nodiscard]] std::vector<std::size_t> slide(const ridge::Engine& model, const PathRows& rows,
+                                             RidgePath& path);
+
+}  // namespace fitlet::paths
