@@ -21,3 +21,8 @@ add_executable(read_file read_file.cpp)
 fitlet_configure(read_file)
 target_link_libraries(read_file PRIVATE fitlet)
 fitlet_use(read_file fmt)
+
+add_executable(many_cores many_cores.cpp)
+fitlet_configure(many_cores INTERNAL)
+target_link_libraries(many_cores PRIVATE fitlet)
+fitlet_use(many_cores fmt)

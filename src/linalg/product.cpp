@@ -77,12 +77,12 @@ HWY_INLINE void narrow(Shape shape, std::size_t first, std::size_t last, std::si
   if (shape == Shape::upper) begin = std::max(begin, first);
 }
 
-/// Rows [first_row, end_row) of add_product.
+/// Rows [first_row, end_row) and columns [first_column, end_column) of add_product.
 void multiply_rows(const Block& c, const Panels& a, const Panels& b, const ProductOptions& options,
-                   std::size_t first_row, std::size_t end_row) {
+                   std::size_t first_row, std::size_t end_row, std::size_t first_column, std::size_t end_column) {
   const bool lower = options.result == Shape::lower;
   const std::size_t columns =
-      runtime::round_up(lower ? std::min(b.rows(), end_row) : b.rows(), f64_lanes);
+      runtime::round_up(lower ? std::min(end_column, end_row) : end_column, f64_lanes);
   const auto locate = [](const Panels& panels, const double* start, std::size_t row) {
     return start + row / height * panels.panel_stride() + row % height;
   };
@@ -91,7 +91,7 @@ void multiply_rows(const Block& c, const Panels& a, const Panels& b, const Produ
     const bool accumulate = options.accumulate || run > 0;
     const double* const a_run = a.at(run);
     const double* const b_run = b.at(run);
-    for (std::size_t j = 0, span = 0; j < columns; j += span) {
+    for (std::size_t j = first_column, span = 0; j < columns; j += span) {
       // Two tiles of two vectors beat one of three and one of one.
       const std::size_t left = (columns - j) / f64_lanes;
       span = (left == tile_vectors + 1 ? 2 : std::min(left, tile_vectors)) * f64_lanes;
@@ -282,11 +282,17 @@ void add_product(const Block& c, const Panels& a, const Panels& b, const Product
   const std::size_t bands = std::max(wanted, runtime::divide_up(rows, tallest));
   const std::size_t band = runtime::round_up(runtime::divide_up(rows, bands), 3 * Panels::height);
   const std::size_t count = band == 0 ? 0 : runtime::divide_up(rows, band);
-  runtime::parallel_for(count, options.context, [&](std::size_t index, std::size_t /*member*/) {
+  // Where there are too few bands for the threads, each is cut into strips of columns.
+  const std::size_t wanted_strips = runtime::divide_up(wanted, 2 * std::max<std::size_t>(count, 1));
+  const std::size_t strip =
+      runtime::round_up(runtime::divide_up(b.rows(), wanted_strips), 3 * Panels::height);
+  const std::size_t strips = strip == 0 ? 0 : runtime::divide_up(b.rows(), strip);
+  runtime::parallel_for(count * strips, options.context, [&](std::size_t index, std::size_t /*member*/) {
     // The longest bands go first.
-    const std::size_t first =
-        options.first_row + (a.shape() == Shape::upper ? index : count - 1 - index) * band;
-    FITLET_DISPATCH(multiply_rows)(c, a, b, options, first, std::min(first + band, a.rows()));
+    const std::size_t place = a.shape() == Shape::upper ? index / strips : count - 1 - index / strips;
+    const std::size_t top = options.first_row + place * band;
+    const std::size_t left = index % strips * strip;
+    FITLET_DISPATCH(multiply_rows)(c, a, b, options, top, std::min(top + band, a.rows()), left, std::min(left + strip, b.rows()));
   });
 }
 

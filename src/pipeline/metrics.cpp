@@ -24,30 +24,33 @@ struct Above {
   double negatives = 0.0;
 };
 
-/// Lowers a threshold past each distinct score, and calls step(before, after). Returns the totals.
-template <class Step>
-Above lower_threshold(std::vector<Ranked> rows, const Step& step) {
+struct RankMeasures {
+  double roc_auc = not_applicable;
+  double average_precision = not_applicable;
+};
+
+/// Lowers a threshold past each distinct score. The area under the ROC curve is summed by
+/// trapezoids, so that a tie counts half. Average precision is the mean, over the positive rows, of
+/// the precision at the threshold that first takes each in.
+RankMeasures measure_ranks(std::vector<Ranked> rows) {
+  if (rows.empty()) return {};
   std::ranges::sort(rows, std::greater(), &Ranked::score);
+  double area = 0.0;
+  double precisions = 0.0;
   Above before;
   Above after;
   for (std::size_t row = 0; row < rows.size(); ++row) {
     const double weight = rows[row].signed_weight;
     (weight > 0 ? after.positives : after.negatives) += std::fabs(weight);
     if (row + 1 < rows.size() && rows[row + 1].score == rows[row].score) continue;
-    step(before, after);
+    area += (after.negatives - before.negatives) * (before.positives + after.positives) / 2;
+    precisions += (after.positives - before.positives) * after.positives /
+                  (after.positives + after.negatives);
     before = after;
   }
-  return after;
-}
-
-/// By trapezoids, so that a tie counts half.
-double area_under_roc(const std::vector<Ranked>& rows) {
-  double area = 0.0;
-  const Above all = lower_threshold(rows, [&](const Above& before, const Above& after) {
-    area += (after.negatives - before.negatives) * (before.positives + after.positives) / 2;
-  });
-  const double pairs = all.positives * all.negatives;
-  return pairs > 0 ? area / pairs : not_applicable;
+  const double pairs = after.positives * after.negatives;
+  return {pairs > 0 ? area / pairs : not_applicable,
+          after.positives > 0 ? precisions / after.positives : 0.0};
 }
 
 }  // namespace
@@ -179,23 +182,18 @@ double Metrics::precision(Average average) const { return averaged(average, 0.0)
 double Metrics::recall(Average average) const { return averaged(average, 1.0); }
 double Metrics::f1(Average average) const { return averaged(average, 0.5); }
 
-double Metrics::roc_auc() const { return is_binary() ? area_under_roc(by_score_) : not_applicable; }
+double Metrics::roc_auc() const {
+  return is_binary() ? measure_ranks(by_score_).roc_auc : not_applicable;
+}
 
-// The mean, over the positive rows, of the precision at the threshold that first takes each in.
 double Metrics::average_precision() const {
-  double sum = 0.0;
-  const Above all = lower_threshold(by_score_, [&](const Above& before, const Above& after) {
-    sum += (after.positives - before.positives) * after.positives /
-           (after.positives + after.negatives);
-  });
-  if (!is_binary() || by_score_.empty()) return not_applicable;
-  return all.positives > 0 ? sum / all.positives : 0.0;
+  return is_binary() ? measure_ranks(by_score_).average_precision : not_applicable;
 }
 
 double Metrics::roc_auc_ovr() const {
   if (met_unknown_class_ || by_probability_.empty()) return not_applicable;
   double sum = 0.0;
-  for (const std::vector<Ranked>& rows : by_probability_) sum += area_under_roc(rows);
+  for (const std::vector<Ranked>& rows : by_probability_) sum += measure_ranks(rows).roc_auc;
   return sum / static_cast<double>(by_probability_.size());
 }
 
@@ -228,8 +226,9 @@ void Metrics::add_class_facts(const std::string& prefix, Facts& facts) const {
   };
   add("balanced_accuracy", balanced_accuracy());
   add("f1", f1(is_binary() ? Average::binary : Average::macro));
-  add("roc_auc", is_binary() ? roc_auc() : roc_auc_ovr());
-  add("average_precision", average_precision());
+  const RankMeasures ranks = is_binary() ? measure_ranks(by_score_) : RankMeasures{roc_auc_ovr()};
+  add("roc_auc", ranks.roc_auc);
+  add("average_precision", ranks.average_precision);
   add("log_loss", log_loss());
 }
 

@@ -199,16 +199,20 @@ PaddedMatrix CrossProducts::gather(const double* weights, bool gram) const {
   const std::size_t size = features + y_shift_.size() + 1;
   const runtime::Context context = context_.for_work(work(batch_.x, y_shift_.size()) +
                                                      load_cost * static_cast<double>(rows * size));
-  // Threads that keep their own sums need no barrier. Above this size they work on one matrix,
+  // Threads that keep their own sums need no barrier. Above this size they all work on one matrix,
   // since a copy each would cost more memory and cache than the barriers cost time.
   constexpr std::size_t largest_private = 1200;
-  const runtime::Context apart = size <= largest_private ? context : context.alone();
-  const runtime::Context sharing = size <= largest_private ? context.alone() : context;
-  const std::size_t members = apart.threads();
+  // Past this many bytes of copies, small teams share one each. With more, adding the copies up
+  // takes as long as filling them; with less, large teams wait at barriers.
+  constexpr std::size_t most_copied_bytes = 48 << 20;
+  const std::size_t fitting = most_copied_bytes / (size * size * sizeof(double));
+  const std::size_t copies = context.at_most(size <= largest_private ? fitting : 1).threads();
 
-  std::vector<PaddedMatrix> parts(members);
-  runtime::for_each_share(rows, apart, [&](std::size_t begin, std::size_t end, std::size_t member) {
-    PaddedMatrix& sums = parts[member] = PaddedMatrix(size, size);
+  std::vector<PaddedMatrix> parts(copies);
+  runtime::for_each_problem(copies, context, [&](std::size_t copy, std::size_t /*member*/, const runtime::Context& sharing) {
+    const std::size_t begin = rows * copy / copies;
+    const std::size_t end = rows * (copy + 1) / copies;
+    PaddedMatrix& sums = parts[copy] = PaddedMatrix(size, size);
     if (sparse_) return add_sparse(begin, end, weights, gram, sums);
 
     std::vector<Chunk> chunks(sharing.threads(), Chunk(*this, weights));
@@ -230,11 +234,16 @@ PaddedMatrix CrossProducts::gather(const double* weights, bool gram) const {
                            .context = sharing});
     }
   });
-  for (std::size_t member = 1; member < members; ++member) {
-    for (std::size_t i = gram ? 0 : features; i < size; ++i) {
-      linalg::add_scaled(parts[0].row(i), 1.0, parts[member].row(i), i + 1);
+  const std::size_t first = gram ? 0 : features;
+  const auto added = static_cast<double>((copies - 1) * (size - first) * size);
+  const runtime::Context adding = context.for_work(load_cost * added);
+  runtime::run_team(adding, [&](std::size_t member) {
+    for (std::size_t i = first + member; i < size; i += adding.threads()) {
+      for (std::size_t copy = 1; copy < copies; ++copy) {
+        linalg::add_scaled(parts[0].row(i), 1.0, parts[copy].row(i), i + 1);
+      }
     }
-  }
+  });
   return std::move(parts[0]);
 }
 

@@ -1,0 +1,95 @@
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <string>
+
+#include "fitlet/train.hpp"
+#include "runtime/forced_team.hpp"
+#include "support/data.hpp"
+#include "support/scratch.hpp"
+
+namespace fitlet {
+namespace {
+
+struct Job {
+  const char* name;
+  Recipe recipe;
+  const char* target;
+  std::size_t rows;
+  std::size_t features;
+  /// How far a score may be from that of one thread. An iterative solver may stop elsewhere.
+  double tolerance;
+};
+
+/// Three targets follow the features: an amount, two classes and three classes.
+std::string table_of(const Job& job) {
+  const Matrix x = testing::gaussian_matrix(job.rows, job.features, 1);
+  std::string text;
+  for (std::size_t j = 0; j < job.features; ++j) text += fmt::format("f{},", j);
+  text += "amount,side,kind\n";
+  for (std::size_t i = 0; i < job.rows; ++i) {
+    for (const double value : x.row(i)) text += fmt::format("{:.3f},", value);
+    const double amount = x(i, 0) + std::sin(2 * x(i, 1));
+    const char kind = amount > 0.5 ? 'a' : x(i, 2) > 0 ? 'b' : 'c';
+    text += fmt::format("{:.3f},{},{}\n", amount, amount > 0 ? "up" : "down", kind);
+  }
+  return text;
+}
+
+Matrix scores_with(std::size_t cores, const Job& job, const std::filesystem::path& path) {
+  const runtime::ForcedTeam forced({.cores = cores, .whatever_the_work = true});
+  DataOptions options{.target = {job.target}, .ignore = {"amount", "side", "kind"}};
+  std::erase(options.ignore, job.target);
+  const Model model = train(path, job.recipe, options).model;
+  const bool has_classes = !model.classes().empty();
+  const Answers answers =
+      model.answer(testing::gaussian_matrix(70, model.schema.features, 2), {.scores = has_classes});
+  return has_classes ? answers.scores : answers.predicted;
+}
+
+using TeamSizes = ::testing::TestWithParam<Job>;
+
+TEST_P(TeamSizes, GiveTheModelOfOneThread) {
+  const Job& job = GetParam();
+  const testing::Scratch scratch;
+  const auto path = scratch.write("table.csv", table_of(job));
+  const Matrix expected = scores_with(1, job, path);
+  for (const std::size_t cores : {3, 7, 16, 64}) {
+    const Matrix found = scores_with(cores, job, path);
+    ASSERT_EQ(found.values().size(), expected.values().size());
+    for (std::size_t i = 0; i < found.values().size(); ++i) {
+      ASSERT_NEAR(found.values()[i], expected.values()[i], job.tolerance) << cores << " cores";
+    }
+  }
+}
+
+std::vector<Job> jobs() {
+  const SvmRecipe svm{.options = {.tol = 1e-5}};
+  const SvmRecipe working_sets{.options = {.tol = 1e-5, .cache_size = 0.1}};
+  const LinearRecipe linear{.options = {.tol = 1e-9}};
+  const LinearRecipe lasso{.options = {.penalty = Penalty::l1, .tol = 1e-9}};
+  const Search search{.tune = true, .grid = {{0.01, 10}, {}}, .folds = {.count = 3}};
+  return {{"ridge", {RidgeRecipe()}, "amount", 300, 41, 1e-9},
+          {"wide_ridge", {RidgeRecipe()}, "kind", 40, 130, 1e-9},
+          {"ridge_by_rows", {RidgeRecipe{.curve = true}}, "amount", 60, 330, 1e-9},
+          {"ridge_window", {RidgeRecipe{.options = {.window = 50}}}, "amount", 120, 9, 1e-9},
+          {"ridge_alphas", {RidgeRecipe{.choose_alpha = true}}, "amount", 200, 37, 1e-8},
+          {"ridge_selection", {RidgeRecipe{.select = 2}}, "amount", 100, 11, 1e-9},
+          {"random_features", {RidgeRecipe{.options = {.random_features = 70}}}, "side", 99, 3, 1e-9},
+          {"svc", {svm}, "kind", 150, 5, 1e-3},
+          {"wide_svc", {svm}, "side", 200, 230, 1e-3},
+          {"svr_by_working_sets", {working_sets}, "amount", 200, 3, 1e-3},
+          {"svm_search", {svm, {}, search}, "side", 60, 3, 1e-3},
+          {"fixed_svm", {FixedSvmRecipe()}, "kind", 60, 4, 0},
+          {"linear", {linear}, "kind", 300, 9, 1e-3},
+          {"wide_linear", {linear}, "side", 50, 200, 1e-3},
+          {"lasso", {lasso}, "side", 200, 9, 1e-3},
+          {"linear_search", {linear, {}, search}, "side", 90, 4, 1e-3}};
+}
+
+INSTANTIATE_TEST_SUITE_P(, TeamSizes, ::testing::ValuesIn(jobs()),
+                         [](const auto& each) { return each.param.name; });
+
+}  // namespace
+}  // namespace fitlet
