@@ -31,7 +31,9 @@ using Seconds = std::chrono::duration<double>;
 class InTurn final : public runtime::Scheduler {
  public:
   /// The time, had the members of each team so far run side by side.
-  [[nodiscard]] double now() const { return Seconds(platform::time_on_core()).count() - overlapped_; }
+  [[nodiscard]] double now() const {
+    return Seconds(platform::time_on_core()).count() - overlapped_;
+  }
 
   void run(std::size_t count, std::size_t members,
            const std::function<void(std::size_t, std::size_t)>& task) override {

@@ -79,7 +79,8 @@ HWY_INLINE void narrow(Shape shape, std::size_t first, std::size_t last, std::si
 
 /// Rows [first_row, end_row) and columns [first_column, end_column) of add_product.
 void multiply_rows(const Block& c, const Panels& a, const Panels& b, const ProductOptions& options,
-                   std::size_t first_row, std::size_t end_row, std::size_t first_column, std::size_t end_column) {
+                   std::size_t first_row, std::size_t end_row, std::size_t first_column,
+                   std::size_t end_column) {
   const bool lower = options.result == Shape::lower;
   const std::size_t columns =
       runtime::round_up(lower ? std::min(end_column, end_row) : end_column, f64_lanes);
@@ -287,13 +288,16 @@ void add_product(const Block& c, const Panels& a, const Panels& b, const Product
   const std::size_t strip =
       runtime::round_up(runtime::divide_up(b.rows(), wanted_strips), 3 * Panels::height);
   const std::size_t strips = strip == 0 ? 0 : runtime::divide_up(b.rows(), strip);
-  runtime::parallel_for(count * strips, options.context, [&](std::size_t index, std::size_t /*member*/) {
-    // The longest bands go first.
-    const std::size_t place = a.shape() == Shape::upper ? index / strips : count - 1 - index / strips;
-    const std::size_t top = options.first_row + place * band;
-    const std::size_t left = index % strips * strip;
-    FITLET_DISPATCH(multiply_rows)(c, a, b, options, top, std::min(top + band, a.rows()), left, std::min(left + strip, b.rows()));
-  });
+  runtime::parallel_for(
+      count * strips, options.context, [&](std::size_t index, std::size_t /*member*/) {
+        // The longest bands go first.
+        const std::size_t place =
+            a.shape() == Shape::upper ? index / strips : count - 1 - index / strips;
+        const std::size_t top = options.first_row + place * band;
+        const std::size_t left = index % strips * strip;
+        FITLET_DISPATCH(multiply_rows)(c, a, b, options, top, std::min(top + band, a.rows()), left,
+                                       std::min(left + strip, b.rows()));
+      });
 }
 
 void multiply_vector(const Panels& a, const double* x, double* y) {

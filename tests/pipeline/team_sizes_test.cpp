@@ -70,22 +70,23 @@ std::vector<Job> jobs() {
   const LinearRecipe linear{.options = {.tol = 1e-9}};
   const LinearRecipe lasso{.options = {.penalty = Penalty::l1, .tol = 1e-9}};
   const Search search{.tune = true, .grid = {{0.01, 10}, {}}, .folds = {.count = 3}};
-  return {{"ridge", {RidgeRecipe()}, "amount", 300, 41, 1e-9},
-          {"wide_ridge", {RidgeRecipe()}, "kind", 40, 130, 1e-9},
-          {"ridge_by_rows", {RidgeRecipe{.curve = true}}, "amount", 60, 330, 1e-9},
-          {"ridge_window", {RidgeRecipe{.options = {.window = 50}}}, "amount", 120, 9, 1e-9},
-          {"ridge_alphas", {RidgeRecipe{.choose_alpha = true}}, "amount", 200, 37, 1e-8},
-          {"ridge_selection", {RidgeRecipe{.select = 2}}, "amount", 100, 11, 1e-9},
-          {"random_features", {RidgeRecipe{.options = {.random_features = 70}}}, "side", 99, 3, 1e-9},
-          {"svc", {svm}, "kind", 150, 5, 1e-3},
-          {"wide_svc", {svm}, "side", 200, 230, 1e-3},
-          {"svr_by_working_sets", {working_sets}, "amount", 200, 3, 1e-3},
-          {"svm_search", {svm, {}, search}, "side", 60, 3, 1e-3},
-          {"fixed_svm", {FixedSvmRecipe()}, "kind", 60, 4, 0},
-          {"linear", {linear}, "kind", 300, 9, 1e-3},
-          {"wide_linear", {linear}, "side", 50, 200, 1e-3},
-          {"lasso", {lasso}, "side", 200, 9, 1e-3},
-          {"linear_search", {linear, {}, search}, "side", 90, 4, 1e-3}};
+  return {
+      {"ridge", {RidgeRecipe()}, "amount", 300, 41, 1e-9},
+      {"wide_ridge", {RidgeRecipe()}, "kind", 40, 130, 1e-9},
+      {"ridge_by_rows", {RidgeRecipe{.curve = true}}, "amount", 60, 330, 1e-9},
+      {"ridge_window", {RidgeRecipe{.options = {.window = 50}}}, "amount", 120, 9, 1e-9},
+      {"ridge_alphas", {RidgeRecipe{.choose_alpha = true}}, "amount", 200, 37, 1e-8},
+      {"ridge_selection", {RidgeRecipe{.select = 2}}, "amount", 100, 11, 1e-9},
+      {"random_features", {RidgeRecipe{.options = {.random_features = 70}}}, "side", 99, 3, 1e-9},
+      {"svc", {svm}, "kind", 150, 5, 1e-3},
+      {"wide_svc", {svm}, "side", 200, 230, 1e-3},
+      {"svr_by_working_sets", {working_sets}, "amount", 200, 3, 1e-3},
+      {"svm_search", {svm, {}, search}, "side", 60, 3, 1e-3},
+      {"fixed_svm", {FixedSvmRecipe()}, "kind", 60, 4, 0},
+      {"linear", {linear}, "kind", 300, 9, 1e-3},
+      {"wide_linear", {linear}, "side", 50, 200, 1e-3},
+      {"lasso", {lasso}, "side", 200, 9, 1e-3},
+      {"linear_search", {linear, {}, search}, "side", 90, 4, 1e-3}};
 }
 
 INSTANTIATE_TEST_SUITE_P(, TeamSizes, ::testing::ValuesIn(jobs()),

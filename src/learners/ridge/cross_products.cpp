@@ -209,31 +209,33 @@ PaddedMatrix CrossProducts::gather(const double* weights, bool gram) const {
   const std::size_t copies = context.at_most(size <= largest_private ? fitting : 1).threads();
 
   std::vector<PaddedMatrix> parts(copies);
-  runtime::for_each_problem(copies, context, [&](std::size_t copy, std::size_t /*member*/, const runtime::Context& sharing) {
-    const std::size_t begin = rows * copy / copies;
-    const std::size_t end = rows * (copy + 1) / copies;
-    PaddedMatrix& sums = parts[copy] = PaddedMatrix(size, size);
-    if (sparse_) return add_sparse(begin, end, weights, gram, sums);
+  runtime::for_each_problem(
+      copies, context,
+      [&](std::size_t copy, std::size_t /*member*/, const runtime::Context& sharing) {
+        const std::size_t begin = rows * copy / copies;
+        const std::size_t end = rows * (copy + 1) / copies;
+        PaddedMatrix& sums = parts[copy] = PaddedMatrix(size, size);
+        if (sparse_) return add_sparse(begin, end, weights, gram, sums);
 
-    std::vector<Chunk> chunks(sharing.threads(), Chunk(*this, weights));
-    Panels panels;
-    const std::size_t stride =
-        sharing.threads() * (size <= most_narrow_columns ? narrow_run : Panels::run);
-    for (std::size_t first = begin; first < end; first += stride) {
-      const std::size_t count = std::min(stride, end - first);
-      context.poll();
-      panels.resize(size, count);
-      runtime::for_each_share(count, sharing,
-                              [&](std::size_t from, std::size_t to, std::size_t part) {
-                                chunks[part].fill(first + from, to - from, panels, from);
-                              });
-      linalg::add_product(sums.block(), panels, panels,
-                          {.result = linalg::Shape::lower,
-                           .first_row = gram ? 0 : features / Panels::height * Panels::height,
-                           .hollow_from = features,
-                           .context = sharing});
-    }
-  });
+        std::vector<Chunk> chunks(sharing.threads(), Chunk(*this, weights));
+        Panels panels;
+        const std::size_t stride =
+            sharing.threads() * (size <= most_narrow_columns ? narrow_run : Panels::run);
+        for (std::size_t first = begin; first < end; first += stride) {
+          const std::size_t count = std::min(stride, end - first);
+          context.poll();
+          panels.resize(size, count);
+          runtime::for_each_share(count, sharing,
+                                  [&](std::size_t from, std::size_t to, std::size_t part) {
+                                    chunks[part].fill(first + from, to - from, panels, from);
+                                  });
+          linalg::add_product(sums.block(), panels, panels,
+                              {.result = linalg::Shape::lower,
+                               .first_row = gram ? 0 : features / Panels::height * Panels::height,
+                               .hollow_from = features,
+                               .context = sharing});
+        }
+      });
   const std::size_t first = gram ? 0 : features;
   const auto added = static_cast<double>((copies - 1) * (size - first) * size);
   const runtime::Context adding = context.for_work(load_cost * added);

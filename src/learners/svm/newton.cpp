@@ -5,11 +5,14 @@
 #include <cmath>
 #include <vector>
 
-#include "kernel/kernel_blocks.hpp"
 #include "learners/common/shuffle.hpp"
+#include "linalg/product.hpp"
+#include "linalg/vectors.hpp"
 
 namespace fitlet::svm {
 namespace {
+
+using linalg::PaddedMatrix;
 
 // The most free variables, and violators at their bounds, in one Newton problem. Its factorisation
 // costs the cube of their number; with fewer, the valley's direction lies outside the problem.
@@ -36,16 +39,27 @@ constexpr std::size_t step_cost_per_pair = 6;
 class Cholesky {
  public:
   // Reads the upper triangle. Returns false if the matrix is not definite.
-  bool factor(Matrix matrix) {
+  bool factor(PaddedMatrix matrix, const runtime::Context& context) {
     u_ = std::move(matrix);
     size_ = u_.rows();
-    for (std::size_t k = 0; k < size_; ++k) {
-      if (!(u_(k, k) > 0)) return false;
-      const double scale = 1 / std::sqrt(u_(k, k));
-      for (std::size_t j = k; j < size_; ++j) u_(k, j) *= scale;
-      for (std::size_t i = k + 1; i < size_; ++i) {
-        add_scaled_(&u_(i, i), -u_(k, i), &u_(k, i), size_ - i);
+    for (std::size_t first = 0; first < size_; first += rows_at_once) {
+      const std::size_t end = std::min(first + rows_at_once, size_);
+      for (std::size_t k = first; k < end; ++k) {
+        if (!(u_(k, k) > 0)) return false;
+        const double scale = 1 / std::sqrt(u_(k, k));
+        for (std::size_t j = k; j < size_; ++j) u_(k, j) *= scale;
+        for (std::size_t i = k + 1; i < end; ++i) {
+          linalg::add_scaled(&u_(i, i), -u_(k, i), &u_(k, i), size_ - i);
+        }
       }
+      if (end == size_) break;
+      // The rest loses the products of the finished rows.
+      const std::size_t rest = size_ - end;
+      const linalg::Panels done(u_.block().part(first, end, rows_at_once, rest).transposed());
+      linalg::add_product(
+          u_.block().part(end, end, rest, rest), done, done,
+          {.scale = -1,
+           .context = context.for_work(static_cast<double>(rest * rest * rows_at_once))});
     }
     return true;
   }
@@ -53,12 +67,10 @@ class Cholesky {
   void solve(std::vector<double>& x) {
     for (std::size_t k = 0; k < size_; ++k) {
       x[k] /= u_(k, k);
-      add_scaled_(x.data() + k + 1, -x[k], &u_(k, k) + 1, size_ - k - 1);
+      linalg::add_scaled(x.data() + k + 1, -x[k], &u_(k, k) + 1, size_ - k - 1);
     }
     for (std::size_t k = size_; k-- > 0;) {
-      double sum = x[k];
-      for (std::size_t j = k + 1; j < size_; ++j) sum -= u_(k, j) * x[j];
-      x[k] = sum / u_(k, k);
+      x[k] = (x[k] - linalg::dot(&u_(k, k) + 1, x.data() + k + 1, size_ - k - 1)) / u_(k, k);
     }
   }
 
@@ -70,14 +82,14 @@ class Cholesky {
   // Dropping a column leaves entries below the diagonal, which Givens rotations clear.
   void remove(std::size_t variable) {
     for (std::size_t k = 0; k < size_; ++k) {
-      double* row = u_.row(k).data();
+      double* row = u_.row(k);
       const std::size_t first = std::max(k, variable + 1);
       std::copy(row + first, row + size_, row + first - 1);
     }
     --size_;
     for (std::size_t k = variable; k < size_; ++k) {
-      double* upper = u_.row(k).data();
-      double* lower = u_.row(k + 1).data();
+      double* upper = u_.row(k);
+      double* lower = u_.row(k + 1);
       const double length = std::sqrt(upper[k] * upper[k] + lower[k] * lower[k]);
       const double cosine = upper[k] / length;
       const double sine = lower[k] / length;
@@ -90,10 +102,12 @@ class Cholesky {
   }
 
  private:
-  Matrix u_;
+  // Rows are finished this many at a time. With fewer, the rest is read and written more often;
+  // with more, too much of the work misses the product's speed.
+  static constexpr std::size_t rows_at_once = 32;
+
+  PaddedMatrix u_;
   std::size_t size_ = 0;
-  decltype(kernel::KernelSteps<double>::add_scaled) add_scaled_ =
-      kernel::kernel_steps<double>().add_scaled;
 };
 
 // A variable that moves against its group's anchor, which keeps the group's sum.
@@ -116,11 +130,11 @@ std::vector<Mover> movers_of(const Dual& part) {
 // H[a, b] = K(i, j) - K(i, q) - K(p, j) + K(p, q), for movers i and j with anchors p and q.
 // The ridge, a share of the kernel's diagonal, outweighs the rounding and turns a flat direction
 // into a very long step.
-Matrix hessian_of(std::span<const Mover> movers, const Matrix& kernel, double ridge) {
+PaddedMatrix hessian_of(std::span<const Mover> movers, const Matrix& kernel, double ridge) {
   const auto k = [&](std::size_t i, std::size_t j) {
     return i == j ? kernel(i, i) * (1 + ridge) : kernel(i, j);
   };
-  Matrix hessian(movers.size(), movers.size());
+  PaddedMatrix hessian(movers.size(), movers.size());
   for (std::size_t a = 0; a < movers.size(); ++a) {
     const auto [i, p, unused] = movers[a];
     for (std::size_t b = a; b < movers.size(); ++b) {
@@ -207,7 +221,8 @@ NewtonProblem newton_problem(const Dual& dual, std::mt19937_64& random) {
   return {std::move(variables), std::move(part)};
 }
 
-double newton_steps(Dual& part, const Matrix& kernel, double rounding, Monitor& monitor) {
+double newton_steps(Dual& part, const Matrix& kernel, double rounding,
+                    const runtime::Context& context) {
   std::vector<Mover> movers = movers_of(part);
   const auto size = static_cast<double>(movers.size());
   double work = 0;
@@ -215,9 +230,9 @@ double newton_steps(Dual& part, const Matrix& kernel, double rounding, Monitor& 
   double ridge = first_ridge * rounding * std::sqrt(size);
   for (;; ridge *= ridge_growth) {
     work += size * size * (hessian_entry_cost + size / 6);
-    if (cholesky.factor(hessian_of(movers, kernel, ridge))) break;
+    if (cholesky.factor(hessian_of(movers, kernel, ridge), context)) break;
     if (!(ridge < largest_ridge * rounding) || movers.empty()) return work;
-    monitor.poll();
+    context.poll();
   }
 
   std::vector<double> step;
@@ -245,7 +260,7 @@ double newton_steps(Dual& part, const Matrix& kernel, double rounding, Monitor& 
       const double limit = direction[i] > 0 ? part.upper[i] : part.lower[i];
       if (direction[i] != 0 && part.beta[i] == limit) fix(i, movers, cholesky);
     }
-    monitor.poll();
+    context.poll();
   }
   return work;
 }

@@ -6,7 +6,7 @@
 
 #include "fitlet/matrix.hpp"
 #include "learners/svm/dual.hpp"
-#include "learners/svm/monitor.hpp"
+#include "runtime/context.hpp"
 
 namespace fitlet::svm {
 
@@ -27,6 +27,7 @@ struct NewtonProblem {
 ///
 /// `kernel` is the variables' matrix, with relative errors of about `rounding`. Returns the
 /// multiply-adds spent.
-double newton_steps(Dual& part, const Matrix& kernel, double rounding, Monitor& monitor);
+double newton_steps(Dual& part, const Matrix& kernel, double rounding,
+                    const runtime::Context& context);
 
 }  // namespace fitlet::svm

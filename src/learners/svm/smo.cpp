@@ -80,6 +80,7 @@ struct SmoShared {
   const KernelMatrix& matrix;
   Effort& effort;
   Monitor& monitor;
+  runtime::Context context;
   // The most rows to fill at once.
   std::size_t batch;
 };
@@ -277,7 +278,7 @@ class Smo {
       for (std::size_t b = 0; b < variables.size(); ++b) kernel(a, b) = values[variables[b]];
     }
     shared_.effort.newton_credit =
-        -newton_steps(part, kernel, std::numeric_limits<T>::epsilon(), shared_.monitor);
+        -newton_steps(part, kernel, std::numeric_limits<T>::epsilon(), shared_.context);
     adopt(variables, part);
   }
 
@@ -336,7 +337,7 @@ template <class T>
 void run_smo(Dual& dual, const KernelMatrix& matrix, double tol, Effort& effort,
              Workspace& workspace) {
   const std::size_t batch = rows_per_batch(matrix.cost(), workspace.context.threads());
-  const SmoShared shared{matrix, effort, workspace.monitor, batch};
+  const SmoShared shared{matrix, effort, workspace.monitor, workspace.context, batch};
   RowCache<T> cache(dual.size(), workspace.cache.reserve<T>(cache_values_for<T>(dual.size())),
                     matrix.filler<T>(dual.rows, workspace));
   Smo<T> smo(dual, cache, shared);
