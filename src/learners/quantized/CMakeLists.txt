@@ -1,0 +1,4 @@
+target_sources(fitlet PRIVATE
+  scores.cpp
+  tables.cpp
+)
