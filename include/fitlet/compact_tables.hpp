@@ -19,7 +19,8 @@ struct CompactShape {
   static constexpr std::size_t most_dimensions = 8192;
 
   std::size_t features = 0;
-  /// The dimensions that the features are projected to, or 0 for no projection.
+  /// The dimensions that the features are projected to, which are no more than they; 0 for no
+  /// projection.
   std::size_t projected = 0;
   std::size_t centers = 0;
   std::size_t scores = 0;
@@ -93,7 +94,7 @@ struct CompactTables {
   /// code. Throws InvalidInput if the shape's offset_bytes do not hold an offset.
   void set_scaler(std::span<const double> offsets, std::span<const double> multipliers);
   /// Rounds `weight_unit`, which is above 0, by up to 0.3%. Throws InvalidInput if an intercept is
-  /// more than 2^45 times that.
+  /// more than 2^35 times that.
   void set_outputs(double weight_unit, std::span<const double> real_intercepts);
 
   /// What set_scaler() made of a feature's offset and multiplier.

@@ -19,7 +19,7 @@ inline constexpr std::array<std::string_view, 2> precision_names = {"double", "f
 struct ExportOptions {
   /// Begins every name in the header: model_predict(), MODEL_INPUTS.
   std::string name = "model";
-  /// The C type to compute in. A fixed-point model uses integers whatever this is.
+  /// The C type to compute in. A model in integers uses those, whatever this is.
   Precision precision = Precision::float64;
   /// Also write what a ridge model needs to go on learning as an embedded::OnlineRidge.
   bool state = false;
@@ -30,6 +30,8 @@ struct ExportedModel {
   /// The tables that prediction reads, to the byte, and an allowance for its code. It leaves out
   /// libm and any software floating point.
   std::size_t flash_bytes = 0;
+  /// Those tables alone.
+  std::size_t table_bytes = 0;
   /// The arrays that a prediction keeps on the stack, and an allowance for its frames.
   std::size_t ram_bytes = 0;
   /// More flash, if the program uses them: names and labels, the test vectors, and the state.

@@ -7,8 +7,10 @@
 #include <variant>
 #include <vector>
 
+#include "fitlet/compact_tables.hpp"
 #include "fitlet/kernel.hpp"
 #include "fitlet/model.hpp"
+#include "fitlet/radial_map.hpp"
 #include "fitlet/random_features.hpp"
 
 namespace fitlet {
@@ -44,7 +46,8 @@ struct KernelExpansion {
 /// How scores become a prediction.
 enum class DecisionRule : std::uint8_t {
   values,              ///< They are the targets.
-  highest,             ///< The class with the highest score, and the first such.
+  highest,             ///< The class with the highest score, and the first such. A single
+                       ///< score for two classes is that of the second, and the first has 0.
   each_positive,       ///< Each label whose score is positive.
   inlier_if_positive,  ///< +1 or -1.
   vote,                ///< The class that wins most pairs, and the first such.
@@ -54,7 +57,7 @@ enum class DecisionRule : std::uint8_t {
 /// What a learner computes from scaled features, whatever it is and however it was trained. It is
 /// all that an export knows of a learner.
 struct ScoringForm {
-  std::variant<LinearMap, KernelExpansion> map;
+  std::variant<LinearMap, KernelExpansion, RadialMap, CompactTables> map;
   /// One for each score.
   std::vector<double> intercepts;
   DecisionRule rule = DecisionRule::values;
@@ -62,6 +65,8 @@ struct ScoringForm {
   /// probabilities.
   std::vector<double> prob_a{};
   std::vector<double> prob_b{};
+  /// The probabilities are in proportion to exp(-(prob_a * score + prob_b)) instead.
+  bool softmax = false;
 
   /// Where the training data lay: the mean and the standard deviation of each value that the
   /// weights, or the kernel, apply to. A spread is 0 if it is not known.

@@ -233,7 +233,9 @@ def test_the_self_test_notices_a_changed_number(tmp_path):
     header = tmp_path / "m.h"
     for model in (SVC(), FixedPointSVC()):
         fitlet.export(make_pipeline(MinMaxScaler(), model).fit(WINE, GRAPE), header)
-        header.write_text(re.sub(r"(m_intercepts\[3\] = \{\s+)", r"\g<1>1 + ", header.read_text()))
+        header.write_text(
+            re.sub(r"(m_intercepts\[3\] FITLET_FLASH = \{\s+)", r"\g<1>1 + ", header.read_text())
+        )
         assert load(tmp_path, "").self_test() > 0
 
 
@@ -298,7 +300,7 @@ def test_stored_random_features_of_unknown_size_are_exported_in_double_only(tmp_
 
 
 def table_in(header, name):
-    numbers = re.search(rf"m_{name}\[\d+\] = \{{([^}}]*)\}}", header.read_text())[1]
+    numbers = re.search(rf"m_{name}\[\d+\] FITLET_FLASH = \{{([^}}]*)\}}", header.read_text())[1]
     return np.array(numbers.replace(",", " ").split(), float)
 
 

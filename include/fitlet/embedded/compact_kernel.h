@@ -46,25 +46,36 @@ static const uint16_t fitlet_compact_powers[1 << FITLET_COMPACT_EXPONENT_BITS] F
     18607, 18507, 18407, 18308, 18209, 18110, 18013, 17915, 17819, 17722, 17627, 17531, 17437,
     17343, 17249, 17156, 17063, 16971, 16879, 16788, 16697, 16607, 16518, 16428};
 
-/* The code of value * 2^shift steps. One beyond FITLET_COMPACT_MOST_CODE is still to be clamped. */
-FITLET_INLINE int32_t fitlet_compact_code(int64_t value, int shift, int64_t offset,
-                                          int32_t multiplier) {
+/* value * 2^shift, rounded down, less `origin`. One far beyond any code may come out smaller. */
+FITLET_NEVER_INLINE int32_t fitlet_compact_wide_steps(int64_t value, int64_t origin, int shift) {
   const int32_t most = FITLET_COMPACT_MOST_STEPS;
-  const int64_t origin = offset * FITLET_COMPACT_OFFSET_UNIT;
-  int64_t steps = value;
-  if (shift <= 0) {
-    steps = value >> (shift > -63 ? -shift : 63);
-  } else if (value == (int32_t)value && shift < 31) {
-    steps = (int64_t)(int32_t)value * ((int32_t)1 << shift);
-  } else {
-    for (; shift > 0 && steps < INT64_MAX / 4 && steps > INT64_MIN / 4; --shift) steps *= 2;
+  if (shift < 0) value >>= shift > -63 ? -shift : 63;
+  for (; shift > 0 && value < INT64_MAX / 4 && value > INT64_MIN / 4; --shift) value *= 2;
+  if (value < origin - most) return -most;
+  return value > origin + most ? most : (int32_t)(value - origin);
+}
+
+/* The code of value * 2^shift steps. One beyond FITLET_COMPACT_MOST_CODE is still to be clamped. */
+FITLET_ALWAYS_INLINE int32_t fitlet_compact_code(int64_t value, int shift, int64_t offset,
+                                                 int32_t multiplier) {
+  /* Most rows need only 32 bits. A difference that wraps around is far beyond 16. */
+  const int left = shift < 0 ? 0 : shift > 31 ? 31 : shift;
+  const int right = left - shift < 0 ? 0 : left - shift > 31 ? 31 : left - shift;
+  const int32_t raised = (int32_t)((uint32_t)value << left);
+  int32_t steps =
+      (int32_t)((uint32_t)(raised >> right) - (uint32_t)offset * FITLET_COMPACT_OFFSET_UNIT);
+  if (raised >> left != value || offset != (int16_t)offset || steps != (int16_t)steps) {
+    steps = fitlet_compact_wide_steps(value, offset * FITLET_COMPACT_OFFSET_UNIT, shift);
   }
-  const uint64_t above_least = (uint64_t)steps - (uint64_t)origin + (uint64_t)most;
-  const int32_t centred = above_least <= 2 * (uint64_t)most ? (int32_t)above_least - most
-                          : steps < origin                  ? -most
-                                                            : most;
-  return (centred * multiplier + (1 << (FITLET_COMPACT_MULTIPLIER_BITS - 1))) >>
+  return (steps * multiplier + (1 << (FITLET_COMPACT_MULTIPLIER_BITS - 1))) >>
          FITLET_COMPACT_MULTIPLIER_BITS;
+}
+
+/* Brings a code into its range, and counts it in *clamped if it was outside. */
+FITLET_ALWAYS_INLINE int fitlet_compact_clamp(int64_t code, uint32_t* clamped) {
+  if (code >= -FITLET_COMPACT_MOST_CODE && code <= FITLET_COMPACT_MOST_CODE) return (int)code;
+  ++*clamped;
+  return code < 0 ? -FITLET_COMPACT_MOST_CODE : FITLET_COMPACT_MOST_CODE;
 }
 
 /* The bits that a distance loses before it is multiplied by a width, and that the product loses. */
@@ -80,17 +91,20 @@ FITLET_INLINE int fitlet_compact_late_shift(int width_shift) {
 FITLET_ALWAYS_INLINE int fitlet_compact_kernel(uint32_t distance, uint32_t width, int width_shift,
                                                uint32_t attenuation) {
   distance >>= fitlet_compact_early_shift(width_shift);
-  if (distance > FITLET_COMPACT_MOST_DISTANCE) return 0;
-  const uint32_t exponent =
-      (distance * width >> fitlet_compact_late_shift(width_shift)) + attenuation;
+  if (distance > FITLET_COMPACT_MOST_DISTANCE) distance = FITLET_COMPACT_MOST_DISTANCE;
+  uint32_t exponent = (distance * width >> fitlet_compact_late_shift(width_shift)) + attenuation;
+#if FITLET_PACKED
+  __asm__("usat %0, #11, %0" : "+r"(exponent));
+#else
   if (exponent > FITLET_COMPACT_MOST_EXPONENT) return 0;
+#endif
   return FITLET_READ(fitlet_compact_powers[exponent % (1 << FITLET_COMPACT_EXPONENT_BITS)]) >>
          (exponent >> FITLET_COMPACT_EXPONENT_BITS);
 }
 
-/* The words that a row of `count` values takes, and the values that they hold. */
+/* The words that a row of `count` values takes, and the elements that a vector needs. */
 #define FITLET_COMPACT_WORDS(count, bits) (((count) + 32 / (bits) - 1) / (32 / (bits)))
-#define FITLET_COMPACT_PADDED(count, bits) (FITLET_COMPACT_WORDS(count, bits) * (32 / (bits)))
+#define FITLET_COMPACT_PADDED(count) (((count) + 7) / 8 * 8)
 
 /* Both versions below define these:
  *   fitlet_compact_value      an element of a vector, which is declared FITLET_COMPACT_ALIGNED
@@ -100,75 +114,104 @@ FITLET_ALWAYS_INLINE int fitlet_compact_kernel(uint32_t distance, uint32_t width
 #if FITLET_PACKED
 
 typedef int16_t fitlet_compact_value;
-#define FITLET_COMPACT_ALIGNED __attribute__((aligned(8)))
-/* Four elements of a vector, which one instruction loads. */
-typedef uint64_t __attribute__((may_alias)) fitlet_compact_four;
+#define FITLET_COMPACT_ALIGNED __attribute__((aligned(4)))
 
-/* Adds the products of bytes 0, 2, 1 and 3 with four elements. */
-FITLET_ALWAYS_INLINE int32_t fitlet_compact_add_bytes(int32_t sum, uint32_t bytes, uint64_t four) {
-  uint32_t pair;
+/* Takes the next eight elements as four pairs, in one instruction that compilers do not find. */
+FITLET_ALWAYS_INLINE void fitlet_compact_load(const fitlet_compact_value** vector,
+                                              uint32_t* pairs) {
+  register uint32_t a __asm__("r3"), b __asm__("r4"), c __asm__("r5"), d __asm__("r6");
+  __asm__ volatile("ldm %4!, {%0, %1, %2, %3}"
+                   : "=r"(a), "=r"(b), "=r"(c), "=r"(d), "+r"(*vector)
+                   :
+                   : "memory");
+  pairs[0] = a;
+  pairs[1] = b;
+  pairs[2] = c;
+  pairs[3] = d;
+}
+
+/* Adds the products of bytes 0, 2, 1 and 3 with two pairs. */
+FITLET_ALWAYS_INLINE int32_t fitlet_compact_add_products(int32_t sum, uint32_t bytes,
+                                                         uint32_t first, uint32_t second) {
+  uint32_t even;
   __asm__(
-      "sxtb16 %1, %2\n smlad %0, %1, %Q3, %0\n"
-      "sxtb16 %1, %2, ror #8\n smlad %0, %1, %R3, %0"
-      : "+&r"(sum), "=&r"(pair)
-      : "r"(bytes), "r"(four));
+      "sxtb16 %1, %2\n smlad %0, %1, %3, %0\n"
+      "sxtb16 %2, %2, ror #8\n smlad %0, %2, %4, %0"
+      : "+&r"(sum), "=&r"(even), "+&r"(bytes)
+      : "r"(first), "r"(second));
   return sum;
 }
 
-/* Adds 2^12 times the products of the highest two nibbles of each half with four elements. */
-FITLET_ALWAYS_INLINE int64_t fitlet_compact_add_nibbles(int64_t sum, uint32_t first,
-                                                        uint32_t second, uint64_t four) {
-  __asm__("smlald %Q0, %R0, %1, %Q3\n smlald %Q0, %R0, %2, %R3"
-          : "+&r"(sum)
-          : "r"(first & 0xF000F000u), "r"(second & 0xF000F000u), "r"(four));
+/* Adds 2^12 times the products of eight nibbles with four pairs. A nibble is moved to the top of
+ * its half, where it has its sign. */
+FITLET_ALWAYS_INLINE int64_t fitlet_compact_add_nibbles(int64_t sum, uint32_t nibbles,
+                                                        const uint32_t* pairs) {
+  uint32_t top;
+  __asm__(
+      "and %1, %2, %3, lsl #12\n smlald %Q0, %R0, %1, %4\n"
+      "and %1, %2, %3, lsl #8\n smlald %Q0, %R0, %1, %5\n"
+      "and %1, %2, %3, lsl #4\n smlald %Q0, %R0, %1, %6\n"
+      "and %1, %2, %3\n smlald %Q0, %R0, %1, %7"
+      : "+&r"(sum), "=&r"(top)
+      : "r"(0xF000F000u), "r"(nibbles), "r"(pairs[0]), "r"(pairs[1]), "r"(pairs[2]), "r"(pairs[3]));
+  return sum;
+}
+
+/* Adds the squares of two pairs, to which it first adds bytes 0, 2, 1 and 3. */
+FITLET_ALWAYS_INLINE uint32_t fitlet_compact_add_squares(uint32_t sum, uint32_t bytes,
+                                                         uint32_t first, uint32_t second) {
+  __asm__(
+      "uxtab16 %1, %1, %3\n smlad %0, %1, %1, %0\n"
+      "uxtab16 %2, %2, %3, ror #8\n smlad %0, %2, %2, %0"
+      : "+&r"(sum), "+&r"(first), "+&r"(second)
+      : "r"(bytes));
   return sum;
 }
 
 FITLET_ALWAYS_INLINE int32_t fitlet_compact_dot(const uint32_t* row, long words, int bits,
                                                 const fitlet_compact_value* vector) {
-  const fitlet_compact_four* fours = (const fitlet_compact_four*)(const void*)vector;
-  int32_t sum = 0;
-  int64_t wide_sum = 0;
-  FITLET_UNROLL_BY_4
-  for (long at = 0; at < words; ++at) {
-    const uint32_t word = row[at];
-    if (bits == 8) {
-      sum = fitlet_compact_add_bytes(sum, word, fours[at]);
-    } else {
-      wide_sum = fitlet_compact_add_nibbles(wide_sum, word << 12, word << 8, fours[2 * at]);
-      wide_sum = fitlet_compact_add_nibbles(wide_sum, word << 4, word, fours[2 * at + 1]);
+  uint32_t pairs[4];
+  if (bits == 4) {
+    int64_t sum = 0;
+    FITLET_UNROLL_BY_4
+    for (const uint32_t* end = row + words; row != end; ++row) {
+      fitlet_compact_load(&vector, pairs);
+      sum = fitlet_compact_add_nibbles(sum, *row, pairs);
     }
+    return (int32_t)(sum >> 12);
   }
-  return bits == 8 ? sum : (int32_t)(wide_sum >> 12);
+  int32_t sum = 0;
+  FITLET_UNROLL_BY_4
+  for (const uint32_t* end = row + words / 2 * 2; row != end; row += 2) {
+    fitlet_compact_load(&vector, pairs);
+    sum = fitlet_compact_add_products(sum, row[0], pairs[0], pairs[1]);
+    sum = fitlet_compact_add_products(sum, row[1], pairs[2], pairs[3]);
+  }
+  if (words % 2 == 0) return sum;
+  fitlet_compact_load(&vector, pairs);
+  return fitlet_compact_add_products(sum, *row, pairs[0], pairs[1]);
 }
-
-/* Adds the squares of four elements, to which it first adds bytes 0 and 2 of two rotated words. */
-#define FITLET_COMPACT_ADD_SQUARES(sum, first, first_turn, second, second_turn, four) \
-  do {                                                                                \
-    uint32_t pair;                                                                    \
-    __asm__("uxtab16 %1, %Q4, %2, ror #" #first_turn "\n smlad %0, %1, %1, %0\n"      \
-            "uxtab16 %1, %R4, %3, ror #" #second_turn "\n smlad %0, %1, %1, %0"       \
-            : "+&r"(sum), "=&r"(pair)                                                 \
-            : "r"(first), "r"(second), "r"(four));                                    \
-  } while (0)
 
 FITLET_ALWAYS_INLINE uint32_t fitlet_compact_distance(const uint32_t* row, long words, int bits,
                                                       const fitlet_compact_value* vector) {
-  const fitlet_compact_four* fours = (const fitlet_compact_four*)(const void*)vector;
+  const long step = bits / 4;
+  uint32_t pairs[4];
   uint32_t sum = 0;
   FITLET_UNROLL_BY_4
-  for (long at = 0; at < words; ++at) {
-    const uint32_t word = row[at];
-    if (bits == 8) {
-      FITLET_COMPACT_ADD_SQUARES(sum, word, 0, word, 8, fours[at]);
+  for (const uint32_t* end = row + words / step * step; row != end; row += step) {
+    fitlet_compact_load(&vector, pairs);
+    if (bits == 4) {
+      const uint32_t word = *row;
+      sum = fitlet_compact_add_squares(sum, word << 4 & 0xF0F0F0F0u, pairs[0], pairs[2]);
+      sum = fitlet_compact_add_squares(sum, word & 0xF0F0F0F0u, pairs[1], pairs[3]);
     } else {
-      const uint32_t low = word << 4 & 0xF0F0F0F0u;
-      const uint32_t high = word & 0xF0F0F0F0u;
-      FITLET_COMPACT_ADD_SQUARES(sum, low, 0, high, 0, fours[2 * at]);
-      FITLET_COMPACT_ADD_SQUARES(sum, low, 8, high, 8, fours[2 * at + 1]);
+      sum = fitlet_compact_add_squares(sum, row[0], pairs[0], pairs[1]);
+      sum = fitlet_compact_add_squares(sum, row[1], pairs[2], pairs[3]);
     }
   }
-  return sum;
+  if (words % step == 0) return sum;
+  fitlet_compact_load(&vector, pairs);
+  return fitlet_compact_add_squares(sum, *row, pairs[0], pairs[1]);
 }
 
 #else

@@ -8,9 +8,11 @@
 #ifdef __GNUC__
 #define FITLET_INLINE static inline __attribute__((unused))
 #define FITLET_ALWAYS_INLINE static inline __attribute__((unused, always_inline))
+#define FITLET_NEVER_INLINE static __attribute__((unused, noinline))
 #else
 #define FITLET_INLINE static inline
 #define FITLET_ALWAYS_INLINE static inline
+#define FITLET_NEVER_INLINE static inline
 #endif
 
 /* For a loop of a few steps, whose shifts become constants when it is unrolled. */
@@ -20,22 +22,32 @@
 #define FITLET_UNROLL_BY_4
 #endif
 
+#ifdef __GNUC__
+#define fitlet_copy_bytes __builtin_memcpy
+#else
+#include <string.h>
+#define fitlet_copy_bytes memcpy
+#endif
+
 /* An AVR copies constants to RAM unless they are marked, and then reads them with other
- * instructions. So a table is declared with FITLET_FLASH, and its elements read by FITLET_READ. */
+ * instructions. So a table is declared with FITLET_FLASH, and its elements read by FITLET_READ, or
+ * as bytes by FITLET_COPY. */
 #ifdef __AVR__
 #include <avr/pgmspace.h>
 #define FITLET_FLASH PROGMEM
-#define FITLET_READ(element)                                \
-  __extension__({                                           \
-    union {                                                 \
-      char bytes[sizeof(element)];                          \
-      __typeof__(element) value;                            \
-    } fitlet_copy = {{0}};                                  \
-    memcpy_P(fitlet_copy.bytes, &(element), sizeof(element)); \
-    fitlet_copy.value;                                      \
+#define FITLET_COPY(to, from) memcpy_P(to, from, sizeof *(from))
+#define FITLET_READ(element)                    \
+  __extension__({                               \
+    union {                                     \
+      char bytes[sizeof(element)];              \
+      __typeof__(element) value;                \
+    } fitlet_copy = {{0}};                      \
+    FITLET_COPY(fitlet_copy.bytes, &(element)); \
+    fitlet_copy.value;                          \
   })
 #else
 #define FITLET_FLASH
+#define FITLET_COPY(to, from) fitlet_copy_bytes(to, from, sizeof *(from))
 #define FITLET_READ(element) (element)
 #endif
 

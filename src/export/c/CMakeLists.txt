@@ -1,8 +1,10 @@
 target_sources(fitlet PRIVATE
   c_writer.cpp
   columns.cpp
+  compact_model.cpp
   export.cpp
   fixed_model.cpp
+  integer_parts.cpp
   probes.cpp
   real_model.cpp
   ridge_state.cpp
@@ -10,7 +12,12 @@ target_sources(fitlet PRIVATE
 )
 fitlet_embed_text(fitlet export_templates
   templates/columns.in
+  templates/compact.in
   templates/fixed.in
+  templates/integers.in
   templates/real.in
+  ${PROJECT_SOURCE_DIR}/include/fitlet/embedded/compact_kernel.h
   ${PROJECT_SOURCE_DIR}/include/fitlet/embedded/fixed_kernel.h
+  ${PROJECT_SOURCE_DIR}/include/fitlet/embedded/portable.h
+  ${PROJECT_SOURCE_DIR}/include/fitlet/embedded/real_bits.h
 )

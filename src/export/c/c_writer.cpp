@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <ranges>
 
 #include "data/text.hpp"
 #include "fitlet/error.hpp"
@@ -79,11 +80,14 @@ void CWriter::section(std::string_view file, std::string_view section) {
 }
 
 void CWriter::whole_file(std::string_view file) {
-  text_ += fmt::format("{}\n", template_named(file));
+  for (const auto range : std::views::split(template_named(file), '\n')) {
+    const std::string_view line(range.begin(), range.end());
+    if (!line.starts_with("#include \"")) text_.append(line).append("\n");
+  }
 }
 
 void CWriter::define(std::string_view name, std::int64_t value) {
-  text_ += value < 0 ? fmt::format("#define {}{} ({})\n", upper_, name, value)
+  text_ += value < 0 ? fmt::format("#define {}{} ({})\n", upper_, name, integer_literal(value))
                      : fmt::format("#define {}{} {}\n", upper_, name, value);
 }
 
@@ -94,12 +98,12 @@ void CWriter::define_real(std::string_view name, double value) {
 
 template <class Values, class Spell>
 void CWriter::table(std::string_view type, std::size_t size, std::string_view name,
-                    const Values& values, const Spell& spell) {
+                    const Values& values, const Spell& spell, std::string_view place) {
   platform::require_memory(64.0 * static_cast<double>(values.size()), "the header's text",
                            "export a smaller model");
   // C has no empty arrays.
   const std::size_t count = std::max<std::size_t>(values.size(), 1);
-  text_ += fmt::format("static const {} {}{}[{}] = {{{}", type, lower_, name, count,
+  text_ += fmt::format("static const {} {}{}[{}]{} = {{{}", type, lower_, name, count, place,
                        values.empty() ? "0" : "");
   constexpr std::size_t line_width = 100;
   std::size_t column = line_width;
@@ -129,6 +133,8 @@ void CWriter::integers(std::string_view name, std::span<const std::int64_t> valu
   const auto all = [&](auto fits) { return std::ranges::all_of(values, fits); };
   if (all(std::in_range<std::uint8_t, std::int64_t>)) {
     table("uint8_t", 1, name, values, integer_literal);
+  } else if (all(std::in_range<std::int8_t, std::int64_t>)) {
+    table("int8_t", 1, name, values, integer_literal);
   } else if (all(std::in_range<std::uint16_t, std::int64_t>)) {
     table("uint16_t", 2, name, values, integer_literal);
   } else if (all(std::in_range<std::int16_t, std::int64_t>)) {
@@ -142,6 +148,11 @@ void CWriter::integers(std::string_view name, std::span<const std::int64_t> valu
 
 void CWriter::wide_integers(std::string_view name, std::span<const std::int64_t> values) {
   table("int64_t", 8, name, values, integer_literal);
+}
+
+void CWriter::words(std::string_view name, std::span<const std::uint32_t> values) {
+  table("uint32_t", 4, name, values,
+        [](std::uint32_t word) { return fmt::format("0x{:08X}", word); });
 }
 
 void CWriter::texts(std::string_view name, std::span<const std::string> values) {
@@ -159,11 +170,12 @@ void CWriter::texts(std::string_view name, std::span<const std::string> values) 
       bytes_ += value.size() + 1;
     } else {
       const std::string own = fmt::format("{}_{}", name, items.size());
-      table("char", 1, own, value + '\0', [](char c) { return fmt::format("'{}'", escaped(c)); });
+      table(
+          "char", 1, own, value + '\0', [](char c) { return fmt::format("'{}'", escaped(c)); }, "");
       items.push_back(lower_ + own);
     }
   }
-  table("char *const", 4, name, items, std::identity());
+  table("char *const", 4, name, items, std::identity(), "");
 }
 
 }  // namespace fitlet::c_export

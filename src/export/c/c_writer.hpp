@@ -22,6 +22,7 @@ class CWriter {
 
   /// Copies what follows "//@ section" in a template, with the prefix in place of name_ and NAME_.
   void section(std::string_view file, std::string_view section);
+  /// Copies a header. Those of fitlet that it includes must have been copied before.
   void whole_file(std::string_view file);
 
   void define(std::string_view name, std::int64_t value);
@@ -33,10 +34,17 @@ class CWriter {
   /// In the narrowest type that holds them, and that `long` holds too if they fit 32 bits.
   void integers(std::string_view name, std::span<const std::int64_t> values);
   void wide_integers(std::string_view name, std::span<const std::int64_t> values);
+  void words(std::string_view name, std::span<const std::uint32_t> values);
+  /// These are the only tables that an AVR keeps in RAM, since their users take plain pointers.
   void texts(std::string_view name, std::span<const std::string> values);
 
   /// The bytes of the tables since the last call, on a 32-bit target.
-  std::size_t take_bytes() { return std::exchange(bytes_, 0); }
+  std::size_t take_bytes() {
+    taken_bytes_ += bytes_;
+    return std::exchange(bytes_, 0);
+  }
+  /// The same for all tables so far.
+  [[nodiscard]] std::size_t all_bytes() const { return taken_bytes_ + bytes_; }
   [[nodiscard]] std::size_t real_bytes() const { return single_ ? 4 : 8; }
   [[nodiscard]] bool single() const { return single_; }
   [[nodiscard]] std::string take_text() { return std::move(text_); }
@@ -44,13 +52,14 @@ class CWriter {
  private:
   template <class Values, class Spell>
   void table(std::string_view type, std::size_t size, std::string_view name, const Values& values,
-             const Spell& spell);
+             const Spell& spell, std::string_view place = " FITLET_FLASH");
 
   std::string lower_;
   std::string upper_;
   bool single_;
   std::string text_;
   std::size_t bytes_ = 0;
+  std::size_t taken_bytes_ = 0;
 };
 
 /// Throws the InvalidInput for a model that the precision cannot hold.

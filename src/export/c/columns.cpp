@@ -27,7 +27,7 @@ Inputs::Inputs(const Schema& schema) : features(schema.features) {
   for (const Column& column : schema.columns) {
     if (!column.gives_features()) continue;
     category_counts.push_back(std::ssize(column.categories));
-    fills.push_back(column.fill);
+    fills.push_back(column.role == ColumnRole::number ? column.fill : std::nan(""));
   }
   if (schema.columns.empty()) {
     category_counts.resize(features);
@@ -35,10 +35,11 @@ Inputs::Inputs(const Schema& schema) : features(schema.features) {
   }
 }
 
-bool Inputs::plain() const {
-  return std::ranges::max(category_counts) == 0 &&
-         std::ranges::all_of(fills, [](double fill) { return std::isnan(fill); });
+bool Inputs::has_fills() const {
+  return !std::ranges::all_of(fills, [](double fill) { return std::isnan(fill); });
 }
+
+bool Inputs::has_categories() const { return std::ranges::max(category_counts) > 0; }
 
 Matrix Inputs::encode(const Matrix& inputs) const {
   Matrix x(inputs.rows(), features);
@@ -53,14 +54,15 @@ Matrix Inputs::encode(const Matrix& inputs) const {
   return x;
 }
 
-void write_columns(const Model& model, bool with_counts, CWriter& out, ExportedModel& sizes) {
+void write_columns(const Model& model, CWriter& out, ExportedModel& sizes) {
   const Inputs inputs(model.schema);
   const std::vector<std::string> labels = labels_of(model);
   out.define("INPUTS", static_cast<std::int64_t>(inputs.count()));
   out.define("FEATURES", static_cast<std::int64_t>(inputs.features));
   if (!labels.empty()) out.define("CLASSES", std::ssize(labels));
-  if (with_counts) out.integers("category_counts", inputs.category_counts);
-  sizes.flash_bytes = out.take_bytes();
+  if (inputs.has_categories()) out.integers("category_counts", inputs.category_counts);
+  out.section("columns.in", inputs.has_categories() ? "some_categories" : "no_categories");
+  sizes.flash_bytes += out.take_bytes();
 
   std::vector<std::string> names;
   std::vector<std::string> categories;

@@ -22,15 +22,20 @@ ExportedModel export_c(const Model& model, const ExportOptions& options) {
   ExportedModel exported;
   c_export::CWriter out(options);
   out.section("columns.in", "begin");
+  out.whole_file("portable.h");
   const auto* const expansion = std::get_if<KernelExpansion>(&form.map);
   if (expansion != nullptr && expansion->fixed_point) {
     c_export::write_fixed_model(model, form, out, exported);
+  } else if (std::holds_alternative<CompactTables>(form.map)) {
+    c_export::write_compact_model(model, form, out, exported);
   } else {
     c_export::write_real_model(model, form, out, exported);
   }
   if (options.state) c_export::write_ridge_state(form.online_state(), out, exported);
+  out.define("ALL_TABLE_BYTES", static_cast<std::int64_t>(out.all_bytes()));
   out.section("columns.in", "end");
 
+  exported.table_bytes = exported.flash_bytes;
   exported.flash_bytes += code_allowance;
   exported.ram_bytes += frame_allowance;
   exported.header = fmt::format(
@@ -51,7 +56,8 @@ std::string export_name_for(const std::filesystem::path& path) {
 Facts describe(const ExportedModel& exported) {
   Facts facts;
   for (const auto& [name, bytes] :
-       {std::pair("flash_bytes", exported.flash_bytes), std::pair("ram_bytes", exported.ram_bytes),
+       {std::pair("flash_bytes", exported.flash_bytes),
+        std::pair("table_bytes", exported.table_bytes), std::pair("ram_bytes", exported.ram_bytes),
         std::pair("text_bytes", exported.text_bytes),
         std::pair("self_test_bytes", exported.self_test_bytes),
         std::pair("state_bytes", exported.state_bytes)}) {

@@ -11,6 +11,8 @@ void write_real_model(const Model& model, const ScoringForm& form, CWriter& out,
                       ExportedModel& sizes);
 void write_fixed_model(const Model& model, const ScoringForm& form, CWriter& out,
                        ExportedModel& sizes);
+void write_compact_model(const Model& model, const ScoringForm& form, CWriter& out,
+                         ExportedModel& sizes);
 void write_ridge_state(RidgeState state, CWriter& out, ExportedModel& sizes);
 
 }  // namespace fitlet::c_export

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-
+#include <functional>
+#include <numbers>
 #include <numeric>
 #include <random>
 
@@ -79,6 +80,67 @@ Matrix probes_near_vectors(const KernelExpansion& expansion, const Extent& exten
   return probes;
 }
 
+// The shortest scaled features that the map projects to about `point`, by Kaczmarz's method.
+std::vector<double> projecting_to(const RadialMap& map, std::span<const double> point) {
+  // With fewer, probes fall short of their centres if the projection's rows are alike; more cost
+  // time.
+  constexpr int sweeps = 8;
+  std::vector<double> q(map.offsets.size());
+  for (int sweep = 0; sweep < sweeps; ++sweep) {
+    for (std::size_t d = 0; d < point.size(); ++d) {
+      const std::span<const double> row = map.projection.row(d);
+      const double norm = std::inner_product(row.begin(), row.end(), row.begin(), 0.0);
+      const double found = std::inner_product(row.begin(), row.end(), q.begin(), 0.0);
+      for (std::size_t j = 0; norm > 0 && j < q.size(); ++j) {
+        q[j] += (point[d] - found) / norm * row[j];
+      }
+    }
+  }
+  return q;
+}
+
+Matrix probes_near_centers(const RadialMap& map) {
+  const std::size_t dimensions = map.centers.columns();
+  Matrix probes(probe_count, map.offsets.size());
+  Noise noise;
+  for (std::size_t row = 0; row < probe_count; ++row) {
+    const std::size_t center = noise.below(map.centers.rows());
+    const double move =
+        std::sqrt(largest_exponent / map.gammas[center] / static_cast<double>(dimensions));
+    std::vector<double> q(dimensions);
+    for (std::size_t d = 0; d < dimensions; ++d) {
+      q[d] = map.centers(center, d) + move * noise.clear_of_zero();
+    }
+    if (map.projection.rows() > 0) q = projecting_to(map, q);
+    for (std::size_t j = 0; j < q.size(); ++j) {
+      probes(row, j) = map.offsets[j] + (map.multipliers[j] != 0 ? q[j] / map.multipliers[j] : 0);
+    }
+  }
+  return probes;
+}
+
+// Where the tables' centres lie, and how wide they are. It has no weights.
+RadialMap geometry_of(const CompactTables& tables) {
+  const CompactShape& shape = tables.shape;
+  RadialMap map{.projection = Matrix(shape.projected, shape.features),
+                .centers = Matrix(shape.centers, shape.dimensions())};
+  for (std::size_t j = 0; j < shape.features; ++j) {
+    map.offsets.push_back(tables.offset(j));
+    map.multipliers.push_back(tables.multiplier(j));
+  }
+  const auto times = [](double factor) { return std::bind_front(std::multiplies(), factor); };
+  const auto unshifted = times(std::exp2(-tables.projection_shift));
+  std::ranges::transform(tables.projection, map.projection.values().begin(), unshifted);
+  std::ranges::transform(tables.centers, map.centers.values().begin(),
+                         times(std::exp2(8 - shape.center_bits)));
+  for (std::size_t at = 0; shape.projected > 0 && at < tables.centers.size(); ++at) {
+    map.centers.values()[at] -= unshifted(tables.projection_biases[at % shape.projected]);
+  }
+  std::ranges::transform(tables.widths, std::back_inserter(map.gammas),
+                         times(std::numbers::ln2 * std::exp2(-tables.width_shift)));
+  return map;
+}
+
 // The scaled features at the columns' means, where the schema has those; otherwise at 0.
 Matrix centre_of_columns(const Model& model) {
   const Inputs inputs(model.schema);
@@ -86,8 +148,7 @@ Matrix centre_of_columns(const Model& model) {
   Matrix means(1, inputs.count());
   for (std::size_t i = 0; i < inputs.count(); ++i) {
     const double unknown = inputs.category_counts[i] == 0 ? 0.0 : -1.0;
-    const bool known = inputs.category_counts[i] == 0 && !std::isnan(inputs.fills[i]);
-    means(0, i) = known ? inputs.fills[i] : unknown;
+    means(0, i) = std::isnan(inputs.fills[i]) ? unknown : inputs.fills[i];
   }
   return std::get<Matrix>(model.transform(inputs.encode(means)));
 }
@@ -124,11 +185,16 @@ Extent::Extent(const ScoringForm& form) : centre(form.means), spread(form.spread
 }
 
 Matrix make_probes(const Model& model, const ScoringForm& form) {
-  const auto* const linear = std::get_if<LinearMap>(&form.map);
-  if (linear == nullptr)
-    return probes_near_vectors(std::get<KernelExpansion>(form.map), Extent(form));
-  return linear->random_features ? probes_for_random_features(*linear, centre_of_columns(model))
-                                 : probes_within(Extent(form));
+  if (const auto* const expansion = std::get_if<KernelExpansion>(&form.map)) {
+    return probes_near_vectors(*expansion, Extent(form));
+  }
+  if (const auto* const map = std::get_if<RadialMap>(&form.map)) return probes_near_centers(*map);
+  if (const auto* const tables = std::get_if<CompactTables>(&form.map)) {
+    return probes_near_centers(geometry_of(*tables));
+  }
+  const auto& linear = std::get<LinearMap>(form.map);
+  return linear.random_features ? probes_for_random_features(linear, centre_of_columns(model))
+                                : probes_within(Extent(form));
 }
 
 bool probes_reach_the_data(const Model& model, const ScoringForm& form) {

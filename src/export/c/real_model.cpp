@@ -28,8 +28,9 @@ constexpr double error_margin = 8;
 constexpr double rounding_margin = 64;
 
 void write_features(const Model& model, const Inputs& inputs, CWriter& out) {
-  if (!inputs.plain()) out.reals("fills", inputs.fills);
-  out.section(code, inputs.plain() ? "copy_inputs" : "encode_inputs");
+  if (inputs.has_fills()) out.reals("fills", inputs.fills);
+  out.section(code, inputs.has_fills() ? "some_fills" : "no_fills");
+  out.section(code, "encode");
   if (model.scaler.scaling == Scaling::none) return out.section(code, "unscaled");
   out.reals("offsets", model.scaler.offset);
   out.reals("scales", model.scaler.scale);
@@ -48,7 +49,7 @@ std::size_t write_map(const LinearMap& map, const Origin& origin, CWriter& out) 
   out.section(code, random ? "random_regressors" : "plain_regressors");
   out.reals("centre", origin.centre);
   out.reals("weights", map.weights.values());
-  out.section(code, "linear_scores");
+  out.section(code, "linear_sums");
   return random ? random->count() : 0;
 }
 
@@ -89,11 +90,37 @@ std::size_t write_map(const KernelExpansion& expansion, const Origin& /*origin*/
   }
   if (kernel.type == KernelType::poly) out.define("DEGREE", kernel.degree);
   out.section(code, kernel_names.at(static_cast<std::size_t>(kernel.type)));
-  write_vectors(expansion.vectors, out);
-  out.integers("group_ends", expansion.group_ends);
-  out.reals("coefficients", coefficients_by_vector(expansion));
-  out.section(code, "kernel_scores");
+  const std::vector<linalg::RowIndex> order = summing_order(expansion);
+  out.define("VECTORS", std::ssize(order));
+  write_vectors(linalg::select_rows(expansion.vectors, order), out);
+  const bool single_pair = expansion.group_ends.size() == 2;
+  if (!single_pair) {
+    Integers groups;
+    for (const linalg::RowIndex vector : order) {
+      groups.push_back(static_cast<std::int64_t>(group_of(expansion, vector)));
+    }
+    out.integers("groups", groups);
+  }
+  out.reals("coefficients", coefficients_by_vector(expansion, order));
+  out.section(code, single_pair ? "single_pair" : "several_pairs");
+  out.section(code, "kernel_sums");
   return 0;
+}
+
+std::size_t write_map(const RadialMap& map, const Origin& /*origin*/, CWriter& out) {
+  const std::size_t projected = map.projection.rows();
+  out.define("DIMENSIONS", static_cast<std::int64_t>(map.centers.columns()));
+  out.define("REGRESSORS", std::ssize(map.gammas));
+  out.reals("map_offsets", map.offsets);
+  out.reals("map_multipliers", map.multipliers);
+  out.section(code, "stretch");
+  if (projected > 0) out.reals("projection", map.projection.values());
+  out.section(code, projected > 0 ? "projected" : "unprojected");
+  out.reals("centers", map.centers.values());
+  out.reals("gammas", map.gammas);
+  out.reals("weights", map.weights.values());
+  out.section(code, "radial_sums");
+  return projected;
 }
 
 /// Returns the numbers that deciding keeps on the stack.
@@ -110,7 +137,7 @@ std::size_t write_prediction(const ScoringForm& form, std::size_t classes, CWrit
       out.section(code, "predict_outlier");
       return 0;
     case DecisionRule::highest:
-      out.section(code, "highest");
+      out.section(code, form.intercepts.size() < classes ? "second_if_positive" : "highest");
       break;
     case DecisionRule::vote:
       out.section(code, "vote");
@@ -125,8 +152,11 @@ std::size_t write_prediction(const ScoringForm& form, std::size_t classes, CWrit
   if (form.prob_a.empty()) return numbers;
   out.reals("slopes", form.prob_a);
   out.reals("shifts", form.prob_b);
+  out.section(code, "log_odds");
   if (form.rule == DecisionRule::highest) {
-    out.section(code, "class_probabilities");
+    out.section(code, form.intercepts.size() < classes ? "sigmoid_of_second"
+                      : form.softmax                   ? "softmax"
+                                                       : "class_probabilities");
     return numbers;
   }
   out.section(code, "probabilities");
@@ -201,13 +231,15 @@ void write_real_model(const Model& model, const ScoringForm& form, CWriter& out,
                       ExportedModel& sizes) {
   const Origin origin(form, out.single());
   const Inputs inputs(model.schema);
+  out.whole_file("real_bits.h");
   out.section(code, out.single() ? "float" : "double");
   out.define("SCORES", std::ssize(form.intercepts));
-  write_columns(model, !inputs.plain(), out, sizes);
+  write_columns(model, out, sizes);
   write_features(model, inputs, out);
   out.reals("intercepts", origin.intercepts);
   const std::size_t mapping =
-      std::visit([&](const auto& map) { return write_map(map, origin, out); }, form.map);
+      visit_real_map(form, [&](const auto& map) { return write_map(map, origin, out); });
+  out.section(code, "scores");
   const std::size_t deciding = write_prediction(form, model.classes().size(), out);
   sizes.flash_bytes += out.take_bytes();
   sizes.ram_bytes =

@@ -1,20 +1,19 @@
 #include "export/c/target_arithmetic.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numeric>
-#include <utility>
 
 #include "export/c/probes.hpp"
 #include "learners/common/pairs.hpp"
-#include "linalg/select_rows.hpp"
+#include "learners/common/shuffle.hpp"
 
 namespace fitlet::c_export {
 namespace {
 
 template <class Real>
-Real kernel_of(const Kernel& kernel, const std::vector<Real>& x,
-               const std::vector<double>& vector) {
+Real kernel_of(const Kernel& kernel, const std::vector<Real>& x, std::span<const double> vector) {
   Real sum = 0;
   for (std::size_t j = 0; j < x.size(); ++j) {
     const auto stored = static_cast<Real>(vector[j]);
@@ -61,14 +60,33 @@ void add_terms(const KernelExpansion& expansion, const Origin& /*origin*/,
                const std::vector<Real>& x, std::vector<Real>& sums) {
   const std::size_t groups = expansion.group_ends.size();
   std::vector<double> values(x.size());
-  for (std::size_t own = 0, vector = 0; own < groups; ++own) {
-    for (; std::cmp_less(vector, expansion.group_ends[own]); ++vector) {
-      linalg::read_row(expansion.vectors, vector, values);
-      const Real kernel = kernel_of(expansion.kernel, x, values);
-      for (std::size_t k = 0; k + 1 < groups; ++k) {
-        sums[learners::pair_index(own, learners::opponent(own, k), groups)] +=
-            static_cast<Real>(expansion.coefficients(k, vector)) * kernel;
-      }
+  for (const linalg::RowIndex vector : summing_order(expansion)) {
+    linalg::read_row(expansion.vectors, vector, values);
+    const Real kernel = kernel_of(expansion.kernel, x, values);
+    const std::size_t own = group_of(expansion, vector);
+    for (std::size_t k = 0; k + 1 < groups; ++k) {
+      sums[learners::pair_index(own, learners::opponent(own, k), groups)] +=
+          static_cast<Real>(expansion.coefficients(k, vector)) * kernel;
+    }
+  }
+}
+
+template <class Real>
+void add_terms(const RadialMap& map, const Origin& /*origin*/, std::vector<Real> x,
+               std::vector<Real>& sums) {
+  for (std::size_t j = 0; j < x.size(); ++j) {
+    x[j] = (x[j] - static_cast<Real>(map.offsets[j])) * static_cast<Real>(map.multipliers[j]);
+  }
+  std::vector<Real> z(map.projection.rows());
+  for (std::size_t d = 0; d < map.projection.rows(); ++d) {
+    for (std::size_t j = 0; j < x.size(); ++j)
+      z[d] += static_cast<Real>(map.projection(d, j)) * x[j];
+  }
+  for (std::size_t i = 0; i < map.centers.rows(); ++i) {
+    const Real kernel = kernel_of({KernelType::rbf, map.gammas[i]},
+                                  map.projection.rows() > 0 ? z : x, map.centers.row(i));
+    for (std::size_t k = 0; k < sums.size(); ++k) {
+      sums[k] += static_cast<Real>(map.weights(k, i)) * kernel;
     }
   }
 }
@@ -83,7 +101,7 @@ Matrix scores_in(const ScoringForm& form, const Scaler& scaler, const Matrix& ro
       x[j] = (x[j] - static_cast<Real>(scaler.offset[j])) / static_cast<Real>(scaler.scale[j]);
     }
     std::vector<Real> sums(result.columns());
-    std::visit([&](const auto& map) { add_terms(map, origin, x, sums); }, form.map);
+    visit_real_map(form, [&](const auto& map) { add_terms(map, origin, x, sums); });
     for (std::size_t k = 0; k < sums.size(); ++k) {
       result(row, k) = sums[k] + static_cast<Real>(origin.intercepts[k]);
     }
@@ -107,9 +125,22 @@ Origin::Origin(const ScoringForm& form, bool single) : intercepts(form.intercept
   }
 }
 
-std::vector<double> coefficients_by_vector(const KernelExpansion& expansion) {
+std::vector<linalg::RowIndex> summing_order(const KernelExpansion& expansion) {
+  std::vector<linalg::RowIndex> order = linalg::row_range(0, expansion.coefficients.columns());
+  std::mt19937_64 random;  // NOLINT(bugprone-random-generator-seed): exports must repeat.
+  learners::shuffle(std::span(order), random);
+  return order;
+}
+
+std::size_t group_of(const KernelExpansion& expansion, std::size_t vector) {
+  const auto& ends = expansion.group_ends;
+  return std::ranges::upper_bound(ends, static_cast<std::int64_t>(vector)) - ends.begin();
+}
+
+std::vector<double> coefficients_by_vector(const KernelExpansion& expansion,
+                                           std::span<const linalg::RowIndex> order) {
   std::vector<double> values;
-  for (std::size_t vector = 0; vector < expansion.coefficients.columns(); ++vector) {
+  for (const linalg::RowIndex vector : order) {
     for (std::size_t k = 0; k < expansion.coefficients.rows(); ++k) {
       values.push_back(expansion.coefficients(k, vector));
     }

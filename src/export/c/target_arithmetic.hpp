@@ -1,11 +1,21 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "fitlet/scoring_form.hpp"
+#include "linalg/select_rows.hpp"
 
 // A scoring form as the exported code holds and computes it.
 namespace fitlet::c_export {
+
+/// Calls `visit` with the map of a form that is not in integers.
+template <class Visit>
+auto visit_real_map(const ScoringForm& form, const Visit& visit) {
+  if (const auto* const linear = std::get_if<LinearMap>(&form.map)) return visit(*linear);
+  if (const auto* const radial = std::get_if<RadialMap>(&form.map)) return visit(*radial);
+  return visit(std::get<KernelExpansion>(form.map));
+}
 
 /// A linear map is exported as intercepts + weights (z - centre), about a centre near the data that
 /// the target holds exactly. Large features then cancel before they are multiplied.
@@ -13,13 +23,21 @@ struct Origin {
   /// `single` says that the target computes in float.
   Origin(const ScoringForm& form, bool single);
 
-  /// Empty for a kernel expansion.
+  /// Empty for any other map.
   std::vector<double> centre;
   std::vector<double> intercepts;
 };
 
-/// The coefficients in the order in which the exported code reads them: vector by vector.
-[[nodiscard]] std::vector<double> coefficients_by_vector(const KernelExpansion& expansion);
+/// A kernel expansion's vectors, in the order in which floating-point code sums them. It is
+/// shuffled, so that the terms cancel as they come. Class by class, the sum would first grow to
+/// thousands of times the score, and be rounded at that size.
+[[nodiscard]] std::vector<linalg::RowIndex> summing_order(const KernelExpansion& expansion);
+
+[[nodiscard]] std::size_t group_of(const KernelExpansion& expansion, std::size_t vector);
+
+/// The coefficients of these vectors, vector by vector.
+[[nodiscard]] std::vector<double> coefficients_by_vector(const KernelExpansion& expansion,
+                                                         std::span<const linalg::RowIndex> order);
 
 /// The scores that the exported code gives rows of unscaled features. This repeats that code's
 /// operations in their order, since its rounding is what is to be measured.

@@ -1,5 +1,5 @@
-// The arithmetic of embedded/compact_kernel.h with a row in each lane. Integer sums do not depend on
-// their order, so the bits are the device's.
+// The arithmetic of embedded/compact_kernel.h with a row in each lane. Integer sums do not depend
+// on their order, so the bits are the device's.
 
 #include <algorithm>
 #include <array>
@@ -125,8 +125,8 @@ HWY_INLINE void multiply(const std::int32_t* row, const std::int32_t* panel, std
   for (VecI32& sum : sums) sum = hn::Zero(i32);
   for (std::size_t pair = 0; pair < pairs; ++pair, panel += panel_rows) {
     for (std::size_t k = 0; k < vectors; ++k) {
-      sums[k] = add_pair_products(hn::LoadU(i32, panel + k * lanes), hn::Set(i32, row[pair]),
-                                  sums[k]);
+      sums[k] =
+          add_pair_products(hn::LoadU(i32, panel + k * lanes), hn::Set(i32, row[pair]), sums[k]);
     }
   }
   for (std::size_t k = 0; k < vectors; ++k) take(k, sums[k]);
@@ -183,9 +183,8 @@ HWY_INLINE VecI32 kernel(const Unpacked& model, hn::Vec<decltype(u32)> distance,
                                hn::Set(u32, FITLET_COMPACT_MOST_DISTANCE));
   const auto product =
       hn::ShiftRightSame(reduced * hn::Set(u32, width), fitlet_compact_late_shift(shift));
-  const VecI32 exponent =
-      hn::BitCast(i32, hn::Min(product + hn::Set(u32, model.tables.attenuation),
-                               hn::Set(u32, FITLET_COMPACT_MOST_EXPONENT)));
+  const VecI32 exponent = hn::BitCast(i32, hn::Min(product + hn::Set(u32, model.tables.attenuation),
+                                                   hn::Set(u32, FITLET_COMPACT_MOST_EXPONENT)));
   const VecI32 fraction = exponent & hn::Set(i32, (1 << FITLET_COMPACT_EXPONENT_BITS) - 1);
   return hn::GatherIndex(i32, model.powers.data(), fraction) >>
          hn::ShiftRight<FITLET_COMPACT_EXPONENT_BITS>(exponent);
@@ -255,7 +254,8 @@ std::uint64_t evaluate_rows(const Unpacked& model, const Samples& x, std::size_t
       for (std::size_t score = 0; wanted == Wanted::scores && score < shape.scores; ++score) {
         std::int32_t sums[panel_rows];
         multiply(model.weights.row(score) + center / 2, kernels.data(), (count + 1) / 2,
-                 [&](std::size_t k, VecI32 sum) HWY_ATTR { hn::StoreU(sum, i32, sums + k * lanes); });
+                 [&](std::size_t k, VecI32 sum)
+                     HWY_ATTR { hn::StoreU(sum, i32, sums + k * lanes); });
         for (std::size_t row = 0; row < panel_rows; ++row) {
           scores[score * panel_rows + row] += sums[row];
         }
@@ -285,17 +285,17 @@ Matrix evaluate(const CompactTables& tables, const Samples& x, Wanted wanted, in
   if (x.sparse() != nullptr) linalg::require_valid_samples(x, "X");
   const Unpacked model(tables);
   Matrix out = Matrix::unset(x.rows(), wanted == Wanted::scores ? shape.scores : shape.centers);
-  // Rows for one task. With fewer its buffers cost more than its sums; with more, threads end apart.
+  // Rows for one task. With fewer its buffers cost more than its sums; with more, threads end
+  // apart.
   constexpr std::size_t task_rows = 512;
   const double work = static_cast<double>(x.rows()) * static_cast<double>(shape.bytes());
   std::atomic<std::uint64_t> outside = 0;
-  runtime::parallel_for((x.rows() + task_rows - 1) / task_rows,
-                        runtime::Context(n_jobs).for_work(work),
-                        [&](std::size_t task, std::size_t /*member*/) {
-                          const std::size_t end = std::min(x.rows(), (task + 1) * task_rows);
-                          outside += FITLET_DISPATCH(evaluate_rows)(model, x, task * task_rows, end,
-                                                                    wanted, out);
-                        });
+  runtime::parallel_for(
+      (x.rows() + task_rows - 1) / task_rows, runtime::Context(n_jobs).for_work(work),
+      [&](std::size_t task, std::size_t /*member*/) {
+        const std::size_t end = std::min(x.rows(), (task + 1) * task_rows);
+        outside += FITLET_DISPATCH(evaluate_rows)(model, x, task * task_rows, end, wanted, out);
+      });
   if (clamped != nullptr) *clamped += outside;
   return out;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <string_view>
+#include <utility>
 
 #include "fitlet/compact_tables.hpp"
 #include "fitlet/embedded/compact_kernel.h"
@@ -16,9 +17,10 @@ static_assert(CompactTables::most_code == FITLET_COMPACT_MOST_CODE);
 
 constexpr int least_multiplier = 128;
 constexpr int steps_per_octave = 1 << FITLET_COMPACT_EXPONENT_BITS;
-/// These leave room in an int64_t for what is added to an offset, and to an intercept.
+/// The first leaves room in an int64_t for what is added to an offset. The second leaves a score
+/// within the integers that a double holds, so that the host has the bits of the device.
 constexpr int most_offset_bits = 58;
-constexpr int most_intercept_bits = 62;
+constexpr int most_intercept_bits = 52;
 /// A score then stays within the range of a double.
 constexpr int most_score_frac_bits = 900;
 
@@ -29,9 +31,8 @@ int offset_bits(std::size_t bytes) {
 /// Whether each value lies in [-2^bits, 2^bits).
 template <class Integer>
 bool all_within(const std::vector<Integer>& values, int bits) {
-  return std::ranges::all_of(values, [bits](std::int64_t value) {
-    return (value < 0 ? ~value : value) >> bits == 0;
-  });
+  return std::ranges::all_of(
+      values, [bits](std::int64_t value) { return (value < 0 ? ~value : value) >> bits == 0; });
 }
 
 void require(bool holds, std::string_view part) {
@@ -148,7 +149,7 @@ void validate(const CompactTables& tables) {
     return std::cmp_greater_equal(value, least) && std::cmp_less_equal(value, most);
   };
   require(between(shape.features, 1, CompactShape::most_features) &&
-              shape.dimensions() <= CompactShape::most_dimensions &&
+              shape.dimensions() <= std::min(shape.features, CompactShape::most_dimensions) &&
               between(shape.centers, 1, INT32_MAX) && between(shape.scores, 1, INT32_MAX) &&
               (shape.center_bits == 4 || shape.center_bits == 8) &&
               (shape.weight_bits == 4 || shape.weight_bits == 8) &&
@@ -158,13 +159,14 @@ void validate(const CompactTables& tables) {
   const auto fits_double = [](std::int64_t value) {
     return static_cast<std::int64_t>(static_cast<double>(value)) == value;
   };
-  require(tables.scaler_shifts.size() == scalers && tables.scaler_offsets.size() == scalers &&
-              tables.scaler_multipliers.size() == scalers &&
-              all_within(tables.scaler_offsets, offset_bits(shape.offset_bytes)) &&
-              std::ranges::all_of(tables.scaler_offsets, fits_double) &&
-              std::ranges::all_of(tables.scaler_multipliers,
-                                  [](int value) { return value == 0 || value >= least_multiplier; }),
-          "scaler");
+  require(
+      tables.scaler_shifts.size() == scalers && tables.scaler_offsets.size() == scalers &&
+          tables.scaler_multipliers.size() == scalers &&
+          all_within(tables.scaler_offsets, offset_bits(shape.offset_bytes)) &&
+          std::ranges::all_of(tables.scaler_offsets, fits_double) &&
+          std::ranges::all_of(tables.scaler_multipliers,
+                              [](int value) { return value == 0 || value >= least_multiplier; }),
+      "scaler");
   require(tables.projection.size() == shape.projected * shape.features &&
               all_within(tables.projection, shape.center_bits - 1) &&
               tables.projection_biases.size() == shape.projected &&
