@@ -46,13 +46,14 @@ void declare_fixed_training(Command& command, FixedSvmOptions& options) {
   command.listed("max_iter", options.max_iter);
 }
 
-std::function<bool(const SvmProgress&)> shown_on(const Status& status) {
-  return [&status](const SvmProgress& progress) {
+std::function<bool(const SvmProgress&)> shown_on(const Status& status, const std::string* outlook) {
+  return [&status, outlook](const SvmProgress& progress) {
     const bool several = progress.problems > 1;
     const double done =
         static_cast<double>(progress.problems_done) / static_cast<double>(progress.problems);
     status.progress(fmt::format("{} iterations", progress.iterations) +
-                        (several ? "" : fmt::format(", violation {:.3g}", progress.violation)),
+                        (several ? "" : fmt::format(", violation {:.3g}", progress.violation)) +
+                        (outlook == nullptr || outlook->empty() ? "" : ", " + *outlook),
                     several ? done : std::nan(""));
     return true;
   };

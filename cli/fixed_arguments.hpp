@@ -18,8 +18,9 @@ std::vector<Option> declare_format_details(Command& command, FixedFormat& format
 /// Declares -C, --gamma, --tol and --max-iter.
 void declare_fixed_training(Command& command, FixedSvmOptions& options);
 
-/// A progress callback that draws on `status`.
-[[nodiscard]] std::function<bool(const SvmProgress&)> shown_on(const Status& status);
+/// A progress callback that draws on `status`. It adds any `outlook` as that stands then.
+[[nodiscard]] std::function<bool(const SvmProgress&)> shown_on(
+    const Status& status, const std::string* outlook = nullptr);
 
 /// Checks the recipe, gives it the data's n_jobs and a progress bar, and reads rows with classes.
 [[nodiscard]] Dataset read_for_fixed_point(const DataArguments& data, FixedSvmRecipe& recipe,

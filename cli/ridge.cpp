@@ -1,8 +1,6 @@
 #include <memory>
 
 #include "commands.hpp"
-#include "data_summary.hpp"
-#include "fitlet/model_path.hpp"
 #include "outputs.hpp"
 #include "ridge_arguments.hpp"
 #include "training.hpp"
@@ -17,20 +15,6 @@ struct RidgeArguments {
   std::filesystem::path resume;
   std::filesystem::path curve;
 };
-
-Training go_on(const RidgeArguments& arguments) {
-  const DataArguments& data = arguments.training.data;
-  Model model = Model::load(arguments.resume);
-  data.require_schema(model.schema, arguments.resume);
-  model.set_n_jobs(data.options.n_jobs);
-  const RidgeRecipe& recipe = arguments.recipe;
-  Training trained =
-      recipe.path.empty()
-          ? resume(std::move(model), data.path, data.options, recipe.curve)
-          : resume_with_path(std::move(model), data.path, recipe.path, data.options, recipe.curve);
-  say_data(arguments.training.report.status, data.path, trained.summary);
-  return trained;
-}
 
 void run(RidgeArguments& arguments) {
   TrainingArguments& training = arguments.training;
@@ -48,7 +32,8 @@ void run(RidgeArguments& arguments) {
   recipe.options.n_jobs = training.data.options.n_jobs;
   training.search.folds.random_state = recipe.options.random_state;
 
-  const Training trained = arguments.resume.empty() ? training.train(recipe) : go_on(arguments);
+  const Training trained = arguments.resume.empty() ? training.train(recipe)
+                                                    : training.go_on_from(arguments.resume, recipe);
   if (trained.curve) trained.curve->save(arguments.curve);
   training.finish(trained);
 }

@@ -24,6 +24,9 @@ struct SvmArguments {
   /// For --linear, likewise.
   bool is_linear = false;
   LinearRecipe linear;
+  /// For --centers and --max-bytes, likewise.
+  std::optional<CompactOptions> compact;
+  std::filesystem::path resume;
   /// Its default depends on the solver.
   std::optional<Option> tol;
 };
@@ -90,6 +93,45 @@ LinearRecipe linear_recipe(const SvmArguments& arguments) {
   return recipe;
 }
 
+CompactRecipe compact_recipe(const SvmArguments& arguments) {
+  const SvmOptions& shared = arguments.recipe.options;
+  CompactRecipe recipe{*arguments.compact, arguments.recipe.class_weight};
+  CompactOptions& options = recipe.options;
+  options.C = shared.C;
+  options.gamma = shared.gamma;
+  if (!shared.scale_epsilon) options.epsilon = shared.epsilon;
+  options.balance_classes = shared.balance_classes;
+  options.probability = shared.probability;
+  options.random_state = shared.random_state;
+  options.n_jobs = shared.n_jobs;
+  return recipe;
+}
+
+Training train_exact(const SvmArguments& arguments) {
+  const Status& status = arguments.training.report.status;
+  SvmRecipe recipe = arguments.recipe;
+  std::string outlook;
+  recipe.options.progress = shown_on(status, &outlook);
+  recipe.expect = [&](double seconds) {
+    // For less, changing the command would take the user longer than waiting.
+    constexpr double least_seconds = 60;
+    if (seconds < least_seconds) return;
+    outlook = fmt::format("about {:.0f} min", seconds / 60);
+    if (recipe.options.type != SvmType::one_class) outlook += "; --centers auto takes seconds";
+    status.say("the exact fit will take " + outlook);
+  };
+  return arguments.training.train(recipe);
+}
+
+Training train_chosen(const SvmArguments& arguments) {
+  const TrainingArguments& training = arguments.training;
+  if (!arguments.resume.empty()) return training.go_on_from(arguments.resume);
+  if (arguments.fixed) return training.train(fixed_recipe(arguments));
+  if (arguments.is_linear) return training.train(linear_recipe(arguments));
+  if (arguments.compact) return training.train(compact_recipe(arguments));
+  return train_exact(arguments);
+}
+
 void run(SvmArguments& arguments) {
   TrainingArguments& training = arguments.training;
   const Search& search = training.search;
@@ -105,9 +147,7 @@ void run(SvmArguments& arguments) {
   options.n_jobs = training.data.options.n_jobs;
   options.progress = shown_on(training.report.status);
 
-  const Training trained = arguments.fixed       ? training.train(fixed_recipe(arguments))
-                           : arguments.is_linear ? training.train(linear_recipe(arguments))
-                                                 : training.train(arguments.recipe);
+  const Training trained = train_chosen(arguments);
   if (trained.tuning) say_grid(trained, training.report.status);
   training.finish(trained);
 }
@@ -213,6 +253,51 @@ void declare_linear(Command& command, SvmArguments& arguments) {
       .excludes(scaled);
 }
 
+/// Such as 2000, 8KB or 1.5MB.
+std::size_t parse_bytes(std::string text) {
+  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::toupper(c); });
+  const std::size_t digits = std::min(text.find_first_of("KMB"), text.size());
+  const std::string unit = text.substr(digits);
+  const double factor = unit.empty() || unit == "B"                    ? 1
+                        : unit == "K" || unit == "KB" || unit == "KIB" ? 1024
+                        : unit == "M" || unit == "MB" || unit == "MIB" ? 1024 * 1024
+                                                                       : 0;
+  const double bytes = factor * data::to_number(text.substr(0, digits));
+  if (!option_named("max_bytes").range.contains(bytes)) {
+    throw UsageError("--max-bytes must be a size such as 2000, 8KB or 1MB, got " +
+                     data::quote(text));
+  }
+  return static_cast<std::size_t>(bytes);
+}
+
+void declare_compact(Command& command, SvmArguments& arguments) {
+  const auto options = [&]() -> CompactOptions& {
+    return arguments.compact ? *arguments.compact : arguments.compact.emplace();
+  };
+  command.group("Compact: a fixed size, in time linear in the rows; it scales and tunes itself");
+  Option centers =
+      command.option("--centers", "M", help_of("n_centers"), [options](const std::string& text) {
+        const auto most = static_cast<std::int64_t>(option_named("n_centers").range.most);
+        options().n_centers =
+            text == "auto" ? 0 : static_cast<std::size_t>(parse_integer(text, 1, most));
+      });
+  Option bytes = command.option(
+      "--max-bytes", "SIZE", help_of("max_bytes"),
+      [options](const std::string& text) { options().max_bytes = parse_bytes(text); });
+  Option resume = command.path("--resume", "MODEL",
+                               "Adapt this compact model's weights to the rows, by online ridge",
+                               arguments.resume);
+  for (const char* name :
+       {"--kernel", "--degree", "--coef0", "--nu", "--outliers", "--break-ties", "--tol",
+        "--max-iter", "--cache-size", "--fixed", "--linear", "--tune"}) {
+    for (Option* compact : {&centers, &bytes, &resume}) compact->excludes(command.declared(name));
+  }
+  for (const char* name : {"--centers", "--max-bytes", "-C", "--gamma", "--epsilon", "--scale",
+                           "--class-weight", "--probability", "--cv", "--scoring"}) {
+    resume.excludes(command.declared(name));
+  }
+}
+
 }  // namespace
 
 void declare_svm(Command& command) {
@@ -225,12 +310,14 @@ void declare_svm(Command& command) {
   training.declare_search(command).excludes(outliers);
   command.listed("tune", training.search.tune).excludes(outliers);
   command.listed("random_state", training.search.folds.random_state).shown_as("0");
+  declare_compact(command, *arguments);
   training.declare(command);
   command.examples(
       "  fitlet svm tumours.csv --target diagnosis --ignore id -o tumours.fitlet\n"
       "  fitlet svm tumours.csv --target diagnosis --ignore id --tune --scoring roc_auc\n"
       "  fitlet svm a9a --test a9a.t --scale none --gamma 0.05\n"
-      "  fitlet svm a9a --test a9a.t --scale none --linear");
+      "  fitlet svm a9a --test a9a.t --scale none --linear\n"
+      "  fitlet svm gestures.csv --max-bytes 8KB -o gestures.fitlet");
   command.on_run([arguments] { run(*arguments); });
 }
 

@@ -3,6 +3,7 @@
 #include "data_summary.hpp"
 #include "fitlet/evaluate.hpp"
 #include "fitlet/files.hpp"
+#include "fitlet/model_path.hpp"
 #include "fitlet/text.hpp"
 #include "outputs.hpp"
 
@@ -64,6 +65,19 @@ Training TrainingArguments::train(LearnerRecipe learner) const {
     say_schema(report.status, schema);
   };
   return fitlet::train(data.path, recipe, data.options);
+}
+
+Training TrainingArguments::go_on_from(const std::filesystem::path& model,
+                                       const RidgeRecipe& asked) const {
+  Model loaded = Model::load(model);
+  data.require_schema(loaded.schema, model);
+  loaded.set_n_jobs(data.options.n_jobs);
+  Training trained =
+      asked.path.empty()
+          ? resume(std::move(loaded), data.path, data.options, asked.curve)
+          : resume_with_path(std::move(loaded), data.path, asked.path, data.options, asked.curve);
+  say_data(report.status, data.path, trained.summary);
+  return trained;
 }
 
 Facts score(const Model& model, const DataArguments& data, const Status& status) {

@@ -32,6 +32,10 @@ struct TrainingArguments {
 
   [[nodiscard]] Training train(LearnerRecipe learner) const;
 
+  /// Of `asked`, only the curve and the path count.
+  [[nodiscard]] Training go_on_from(const std::filesystem::path& model,
+                                    const RidgeRecipe& asked = {}) const;
+
   /// Scores the model on --test, saves it, and prints its facts and those of the run.
   void finish(const Training& training) const;
 

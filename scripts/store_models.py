@@ -65,6 +65,8 @@ def store_from_python() -> None:
         "fixed_point": fitlet.FixedPointSVC().fit((X - X.min()) / np.ptp(X), classes),
         "precomputed": fitlet.SVR(kernel="precomputed").fit(X[:3] @ X[:3].T, y[:3]),
         "linear_svc": fitlet.LinearSVC(probability=True).fit(X, classes),
+        "compact_svc": fitlet.CompactSVC(max_bytes=512, probability=True).fit(X, classes),
+        "compact_svr": fitlet.CompactSVR(n_centers=6).fit(X, y).partial_fit(X[:9], y[:9]),
         "linear_svr": fitlet.LinearSVR().fit(X, y),
     }.items():
         estimator.save(FOLDER / f"{name}.fitlet")

@@ -5,7 +5,8 @@ fitlet_use(fitlet fast_float highway isal nlohmann_json utf8proc)
 target_link_libraries(fitlet PRIVATE OpenMP::OpenMP_CXX)
 
 foreach(folder platform runtime linalg kernel data data/frames data/readers transform
-               learners/common learners/ridge learners/paths learners/svm learners/linear learners/fixed learners/quantized
+               learners/common learners/ridge learners/paths learners/svm learners/linear
+               learners/fixed learners/compact learners/quantized
                model pipeline export/c)
   add_subdirectory(${folder})
 endforeach()

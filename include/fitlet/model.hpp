@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "fitlet/answers.hpp"
+#include "fitlet/compact.hpp"
 #include "fitlet/facts.hpp"
 #include "fitlet/fixed_svm.hpp"
 #include "fitlet/ledger.hpp"
@@ -27,7 +28,7 @@
 namespace fitlet {
 
 using Learner = std::variant<OnlineRidge, OnlineRidgeClassifier, OnlineRidgeMultiLabel,
-                             SvmPredictor, FixedPointSvm, LinearSvm>;
+                             SvmPredictor, FixedPointSvm, LinearSvm, CompactSvm>;
 
 /// A learner with all that it takes to apply it to a data file. This is what a model file holds.
 ///

@@ -60,6 +60,8 @@ struct SvmRecipe {
   SvmOptions options{.scale_c = true, .scale_epsilon = true};
   /// By the classes' spellings in the data.
   NamedWeights class_weight{};
+  /// If set, it is told before a fit on many rows about how many seconds that will take.
+  std::function<void(double seconds)> expect{};
 };
 
 /// The fixed-point SVM, by default on features scaled to [0, 1].
@@ -84,7 +86,16 @@ struct LinearRecipe {
   bool scale_intercept = true;
 };
 
-using LearnerRecipe = std::variant<RidgeRecipe, SvmRecipe, FixedSvmRecipe, LinearRecipe>;
+/// A compact SVM. It scales the features itself, whatever Recipe::scale says.
+struct CompactRecipe {
+  /// The data settles its `regression` and `reserved_bytes`.
+  CompactOptions options{};
+  /// By the classes' spellings in the data.
+  NamedWeights class_weight{};
+};
+
+using LearnerRecipe =
+    std::variant<RidgeRecipe, SvmRecipe, FixedSvmRecipe, LinearRecipe, CompactRecipe>;
 
 /// Cross-validation before the fit on all rows.
 struct Search {
@@ -138,12 +149,14 @@ void validate(const Recipe& recipe);
 void require_classes(const Dataset& data);
 
 /// Reads, scales, cross-validates and fits. Ridge without a search or a scaler takes the rows a
-/// block at a time, in memory that does not grow with them.
+/// block at a time, in memory that does not grow with them. So does a compact SVM without a search,
+/// which keeps them in a temporary file.
 [[nodiscard]] Training train(const DataInput& input, const Recipe& recipe = {},
                              DataOptions options = {});
 [[nodiscard]] Training train(Dataset data, const Recipe& recipe = {});
 
-/// Goes on from a ridge model, which learns any new classes and categories too.
+/// Goes on from a ridge model, which learns any new classes and categories too; or adapts the
+/// weights of a compact SVM, which has no curve.
 [[nodiscard]] Training resume(Model model, const DataInput& input, const DataOptions& options = {},
                               bool curve = false);
 

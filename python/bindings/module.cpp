@@ -1,5 +1,6 @@
 #include <nanobind/nanobind.h>
 
+#include "compact.hpp"
 #include "device.hpp"
 #include "fitlet/error.hpp"
 #include "in_place.hpp"
@@ -27,6 +28,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   fitlet::python::bind_ridge(module);
   fitlet::python::bind_keyed_rows(module);
   fitlet::python::bind_linear(module);
+  fitlet::python::bind_compact(module);
   fitlet::python::bind_svm(module);
   fitlet::python::bind_device(module);
   fitlet::python::bind_table(module);

@@ -70,6 +70,11 @@ Recipe linear_recipe(const LinearOptions& options, const ClassWeights& class_wei
       class_weight, seed);
 }
 
+Recipe compact_recipe(const CompactOptions& options, const ClassWeights& class_weight,
+                      std::optional<std::uint64_t> seed) {
+  return with_classes(CompactRecipe{options}, class_weight, seed);
+}
+
 void set_search(Recipe& recipe, std::vector<double> c, std::vector<double> gamma,
                 std::string scoring, const std::vector<std::pair<RowArray, RowArray>>& splits) {
   Search& search = recipe.search.emplace();
@@ -129,6 +134,7 @@ void bind_training(nb::module_& module) {
                   "forgettings"_a.none())
       .def_static("svm", svm_recipe, "options"_a, "class_weight"_a, "seed"_a.none())
       .def_static("linear", linear_recipe, "options"_a, "class_weight"_a, "seed"_a.none())
+      .def_static("compact", compact_recipe, "options"_a, "class_weight"_a, "seed"_a.none())
       .def_static("fixed_svm",
                   [](const FixedSvmOptions& options, bool floating) {
                     return Recipe{FixedSvmRecipe{options, floating}};

@@ -9,6 +9,8 @@ from fitlet.ridge import ForwardSelector, OnlineRidge, OnlineRidgeClassifier, On
 from fitlet.svm import (
     SVC,
     SVR,
+    CompactSVC,
+    CompactSVR,
     FixedPointSVC,
     LinearSVC,
     LinearSVR,
@@ -22,6 +24,8 @@ from fitlet.svm import (
 __all__ = [
     "SVC",
     "SVR",
+    "CompactSVC",
+    "CompactSVR",
     "FixedPointSVC",
     "ForwardSelector",
     "LinearSVC",

@@ -39,6 +39,8 @@ _PLAINEST = {
     "one_class": "OneClassSVM",
     "linear_svc": "LinearSVC",
     "linear_svr": "LinearSVR",
+    "compact_svc": "CompactSVC",
+    "compact_svr": "CompactSVR",
 }
 #: Two entries of a file's metadata. Unlearning erases the first, which may tell of the rows. The
 #: second is the same without what does.

@@ -13,6 +13,7 @@ from fitlet.ridge._base import BaseRidge
 from fitlet.ridge._inputs import class_weights_of, grid_of, options_of
 from fitlet.svm import FixedPointSVC
 from fitlet.svm._base import BaseSVM
+from fitlet.svm._compact import BaseCompact
 from fitlet.svm._linear import BaseLinear
 
 
@@ -22,7 +23,7 @@ def task_of(estimator: Any) -> str:
     return "regress" if is_regressor(estimator) else "outliers"
 
 
-def _svm_recipe(svm: BaseSVM | BaseLinear) -> _core.Recipe:
+def _svm_recipe(svm: BaseSVM | BaseLinear | BaseCompact) -> _core.Recipe:
     if callable(getattr(svm, "kernel", None)):
         raise ValueError("Tabular takes a kernel by its name, and no function")
     weights: Any = getattr(svm, "class_weight", None)
@@ -36,6 +37,8 @@ def _svm_recipe(svm: BaseSVM | BaseLinear) -> _core.Recipe:
     seed = int(seed) if isinstance(seed, Integral) and 0 <= int(seed) < 2**64 else None
     if isinstance(svm, BaseLinear):
         return _core.Recipe.linear(svm._options(), by_label, seed)
+    if isinstance(svm, BaseCompact):
+        return _core.Recipe.compact(svm._options(), by_label, seed)
     return _core.Recipe.svm(svm._options(), by_label, seed)
 
 
@@ -52,7 +55,7 @@ def recipe_of(estimator: Any) -> _core.Recipe:
         by_label = [(to_bytes(label).strip(), weights[label]) for label in weights]
         probability = flag("probability", getattr(estimator, "probability", False))
         return _core.Recipe.ridge(estimator._options(), by_label, balance, probability)
-    if isinstance(estimator, BaseSVM | BaseLinear):
+    if isinstance(estimator, BaseSVM | BaseLinear | BaseCompact):
         return _svm_recipe(estimator)
     if isinstance(estimator, FixedPointSVC):
         return _core.Recipe.fixed_svm(estimator._options(), estimator.frac_bits is None)

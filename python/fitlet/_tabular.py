@@ -32,6 +32,7 @@ from fitlet._recipes import extras_of, recipe_of, task_of
 from fitlet._tables import Input, as_input, is_path, to_bytes, to_text
 from fitlet.ridge import _prepared
 from fitlet.svm import SVMSearchCV
+from fitlet.svm._compact import BaseCompact
 from fitlet.svm._search import _values
 
 #: A column's name or its position from 0, or several of those.
@@ -246,11 +247,17 @@ class Tabular(MetaEstimatorMixin, BaseEstimator):
     ) -> "Tabular":
         """Learn more rows, with any new categories and classes, as `fitlet ridge --resume` does.
 
-        The first call settles which columns are numbers, categories or left out.
+        The first call settles which columns are numbers, categories or left out. A compact SVM
+        then only adapts its weights, and takes no new categories or classes.
         """
         if self.scale not in ("auto", "none"):
             raise ValueError(f"a model with scale={self.scale!r} cannot learn in parts; use fit")
-        if "estimator_" in vars(self):
+        if isinstance(self.estimator, BaseCompact):
+            if "estimator_" not in vars(self):
+                self.fit(X, y, target=target, sample_weight=sample_weight)
+            else:
+                self._learner._adapt_to_table(self._laid_out(X), y, sample_weight, target)
+        elif "estimator_" in vars(self):
             X = self._laid_out(X)
             _prepared.learn(self._learner, "partial_fit", X, y, sample_weight, classes, target)
         else:

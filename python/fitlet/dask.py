@@ -1,7 +1,8 @@
 """Fits on Dask arrays and frames.
 
 Online ridge learns a model for each block, and merges those in a tree. A linear SVM takes Newton
-steps, for which each block sums its own rows' derivatives.
+steps, for which each block sums its own rows' derivatives. A compact SVM trains on several
+parts of the rows side by side, and goes on from the mean of the results.
 """
 
 import copy
@@ -17,11 +18,15 @@ from sklearn.base import clone
 
 from fitlet.ridge import OnlineRidge, OnlineRidgeClassifier
 from fitlet.ridge._inputs import require_some_weight
+from fitlet.svm._compact import BaseCompact
+from fitlet.svm._compact_dask import fit_compact
 from fitlet.svm._linear import BaseLinear
 from fitlet.svm._linear_dask import fit_linear
 
 Ridge = TypeVar("Ridge", OnlineRidge, OnlineRidgeClassifier)
-Estimator = TypeVar("Estimator", bound=OnlineRidge | OnlineRidgeClassifier | BaseLinear)
+Estimator = TypeVar(
+    "Estimator", bound=OnlineRidge | OnlineRidgeClassifier | BaseLinear | BaseCompact
+)
 
 
 def _blocks(collection: Any, row_chunks: Any = None) -> list[Any]:
@@ -118,20 +123,23 @@ def _read(reader: Callable[..., Any], *block: Any) -> Any:
 def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Estimator:
     """Fit `estimator` in place, as ``estimator.fit`` would on all the rows, and return it.
 
-    It is an online ridge model, or a LinearSVC or LinearSVR with a squared loss. X, y and
-    sample_weight are Dask arrays, frames or series; frames must be partitioned alike. The work runs
-    on the current Dask scheduler, and only models and sums travel between workers. A linear SVM
-    keeps the blocks in the workers' memory while it runs.
+    It is an online ridge model, a LinearSVC or LinearSVR with a squared loss, or a CompactSVC or
+    CompactSVR. X, y and sample_weight are Dask arrays, frames or series; frames must be partitioned
+    alike. The work runs on the current Dask scheduler. An SVM keeps the blocks in the workers'
+    memory while it runs. A compact one shuffles the rows among the workers once, brings about
+    260,000 to the caller, and gives a model as good as ``fit``'s but not the same. Otherwise only
+    models and sums travel.
     """
-    if not isinstance(estimator, OnlineRidge | OnlineRidgeClassifier | BaseLinear):
+    if not isinstance(estimator, OnlineRidge | OnlineRidgeClassifier | BaseLinear | BaseCompact):
         raise ValueError(
-            "only online ridge models and linear SVMs can be fitted on blocks, "
+            "only online ridge models, and linear and compact SVMs, can be fitted on blocks, "
             f"not {type(estimator).__name__}"
         )
     parts = _aligned_blocks(X, y, sample_weight)
-    if isinstance(estimator, BaseLinear):
+    if isinstance(estimator, BaseLinear | BaseCompact):
         blocks = list(zip(*parts, strict=True))
-        fit_linear(estimator, lambda reader: [delayed(_read)(reader, *each) for each in blocks])
+        fit_svm: Any = fit_linear if isinstance(estimator, BaseLinear) else fit_compact
+        fit_svm(estimator, lambda reader: [delayed(_read)(reader, *each) for each in blocks])
     else:
         _fit_ridge(estimator, parts)
     return estimator

@@ -2,6 +2,7 @@ target_sources(fitlet PRIVATE
   answers.cpp
   archive.cpp
   coefficients.cpp
+  compact_record.cpp
   fixed_svm_record.cpp
   ledger_record.cpp
   libsvm_model.cpp

@@ -15,6 +15,7 @@ target_sources(fitlet PRIVATE
   path_table.cpp
   refill.cpp
   reshape.cpp
+  row_spool.cpp
   row_sums.cpp
   scoring.cpp
   select.cpp
@@ -23,6 +24,7 @@ target_sources(fitlet PRIVATE
   svm_tuning.cpp
   timed_rows.cpp
   train.cpp
+  train_compact.cpp
   train_fixed_svm.cpp
   train_in_blocks.cpp
   train_linear.cpp

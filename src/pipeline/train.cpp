@@ -80,9 +80,11 @@ Training train(const DataInput& input, const Recipe& recipe, DataOptions options
 
   const bool has_path = ridge != nullptr && !ridge->path.empty();
   const bool in_blocks = has_path || blockwise_ridge(recipe) != nullptr;
+  const bool in_parts = std::holds_alternative<CompactRecipe>(recipe.learner) && !recipe.search;
   Training result = has_path    ? pipeline::train_with_path(
                                       input, *ridge, recipe.scale.value_or(Scaling::none), options)
                     : in_blocks ? pipeline::train_in_blocks(input, *ridge, options)
+                    : in_parts  ? pipeline::train_in_parts(input, recipe, options)
                                 : train(read_training_data(input, options), recipe);
   if (in_blocks && recipe.data_read) recipe.data_read(result.model.schema, result.summary);
   remember_weight(result.model, options);

@@ -80,6 +80,9 @@ Training pipeline::train_in_blocks(const DataInput& input, const RidgeRecipe& le
 }
 
 Training resume(Model model, const DataInput& input, const DataOptions& options, bool curve) {
+  if (std::holds_alternative<CompactSvm>(model.learner) && !curve) {
+    return pipeline::adapt(std::move(model), input, options);
+  }
   require_online(model);
   BlockLearner blocks(std::move(model), false, curve);
   DataReader reader = learning_reader(blocks.model(), input, Reading::labelled, options);

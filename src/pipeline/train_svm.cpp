@@ -1,8 +1,13 @@
 #include <fmt/format.h>
 
+#include <chrono>
+#include <cmath>
+
 #include "fitlet/error.hpp"
 #include "fitlet/options.hpp"
+#include "learners/common/shuffle.hpp"
 #include "learners/svm/inputs.hpp"
+#include "linalg/select_rows.hpp"
 #include "pipeline/trainer.hpp"
 
 namespace fitlet::pipeline {
@@ -15,10 +20,44 @@ SvmType type_for(Task task, SvmType asked) {
   return uses_nu ? SvmType::nu_svc : SvmType::c_svc;
 }
 
+/// The time of a fit on at least this many rows is estimated from one on a share of them. Fewer
+/// rows seldom take minutes. A larger share would add more than 0.2% to the time, and a smaller one
+/// would be mostly overhead.
+constexpr std::size_t least_rows_to_estimate = 50'000;
+constexpr std::size_t rows_per_sampled_row = 25;
+/// The time grows as this power of the rows: a little more than their square, as the kernel values
+/// of a larger problem no longer fit in the cache.
+constexpr double growth_with_rows = 2.1;
+
+/// 0 if the sample cannot be fitted, as when it lacks a class.
+double expected_seconds(const Rows& rows, SvmOptions options) {
+  std::vector<linalg::RowIndex> some = linalg::row_range(0, rows.size());
+  std::mt19937_64 random(options.random_state);
+  learners::shuffle(std::span(some), random, rows.size() / rows_per_sampled_row);
+  some.resize(rows.size() / rows_per_sampled_row);
+  std::vector<double> y;
+  std::vector<double> weights;
+  for (const linalg::RowIndex row : some) {
+    if (rows.y.columns() > 0) y.push_back(rows.y(row, 0));
+    if (!rows.weights.empty()) weights.push_back(rows.weights[row]);
+  }
+  const SampleMatrix x = linalg::select_rows(rows.x, some);
+  options.progress = nullptr;
+  const auto start = std::chrono::steady_clock::now();
+  try {
+    static_cast<void>(fit_svm(x, y, options, weights));
+  } catch (const InvalidInput&) {
+    return 0;
+  }
+  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+  return taken.count() * std::pow(rows_per_sampled_row, growth_with_rows);
+}
+
 class SvmTrainer final : public Trainer {
  public:
   SvmTrainer(const SvmRecipe& learner, std::optional<Scaling> scale, const Schema& schema)
       : options_(learner.options),
+        expect_(learner.expect),
         scaling_(options_.kernel == KernelType::precomputed ? Scaling::none
                                                             : scale.value_or(Scaling::standard)) {
     require_svm_target(schema);
@@ -66,6 +105,10 @@ class SvmTrainer final : public Trainer {
 
   Model fit(const Schema& schema, const Rows& rows, TrainingReport& report) override {
     const std::span<const double> y = rows.y.values();
+    if (expect_ && rows.size() >= least_rows_to_estimate &&
+        options_.kernel != KernelType::precomputed) {
+      expect_(expected_seconds(rows, options_));
+    }
     SvmPredictor fitted(fit_svm(rows.x, y, options_, rows.weights), options_.n_jobs);
     const std::string warning =
         fitted.model().converged()
@@ -85,6 +128,7 @@ class SvmTrainer final : public Trainer {
 
  private:
   SvmOptions options_;
+  std::function<void(double)> expect_;
   Scaling scaling_;
 };
 

@@ -32,6 +32,7 @@ void require_valid_recipe(const RidgeRecipe& learner, const Recipe& recipe);
 void require_valid_recipe(const SvmRecipe& learner, const Recipe& recipe);
 void require_valid_recipe(const FixedSvmRecipe& learner, const Recipe& recipe);
 void require_valid_recipe(const LinearRecipe& learner, const Recipe& recipe);
+void require_valid_recipe(const CompactRecipe& learner, const Recipe& recipe);
 
 // Fits the options to the data's task, or refuses the data.
 std::unique_ptr<Trainer> make_trainer(const RidgeRecipe& learner, const Recipe& recipe,
@@ -41,6 +42,8 @@ std::unique_ptr<Trainer> make_trainer(const SvmRecipe& learner, const Recipe& re
 std::unique_ptr<Trainer> make_trainer(const FixedSvmRecipe& learner, const Recipe& recipe,
                                       const Dataset& data);
 std::unique_ptr<Trainer> make_trainer(const LinearRecipe& learner, const Recipe& recipe,
+                                      const Dataset& data);
+std::unique_ptr<Trainer> make_trainer(const CompactRecipe& learner, const Recipe& recipe,
                                       const Dataset& data);
 
 /// Adds the weights that the user gave by name to those by the classes' places in the schema.
@@ -57,5 +60,11 @@ void require_svm_target(const Schema& schema);
 /// Ridge that holds only a block of the rows.
 [[nodiscard]] Training train_in_blocks(const DataInput& input, const RidgeRecipe& learner,
                                        const DataOptions& options);
+
+/// A recipe's compact SVM, which holds only a part of the rows.
+[[nodiscard]] Training train_in_parts(const DataInput& input, const Recipe& recipe,
+                                      const DataOptions& options);
+/// resume() for a compact SVM.
+[[nodiscard]] Training adapt(Model model, const DataInput& input, const DataOptions& options);
 
 }  // namespace fitlet::pipeline

@@ -23,7 +23,9 @@ void ScratchFile::write(std::span<const std::byte> bytes) {
   bytes_left_ -= bytes.size();
 }
 
-bool ScratchFile::rewind() { return file_ && ::lseek(file_.number(), 0, SEEK_SET) == 0; }
+bool ScratchFile::rewind(std::uint64_t offset) {
+  return file_ && ::lseek(file_.number(), static_cast<off_t>(offset), SEEK_SET) >= 0;
+}
 
 void ScratchFile::read(std::span<std::byte> bytes) {
   while (!bytes.empty()) {

@@ -16,8 +16,8 @@ class ScratchFile {
   ScratchFile();
 
   void write(std::span<const std::byte> bytes);
-  /// Goes to the start, for reading. Returns false unless everything was written.
-  [[nodiscard]] bool rewind();
+  /// Goes to a byte, for reading. Returns false unless everything was written.
+  [[nodiscard]] bool rewind(std::uint64_t offset = 0);
   /// Fills `bytes`, or throws FileError.
   void read(std::span<std::byte> bytes);
 

@@ -85,6 +85,14 @@ constexpr OptionSpec table[] = {
      "The value of the feature whose weight is the intercept; raise it to penalise that less",
      {0, 1e100, true, "above 0 and at most 1e100"}},
 
+    // Compact SVMs
+    {"n_centers",
+     "Train an RBF machine with this many learned centres; auto lets held-out rows choose",
+     {1, 1e5, false, "from 1 to 100000"}},
+    {"max_bytes",
+     "Train one in integers, whose exported tables take no more than this, such as 8KB",
+     {1, 1e12, false, "from 1 to 1e12"}},
+
     // Any learner
     {"scale", "How to scale each feature"},
     {"cv", "Report the error over this many folds", {2, INT32_MAX, false, "2 or more"}},
@@ -103,6 +111,7 @@ std::atomic<bool> as_flags = false;
 /// The flag without its dashes.
 std::string flag_word(std::string_view name) {
   if (name == "letter_case") return "case";
+  if (name == "n_centers") return "centers";
   if (name == "fit_intercept") return "intercept";
   std::string word(name);
   std::ranges::replace(word, '_', '-');

@@ -36,6 +36,15 @@ def _one_of(name: str, value: object, choices: tuple[str, ...]) -> str:
     return value
 
 
+def class_weights(given: Any, classes: NDArray[Any] | None) -> tuple[dict[float, float], bool]:
+    """Return the weights by the classes' places, and whether the core is to balance the classes."""
+    if given is None:
+        return {}, False
+    if isinstance(given, str) and given == "balanced":
+        return {}, True
+    return dict(enumerate(compute_class_weight(given, classes=classes, y=classes).tolist())), False
+
+
 class BaseLinear(Storable, BaseEstimator):
     """The model is `coef_` and `intercept_` themselves, so a user may change or replace them."""
 
@@ -95,17 +104,13 @@ class BaseLinear(Storable, BaseEstimator):
             number("epsilon", getattr(self, "epsilon", 0.0)),
             flag("fit_intercept", self.fit_intercept),
             number("intercept_scaling", self.intercept_scaling),
-            *self._class_weights(classes),
+            *class_weights(getattr(self, "class_weight", None), classes),
             flag("probability", getattr(self, "probability", False)),
             seed_from(self.random_state),
             number("tol", self.tol),
             max_iter,
             thread_limit(self.n_jobs),
         )
-
-    def _class_weights(self, classes: NDArray[Any] | None) -> tuple[dict[float, float], bool]:
-        """Return the given weights, and whether the core is to balance the classes."""
-        return {}, False
 
     @naming_columns
     def _fit(
@@ -291,14 +296,6 @@ class LinearSVC(ClassifierMixin, BaseLinear):
             raise ValueError("multi_class='crammer_singer' is not supported; use 'ovr'")
         _one_of("multi_class", self.multi_class, ("ovr",))
         return super()._objective()
-
-    def _class_weights(self, classes: NDArray[Any] | None) -> tuple[dict[float, float], bool]:
-        if self.class_weight is None:
-            return {}, False
-        if isinstance(self.class_weight, str) and self.class_weight == "balanced":
-            return {}, True
-        weights = compute_class_weight(self.class_weight, classes=classes, y=classes)
-        return dict(enumerate(weights.tolist())), False
 
     def decision_function(self, X: Rows) -> Floats:
         """Return a score for each row and class; for two classes one, positive for classes_[1]."""

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "learners/compact/training_set.hpp"
+
+// What is measured on the rows before the descent.
+namespace fitlet::compact {
+
+/// A network whose centres are rows from the first `panels`, of each class in turn. A projection to
+/// fewer dimensions starts as the rows' principal subspace.
+[[nodiscard]] Network start_network(const TrainingSet& set, std::size_t panels, const Shape& shape,
+                                    const Gamma& gamma, std::uint64_t seed);
+
+/// For each place of a classifier's rows, about how far the nearest row of another class is.
+[[nodiscard]] std::vector<float> clearances(const TrainingSet& set,
+                                            const runtime::Context& context);
+
+}  // namespace fitlet::compact

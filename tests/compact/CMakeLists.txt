@@ -1,0 +1,3 @@
+target_sources(fitlet_tests PRIVATE
+  compact_test.cpp
+)
