@@ -51,7 +51,6 @@ void run_scale(LibsvmArguments& given) {
     libsvm_warning(
         "indices should start from 1; index 0 is scaled like any other, unlike in LIBSVM");
   }
-  if (!save.empty()) ranges.save(save);
   if (!restore.empty()) {
     const auto varying = ranges.features;
     ranges.load(restore);
@@ -64,6 +63,8 @@ void run_scale(LibsvmArguments& given) {
     }
   }
   const std::uint64_t written = ranges.write_scaled(rows, print);
+  flush_output();
+  if (!save.empty()) ranges.save(save);
   if (written > rows.x.values.size()) {
     libsvm_warning(
         fmt::format("original #nonzeros {}\n       > new      #nonzeros {}\n"

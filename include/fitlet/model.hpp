@@ -67,8 +67,7 @@ struct Model {
   /// Whether inputs outside a range are clamped to it, as in fixed point.
   [[nodiscard]] bool clamps_inputs() const;
 
-  /// Whether a saved file has training rows in it: support vectors, a window, or in the ledger a
-  /// row that was the only one to lack some column.
+  /// Whether a saved file has training rows in it: support vectors, or a window.
   [[nodiscard]] bool holds_training_rows() const;
 
   void set_n_jobs(int n_jobs);

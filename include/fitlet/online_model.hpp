@@ -36,8 +36,8 @@ void learn_one(Model& model, const Rows& rows, std::size_t row);
 /// rows. The model is then that of one fit on them all. Rows that were read before are out of date.
 ///
 /// Gaps keep their fill with forgetting, a window, huber, class weights or random features, and in
-/// a model without its Ledger. They also do if too few digits would be left; the result is then a
-/// warning that says so, and otherwise empty.
+/// a model without its Ledger. They also do if they are pinned, or too few digits would be left;
+/// the result is then a warning that says so, and otherwise empty.
 std::string refill(Model& model);
 
 /// Leaves the model of the other rows, with nothing that gives these away: it refills the gaps, and

@@ -270,7 +270,9 @@ class OnlineRidge {
   [[nodiscard]] double weight_sum() const;
   /// The weighted mean of each feature or random feature; zeros without an intercept.
   [[nodiscard]] std::vector<double> feature_means() const;
-  /// Their root mean squares about those means; zeros if the model cannot go on learning.
+  /// The same for each output.
+  [[nodiscard]] std::vector<double> target_means() const;
+  /// The features' root mean squares about those means; zeros if the model cannot go on learning.
   [[nodiscard]] std::vector<double> feature_spreads() const;
   /// See RidgeState::largest_input.
   [[nodiscard]] double largest_input() const;

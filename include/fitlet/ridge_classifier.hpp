@@ -105,6 +105,7 @@ class OnlineRidgeClassifier {
   /// The regression on 0/1 class indicators that the scores derive from.
   [[nodiscard]] const OnlineRidge& indicators() const { return indicators_; }
   void set_n_jobs(int n_jobs) { indicators_.set_n_jobs(n_jobs); }
+  void set_lineage(Lineage lineage) { indicators_.set_lineage(std::move(lineage)); }
 
  private:
   template <class Change>
@@ -151,6 +152,7 @@ class OnlineRidgeMultiLabel {
   /// The regression on -1 and +1, which has the decision function and the weights.
   [[nodiscard]] const OnlineRidge& scores() const { return scores_; }
   void set_n_jobs(int n_jobs) { scores_.set_n_jobs(n_jobs); }
+  void set_lineage(Lineage lineage) { scores_.set_lineage(std::move(lineage)); }
 
  private:
   OnlineRidge scores_;

@@ -195,15 +195,18 @@ void validate(const SvmModel& model);
 /// The same classifier with class order[i] in place i. Only ties in the vote can change.
 [[nodiscard]] SvmModel reorder_classes(const SvmModel& model, std::span<const std::size_t> order);
 
-/// The targets' standard deviation, counting each row by its weight. Wild targets, which lie ten
-/// times the range of the middle 90% beyond it, are left out. It is 1 if the targets are all equal.
+/// The targets' standard deviation, counting each row by its weight. Targets that lie ten times the
+/// range of the middle 90% beyond it are left out as faults, unless the rows `x` are given and show
+/// that they can be learned. It is 1 if the targets are all equal.
 [[nodiscard]] double target_spread(std::span<const double> y,
-                                   std::span<const double> sample_weight = {});
+                                   std::span<const double> sample_weight = {},
+                                   const Samples* x = nullptr);
 
-/// The options as fit_svm() applies them to these targets: with plain numbers in `C`, `epsilon`,
+/// The options as fit_svm() applies them to these rows: with plain numbers in `C`, `epsilon`,
 /// `tol` and `class_weight`, in place of the rules that find them. Throws InvalidInput.
 [[nodiscard]] SvmOptions resolve(const SvmOptions& options, std::span<const double> y,
-                                 std::span<const double> sample_weight = {});
+                                 std::span<const double> sample_weight = {},
+                                 const Samples* x = nullptr);
 
 /// Trains an SVM to LIBSVM's stopping rule, which is checked in float64.
 ///

@@ -110,13 +110,22 @@ auto reading(const Use& use) {
 template <class Learner>
 void rename(Shared<Learner>& self, std::uint64_t label) {
   self.write([&](Learner& learner) {
-    OnlineRidge regression = regression_of(learner);
+    const OnlineRidge& regression = regression_of(learner);
     Lineage lineage;
-    lineage.distinguish(label);
-    lineage.settle(regression.coef().values(), regression.intercept(), regression.rows_seen());
-    regression.set_lineage(std::move(lineage));
-    learner = ridge::with_regression(learner, std::move(regression));
+    lineage.name_by_weights(regression.coef().values(), regression.intercept(),
+                            regression.rows_seen(), label);
+    learner.set_lineage(std::move(lineage));
   });
+}
+
+/// A copy that may learn other rows than its original.
+template <class Learner>
+Shared<Learner> branch(const Shared<Learner>& self) {
+  Learner learner = self.copy();
+  Lineage lineage = regression_of(learner).lineage();
+  lineage.branch();
+  learner.set_lineage(std::move(lineage));
+  return Shared<Learner>(std::move(learner));
 }
 
 /// The same, and gives the result to NumPy.
@@ -184,7 +193,7 @@ nb::class_<Shared<Learner>> bind_learner(nb::module_& module, const char* name) 
            }))
       .def("outputs", reading<Learner>(
                           [](const Learner& learner) { return regression_of(learner).outputs(); }))
-      .def("copy", [](const Self& self) { return self; })
+      .def("copy", branch<Learner>)
       .def("__getstate__", [](const Self& self) { return state_of(self.copy()); })
       .def("__setstate__", [](Self& self, const nb::bytes& state) {
         new (&self) Self(std::get<Learner>(learner_in(state)));

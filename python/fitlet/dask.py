@@ -82,8 +82,11 @@ def _learn_block(blank: Ridge, number: int, X: Any, y: Any, weights: Any = None)
     model = clone(blank)
     _require_same_index(X, y, weights)
     if X.shape[0] or len(y):
-        # Two blocks may hold equal rows, and would then pass for one shard that is merged twice.
-        model.partial_fit(X, y, sample_weight=weights)._ridge.rename(number)
+        model.partial_fit(X, y, sample_weight=weights)
+        # Two blocks may begin with equal rows, and would then pass for one shard. The first keeps
+        # its name, which is that of one fit on all the rows.
+        if number > 0:
+            model._ridge.rename(number)
     return model
 
 
@@ -111,7 +114,6 @@ def _fit_ridge(estimator: Any, parts: list[list[Any]]) -> None:
     if not model.__sklearn_is_fitted__():
         raise ValueError("X has no rows")
     require_some_weight(np.array(weighted, float) if weights else None)
-    model._ridge.rename(0)
     estimator._adopt(model._ridge, model._names(), **model._target_attributes())
 
 

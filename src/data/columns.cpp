@@ -132,6 +132,14 @@ ColumnMatch with_weight(ColumnMatch match, const Schema& schema, const Heading& 
   if (schema.columns.empty() || heading.sparse) {
     throw InvalidInput(spelled("weight") + " needs a table");
   }
+  // Weights that were given beside the training table have no column in the schema.
+  const auto own = std::ranges::find(heading.names, trimmed(options.weight));
+  const auto spare = static_cast<std::size_t>(own - heading.names.begin());
+  if (own != heading.names.end() && std::ranges::count(match.places, spare) == 0 &&
+      std::ranges::count(match.targets, spare) == 0) {
+    match.weight = spare;
+    return match;
+  }
   const std::size_t place = find_column(heading_of(schema), trimmed(options.weight), "weight");
   const std::string option = spelled("weight", quote(options.weight));
   if (schema.columns[place].role != ColumnRole::unused) {

@@ -4,6 +4,7 @@ target_sources(fitlet PRIVATE
   coefficients.cpp
   compact_record.cpp
   fixed_svm_record.cpp
+  gap_sums.cpp
   ledger_record.cpp
   libsvm_model.cpp
   libsvm_ranges.cpp
@@ -14,6 +15,7 @@ target_sources(fitlet PRIVATE
   preparation.cpp
   ridge_record.cpp
   ridge_scores.cpp
+  row_sums.cpp
   schema_record.cpp
   svm_record.cpp
   svm_scores.cpp

@@ -91,9 +91,7 @@ bool Model::clamps_inputs() const {
 }
 
 bool Model::holds_training_rows() const {
-  const auto is_one_row = [](const GapSums& gaps) { return gaps.sums.rows == 1; };
-  return std::visit([](const auto& kind) { return model::holds_training_rows(kind); }, learner) ||
-         (ledger && ledger->refillable && std::ranges::any_of(ledger->gaps, is_one_row));
+  return std::visit([](const auto& kind) { return model::holds_training_rows(kind); }, learner);
 }
 
 void Model::set_n_jobs(int n_jobs) {

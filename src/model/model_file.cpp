@@ -35,7 +35,7 @@ Archive model::to_archive(const Model& model) {
   model::write_scaler(model.scaler, archive);
   archive.put_text("learner", model.learner_name());
   std::visit([&](const auto& kind) { model::write_record(kind, archive); }, model.learner);
-  model::write_ledger(model.ledger, archive);
+  model::write_ledger(model, archive);
   model::write_metadata(model.metadata, archive);
   return archive;
 }

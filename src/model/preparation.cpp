@@ -7,6 +7,7 @@
 #include "data/text.hpp"
 #include "model/archive.hpp"
 #include "model/contract.hpp"
+#include "model/gap_sums.hpp"
 #include "model/ledger_record.hpp"
 #include "model/schema_record.hpp"
 
@@ -28,7 +29,9 @@ int place_of(std::string_view spelling, std::vector<std::string>& labels) {
 }  // namespace
 
 Preparation Preparation::of(const Model& model) {
-  return {model.schema, model.scaler, model.metadata, model.ledger};
+  Preparation result{model.schema, model.scaler, model.metadata, model.ledger};
+  if (result.ledger) result.ledger->all_rows = model::sums_of_all_rows(model);
+  return result;
 }
 
 Preparation Preparation::taken_from(Model& model) {
@@ -63,7 +66,7 @@ std::string Preparation::to_bytes() const {
   model::write_schema(schema, archive);
   model::write_scaler(scaler, archive);
   model::write_metadata(metadata, archive);
-  model::write_ledger(ledger, archive);
+  if (ledger && ledger->all_rows) model::write_ledger(*ledger, *ledger->all_rows, schema, archive);
   return archive.to_bytes();
 }
 

@@ -16,9 +16,9 @@ target_sources(fitlet PRIVATE
   refill.cpp
   reshape.cpp
   row_spool.cpp
-  row_sums.cpp
   scoring.cpp
   select.cpp
+  shard_names.cpp
   stream.cpp
   stream_source.cpp
   svm_tuning.cpp

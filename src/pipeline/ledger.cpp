@@ -4,15 +4,16 @@
 #include <cmath>
 
 #include "fitlet/error.hpp"
+#include "learners/ridge/removal_guard.hpp"
 #include "linalg/dense.hpp"
 #include "pipeline/online_learner.hpp"
 
 namespace fitlet::pipeline {
 namespace {
 
-bool has_means(const RidgeOptions& options) {
-  return options.fit_intercept && options.random_features == 0;
-}
+using model::blank_sums;
+using model::rearrange;
+using model::TalliedRow;
 
 auto place_for(auto& gaps, std::size_t feature) {
   return std::ranges::lower_bound(gaps, feature, {}, &GapSums::feature);
@@ -73,12 +74,14 @@ void record_row(Ledger& ledger, const Schema& schema, TalliedRow row,
     GapSums* known = scratch.find(ledger, feature);
     if (known == nullptr) {
       const GapSums first{feature, filled[feature],
-                          ledger.refillable ? blank_sums(schema) : RowSums()};
+                          ledger.refillable ? blank_sums(schema) : RowSums(), false};
       known = &*ledger.gaps.insert(place_for(ledger.gaps, feature), first);
     }
-    add_row(known->sums, row, schema.task);
+    const RowSums before = known->varied ? RowSums() : known->sums;
+    model::add_row(known->sums, row, schema.task);
+    known->varied = known->varied || !ledger.refillable || model::means_differ(before, known->sums);
   }
-  if (ledger.all_rows) add_row(*ledger.all_rows, row, schema.task);
+  if (ledger.all_rows) model::add_row(*ledger.all_rows, row, schema.task);
 }
 
 }  // namespace
@@ -95,7 +98,7 @@ std::optional<Ledger> blank_ledger(const Schema& schema, const RidgeOptions& opt
   const bool named_outputs = schema.task == Task::multilabel && !schema.labels.empty();
   if (schema.columns.empty() && !named_outputs) return std::nullopt;
   Ledger ledger{.refillable = options.random_features == 0};
-  if (!has_means(options)) ledger.all_rows = blank_sums(schema);
+  if (!model::has_means(options)) ledger.all_rows = blank_sums(schema);
   return ledger;
 }
 
@@ -104,12 +107,14 @@ std::optional<Ledger> true_ledger(const Model& model) {
   const OnlineRidge& regression = regression_of(model);
   std::optional<Ledger> blank = blank_ledger(model.schema, regression.options());
   if (!blank || regression.rows_seen() == 0) return blank;
-  if (const std::optional<Ledger>& kept = model.ledger;
+  if (std::optional<Ledger> kept = model.ledger;
       kept && kept->rows_seen == regression.rows_seen() && kept->refillable == blank->refillable &&
-      kept->all_rows.has_value() == blank->all_rows.has_value()) {
+      (kept->all_rows || !blank->all_rows)) {
+    if (!blank->all_rows) kept->all_rows.reset();
     return kept;
   }
-  if (has_fills(model.schema) || blank->all_rows) return std::nullopt;
+  if (blank->all_rows) return std::nullopt;
+  blank->complete = !has_fills(model.schema);
   blank->rows_seen = regression.rows_seen();
   return blank;
 }
@@ -147,6 +152,9 @@ void require_recordable(const Ledger& ledger, const Schema& schema, const RowRun
 void record(Ledger& ledger, const Schema& schema, const RowRun& run) {
   const Rows& rows = run.rows;
   ledger.rows_seen += run.end - run.first;
+  if (rows.weights.empty()) ledger.heaviest = std::max(ledger.heaviest, 1.0);
+  for (std::size_t row = run.first; row < std::min(run.end, rows.weights.size()); ++row)
+    ridge::raise_peak(ledger.heaviest, rows.weights[row]);
   if (!ledger.all_rows && run.gaps.empty()) return;
   const auto* const dense = std::get_if<Matrix>(&rows.x);
   const std::size_t width = schema.features;
@@ -163,7 +171,7 @@ void record(Ledger& ledger, const Schema& schema, const RowRun& run) {
                              .y = rows.y.row(row),
                              .weight = weight};
     if (gap == first_gap) {
-      add_row(*ledger.all_rows, tallied, schema.task);
+      model::add_row(*ledger.all_rows, tallied, schema.task);
     } else {
       record_row(ledger, schema, tallied, {first_gap, gap}, row * width);
     }
@@ -172,25 +180,40 @@ void record(Ledger& ledger, const Schema& schema, const RowRun& run) {
 
 void add(Ledger& ledger, const Ledger& more) {
   ledger.rows_seen += more.rows_seen;
-  if (ledger.all_rows) add(*ledger.all_rows, more.all_rows.value());
+  ledger.complete = ledger.complete && more.complete;
+  ledger.heaviest = std::max(ledger.heaviest, more.heaviest);
+  for (const PinnedGaps& gaps : more.pinned) model::add_pinned(ledger, gaps);
+  if (ledger.all_rows) model::add(*ledger.all_rows, more.all_rows.value());
   for (const GapSums& gaps : more.gaps) {
     const auto place = place_for(ledger.gaps, gaps.feature);
     if (has_gaps_at(ledger, place, gaps.feature)) {
-      add(place->sums, gaps.sums);
+      place->varied = place->varied || gaps.varied || model::means_differ(place->sums, gaps.sums);
+      model::add(place->sums, gaps.sums);
     } else {
       ledger.gaps.insert(place, gaps);
     }
   }
 }
 
-bool subtract(Ledger& ledger, const Ledger& less) {
+bool subtract(Ledger& ledger, Ledger less) {
+  // Where all of a feature's gaps are pinned, at the fill that these rows have, they are among them.
+  for (PinnedGaps& pinned : ledger.pinned) {
+    const auto place = place_for(less.gaps, pinned.feature);
+    if (has_gaps_at(less, place, pinned.feature) && pinned.one_fill && pinned.fill == place->fill &&
+        !has_gaps_at(ledger, place_for(ledger.gaps, pinned.feature), pinned.feature)) {
+      pinned.weight = model::difference(pinned.weight, place->sums.weight);
+      if (pinned.weight < 0.0) return false;
+      model::pin_gaps(less, static_cast<std::size_t>(place - less.gaps.begin()));
+    }
+  }
+  std::erase_if(ledger.pinned, [](const PinnedGaps& gaps) { return gaps.weight == 0.0; });
   ledger.rows_seen -= less.rows_seen;
-  if (ledger.all_rows) subtract(*ledger.all_rows, less.all_rows.value());
+  if (ledger.all_rows) model::subtract(*ledger.all_rows, less.all_rows.value());
   for (const GapSums& gaps : less.gaps) {
     const auto place = place_for(ledger.gaps, gaps.feature);
     if (!has_gaps_at(ledger, place, gaps.feature) || place->sums.rows < gaps.sums.rows)
       return false;
-    subtract(place->sums, gaps.sums);
+    model::subtract(place->sums, gaps.sums);
     if (place->sums.weight < 0.0) return false;
     if (place->sums.weight == 0.0) ledger.gaps.erase(place);
   }
@@ -203,8 +226,12 @@ void move_features(Ledger& ledger, std::size_t features, std::span<const std::si
     rearrange(sums.present, features, places);
     rearrange(sums.missing, features, places);
   });
-  for (GapSums& gaps : ledger.gaps) gaps.feature = places[gaps.feature];
-  std::erase_if(ledger.gaps, [](const GapSums& gaps) { return gaps.feature == dropped; });
+  const auto move = [&](auto& list) {
+    for (auto& gaps : list) gaps.feature = places[gaps.feature];
+    std::erase_if(list, [](const auto& gaps) { return gaps.feature == dropped; });
+  };
+  move(ledger.gaps);
+  move(ledger.pinned);
   std::ranges::sort(ledger.gaps, {}, &GapSums::feature);
 }
 
@@ -220,30 +247,6 @@ void record_absence(Ledger& ledger, RowSums& all, std::size_t feature, double fi
   mark(all);
   for_all_sums(ledger, mark);
   if (all.weight > 0.0) ledger.gaps.insert(place_for(ledger.gaps, feature), {feature, fill, all});
-}
-
-std::optional<RowSums> sums_of_all_rows(const Model& model) {
-  if (model.ledger && model.ledger->all_rows) return model.ledger->all_rows;
-  const OnlineRidge& regression = regression_of(model);
-  if (!has_means(regression.options())) return std::nullopt;
-  const RidgeState state = regression.state();
-  const auto total = [&](std::size_t at) {
-    return state.weight_sum * (state.means(0, at) + state.means(1, at));
-  };
-  RowSums all = blank_sums(model.schema);
-  all.rows = state.rows_seen;
-  all.weight = state.weight_sum;
-  for (std::size_t feature = 0; feature < all.present.size(); ++feature)
-    all.present[feature] = total(feature);
-  const std::vector<std::size_t> places = targets_of_outputs(model);
-  for (std::size_t output = 0; output < places.size() && !all.targets.empty(); ++output)
-    all.targets[places[output]] = total(model.schema.features + output);
-  if (!model.ledger) return all;
-  for (const GapSums& gaps : model.ledger->gaps) {
-    all.present[gaps.feature] -= gaps.sums.weight * gaps.fill;
-    all.missing[gaps.feature] = gaps.sums.weight;
-  }
-  return all;
 }
 
 }  // namespace fitlet::pipeline

@@ -7,10 +7,14 @@
 
 #include "fitlet/model.hpp"
 #include "fitlet/rows.hpp"
-#include "pipeline/row_sums.hpp"
+#include "model/gap_sums.hpp"
+#include "model/row_sums.hpp"
 
 // Keeps a Model's Ledger in step with its learner.
 namespace fitlet::pipeline {
+
+using model::dropped;
+using model::sums_of_all_rows;
 
 /// Whether the schema has a value for a missing number, so that its rows may have had gaps.
 [[nodiscard]] bool has_fills(const Schema& schema);
@@ -18,8 +22,8 @@ namespace fitlet::pipeline {
 /// That of no rows. Models with forgetting or a window have none, as they cannot unlearn or merge.
 [[nodiscard]] std::optional<Ledger> blank_ledger(const Schema& schema, const RidgeOptions& options);
 
-/// The model's ledger if it covers all the learner's rows, or an empty one if the model can have
-/// had nothing to record.
+/// The model's ledger if it covers all the learner's rows, and otherwise an empty one if the learner's
+/// means can stand in for it. That is complete if the model can have had no gaps.
 [[nodiscard]] std::optional<Ledger> true_ledger(const Model& model);
 
 /// Neighbouring rows of a block.
@@ -44,7 +48,7 @@ void record(Ledger& ledger, const Schema& schema, const RowRun& run);
 /// Both must have the same features and fills.
 void add(Ledger& ledger, const Ledger& more);
 /// Returns false if `less` has gaps that `ledger` has not.
-[[nodiscard]] bool subtract(Ledger& ledger, const Ledger& less);
+[[nodiscard]] bool subtract(Ledger& ledger, Ledger less);
 
 /// Moves feature k to places[k] among `features`, or drops it. Other features were always 0.
 void move_features(Ledger& ledger, std::size_t features, std::span<const std::size_t> places);
@@ -54,9 +58,5 @@ void move_targets(Ledger& ledger, std::size_t targets, std::span<const std::size
 /// Records that `feature` was missing in all the rows, whose sums are `all`, and that the learner
 /// has `fill` for it.
 void record_absence(Ledger& ledger, RowSums& all, std::size_t feature, double fill);
-
-/// The sums over all the model's rows, from its ledger or its learner's means; nullopt if it has
-/// neither. Without a ledger, gaps count as present.
-[[nodiscard]] std::optional<RowSums> sums_of_all_rows(const Model& model);
 
 }  // namespace fitlet::pipeline

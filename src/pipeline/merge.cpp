@@ -30,21 +30,27 @@ bool merge_alike(Model& ours, Model& theirs, bool same_start) {
   std::optional<RowSums> all;
   if (ours.ledger && theirs.ledger) {
     all = pipeline::sums_of_all_rows(ours);
-    pipeline::add(*all, pipeline::sums_of_all_rows(theirs).value());
+    model::add(*all, pipeline::sums_of_all_rows(theirs).value());
   }
   // One schema has one task, and so one kind of online learner.
   pipeline::with_online_learner(ours, [&]<class Kind>(Kind& kind) {
     kind.merge(std::get<Kind>(theirs.learner), same_start);
   });
   const bool filled = pipeline::has_fills(ours.schema);
-  if (!all || (filled && all->weight > 0.0 &&
-               !pipeline::move_gaps(ours, std::array{&*ours.ledger, &*theirs.ledger},
-                                    pipeline::means_of_present(*all)))) {
+  if (!all) {
     ours.ledger.reset();
     return !filled;
   }
+  const std::array ledgers{&*ours.ledger, &*theirs.ledger};
+  const std::vector<double> fills = pipeline::means_of_present(*all);
+  // Gaps that cannot move are pinned, which leaves none to fail a second time.
+  while (filled && all->weight > 0.0 && !pipeline::move_gaps(ours, ledgers, fills)) {
+    for (Ledger* const ledger : ledgers) {
+      while (!ledger->gaps.empty()) model::pin_gaps(*ledger, ledger->gaps.size() - 1);
+    }
+  }
   pipeline::add(*ours.ledger, *theirs.ledger);
-  return true;
+  return ours.ledger->complete && ours.ledger->pinned.empty();
 }
 
 }  // namespace
@@ -78,8 +84,8 @@ MergedModel merge_files(std::span<const std::filesystem::path> paths, bool same_
                                      paths[next].string(), error.what()));
     }
     merged.warning =
-        "any missing cells keep the fill of their own shard, so the model may differ a little "
-        "from one fit, and cannot unlearn";
+        "missing cells whose sums were not kept, such as those of a few rows, keep the fill of "
+        "their own shard, so the model may differ a little from one fit";
   }
   return merged;
 }

@@ -9,7 +9,7 @@
 #include "pipeline/ledger.hpp"
 #include "pipeline/online_learner.hpp"
 #include "pipeline/timed_rows.hpp"
-#include "platform/crc32.hpp"
+#include "pipeline/shard_names.hpp"
 
 namespace fitlet {
 namespace {
@@ -24,7 +24,11 @@ Matrix as_rows(const std::vector<int>& predicted) { return model::as_column(pred
 /// Calls learn(learner), which learns the rows, and enters them in the ledger.
 void learn_and_record(Model& model, const pipeline::RowRun& run, const auto& learn) {
   if (model.ledger) pipeline::require_recordable(*model.ledger, model.schema, run);
-  with_online_learner(model, learn);
+  if (regression_of(model).lineage().is_open()) {
+    pipeline::learn_and_name(model, run, [&] { with_online_learner(model, learn); });
+  } else {
+    with_online_learner(model, learn);
+  }
   if (model.ledger) pipeline::record(*model.ledger, model.schema, run);
 }
 
@@ -34,11 +38,6 @@ Model blank_ridge(const Schema& schema, const RidgeOptions& options,
                   const RidgeClassOptions& class_options) {
   const bool classifies = schema.task == Task::classify;
   OnlineRidge blank(schema.features, classifies ? 0 : schema.outputs, options);
-  // Equal numbers under other names are other rows.
-  Lineage lineage;
-  for (const Column& column : schema.columns)
-    lineage.distinguish(platform::add_to_crc32(0, column.name));
-  blank.set_lineage(std::move(lineage));
   const auto learner = [&]() -> Learner {
     if (classifies) return OnlineRidgeClassifier(std::move(blank), {}, class_options);
     if (schema.task == Task::multilabel) return OnlineRidgeMultiLabel(std::move(blank));
@@ -51,6 +50,7 @@ Model blank_ridge(const Schema& schema, const RidgeOptions& options,
 
 Model fitted_ridge(const Schema& schema, OnlineRidge regression, const Rows& rows) {
   Model model(schema, {}, std::move(regression));
+  pipeline::name_fit(model, rows);
   model.ledger = pipeline::blank_ledger(schema, ridge_options_of(model));
   if (model.ledger) pipeline::record(*model.ledger, schema, pipeline::RowRun(rows));
   return model;
@@ -70,6 +70,7 @@ void fit(Model& model, const Rows& rows) {
   if (ledger) pipeline::require_recordable(*ledger, model.schema, pipeline::RowRun(rows));
   with_online_learner(
       model, [&](auto& kind) { kind.fit(rows.x, targets_for(kind, rows.y), rows.weights); });
+  pipeline::name_fit(model, rows);
   if (ledger) pipeline::record(*ledger, model.schema, pipeline::RowRun(rows));
   model.ledger = std::move(ledger);
 }

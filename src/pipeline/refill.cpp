@@ -1,5 +1,7 @@
 #include "pipeline/refill.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -23,17 +25,23 @@ constexpr double rounding_share = 1e-14;
 
 /// The mean rows of gaps, before and after their move.
 struct Moves {
+  Moves(std::size_t features, std::vector<std::size_t> places_of_outputs)
+      : outputs(std::move(places_of_outputs)),
+        before(0, features),
+        after(0, features),
+        targets(0, outputs.size()) {}
+
+  std::vector<std::size_t> outputs;
   Matrix before;
   Matrix after;
   Matrix targets;
   std::vector<double> weights;
 
   /// Each move sees the earlier ones, since a row may have several gaps.
-  void plan(const Ledger& ledger, std::span<const double> fills,
-            std::span<const std::size_t> outputs) {
+  void plan(const Ledger& ledger, std::span<const double> fills) {
     std::vector<double> held(fills.begin(), fills.end());
     for (const GapSums& gaps : ledger.gaps) held[gaps.feature] = gaps.fill;
-    for (const auto& [feature, fill, sums] : ledger.gaps) {
+    for (const auto& [feature, fill, sums, varied] : ledger.gaps) {
       if (fill == fills[feature]) continue;
       const std::size_t row = weights.size();
       weights.push_back(sums.weight);
@@ -49,7 +57,6 @@ struct Moves {
   }
 
   [[nodiscard]] bool apply(Model& model) const {
-    if (weights.empty()) return true;
     OnlineRidge moved = regression_of(model);
     const Lineage lineage = moved.lineage();
     try {
@@ -96,14 +103,15 @@ std::vector<double> means_of_present(const RowSums& all) {
 }
 
 bool move_gaps(Model& model, std::span<Ledger* const> ledgers, std::span<const double> fills) {
-  const std::vector<std::size_t> outputs = targets_of_outputs(model);
-  Moves moves{Matrix(0, fills.size()), Matrix(0, fills.size()), Matrix(0, outputs.size())};
   const auto stays = [&](const GapSums& gaps) { return gaps.fill == fills[gaps.feature]; };
+  std::optional<Moves> moves;
   for (const Ledger* const ledger : ledgers) {
-    if (!ledger->refillable && !std::ranges::all_of(ledger->gaps, stays)) return false;
-    moves.plan(*ledger, fills, outputs);
+    if (std::ranges::all_of(ledger->gaps, stays)) continue;
+    if (!ledger->refillable) return false;
+    if (!moves) moves.emplace(fills.size(), targets_of_outputs(model));
+    moves->plan(*ledger, fills);
   }
-  if (!moves.apply(model)) return false;
+  if (moves && !moves->apply(model)) return false;
   for (Ledger* const ledger : ledgers) {
     for (GapSums& gaps : ledger->gaps) gaps.fill = fills[gaps.feature];
   }
@@ -118,20 +126,33 @@ bool take_fills(Model& model, const Schema& schema) {
 }  // namespace pipeline
 
 std::string refill(Model& model) {
-  if (!pipeline::has_fills(model.schema)) return {};
-  model.ledger = pipeline::true_ledger(model);
-  if (!model.ledger) return {};
-  const RowSums all = pipeline::sums_of_all_rows(model).value();
+  if (!model.ledger || !pipeline::has_fills(model.schema)) return {};
   Ledger* const ledger = &*model.ledger;
+  // Asking the learner anything would end its run of small blocks.
+  const bool needs_learner = !ledger->all_rows || !ledger->gaps.empty();
+  if (needs_learner && ledger->rows_seen != pipeline::regression_of(model).rows_seen()) return {};
+  const RowSums all = pipeline::sums_of_all_rows(model).value();
+  if (all.weight == 0.0) return {};
+  const std::vector<double> old_fills = pipeline::fills_of(model.schema);
   std::vector<double> fills = pipeline::means_of_present(all);
-  for (const GapSums& gaps : ledger->gaps) {
+  const auto keep_if_near = [&](const auto& gaps) {
     double& fill = fills[gaps.feature];
     if (std::fabs(fill - gaps.fill) <= pipeline::rounding_share * std::fabs(fill)) fill = gaps.fill;
-  }
-  if (all.weight == 0.0 || pipeline::move_gaps(model, {&ledger, 1}, fills) || !ledger->refillable)
-    return {};
-  return "missing cells keep their earlier fill, since too few digits would be left if they took "
-         "the new means; the model may differ from one fit on all its rows";
+  };
+  std::ranges::for_each(ledger->pinned, keep_if_near);
+  std::ranges::for_each(ledger->gaps, keep_if_near);
+  const auto keep_fill = [](std::string_view cause) {
+    return fmt::format(
+        "some missing cells keep their earlier fill, since {}; the model may differ a little from "
+        "one fit on all its rows",
+        cause);
+  };
+  if (!pipeline::move_gaps(model, {&ledger, 1}, fills))
+    return ledger->refillable ? keep_fill("the new means would leave too few digits") : "";
+  const auto is_left_behind = [&](const PinnedGaps& gaps) {
+    return gaps.fill == old_fills[gaps.feature] && gaps.fill != fills[gaps.feature];
+  };
+  return std::ranges::any_of(ledger->pinned, is_left_behind) ? keep_fill(pipeline::why_pinned) : "";
 }
 
 }  // namespace fitlet

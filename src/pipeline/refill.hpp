@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "fitlet/model.hpp"
@@ -12,6 +13,11 @@
 // where e is the unit vector of j. That is w (m + d e)(m + d e)' - w m m', and the plain sums agree
 // too. So the learner learns the one row m + d e and unlearns the one row m, each with weight w.
 namespace fitlet::pipeline {
+
+/// Completes "missing cells keep their fill, since".
+inline constexpr std::string_view why_pinned =
+    "they are in so few rows that a model file could not keep their sums without giving those rows "
+    "away";
 
 [[nodiscard]] bool can_refill(const RidgeOptions& options);
 

@@ -117,7 +117,8 @@ class SvmTrainer final : public Trainer {
     if (!warning.empty()) report.warnings.push_back(warning);
 
     if (options_.type != SvmType::nu_svc && options_.type != SvmType::one_class) {
-      const SvmOptions used = resolve(options_, y, rows.weights);
+      const Samples x = rows.x;
+      const SvmOptions used = resolve(options_, y, rows.weights, &x);
       if (used.type == SvmType::epsilon_svr) {
         report.facts.emplace(report.facts.begin(), "epsilon", used.epsilon);
       }

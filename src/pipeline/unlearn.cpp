@@ -11,6 +11,7 @@
 #include "pipeline/ledger.hpp"
 #include "pipeline/online_learner.hpp"
 #include "pipeline/refill.hpp"
+#include "pipeline/shard_names.hpp"
 
 namespace fitlet {
 namespace {
@@ -39,25 +40,32 @@ class Unlearning {
   void take(const Rows& rows) {
     if (model_.ledger)
       pipeline::require_recordable(*model_.ledger, model_.schema, pipeline::RowRun(rows));
+    pipeline::release_shard(model_, rows);
     pipeline::with_online_learner(model_, [&](auto& kind) {
       kind.unlearn(rows.x, pipeline::targets_for(kind, rows.y), rows.weights);
     });
-    if (!model_.ledger) {
-      if (!needs_ledger(model_.schema)) return;
+    if (!model_.ledger && !needs_ledger(model_.schema)) return;
+    if (!model_.ledger || (!model_.ledger->complete && !rows.gaps.empty())) {
       refuse_unlearning(
-          "the model has no record of which cells were missing, so its fills would give the rows "
-          "away (fitlet 0.1.0 kept none, nor does a model with class_weight, and some merges lose "
-          "it)");
+          "the model has no record of which cells were missing and how they were filled (fitlet "
+          "0.1.0 kept none, nor does a model with class_weight)");
     }
     Ledger less = pipeline::blank_ledger(model_.schema, ridge_options_of(model_)).value();
     pipeline::record(less, model_.schema, pipeline::RowRun(rows));
-    if (!pipeline::subtract(*model_.ledger, less))
+    if (!pipeline::subtract(*model_.ledger, less)) {
+      require_none_pinned();
       refuse_unlearning(
           "they have missing cells where the rows that the model has learned had none");
+    }
     if (!less.refillable) require_digits_left(*less.all_rows);
   }
 
+  [[nodiscard]] bool may_have_unrecorded_gaps() const {
+    return model_.ledger && !model_.ledger->complete;
+  }
+
   Model finish() && {
+    require_none_pinned();
     pipeline::drop_emptied(model_, before_);
     refill_gaps();
     for (Column& column : model_.schema.columns) {
@@ -68,6 +76,15 @@ class Unlearning {
   }
 
  private:
+  /// Their fill is a mean that the removed rows had a share in.
+  void require_none_pinned() const {
+    if (!model_.ledger || model_.ledger->pinned.empty()) return;
+    refuse_unlearning(fmt::format(
+        "the missing cells of \"{}\" cannot take the mean of the other rows, since {}",
+        model_.schema.feature_names()[model_.ledger->pinned.front().feature],
+        model_.ledger->refillable ? pipeline::why_pinned : "random features cannot be refilled"));
+  }
+
   /// Random features are bounded, so the learner cannot see that a wild cell has swamped a sum.
   void require_digits_left(const RowSums& less) const {
     // Leaves about nine digits of a fill.
@@ -119,8 +136,14 @@ DataSummary unlearn(Model& model, const DataInput& input, const DataOptions& opt
     unlearning.take(rows);
   }
   if (reader.summary().rows == 0) throw InvalidInput(input.name() + ": no row has a target");
+  DataSummary summary = reader.summary();
+  if (unlearning.may_have_unrecorded_gaps()) {
+    summary.warnings.emplace_back(
+        "the model has no record of missing cells (fitlet 0.1.0 kept none); if its other rows had "
+        "any, those keep their earlier fill");
+  }
   model = std::move(unlearning).finish();
-  return reader.summary();
+  return summary;
 }
 
 }  // namespace fitlet

@@ -61,6 +61,21 @@ def test_streams_from_one_base_are_merged_once_if_asked(cli):
     np.testing.assert_allclose(merged, whole)
 
 
+@pytest.mark.parametrize("classes", [False, True])
+def test_a_table_is_one_shard_whatever_its_fills_categories_and_classes_come_to(cli, classes):
+    random = np.random.default_rng(0)
+    lines = [
+        f"{'' if n % 5 == 2 else random.normal()},{['oak', 'elm', 'ash'][n % (2 + n // 150)]},"
+        f"{['well', 'ill', 'cured'][n // 2 % (2 + n // 150)] if classes else random.normal()}\n"
+        for n in range(200)
+    ]
+    cli.run("ridge", "-", "-o", "young", input="x,tree,y\n" + "".join(lines[:12]))
+    cli.run("ridge", "-", "-o", "old", input="x,tree,y\n" + "".join(lines))
+    cli.run("stream", "live", input="x,tree,y\n" + "".join(lines))
+    for pair in (("young", "old"), ("live", "young"), ("old", "live")):
+        assert "same shard" in cli.error("merge", *pair, "-o", "all")
+
+
 def test_merging_a_folder_twice_is_refused_and_a_new_shard_is_added_in_place(cli):
     for name, first in zip("abc", (0, 50, 100), strict=True):
         cli.run("ridge", "-", "-o", name, input=rows(first, first + 50))

@@ -46,13 +46,11 @@ def test_every_entry_is_that_of_a_model_that_never_had_the_row(cli, read_entries
     assert not any(word in (cli.folder / "m").read_bytes() for word in (b"Rare", b"secret"))
 
 
-def test_the_sums_of_a_column_go_with_its_last_gap(cli, read_entries):
+def test_the_record_of_a_column_goes_with_its_last_gap(cli, read_entries):
     lone = ",123456.78,a,well\n"
-    done = cli.run("ridge", "-", "-o", "m", input=patients(False) + lone)
-    assert "holds training rows" in done.stderr
+    cli.run("ridge", "-", "-o", "m", input=patients(False) + lone)
     cli.run("unlearn", "m", "-", "-o", "m", input=HEADER + lone)
-    assert read_entries(cli.folder / "m")["ledger.gaps"] == []
-    assert cli.json("info", "m")["holds_training_rows"] is False
+    assert read_entries(cli.folder / "m")["ledger.pinned"] == []
     assert "missing cells where" in cli.error("unlearn", "m", "-", "-o", "m", input=HEADER + lone)
 
 
@@ -96,6 +94,26 @@ def test_a_stored_model_without_its_gaps_sums_is_refused_but_still_learns(cli):
     cli.run("ridge", "table.csv", "--resume", "ridge_table.fitlet", "-o", "m")
     for model in ("ridge_table.fitlet", "m"):
         assert "no record of which cells" in cli.error("unlearn", model, "table.csv", "-o", "out")
+
+
+def test_a_stored_model_unlearns_rows_without_gaps(cli):
+    shutil.copy(STORED / "ridge_table.fitlet", cli.folder / "m")
+    header, *lines = (STORED / "table.csv").read_text().splitlines(keepends=True)
+    rows = header + "".join(line for line in lines[:9] if not {"", "NA", "?"} & {*line.strip().split(",")})
+    cli.run("ridge", "-", "--resume", "m", "-o", "more", input=rows)
+    assert "no record" in cli.run("unlearn", "more", "-", "-o", "less", input=rows).stderr
+    assert_allclose(*(fitlet.load(cli.folder / name).coef_ for name in ("less", "m")), atol=1e-10)
+
+
+def test_weights_that_were_given_beside_the_table_can_be_named(cli):
+    X, y, weights = RANDOM.normal(size=(40, 2)), RANDOM.normal(size=40), RANDOM.uniform(1, 3, 40)
+    model = fitlet.Tabular(fitlet.OnlineRidge())
+    model.fit({"a": X[:, 0], "b": X[:, 1], "y": y}, target="y", sample_weight=weights)
+    model.save(cli.folder / "m")
+    row = ",".join(map(str, [weights[0], *X[0], y[0]]))
+    cli.run("unlearn", "m", "-", "--weight", "w", "-o", "m", input=f"w,a,b,y\n{row}\n")
+    expected = fitlet.OnlineRidge().fit(X[1:], y[1:], weights[1:])
+    assert_allclose(fitlet.load(cli.folder / "m").predict(X), expected.predict(X), atol=1e-12)
 
 
 def test_the_help_says_that_rows_are_not_checked(cli):

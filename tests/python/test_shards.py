@@ -80,3 +80,36 @@ def test_a_name_that_came_from_an_unlearned_row_is_given_up():
     model = copy.copy(first).partial_fit(X[1:], Y[1:]).unlearn(X[:1], Y[:1])
     # Were this refused, a merge would confirm a guess at the row.
     assert model.merge(first).n_samples_seen_ == 400
+
+
+@pytest.mark.parametrize("rows", [5, 9, 16, 50])
+def test_a_shard_is_known_by_whichever_way_it_is_trained_again_on_more_rows(rows):
+    def in_threes(x, y):
+        model = OnlineRidge()
+        for at in range(0, len(y), 3):
+            model.partial_fit(x[at : at + 3], y[at : at + 3])
+        return model
+
+    ways = [WAYS[way] for way in ("fit", "learn_one", "search")] + [in_threes]
+    for first, second in itertools.product(ways, ways):
+        with pytest.raises(ValueError, match="same shard"):
+            first(X[:rows], Y[:rows]).merge(second(X[:100], Y[:100]))
+    y = (3 * Y).round()
+    with pytest.raises(ValueError, match="same shard"):
+        by_rows(OnlineRidgeClassifier(), X[:rows], y[:rows]).merge(WAYS["classes"](X, y))
+
+
+@pytest.mark.parametrize("rows", [1, 3, 10])
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_models_that_grew_from_a_few_rows_are_one_shard(rows, duplicate):
+    base = by_rows(OnlineRidge(), X[:rows], Y[:rows])
+    a, b = (duplicate(base).partial_fit(X[at : at + 50], Y[at : at + 50]) for at in (50, 100))
+    for other in (base, b):
+        with pytest.raises(ValueError, match="same shard"):
+            a.merge(other)
+    assert a.merge(b, same_start=True).n_samples_seen_ == 100 + 2 * rows
+
+
+def test_shards_with_a_few_equal_first_rows_are_separate():
+    a, b = (OnlineRidge().fit(X[part], Y[part]) for part in (np.r_[:60], np.r_[:10, 60:110]))
+    assert a.merge(b).n_samples_seen_ == 120

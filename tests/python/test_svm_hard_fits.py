@@ -1,12 +1,12 @@
 """Fits that have hung or fooled other libraries."""
 
-import re
 import signal
 import time
 import warnings
 
 import numpy as np
 import pytest
+import scipy.sparse
 from scipy.sparse import csr_matrix
 from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.exceptions import ConvergenceWarning
@@ -159,11 +159,14 @@ def test_weights_that_sum_to_one_are_named_as_the_cause_of_a_constant_model():
         SVR().fit(X, 3 * X[:, 0], sample_weight=np.full(200, 1 / 200))
 
 
-def test_rare_large_targets_get_the_options_that_learn_them():
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+@pytest.mark.parametrize("features", [1, 5])
+def test_rare_large_targets_are_learned_if_the_features_tell_of_them(features, form):
     random = np.random.default_rng(0)
-    X = random.normal(size=(400, 1))
-    y = np.where(X[:, 0] > 1.8, 1e4 * X[:, 0], 0) + random.random(400)
-    with pytest.warns(UserWarning, match="few targets lie far beyond") as caught:
-        SVR(C="scale", epsilon="scale").fit(X, y)
-    C, epsilon = re.search(r"C to (\S+) and epsilon to (\S+),", str(caught[0].message)).groups()
-    assert SVR(C=float(C), epsilon=float(epsilon)).fit(X, y).score(X, y) > 0.5
+    X = random.normal(size=(800, features))
+    y = np.where(X[:, 0] > 1.8, 1e4 * X[:, 0], 0) + random.random(800)
+    marked = np.r_[1e20, y[1:]]
+    assert SVR(C="scale", epsilon="scale").fit(form(X), marked).score(X, y) > 0.3
+
+    slips = np.r_[1e4 * random.normal(size=24), np.sin(X[24:, 0])]
+    assert SVR(C="scale", epsilon="scale").fit(form(X), slips).score(X[24:], slips[24:]) > 0.9

@@ -146,8 +146,8 @@ def merge(estimator: Any, other: Any, same_start: bool) -> None:
     refilled = _core.merge(model, other._as_model(unnamed if ours is None else ours), same_start)
     if not refilled and estimator._preparation and other._preparation:
         warn(
-            "any missing cells keep the fill of their own shard, so the model may differ a little "
-            "from one fit, and cannot unlearn"
+            "missing cells whose sums were not kept, such as those of a few rows, keep the fill of "
+            "their own shard, so the model may differ a little from one fit"
         )
     take(estimator, model, lambda: getattr(other, "classes_", None))
     if estimator._preparation is None:

@@ -139,6 +139,10 @@ AlphaSearch search(const Samples& x, const MatrixView& y, std::span<const double
   }
   const auto best = std::ranges::min_element(grid.errors) - grid.errors.begin();
   OnlineRidge model(std::move(left_out).model(grid.alphas[static_cast<std::size_t>(best)]));
+  Lineage lineage;
+  lineage.take(x, y, weights, false);
+  lineage.branch();
+  model.set_lineage(std::move(lineage));
   return {std::move(grid.alphas), std::move(grid.errors), std::move(model)};
 }
 

@@ -223,11 +223,9 @@ void OnlineRidgeClassifier::fit(const Samples& x, std::span<const int> labels,
   const ridge::Engine& old = indicators_.engine();
   OnlineRidge fresh(ridge::Engine(
       ridge::Estimate(old.estimate.features(), classes.size(), old.estimate.options), old.map));
-  fresh.set_lineage(indicators_.lineage());
   OnlineRidgeClassifier model(std::move(fresh), std::move(classes),
                               class_options_.resolved(labels, weights));
   if (class_options_.probability && ridge::weighs_by_age(old.estimate.options)) {
-    model.indicators_.set_lineage(indicators_.lineage().restarted());
     model.learn_in_turn(x, labels, weights);
   } else {
     std::vector<double> storage;
@@ -325,8 +323,9 @@ OnlineRidgeClassifier OnlineRidgeClassifier::relabelled(std::span<const int> lab
                               std::size_t target) {
     for (std::size_t row = 0; row < from.rows(); ++row) to(row, target) = from(row, source);
   };
+  std::vector<std::size_t> places(labels.size());
   for (std::size_t from = 0; from < labels.size(); ++from) {
-    const std::size_t to = position_of(classes, labels[from]);
+    const std::size_t to = places[from] = position_of(classes, labels[from]);
     std::ranges::copy(old.coef.row(from), state.coef.row(to).begin());
     move_column(old.means, n + from, state.means, n + to);
     move_column(old.kept_rows, n + from, state.kept_rows, n + to);
@@ -339,6 +338,7 @@ OnlineRidgeClassifier OnlineRidgeClassifier::relabelled(std::span<const int> lab
     if (class_options_.class_weight.contains(classes_[from]))
       options.class_weight[labels[from]] = class_options_.weight_of(classes_[from]);
   }
+  state.lineage.move_classes(places);
   return {OnlineRidge(state), classes, std::move(options), std::move(calibration)};
 }
 

@@ -2,25 +2,22 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "fitlet/error.hpp"
 
 namespace fitlet {
 namespace {
 
-/// The rows that settle a name, not counting repeats of the row before. With fewer, separate shards
-/// of coarse data could start alike, and the rows could be guessed from the name. With more, a
-/// young model would go longer unrecognised once it has learned another row.
-constexpr std::uint8_t rows_in_a_name = 16;
+/// The name of fewer rows is kept only for a branch. With a lower limit, every model's first rows
+/// could be found by trying their values; with a higher one, a shard of more rows would go
+/// unrecognised when it is trained again on further ones.
+constexpr std::uint8_t least_rows_in_an_earlier_name = 5;
 
-/// A name's lowest byte depends on its first rows alone, so that unlearn() can tell whose rows it
-/// is given. The next bit is set if the name comes from enough rows to give none of them away.
-constexpr std::uint64_t first_rows_byte = 0xff;
-constexpr std::uint64_t many_rows_bit = 0x100;
+/// Set in a name that comes from enough rows to give none of them away.
+constexpr std::uint64_t many_rows_bit = 1;
 /// Set in stamps, and in no other name.
-constexpr std::uint64_t stamp_bit = 0x200;
-
-constexpr std::size_t own_words = 5;
+constexpr std::uint64_t stamp_bit = 2;
 
 /// The finaliser of SplitMix64, in which every bit of the input changes half of the output's.
 std::uint64_t mixed(std::uint64_t hash, std::uint64_t word) {
@@ -50,50 +47,63 @@ std::uint64_t list_hash(std::span<const double> values) {
   return row_hash(MatrixView(values.data(), 1, values.size()), 0);
 }
 
-std::uint64_t with_first_rows_byte(std::uint64_t hash, std::uint64_t digest) {
-  return (hash & ~first_rows_byte) | (digest & first_rows_byte);
-}
-
 }  // namespace
 
-Lineage::Lineage(std::span<const std::int64_t> words) {
-  if (words.size() < own_words || (words.size() - own_words) % 2 != 0)
-    throw InvalidInput("the stored ridge model has an invalid lineage");
-  const auto word = [&](std::size_t at) { return static_cast<std::uint64_t>(words[at]); };
-  digest_ = word(0);
-  label_ = word(1);
-  changes_ = static_cast<std::uint8_t>(std::min<std::uint64_t>(word(2), rows_in_a_name));
-  latest_ = static_cast<std::uint8_t>(word(3));
-  open_ = word(4) != 0;
-  for (std::size_t at = own_words; at < words.size(); at += 2)
-    merged_.push_back({word(at), word(at + 1)});
-  std::ranges::sort(merged_, {}, &Shard::name);
+Lineage::Lineage(std::span<const std::int64_t> words) : branches_(true) {
+  const auto next = [&] {
+    if (words.empty()) throw InvalidInput("the stored ridge model has an invalid lineage");
+    return static_cast<std::uint64_t>(std::exchange(words, words.subspan(1)).front());
+  };
+  digest_ = next();
+  name_ = next();
+  changes_ = static_cast<std::uint8_t>(std::min<std::uint64_t>(next(), rows_in_a_name));
+  latest_ = static_cast<std::uint8_t>(next());
+  for (auto* const list : {&classes_, &earlier_names_}) {
+    for (std::uint64_t count = next(); count > 0; --count) list->push_back(next());
+  }
+  while (!words.empty()) shards_.push_back({.name = next(), .rows = next()});
+  std::ranges::sort(earlier_names_);
+  std::ranges::sort(shards_, {}, &Shard::name);
 }
 
 std::vector<std::int64_t> Lineage::words() const {
-  std::vector<std::uint64_t> all{digest_, label_, changes_, latest_, open_ ? 1U : 0U};
-  for (const Shard& shard : merged_) all.insert(all.end(), {shard.name, shard.rows});
+  std::vector<std::uint64_t> all{digest_, name_, changes_, latest_};
+  for (const auto* const list : {&classes_, &earlier_names_}) {
+    all.push_back(list->size());
+    all.insert(all.end(), list->begin(), list->end());
+  }
+  for (const Shard& shard : shards_) all.insert(all.end(), {shard.name, shard.rows});
   return {all.begin(), all.end()};
 }
 
-std::uint64_t Lineage::own_name() const {
-  const std::uint64_t name = with_first_rows_byte(mixed(digest_, label_), digest_) & ~stamp_bit;
-  return changes_ == rows_in_a_name ? name | many_rows_bit : name & ~many_rows_bit;
+void Lineage::set_name() {
+  name_ = (digest_ & ~(many_rows_bit | stamp_bit)) | (is_open() ? 0 : many_rows_bit);
+  if (is_open()) return;
+  latest_ = 0;
+  classes_.clear();
+}
+
+void Lineage::add_shard(const Shard& shard) {
+  shards_.insert(std::ranges::upper_bound(shards_, shard.name, {}, &Shard::name), shard);
 }
 
 bool Lineage::has(std::uint64_t name) const {
-  return (digest_ != 0 && name == own_name()) ||
-         std::ranges::binary_search(merged_, name, {}, &Shard::name);
+  return name == name_ || std::ranges::binary_search(shards_, name, {}, &Shard::name) ||
+         std::ranges::binary_search(earlier_names_, name);
+}
+
+bool Lineage::has_a_shard_of(const Lineage& other) const {
+  return (other.name_ != 0 && has(other.name_)) ||
+         std::ranges::any_of(other.shards_, [&](const Shard& shard) { return has(shard.name); });
 }
 
 bool Lineage::overlaps(const Lineage& other) const {
-  return (other.digest_ != 0 && has(other.own_name())) ||
-         std::ranges::any_of(other.merged_, [&](const Shard& shard) { return has(shard.name); });
+  return has_a_shard_of(other) || other.has_a_shard_of(*this);
 }
 
 bool Lineage::includes(const Lineage& other) const {
-  return (other.digest_ == 0 || has(other.own_name())) &&
-         std::ranges::all_of(other.merged_, [&](const Shard& shard) { return has(shard.name); });
+  return (other.name_ == 0 || has(other.name_)) &&
+         std::ranges::all_of(other.shards_, [&](const Shard& shard) { return has(shard.name); });
 }
 
 Lineage Lineage::stamped(std::span<const double> means, std::uint64_t rows) const {
@@ -101,71 +111,82 @@ Lineage Lineage::stamped(std::span<const double> means, std::uint64_t rows) cons
   if (rows == 0) return result;
   std::uint64_t hash = 0;
   for (const double mean : means) hash += entry_hash(0, mean);
-  result.merged_.push_back({mixed(mixed(own_name(), rows), hash) | stamp_bit, 0});
-  std::ranges::sort(result.merged_, {}, &Shard::name);
+  result.add_shard({(mixed(mixed(name_, rows), hash) | stamp_bit) & ~many_rows_bit, 0});
   return result;
 }
 
 bool Lineage::shares_a_stamp(const Lineage& other) const {
-  return std::ranges::any_of(other.merged_, [&](const Shard& shard) {
+  return std::ranges::any_of(other.shards_, [&](const Shard& shard) {
     return (shard.name & stamp_bit) != 0 && has(shard.name);
   });
 }
 
-void Lineage::distinguish(std::uint64_t label) { label_ = mixed(label_, label); }
-
-Lineage Lineage::restarted() const {
-  Lineage blank;
-  blank.label_ = label_;
-  return blank;
-}
-
-bool Lineage::take(const Samples& x, const MatrixView& y, std::span<const double> weights) {
-  std::size_t row = 0;
-  for (; row < x.rows() && open_; ++row) {
-    const std::uint64_t hash = mixed(mixed(row_hash(x, row), 0), row_hash(y, row));
+void Lineage::take(const Samples& x, const MatrixView& y, std::span<const double> weights,
+                   bool classes) {
+  // A class counts by when it first came, since its number depends on the rows to come.
+  const auto class_hash = [&](std::size_t row) {
+    std::uint64_t label = 0;
+    while (label < y.columns() && y(row, label) == 0.0) ++label;
+    if (std::ranges::count(classes_, label) == 0) classes_.push_back(label);
+    return static_cast<std::uint64_t>(std::ranges::find(classes_, label) - classes_.begin());
+  };
+  for (std::size_t row = 0; row < x.rows() && is_open(); ++row) {
     const double weight = weights.empty() ? 1.0 : weights[row];
-    if (digest_ == 0 || static_cast<std::uint8_t>(hash) != latest_) ++changes_;
+    if (weight == 0.0) continue;
+    const std::uint64_t hash =
+        mixed(mixed(row_hash(x, row), 0), classes ? class_hash(row) : row_hash(y, row));
     digest_ = mixed(digest_, hash + entry_hash(0, weight));
-    open_ = changes_ < rows_in_a_name;
-    latest_ = open_ ? static_cast<std::uint8_t>(hash) : 0;
+    if (name_ != 0 && static_cast<std::uint8_t>(hash) == latest_) continue;
+    if (std::exchange(branches_, false) && name_ != 0) {
+      add_shard({name_, 0});
+    } else if (changes_ >= least_rows_in_an_earlier_name) {
+      earlier_names_.insert(std::ranges::upper_bound(earlier_names_, name_), name_);
+    }
+    ++changes_;
+    latest_ = static_cast<std::uint8_t>(hash);
+    set_name();
   }
-  return row == x.rows();
 }
 
-void Lineage::settle(std::span<const double> coef, std::span<const double> intercept,
-                     std::uint64_t rows) {
-  const std::uint64_t model = mixed(mixed(rows, list_hash(coef)), list_hash(intercept));
-  digest_ = with_first_rows_byte(mixed(digest_, model), digest_);
+void Lineage::move_classes(std::span<const std::size_t> places) {
+  for (std::uint64_t& label : classes_) {
+    if (label < places.size()) label = places[label];
+  }
+}
+
+void Lineage::name_by_weights(std::span<const double> coef, std::span<const double> intercept,
+                              std::uint64_t rows, std::uint64_t label) {
+  digest_ = mixed(mixed(mixed(mixed(label, 0), rows), list_hash(coef)), list_hash(intercept));
   changes_ = static_cast<std::uint8_t>(std::min<std::uint64_t>(rows, rows_in_a_name));
-  latest_ = 0;
-  open_ = false;
+  set_name();
+  branch();
 }
 
 void Lineage::add(const Lineage& other, std::uint64_t rows) {
-  for (const Shard& shard : other.merged_) {
-    merged_.push_back(shard);
+  for (const Shard& shard : other.shards_) {
+    add_shard(shard);
     rows -= std::min(rows, shard.rows);
   }
-  if (other.digest_ != 0) merged_.push_back({other.own_name(), rows});
-  std::ranges::sort(merged_, {}, &Shard::name);
+  if (other.name_ != 0) add_shard({other.name_, rows});
+  const auto theirs = earlier_names_.insert(earlier_names_.end(), other.earlier_names_.begin(),
+                                            other.earlier_names_.end());
+  std::ranges::inplace_merge(earlier_names_, theirs);
 }
 
-bool Lineage::unlearn(const Samples& x, const MatrixView& y, std::span<const double> weights) {
-  std::erase_if(merged_, [](const Shard& shard) { return (shard.name & stamp_bit) != 0; });
-  Lineage given;
-  given.take(x, y, weights);
-  const auto is_given = [&](const Shard& shard) {
-    return shard.rows == x.rows() && ((shard.name ^ given.digest_) & first_rows_byte) == 0;
-  };
-  if (std::ranges::count_if(merged_, is_given) == 1) std::erase_if(merged_, is_given);
+void Lineage::release(const Lineage& given, std::uint64_t rows) {
+  const auto found = std::ranges::find_if(
+      shards_, [&](const Shard& shard) { return shard.name == given.name_ && shard.rows == rows; });
+  if (found != shards_.end()) shards_.erase(found);
+}
 
-  bool nameless =
-      std::erase_if(merged_, [](const Shard& shard) { return !(shard.name & many_rows_bit); }) > 0;
-  if (changes_ == rows_in_a_name) return false;
-  nameless = nameless || digest_ != 0;
-  digest_ = changes_ = latest_ = 0;
-  open_ = true;
+bool Lineage::forget_few_rows() {
+  earlier_names_.clear();
+  const auto is_few = [](const Shard& shard) { return (shard.name & many_rows_bit) == 0; };
+  const bool nameless = name_ != 0 || std::ranges::any_of(shards_, is_few);
+  std::erase_if(shards_, is_few);
+  if (!is_open()) return false;
+  digest_ = name_ = changes_ = latest_ = 0;
+  classes_.clear();
   return nameless;
 }
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <functional>
+#include <iterator>
 #include <utility>
 
 #include "fitlet/error.hpp"
@@ -53,10 +54,11 @@ void require_valid(std::span<const double> values, std::string_view name) {
   throw InvalidInput("the row overflows the model; rescale the data");
 }
 
+bool has_classes(const Engine& engine) { return engine.targets == ridge::TargetKind::indicators; }
+
 Lineage stamped_lineage(const OnlineRidge& model) {
-  const Matrix halves = model.state().means;
-  std::vector<double> means(halves.columns());
-  for (std::size_t j = 0; j < means.size(); ++j) means[j] = halves(0, j) + halves(1, j);
+  std::vector<double> means = model.feature_means();
+  std::ranges::copy(model.target_means(), std::back_inserter(means));
   // Without an intercept no means are kept, so the weights must tell.
   if (!model.options().fit_intercept) {
     const Matrix weights = model.coef();
@@ -144,16 +146,15 @@ const Engine& OnlineRidge::engine() const { return backlog_->current(); }
 
 void OnlineRidge::name_by_rows(const Samples& x, const MatrixView& y,
                                std::span<const double> weights) {
-  // The weights stand for the rest of a long block, which would be costly to hash.
-  if (lineage_.is_open() && !lineage_.take(x, y, weights)) name_by_weights();
+  if (lineage_.is_open()) lineage_.take(x, y, weights, has_classes(engine()));
 }
 
-void OnlineRidge::name_by_weights() { lineage_.settle(coef().values(), intercept(), rows_seen()); }
+void OnlineRidge::name_by_weights() { lineage_.name_by_weights(coef().values(), intercept(), rows_seen()); }
 
 [[gnu::noinline]] void OnlineRidge::learn_first_row(std::span<const double> x,
                                                     std::span<const double> y, double weight) {
   learn_any_row(engine(), x, y, weight);
-  lineage_.take(MatrixView(x.data(), 1, x.size()), {y.data(), 1, y.size()}, {&weight, 1});
+  name_by_rows(MatrixView(x.data(), 1, x.size()), {y.data(), 1, y.size()}, {&weight, 1});
 }
 
 void OnlineRidge::learn_one(std::span<const double> x, std::span<const double> y, double weight) {
@@ -191,9 +192,9 @@ void OnlineRidge::fit(const Samples& x, const MatrixView& y, std::span<const dou
   Engine fresh = engine().blank();
   if (!ridge::fit_dual(fresh, batch)) fresh.learn(batch, nullptr);
   engine() = std::move(fresh);
-  lineage_ = lineage_.restarted();
+  lineage_ = {};
   name_by_rows(x, y, weights);
-  lineage_.settle();
+  lineage_.branch();
 }
 
 Matrix OnlineRidge::prequential(const Samples& x, const MatrixView& y,
@@ -222,9 +223,12 @@ std::vector<double> OnlineRidge::noise_std() const {
 void OnlineRidge::unlearn(const Samples& x, const MatrixView& y, std::span<const double> weights) {
   ridge::unlearn(engine(), engine().batch(x, y, weights));
   if (rows_seen() == 0) {
-    lineage_ = lineage_.restarted();
-  } else if (x.rows() > 0 && lineage_.unlearn(x, y, weights)) {
-    name_by_weights();
+    lineage_ = {};
+  } else if (x.rows() > 0) {
+    Lineage given;
+    given.take(x, y, weights, has_classes(engine()));
+    lineage_.release(given, x.rows());
+    if (lineage_.forget_few_rows()) name_by_weights();
   }
 }
 
@@ -296,6 +300,11 @@ void OnlineRidge::insert_output(std::size_t position) {
     engine().deferred = std::make_shared<ridge::DeferredCovariance>(*engine().deferred, position);
   engine().window.insert_output(position);
   engine().estimate.insert_output(position);
+  if (lineage_.is_open()) {
+    std::vector<std::size_t> places(outputs() - 1);
+    for (std::size_t k = 0; k < places.size(); ++k) places[k] = k < position ? k : k + 1;
+    lineage_.move_classes(places);
+  }
   std::vector<double>& peaks = engine().guard.peaks;
   if (!peaks.empty()) {
     peaks.insert(
@@ -338,6 +347,13 @@ std::vector<double> OnlineRidge::feature_means() const {
   std::vector<double> means(arrays.features);
   for (std::size_t j = 0; j < means.size(); ++j)
     means[j] = arrays.mean_high[j] + arrays.mean_low[j];
+  return means;
+}
+
+std::vector<double> OnlineRidge::target_means() const {
+  std::vector<double> means;
+  for (const ridge::OutputState& output : engine().estimate.arrays.outputs)
+    means.push_back(output.mean_high + output.mean_low);
   return means;
 }
 

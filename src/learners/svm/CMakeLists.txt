@@ -9,6 +9,7 @@ target_sources(fitlet PRIVATE
   monitor.cpp
   newton.cpp
   option_rules.cpp
+  target_spread.cpp
   outlier_threshold.cpp
   predictor.cpp
   probability.cpp

@@ -261,7 +261,7 @@ SvmModel fit_svm(const Samples& x, std::span<const double> y, const SvmOptions& 
                  std::span<const double> sample_weight, const SvmModel* warm_start) {
   svm::require_valid_options(options);
   svm::require_valid_training_set(x, y, sample_weight, options);
-  const SvmOptions plain = resolve(options, y, sample_weight);
+  const SvmOptions plain = resolve(options, y, sample_weight, &x);
   const svm::WeightedRows kept(x, y, sample_weight, plain);
   // A class keeps its place even if none of its rows has weight.
   const learners::OneAgainstOne problems(

@@ -5,28 +5,20 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <set>
 #include <utility>
 #include <vector>
 
 #include "fitlet/svm.hpp"
 #include "learners/common/targets.hpp"
 #include "learners/svm/inputs.hpp"
+#include "learners/svm/weighted_targets.hpp"
 #include "linalg/select_rows.hpp"
 
 namespace fitlet {
 namespace {
 
-// The share of the weight on each side of the targets' bulk. With less, one wild target in a small
-// table is part of the bulk; with more, a real second cluster of targets is taken for wild.
-constexpr double tail_share = 0.05;
-// A target is wild this many widths of the bulk beyond it, which is 35 standard deviations of a
-// normal distribution. Nearer, the long tail of prices would be cut; farther, a target just inside
-// would make epsilon wider than the bulk.
-constexpr double wild_widths = 10;
-// Up to this many different wild values are slips, or marks for a missing target. More may be real,
-// and get a warning. With a lower limit one slip would; with a higher one, small tables get none.
-constexpr std::size_t most_marks = 2;
+using svm::Target;
+using svm::targets_of;
 
 // A regression is nearly constant if its predictions vary by less than this share of the targets'
 // spread, so that it explains under a sixteenth of their variance. A higher share would blame the
@@ -39,68 +31,9 @@ constexpr double wide_epsilon_share = 0.5;
 // Enough rows to measure a spread to a tenth, at far less than the cost of the fit.
 constexpr std::size_t rows_to_predict = 128;
 
-struct Target {
-  double value;
-  double weight;
-};
-
-// The rows of positive weight.
-std::vector<Target> targets_of(std::span<const double> y, std::span<const double> sample_weight) {
-  std::vector<Target> targets;
-  for (std::size_t row = 0; row < y.size(); ++row) {
-    const double weight = sample_weight.empty() ? 1 : sample_weight[row];
-    if (weight > 0) targets.push_back({y[row], weight});
-  }
-  return targets;
-}
-
-double total_weight(std::span<const Target> targets) {
-  double total = 0;
-  for (const Target& target : targets) total += target.weight;
-  return total;
-}
-
-double standard_deviation(std::span<const Target> targets) {
-  const double total = total_weight(targets);
-  // About one of the values, so that equal ones give exactly 0.
-  const double origin = targets[targets.size() / 2].value;
-  double mean = 0;
-  for (const auto [value, weight] : targets) mean += weight / total * (value - origin);
-  double variance = 0;
-  for (const auto [value, weight] : targets) {
-    variance += weight / total * (value - origin - mean) * (value - origin - mean);
-  }
-  return std::sqrt(variance);
-}
-
-// The first value of a sorted range with more than `tail` of weight up to and including it.
-template <class Iterator>
-double past_tail(Iterator at, double tail) {
-  double passed = at->weight;
-  while (passed <= tail) passed += (++at)->weight;
-  return at->value;
-}
-
-// Sorts the targets, and takes the wild ones out. Returns how many different values those had.
-std::size_t remove_wild(std::vector<Target>& targets) {
-  std::ranges::sort(targets, {}, [](const Target& t) { return std::pair(t.value, t.weight); });
-  const double tail = tail_share * total_weight(targets);
-  const double low = past_tail(targets.begin(), tail);
-  const double high = past_tail(targets.rbegin(), tail);
-  // Where the bulk is one value, as with rare claims among zeros, the others are all there is.
-  const double reach = wild_widths * (high - low);
-  if (reach == 0) return 0;
-  std::set<double> wild;
-  for (const Target& target : targets) {
-    if (target.value < low - reach || target.value > high + reach) wild.insert(target.value);
-  }
-  std::erase_if(targets, [&](const Target& target) { return wild.contains(target.value); });
-  return wild.size();
-}
-
 void balance(std::map<double, double>& class_weight, std::span<const Target> targets) {
   std::map<double, double> totals;
-  for (const auto [label, weight] : targets) totals[label] += weight;
+  for (const auto [label, weight, row] : targets) totals[label] += weight;
   const double total = total_weight(targets);
   for (const auto& [label, own] : totals) {
     class_weight.try_emplace(label, 1.0).first->second *=
@@ -110,22 +43,13 @@ void balance(std::map<double, double>& class_weight, std::span<const Target> tar
 
 }  // namespace
 
-double target_spread(std::span<const double> y, std::span<const double> sample_weight) {
-  learners::require_valid_targets(y.size(), y, sample_weight);
-  std::vector<Target> targets = targets_of(y, sample_weight);
-  if (targets.empty()) return 1;
-  remove_wild(targets);
-  const double spread = standard_deviation(targets);
-  return spread > 0 ? spread : 1;
-}
-
 SvmOptions resolve(const SvmOptions& options, std::span<const double> y,
-                   std::span<const double> sample_weight) {
+                   std::span<const double> sample_weight, const Samples* x) {
   SvmOptions plain = options;
   plain.scale_c = plain.scale_epsilon = plain.balance_classes = false;
   const bool scales_epsilon = options.scale_epsilon && options.type == SvmType::epsilon_svr;
   if (regresses(options.type) && (options.scale_c || scales_epsilon)) {
-    const double spread = target_spread(y, sample_weight);
+    const double spread = target_spread(y, sample_weight, x);
     if (options.scale_c) plain.C *= spread;
     if (scales_epsilon) plain.epsilon *= spread;
     plain.tol *= spread;
@@ -144,7 +68,7 @@ std::string nearly_constant_warning(const SvmPredictor& fitted, const Samples& x
   learners::require_valid_targets(x.rows(), y, sample_weight);
   std::vector<Target> targets = targets_of(y, sample_weight);
   const double deviation = targets.empty() ? 0 : standard_deviation(targets);
-  const SvmOptions plain = resolve(options, y, sample_weight);
+  const SvmOptions plain = resolve(options, y, sample_weight, &x);
   const bool has_epsilon = options.type == SvmType::epsilon_svr;
   const double free_error = std::max(has_epsilon ? plain.epsilon : 0, plain.tol);
   // The weights multiply C, so weights that sum to 1 shrink it as many times as there are rows.
@@ -155,15 +79,8 @@ std::string nearly_constant_warning(const SvmPredictor& fitted, const Samples& x
   };
   // The plain deviation settles most fits, without the sort that the spread takes.
   if (deviation == 0 || suits(deviation)) return {};
-  const double spread = target_spread(y, sample_weight);
-  if (suits(spread)) {
-    if (!options.scale_c || remove_wild(targets) <= most_marks) return {};
-    return fmt::format(
-        "a few targets lie far beyond the others' spread of {:.3g}, and the model passes over them "
-        "as faults; if they are real, set C to {:.3g} and epsilon to {:.3g}, or learn the targets' "
-        "logarithms",
-        spread, deviation, SvmOptions().epsilon * deviation);
-  }
+  const double spread = target_spread(y, sample_weight, &x);
+  if (suits(spread)) return {};
   const bool too_wide = free_error > wide_epsilon_share * spread;
 
   std::vector<linalg::RowIndex> rows;

@@ -5,14 +5,20 @@
 #include <span>
 
 #include "fitlet/ledger.hpp"
+#include "fitlet/ridge.hpp"
 #include "fitlet/schema.hpp"
 #include "linalg/vectors.hpp"
 
 // The arithmetic of RowSums.
-namespace fitlet::pipeline {
+namespace fitlet::model {
 
 /// In a list of where things go, one that is dropped.
 inline constexpr std::size_t dropped = std::numeric_limits<std::size_t>::max();
+
+/// Whether a learner keeps the means of the encoded features, and so the sums of all its rows.
+inline bool has_means(const RidgeOptions& options) {
+  return options.fit_intercept && options.random_features == 0;
+}
 
 /// Those of no rows. Numbered features have neither gaps nor categories, and get no sums.
 [[nodiscard]] RowSums blank_sums(const Schema& schema);
@@ -52,9 +58,13 @@ inline void add_row(RowSums& sums, const TalliedRow& row, Task task) {
 void add(RowSums& sums, const RowSums& more);
 
 /// A sum that cancels becomes exactly 0, since what rounding leaves would tell of the rows.
+[[nodiscard]] double difference(double sum, double less);
 void subtract(RowSums& sums, const RowSums& less);
+
+/// Whether the two have other mean rows, beyond rounding.
+[[nodiscard]] bool means_differ(const RowSums& first, const RowSums& second);
 
 /// Moves value k to places[k] among `size` values, of which the new ones are 0.
 void rearrange(std::vector<double>& values, std::size_t size, std::span<const std::size_t> places);
 
-}  // namespace fitlet::pipeline
+}  // namespace fitlet::model

@@ -1,19 +1,15 @@
-#include "pipeline/row_sums.hpp"
+#include "model/row_sums.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <functional>
 
-namespace fitlet::pipeline {
+namespace fitlet::model {
 namespace {
 
 /// A difference this small beside its terms is rounding. A smaller share would keep the rounding of
 /// long sums; a larger one would lose digits that unlearning promises.
 constexpr double cancelled_share = 1e-13;
-
-double difference(double sum, double less) {
-  return std::fabs(sum - less) <= cancelled_share * std::fabs(sum) ? 0.0 : sum - less;
-}
 
 template <class Operation>
 void combine(RowSums& sums, const RowSums& other, const Operation& operation) {
@@ -23,6 +19,10 @@ void combine(RowSums& sums, const RowSums& other, const Operation& operation) {
 }
 
 }  // namespace
+
+double difference(double sum, double less) {
+  return std::fabs(sum - less) <= cancelled_share * std::fabs(sum) ? 0.0 : sum - less;
+}
 
 RowSums blank_sums(const Schema& schema) {
   const std::vector<double> features(schema.columns.empty() ? 0 : schema.features);
@@ -41,6 +41,14 @@ void subtract(RowSums& sums, const RowSums& less) {
   combine(sums, less, [&](double sum, double part) { return emptied ? 0 : difference(sum, part); });
 }
 
+bool means_differ(const RowSums& first, const RowSums& second) {
+  const auto same = [&](double one, double other) {
+    return difference(one * second.weight, other * first.weight) == 0.0;
+  };
+  return !std::ranges::equal(first.present, second.present, same) ||
+         !std::ranges::equal(first.targets, second.targets, same);
+}
+
 void rearrange(std::vector<double>& values, std::size_t size, std::span<const std::size_t> places) {
   std::vector<double> moved(size);
   for (std::size_t k = 0; k < values.size(); ++k) {
@@ -49,4 +57,4 @@ void rearrange(std::vector<double>& values, std::size_t size, std::span<const st
   values = std::move(moved);
 }
 
-}  // namespace fitlet::pipeline
+}  // namespace fitlet::model
