@@ -227,6 +227,41 @@ def test_fill_values_in_the_first_rows_do_not_spoil_the_rest(fill, options):
     assert exact.error_of(by_rows(model, X[1:], y[1:])) < TOLERANCE
 
 
+@pytest.mark.parametrize("place", [0, 1])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_wild_cells_that_came_first_are_refused_by_what_shows_them_up(place, fit_intercept):
+    rng = np.random.default_rng(8)
+    X, y = rng.normal(size=(40, 4)), rng.normal(size=40)
+    X[place, [1, 3]] = 3e15, -7e14
+    cause = "several wild cells.* 1 .* 3"
+
+    def new():
+        return OnlineRidge(fit_intercept=fit_intercept)
+
+    for go_on in (OnlineRidge.partial_fit, by_rows, lambda a, *rows: a.merge(new().fit(*rows))):
+        with pytest.raises(ValueError, match=cause):
+            go_on(by_rows(new(), X[: place + 1], y[: place + 1]), X[place + 1 :], y[place + 1 :])
+
+
+def test_collinear_amounts_may_be_huge_at_first_and_then_small():
+    rng = np.random.default_rng(9)
+    X, y = np.round(rng.uniform(1, 9, size=(40, 3))), rng.normal(size=40)
+    X[:4, 0] *= 2.0**40
+    X[:, 1] = 4 * X[:, 0]
+    assert exact_ridge(X, y).error_of(by_rows(OnlineRidge(), X, y)) < TOLERANCE
+
+
+@pytest.mark.parametrize("alpha", [1, 1e-100])
+def test_a_few_rows_with_wild_cells_merge_with_many_either_way(alpha):
+    rng = np.random.default_rng(10)
+    X, y = np.round(1024 * rng.normal(size=(60, 12))), rng.normal(size=60)
+    X[:, 5] = 5 * X[:, 2]
+    X[1, 4], X[2, 7], X[30, 0] = 1e15, 1e20, 1e36
+    for order in (1, -1):
+        a, b = (OnlineRidge(alpha).fit(X[s], y[s]) for s in (slice(4), slice(4, 60))[::order])
+        assert exact_ridge(X, y, alpha).error_of(a.merge(b)) < TOLERANCE
+
+
 @pytest.mark.parametrize("fill", [-9999, 1e20, 9.96921e36])
 @pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
 def test_one_wild_cell_does_not_choose_alpha(fill, form):

@@ -41,6 +41,7 @@ void Backlog::gather(const MatrixView& x, const Batch& batch) {
   }
   if (may_hold_wild_cells(x_.values().subspan(first * x_.columns(), batch.rows() * x_.columns())))
     require_learnable(engine_.estimate, batch, engine_.estimate.rows_seen + first);
+  require_none_hidden(engine_.estimate, batch, engine_.estimate.rows_seen + first);
   linalg::load_rows(batch.y, no_shift.data(), y_.row(first).data(), y_.columns());
   weights_.resize(first + batch.rows(), 1.0);
   std::ranges::copy(batch.weights, weights_.end() - std::ssize(batch.weights));

@@ -8,6 +8,7 @@
 
 #include "fitlet/error.hpp"
 #include "learners/ridge/equations.hpp"
+#include "learners/ridge/wild_cells.hpp"
 
 namespace fitlet::ridge {
 namespace {
@@ -22,8 +23,13 @@ void require_same(std::string_view name, const Value& ours, const Value& theirs)
 void add_model(Engine& engine, const Engine& other, std::span<const std::size_t> places) {
   if (other.estimate.rows_seen == 0) return;
   engine.go_online();
-  other.with_covariance(
-      [&](const Estimate& theirs) { add_rows_of(engine.estimate, theirs, places); });
+  other.with_covariance([&](const Estimate& theirs) {
+    if (engine.estimate.rows_seen > 0) {
+      require_none_hidden(engine.estimate, theirs);
+      require_none_hidden(theirs, engine.estimate);
+    }
+    add_rows_of(engine.estimate, theirs, places);
+  });
   raise_peak(engine.largest_input, other.largest_input);
   const std::vector<double>& theirs = other.guard.peaks;
   std::vector<double>& ours = engine.guard.peaks;
@@ -55,8 +61,13 @@ void require_compatible(const Engine& a, const Engine& b) {
 void merge(Engine& engine, const Engine& other) {
   std::vector<std::size_t> places(other.estimate.features());
   std::iota(places.begin(), places.end(), 0);
-  Engine merged = engine;
-  add_model(merged, other, places);
+  // The model with more rows takes the other's. One with too few to fix its weights would lose
+  // digits to wild cells, which its null vectors spread over all features.
+  const bool reversed =
+      engine.estimate.rows_seen > 0 && other.estimate.rows_seen > engine.estimate.rows_seen;
+  Engine merged = reversed ? other : engine;
+  merged.estimate.set_n_jobs(engine.estimate.options.n_jobs);
+  add_model(merged, reversed ? engine : other, places);
   engine = std::move(merged);
 }
 

@@ -36,6 +36,7 @@ class GreedyBasis {
     }
     for (std::size_t j = 0; j < n_; ++j)
       squares_[j] = linalg::dot(vectors_.row(j), vectors_.row(j), j + 1);
+    summed_squares_ = squares_;
     for (const double square : squares_)
       roundings_.push_back(collinearity_tolerance * collinearity_tolerance * square);
   }
@@ -69,7 +70,9 @@ class GreedyBasis {
       for (std::size_t j = first; j < end; ++j) {
         if (squares_[j] < 0.0) continue;
         const double part = remove(unit, vectors_.row(j));
-        squares_[j] = linalg::dot(vectors_.row(j), vectors_.row(j), n_);
+        squares_[j] -= part * part;
+        if (squares_[j] < deepest_downdate * summed_squares_[j])
+          summed_squares_[j] = squares_[j] = linalg::dot(vectors_.row(j), vectors_.row(j), n_);
         for (std::size_t o = 0; o < l_; ++o) products_(j, o) -= part * target_parts[o];
       }
     });
@@ -78,6 +81,10 @@ class GreedyBasis {
  private:
   /// A step takes as long, for each element of L, as this many multiply-adds of a matrix product.
   static constexpr double cost_per_element = 8.0;
+
+  /// A square that subtraction has brought to this fraction is summed again. A lower value costs it
+  /// digits; a higher one, passes over the vector.
+  static constexpr double deepest_downdate = 1e-2;
 
   /// Takes the part along `unit` out of `vector`, and returns its size.
   double remove(const double* unit, double* vector) const {
@@ -94,6 +101,8 @@ class GreedyBasis {
   Matrix products_;
   /// Negative once a feature is taken.
   std::vector<double> squares_;
+  /// Each one when it was last summed.
+  std::vector<double> summed_squares_;
   /// What would be left of each square if its feature were collinear with those taken.
   std::vector<double> roundings_;
 };

@@ -9,6 +9,8 @@
 
 #include "fitlet/error.hpp"
 #include "learners/ridge/row_by_row.hpp"
+#include "linalg/triangular.hpp"
+#include "linalg/vectors.hpp"
 
 namespace fitlet::ridge {
 namespace {
@@ -22,13 +24,16 @@ constexpr double most_amplification = 2e7;
 /// The largest relative difference that a trial removal may show. The true error is usually
 /// smaller than that, and rarely a few times larger.
 constexpr double most_trial_error = 5e-10;
+/// The same when fewer than two rows a feature are left. Each removal then magnifies the errors of
+/// the earlier ones, which no trial repeats. A lower value would refuse most such removals.
+constexpr double most_trial_error_of_few_rows = 5e-11;
 
 /// One trial's rounding errors may happen to cancel, so there are several, unless one shows no more
 /// than this. Fewer trials or a higher value would let lost digits through more often.
 constexpr int most_trials = 3;
 constexpr double clear_trial_error = 1e-12;
 
-/// Removals that raise the covariance's determinant by less than this, times the guard's
+/// Removals that raise no direction's variance by more than this, times the guard's
 /// amplification, need no trial. With more, a loss of digits could go unseen; with less, ordinary
 /// removals take twice as long.
 constexpr double most_untried_growth = 1e3;
@@ -118,29 +123,62 @@ double difference(const Estimate& before, const Estimate& after, const Estimate&
   return worst;
 }
 
+/// A generous estimate of the most that any direction's variance has grown, in O(n^2). With
+/// C = M'M, that is the largest eigenvalue of B'B for B = M_after M_before^-1.
+double largest_growth(const Estimate& before, const Estimate& after, std::minstd_rand& random) {
+  // Power iteration is within this factor after these steps, unless its start has less than 1e-12
+  // of its square along the eigenvector. More steps would allow a smaller factor.
+  constexpr int steps = 12;
+  constexpr double safety = 10.0;
+  const std::size_t n = before.features();
+  const PaddedMatrix old_root = before.inverse_root();
+  const PaddedMatrix new_root = after.inverse_root();
+  std::vector<double> v(n);
+  for (double& value : v) value = static_cast<double>(random()) / std::minstd_rand::modulus - 0.5;
+  const auto length = [&] { return std::sqrt(linalg::dot(v.data(), v.data(), n)); };
+  for (int step = 0; step < steps; ++step) {
+    linalg::scale_vector(v.data(), 1.0 / length(), n);
+    for (std::size_t j = 0; j < n; ++j)
+      v[j] = (v[j] - linalg::dot(old_root.row(j), v.data(), j)) / old_root(j, j);
+    linalg::multiply_lower(new_root, v.data());
+    linalg::multiply_lower_transposed(new_root, v.data());
+    for (std::size_t j = n; j-- > 0;) {
+      v[j] /= old_root(j, j);
+      linalg::add_scaled(v.data(), -v[j], old_root.row(j), j);
+    }
+  }
+  return safety * length();
+}
+
 /// Whether `after` is right to about nine digits.
 ///
 /// The guard sees only D, but the rows can also empty a direction that lies across many features.
-/// No direction's variance grows by more than the determinant does. Where that bound says too
-/// little, the rows are taken out again from a state with other rounding errors, and the two
-/// results are compared.
+/// No direction's variance grows by more than the determinant does. Where neither that bound nor a
+/// closer estimate settles it, the rows are taken out again from a state with other rounding errors,
+/// and the two results are compared.
 bool is_accurate(const Estimate& before, const Engine& after, const Batch& batch) {
-  double growth = after.guard.amplification(after.estimate, after.targets);
-  if (!(growth <= most_amplification)) return false;
+  const double amplification = after.guard.amplification(after.estimate, after.targets);
+  if (!(amplification <= most_amplification)) return false;
+  double determinant_growth = 1.0;
   double inflation = 1.0;
   for (std::size_t j = 0; j < before.features(); ++j) {
-    growth *= after.estimate.arrays.diagonal[j] / before.arrays.diagonal[j];
+    determinant_growth *= after.estimate.arrays.diagonal[j] / before.arrays.diagonal[j];
     inflation = std::max(inflation, before.arrays.information[j] * before.arrays.diagonal[j]);
   }
-  if (growth <= most_untried_growth && (growth - 1.0) * inflation <= most_amplification)
-    return true;
+  const auto is_mild = [&](double growth) {
+    return amplification * growth <= most_untried_growth &&
+           (amplification * growth - 1.0) * inflation <= most_amplification;
+  };
+  if (is_mild(determinant_growth)) return true;
   std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): refusals must repeat.
+  if (is_mild(largest_growth(before, after.estimate, random))) return true;
+  const bool few_left = after.estimate.rows_seen < 2 * before.features();
   for (int count = 0; count < most_trials; ++count) {
     Estimate trial = before;
     perturb(trial, after.guard, random);
     remove_rows(trial, batch);
     const double error = difference(before, after.estimate, trial);
-    if (!(error <= most_trial_error)) return false;
+    if (!(error <= (few_left ? most_trial_error_of_few_rows : most_trial_error))) return false;
     if (error <= clear_trial_error) break;
   }
   return true;

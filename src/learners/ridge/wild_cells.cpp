@@ -100,6 +100,96 @@ FeaturePair fills_in_first_row(const double* x, std::size_t features) {
       row, cells.first, x[cells.first], cells.second, x[cells.second]));
 }
 
+/// Finds the rows whose values a model cannot take, because it has learned several wild cells
+/// before any row could show them up.
+class HiddenCells {
+ public:
+  explicit HiddenCells(const Estimate& estimate) : estimate_(estimate) {
+    const RidgeArrays& arrays = estimate.arrays;
+    if (arrays.information.empty() || !(estimate.weight_sum > 0.0)) return;
+    const double least_squares = least_wild_size * least_wild_size * estimate.weight_sum;
+    for (std::size_t j = 0; j < estimate.features(); ++j) {
+      if (std::fabs(arrays.mean_high[j]) < least_wild_size && arrays.information[j] < least_squares)
+        continue;
+      if (!learned_scale(estimate, j).varies) {
+        constant_.push_back(j);
+      } else if (arrays.information[j] * arrays.diagonal[j] > least_tied_inflation) {
+        tied_.push_back(j);
+      }
+    }
+  }
+
+  [[nodiscard]] bool are_possible() const { return constant_.size() > 1 || !tied_.empty(); }
+
+  /// Throws InvalidInput if the row has such values. name() names it.
+  void refuse_any(const double* x, const auto& name) {
+    const FeaturePair cells = find(x);
+    if (!cells) return;
+    throw InvalidInput(fmt::format(
+        "{} shows that an earlier row had several wild cells, in features {} and {} (counted from "
+        "0), so large that rounding would wipe out all other values there\n"
+        "  hint: if they mark missing values, fill them in or remove that row, and start again",
+        name(), cells->first, cells->second));
+  }
+
+ private:
+  /// With this variance inflation factor, a column is a combination of others to half a double's
+  /// digits. A lower value only costs time; a higher one would miss cells near wild_ratio.
+  static constexpr double least_tied_inflation = 1e16;
+  /// A term, or a sum of terms, below this share of all terms is rounding or the penalty's pull.
+  /// With less, collinear columns would be refused; with more, nearly equal ones would be lost.
+  static constexpr double least_share = 1e-3;
+
+  [[nodiscard]] double size_of(std::size_t j) const { return learned_scale(estimate_, j).size; }
+
+  FeaturePair find(const double* x) {
+    const auto is_dwarfed = [&](std::size_t j) { return wild_ratio * std::fabs(x[j]) <= size_of(j); };
+    std::optional<std::size_t> first;
+    for (const std::size_t j : constant_) {
+      if (x[j] == 0.0 || !is_dwarfed(j)) continue;
+      if (first) return std::pair(*first, j);
+      first = j;
+    }
+    for (const std::size_t j : tied_) {
+      if (const FeaturePair cells = is_dwarfed(j) ? broken_tie(x, j) : std::nullopt) return cells;
+    }
+    return std::nullopt;
+  }
+
+  /// Column j has been a combination of earlier ones, which U_j gives. The row is lost if it breaks
+  /// that tie, but by less than the rounding of the rows that made it.
+  FeaturePair broken_tie(const double* x, std::size_t j) {
+    if (!root_) root_ = estimate_.inverse_root();
+    const double* const tie = root_->row(j);
+    const double scale = std::fabs(tie[j]) * size_of(j);
+    std::size_t partner = j;
+    double sum = 0.0;
+    double terms = 0.0;
+    double at_means = 0.0;
+    for (std::size_t i = 0; i <= j; ++i) {
+      if (std::fabs(tie[i]) * size_of(i) < least_share * scale) continue;
+      partner = std::min(partner, i);
+      sum += tie[i] * x[i];
+      terms += std::fabs(tie[i] * x[i]);
+      at_means += tie[i] * estimate_.arrays.mean_high[i];
+    }
+    const bool lost = partner < j && std::fabs(sum) > least_share * terms &&
+                      wild_ratio * (terms + std::fabs(at_means)) <= scale;
+    return lost ? FeaturePair({partner, j}) : std::nullopt;
+  }
+
+  const Estimate& estimate_;
+  /// The huge columns that have had one value, and those that are combinations of others.
+  std::vector<std::size_t> constant_;
+  std::vector<std::size_t> tied_;
+  std::optional<PaddedMatrix> root_;
+};
+
+std::string name_of_row(std::size_t row, std::uint64_t rows_before) {
+  return rows_before == 0 ? fmt::format("row {}", row)
+                          : fmt::format("row {} (row {} of this block)", rows_before + row, row);
+}
+
 /// Reads the whole batch, which also checks its values.
 bool has_row_with_two_large_cells(const Batch& batch) {
   const MatrixView* const dense = batch.x.dense();
@@ -188,9 +278,26 @@ bool may_hold_wild_cells(std::span<const double> values) {
            2 * least_wild_size * least_wild_size);
 }
 
+void require_none_hidden(const Estimate& estimate, const Batch& batch, std::uint64_t rows_before) {
+  HiddenCells hidden(estimate);
+  if (!hidden.are_possible()) return;
+  visit_features(batch, [&](std::size_t row, const double* x) {
+    hidden.refuse_any(x, [&] { return name_of_row(row, rows_before); });
+  });
+}
+
+void require_none_hidden(const Estimate& estimate, const Estimate& other) {
+  HiddenCells hidden(estimate);
+  if (!hidden.are_possible()) return;
+  std::vector<double> typical(other.features());
+  for (std::size_t j = 0; j < typical.size(); ++j) typical[j] = learned_scale(other, j).size;
+  hidden.refuse_any(typical.data(), [] { return "merging"; });
+}
+
 void require_learnable(const Estimate& estimate, const Batch& batch, std::uint64_t rows_before) {
   // Random features are never large.
   if (batch.accepted || estimate.options.random_features != 0) return batch.x.require_valid();
+  require_none_hidden(estimate, batch, rows_before);
   if (!has_row_with_two_large_cells(batch)) return;
   const std::vector<ColumnScale> scales = scales_with(estimate, batch);
   const bool alone = batch.rows() == 1 && estimate.weight_sum == 0.0;
@@ -198,10 +305,7 @@ void require_learnable(const Estimate& estimate, const Batch& batch, std::uint64
     const auto cells =
         alone ? fills_in_first_row(x, estimate.features())
               : harmful_cells(x, estimate.features(), [&](std::size_t j) { return scales[j]; });
-    if (!cells) return;
-    refuse(rows_before == 0 ? fmt::format("row {}", row)
-                            : fmt::format("row {} (row {} of this block)", rows_before + row, row),
-           x, *cells);
+    if (cells) refuse(name_of_row(row, rows_before), x, *cells);
   });
 }
 
@@ -210,7 +314,9 @@ void require_learnable(const Estimate& estimate, const double* x) {
                          ? fills_in_first_row(x, estimate.features())
                          : harmful_cells(x, estimate.features(),
                                          [&](std::size_t j) { return learned_scale(estimate, j); });
-  if (cells) refuse(fmt::format("row {}", estimate.rows_seen), x, *cells);
+  const auto name = [&] { return name_of_row(estimate.rows_seen, 0); };
+  if (cells) refuse(name(), x, *cells);
+  HiddenCells(estimate).refuse_any(x, name);
 }
 
 }  // namespace fitlet::ridge

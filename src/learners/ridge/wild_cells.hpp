@@ -3,7 +3,8 @@
 // A row with one wild cell, such as a fill value of 1e20, is learned exactly. Several in one row
 // make their columns collinear to more digits than a double has, so what the other rows say of
 // those columns would be lost. Such a row is refused wherever the other rows show it up, and
-// as a model's first row if the cells are usual fill values.
+// as a model's first row if the cells are usual fill values. If it has been learned all the same,
+// the rows that show it up are refused in its place.
 
 #include <cstddef>
 #include <cstdint>
@@ -21,7 +22,13 @@ namespace fitlet::ridge {
 /// the batch's and the model's other rows. The model has taken `rows_before` rows.
 void require_learnable(const Estimate& estimate, const Batch& batch, std::uint64_t rows_before);
 
-/// The same for one valid row of features.
+/// The part of that check which rows without large cells need too: that they show up no wild cells
+/// which the model has learned.
+void require_none_hidden(const Estimate& estimate, const Batch& batch, std::uint64_t rows_before);
+/// The same for the rows of another model with these features.
+void require_none_hidden(const Estimate& estimate, const Estimate& other);
+
+/// The whole check for one valid row of features.
 void require_learnable(const Estimate& estimate, const double* x);
 
 /// Passes observations on to an estimate, but throws in place of learning several wild cells.
