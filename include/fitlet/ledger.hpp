@@ -51,7 +51,7 @@ struct Ledger {
   bool refillable = true;
   /// False if the model has learned rows that no ledger saw. Their gaps count as values.
   bool complete = true;
-  /// The least power of two that no row's weight exceeds.
+  /// The largest weight of a row, rounded up to three bits so that it tells little of that row.
   double heaviest = 0.0;
   /// Needed where the learner's means are not at hand: without an intercept, on random features,
   /// and in a Preparation.

@@ -13,9 +13,14 @@
 namespace fitlet::model {
 namespace {
 
-/// A sum must outweigh this many of the heaviest row. With less, it could be twice one row, as when
-/// three columns are missing in pairs; with more, small tables could not be refilled.
-constexpr double most_telling_rows = 4.0;
+/// A sum must outweigh the heaviest row and two average ones, each times this. With less, one row
+/// could be nearly all of it; with more, small tables could not be refilled.
+constexpr double margin = 1.1;
+
+/// Three columns that are missing in pairs can combine to twice one row, whose square is this. It
+/// is looked for in sums with this many times its weight; in smaller ones it would pin most gaps.
+constexpr double twice_a_row = 4.0;
+constexpr double least_weight_per_pairing = 3.0;
 
 /// Sums whose rows differ by less than this share of their weight have the same rows. A smaller
 /// share would take rounding for a row; a larger one would overlook a light row.
@@ -29,18 +34,26 @@ constexpr double rounding_of_weight = 1e-11;
 class GapJudge {
  public:
   GapJudge(const GapSums& gaps, const RowSums& all, double heaviest)
-      : gaps_(gaps.sums), all_(all), few_(most_telling_rows * heaviest) {}
+      : gaps_(gaps.sums), all_(all),
+        one_(margin * heaviest),
+        few_(std::max(one_, margin * 2 * all.weight / static_cast<double>(all.rows))) {}
 
   [[nodiscard]] bool is_none(double weight) const {
     return weight <= rounding_of_weight * gaps_.weight;
   }
   [[nodiscard]] bool is_few(double weight) const { return !is_none(weight) && weight <= few_; }
 
-  /// Whether few of the rows are there at all, or have some other column.
-  [[nodiscard]] bool has_few_cells() const {
-    return is_few(gaps_.weight) || std::ranges::any_of(gaps_.missing, [&](double missing) {
-             return is_few(gaps_.weight - missing);
-           });
+  /// Whether there are few rows, or what other gaps' sums leave of them is few.
+  [[nodiscard]] bool has_few_rows(double pivot) const {
+    const double paired = std::min(twice_a_row * one_, gaps_.weight / least_weight_per_pairing);
+    return gaps_.rows <= 2 || (!is_none(pivot) && pivot <= std::max(few_, paired));
+  }
+
+  /// Whether several columns each have a value in just one of the rows, which may be the same one.
+  [[nodiscard]] bool has_lone_cells() const {
+    return std::ranges::count_if(gaps_.missing, [&](double missing) {
+             return !is_none(gaps_.weight - missing) && gaps_.weight - missing <= one_;
+           }) > 1;
   }
 
   /// Whether the rows are nearly those of some categories of one column, or of some classes. A
@@ -74,6 +87,8 @@ class GapJudge {
 
   const RowSums& gaps_;
   const RowSums& all_;
+  /// The most weight that may be one row, and a few.
+  double one_;
   double few_;
 };
 
@@ -156,7 +171,7 @@ void pin_telling_gaps(Ledger& ledger, const RowSums& all, const Schema& schema) 
       row[k] = (product(*kept[k]) - linalg::dot(row.data(), factor[k].data(), k)) / factor[k][k];
     const double pivot = product(*gaps) - linalg::dot(row.data(), row.data(), row.size());
     const GapJudge judge(*gaps, all, ledger.heaviest);
-    if (!gaps->varied || judge.is_few(pivot) || judge.has_few_cells() ||
+    if (!gaps->varied || judge.has_few_rows(pivot) || judge.has_lone_cells() ||
         judge.is_near_categories(schema)) {
       telling[static_cast<std::size_t>(gaps - ledger.gaps.data())] = true;
     } else if (!judge.is_none(pivot)) {

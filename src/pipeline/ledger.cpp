@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "fitlet/error.hpp"
-#include "learners/ridge/removal_guard.hpp"
 #include "linalg/dense.hpp"
 #include "pipeline/online_learner.hpp"
 
@@ -14,6 +13,12 @@ namespace {
 using model::blank_sums;
 using model::rearrange;
 using model::TalliedRow;
+
+double three_bits_above(double value) {
+  int exponent = 0;
+  const double fraction = std::frexp(value, &exponent);
+  return std::ldexp(std::ceil(8 * fraction) / 8, exponent);
+}
 
 auto place_for(auto& gaps, std::size_t feature) {
   return std::ranges::lower_bound(gaps, feature, {}, &GapSums::feature);
@@ -154,7 +159,7 @@ void record(Ledger& ledger, const Schema& schema, const RowRun& run) {
   ledger.rows_seen += run.end - run.first;
   if (rows.weights.empty()) ledger.heaviest = std::max(ledger.heaviest, 1.0);
   for (std::size_t row = run.first; row < std::min(run.end, rows.weights.size()); ++row)
-    ridge::raise_peak(ledger.heaviest, rows.weights[row]);
+    if (rows.weights[row] > ledger.heaviest) ledger.heaviest = three_bits_above(rows.weights[row]);
   if (!ledger.all_rows && run.gaps.empty()) return;
   const auto* const dense = std::get_if<Matrix>(&rows.x);
   const std::size_t width = schema.features;

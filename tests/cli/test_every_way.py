@@ -27,7 +27,7 @@ class Problem:
         self.rows = pd.concat(self.shards, ignore_index=True)
 
     def shard(self, number):
-        random, rows = self.random, int(self.random.integers(30, 60))
+        random, rows = self.random, int(self.random.integers(70, 100))
         values = random.normal(3 * number, 1, (rows, 3)) * [1, 100, 0.1]
         table = pd.DataFrame(values, columns=NUMBERS).mask(random.random((rows, 3)) < [0.3, 0.2, 0])
         table.insert(1, "kind", random.choice(["red", "blue", f"only{number}", None], rows))

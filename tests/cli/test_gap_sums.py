@@ -34,15 +34,18 @@ CASES = {
     "one row": ({"a": 7, "b": slice(20, 50)}, [1]),
     "two rows": ({"a": [7, 9]}, []),
     "all rows but one": ({"a": slice(1, 120)}, []),
-    "one row more than another column": ({"a": slice(30), "b": slice(31)}, [0]),
+    "one row more than another column": ({"a": slice(30), "b": slice(31)}, [1]),
     "the same rows as another column": ({"a": slice(30), "b": slice(30)}, [0, 1]),
     "one row more than two columns": ({"a": slice(20), "b": slice(20, 45), "c": slice(46)}, [1, 2]),
     "a category but for one row": ({"a": slice(3, 120, 3)}, []),
     "an indicator but for one row": ({"a": FLAGGED[1:]}, []),
-    "one row with another column": ({"a": slice(11), "b": np.r_[:10, 40:80]}, [1]),
+    "one row beside empty ones": (
+        {"a": slice(11), "b": np.r_[:10, 40:80], "c": np.r_[:10, 70:110]},
+        [1, 2],
+    ),
     "columns missing in pairs": (
         {"a": np.r_[0, 10:40], "b": np.r_[0, 50:90], "c": np.r_[10:40, 50:90]},
-        [2],
+        [1, 2],
     ),
 }
 

@@ -262,4 +262,5 @@ def test_a_cut_off_model_a_full_disk_and_a_clobbered_input_are_refused(ours):
         assert message in ours(line, code=1).stderr
     assert not Path("out").exists()
     with open("/dev/full", "w") as full:
-        assert "No space" in ours("svm-scale train", code=1, stdout=full).stderr
+        assert "No space" in ours("svm-scale -s ranges train", code=1, stdout=full).stderr
+    assert not Path("ranges").exists()

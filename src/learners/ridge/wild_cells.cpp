@@ -113,7 +113,7 @@ class HiddenCells {
         continue;
       if (!learned_scale(estimate, j).varies) {
         constant_.push_back(j);
-      } else if (arrays.information[j] * arrays.diagonal[j] > least_tied_inflation) {
+      } else if (estimate.has_factors() && arrays.information[j] * arrays.diagonal[j] > least_tied_inflation) {
         tied_.push_back(j);
       }
     }
