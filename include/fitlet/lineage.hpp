@@ -26,6 +26,11 @@ class Lineage {
   explicit Lineage(std::span<const std::int64_t> words);
   [[nodiscard]] std::vector<std::int64_t> words() const;
 
+  /// For a state with room for one name: the model's own, or else a shard's; 0 if it has none.
+  [[nodiscard]] std::uint64_t name() const;
+  /// A lineage that has settled on that name.
+  [[nodiscard]] static Lineage named(std::uint64_t name);
+
   /// Whether the two have a shard in common.
   [[nodiscard]] bool overlaps(const Lineage& other) const;
   /// Whether this has every shard of `other`.

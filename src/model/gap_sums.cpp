@@ -34,7 +34,8 @@ constexpr double rounding_of_weight = 1e-11;
 class GapJudge {
  public:
   GapJudge(const GapSums& gaps, const RowSums& all, double heaviest)
-      : gaps_(gaps.sums), all_(all),
+      : gaps_(gaps.sums),
+        all_(all),
         one_(margin * heaviest),
         few_(std::max(one_, margin * 2 * all.weight / static_cast<double>(all.rows))) {}
 
@@ -123,8 +124,10 @@ std::optional<RowSums> sums_of_all_rows(const Model& model) {
     all.present[feature] -= weight * fill;
     all.missing[feature] += weight;
   };
-  for (const GapSums& gaps : model.ledger->gaps) take_out(gaps.feature, gaps.fill, gaps.sums.weight);
-  for (const PinnedGaps& gaps : model.ledger->pinned) take_out(gaps.feature, gaps.fill, gaps.weight);
+  for (const GapSums& gaps : model.ledger->gaps)
+    take_out(gaps.feature, gaps.fill, gaps.sums.weight);
+  for (const PinnedGaps& gaps : model.ledger->pinned)
+    take_out(gaps.feature, gaps.fill, gaps.weight);
   return all;
 }
 
@@ -155,7 +158,8 @@ void pin_telling_gaps(Ledger& ledger, const RowSums& all, const Schema& schema) 
   std::vector<const GapSums*> order;
   order.reserve(ledger.gaps.size());
   for (const GapSums& gaps : ledger.gaps) order.push_back(&gaps);
-  std::ranges::stable_sort(order, std::greater(), [](const GapSums* of) { return of->sums.weight; });
+  std::ranges::stable_sort(order, std::greater(),
+                           [](const GapSums* of) { return of->sums.weight; });
 
   // Cholesky's factor of the kept indicators' centred products. A pivot is what is left of one
   // indicator's squares after the earlier ones.

@@ -201,7 +201,8 @@ void add(Ledger& ledger, const Ledger& more) {
 }
 
 bool subtract(Ledger& ledger, Ledger less) {
-  // Where all of a feature's gaps are pinned, at the fill that these rows have, they are among them.
+  // Where all of a feature's gaps are pinned, at the fill that these rows have, they are among
+  // them.
   for (PinnedGaps& pinned : ledger.pinned) {
     const auto place = place_for(less.gaps, pinned.feature);
     if (has_gaps_at(less, place, pinned.feature) && pinned.one_fill && pinned.fill == place->fill &&

@@ -22,8 +22,8 @@ using model::sums_of_all_rows;
 /// That of no rows. Models with forgetting or a window have none, as they cannot unlearn or merge.
 [[nodiscard]] std::optional<Ledger> blank_ledger(const Schema& schema, const RidgeOptions& options);
 
-/// The model's ledger if it covers all the learner's rows, and otherwise an empty one if the learner's
-/// means can stand in for it. That is complete if the model can have had no gaps.
+/// The model's ledger if it covers all the learner's rows, and otherwise an empty one if the
+/// learner's means can stand in for it. That is complete if the model can have had no gaps.
 [[nodiscard]] std::optional<Ledger> true_ledger(const Model& model);
 
 /// Neighbouring rows of a block.

@@ -8,8 +8,8 @@
 #include "model/metadata_keys.hpp"
 #include "pipeline/ledger.hpp"
 #include "pipeline/online_learner.hpp"
-#include "pipeline/timed_rows.hpp"
 #include "pipeline/shard_names.hpp"
+#include "pipeline/timed_rows.hpp"
 
 namespace fitlet {
 namespace {

@@ -99,7 +99,9 @@ def test_a_stored_model_without_its_gaps_sums_is_refused_but_still_learns(cli):
 def test_a_stored_model_unlearns_rows_without_gaps(cli):
     shutil.copy(STORED / "ridge_table.fitlet", cli.folder / "m")
     header, *lines = (STORED / "table.csv").read_text().splitlines(keepends=True)
-    rows = header + "".join(line for line in lines[:9] if not {"", "NA", "?"} & {*line.strip().split(",")})
+    rows = header + "".join(
+        line for line in lines[:9] if not {"", "NA", "?"} & {*line.strip().split(",")}
+    )
     cli.run("ridge", "-", "--resume", "m", "-o", "more", input=rows)
     assert "no record" in cli.run("unlearn", "more", "-", "-o", "less", input=rows).stderr
     assert_allclose(*(fitlet.load(cli.folder / name).coef_ for name in ("less", "m")), atol=1e-10)

@@ -76,6 +76,17 @@ std::vector<std::int64_t> Lineage::words() const {
   return {all.begin(), all.end()};
 }
 
+std::uint64_t Lineage::name() const {
+  return name_ != 0 || shards_.empty() ? name_ : shards_.front().name;
+}
+
+Lineage Lineage::named(std::uint64_t name) {
+  Lineage lineage;
+  lineage.digest_ = lineage.name_ = name;
+  lineage.changes_ = name != 0 ? rows_in_a_name : 0;
+  return lineage;
+}
+
 void Lineage::set_name() {
   name_ = (digest_ & ~(many_rows_bit | stamp_bit)) | (is_open() ? 0 : many_rows_bit);
   if (is_open()) return;

@@ -149,7 +149,9 @@ void OnlineRidge::name_by_rows(const Samples& x, const MatrixView& y,
   if (lineage_.is_open()) lineage_.take(x, y, weights, has_classes(engine()));
 }
 
-void OnlineRidge::name_by_weights() { lineage_.name_by_weights(coef().values(), intercept(), rows_seen()); }
+void OnlineRidge::name_by_weights() {
+  lineage_.name_by_weights(coef().values(), intercept(), rows_seen());
+}
 
 [[gnu::noinline]] void OnlineRidge::learn_first_row(std::span<const double> x,
                                                     std::span<const double> y, double weight) {

@@ -154,8 +154,8 @@ double largest_growth(const Estimate& before, const Estimate& after, std::minstd
 ///
 /// The guard sees only D, but the rows can also empty a direction that lies across many features.
 /// No direction's variance grows by more than the determinant does. Where neither that bound nor a
-/// closer estimate settles it, the rows are taken out again from a state with other rounding errors,
-/// and the two results are compared.
+/// closer estimate settles it, the rows are taken out again from a state with other rounding
+/// errors, and the two results are compared.
 bool is_accurate(const Estimate& before, const Engine& after, const Batch& batch) {
   const double amplification = after.guard.amplification(after.estimate, after.targets);
   if (!(amplification <= most_amplification)) return false;

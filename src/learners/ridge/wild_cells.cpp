@@ -113,7 +113,8 @@ class HiddenCells {
         continue;
       if (!learned_scale(estimate, j).varies) {
         constant_.push_back(j);
-      } else if (estimate.has_factors() && arrays.information[j] * arrays.diagonal[j] > least_tied_inflation) {
+      } else if (estimate.has_factors() &&
+                 arrays.information[j] * arrays.diagonal[j] > least_tied_inflation) {
         tied_.push_back(j);
       }
     }
@@ -143,7 +144,9 @@ class HiddenCells {
   [[nodiscard]] double size_of(std::size_t j) const { return learned_scale(estimate_, j).size; }
 
   FeaturePair find(const double* x) {
-    const auto is_dwarfed = [&](std::size_t j) { return wild_ratio * std::fabs(x[j]) <= size_of(j); };
+    const auto is_dwarfed = [&](std::size_t j) {
+      return wild_ratio * std::fabs(x[j]) <= size_of(j);
+    };
     std::optional<std::size_t> first;
     for (const std::size_t j : constant_) {
       if (x[j] == 0.0 || !is_dwarfed(j)) continue;

@@ -25,7 +25,8 @@ constexpr double tail_share = 0.05;
 // would make epsilon wider than the bulk.
 constexpr double far_widths = 10;
 // Up to this many different far values are slips, or marks for a missing target, wherever their
-// rows lie. With a lower limit a mark could pass for real; with a higher one, a few claims could not.
+// rows lie. With a lower limit a mark could pass for real; with a higher one, a few claims could
+// not.
 constexpr std::size_t most_marks = 2;
 
 // The far rows whose neighbours are looked up, and the neighbours of each. Fewer would miss a weak
@@ -91,9 +92,8 @@ bool far_rows_cluster(const Samples& x, std::span<const Target> targets, Bounds 
     }
     const std::span nearest = std::span(others).first(std::min(neighbours_each, others.size()));
     // Ties go by the rows' order, which unlike that of `targets` does not favour the far ones.
-    std::ranges::partial_sort(others, others.begin() + std::ssize(nearest), {}, [](const auto& of) {
-      return std::pair(of.first, of.second->row);
-    });
+    std::ranges::partial_sort(others, others.begin() + std::ssize(nearest), {},
+                              [](const auto& of) { return std::pair(of.first, of.second->row); });
     for (const auto& neighbour : nearest) found += near.excludes(*neighbour.second) ? 1 : 0;
     visit_cells(x, own.row, [&](std::size_t j, double /*value*/) { probe[j] = 0; });
   }

@@ -14,7 +14,8 @@ struct Target {
 };
 
 /// The rows of positive weight.
-inline std::vector<Target> targets_of(std::span<const double> y, std::span<const double> sample_weight) {
+inline std::vector<Target> targets_of(std::span<const double> y,
+                                      std::span<const double> sample_weight) {
   std::vector<Target> targets;
   for (std::size_t row = 0; row < y.size(); ++row) {
     const double weight = sample_weight.empty() ? 1 : sample_weight[row];
