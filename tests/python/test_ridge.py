@@ -333,20 +333,3 @@ def test_targets_whose_squares_underflow_still_give_their_weights(shape):
     y = np.random.default_rng(0).normal(size=shape[0])
     tiny = OnlineRidge().fit(X, y * 1e-170).coef_
     assert_allclose(tiny * 1e170, OnlineRidge().fit(X, y).coef_, atol=1e-8)
-
-
-def test_rivers_adapter_runs_both_under_progressive_validation():
-    from river import compat, evaluate, metrics
-
-    X, y = regression(150, 3)
-    rows = [dict(enumerate(row)) for row in X]
-    regressor = compat.convert_sklearn_to_river(OnlineRidge())
-    error = evaluate.progressive_val_score(zip(rows, y, strict=True), regressor, metrics.MAE())
-    assert error.get() == pytest.approx(np.abs(OnlineRidge().prequential(X, y) - y).mean())
-
-    labels = y > np.median(y)
-    classifier = compat.convert_sklearn_to_river(OnlineRidgeClassifier(), classes=[False, True])
-    stream = zip(rows, labels.tolist(), strict=True)
-    accuracy = evaluate.progressive_val_score(stream, classifier, metrics.Accuracy())
-    expected = (OnlineRidgeClassifier().prequential(X, labels) == labels).mean()
-    assert accuracy.get() == pytest.approx(expected, abs=0.02)

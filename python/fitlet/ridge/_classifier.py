@@ -145,7 +145,7 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
         )
 
     def _weigh_classes(self, ridge: Any, classes: NDArray[Any], all_there: bool) -> None:
-        """Tell a core the weights of its classes. With `all_there`, no others are to be expected."""
+        """Tell a core the weights of its classes. With `all_there`, no others are expected."""
         given, _ = _inputs.class_weights_of(self.class_weight)
         labels = classes.tolist() if given else []
         # As in scikit-learn, a fold may lack a class; but then every other must have its weight.
@@ -212,7 +212,7 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
             if self.class_weight is not None or self.probability:
                 name = "probability" if self.probability else "class_weight"
                 raise ValueError(
-                    f"{name} is for classification with one class a row, but y has {block.y.shape[1]} columns"
+                    f"{name} needs one class a row, but y is multi-label"
                 )
             ridge = _core.RidgeMultiLabel(block.features, block.y.shape[1], self._options())
         else:

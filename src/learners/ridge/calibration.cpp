@@ -14,10 +14,17 @@
 namespace fitlet::ridge {
 namespace {
 
-/// For each filter, the variance by which its slope and its shift drift in a row. The first suits
-/// rows in random order, the second weather, and the third labels that come in runs, as Elec2's do.
-/// More filters cost time and gain little.
-constexpr std::array drifts = {0.0, 3e-3, 0.2};
+/// How a filter expects its sigmoid to change in a row.
+struct Drift {
+  double slope_variance;
+  double shift_variance;
+  /// What is left of the shift's distance from that of the first filter.
+  double persistence;
+};
+
+/// The first suits rows in random order, the second slow changes such as the seasons, and the third
+/// labels that come in runs of about ten, as Elec2's do. More filters cost time and gain little.
+constexpr std::array<Drift, 3> drifts = {{{0.0, 0.0, 1.0}, {3e-3, 3e-3, 1.0}, {3e-3, 1.0, 0.9}}};
 
 /// What a row's loss is multiplied by at each later row. With a shorter memory, chance picks the
 /// filter; with a longer one, the choice lags behind a change in the stream.
@@ -45,15 +52,13 @@ struct Filter {
   double shift_variance = 1.0;
   double recent_loss = 0.0;
 
-  void learn(double score, bool positive, double weight, double drift) {
+  void learn(double score, bool positive, double weight) {
     const double margin = (positive ? 1.0 : -1.0) * (slope * score + shift);
     const double tail = std::exp(-std::fabs(margin));
     const double miss = (margin > 0.0 ? tail : 1.0) / (1.0 + tail);
     recent_loss =
         loss_decay * recent_loss + weight * (std::max(-margin, 0.0) + std::log(1.0 + tail));
 
-    if (slope_variance < largest_variance) slope_variance += drift;
-    if (shift_variance < largest_variance) shift_variance += drift;
     // With z = (score, 1), covariance P and curvature h, the gain is P z / (1 + h z'Pz).
     const double curvature = weight * miss * std::max(1.0 - miss, 1.0 / largest_step);
     const double slope_gain = slope_variance * score + covariance;
@@ -65,6 +70,14 @@ struct Filter {
     slope_variance -= curvature * damping * slope_gain * slope_gain;
     covariance -= curvature * damping * slope_gain * shift_gain;
     shift_variance -= curvature * damping * shift_gain * shift_gain;
+  }
+
+  void pass_row(const Drift& drift, double lasting_shift) {
+    shift = lasting_shift + drift.persistence * (shift - lasting_shift);
+    covariance *= drift.persistence;
+    shift_variance *= drift.persistence * drift.persistence;
+    if (slope_variance < largest_variance) slope_variance += drift.slope_variance;
+    if (shift_variance < largest_variance) shift_variance += drift.shift_variance;
   }
 };
 
@@ -143,8 +156,10 @@ void calibrate(RidgeCalibration& calibration, std::span<const double> fits, std:
   for (std::size_t k = 0; k <= fits.size(); ++k) {
     Filters filters = filters_in(calibration.filters.row(k));
     const double score = score_of(fits, sum, k);
-    for (std::size_t speed = 0; speed < drifts.size(); ++speed)
-      filters[speed].learn(score, k == position, relative_weight, drifts[speed]);
+    for (std::size_t speed = 0; speed < drifts.size(); ++speed) {
+      filters[speed].learn(score, k == position, relative_weight);
+      filters[speed].pass_row(drifts[speed], filters.front().shift);
+    }
     store(filters, calibration.filters.row(k));
   }
 }

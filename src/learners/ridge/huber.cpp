@@ -22,12 +22,12 @@ namespace {
 /// would take the day for outliers in data that is quiet at night.
 constexpr double normal_quartile = 1.1503493803760079;
 /// With fewer residuals, one bad row could be their quartile.
-constexpr std::size_t least_residuals = 4;
+constexpr std::size_t least_residuals = 3;
 
 /// No row's weight is cut by more than this. A target that would need more is moved toward the
 /// prediction until it does not, which leaves its pull the same. With a lower value, a wild target
 /// costs the means their digits; with a higher one, a real jump takes more rows to follow.
-constexpr double least_factor = 1e-6;
+constexpr double least_weight_factor = 1e-6;
 
 /// The first rows are kept until there are this many, and this many for each weight. With fewer,
 /// the model that judges the next rows is poor; more only take memory and time.
@@ -35,9 +35,13 @@ constexpr std::size_t least_first_rows = 128;
 constexpr std::size_t first_rows_per_weight = 3;
 /// Rows of weight 0 age the others, so they are kept too, but only up to this many times as many.
 constexpr std::size_t most_idle_rows_per_row = 16;
-/// With fewer rows for each weight, a fit's residuals say little of the noise, and the rows are
-/// judged only by their distance from the median target.
+/// With fewer rows for each weight, a fit's residuals say little of the noise, and it would
+/// follow a bad target however light. So targets are clipped about their median, and keep their
+/// weights. With more, sound targets are clipped for longer.
 constexpr std::size_t least_rows_per_weight = 2;
+/// The first rows are judged after each of this many, and then whenever their number has doubled,
+/// which keeps the time of all those fits within twice that of the last.
+constexpr std::size_t rows_judged_each = 8;
 
 /// Reweighting ends when no scale moves by this share, or after this many rounds. Stopping sooner
 /// leaves a bad target some of its pull; each further round costs a fit.
@@ -75,7 +79,7 @@ Huber::Huber(std::size_t features, std::size_t outputs)
       predicted_(outputs),
       targets_(outputs) {}
 
-RowView Huber::moderated(const RowView& row, const double* predicted, double huber) {
+RowView Huber::moderated(const RowView& row, const double* predicted, double huber, double least_factor) {
   // The outputs share one covariance, and so one weight: that of the worst.
   double factor = 1.0;
   for (std::size_t o = 0; o < targets_.size(); ++o) {
@@ -93,10 +97,14 @@ RowView Huber::moderated(const RowView& row, const double* predicted, double hub
   return {row.x, targets_.data(), factor * row.weight};
 }
 
+bool Huber::is_underdetermined(const Estimate& estimate) const {
+  return holds_rows() && std::bit_floor(counted_) < least_rows_per_weight * (estimate.features() + 1);
+}
+
 RowView Huber::weigh(const Estimate& estimate, const RowView& row) {
   // An invalid row is left for the estimate to refuse.
   if (!estimate.kernels.predict(estimate.arrays, row.x, predicted_.data())) return row;
-  return moderated(row, predicted_.data(), estimate.options.huber);
+  return moderated(row, predicted_.data(), estimate.options.huber, is_underdetermined(estimate) ? 1.0 : least_weight_factor);
 }
 
 void Huber::add_residuals(const RowView& row, const double* predicted) {
@@ -122,8 +130,7 @@ void Huber::note_learned(Engine& engine, const RowView& row) {
     const std::size_t enough =
         std::max(least_first_rows, first_rows_per_weight * (engine.estimate.features() + 1));
     const bool last = counted_ >= enough || first_rows_.size() >= most_idle_rows_per_row * enough;
-    // Doubling keeps the time of all these fits within twice that of the last.
-    const bool due = last || (row.weight > 0.0 && std::has_single_bit(counted_));
+    const bool due = last || (row.weight > 0.0 && (counted_ <= rows_judged_each || std::has_single_bit(counted_)));
     if (due && counted_ >= least_residuals) relearn_first_rows(engine);
     if (last) first_rows_ = KeptRows();
   }
@@ -158,14 +165,14 @@ void Huber::relearn_first_rows(Engine& engine) {
   Estimate& estimate = engine.estimate;
   const std::size_t n = estimate.features();
   const std::size_t l = estimate.outputs();
-  const int rounds = counted_ >= least_rows_per_weight * (n + 1) ? most_rounds : 1;
+  const bool clips_only = counted_ < least_rows_per_weight * (n + 1);
   Matrix predicted = median_targets();
   rescale(predicted);
-  for (int round = 0; round < rounds; ++round) {
+  for (int round = 0; round < most_rounds; ++round) {
     KeptRows weighed(n, l, first_rows_.size());
     for (std::size_t age = 0; age < first_rows_.size(); ++age) {
       weighed.push(
-          moderated(first_rows_.at(age), predicted.row(age).data(), estimate.options.huber));
+          moderated(first_rows_.at(age), predicted.row(age).data(), estimate.options.huber, round == 0 ? 1.0 : least_weight_factor));
     }
     estimate = Estimate(n, l, estimate.options);
     const std::size_t held = engine.window.size();
@@ -175,7 +182,7 @@ void Huber::relearn_first_rows(Engine& engine) {
       learn_batch(estimate, rows);
     });
     if (engine.times) drop_oldest(engine, engine.window.size() - held);
-    if (rounds == 1) break;
+    if (clips_only) break;
     for (std::size_t age = 0; age < first_rows_.size(); ++age)
       estimate.kernels.predict(estimate.arrays, first_rows_.at(age).x, predicted.row(age).data());
     if (!rescale(predicted)) break;

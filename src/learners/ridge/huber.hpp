@@ -59,7 +59,10 @@ class Huber {
   void restore(const Matrix& residuals, const KeptRows& first_rows, Estimate& estimate);
 
  private:
-  [[nodiscard]] RowView moderated(const RowView& row, const double* predicted, double huber);
+  /// Bounds the row's pull: by its weight as far as `least_factor`, and then by its targets.
+  [[nodiscard]] RowView moderated(const RowView& row, const double* predicted, double huber, double least_factor);
+  /// Whether the first rows were too few for their features when they were last judged.
+  [[nodiscard]] bool is_underdetermined(const Estimate& estimate) const;
   void add_residuals(const RowView& row, const double* predicted);
   void keep(const RowView& row);
   void publish_scales(Estimate& estimate) const;
