@@ -101,8 +101,9 @@ def test_every_row_matches_the_host(name, precision, tmp_path):
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-def test_a_linear_svms_probabilities_match_the_host(classes, tmp_path):
-    model = fitlet.LinearSVC(probability=True).fit(WINE, GRAPE % classes)
+@pytest.mark.parametrize("kind", [fitlet.LinearSVC, Classifier])
+def test_a_linear_models_probabilities_match_the_host(kind, classes, tmp_path):
+    model = kind(probability=True).fit(WINE, GRAPE % classes)
     fitlet.export(model, tmp_path / "m.h", precision="double")
     call = "m_real scores[M_SCORES]; m_scores(x, scores); m_probabilities(scores, out);"
     found = apply(tmp_path, call, WINE, classes)
