@@ -86,7 +86,7 @@ class OnlineRidgeClassifier {
   void unlearn(const Samples& x, std::span<const int> labels, std::span<const double> weights = {});
   /// The classes are united. Refused with `probability`, or if a class's weights differ.
   void merge(const OnlineRidgeClassifier& other, bool same_start = false);
-  /// The same model, with labels[k] in place of classes()[k].
+  /// The same model, with labels[k] in place of classes()[k]. Only those keep a class weight.
   [[nodiscard]] OnlineRidgeClassifier relabelled(std::span<const int> labels) const;
 
   /// Makes a class known before any row of it arrives.

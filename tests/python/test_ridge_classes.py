@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_iris
 from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import log_loss
@@ -96,8 +97,9 @@ def test_probabilities_come_near_the_true_ones_and_change_no_label(way, options)
 def test_a_fit_on_rows_sorted_by_class_is_calibrated():
     X, y = load_iris(return_X_y=True)
     probabilities = Classifier(probability=True).fit(X, y).predict_proba(X)
-    assert_allclose(probabilities.mean(axis=0), 1 / 3, atol=0.03)
-    assert log_loss(y, probabilities) < 0.45
+    expected = CalibratedClassifierCV(RidgeClassifier(), ensemble=False).fit(X, y).predict_proba(X)
+    # The two cut their folds differently.
+    assert np.abs(probabilities - expected).mean() < 0.01
 
 
 @pytest.mark.parametrize("options", [{}, {"forgetting": 0.98}, {"window": 60}], ids=str)
@@ -137,7 +139,7 @@ def test_the_command_prints_and_scores_probabilities(cli):
     order = np.argsort(cli.json("info", "model")["classes"])
     assert_allclose(printed[:, 1:].astype(float)[:, order], expected, rtol=1e-4)
     assert_allclose(fitlet.load(cli.folder / "model").predict_proba(X), expected, rtol=1e-6)
-    assert "probability" in cli.error("export", "model", "--state")
+    assert "probability" in cli.error("export", "model", "--state", "-o", "model.h")
     assert "--huber" in cli.error("ridge", data, "--huber", 2, code=2)
     assert "--probability" in cli.error("ridge", data, "--target", "x0", "--probability", code=2)
 

@@ -54,9 +54,11 @@ def test_huber_keeps_the_clean_error_with_bad_targets_from_the_first_row(feature
     X, y = stream(features=features)
     clean = OnlineRidge(**options).prequential(X, y)
     robust = OnlineRidge(huber=2, **options).prequential(X, spoiled(y, size, first=(0, 5)))
-    # Three rows are the fewest that can show one of them up.
-    assert rmse(robust[3:], y[3:]) < 1.1 * rmse(clean[3:], y[3:]) or features == 2
-    assert rmse(robust[200:], y[200:]) < 1.1 * rmse(clean[200:], y[200:])
+    # Three rows are the fewest that can show one up. Until there are a few for each weight, every
+    # sound row that is missing shows in the error.
+    assert rmse(robust[3:], y[3:]) < 1.5 * rmse(clean[3:], y[3:])
+    start = 3 * (features + 4)
+    assert rmse(robust[start:], y[start:]) < 1.1 * rmse(clean[start:], y[start:])
 
 
 def test_huber_keeps_the_clean_error_on_a_power_plant(data_dir):
@@ -168,7 +170,7 @@ def test_the_command_fits_resumes_and_streams_with_huber(cli):
         assert_allclose(fitlet.load(cli.folder / name).coef_, expected, rtol=1e-9)
     assert "--huber" in cli.error("stream", "live", "--huber", 3, input="", code=2)
     assert "huber" in cli.error("merge", "whole", "cut", "-o", "both")
-    assert "huber" in cli.error("export", "whole", "--state")
+    assert "huber" in cli.error("export", "whole", "--state", "-o", "model.h")
 
 
 def errors_of_refits(X, y, alpha, forgetting):
@@ -247,5 +249,6 @@ def test_the_commands_selection_keeps_forgetting_and_huber(cli):
     assert (report["forgetting"], report["huber"]) == (0.98, 2)
     cli.run("ridge", "rows.csv", "--resume", "small", "-o", "small")
     kept = sorted(int(name[1:]) for name in report["selected"])
-    expected = OnlineRidge(forgetting=0.98, huber=2).fit(X[:, kept], spoiled(y, 1e6))
+    rows = X[:, kept], spoiled(y, 1e6)
+    expected = OnlineRidge(forgetting=0.98, huber=2).fit(*rows).partial_fit(*rows)
     assert_allclose(fitlet.load(cli.folder / "small").coef_, expected.coef_, atol=1e-3)

@@ -164,6 +164,32 @@ TEST(Select, HonoursForgetting) {
             1e-11);
 }
 
+TEST(Select, KeepsTheForgettingAndTheOrderOfGivenFeatures) {
+  const Problem problem = linear_problem(300, 9, 2, 5);
+  const RidgeOptions options{.forgetting = 0.97};
+  const std::vector<std::size_t> kept = {7, 0, 4};
+  const OnlineRidge whole = learn(problem.slice(0, 250), options, Way::chunks);
+  OnlineRidge small = whole.narrowed(kept);
+  const Problem rest = problem.with_columns(kept).slice(250, 50);
+  small.partial_fit(rest.x, rest.y);
+  EXPECT_LT(relative_error(small, ridge_by_qr(problem.with_columns(kept), options, small.penalty())), 1e-11);
+  EXPECT_THROW((void)whole.narrowed(std::vector<std::size_t>{1, 1}), InvalidInput);
+  EXPECT_THROW((void)whole.narrowed(std::vector<std::size_t>{9}), InvalidInput);
+}
+
+TEST(Huber, EveryWayInGivesOneModelThatIsNearTheCleanOne) {
+  const Problem clean = linear_problem(1000, 6, 2, 3);
+  Problem spoiled = clean;
+  for (std::size_t row = 0; row < spoiled.rows(); row += 100) spoiled.y(row, row / 100 % 2) = 1e30;
+  const OnlineRidge first = learn(spoiled, {.huber = 2}, Way::fit);
+  // The lighter rows change the weights by a part of their standard error.
+  EXPECT_LT(relative_error(first, ridge_by_qr(clean, {})), 0.02);
+  for (const Way way : every_way) {
+    EXPECT_LT(relative_error(learn(spoiled, {.huber = 2}, way).coef().values(), first.coef().values()), 1e-12);
+  }
+  EXPECT_THROW(OnlineRidgeClassifier(6, {.huber = 2}), InvalidInput);
+}
+
 TEST(PredictStd, IntervalsCoverAsTheyClaim) {
   constexpr unsigned trials = 150;
   constexpr std::size_t learned = 200;

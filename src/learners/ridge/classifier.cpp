@@ -317,7 +317,7 @@ OnlineRidgeClassifier OnlineRidgeClassifier::relabelled(std::span<const int> lab
   RidgeState state = old;
   RidgeCalibration calibration = calibration_;
   RidgeClassOptions options = class_options_;
-  for (const int label : classes_) options.class_weight.erase(label);
+  options.class_weight.clear();
   const std::size_t n = old.coef.columns();
   const auto move_column = [](const Matrix& from, std::size_t source, Matrix& to,
                               std::size_t target) {
@@ -334,7 +334,6 @@ OnlineRidgeClassifier OnlineRidgeClassifier::relabelled(std::span<const int> lab
     if (!old.peaks.empty()) state.peaks[n + to] = old.peaks[n + from];
     if (options.probability)
       std::ranges::copy(calibration_.filters.row(from), calibration.filters.row(to).begin());
-    options.class_weight.erase(labels[from]);
     if (class_options_.class_weight.contains(classes_[from]))
       options.class_weight[labels[from]] = class_options_.weight_of(classes_[from]);
   }

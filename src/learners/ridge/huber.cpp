@@ -35,10 +35,12 @@ constexpr std::size_t least_first_rows = 128;
 constexpr std::size_t first_rows_per_weight = 3;
 /// Rows of weight 0 age the others, so they are kept too, but only up to this many times as many.
 constexpr std::size_t most_idle_rows_per_row = 16;
-/// With fewer rows for each weight, a fit's residuals say little of the noise, and it would
-/// follow a bad target however light. So targets are clipped about their median, and keep their
-/// weights. With more, sound targets are clipped for longer.
+/// With fewer rows for each weight, a fit's residuals say little of the noise, and rows are judged
+/// by their distance from the median target. With more, mildly bad targets stay in for longer.
 constexpr std::size_t least_rows_per_weight = 2;
+/// Such rows are rejected from this many times the bound. With less, sound rows are lost while they
+/// are scarce; with more, worse targets get in.
+constexpr double bounds_to_reject = 2.0;
 /// The first rows are judged after each of this many, and then whenever their number has doubled,
 /// which keeps the time of all those fits within twice that of the last.
 constexpr std::size_t rows_judged_each = 8;
@@ -79,32 +81,34 @@ Huber::Huber(std::size_t features, std::size_t outputs)
       predicted_(outputs),
       targets_(outputs) {}
 
-RowView Huber::moderated(const RowView& row, const double* predicted, double huber, double least_factor) {
+Huber::Rule Huber::rule_for(const Estimate& estimate) const {
+  if (!holds_rows()) return Rule::huber;
+  return counted_ < least_rows_per_weight * (estimate.features() + 1) ? Rule::reject : Rule::steep;
+}
+
+RowView Huber::moderated(const RowView& row, const double* predicted, double huber, Rule rule) {
   // The outputs share one covariance, and so one weight: that of the worst.
   double factor = 1.0;
   for (std::size_t o = 0; o < targets_.size(); ++o) {
-    const double bound = huber * residuals_[o].scale();
+    const double bound = huber * residuals_[o].scale() * (rule == Rule::reject ? bounds_to_reject : 1.0);
     const double residual = row.y[o] - predicted[o];
     targets_[o] = row.y[o];
     if (!(std::fabs(residual) > bound)) continue;
-    const double own = bound / std::fabs(residual);
-    factor = std::min(factor, std::max(own, least_factor));
-    if (own < least_factor) {
-      targets_[o] = std::clamp(predicted[o] + std::copysign(bound / least_factor, residual),
+    const double ratio = bound / std::fabs(residual);
+    const double own = rule == Rule::huber ? ratio : rule == Rule::steep ? ratio * ratio : 0.0;
+    factor = std::min(factor, rule == Rule::reject ? 0.0 : std::max(own, least_weight_factor));
+    if (own < least_weight_factor) {
+      targets_[o] = std::clamp(predicted[o] + own / least_weight_factor * residual,
                                -linalg::largest_value, linalg::largest_value);
     }
   }
   return {row.x, targets_.data(), factor * row.weight};
 }
 
-bool Huber::is_underdetermined(const Estimate& estimate) const {
-  return holds_rows() && std::bit_floor(counted_) < least_rows_per_weight * (estimate.features() + 1);
-}
-
 RowView Huber::weigh(const Estimate& estimate, const RowView& row) {
   // An invalid row is left for the estimate to refuse.
   if (!estimate.kernels.predict(estimate.arrays, row.x, predicted_.data())) return row;
-  return moderated(row, predicted_.data(), estimate.options.huber, is_underdetermined(estimate) ? 1.0 : least_weight_factor);
+  return moderated(row, predicted_.data(), estimate.options.huber, rule_for(estimate));
 }
 
 void Huber::add_residuals(const RowView& row, const double* predicted) {
@@ -127,11 +131,11 @@ void Huber::note_learned(Engine& engine, const RowView& row) {
   add_residuals(row, predicted_.data());
   if (first_rows_.size() + 1 == engine.estimate.rows_seen) {
     keep(row);
-    const std::size_t enough =
-        std::max(least_first_rows, first_rows_per_weight * (engine.estimate.features() + 1));
+    const std::size_t weights = engine.estimate.features() + 1;
+    const std::size_t enough = std::max(least_first_rows, first_rows_per_weight * weights);
     const bool last = counted_ >= enough || first_rows_.size() >= most_idle_rows_per_row * enough;
-    const bool due = last || (row.weight > 0.0 && (counted_ <= rows_judged_each || std::has_single_bit(counted_)));
-    if (due && counted_ >= least_residuals) relearn_first_rows(engine);
+    const bool due = counted_ <= rows_judged_each || std::has_single_bit(counted_) || counted_ == least_rows_per_weight * weights;
+    if ((last || (due && row.weight > 0.0)) && counted_ >= least_residuals) relearn_first_rows(engine);
     if (last) first_rows_ = KeptRows();
   }
   publish_scales(engine.estimate);
@@ -165,14 +169,14 @@ void Huber::relearn_first_rows(Engine& engine) {
   Estimate& estimate = engine.estimate;
   const std::size_t n = estimate.features();
   const std::size_t l = estimate.outputs();
-  const bool clips_only = counted_ < least_rows_per_weight * (n + 1);
+  const Rule rule = rule_for(estimate);
   Matrix predicted = median_targets();
   rescale(predicted);
   for (int round = 0; round < most_rounds; ++round) {
     KeptRows weighed(n, l, first_rows_.size());
     for (std::size_t age = 0; age < first_rows_.size(); ++age) {
       weighed.push(
-          moderated(first_rows_.at(age), predicted.row(age).data(), estimate.options.huber, round == 0 ? 1.0 : least_weight_factor));
+          moderated(first_rows_.at(age), predicted.row(age).data(), estimate.options.huber, round == 0 ? Rule::reject : rule));
     }
     estimate = Estimate(n, l, estimate.options);
     const std::size_t held = engine.window.size();
@@ -182,7 +186,7 @@ void Huber::relearn_first_rows(Engine& engine) {
       learn_batch(estimate, rows);
     });
     if (engine.times) drop_oldest(engine, engine.window.size() - held);
-    if (clips_only) break;
+    if (rule == Rule::reject) break;
     for (std::size_t age = 0; age < first_rows_.size(); ++age)
       estimate.kernels.predict(estimate.arrays, first_rows_.at(age).x, predicted.row(age).data());
     if (!rescale(predicted)) break;

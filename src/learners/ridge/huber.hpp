@@ -11,6 +11,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 #include "learners/ridge/estimate.hpp"
@@ -59,10 +60,18 @@ class Huber {
   void restore(const Matrix& residuals, const KeptRows& first_rows, Estimate& estimate);
 
  private:
-  /// Bounds the row's pull: by its weight as far as `least_factor`, and then by its targets.
-  [[nodiscard]] RowView moderated(const RowView& row, const double* predicted, double huber, double least_factor);
-  /// Whether the first rows were too few for their features when they were last judged.
-  [[nodiscard]] bool is_underdetermined(const Estimate& estimate) const;
+  /// How a row's weight falls once its residual passes the bound.
+  enum class Rule : std::uint8_t {
+    /// To 0 at once, for a fit on so few rows that it would follow a bad target however light.
+    reject,
+    /// As 1 / r^2, for the first rows, where even a bounded pull would raise the scale without end.
+    steep,
+    /// As 1 / r.
+    huber
+  };
+
+  [[nodiscard]] Rule rule_for(const Estimate& estimate) const;
+  [[nodiscard]] RowView moderated(const RowView& row, const double* predicted, double huber, Rule rule);
   void add_residuals(const RowView& row, const double* predicted);
   void keep(const RowView& row);
   void publish_scales(Estimate& estimate) const;
