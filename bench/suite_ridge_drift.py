@@ -79,9 +79,13 @@ def time_dicts(ours: bool, features: int) -> tuple[float, float]:
 
 def dict_rows() -> Iterator[Row]:
     for features in (3, 8, 32, 128):
-        (seconds, found), (peer, expected) = (isolated(time_dicts, o, features) for o in (True, False))
+        (seconds, found), (peer, expected) = (
+            isolated(time_dicts, o, features) for o in (True, False)
+        )
         error = abs(found - expected)
-        yield Row(f"{features} keys", seconds, {"River": peer}, error < 1e-8, f"agree to {error:.0e}")
+        yield Row(
+            f"{features} keys", seconds, {"River": peer}, error < 1e-8, f"agree to {error:.0e}"
+        )
 
 
 def time_options(features: int) -> list[object]:

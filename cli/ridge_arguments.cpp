@@ -35,7 +35,10 @@ std::vector<RidgeSetting> declare_ridge_options(Command& command, RidgeOptions& 
   const Option time_window = command.option(
       "--time-window", "SPAN", help_of("time_window"),
       [&options](const std::string& text) { options.time_window = parse_time_window(text); });
-  const Option huber = command.listed("huber", options.huber).shown_as("");
+  const Option huber =
+      command.option("--huber", "K", help_of("huber"), [&options](const std::string& text) {
+        options.huber = parse_number(text, option_named("huber").range);
+      });
   return {
       setting_of<&RidgeOptions::fit_intercept>(intercept),
       setting_of<&RidgeOptions::forgetting>(forgetting), setting_of<&RidgeOptions::window>(window),

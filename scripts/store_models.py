@@ -54,7 +54,9 @@ def store_from_python() -> None:
         "ridge_forgetting": fitlet.OnlineRidge(forgetting=0.9).fit(X, y),
         "ridge_window": fitlet.OnlineRidge(window=5).fit(X, y),
         "ridge_huber": fitlet.OnlineRidge(huber=2).fit(X, y),
-        "ridge_probability": fitlet.OnlineRidgeClassifier(class_weight="balanced", probability=True).fit(X, classes),
+        "ridge_probability": fitlet.OnlineRidgeClassifier(
+            class_weight="balanced", probability=True
+        ).fit(X, classes),
         "ridge_wide": fitlet.OnlineRidge().fit(X[:2], y[:2]),
         "ridge_random_features": fitlet.OnlineRidge(random_features=4).fit(X, y),
         "ridge_cv": fitlet.OnlineRidgeCV([0.1, 10]).fit(X, y),

@@ -58,7 +58,11 @@ def test_class_weights_give_scikit_learns_model_in_every_front(class_weight, cli
     weights = WEIGHTS if class_weight == WEIGHTS else {k: 100 / counts[k] for k in counts}
     twice = RidgeClassifier(0.5, class_weight=weights).fit(X, y).decision_function(X)
     cli.run("ridge", "rows.csv", "--resume", "model", "-o", "model")
-    for model in (fitted.partial_fit(X, y), loaded.partial_fit(X, y), fitlet.load(cli.folder / "model")):
+    for model in (
+        fitted.partial_fit(X, y),
+        loaded.partial_fit(X, y),
+        fitlet.load(cli.folder / "model"),
+    ):
         assert_allclose(model.decision_function(X), twice, atol=1e-10)
 
 
@@ -66,7 +70,9 @@ def test_class_weights_hold_for_late_classes_merges_dask_and_unlearning():
     X, y = three_classes()
     weights = np.random.default_rng(1).uniform(0.5, 2, len(y))
     expected = RidgeClassifier(class_weight=WEIGHTS).fit(X, y, weights)
-    single, first, second, unlearned, merged, spread = (Classifier(class_weight=WEIGHTS) for _ in range(6))
+    single, first, second, unlearned, merged, spread = (
+        Classifier(class_weight=WEIGHTS) for _ in range(6)
+    )
     for row in zip(X, y, weights, strict=True):
         single.learn_one(*row)
     first.partial_fit(X[:100], y[:100], sample_weight=weights[:100])
@@ -106,9 +112,13 @@ def test_a_fit_on_rows_sorted_by_class_is_calibrated():
 def test_probabilities_are_the_same_however_the_rows_are_cut_and_saved(options, tmp_path):
     X, y = three_classes()
     weights = np.random.default_rng(1).choice([0, 1, 3], len(y))
-    whole, single, cut = (Classifier(probability=True, class_weight=WEIGHTS, **options) for _ in range(3))
+    whole, single, cut = (
+        Classifier(probability=True, class_weight=WEIGHTS, **options) for _ in range(3)
+    )
     labels = whole.prequential(X, y, weights)
-    assert_array_equal(labels, Classifier(class_weight=WEIGHTS, **options).prequential(X, y, weights))
+    assert_array_equal(
+        labels, Classifier(class_weight=WEIGHTS, **options).prequential(X, y, weights)
+    )
     for row in zip(X, y, weights, strict=True):
         single.learn_one(*row)
     for rows in np.split(np.arange(len(y)), [1, 9, 140, 170]):
@@ -120,7 +130,10 @@ def test_probabilities_are_the_same_however_the_rows_are_cut_and_saved(options, 
 
 def test_one_class_one_row_and_a_wild_cell_leave_proper_probabilities():
     X, y, _ = logistic(500)
-    assert Classifier(probability=True).fit(X[:1], ["a"]).predict_proba(X[:2]).tolist() == [[1], [1]]
+    assert Classifier(probability=True).fit(X[:1], ["a"]).predict_proba(X[:2]).tolist() == [
+        [1],
+        [1],
+    ]
     X[200, 2] = 1e20
     for way in ("fit", "partial_fit"):
         probabilities = getattr(Classifier(probability=True), way)(X, y).predict_proba(X)
@@ -134,7 +147,9 @@ def test_the_command_prints_and_scores_probabilities(cli):
     report = cli.json("ridge", data, "--probability", "--test", data, "-o", "model")
     expected = Classifier(probability=True).fit(X, y).predict_proba(X)
     assert report["test_log_loss"] == pytest.approx(log_loss(y, expected))
-    printed = np.array([line.split("\t") for line in cli.lines("predict", "model", data, "--probability")])
+    printed = np.array(
+        [line.split("\t") for line in cli.lines("predict", "model", data, "--probability")]
+    )
     assert_array_equal(printed[:, 0], Classifier().fit(X, y).predict(X))
     order = np.argsort(cli.json("info", "model")["classes"])
     assert_allclose(printed[:, 1:].astype(float)[:, order], expected, rtol=1e-4)

@@ -75,7 +75,9 @@ def test_huber_gives_the_ridge_of_the_documented_weights():
     given = np.random.default_rng(3).uniform(0.5, 2, len(y))
     model = OnlineRidge(huber=1.5, window=100)
     sizes = np.abs(model.prequential(X, Y, given) - Y)
-    scales = [np.quantile(sizes[t - 127 : t], 0.75, axis=0, method="lower") for t in range(500, 601)]
+    scales = [
+        np.quantile(sizes[t - 127 : t], 0.75, axis=0, method="lower") for t in range(500, 601)
+    ]
     scales = np.array(scales) / norm.ppf(0.875)
     factors = np.minimum(1, 1.5 * scales[:-1] / sizes[500:]).min(axis=1)
     expected = Ridge().fit(X[500:], Y[500:], given[500:] * factors)

@@ -55,7 +55,9 @@ def test_the_classifier_takes_new_keys_and_classes_and_its_probabilities_change_
         plain.learn_one(x, label)
     expected = RidgeClassifier(class_weight={2: 8}).fit(X, labels).predict(X)
     assert [model.predict_one(x) for x in dicts] == expected.tolist()
-    arrays = fitlet.OnlineRidgeClassifier(class_weight={2: 8}, probability=True).partial_fit(X, labels)
+    arrays = fitlet.OnlineRidgeClassifier(class_weight={2: 8}, probability=True).partial_fit(
+        X, labels
+    )
     found = pd.DataFrame(map(model.predict_proba_one, dicts))[[0, 1, 2]]
     assert_allclose(found, arrays.predict_proba(X), atol=1e-9)
     assert (found.idxmax(axis=1) != expected).any()

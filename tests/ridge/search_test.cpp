@@ -172,7 +172,9 @@ TEST(Select, KeepsTheForgettingAndTheOrderOfGivenFeatures) {
   OnlineRidge small = whole.narrowed(kept);
   const Problem rest = problem.with_columns(kept).slice(250, 50);
   small.partial_fit(rest.x, rest.y);
-  EXPECT_LT(relative_error(small, ridge_by_qr(problem.with_columns(kept), options, small.penalty())), 1e-11);
+  EXPECT_LT(
+      relative_error(small, ridge_by_qr(problem.with_columns(kept), options, small.penalty())),
+      1e-11);
   EXPECT_THROW((void)whole.narrowed(std::vector<std::size_t>{1, 1}), InvalidInput);
   EXPECT_THROW((void)whole.narrowed(std::vector<std::size_t>{9}), InvalidInput);
 }
@@ -185,7 +187,9 @@ TEST(Huber, EveryWayInGivesOneModelThatIsNearTheCleanOne) {
   // The lighter rows change the weights by a part of their standard error.
   EXPECT_LT(relative_error(first, ridge_by_qr(clean, {})), 0.02);
   for (const Way way : every_way) {
-    EXPECT_LT(relative_error(learn(spoiled, {.huber = 2}, way).coef().values(), first.coef().values()), 1e-12);
+    EXPECT_LT(
+        relative_error(learn(spoiled, {.huber = 2}, way).coef().values(), first.coef().values()),
+        1e-12);
   }
   EXPECT_THROW(OnlineRidgeClassifier(6, {.huber = 2}), InvalidInput);
 }

@@ -211,9 +211,7 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
         if block.y.ndim == 2 and block.y.shape[1] > 1:
             if self.class_weight is not None or self.probability:
                 name = "probability" if self.probability else "class_weight"
-                raise ValueError(
-                    f"{name} needs one class a row, but y is multi-label"
-                )
+                raise ValueError(f"{name} needs one class a row, but y is multi-label")
             ridge = _core.RidgeMultiLabel(block.features, block.y.shape[1], self._options())
         else:
             ridge = self._new_core(block.features, self._options())

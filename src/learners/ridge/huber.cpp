@@ -90,7 +90,8 @@ RowView Huber::moderated(const RowView& row, const double* predicted, double hub
   // The outputs share one covariance, and so one weight: that of the worst.
   double factor = 1.0;
   for (std::size_t o = 0; o < targets_.size(); ++o) {
-    const double bound = huber * residuals_[o].scale() * (rule == Rule::reject ? bounds_to_reject : 1.0);
+    const double bound =
+        huber * residuals_[o].scale() * (rule == Rule::reject ? bounds_to_reject : 1.0);
     const double residual = row.y[o] - predicted[o];
     targets_[o] = row.y[o];
     if (!(std::fabs(residual) > bound)) continue;
@@ -134,8 +135,10 @@ void Huber::note_learned(Engine& engine, const RowView& row) {
     const std::size_t weights = engine.estimate.features() + 1;
     const std::size_t enough = std::max(least_first_rows, first_rows_per_weight * weights);
     const bool last = counted_ >= enough || first_rows_.size() >= most_idle_rows_per_row * enough;
-    const bool due = counted_ <= rows_judged_each || std::has_single_bit(counted_) || counted_ == least_rows_per_weight * weights;
-    if ((last || (due && row.weight > 0.0)) && counted_ >= least_residuals) relearn_first_rows(engine);
+    const bool due = counted_ <= rows_judged_each || std::has_single_bit(counted_) ||
+                     counted_ == least_rows_per_weight * weights;
+    if ((last || (due && row.weight > 0.0)) && counted_ >= least_residuals)
+      relearn_first_rows(engine);
     if (last) first_rows_ = KeptRows();
   }
   publish_scales(engine.estimate);
@@ -175,8 +178,8 @@ void Huber::relearn_first_rows(Engine& engine) {
   for (int round = 0; round < most_rounds; ++round) {
     KeptRows weighed(n, l, first_rows_.size());
     for (std::size_t age = 0; age < first_rows_.size(); ++age) {
-      weighed.push(
-          moderated(first_rows_.at(age), predicted.row(age).data(), estimate.options.huber, round == 0 ? Rule::reject : rule));
+      weighed.push(moderated(first_rows_.at(age), predicted.row(age).data(), estimate.options.huber,
+                             round == 0 ? Rule::reject : rule));
     }
     estimate = Estimate(n, l, estimate.options);
     const std::size_t held = engine.window.size();

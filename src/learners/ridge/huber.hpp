@@ -71,7 +71,8 @@ class Huber {
   };
 
   [[nodiscard]] Rule rule_for(const Estimate& estimate) const;
-  [[nodiscard]] RowView moderated(const RowView& row, const double* predicted, double huber, Rule rule);
+  [[nodiscard]] RowView moderated(const RowView& row, const double* predicted, double huber,
+                                  Rule rule);
   void add_residuals(const RowView& row, const double* predicted);
   void keep(const RowView& row);
   void publish_scales(Estimate& estimate) const;
