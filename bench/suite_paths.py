@@ -15,7 +15,7 @@ BUDGET = 0.2
 WINDOW = 250
 ALPHA = 1e-9
 #: The features, and the rows.
-CASES = [(1, 200_000), (3, 200_000), (10, 100_000), (30, 40_000)]
+CASES = [(1, 1_000_000), (3, 500_000), (10, 100_000), (30, 40_000)]
 PEERS = ("polars-ds", "polars-ols")
 
 

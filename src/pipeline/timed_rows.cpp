@@ -37,8 +37,8 @@ auto with_times(Model& model, std::span<const RowTime> stamps, const Learn& lear
 }  // namespace
 
 bool has_time_window(const Model& model) {
-  return std::holds_alternative<OnlineRidge>(model.learner) &&
-         ridge_options_of(model).time_window.span != 0.0;
+  const auto* const regression = std::get_if<OnlineRidge>(&model.learner);
+  return regression != nullptr && regression->options().time_window.span != 0.0;
 }
 
 void ask_for_times(const RidgeOptions& ridge, DataOptions& options) {

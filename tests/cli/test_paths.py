@@ -20,8 +20,8 @@ def sales(rows=60):
     table = pd.DataFrame({"day": pd.date_range("2021-01-01", periods=rows, freq="12h")})
     table["size"] = random.normal(500, 100, rows)
     table["town"] = random.choice(["a", "b"], rows)
-    table["price"] = table["size"] * 2 + (table.town == "b") * 30 + random.normal(size=rows)
-    table.loc[10, "size"] = table.loc[20, "town"] = table.loc[30, "price"] = np.nan
+    table["target"] = table["size"] * 2 + (table.town == "b") * 30 + random.normal(size=rows)
+    table.loc[10, "size"] = table.loc[20, "town"] = table.loc[30, "target"] = np.nan
     return table
 
 
@@ -41,7 +41,7 @@ def read(cli):
 def test_each_row_has_the_batch_solution_of_its_window(cli):
     table = sales().assign(weight=np.arange(60) % 3 + 0.5)
     data = write(cli, "sales.csv", table)
-    options = ("--target", "price", "--weight", "weight", "--time", "day", "--window", 15)
+    options = ("--weight", "weight", "--time", "day", "--window", 15)
     facts = cli.json("ridge", data, *options, "--path", "path.csv", "-o", "model")
     assert (facts["rows"], facts["rows_passed_over"]) == (57, 3)
     path = read(cli)
@@ -50,11 +50,12 @@ def test_each_row_has_the_batch_solution_of_its_window(cli):
     assert path.row[path.predicted.isna()].tolist() == [11, 21]
     for row in range(2, 59):
         held = table[: row + 1].dropna()[-15:]
-        batch = Ridge().fit(features(held), held.price, held.weight)
+        batch = Ridge().fit(features(held), held.target, held.weight)
         assert_allclose(path.loc[row, COEF].astype(float), batch.coef_, rtol=1e-9, atol=1e-9)
         assert path.intercept[row] == pytest.approx(batch.intercept_, abs=1e-7)
         if row + 1 not in (10, 20):
-            assert path.predicted[row + 1] == pytest.approx(batch.predict(features(table))[row + 1])
+            expected = features(table)[row + 1] @ batch.coef_ + batch.intercept_
+            assert path.predicted[row + 1] == pytest.approx(expected)
     assert_allclose(fitlet.load(cli.folder / "model").coef_, path[COEF].iloc[-1])
     ax = fitlet.plot.path(cli.folder / "path.csv")
     assert_array_equal(ax.lines[0].get_xdata(), table.day)
@@ -66,7 +67,7 @@ def test_scaled_coefficients_are_in_the_units_of_the_columns(cli):
     cli.run("ridge", write(cli, "sales.csv", table), "--scale", "standard", "--path", "path.csv")
     whole = table.dropna()
     spread = features(whole).std(axis=0)
-    batch = Ridge().fit(features(whole) / spread, whole.price)
+    batch = Ridge().fit(features(whole) / spread, whole.target)
     assert_allclose(read(cli)[COEF].iloc[-1], batch.coef_ / spread)
     assert read(cli).intercept.iloc[-1] == pytest.approx(batch.intercept_)
 
@@ -81,7 +82,7 @@ def test_a_late_category_has_its_column_from_the_first_row(cli):
     cli.run("ridge", new, "--resume", "model", "--path", "path.csv", "-o", "later")
     assert_allclose(read(cli).iloc[:, 1:], whole.iloc[25:, 1:], atol=1e-8)
 
-    found = fitlet.load(cli.folder / "model").path(table[25:], table.price[25:])
+    found = fitlet.load(cli.folder / "model").path(table[25:], table.target[25:])
     assert found.feature_names == ["size", "town=a", "town=b", "town=c"]
     assert_allclose(found.coef, whole.iloc[25:, -4:], atol=1e-8)
     piped = (cli.folder / new).read_text()
@@ -102,7 +103,7 @@ def test_a_time_window_goes_on_in_every_front(cli):
     assert 'old.csv:2: the time, column 1 ("day"), is "01/01/2021 00:00"' in cli.error(*start)
     cli.run(*start, "--date-order", "dmy")
     held = table[table.day > table.day.iloc[-1] - pd.Timedelta("7D")]
-    expected = Ridge().fit(features(held), held.price).coef_
+    expected = Ridge().fit(features(held), held.target).coef_
 
     cli.run("ridge", new, "--resume", "model", "--path", "path.csv")
     assert_allclose(read(cli)[COEF].iloc[-1], expected)
@@ -113,7 +114,7 @@ def test_a_time_window_goes_on_in_every_front(cli):
         assert_allclose(fitlet.load(cli.folder / name).coef_, expected)
     for times in (None, table.day[40:]):
         loaded = fitlet.load(cli.folder / "model")
-        assert_allclose(loaded.path(table[40:], table.price[40:], times=times).coef[-1], expected)
+        assert_allclose(loaded.path(table[40:], table.target[40:], times=times).coef[-1], expected)
     assert len(cli.lines("predict", "model", "-", input="size,town\n400,a\n")) == 1
 
     before = (cli.folder / "path.csv").read_text()

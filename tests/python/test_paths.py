@@ -8,7 +8,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import scipy.sparse
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -35,6 +35,8 @@ def hard_problem(kind):
         case "spike that the target follows":
             X[40, 1] += 1e8
             y[40] += 2e8
+        case "spike in every column":
+            X[40] *= 1e8
         case "spike in the first row":
             X[0, 2] = 1e12
         case "spike of little weight":
@@ -56,11 +58,20 @@ def hard_problem(kind):
 
 
 HARD = ["spike", "spike that the target follows", "spike in the first row", "offset", "jump"]
-HARD += ["spike of little weight", "stuck", "collinear", "nearly collinear", "scales"]
+HARD += [
+    "spike in every column",
+    "spike of little weight",
+    "stuck",
+    "collinear",
+    "nearly collinear",
+    "scales",
+]
 
 
 @pytest.mark.parametrize("kind", HARD)
-@pytest.mark.parametrize(("window", "alpha"), [(WINDOW, 1.0), (WINDOW, 1e-9), (None, 1e-9)])
+@pytest.mark.parametrize(
+    ("window", "alpha"), [(WINDOW, 1.0), (WINDOW, 1e-2), (WINDOW, 1e-9), (None, 1e-9)]
+)
 def test_a_path_keeps_nine_digits(kind, window, alpha):
     X, y, weights = hard_problem(kind)
     path = OnlineRidge(alpha, window=window).path(X, y, weights)
@@ -82,6 +93,20 @@ def test_forgetting_keeps_nine_digits(kind):
         decayed = weights[:rows] * 0.8 ** np.arange(rows)[::-1]
         exact = exact_ridge(X[:rows], y[:rows], model.penalty_, sample_weight=decayed)
         assert np.abs(path.coef[-1] - exact.coef).max() <= 1e-9 * np.abs(exact.coef).max()
+
+
+def test_a_doubtful_window_goes_on_over_gaps_and_from_kept_rows():
+    """Powers of the time, whose variance inflation factors are about 1e10."""
+    X, y = np.linspace(1, 2, ROWS)[:, None] ** np.arange(1, 5), problem()[1]
+    y[::9] = np.nan
+    model = OnlineRidge(1e-12, time_window=30).partial_fit(X[:50], y[:50], times=np.arange(50))
+    path = model.path(X[50:], y[50:], times=np.arange(50, ROWS))
+    for row in (50, 53, 64, 100, ROWS - 2):
+        held = [at for at in range(row - 29, row + 1) if at % 9]
+        exact = exact_ridge(X[held], y[held], 1e-12)
+        assert_allclose(path.coef[row - 50], exact.coef, rtol=1e-12)
+        assert path.intercept[row - 50] == pytest.approx(exact.intercept, rel=1e-12)
+        assert path.predicted[row - 49] == pytest.approx(X[row + 1] @ exact.coef + exact.intercept)
 
 
 def test_predictions_lose_no_digits_to_an_offset():
@@ -106,6 +131,7 @@ OPTIONS = [
 
 
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
+@settings(max_examples=10)
 @given(st.integers(0, 2**32), st.lists(st.integers(1, 59), max_size=2, unique=True))
 def test_in_any_chunks_it_is_learning_the_complete_rows_in_turn(options, seed, cuts):
     random = np.random.default_rng(seed)

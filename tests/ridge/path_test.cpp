@@ -36,7 +36,7 @@ void expect_batch_solution(const RidgePath& path, const Problem& all, const Ridg
 TEST_P(RidgePaths, AWindowIsTheBatchSolutionAtEveryWidth) {
   // At the last widths, this window's older part is summed in several runs.
   constexpr std::size_t window = 70;
-  for (const std::size_t features : {1, 2, 3, 4, 6, 7, 15, 33}) {
+  for (const std::size_t features : {1, 2, 3, 4, 6, 7, 15, 32}) {
     const std::size_t outputs = features % 4 == 2 ? 3 : 1;
     const RidgeOptions options{.fit_intercept = features != 4, .window = window};
     const Problem all = weighted(linear_problem(163, features, outputs, 1));
@@ -49,6 +49,15 @@ TEST_P(RidgePaths, AWindowIsTheBatchSolutionAtEveryWidth) {
     // Had the model's own updates found the path, they would have made way for a refit here.
     EXPECT_EQ(model.report().window_refits, 1U);
   }
+}
+
+TEST_P(RidgePaths, EqualColumnsShareTheirWeight) {
+  Problem all = linear_problem(60, 9, 2, 3);
+  for (std::size_t row = 0; row < all.rows(); ++row) all.x(row, 8) = all.x(row, 0);
+  // In plain doubles, so small an alpha would leave the two weights some 1e-8 apart.
+  const RidgePath path = OnlineRidge(9, 2, {.alpha = 1e-6, .window = 30}).path(all.x, all.y);
+  for (std::size_t row = 0; row < all.rows(); ++row)
+    EXPECT_NEAR(path.coef(row, 9), path.coef(row, 17), path_tolerance) << row;
 }
 
 TEST_P(RidgePaths, ATimeWindowHoldsTheRowsOfItsSpan) {

@@ -7,21 +7,20 @@
 #define FITLET_LANE_SOLVER_INL
 #endif
 
-#include <cmath>
+#include <array>
 #include <cstddef>
 #include <limits>
 #include <numbers>
-#include <vector>
 
-#include "runtime/aligned.hpp"
+#include "learners/paths/sliding_path.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace fitlet::paths::HWY_NAMESPACE {
 
-/// A window whose estimated error passes this share of its largest weight is left to the model's
-/// own update. The estimate is generous, so a lower value only takes that slower route more often;
-/// a higher one would break the promise of nine digits.
-inline constexpr double most_estimated_error = 1e-9;
+/// A window whose estimated error passes this share of its largest weight is solved again, in more
+/// digits. A lower value takes that slower route more often. A higher one risks the ninth digit,
+/// since true errors come close to the estimate.
+inline constexpr double most_estimated_error = 3e-10;
 
 /// Eliminates A = X'X + alpha I without pivoting, with the targets' products as further columns.
 ///
@@ -32,127 +31,136 @@ inline constexpr double most_estimated_error = 1e-9;
 template <class Layout>
 class LaneSolver {
  public:
-  /// No window has more than `most_rows`.
-  LaneSolver(const Layout& layout, double alpha, std::size_t most_rows)
+  /// The values that it works on: a vector for each place of the sums, and four for each feature.
+  static constexpr std::size_t scratch_size(const Layout& layout) {
+    return (layout.weight() + 4 * layout.features()) * lanes;
+  }
+
+  /// Factors what WindowSums::total() wrote for each lane. `rounding` is that of those sums.
+  HWY_INLINE LaneSolver(const Layout& layout, const double* totals, double alpha, double rounding,
+                        double* scratch)
       : layout_(layout),
-        alpha_(alpha),
-        // A sum's roundings add up as a random walk does. A few more come from the elimination.
-        rounding_(std::numeric_limits<double>::epsilon() * (2 + std::sqrt(most_rows) / 4)),
-        probe_(layout.features()) {
-    for (auto* const values : {&diagonal_, &inverse_pivots_, &multipliers_, &weights_})
-      values->resize(layout.features() * lanes);
-    sums_.resize(layout.weight() * lanes);
-    // Multiples of an irrational number have no pattern that the columns of real data could share.
-    for (std::size_t j = 0; j < probe_.size(); ++j) {
-      const auto multiple = static_cast<double>((j + 1) * (j + 1)) * std::numbers::phi;
-      probe_[j] = 3 * (multiple - std::round(multiple));
-    }
-  }
-
-  /// Takes what WindowSums::total() wrote for each lane.
-  HWY_INLINE void factor(const double* totals) {
-    linalg::HWY_NAMESPACE::transpose_rows(totals, static_cast<std::ptrdiff_t>(layout_.size()),
-                                          lanes, layout_.weight(), sums_.data(), lanes);
+        values_(scratch),
+        diagonal_(layout.weight()),
+        inverse_pivots_(diagonal_ + layout.features()),
+        multipliers_(inverse_pivots_ + layout.features()),
+        weights_(multipliers_ + layout.features()) {
+    linalg::HWY_NAMESPACE::transpose_rows(totals, static_cast<std::ptrdiff_t>(layout.size()), lanes,
+                                          layout.weight(), scratch, lanes);
     VecF64 inflation = hn::Zero(f64);
-    for (std::size_t j = 0; j < layout_.features(); ++j) {
-      const std::size_t row = layout_.products(j);
-      const VecF64 diagonal = get(sums_, row + j) + hn::Set(f64, alpha_);
-      put(diagonal_, j, diagonal);
-      put(sums_, row + j, diagonal);
-      put(sums_, row + layout_.spare(), hn::Sqrt(diagonal) * hn::Set(f64, probe_[j]));
-      eliminate(j);
-      const VecF64 inverse = hn::Set(f64, 1.0) / get(sums_, row + j);
-      const VecF64 probe = get(sums_, row + layout_.spare());
-      put(inverse_pivots_, j, inverse);
-      inflation = hn::MulAdd(hn::MulAdd(probe, probe, diagonal), hn::Abs(inverse), inflation);
+    for (std::size_t j = 0; j < layout.features(); ++j) {
+      const std::size_t pivot = layout.column(j) + j * lanes;
+      const std::size_t probe = layout.column(layout.spare()) + j * lanes;
+      const VecF64 diagonal = get(pivot) + hn::Set(f64, alpha);
+      put(diagonal_ + j, diagonal);
+      put(pivot, diagonal);
+      put(probe, hn::Sqrt(diagonal) * hn::Set(f64, irregular_values[j]));
+      if (j > 0) eliminate(j);
+      const VecF64 inverse = hn::Set(f64, 1.0) / get(pivot);
+      put(inverse_pivots_ + j, inverse);
+      inflation =
+          hn::MulAdd(hn::MulAdd(get(probe), get(probe), diagonal), hn::Abs(inverse), inflation);
     }
-    hn::Store(inflation * hn::Set(f64, rounding_ / most_estimated_error), f64, doubt_);
+    doubt_ = inflation * hn::Set(f64, rounding / most_estimated_error);
   }
 
-  /// Finds one output's weights(), and writes its intercepts and predictions for the next rows.
-  /// Returns the lanes that are accurate.
-  HWY_INLINE hn::Mask<linalg::HWY_NAMESPACE::F64> solve(std::size_t output, double* intercepts,
-                                                        double* predictions) {
+  struct Solution {
+    VecF64 intercept;
+    /// For the next row.
+    VecF64 predicted;
+    hn::Mask<linalg::HWY_NAMESPACE::F64> accurate;
+  };
+
+  /// Solves for one output, and calls take(feature, weight) for each feature.
+  template <class Take>
+  HWY_INLINE Solution solve(std::size_t output, const Take& take) {
     const std::size_t n = layout_.features();
-    VecF64 intercept = get(sums_, n + output);
+    const std::size_t target = layout_.column(n + output);
+    VecF64 intercept = get(n + output);
     VecF64 change = hn::Zero(f64);
     VecF64 scaled_squares = hn::Zero(f64);
     VecF64 largest = hn::Zero(f64);
     VecF64 least_diagonal = hn::Set(f64, std::numeric_limits<double>::max());
     for (std::size_t j = n; j-- > 0;) {
-      const std::size_t row = layout_.products(j);
-      VecF64 rest = get(sums_, row + n + output);
-      for (std::size_t k = n - 1; k > j; --k)
-        rest = hn::NegMulAdd(get(sums_, row + k), get(weights_, k), rest);
-      const VecF64 weight = rest * get(inverse_pivots_, j);
-      put(weights_, j, weight);
-      intercept = hn::NegMulAdd(weight, get(sums_, j), intercept);
-      change = hn::MulAdd(weight, get(sums_, layout_.width() + j), change);
-      const VecF64 diagonal = get(diagonal_, j);
+      const VecF64 weight = substitute(j, get(target + j * lanes)) * get(inverse_pivots_ + j);
+      put(weights_ + j, weight);
+      take(j, weight);
+      intercept = hn::NegMulAdd(weight, get(j), intercept);
+      change = hn::MulAdd(weight, get(layout_.width() + j), change);
+      const VecF64 diagonal = get(diagonal_ + j);
       scaled_squares = hn::MulAdd(weight * diagonal, weight, scaled_squares);
       largest = hn::Max(largest, hn::Abs(weight));
       // A stuck column's weight is exactly 0, however small its diagonal.
       least_diagonal = hn::IfThenElse(weight == hn::Zero(f64), least_diagonal,
                                       hn::Min(least_diagonal, diagonal));
     }
-    hn::Store(intercept, f64, intercepts);
-    hn::Store(get(sums_, n + output) + change, f64, predictions);
-    const VecF64 doubt = hn::Load(f64, doubt_);
-    return hn::And(doubt <= hn::Set(f64, 1.0),
-                   doubt * hn::Sqrt(scaled_squares / least_diagonal) <= largest);
-  }
-
-  [[nodiscard]] double weight(std::size_t feature, std::size_t lane) const {
-    return weights_[feature * lanes + lane];
+    return {intercept, get(n + output) + change,
+            hn::And(doubt_ <= hn::Set(f64, 1.0),
+                    doubt_ * doubt_ * scaled_squares <= largest * largest * least_diagonal)};
   }
 
  private:
-  using Vectors = runtime::UnsetVector<double>;
+  /// Multiples of an irrational number have no pattern that the columns of real data could share.
+  /// These lie evenly within 1.5 of 0, so their mean square is near 1.
+  static constexpr auto irregular_values = [] {
+    std::array<double, most_sliding_features> values{};
+    for (std::size_t j = 0; j < values.size(); ++j) {
+      const auto multiple = static_cast<double>((j + 1) * (j + 1)) * std::numbers::phi;
+      values[j] = 3 * (multiple - static_cast<int>(multiple) - 0.5);
+    }
+    return values;
+  }();
 
-  static HWY_INLINE VecF64 get(const Vectors& vectors, std::size_t place) {
-    return hn::Load(f64, &vectors[place * lanes]);
+  [[nodiscard]] HWY_INLINE VecF64 get(std::size_t place) const {
+    return hn::Load(f64, values_ + place * lanes);
   }
-  static HWY_INLINE void put(Vectors& vectors, std::size_t place, VecF64 vector) {
-    hn::Store(vector, f64, &vectors[place * lanes]);
+  HWY_INLINE void put(std::size_t place, VecF64 vector) {
+    hn::Store(vector, f64, values_ + place * lanes);
   }
 
-  /// Takes the rows above out of row j, a strip of columns at a time, which stays in registers.
+  /// Takes the rows above out of row j, a strip at a time, which stays in registers.
   HWY_INLINE void eliminate(std::size_t j) {
-    if (j == 0) return;
-    const std::size_t width = layout_.width();
-    const auto next_row = [&](std::size_t i) { return width - Layout::first_column(i + 1); };
-    for (std::size_t i = 0, above = 2 * width; i < j; above += next_row(i++))
-      put(multipliers_, i, get(sums_, above + j) * get(inverse_pivots_, i));
-    double* const sums = sums_.data();
-    for (std::size_t first = Layout::first_column(j); first < width; first += lanes) {
-      double* const row = sums + (layout_.products(j) + first) * lanes;
+    const std::size_t column = layout_.column(j);
+    for (std::size_t i = 0; i < j; ++i)
+      put(multipliers_ + i, get(column + i * lanes) * get(inverse_pivots_ + i));
+    std::size_t top = column - j % lanes;
+    for (std::size_t first = j - j % lanes; first < layout_.width(); first += lanes) {
       VecF64 strip[lanes];
       FITLET_UNROLL
-      for (std::size_t k = 0; k < lanes; ++k) strip[k] = hn::Load(f64, row + k * lanes);
-      const double* above = sums + (2 * width + first) * lanes;
-      for (std::size_t i = 0; i < j; above += next_row(i++) * lanes) {
-        const VecF64 multiplier = get(multipliers_, i);
+      for (std::size_t k = 0; k < lanes; ++k) strip[k] = get(top + j * lanes + k);
+      for (std::size_t i = 0; i < j; ++i) {
+        const VecF64 multiplier = get(multipliers_ + i);
         FITLET_UNROLL
         for (std::size_t k = 0; k < lanes; ++k)
-          strip[k] = hn::NegMulAdd(multiplier, hn::Load(f64, above + k * lanes), strip[k]);
+          strip[k] = hn::NegMulAdd(multiplier, get(top + i * lanes + k), strip[k]);
       }
       FITLET_UNROLL
-      for (std::size_t k = 0; k < lanes; ++k) hn::Store(strip[k], f64, row + k * lanes);
+      for (std::size_t k = 0; k < lanes; ++k) put(top + j * lanes + k, strip[k]);
+      top += layout_.height(first) * lanes;
     }
   }
 
+  /// `rest` less row j's products with the later weights. The newest of those comes last, so that
+  /// the other products need not wait for it.
+  [[nodiscard]] HWY_INLINE VecF64 substitute(std::size_t j, VecF64 rest) const {
+    for (std::size_t end = layout_.features(); end > j + 1;) {
+      const std::size_t first = (end - 1) / lanes * lanes;
+      const std::size_t row = layout_.column(first) + j * lanes - first;
+      for (const std::size_t last = std::max(first, j + 1); end > last; --end)
+        rest = hn::NegMulAdd(get(row + end - 1), get(weights_ + end - 1), rest);
+    }
+    return rest;
+  }
+
   /// The rounding of the sums times the inflation, over most_estimated_error.
-  HWY_ALIGN double doubt_[lanes]{};
+  VecF64 doubt_;
   Layout layout_;
-  double alpha_;
-  double rounding_;
-  std::vector<double> probe_;
-  /// These have a vector for each place of the layout, or for each feature.
-  Vectors sums_;
-  Vectors diagonal_;
-  Vectors inverse_pivots_;
-  Vectors multipliers_;
-  Vectors weights_;
+  double* values_;
+  /// Places in values_, after the sums.
+  std::size_t diagonal_;
+  std::size_t inverse_pivots_;
+  std::size_t multipliers_;
+  std::size_t weights_;
 };
 
 }  // namespace fitlet::paths::HWY_NAMESPACE

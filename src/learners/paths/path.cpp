@@ -33,8 +33,9 @@ class Follower {
       for (; next_ < end; ++next_) learn_row();
       return;
     }
-    for (const std::size_t first = rows_.window_before(end).first_row; next_ < first; ++next_)
-      model_.engine().estimate.rows_seen += rows_.is_complete(next_) ? 1 : 0;
+    const std::size_t first = std::max(next_, rows_.window_before(end).first_row);
+    model_.engine().estimate.rows_seen += rows_.count_complete(next_, first);
+    next_ = first;
     while (next_ < end) {
       std::size_t last = next_;
       while (last < end && rows_.is_complete(last)) ++last;

@@ -22,13 +22,15 @@ void require_rows(const char* name, std::size_t found, std::size_t expected) {
 /// Whether a row of time `then` has left the window by `now`. Decimal fractions are not exact in
 /// binary, so an age within their rounding of the span counts as the span: 1.3 is 1 after 0.3.
 bool has_left(const Time& then, const Time& now, double span) {
+  const double age = now - then;
+  if (age >= span) return true;
+  constexpr double epsilon = std::numeric_limits<double>::epsilon();
+  if (age == 0.0 || age < span - 4 * epsilon * (span + std::fabs(now.high) + std::fabs(now.low)))
+    return false;
   const auto inexact = [](const Time& time) {
     return std::fabs(time.high == std::floor(time.high) ? time.low : time.high);
   };
-  const double age = now - then;
-  const double rounding =
-      std::numeric_limits<double>::epsilon() * (span + inexact(then) + inexact(now));
-  return age > 0.0 && age >= span - rounding;
+  return age >= span - epsilon * (span + inexact(then) + inexact(now));
 }
 
 }  // namespace
@@ -112,6 +114,12 @@ void PathRows::plan_time_window(const std::deque<Time>& kept, double span) {
       held -= is_complete(oldest_row) ? 1 : 0;
     most_held_ = std::max(most_held_, held);
   }
+}
+
+std::size_t PathRows::count_complete(std::size_t first, std::size_t end) const {
+  if (gaps_.empty()) return end - first;
+  return static_cast<std::size_t>(
+      std::ranges::count(std::span(gaps_).subspan(first, end - first), Gap::none));
 }
 
 PathRows::Reach PathRows::window_before(std::size_t end) const {

@@ -24,6 +24,7 @@ class PathRows {
   }
   [[nodiscard]] bool is_complete(std::size_t row) const { return gap_in(row) == Gap::none; }
   [[nodiscard]] bool has_features(std::size_t row) const { return gap_in(row) != Gap::feature; }
+  [[nodiscard]] std::size_t count_complete(std::size_t first, std::size_t end) const;
 
   /// The most rows that the window holds after this one, and after any.
   [[nodiscard]] std::size_t held_after(std::size_t row) const {

@@ -1,7 +1,10 @@
 #include "learners/paths/sliding_path.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 
+#include "learners/paths/precise_path.hpp"
 #include "linalg/targets.hpp"
 #include "runtime/threads.hpp"
 
@@ -30,7 +33,11 @@ class Slider {
         sums_(layout_, model.estimate.options.fit_intercept, rows.most_held()),
         loaded_((run + 1) * layout_.width()),
         totals_(lanes * layout_.size()),
-        solver_(layout_, model.estimate.options.alpha, rows.most_held()) {}
+        alpha_(model.estimate.options.alpha),
+        // A sum's roundings add up as a random walk does. A few more come from the elimination.
+        rounding_(std::numeric_limits<double>::epsilon() * (2 + std::sqrt(rows.most_held()) / 4)) {
+    if constexpr (Features == 0) scratch_.resize(Solver::scratch_size(layout_));
+  }
 
   /// Fills the window with the rows that it holds just before row `end`.
   void warm_up(const ridge::KeptRows& kept, std::size_t end, const runtime::Context& context) {
@@ -71,6 +78,8 @@ class Slider {
   }
 
  private:
+  using Solver = LaneSolver<SumsLayout<Features>>;
+
   /// Rows loaded at a time. Fewer pay for more calls; more would crowd the sums out of the cache.
   static constexpr std::size_t run = 64;
 
@@ -82,22 +91,34 @@ class Slider {
                        layout_.width()});
   }
 
+  /// Writes the first `count` lanes to a column of `matrix`, from `row` down.
+  static HWY_INLINE void write(VecF64 vector, std::size_t count, Matrix& matrix, std::size_t row,
+                               std::size_t column) {
+    const std::size_t stride = matrix.columns();
+    double* const out = matrix.values().data() + row * stride + column;
+    if (stride == 1 && count == lanes) return hn::StoreU(vector, f64, out);
+    HWY_ALIGN double values[lanes];
+    hn::Store(vector, f64, values);
+    FITLET_UNROLL
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
+      if (lane < count) out[lane * stride] = values[lane];
+    }
+  }
+
   HWY_INLINE void solve(std::size_t first, std::size_t count) {
-    const std::size_t n = layout_.features();
-    const std::size_t l = layout_.outputs();
-    solver_.factor(totals_.data());
+    // The compiler keeps a local array in registers, and drops the work on its unused columns.
+    HWY_ALIGN double local[Solver::scratch_size({})];
+    Solver solver(layout_, totals_.data(), alpha_, rounding_,
+                  Features != 0 ? local : scratch_.data());
     auto accurate = hn::FirstN(f64, lanes);
-    for (std::size_t output = 0; output < l; ++output) {
-      HWY_ALIGN double intercepts[lanes];
-      HWY_ALIGN double predictions[lanes];
-      accurate = hn::And(accurate, solver_.solve(output, intercepts, predictions));
-      for (std::size_t lane = 0; lane < count; ++lane) {
-        const std::size_t at = (first + lane) * l + output;
-        double* const coef = &path_.coef.values()[at * n];
-        for (std::size_t j = 0; j < n; ++j) coef[j] = solver_.weight(j, lane);
-        path_.intercept.values()[at] = intercepts[lane];
-        if (first + lane + 1 < rows_.size()) path_.predicted.values()[at + l] = predictions[lane];
-      }
+    for (std::size_t output = 0; output < layout_.outputs(); ++output) {
+      const auto solution = solver.solve(output, [&](std::size_t feature, VecF64 weight) HWY_ATTR {
+        write(weight, count, path_.coef, first, output * layout_.features() + feature);
+      });
+      write(solution.intercept, count, path_.intercept, first, output);
+      write(solution.predicted, std::min(count, rows_.size() - first - 1), path_.predicted,
+            first + 1, output);
+      accurate = hn::And(accurate, solution.accurate);
     }
     if (hn::AllTrue(f64, accurate)) return;
     HWY_ALIGN double passed[lanes];
@@ -113,8 +134,10 @@ class Slider {
   WindowSums<SumsLayout<Features>> sums_;
   runtime::AlignedVector<double> loaded_;
   runtime::AlignedVector<double> totals_;
+  runtime::UnsetVector<double> scratch_;
+  double alpha_;
+  double rounding_;
   std::vector<std::size_t> doubtful_;
-  LaneSolver<SumsLayout<Features>> solver_;
 };
 
 /// Up to this many features, with one output, have code of their own. It saves less with each, and
@@ -147,9 +170,6 @@ HWY_AFTER_NAMESPACE();
 namespace fitlet::paths {
 namespace {
 
-/// A solve takes O(n^3) time and the model's updates O(n^2). They meet at about this many features.
-constexpr std::size_t most_features = 64;
-
 /// Summing the window first costs about as much as updating the model for one part in this many of
 /// its rows. With more, a short block pays for a long window; with less, it takes the slow route.
 constexpr std::size_t window_parts = 4;
@@ -159,7 +179,7 @@ constexpr std::size_t window_parts = 4;
 bool sliding_pays(const ridge::Engine& model, const PathRows& rows) {
   const RidgeOptions& options = model.estimate.options;
   return options.has_window() && options.random_features == 0 && options.huber == 0.0 &&
-         model.estimate.features() <= most_features && rows.size() > 1 &&
+         model.estimate.features() <= most_sliding_features && rows.size() > 1 &&
          window_parts * rows.size() >= rows.most_held();
 }
 
@@ -176,6 +196,7 @@ std::vector<std::size_t> slide(const ridge::Engine& model, const PathRows& rows,
   runtime::for_each_share(
       rows.size(), team, [&](std::size_t first, std::size_t end, std::size_t member) {
         shares[member] = FITLET_DISPATCH(slide_share)(model, rows, first, end, path, team);
+        solve_precisely(model, rows, shares[member], path, team);
       });
   std::vector<std::size_t> doubtful;
   for (const auto& share : shares) doubtful.insert(doubtful.end(), share.begin(), share.end());

@@ -8,6 +8,9 @@
 
 namespace fitlet::paths {
 
+/// A solve takes O(n^3) time and the model's updates O(n^2). They meet at about this many features.
+inline constexpr std::size_t most_sliding_features = 32;
+
 /// Whether slide() applies, and is quicker than an update and a downdate for each row.
 [[nodiscard]] bool sliding_pays(const ridge::Engine& model, const PathRows& rows);
 

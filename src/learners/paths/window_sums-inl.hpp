@@ -30,32 +30,41 @@ inline constexpr std::size_t lanes = linalg::HWY_NAMESPACE::f64_lanes;
 /// Where things lie in the sums of some rows z = (x, y). `Features` is 0 unless the model has that
 /// many and one output, for which the compiler can unroll every loop.
 ///
-/// Two vectors of width() come first. Then feature j has its products with z, from the vector that
-/// holds z_j. The rows' weight is last.
+/// Two rows of width() come first. Then come the products of the features with z, in strips a
+/// vector wide, each down to the end of its diagonal block. The rows' weight is last.
 template <std::size_t Features>
 struct SumsLayout {
-  std::size_t given_features;
-  std::size_t given_outputs;
+  static constexpr bool fixed = Features != 0;
 
-  [[nodiscard]] std::size_t features() const { return Features != 0 ? Features : given_features; }
-  [[nodiscard]] std::size_t outputs() const { return Features != 0 ? 1 : given_outputs; }
+  std::size_t given_features = Features;
+  std::size_t given_outputs = 1;
+
+  [[nodiscard]] constexpr std::size_t features() const {
+    return Features != 0 ? Features : given_features;
+  }
+  [[nodiscard]] constexpr std::size_t outputs() const { return Features != 0 ? 1 : given_outputs; }
   /// A column after z, which is the solver's to use.
-  [[nodiscard]] std::size_t spare() const { return features() + outputs(); }
-  [[nodiscard]] std::size_t width() const { return runtime::round_up(spare() + 1, lanes); }
+  [[nodiscard]] constexpr std::size_t spare() const { return features() + outputs(); }
+  [[nodiscard]] constexpr std::size_t width() const {
+    return runtime::round_up(spare() + 1, lanes);
+  }
 
-  [[nodiscard]] static std::size_t first_column(std::size_t j) { return j / lanes * lanes; }
-  /// The product of z_j and z_k lies at products(j) + k.
-  [[nodiscard]] std::size_t products(std::size_t j) const {
-    const std::size_t left = first_column(j);
-    return (2 + j) * width() - left * (left - lanes) / 2 - (j - left + 1) * left;
+  /// The rows of the strip that starts at this column.
+  [[nodiscard]] constexpr std::size_t height(std::size_t first) const {
+    return std::min(features(), first + lanes);
   }
-  [[nodiscard]] std::size_t weight() const {
-    return products(features()) + first_column(features());
+  /// The product of z_j and z_k lies at column(k) + j * lanes.
+  [[nodiscard]] constexpr std::size_t column(std::size_t k) const {
+    const std::size_t strips = k / lanes;
+    const std::size_t growing = std::min(strips, features() / lanes);
+    const std::size_t rows = lanes * growing * (growing + 1) / 2 + (strips - growing) * features();
+    return 2 * width() + rows * lanes + k % lanes;
   }
-  [[nodiscard]] std::size_t size() const { return weight() + lanes; }
+  [[nodiscard]] constexpr std::size_t weight() const { return column(width()); }
+  [[nodiscard]] constexpr std::size_t size() const { return weight() + lanes; }
 };
 
-/// In the sums that it keeps, the two vectors are an anchor and the mean's offset from that. The
+/// In the sums that it keeps, the two rows are an anchor and the mean's offset from that. The
 /// anchor is a row that outweighed all before it, so a large offset costs no digits and a stuck
 /// column has sums of exactly 0.
 template <class Layout>
@@ -79,11 +88,12 @@ class WindowSums {
 
   /// Adds a row of width() values.
   HWY_INLINE void push(const double* z, double weight) {
-    double* const kept = &newer_.values[newer_.rows * layout_.width()];
-    for (std::size_t k = 0; k < layout_.width(); k += lanes)
-      hn::Store(hn::Load(f64, z + k), f64, kept + k);
+    const std::size_t width = layout_.width();
+    double* const sums = newer_sums_.data();
+    double* const kept = &newer_.values[newer_.rows * width];
     newer_.weights[newer_.rows++] = weight;
-    add_row(newer_sums_.data(), z, weight, newer_sums_.data());
+    for (std::size_t k = 0; k < width; k += lanes) hn::Store(hn::Load(f64, z + k), f64, kept + k);
+    add_row(sums, z, weight, sums);
   }
 
   /// Drops all but the latest `rows` rows.
@@ -93,24 +103,27 @@ class WindowSums {
     if (oldest_ > run_end_) sum_run();
   }
 
-  /// Writes the whole window's sums. Their two vectors are the mean, and the row `next` less that.
+  /// Writes the whole window's sums. Their two rows are the mean, and the row `next` less that.
   HWY_INLINE void total(const double* next, double* HWY_RESTRICT out) {
-    const double* heavy = &run_sums_[(oldest_ - run_first_) * layout_.size()];
+    const std::size_t weight = layout_.weight();
+    const double* heavy = &run_sums_[(oldest_ - run_first_) * (weight + lanes)];
     const double* light = newer_sums_.data();
-    if (heavy[layout_.weight()] < light[layout_.weight()]) std::swap(heavy, light);
-    const double step = share(light[layout_.weight()], heavy[layout_.weight()]);
+    if (heavy[weight] < light[weight]) std::swap(heavy, light);
+    const double step = share(light[weight], heavy[weight]);
     const std::size_t width = layout_.width();
+    HWY_ALIGN double local[Layout().width()];
+    double* const deviation = Layout::fixed ? local : deviation_.data();
     for (std::size_t k = 0; k < width; k += lanes) {
       const VecF64 anchor = hn::Load(f64, heavy + k);
       const VecF64 offset = hn::Load(f64, heavy + width + k);
       const VecF64 apart =
           (hn::Load(f64, light + k) - anchor) + (hn::Load(f64, light + width + k) - offset);
       const VecF64 moved = hn::MulAdd(hn::Set(f64, step), apart, offset);
-      hn::Store(apart, f64, &deviation_[k]);
+      hn::Store(apart, f64, deviation + k);
       hn::Store(anchor + moved, f64, out + k);
       hn::Store((hn::Load(f64, next + k) - anchor) - moved, f64, out + width + k);
     }
-    add_products<true>(heavy, light, heavy[layout_.weight()] * step, out);
+    add_products<true>(heavy, light, deviation, heavy[weight] * step, out);
   }
 
  private:
@@ -134,20 +147,20 @@ class WindowSums {
     return centred_ && weight > 0.0 ? weight / (weight + others) : 0.0;
   }
 
-  /// out's products = those of `sums`, and of `more` if `Joins`, plus factor d d' for deviation_ d.
+  /// out's products = those of `sums`, and of `more` if `Joins`, plus factor d d' for the deviation
+  /// d.
   template <bool Joins>
-  HWY_INLINE void add_products(const double* sums, const double* more, double factor,
-                               double* out) const {
-    const double* const deviation = deviation_.data();
-    const std::size_t width = layout_.width();
-    const std::size_t features = layout_.features();
-    std::size_t at = 2 * width;
-    for (std::size_t j = 0; j < features; ++j) {
-      const VecF64 scale = hn::Set(f64, factor * deviation[j]);
-      for (std::size_t k = Layout::first_column(j); k < width; k += lanes, at += lanes) {
+  HWY_INLINE void add_products(const double* sums, const double* more, const double* deviation,
+                               double factor, double* out) const {
+    // A vector's store may alias anything, so members would be read again after each.
+    const Layout layout = layout_;
+    std::size_t at = 2 * layout.width();
+    for (std::size_t first = 0; first < layout.width(); first += lanes) {
+      const VecF64 scaled = hn::Set(f64, factor) * hn::Load(f64, deviation + first);
+      for (std::size_t j = 0; j < layout.height(first); ++j, at += lanes) {
         VecF64 sum = hn::Load(f64, sums + at);
         if constexpr (Joins) sum += hn::Load(f64, more + at);
-        hn::Store(hn::MulAdd(scale, hn::Load(f64, deviation + k), sum), f64, out + at);
+        hn::Store(hn::MulAdd(scaled, hn::Set(f64, deviation[j]), sum), f64, out + at);
       }
     }
   }
@@ -155,9 +168,12 @@ class WindowSums {
   /// `out` may be `sums`.
   HWY_INLINE void add_row(const double* sums, const double* z, double weight, double* out) {
     const double before = sums[layout_.weight()];
+    out[layout_.weight()] = before + weight;
     const double step = share(weight, before);
     const bool anchors = centred_ && weight > before;
     const std::size_t width = layout_.width();
+    HWY_ALIGN double local[Layout().width()];
+    double* const deviation = Layout::fixed ? local : deviation_.data();
     for (std::size_t k = 0; k < width; k += lanes) {
       const VecF64 row = hn::Load(f64, z + k);
       VecF64 anchor = hn::Load(f64, sums + k);
@@ -169,15 +185,21 @@ class WindowSums {
       } else {
         offset = hn::MulAdd(hn::Set(f64, step), apart, offset);
       }
-      hn::Store(apart, f64, &deviation_[k]);
+      hn::Store(apart, f64, deviation + k);
       hn::Store(anchor, f64, out + k);
       hn::Store(offset, f64, out + width + k);
     }
-    out[layout_.weight()] = before + weight;
-    add_products<false>(sums, nullptr, centred_ ? before * step : weight, out);
+    add_products<false>(sums, nullptr, deviation, centred_ ? before * step : weight, out);
   }
 
-  void add_older_row(const double* sums, std::size_t row, double* out) {
+  HWY_INLINE void copy_sums(const double* sums, double* out) const {
+    const std::size_t weight = layout_.weight();
+    for (std::size_t at = 0; at < weight; at += lanes)
+      hn::Store(hn::Load(f64, sums + at), f64, out + at);
+    out[weight] = sums[weight];
+  }
+
+  HWY_INLINE void add_older_row(const double* sums, std::size_t row, double* out) {
     add_row(sums, &older_.values[row * layout_.width()], older_.weights[row], out);
   }
 
@@ -202,9 +224,20 @@ class WindowSums {
     run_first_ = oldest_;
     run_end_ = std::min(older_.rows, (run + 1) * run_);
     double* sums = &run_sums_[(run_end_ - run_first_) * layout_.size()];
-    std::copy_n(&checkpoints_[run * layout_.size()], layout_.size(), sums);
-    for (std::size_t row = run_end_; row > run_first_; sums -= layout_.size())
-      add_older_row(sums, --row, sums - layout_.size());
+    copy_sums(&checkpoints_[run * layout_.size()], sums);
+    if constexpr (Layout::fixed) {
+      // In registers, a row need not wait for the stores of the one before.
+      constexpr std::size_t size = Layout().size();
+      HWY_ALIGN double running[size];
+      copy_sums(sums, running);
+      for (std::size_t row = run_end_; row > run_first_; sums -= size) {
+        add_older_row(running, --row, running);
+        copy_sums(running, sums - size);
+      }
+    } else {
+      for (std::size_t row = run_end_; row > run_first_; sums -= layout_.size())
+        add_older_row(sums, --row, sums - layout_.size());
+    }
   }
 
   Layout layout_;
