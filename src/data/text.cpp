@@ -1,15 +1,17 @@
 #include "data/text.hpp"
 
+#include <fast_float/fast_float.h>
 #include <fmt/format.h>
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstdlib>
 #include <memory>
 
-#include "data/number.hpp"
 #include "fitlet/options.hpp"
+#include "linalg/rows.hpp"
 
 namespace fitlet::data {
 namespace {
@@ -50,6 +52,22 @@ std::string normalised(std::string_view text, int options) {
 
 }  // namespace
 
+[[gnu::flatten]] const char* scan_number(const char* first, const char* last, char decimal,
+                                         double& value) {
+  if (first == last) return nullptr;
+  // Signs are as good as random, so they are taken here, without a branch.
+  const auto negative = static_cast<std::uint64_t>(*first == '-');
+  first += negative | static_cast<std::uint64_t>(*first == '+');
+  double size = -1.0;
+  const fast_float::parse_options options(fast_float::chars_format::general, decimal);
+  const char* const end = fast_float::from_chars_advanced(first, last, size, options).ptr;
+  // As integers, every negative size and NaN is above the limit: that is no number, or a second
+  // sign. A number that is out of a double's range has been rounded to 0 or to infinity.
+  const auto bits = std::bit_cast<std::uint64_t>(size);
+  value = std::bit_cast<double>(bits | negative << 63);
+  return bits <= std::bit_cast<std::uint64_t>(linalg::largest_value) ? end : nullptr;
+}
+
 double to_number(std::string_view text, char decimal) {
   double value = 0.0;
   const char* const last = text.data() + text.size();
@@ -89,8 +107,9 @@ std::string bare_number(std::string_view text, char thousands) {
 
 double number_in_any_style(std::string_view text) {
   text = without_single_quotes(text);
-  const bool has_comma = text.find(',') != std::string_view::npos;
-  return to_number(text, has_comma && !text.starts_with(',') && !text.ends_with(',') ? ',' : '.');
+  const double number = to_number(text);
+  const bool comma_at_edge = text.starts_with(',') || text.ends_with(',');
+  return std::isnan(number) && !comma_at_edge ? to_number(text, ',') : number;
 }
 
 bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words) {

@@ -38,6 +38,9 @@ struct NumberStyle {
   char thousands = 0;
 };
 
+/// Reads a decimal number, correctly rounded, from the start of [first, last). Returns its end, or
+/// null if there is none or it is beyond what the learners take.
+const char* scan_number(const char* first, const char* last, char decimal, double& value);
 /// Whether `separator` may part the thousands of this number, as in 1,234 or -12,345,678.9.
 [[nodiscard]] bool is_grouped(std::string_view text, char separator);
 /// The text without single quotes and thousands separators.

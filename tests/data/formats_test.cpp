@@ -120,5 +120,16 @@ TEST(Npy, IsReadInEitherOrderAndEitherEndianness) {
   EXPECT_TRUE(text_is_refused(npy("<f8", "False", "-1, 4", ""), "shape"));
 }
 
+TEST(Libsvm, ReadsOddRowsAmongPlainOnesAlike) {
+  const std::string plain = repeated("1 1:0.5 3:-12.25\n0 2:1e-3 \n", 50);
+  const Values expected = values_of(read_text(plain + "1 1:2 3:4\n" + plain).rows.x);
+  for (const char* row : {"1 3:4 1:2\n", "1  1:2\t3:4\n", "1 qid:7 1:2 3:4\n",
+                          "1 1: 2 3:+4 # 2:9\n", "1\t1:2 3:4#\r\n"}) {
+    EXPECT_TRUE(values_of(read_text(plain + row + plain).rows.x) == expected) << row;
+  }
+  for (const char* row : {"1 1:2 1:4\n", "1 1.0:2\n", "1 :2\n", "1 1:2:3\n", "1 1:2 3\n", "1 1:\n"})
+    EXPECT_TRUE(text_is_refused(plain + row + plain, "data:101: ")) << row;
+}
+
 }  // namespace
 }  // namespace fitlet::testing

@@ -240,10 +240,28 @@ TEST(TableTop, HasCodesInAnyOrderAsNamesBesideAWord) {
   EXPECT_EQ(names_of(data.schema), (Texts{"17", "43", "28", "fat"}));
 }
 
-TEST(TableTop, MayLeadItsNamesWithASignBetweenSpaces) {
-  for (const char* top : {"% load strain\n", "Some words\n\nData:  load  strain\n"}) {
-    EXPECT_EQ(names_of(read_text(std::string(top) + "1 2.5\n4 3.5\n2 1.5\n").schema),
-              (Texts{"load", "strain"}));
+TEST(TableTop, HasNumbersAsNamesBetweenTwoLabelsThatNeverRecur) {
+  const std::string rows = repeated("north,4100,2743,oak\nsouth,12,5481,pine\n", 6);
+  EXPECT_EQ(names_of(read_text("Site,4000,3990,Species\n" + rows).schema),
+            (Texts{"Site", "4000", "3990", "Species"}));
+}
+
+TEST(TableTop, EndsItsPreambleAtATitle) {
+  const std::string rows = "0.5,2.5\n1.5,3.5\n2.5,1.25\n";
+  const std::string settings = "Source,CH1\nMode,Detail\n";
+  EXPECT_FALSE(read_text(settings + "[Data]\n" + rows).schema.has_names());
+  EXPECT_EQ(names_of(read_text(settings + "Data\nms,level\n" + rows).schema),
+            (Texts{"ms", "level"}));
+}
+
+TEST(LiveTop, KnowsTheModelsNamesWhateverStandsAboveOrInThem) {
+  const Numbers numbers(12, 10);
+  const std::string table = "Time (s),Channel 1 (V),Channel 2 (V)\n" + numbers.text();
+  const Schema schema = read_text(table).schema;
+  for (const char* top : {"", "Well 4\n", "Scope,Time (s),Channel 1 (V)\n"}) {
+    const Dataset data = read_by(schema, top + table, Reading::live);
+    EXPECT_EQ(values_of(data.rows.x), numbers.features) << top;
+    EXPECT_TRUE(data.rows.bad_rows.empty()) << top;
   }
 }
 

@@ -230,15 +230,11 @@ class SpoolSource final : public CellSource {
  public:
   SpoolSource(CellSpool& spool, Heading heading) : spool_(spool) { heading_ = std::move(heading); }
 
-  void select(std::vector<CellUse> /*uses*/,
-              const std::vector<std::size_t>& /*optional*/) override {}
-
   void cut(Piece& piece) override {
     spool_.read(piece.cells);
     piece.last = spool_.rows_read() == spool_.rows();
   }
   void parse(Piece& /*piece*/) const override {}
-  void place(Piece& /*piece*/) override {}
 
   [[nodiscard]] double share_read() const override {
     return static_cast<double>(spool_.rows_read()) / static_cast<double>(spool_.rows());

@@ -76,10 +76,6 @@ class ArffSource final : public TextSource {
     if (request.first_lines > 0) text_.end_after_lines(request.first_lines);
   }
 
-  void select(std::vector<CellUse> uses, const std::vector<std::size_t>& /*optional*/) override {
-    uses_ = std::move(uses);
-  }
-
   /// A short sparse line makes a whole row of cells, so a piece is limited by its rows too.
   void cut(Piece& piece) override {
     text_.cut(piece, [this](std::string_view text) {
@@ -209,7 +205,6 @@ class ArffSource final : public TextSource {
   }
 
   std::vector<Attribute> attributes_;
-  std::vector<CellUse> uses_;
 };
 
 }  // namespace

@@ -23,8 +23,6 @@
 namespace fitlet::data {
 namespace {
 
-using data::no_number;
-
 template <class T>
 T load(const char* bytes, bool swapped) {
   std::array<char, sizeof(T)> copy{};
@@ -103,10 +101,6 @@ class ArraySource final : public CellSource {
     if (shares) heading_.description += " bytes, read as value / 255";
   }
 
-  void select(std::vector<CellUse> uses, const std::vector<std::size_t>& /*optional*/) override {
-    uses_ = std::move(uses);
-  }
-
   void cut(Piece& piece) override {
     // The values of a piece, which fit in the L2 cache. In Fortran order each column of a piece is
     // a read of its own, so pieces are taller: with fewer rows the reads cost more than the
@@ -136,8 +130,6 @@ class ArraySource final : public CellSource {
                           : add_texts(bytes, line, piece.cells);
     }
   }
-
-  void place(Piece& /*piece*/) override {}
 
   [[nodiscard]] double share_read() const override {
     return static_cast<double>(next_row_) / static_cast<double>(rows_);
@@ -279,7 +271,6 @@ class ArraySource final : public CellSource {
   std::uint64_t rows_ = 0;
   std::size_t columns_ = 1;
   std::uint64_t next_row_ = 0;
-  std::vector<CellUse> uses_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "data/cell_kernels.hpp"
 #include "linalg/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -68,8 +69,14 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace fitlet::data {
 
-std::size_t find_bytes(std::string_view text, std::array<char, 4> wanted, std::uint32_t* places) {
-  return FITLET_DISPATCH(find_all)(text, wanted, places);
+// find_all() may write up to a vector of 16 places past those that it finds.
+BytePlaces::BytePlaces(std::string_view text, std::array<char, 4> wanted)
+    : all(std::make_unique_for_overwrite<std::uint32_t[]>(text.size() + 16)),
+      count(FITLET_DISPATCH(find_all)(text, wanted, all.get())) {}
+
+CellEnds::CellEnds(std::string_view text, std::array<char, 4> ends, char decimal)
+    : BytePlaces(text, ends), numbers(std::make_unique_for_overwrite<double[]>(count)) {
+  read_numbers(text, {all.get(), count}, decimal, numbers.get());
 }
 
 }  // namespace fitlet::data

@@ -7,17 +7,13 @@
 #include <limits>
 #include <utility>
 
-#include "data/number.hpp"
+#include "data/readers/bytes.hpp"
 #include "data/readers/recent_cells.hpp"
 #include "data/text.hpp"
 #include "fitlet/options.hpp"
 
 namespace fitlet::data {
 namespace {
-
-using data::is_blank;
-using data::is_digit;
-using data::quote;
 
 constexpr std::int64_t max_index = std::numeric_limits<std::int32_t>::max() - 1;
 
@@ -83,10 +79,44 @@ bool is_label(std::string_view word) {
   return -1;
 }
 
+/// The fast way through a row whose pairs rise and have one space before each. `next` is at the end
+/// of the label. Returns false, and adds nothing, for any other row.
+bool read_plain_pairs(const char*& next, std::string_view piece, CellEnds& words, char decimal,
+                      SparseMatrix& entries) {
+  words.skip_to(static_cast<std::size_t>(next - piece.data()));
+  const char* const bytes = piece.data();
+  const std::uint32_t* const ends = words.all.get();
+  const double* const numbers = words.numbers.get();
+  if (bytes + ends[words.next] != next) return false;
+  std::size_t word = words.next;
+  for (std::int64_t previous = -1; bytes[ends[word]] == ' ' && bytes[ends[word + 1]] == ':';
+       word += 2) {
+    const char* digit = bytes + ends[word] + 1;
+    std::int64_t index = is_digit(*digit) ? 0 : -1;
+    for (; is_digit(*digit) && index <= max_index; ++digit) index = index * 10 + (*digit - '0');
+    double value = numbers[word + 2];
+    if (std::isnan(value)) [[unlikely]]
+      value = to_number({bytes + ends[word + 1] + 1, bytes + ends[word + 2]}, decimal);
+    if (*digit != ':' || index <= previous || index > max_index || std::isnan(value)) break;
+    previous = index;
+    entries.indices.push_back(static_cast<std::int32_t>(index));
+    entries.values.push_back(value);
+  }
+  const char* const end = bytes + ends[word] + (bytes[ends[word]] == ' ' ? 1 : 0);
+  if (is_line_end(*end)) {
+    words.next = word;
+    next = end;
+    return true;
+  }
+  entries.indices.resize(static_cast<std::size_t>(entries.row_starts.back()));
+  entries.values.resize(entries.indices.size());
+  return false;
+}
+
 }  // namespace
 
-[[gnu::flatten]] std::string read_pairs(const char*& position, const char* last,
-                                        SparseMatrix& entries, char decimal) {
+std::string read_pairs(const char*& position, const char* last, SparseMatrix& entries,
+                       char decimal) {
   const std::size_t first = entries.indices.size();
   const char* next = position;
   std::int64_t previous = -1;
@@ -132,32 +162,37 @@ class LibsvmSource final : public TextSource {
     heading_.description = "LIBSVM file";
   }
 
-  void select(std::vector<CellUse> /*uses*/,
-              const std::vector<std::size_t>& /*optional*/) override {}
-
  private:
   void parse(Piece& piece) const override {
     const char* const last = piece.bytes.data() + piece.bytes.size();
     RecentCells labels;
+    std::optional<CellEnds> words;
     piece.lines = 0;
     for (const char* next = piece.bytes.data(); next != last; next = past_line_end(next, last)) {
       ++piece.lines;
       while (is_blank(*next)) ++next;
-      if (!ends_word(*next)) parse_row(next, last, piece.lines, labels, piece.cells);
+      if (!ends_word(*next)) parse_row(next, piece, words, labels);
       while (!is_line_end(*next)) ++next;
     }
   }
 
-  void parse_row(const char*& next, const char* last, std::uint64_t line, RecentCells& labels,
-                 Cells& cells) const {
+  void parse_row(const char*& next, Piece& piece, std::optional<CellEnds>& words,
+                 RecentCells& labels) const {
+    Cells& cells = piece.cells;
     std::string_view label = word_at(next);
     if (label.find(':') != std::string_view::npos) label = label.substr(0, 0);
     next += label.size();
     *cells.begin_row() = labels.store(label, 0, CellUse::text, {decimal_}, false, cells);
-    std::string fault = read_pairs(next, last, cells.entries, decimal_);
-    if (!fault.empty()) return cells.reject_row(line, std::move(fault));
+    // While the values are ones, they are read sooner without a pass over the piece.
+    if (!words && !cells.entries.values.empty() && cells.entries.values.back() != 1)
+      words.emplace(piece.bytes, std::array{' ', ':', '\n', '\r'}, decimal_);
+    if (!words || !read_plain_pairs(next, piece.bytes, *words, decimal_, cells.entries)) {
+      std::string fault =
+          read_pairs(next, std::to_address(piece.bytes.end()), cells.entries, decimal_);
+      if (!fault.empty()) return cells.reject_row(piece.lines, std::move(fault));
+    }
     cells.entries.row_starts.push_back(static_cast<std::int64_t>(cells.entries.indices.size()));
-    cells.end_row(line);
+    cells.end_row(piece.lines);
   }
 
   char decimal_;

@@ -24,6 +24,21 @@ class LineJudge {
                      : static_cast<std::size_t>(std::ranges::count(
                            schema_.columns, ColumnRole::number, &Column::role))) {}
 
+  [[nodiscard]] std::size_t count_names(const TableSample& line) const {
+    return line.records.empty() ? 0 : known_.count_names(line.records[0]);
+  }
+
+  /// One line says little of its delimiter, unless that parts it into the model's names.
+  [[nodiscard]] TableSample divide(std::string_view line, DataOptions options) const {
+    TableSample best = divide_sample(line, options, false);
+    for (const char delimiter : std::string_view(options.delimiter ? "" : "\t;|,")) {
+      options.delimiter = delimiter;
+      TableSample other = divide_sample(line, options, false);
+      if (count_names(other) > count_names(best)) best = std::move(other);
+    }
+    return best;
+  }
+
   /// A header may lack names that the model needs. A comment in words may hold one by chance.
   [[nodiscard]] bool is_header(const SampleRecord& line, char delimiter) const {
     if (options_.header) return *options_.header && line.all_cells >= widths_.back();
@@ -39,7 +54,8 @@ class LineJudge {
     if (line.count(Kind::text) == 0 || known_.has_value(line)) return true;
     const bool only_numbers = schema_.task == Task::regress && options_.ignore.empty() &&
                               numbers_ + schema_.targets.size() >= schema_.columns.size();
-    return !only_numbers && 2 * line.count(Kind::number) >= numbers_ && !is_key(line.cells[0].text);
+    return !only_numbers && line.count(Kind::text) + numbers_ <= line.all_cells &&
+           2 * line.count(Kind::number) >= numbers_ && !is_key(line.cells[0].text);
   }
 
   /// Under a header, which has the model's columns at `places`, a line is a row unless it starts
@@ -75,6 +91,15 @@ class LineJudge {
             (role != ColumnRole::number && !under_names && schema_.has_names()));
   }
 
+  /// Whether a row starts with a date, a count or the gap that the model passes over. A line that
+  /// has a word there is then no row.
+  [[nodiscard]] bool starts_like_row(const SampleRecord& row) const {
+    const SampleCell& cell = row.cells[0];
+    return !schema_.columns.empty() && schema_.columns[0].role == ColumnRole::unused &&
+           (schema_.columns[0].awaited ? row.has_corner()
+                                       : cell.kind == Kind::number || is_date(cell.text));
+  }
+
  private:
   /// Whether the model could take the line by position, beside the columns that options name.
   [[nodiscard]] bool has_width(const SampleRecord& line) const {
@@ -101,11 +126,12 @@ LiveTop judge_live_top(std::string_view text, const SourceRequest& request) {
   DataOptions options = request.options;
   LiveTop top;
   std::vector<std::size_t> places;
+  std::size_t names = 0;
   bool foreign_names = false;
   for (std::uint64_t number = 0; !text.empty() && !top.settled; ++number) {
     const auto start = text.begin();
     take_line(text);
-    const TableSample sample = divide_sample({start, text.begin()}, options, false);
+    const TableSample sample = judge.divide({start, text.begin()}, options);
     const char delimiter = sample.syntax.delimiter;
     if (sample.records.empty()) {
       if (!top.names && top.doubts == 0) top.first_row = number + 1;
@@ -113,7 +139,9 @@ LiveTop judge_live_top(std::string_view text, const SourceRequest& request) {
     }
     const SampleRecord& line = sample.records[0];
     const bool row = top.names ? judge.is_row(line, places) : judge.is_row(line);
-    if (!top.names && judge.is_header(line, delimiter)) {
+    // Of a header of two lines, the names are the one that has more of them.
+    if ((!top.names || judge.count_names(sample) > names) && judge.is_header(line, delimiter)) {
+      names = judge.count_names(sample);
       top = {number, number + 1, options.delimiter = delimiter};
       places = places_by_name(*request.schema, names_in(line));
       foreign_names = false;
@@ -122,24 +150,22 @@ LiveTop judge_live_top(std::string_view text, const SourceRequest& request) {
       foreign_names = !top.names && judge.has_foreign_names(line);
       top.doubts = foreign_names ? 1 : 0;
     } else {
-      const bool dated = row && is_date(line.cells[0].text);
-      const bool counted = row && line.cells[0].kind == Kind::number && top.doubts > 0 &&
-                           request.schema->columns[0].role == ColumnRole::unused;
-      if ((dated || counted) && top.doubts > 0 && !foreign_names) top.first_row = number;
+      const bool sure =
+          row && (foreign_names ? is_date(line.cells[0].text) : judge.starts_like_row(line));
+      if (sure && top.doubts > 0 && !foreign_names) top.first_row = number;
       if (top.doubts == 0 || top.first_row == number) top.delimiter = delimiter;
-      const bool in_doubt =
-          !dated && (!row || foreign_names || judge.may_be_setting(line, top.names.has_value()));
-      top.settled = !in_doubt || ++top.doubts == most_lines_from_names;
+      const bool in_doubt = foreign_names || judge.may_be_setting(line, top.names.has_value());
+      if (row) top.settled = sure || !in_doubt || ++top.doubts == most_lines_from_names;
     }
   }
   return top;
 }
 
 LiveTop await_live_top(TextInput& text, const SourceRequest& request, std::string_view& lines) {
-  // There may be that many lines that describe the columns, and as many in doubt.
+  // Lines that are no rows may stand among those in doubt.
   for (std::size_t count = 1;; ++count) {
     const LiveTop top = judge_live_top(lines = text.sample(count), request);
-    if (top.settled || (top.banners() > 0 && top.doubts == 0) || count > 2 * most_lines_from_names)
+    if (top.settled || (top.banners() > 0 && top.doubts == 0) || count > 4 * most_lines_from_names)
       return top;
   }
 }

@@ -3,26 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "data/cell_kernels.hpp"
-#include "data/number.hpp"
-#include "data/readers/bytes.hpp"
 #include "data/text.hpp"
 
 namespace fitlet::data {
-
-namespace {
-
-/// Kept out of the loop over cells, which it would leave short of registers.
-[[gnu::noinline, gnu::flatten]] bool read_one(std::string_view text, char decimal, double& value) {
-  const char* const last = std::to_address(text.end());
-  return scan_number(std::to_address(text.begin()), last, decimal, value) == last;
-}
-
-}  // namespace
-
-PlainRows::Places::Places(std::string_view piece, std::array<char, 4> bytes)
-    : all(std::make_unique_for_overwrite<std::uint32_t[]>(piece.size() + spare_places)),
-      count(find_bytes(piece, bytes, all.get())) {}
 
 PlainRows::PlainRows(std::string_view piece, TableSyntax syntax, NumberStyle style,
                      std::span<const CellUse> uses)
@@ -30,11 +13,9 @@ PlainRows::PlainRows(std::string_view piece, TableSyntax syntax, NumberStyle sty
       syntax_(syntax),
       style_(style),
       uses_(uses),
-      cell_ends_(piece, {syntax.delimiter, syntax.delimiter == ' ' ? '\t' : '\n', '\n', '\r'}),
-      line_ends_(piece, {'\n', '\n', '\n', '\r'}),
-      numbers_(std::make_unique_for_overwrite<double[]>(cell_ends_.count)) {
-  read_numbers(piece, {cell_ends_.all.get(), cell_ends_.count}, style.decimal, numbers_.get());
-}
+      cell_ends_(piece, {syntax.delimiter, syntax.delimiter == ' ' ? '\t' : '\n', '\n', '\r'},
+                 style.decimal),
+      line_ends_(piece, {'\n', '\n', '\n', '\r'}) {}
 
 void PlainRows::read(CellCursor& cursor, Cells& cells) {
   const char* next = cursor.position();
@@ -54,7 +35,7 @@ void PlainRows::read(CellCursor& cursor, Cells& cells) {
   line_ends_.skip_to(row_start);
   const char* const bytes = piece_.data();
   const std::uint32_t* const ends = cell_ends_.all.get();
-  const double* const numbers = numbers_.get();
+  const double* const numbers = cell_ends_.numbers.get();
   const CellUse* const uses = uses_.data();
   const std::size_t width = uses_.size();
   const std::size_t line_end = line_ends_.all[line_ends_.next];
@@ -81,7 +62,8 @@ void PlainRows::read(CellCursor& cursor, Cells& cells) {
     empty += text.empty() ? 1 : 0;
     if (text.empty() || uses[column] == CellUse::skip) {
       values[column] = no_number;
-    } else if (uses[column] == CellUse::text || !read_one(text, style_.decimal, values[column])) {
+    } else if (uses[column] == CellUse::text ||
+               std::isnan(values[column] = to_number(text, style_.decimal))) {
       values[column] = recent_.store(text, column, uses[column], style_, quoted, cells);
     }
   }

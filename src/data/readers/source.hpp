@@ -70,20 +70,23 @@ class CellSource {
 
   /// Says, before the first piece and maybe between later ones, what to keep of each column. A row
   /// may leave out the columns in `optional`, all together.
-  virtual void select(std::vector<CellUse> uses, const std::vector<std::size_t>& optional) = 0;
+  virtual void select(std::vector<CellUse> uses, const std::vector<std::size_t>& /*optional*/) {
+    uses_ = std::move(uses);
+  }
 
   /// Takes the next bytes.
   virtual void cut(Piece& piece) = 0;
   /// Adds the rows to the cells, which are empty and may have further columns.
   virtual void parse(Piece& piece) const = 0;
   /// Does what needs the pieces before.
-  virtual void place(Piece& piece) = 0;
+  virtual void place(Piece& /*piece*/) {}
 
   /// About how much of the file has been read; NaN if that is not known.
   [[nodiscard]] virtual double share_read() const = 0;
 
  protected:
   Heading heading_;
+  std::vector<CellUse> uses_;
 };
 
 /// Recognises the format by the file's content.

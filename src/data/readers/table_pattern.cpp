@@ -33,19 +33,21 @@ bool is_word(std::string_view text) {
 
 bool is_description(std::string_view text) {
   constexpr std::string_view words =
-      " ms us ns min sec second seconds hz khz mhz rpm mm cm um nm km in inch ft metre meter kg mg"
-      " lb lbf kn newton pa hpa kpa mpa bar mbar psi mv volt volts ma ohm kw kwh db dbm ppm ppb ml"
-      " ntu lux deg degc degf celsius percent a.u. au usd eur utc smp avg int integer int64 float"
-      " float64 double real numeric continuous discrete nominal categorical string str bool meta ";
+      " ms us ns min sec second seconds hz khz mhz rpm mm cm um nm km in inch ft metre meter meters"
+      " kg mg lb lbf kn newton pa hpa kpa mpa bar mbar psi mv volt volts ma ohm kw kwh db dbm ppm"
+      " ppb ml ntu lux celsius percent a.u. au usd eur utc smp avg unit units ticker symbol symbols"
+      " int integer int64 float float64 double real numeric continuous discrete nominal categorical"
+      " string str bool meta ";
   if (text.size() == 1) return std::string_view("smhdgNVAWJKC%-").find(text[0]) != text.npos;
   const auto starts = [&](const char* start) { return text.starts_with(start); };
   const auto has = [&](const char* part) { return lowered(text).find(part) != std::string::npos; };
-  return starts("[") || starts("(") || starts("°") || starts("µ") || has("yyyy") || has("hh:mm") ||
-         is_compound_unit(text) || is_listed(text, words);
+  return starts("[") || starts("(") || starts("°") || starts("µ") || starts("deg") || has("yyyy") ||
+         has("hh:mm") || is_compound_unit(text) || is_listed(text, words);
 }
 
 bool is_caption(std::string_view text) {
-  return text.ends_with(':') || is_listed(text, " comment device instrument model operator title ");
+  return text.ends_with(':') || text.ends_with('=') ||
+         is_listed(text, " comment device instrument model operator title ");
 }
 
 bool is_key(std::string_view text) {
@@ -117,46 +119,44 @@ bool TablePattern::is_like_body(const SampleRecord& record) const {
 
 TablePattern::ColumnPattern TablePattern::learn(std::size_t column) const {
   ColumnPattern pattern;
-  auto& [holds, all_texts, lone] = pattern;
+  auto& [holds, counts, lone] = pattern;
   std::size_t numbers = 0;
   std::size_t texts = 0;
-  for (std::size_t index = 0; index < sample_.records.size(); ++index) {
-    const SampleRecord& record = sample_.records[index];
+  std::string_view last;
+  for (const SampleRecord& record : std::span(sample_.records).subspan(sample_.body.first)) {
     if (column >= record.cells.size() || !is_like_body(record)) continue;
     const SampleCell& cell = record.cells[column];
-    if (cell.kind == Kind::text) all_texts.push_back(cell.text);
-    if (index < sample_.body.first) continue;
     numbers += cell.kind == Kind::number ? 1 : 0;
-    texts += cell.kind == Kind::text ? 1 : 0;
+    if (cell.kind != Kind::text) continue;
+    ++texts;
+    ++counts[last = cell.text];
   }
-  const std::string_view last = texts > 0 ? all_texts.back() : "";
-  std::ranges::sort(all_texts);
-  for (const std::string_view text : all_texts) {
-    lone += std::ranges::equal_range(all_texts, text).size() == 1 ? 1 : 0;
-  }
+  for (const auto& [text, count] : counts) lone += count == 1 ? 1 : 0;
   // Up to a third of the labels may be lone. With more, a rare label in the first row passes for a
   // name; with fewer, the names of a table of a few rows pass for a row.
   holds = numbers + texts == 0                  ? Holds::nothing
           : 3 * numbers > 2 * texts             ? Holds::numbers
           : is_date(last)                       ? Holds::dates
-          : 3 * lone <= all_texts.size()        ? Holds::labels
+          : 3 * lone <= texts                   ? Holds::labels
           : std::ranges::any_of(last, is_digit) ? Holds::codes
                                                 : Holds::free_text;
   return pattern;
 }
 
 Likeness TablePattern::compare(const SampleRecord& record) const {
-  const std::size_t itself = is_like_body(record) ? 1 : 0;
+  const std::size_t itself =
+      &record >= &sample_.records[sample_.body.first] && is_like_body(record) ? 1 : 0;
   const std::size_t size = record.cells.size();
-  const bool ends_empty = size + 1 == columns_.size() && record.fits(size + 1);
-  Likeness like{.odd_label = (record.has_corner() && columns_[0].holds == Holds::labels) ||
-                             (ends_empty && columns_.back().holds == Holds::labels)};
+  Likeness like;
+  if (record.has_corner() && columns_[0].holds == Holds::labels) ++like.odd_labels;
+  if (size + 1 == columns_.size() && record.fits(size + 1) && columns_[size].holds == Holds::labels)
+    ++like.odd_labels;
   for (std::size_t column = 0; column < std::min(columns_.size(), size); ++column) {
     const SampleCell& cell = record.cells[column];
-    const auto& [holds, texts, lone] = columns_[column];
+    const auto& [holds, counts, lone] = columns_[column];
     if (cell.kind == Kind::number && holds == Holds::numbers) ++like.agree;
     if (cell.kind != Kind::text) continue;
-    if (std::ranges::equal_range(texts, cell.text).size() > itself ||
+    if ((counts.contains(cell.text) && counts.at(cell.text) > itself) ||
         (holds == Holds::dates ? is_date(cell.text)
                                : holds != Holds::numbers && known_.is_value(cell))) {
       ++like.agree;
@@ -164,14 +164,15 @@ Likeness TablePattern::compare(const SampleRecord& record) const {
     }
     const bool plain_word = is_word(cell.text) && std::ranges::none_of(cell.text, is_digit);
     const bool description = is_description(cell.text);
-    if (column == 0) like.titled = is_key(cell.text) || (holds == Holds::dates && plain_word);
+    const bool misplaced = plain_word && (holds == Holds::dates || holds == Holds::nothing);
+    if (column == 0) like.titled = misplaced || is_key(cell.text);
     // A word such as "class" is a name above whatever it stands.
     if (holds == Holds::numbers || holds == Holds::dates ||
         (cell.text.size() > 1 && is_target_name(cell.text))) {
       ++(description || is_word(cell.text) ? like.clash : like.slips);
     } else if (holds == Holds::labels || (holds == Holds::codes && plain_word)) {
       ++like.novel;
-      like.odd_label = like.odd_label || (holds == Holds::labels && lone <= itself);
+      if (holds == Holds::labels && lone <= itself) ++like.odd_labels;
     } else {
       continue;
     }

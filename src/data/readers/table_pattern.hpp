@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "data/readers/table_sample.hpp"
@@ -51,9 +52,10 @@ struct Likeness {
   std::size_t novel = 0;
   /// Of the last three kinds, those that are units or kinds of column.
   std::size_t descriptions = 0;
-  /// Where every other row has a label that recurs, it has a lone one, or none at its edge.
-  bool odd_label = false;
-  /// It starts with a key, or with a word where the rows have their dates, so it is no row.
+  /// The columns in which every other row has a label that recurs, while it has a lone one, or none
+  /// at its edge.
+  std::size_t odd_labels = 0;
+  /// It starts with a key, or with a word where the rows have dates or nothing, so it is no row.
   bool titled = false;
 };
 
@@ -76,9 +78,8 @@ class TablePattern {
   enum class Holds : std::uint8_t { nothing, numbers, dates, labels, codes, free_text };
   struct ColumnPattern {
     Holds holds = Holds::nothing;
-    /// Sorted.
-    std::vector<std::string_view> texts;
-    /// The number of them that occur once.
+    /// How often each text occurs, and the number of those that occur once.
+    std::unordered_map<std::string_view, std::size_t> counts;
     std::size_t lone = 0;
   };
 

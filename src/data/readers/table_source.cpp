@@ -237,7 +237,6 @@ class TableSource final : public TextSource {
   bool keeps_empty_rows_;
   /// In a table of one column, a blank line is an empty row.
   bool keeps_blank_lines_;
-  std::vector<CellUse> uses_;
   std::vector<std::size_t> all_columns_;
   std::vector<std::size_t> required_columns_;
 };

@@ -161,7 +161,7 @@ class TopFinder {
   [[nodiscard]] bool rises_beside_odd_label(const SampleRecord& line, std::size_t least) const {
     const Likeness like = pattern_.compare(line);
     const std::size_t numbers = line.count(Kind::number);
-    return like.odd_label && like.agree <= numbers && numbers >= least && Axis(line).rises();
+    return like.odd_labels > 0 && like.agree <= numbers && numbers >= least && Axis(line).rises();
   }
 
   /// There are three signs, any one of which may be chance: a cell that is unlike its column, the
@@ -175,7 +175,8 @@ class TopFinder {
     const std::size_t count = axis.numbers.size();
     if (count == 0 || like.agree > count) return false;
     if (known_.count_names(line) > 0) return true;
-    const bool corner = line.has_corner() || (like.odd_label && line.cells.size() < body_.width);
+    const bool corner =
+        line.has_corner() || (like.odd_labels > 0 && line.cells.size() < body_.width);
     if (like.slips + line.count(Kind::missing) > 0 ||
         line.filled() + (corner ? 1 : 0) < body_.width) {
       return false;
@@ -189,6 +190,7 @@ class TopFinder {
                          (count >= 3 && line.cells.size() >= 4 && axis.is_even());
     const bool unlike = corner || like.clash + like.novel > 0;
     if (!unlike && !ordered) return false;
+    if (like.odd_labels > 1 && axis.is_sorted()) return true;
     if (under_names) return unlike && count >= 3 && axis.is_sorted() && stands_apart(line, rows);
     if (std::set(axis.numbers.begin(), axis.numbers.end()).size() < count) return false;
     // No row stands above units, and no setting does.
@@ -219,8 +221,7 @@ class TopFinder {
       const std::string_view text = column < line.cells.size() ? line.cells[column].text : "";
       if (text.empty()) {
         flaws += !pattern_.is_filled(column) ? 0 : column == 0 ? slight_flaw : clear_flaw;
-      } else if (!seen.insert(text).second || (column == 0 && is_key(text)) ||
-                 !(is_word(text) || numbers_are_names)) {
+      } else if (!seen.insert(text).second || !(is_word(text) || numbers_are_names)) {
         flaws += clear_flaw;
       } else if (is_description(text)) {
         flaws += text.size() == 1 ? slight_flaw : clear_flaw;  // V and N name columns too.
@@ -239,10 +240,10 @@ class TopFinder {
     // Between spaces, a name of two words would shift the names after it.
     const bool too_wide = line.cells.size() > body_.width && (delimiter_ == ' ' || line.comment);
     if (too_wide || (line.all_cells < body_.width && !lacks_row_names)) return false;
-    if (is_caption(line.cells[0].text) && line.cells.size() != body_.width &&
-        known_.count_names(line) == 0) {
+    const bool fits = line.cells.size() >= body_.width && line.cells.size() <= body_.all_cells;
+    const std::string_view start = line.cells[0].text;
+    if (is_caption(start) && (!fits || start[0] == '#') && known_.count_names(line) == 0)
       return false;
-    }
     if (line.comment && flaws_as_names(index) > static_cast<int>(body_.width)) return false;
     const std::size_t texts = line.count(Kind::text) + (line.has_corner() ? 1 : 0);
     return has_numbers_as_names(index) ||
@@ -252,43 +253,61 @@ class TopFinder {
 
   /// Of the lines above `first`, the names have the fewest flaws, and of equals the lowest.
   [[nodiscard]] TableTop names_above(std::size_t first) const {
-    const auto is_full = [](const SampleRecord& line) {
-      return !line.comment && line.filled() > 1;
-    };
     TableTop top;
     int fewest = 0;
     for (std::size_t up = 1; up <= std::min(first, most_lines_from_names); ++up) {
       const std::size_t index = first - up;
       const SampleRecord& line = records_[index];
-      // A setting ends the search, unless it may be the names, or a first row with a slip.
-      const auto above = std::ranges::count_if(records_.first(index), is_full);
-      const bool may_belong = body_.takes(line) && !is_key(line.cells[0].text) &&
-                              (index == 0 || (up == 1 && above == 1));
-      if (is_setting(line) && !may_belong) break;
-      // A blank line tends to end a preamble.
+      if (ends_preamble(index, up, top.names.has_value())) break;
+      // A blank line tends to end one too.
       if (line.end_line < records_[index + 1].first_line) fewest -= slight_flaw;
       if ((!line.comment || up == 1 || known_.count_names(line) > 1) && may_be_names(index)) {
+        // A key may name a column, but it is no better than a name below it.
+        const std::string_view start = line.cells[0].text;
+        const int as_key = is_caption(start) ? clear_flaw : is_key(start) ? slight_flaw : 0;
         const int flaws = flaws_as_names(index);
-        // Under a longer preamble, one more line of it is likelier than a line of unknown units.
-        if (top.names && up == 2 && above == 0 && flaws == fewest && flaws >= 0) top.rival = index;
-        if (!top.names || flaws < fewest) {
+        if (!top.names || flaws + as_key < fewest) {
           top = {.names = index};
           fewest = flaws;
-          if (up == 1 && index > 0 && flaws > 0 && ends_preamble(index)) top.rival = index;
+        } else if (flaws + as_key == fewest && flaws >= 0 && up == 2 && full_above(index) == 0) {
+          // Two lines of words are names above unknown units, or a preamble above names. Under more
+          // of a preamble, the second is the likelier.
+          top.rival = index;
         }
       }
-      // Under names from further up, this line would be the first row, and the best so far a bad
-      // one.
+      // Under names from further up, this line would be the first row.
       if (top.names && is_full(line) && !describes_columns(line)) break;
     }
-    if (!top.names && first > 0 && are_misfit_names(first - 1)) top.names = first - 1;
+    if (!top.names && first > 0 && are_misfit_names(first - 1)) return {first - 1};
+    if (top.names && first > 1 && is_caption_of_numbers(*top.names, first)) top.rival = top.names;
     return top;
   }
 
-  /// Whether a line could be the last of a preamble, such as "Operator,Smith", above bare numbers.
-  [[nodiscard]] bool ends_preamble(std::size_t index) const {
-    const SampleCell& below = records_[index + 1].cells[0];
-    return is_caption(records_[index].cells[0].text) &&
+  [[nodiscard]] static bool is_full(const SampleRecord& line) {
+    return !line.comment && line.filled() > 1;
+  }
+  [[nodiscard]] std::ptrdiff_t full_above(std::size_t index) const {
+    return std::ranges::count_if(records_.first(index), is_full);
+  }
+
+  /// Whether the names cannot be this line, which is `up` lines above the rows, or any above it.
+  [[nodiscard]] bool ends_preamble(std::size_t index, std::size_t up, bool above_candidate) const {
+    const SampleRecord& line = records_[index];
+    const std::string_view start = line.cells[0].text;
+    // A title such as "[Data]" does so above a candidate, or under what may be keys and values.
+    if (line.cells.size() == 1 && (start[0] == '[' || !is_description(start)))
+      return above_candidate || (body_.width == 2 && full_above(index) > 1);
+    // A setting does so, unless it may be the names, or a first row with a slip.
+    const bool may_belong = body_.takes(line) && !is_key(start) && line.count(Kind::number) > 0 &&
+                            (index == 0 ? up <= 2 : up == 1 && full_above(index) == 1);
+    return is_setting(line) && !may_belong;
+  }
+
+  /// In a preamble above bare numbers, a line such as "Operator,Smith" may be the only one that
+  /// fits.
+  [[nodiscard]] bool is_caption_of_numbers(std::size_t index, std::size_t first_row) const {
+    const SampleCell& below = records_[first_row].cells[0];
+    return is_caption(records_[index].cells[0].text) && known_.count_names(records_[index]) == 0 &&
            (below.kind == Kind::number || is_date(below.text));
   }
 

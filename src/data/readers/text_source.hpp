@@ -64,7 +64,6 @@ class TextInput {
   /// Numbers the piece's lines as the file does.
   void place(Piece& piece);
 
-  void consume(std::size_t bytes, std::uint64_t lines);
   void skip_lines(std::uint64_t count);
   /// Counts, with the next piece, a comment that no piece holds.
   void count_comment() { ++comment_lines_; }
@@ -75,6 +74,7 @@ class TextInput {
   [[nodiscard]] const std::string& name() const { return input_.name(); }
 
  private:
+  void consume(std::size_t bytes, std::uint64_t lines);
   /// Whole records; none at the end of the file, and before a line that passes the limit.
   [[nodiscard]] std::string_view peek(std::size_t wanted, const Cutter& cut);
   [[nodiscard]] std::string_view peek_lines(std::size_t wanted);
