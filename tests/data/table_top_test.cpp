@@ -265,6 +265,20 @@ TEST(LiveTop, KnowsTheModelsNamesWhateverStandsAboveOrInThem) {
   }
 }
 
+TEST(TableTop, MayLeadItsNamesWithASignBetweenSpaces) {
+  for (const char* top : {"% load strain\n", "Some words\n\nData:  load  strain\n"}) {
+    EXPECT_EQ(names_of(read_text(std::string(top) + "1 2.5\n4 3.5\n2 1.5\n").schema),
+              (Texts{"load", "strain"}));
+  }
+}
+
+TEST(TableTop, KeepsItsRowsIfAColumnMixesNumbersAndCodes) {
+  const Dataset data =
+      read_text("a,code\n" + repeated("1.5,250.1\n2.5,V45\n", 40), {.task = Task::classify});
+  EXPECT_EQ(names_of(data.schema), (Texts{"a", "code"}));
+  EXPECT_EQ(data.summary.rows, 80);
+}
+
 TEST(EmptyRows, KeepTheirPlaceUnlessTheyEndTheFile) {
   const Schema schema = read_text("u,v,y\n1,3,0.5\n3,5,1.5\n2,4,2.5\n").schema;
   for (const Reading reading : {Reading::features, Reading::live}) {

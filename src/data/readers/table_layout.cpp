@@ -170,9 +170,12 @@ TableSample take_sample(TextInput& text, const SourceRequest& request, TableTop&
     const Body& body = sample.body;
     const std::size_t size = sample.records.size();
     if (text.has_paused()) {
-      // Half a preamble can pass for a small table, so the model must see the same first row.
+      // Half a preamble can pass for a small table, so the model must see the same top.
       const LiveTop live = judge_live_top(lines, request);
-      if (live.settled && record_at(sample, live.first_row) == top.first_row) return sample;
+      if (live.settled && !top.rival && record_at(sample, live.first_row) == top.first_row &&
+          (!live.names || record_at(sample, *live.names) == top.names)) {
+        return sample;
+      }
       text.wait();
     } else {
       const bool mostly_preamble =

@@ -123,29 +123,34 @@ TablePattern::ColumnPattern TablePattern::learn(std::size_t column) const {
   std::size_t numbers = 0;
   std::size_t texts = 0;
   std::string_view last;
-  for (const SampleRecord& record : std::span(sample_.records).subspan(sample_.body.first)) {
+  for (std::size_t index = 0; index < sample_.records.size(); ++index) {
+    const SampleRecord& record = sample_.records[index];
     if (column >= record.cells.size() || !is_like_body(record)) continue;
     const SampleCell& cell = record.cells[column];
+    // A column that mixes numbers and codes cuts the body short, so texts count above it too.
+    if (cell.kind == Kind::text) ++counts[last = cell.text];
+    if (index < sample_.body.first) continue;
     numbers += cell.kind == Kind::number ? 1 : 0;
-    if (cell.kind != Kind::text) continue;
-    ++texts;
-    ++counts[last = cell.text];
+    texts += cell.kind == Kind::text ? 1 : 0;
   }
-  for (const auto& [text, count] : counts) lone += count == 1 ? 1 : 0;
+  std::size_t all_texts = 0;
+  for (const auto& [text, count] : counts) {
+    all_texts += count;
+    lone += count == 1 ? 1 : 0;
+  }
   // Up to a third of the labels may be lone. With more, a rare label in the first row passes for a
   // name; with fewer, the names of a table of a few rows pass for a row.
   holds = numbers + texts == 0                  ? Holds::nothing
           : 3 * numbers > 2 * texts             ? Holds::numbers
           : is_date(last)                       ? Holds::dates
-          : 3 * lone <= texts                   ? Holds::labels
+          : 3 * lone <= all_texts               ? Holds::labels
           : std::ranges::any_of(last, is_digit) ? Holds::codes
                                                 : Holds::free_text;
   return pattern;
 }
 
 Likeness TablePattern::compare(const SampleRecord& record) const {
-  const std::size_t itself =
-      &record >= &sample_.records[sample_.body.first] && is_like_body(record) ? 1 : 0;
+  const std::size_t itself = is_like_body(record) ? 1 : 0;
   const std::size_t size = record.cells.size();
   Likeness like;
   if (record.has_corner() && columns_[0].holds == Holds::labels) ++like.odd_labels;

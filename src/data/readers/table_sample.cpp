@@ -46,6 +46,13 @@ void divide(std::string_view text, const DataOptions& options, TableSample& samp
       record.cells.push_back(read_cell(cell, cursor.was_quoted(), options, marks));
       ++record.kinds.at(static_cast<std::size_t>(record.cells.back().kind));
     } while (cursor.next_cell());
+    // Between spaces, a sign such as % or "Data:" may lead the names.
+    if (syntax.delimiter == ' ' && record.all_cells > 2 &&
+        record.count(Kind::text) == record.all_cells &&
+        (record.cells[0].text == "%" || record.cells[0].text.ends_with(':'))) {
+      record.cells.erase(record.cells.begin());
+      record.kinds.at(static_cast<std::size_t>(Kind::text)) = --record.all_cells;
+    }
     record.source = {std::to_address(text.begin()), cursor.position()};
     record.broken =
         record.broken || (cursor.lines() > 1 && syntax.joins_rows(record.source, record.all_cells));
