@@ -122,13 +122,14 @@ TEST(Npy, IsReadInEitherOrderAndEitherEndianness) {
 
 TEST(Libsvm, ReadsOddRowsAmongPlainOnesAlike) {
   const std::string plain = repeated("1 1:0.5 3:-12.25\n0 2:1e-3 \n", 50);
-  const Values expected = values_of(read_text(plain + "1 1:2 3:4\n" + plain).rows.x);
+  const auto among_plain = [&](const char* row) { return plain + row + plain; };
+  const Values expected = values_of(read_text(among_plain("1 1:2 3:4\n")).rows.x);
   for (const char* row : {"1 3:4 1:2\n", "1  1:2\t3:4\n", "1 qid:7 1:2 3:4\n",
                           "1 1: 2 3:+4 # 2:9\n", "1\t1:2 3:4#\r\n"}) {
-    EXPECT_TRUE(values_of(read_text(plain + row + plain).rows.x) == expected) << row;
+    EXPECT_TRUE(values_of(read_text(among_plain(row)).rows.x) == expected) << row;
   }
   for (const char* row : {"1 1:2 1:4\n", "1 1.0:2\n", "1 :2\n", "1 1:2:3\n", "1 1:2 3\n", "1 1:\n"})
-    EXPECT_TRUE(text_is_refused(plain + row + plain, "data:101: ")) << row;
+    EXPECT_TRUE(text_is_refused(among_plain(row), "data:101: ")) << row;
 }
 
 }  // namespace

@@ -296,12 +296,13 @@ TEST(BlankLines, PartTwoMatricesOnlyIfThereAreSeveralAndNoNames) {
   const std::string small = Numbers(12, 9).text();
   // The first piece of a file ends near one of these sizes.
   for (const std::size_t rows : {12, 10'921, 10'922, 10'923}) {
-    const std::string upper = repeated("1,2,3\n", rows);
-    EXPECT_TRUE(text_is_refused(upper + "\n\n" + small, fmt::format("data:{}: ", rows + 3)));
+    const std::string text = fmt::format("{}\n\n{}", repeated("1,2,3\n", rows), small);
+    EXPECT_TRUE(text_is_refused(text, fmt::format("data:{}: ", rows + 3)));
   }
-  for (const std::string& text :
-       {small + "\n" + small, "\n\n" + small + small + "\n\n\n", "a,b,c\n" + small + "\n\n" + small,
-        small + small + "\n\n# the end\n", Numbers(24, 9).text("\n\n\n")}) {
+  const Texts whole = {small + "\n" + small, "\n\n" + small + small + "\n\n\n",
+                       "a,b,c\n" + small + "\n\n" + small, small + small + "\n\n# the end\n",
+                       Numbers(24, 9).text("\n\n\n")};
+  for (const std::string& text : whole) {
     EXPECT_EQ(read_text(text).summary.rows, 24) << text;
   }
 }
