@@ -1,12 +1,16 @@
 target_sources(fitlet PRIVATE
+  barrier_system.cpp
   coordinate_descent.cpp
   design.cpp
   dual_sweep.cpp
+  duality_gap.cpp
   extents.cpp
   fit.cpp
   gram.cpp
   hessian.cpp
+  interior_point.cpp
   lasso.cpp
+  last_resort.cpp
   loss_passes.cpp
   model.cpp
   newton.cpp

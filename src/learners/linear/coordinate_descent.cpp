@@ -19,6 +19,12 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 /// must often be brought back; with more, sweeps are spent on rows that never move.
 constexpr double reach_in_violations = 0.8;
 
+/// After a sweep that leaves over the first share of the gap, steps are longer by the second
+/// factor, which saves a quarter of the sweeps. Longer still, or where sweeps are quick, they
+/// overshoot.
+constexpr double slow_sweep = 0.4;
+constexpr double over_relaxation = 1.2;
+
 /// The true gap is measured each time that the active rows' gap has fallen by this factor. More
 /// often costs passes; less often, and the sweeps refine a problem that lacks some of its rows.
 constexpr double fall_between_checks = 100;
@@ -49,6 +55,9 @@ constexpr double cost_per_poll = 1e7;
 /// this share of a typical |x|^2, and the method of multipliers makes up the rest after each sweep.
 /// With a smaller share the intercept lags behind.
 constexpr double coupling_share = 0.1;
+
+/// Weights that clear the margin do so by this share of the tolerance, which is far above rounding.
+constexpr double margin_share_of_gap = 0.01;
 
 /// A warm start from weights alone takes scores this close to their edge to be on it.
 constexpr double warm_start_band = 0.02;
@@ -87,17 +96,19 @@ class CoordinateDescent {
       solution_.report.iterations = iterations_before + static_cast<std::int64_t>(visits / size);
       spent_ += sweep_cost(x_, order_.size());
       const SweepSums sums = sweep();
-      const double gap = (sums.gap + intercept_gap()) /
-                         std::max(dual_objective_, std::numeric_limits<double>::min());
+      double gap = (sums.gap + intercept_gap()) /
+                   std::max(dual_objective_, std::numeric_limits<double>::min());
+      if (has_margin()) gap = std::min(gap, 2 * sums.worst_excess);
       if (sweeps == 1) next_check = std::min(gap, 1.0) / fall_between_checks;
 
       // A sweep's gap is from before its steps, so the true one is lower by about a sweep's gain.
       const double expected = gap * std::clamp(gap / previous_gap_, 0.3, 1.0);
+      if (sweeps > 1) relaxation_ = gap > slow_sweep * previous_gap_ ? over_relaxation : 1;
       previous_gap_ = gap;
       if (!(expected > std::max(next_check, problem_.tol))) {
         if (check()) return finish(true);
         visits += size / 2;
-        next_check = solution_.report.gap / fall_between_checks;
+        next_check = std::min(solution_.report.gap, gap) / fall_between_checks;
       }
 
       lowest_gap = std::min(lowest_gap, gap);
@@ -191,11 +202,15 @@ class CoordinateDescent {
     for (std::size_t first = 0; first < order_.size(); first += run) {
       context_.poll();
       const auto part = std::span(order_).subspan(first, std::min(run, order_.size() - first));
-      const SweepSums sums = sweep_duals(x_, problem_.squared, variables_.data(), part, reach_,
-                                         solution_.w.data(), intercept_);
+      const SweepSums sums = sweep_duals(x_, problem_.squared, variables_.data(), part,
+                                         {reach_, relaxation_}, solution_.w.data(), intercept_);
       if (all.kept < first) std::copy_n(part.begin(), sums.kept, &order_[all.kept]);
-      all = {all.kept + sums.kept, all.gap + sums.gap, all.gain + sums.gain, all.moved + sums.moved,
-             all.squared_violation + sums.squared_violation};
+      all = {all.kept + sums.kept,
+             all.gap + sums.gap,
+             all.gain + sums.gain,
+             all.moved + sums.moved,
+             all.squared_violation + sums.squared_violation,
+             std::max(all.worst_excess, sums.worst_excess)};
     }
     order_.resize(all.kept);
     dual_objective_ += all.gain;
@@ -226,7 +241,30 @@ class CoordinateDescent {
     order_.resize(active);
     const double objective = dot(solution_.w, solution_.w) / 2 + loss;
     dual_objective_ = objective - gap;
-    return solution_.judge(objective, gap, problem_.tol);
+    return solution_.judge(objective, gap, problem_.tol) || clear_margin();
+  }
+
+  /// Whether the rows are labelled, so that larger weights move right scores away from their edges.
+  [[nodiscard]] bool has_margin() const {
+    return terms_.size() > 0 && std::max(terms_.lower[0], -terms_.upper[0]) == 1 &&
+           terms_.upper[0] - terms_.lower[0] >= unbounded;
+  }
+
+  /// Where the classes lie apart, the least errors in the scores can cost far more than weights
+  /// that are just so much larger that no row has a loss. Takes those if they close the gap.
+  bool clear_margin() {
+    if (!has_margin()) return false;
+    double growth = 1;
+    for (std::size_t i = 0; i < terms_.size(); ++i) {
+      const double needed = excess(0, terms_.lower[i], terms_.upper[i]) / scores_[i];
+      if (!(needed > 0)) return false;
+      growth = std::max(growth, needed);
+    }
+    growth *= 1 + problem_.tol * margin_share_of_gap;
+    const double objective = growth * growth * dot(solution_.w, solution_.w) / 2;
+    if (!(dual_objective_ >= (1 - problem_.tol) * objective)) return false;
+    for (double& weight : solution_.w) weight *= growth;
+    return solution_.judge(objective, objective - dual_objective_, problem_.tol);
   }
 
   [[nodiscard]] bool newton_is_quicker(double gap_before, double gap) const {
@@ -244,10 +282,8 @@ class CoordinateDescent {
   }
 
   bool finish(bool done) {
-    solution_.multipliers.resize(terms_.size());
-    for (std::size_t i = 0; i < terms_.size(); ++i) {
-      solution_.multipliers[i] = variables_[i].value / variables_[i].cost;
-    }
+    std::ranges::transform(variables_, scores_.begin(), &DualVariable::value);
+    solution_.set_multipliers(problem_, scores_);
     if (done) return true;
     if (!(solution_.report.gap < largest_gap_to_hand_on)) solution_.multipliers.clear();
     double loss_at_zero = 0;
@@ -273,6 +309,7 @@ class CoordinateDescent {
   double reach_ = infinity;
   double dual_objective_ = 0;
   double previous_gap_ = 0;
+  double relaxation_ = 1;
   double spent_ = 0;
 };
 

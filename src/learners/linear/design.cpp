@@ -133,6 +133,47 @@ Design::Design(const Samples& x, double constant, const runtime::Context& contex
                         team_for(static_cast<double>(values), context), copy);
 }
 
+Design::Design(const Design& x, RowList rows)
+    : rows_(rows.size()),
+      features_(x.features_),
+      constant_(x.constant_),
+      row_entries_(static_cast<double>(features_)) {
+  const std::size_t stride = runtime::padded(columns());
+  floats_.assign(rows_ * stride, 0.0F);
+  for (std::size_t k = 0; k < rows_; ++k) {
+    float* const row = &floats_[k * stride];
+    x.for_each_entry(rows[k],
+                     [&](std::size_t j, double value) { row[j] = static_cast<float>(value); });
+  }
+  storage_ = DenseRows<float>{floats_.data(), static_cast<std::ptrdiff_t>(stride)};
+}
+
+linalg::SparseRows Design::part(RowList rows, RowList columns,
+                                const runtime::Context& context) const {
+  std::vector<std::int32_t> place_of(this->columns(), -1);
+  for (std::size_t k = 0; k < columns.size(); ++k) {
+    place_of[columns[k]] = static_cast<std::int32_t>(k);
+  }
+  linalg::SparseRows copy(rows.size(), columns.size(), 0);
+  std::size_t count = 0;
+  for (std::size_t k = 0; k < rows.size(); ++k) {
+    context.poll();
+    if (count + columns.size() >= copy.values.size()) {
+      copy.indices.resize(2 * (count + columns.size() + 1));
+      copy.values.resize(copy.indices.size());
+    }
+    for_each_entry(rows[k], [&](std::size_t column, double value) {
+      copy.indices[count] = place_of[column];
+      copy.values[count] = value;
+      count += place_of[column] >= 0 && value != 0 ? 1U : 0U;
+    });
+    copy.row_starts[k + 1] = static_cast<std::int64_t>(count);
+  }
+  copy.indices.resize(count);
+  copy.values.resize(count);
+  return copy;
+}
+
 double Design::row_cost() const {
   return sparse() != nullptr ? sparse_row_cost + row_entries_
                              : dense_row_cost + dense_entry_cost * row_entries_;
@@ -208,6 +249,11 @@ void Design::add_projections(RowList rows, const double* scales, const Vector& w
 }
 
 double dot(const Vector& a, const Vector& b) { return linalg::dot(a.data(), b.data(), a.size()); }
+
+Vector negated(Vector x) {
+  for (double& value : x) value = -value;
+  return x;
+}
 
 void add_scaled(Vector& y, double scale, const Vector& x) {
   linalg::add_scaled(y.data(), scale, x.data(), y.size());

@@ -5,7 +5,9 @@
 #include <variant>
 
 #include "fitlet/samples.hpp"
+#include "linalg/samples.hpp"
 #include "linalg/select_rows.hpp"
+#include "linalg/sparse_layouts.hpp"
 #include "runtime/aligned.hpp"
 #include "runtime/context.hpp"
 
@@ -33,6 +35,8 @@ class Design {
 
   /// `x` must be valid and outlive this.
   Design(const Samples& x, double constant, const runtime::Context& context);
+  /// A dense copy of some of the rows of `x`, rounded to float32.
+  Design(const Design& x, RowList rows);
   Design(const Design&) = delete;
   Design& operator=(const Design&) = delete;
 
@@ -54,6 +58,28 @@ class Design {
   [[nodiscard]] double typical_square() const;
   /// The team that is worth starting for work of this cost.
   [[nodiscard]] static runtime::Context team_for(double cost, const runtime::Context& context);
+
+  /// Calls visit(column, value) for each stored value of a row, and for its constant.
+  template <class Visit>
+  void for_each_entry(RowIndex row, const Visit& visit) const {
+    const auto read = [&]<class Rows>(const Rows& rows) {
+      if constexpr (std::same_as<Rows, SparseView>) {
+        const auto [indices, values] = linalg::sparse_row(rows, row);
+        for (std::size_t at = 0; at < indices.size(); ++at) {
+          visit(static_cast<std::size_t>(indices[at]), values[at]);
+        }
+      } else {
+        const auto* const values = rows.data + rows.stride * row;
+        for (std::size_t j = 0; j < features_; ++j) visit(j, double{values[j]});
+      }
+    };
+    std::visit(read, storage_);
+    visit(features_, constant_);
+  }
+
+  /// A copy of some rows' values in some columns, which are in increasing order.
+  [[nodiscard]] linalg::SparseRows part(RowList rows, RowList columns,
+                                        const runtime::Context& context) const;
 
   // x_k below is the row that rows[k] names.
 
@@ -91,6 +117,7 @@ class Design {
 };
 
 [[nodiscard]] double dot(const Vector& a, const Vector& b);
+[[nodiscard]] Vector negated(Vector x);
 /// y += scale x
 void add_scaled(Vector& y, double scale, const Vector& x);
 

@@ -21,7 +21,7 @@ constexpr std::size_t lookahead = 3;
 
 template <bool Squared, class Reader>
 SweepSums sweep(const Reader reader, DualVariable* variables, std::span<RowIndex> order,
-                double reach, double* w, CoupledIntercept& intercept) {
+                SweepRule rule, double* w, CoupledIntercept& intercept) {
   // A local copy stays in registers, whatever the stores to w might alias.
   CoupledIntercept local = intercept;
   SweepSums sums;
@@ -36,11 +36,13 @@ SweepSums sweep(const Reader reader, DualVariable* variables, std::span<RowIndex
     const double score = reader.dot(variable.row, w) + local.value;
     const double slack = slack_of(variable, score, Squared);
     order[sums.kept] = order[k];
-    sums.kept += slack <= reach ? 1U : 0U;
+    sums.kept += slack <= rule.reach ? 1U : 0U;
     if (slack > 0) continue;
 
     const double without_own = score - variable.squared_norm * before;
     double after = excess(without_own, variable.lower, variable.upper) * variable.inverse_curvature;
+    const double further = before + rule.relaxation * (after - before);
+    after = further * after > 0 ? further : 0;
     if (!Squared) after = std::min(std::max(after, -variable.cost), variable.cost);
     const double change = after - before;
     variable.value = after;
@@ -50,8 +52,9 @@ SweepSums sweep(const Reader reader, DualVariable* variables, std::span<RowIndex
 
     const double term = variable.dual_term(before, score);
     const double violation = change * (variable.squared_norm + 2 * variable.own_penalty);
-    sums.gap +=
-        row_loss(excess(score, variable.lower, variable.upper), variable.cost, Squared) - term;
+    const double distance = std::abs(excess(score, variable.lower, variable.upper));
+    sums.gap += row_loss(distance, variable.cost, Squared) - term;
+    sums.worst_excess = std::max(sums.worst_excess, distance);
     sums.gain +=
         variable.dual_term(after, score) - term - variable.squared_norm * change * change / 2;
     sums.squared_violation += violation * violation;
@@ -62,11 +65,11 @@ SweepSums sweep(const Reader reader, DualVariable* variables, std::span<RowIndex
 }
 
 SweepSums sweep_rows(const Design& x, bool squared, DualVariable* variables,
-                     std::span<RowIndex> order, double reach, double* w,
+                     std::span<RowIndex> order, SweepRule rule, double* w,
                      CoupledIntercept& intercept) {
   return with_reader(x, [&](const auto reader) HWY_ATTR {
-    return squared ? sweep<true>(reader, variables, order, reach, w, intercept)
-                   : sweep<false>(reader, variables, order, reach, w, intercept);
+    return squared ? sweep<true>(reader, variables, order, rule, w, intercept)
+                   : sweep<false>(reader, variables, order, rule, w, intercept);
   });
 }
 
@@ -77,9 +80,9 @@ HWY_AFTER_NAMESPACE();
 namespace fitlet::linear {
 
 SweepSums sweep_duals(const Design& x, bool squared, DualVariable* variables,
-                      std::span<RowIndex> order, double reach, double* w,
+                      std::span<RowIndex> order, SweepRule rule, double* w,
                       CoupledIntercept& intercept) {
-  return FITLET_DISPATCH(sweep_rows)(x, squared, variables, order, reach, w, intercept);
+  return FITLET_DISPATCH(sweep_rows)(x, squared, variables, order, rule, w, intercept);
 }
 
 }  // namespace fitlet::linear

@@ -46,13 +46,21 @@ struct SweepSums {
   /// The rows that moved, and the sum of the squares of their scores' violations.
   std::size_t moved = 0;
   double squared_violation = 0;
+  /// The furthest that one of their scores was from its interval.
+  double worst_excess = 0;
 };
 
-/// Maximises the dual objective over each variable of `order` in turn, and keeps the features' w =
-/// X'b. A variable at a bound leaves the order if its score would have to move by over `reach` to
-/// free it.
+struct SweepRule {
+  /// A variable at a bound leaves the order if its score would have to move further to free it.
+  double reach;
+  /// A step goes this many times the way to the maximum, but not past 0.
+  double relaxation;
+};
+
+/// Raises the dual objective along each variable of `order` in turn, and keeps the features' w =
+/// X'b.
 [[nodiscard]] SweepSums sweep_duals(const Design& x, bool squared, DualVariable* variables,
-                                    std::span<RowIndex> order, double reach, double* w,
+                                    std::span<RowIndex> order, SweepRule rule, double* w,
                                     CoupledIntercept& intercept);
 
 /// How far a score must move before its variable does; not above 0 if it would move now.

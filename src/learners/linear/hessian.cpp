@@ -1,20 +1,16 @@
 #include "learners/linear/hessian.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 #include <utility>
 #include <vector>
 
+#include "learners/linear/problem.hpp"
 #include "linalg/triangular.hpp"
 
 namespace fitlet::linear {
 namespace {
-
-/// Conjugate gradients end when a step, times the number of steps so far, gains under this share of
-/// the whole gain (Nash and Sofer's rule), and the residual has fallen to the second share. Larger
-/// shares take more Newton steps; smaller ones refine a model that will soon be outdated.
-constexpr double least_gain = 0.2;
-constexpr double residual_share = 0.4;
 
 /// The share of G's diagonal in the preconditioner. All of it would scatter the eigenvalues that
 /// the penalty puts at 1, and none would leave the features' scales in (Hsia, Chiang and Lin,
@@ -33,15 +29,16 @@ constexpr double jitter_growth = 30;
 }  // namespace
 
 InverseHessian::InverseHessian(const linalg::PaddedMatrix& gram, double curvature,
-                               const runtime::Context& context)
+                               const runtime::Context& context, const Vector& penalty,
+                               double jitter)
     : factor_(gram.rows(), gram.rows()) {
-  double jitter = 0;
   while (jitter < 1) {
     for (std::size_t i = 0; i < gram.rows(); ++i) {
       const double* const from = gram.row(i);
       double* const to = factor_.row(i);
       for (std::size_t j = 0; j < i; ++j) to[j] = curvature * from[j];
-      to[i] = (1 + curvature * std::max(from[i], 0.0)) * (1 + jitter);
+      to[i] =
+          ((penalty.empty() ? 1 : penalty[i]) + curvature * std::max(from[i], 0.0)) * (1 + jitter);
     }
     if (linalg::invert_cholesky(factor_.block(), context)) return;
     factor_ = linalg::PaddedMatrix(gram.rows(), gram.rows());
@@ -60,9 +57,7 @@ Preconditioner diagonal_preconditioner(Vector diagonal, double curvature, bool s
     std::vector<double> used;
     std::ranges::copy_if(diagonal, std::back_inserter(used),
                          [](double value) { return value > 0; });
-    const auto middle = used.begin() + std::ssize(used) / 2;
-    std::ranges::nth_element(used, middle);
-    if (!used.empty()) share = std::min(share, 1 / (outstanding_in_medians * *middle));
+    share = std::min(share, 1 / (outstanding_in_medians * median(std::move(used), 1)));
   }
   for (double& value : diagonal) value = 1 / (1 + share * value);
   return [inverse = std::move(diagonal)](Vector& vector) {
@@ -70,36 +65,33 @@ Preconditioner diagonal_preconditioner(Vector diagonal, double curvature, bool s
   };
 }
 
-ConjugateResult conjugate_gradients(const GramProduct& multiply, const Preconditioner& precondition,
-                                    double curvature, const Vector& gradient, double most_steps) {
-  ConjugateResult result{Vector(gradient.size())};
-  Vector residual = result.step;
-  add_scaled(residual, -1.0, gradient);
+ConjugateResult conjugate_gradients(const HessianProduct& multiply,
+                                    const Preconditioner& precondition, Vector right_side,
+                                    ConjugateLimits limits) {
+  ConjugateResult result{Vector(right_side.size())};
+  Vector residual = std::move(right_side);
   Vector preconditioned = residual;
   precondition(preconditioned);
   const double first_size = dot(residual, preconditioned);
   double size = first_size;
   Vector direction = preconditioned;
-  Vector product(gradient.size());
+  Vector product(residual.size());
   double whole_gain = 0;
-  while (result.products < most_steps) {
+  while (result.products < limits.most_products) {
     multiply(direction, product);
     ++result.products;
-    for (std::size_t j = 0; j < product.size(); ++j) {
-      product[j] = direction[j] + curvature * product[j];
-    }
     const double length = size / dot(direction, product);
     result.finished = !(length > 0);
     if (result.finished) break;
-    add_scaled(result.step, length, direction);
+    add_scaled(result.solution, length, direction);
     add_scaled(residual, -length, product);
     const double gain = length * size / 2;
     whole_gain += gain;
     preconditioned = residual;
     precondition(preconditioned);
     const double size_before = std::exchange(size, dot(residual, preconditioned));
-    result.finished = result.products * gain <= least_gain * whole_gain &&
-                      size <= residual_share * residual_share * first_size;
+    result.finished = result.products * gain <= limits.least_gain * whole_gain &&
+                      size <= std::pow(limits.residual_share, 2) * first_size;
     if (result.finished) break;
     const double kept = size / size_before;
     for (std::size_t j = 0; j < direction.size(); ++j) {

@@ -20,6 +20,10 @@ constexpr int sweeps_per_round = 2;
 /// Lengths that are tried for a step past some zeros, each a quarter of the last and a pass's work.
 constexpr int most_projections = 4;
 
+/// A step admits as many new columns as are in use, an eighth of those that want to be, or this
+/// many. With fewer there are more steps; with more, most of those admitted stay 0.
+constexpr std::size_t least_new_columns = 100;
+
 // A Hessian below keeps a *trace* of a step d, from which it reads any element of H d.
 
 /// The trace is H d itself.
@@ -34,7 +38,7 @@ class MatrixHessian {
       : matrix_(lasso.columns.size(), lasso.columns.size()) {
     for (std::size_t i = 0; i < matrix_.rows(); ++i) {
       for (std::size_t j = 0; j <= i; ++j) {
-        matrix_(i, j) = matrix_(j, i) = lasso.curvature * gram(lasso.columns[i], lasso.columns[j]);
+        matrix_(i, j) = matrix_(j, i) = lasso.curvature * gram(i, j);
       }
     }
   }
@@ -63,58 +67,13 @@ class ColumnHessian {
                 const runtime::Context& context)
       : effort_(lasso.effort),
         rows_(curved.rows.size()),
-        starts_(lasso.columns.size() + 1),
+        columns_(linalg::transposed(x.part(curved.rows, lasso.columns, context))),
         diagonal_(lasso.columns.size()) {
-    // The wanted entries are gathered by rows, and then sorted into their columns.
-    struct Entry {
-      std::int32_t place;
-      std::int32_t row;
-      double value;
-    };
-    std::vector<std::int32_t> place_of(x.columns(), -1);
-    for (std::size_t j = 0; j < lasso.columns.size(); ++j) {
-      place_of[lasso.columns[j]] = static_cast<std::int32_t>(j);
-    }
-    PerRow<Entry> entries;
-    std::size_t count = 0;
-    for (std::size_t k = 0; k < rows_; ++k) {
-      context.poll();
-      const double scale = std::sqrt(lasso.curvature * curved.weights[k]);
-      const auto take = [&](std::size_t column, double value) {
-        entries[count] = {place_of[column], static_cast<std::int32_t>(k), scale * value};
-        count += place_of[column] >= 0 && value != 0 ? 1U : 0U;
-      };
-      const auto make_room = [&](std::size_t more) {
-        if (count + more >= entries.size()) entries.resize(2 * (count + more + 1));
-      };
-      const auto take_row = [&]<class Rows>(const Rows& rows) {
-        if constexpr (std::same_as<Rows, SparseView>) {
-          const auto [indices, values] = linalg::sparse_row(rows, curved.rows[k]);
-          make_room(indices.size());
-          for (std::size_t at = 0; at < indices.size(); ++at) {
-            take(static_cast<std::size_t>(indices[at]), values[at]);
-          }
-        } else {
-          const auto* const row = rows.data + rows.stride * curved.rows[k];
-          make_room(lasso.columns.size());
-          for (const RowIndex column : lasso.columns) {
-            if (column < x.features()) take(column, row[column]);
-          }
-        }
-      };
-      std::visit(take_row, x.storage());
-      take(x.features(), x.constant());
-    }
-    entries.resize(count);
-    for (const Entry& entry : entries) ++starts_[static_cast<std::size_t>(entry.place) + 1];
-    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-    indices_.resize(count);
-    values_.resize(count);
-    std::vector<std::size_t> next = starts_;
-    for (const Entry& entry : entries) {
-      const std::size_t at = next[static_cast<std::size_t>(entry.place)]++;
-      indices_[at] = entry.row;
-      values_[at] = entry.value;
+    std::vector<double> scales(rows_);
+    for (std::size_t k = 0; k < rows_; ++k)
+      scales[k] = std::sqrt(lasso.curvature * curved.weights[k]);
+    for (std::size_t at = 0; at < columns_.values.size(); ++at) {
+      columns_.values[at] *= scales[static_cast<std::size_t>(columns_.indices[at])];
     }
     for (std::size_t j = 0; j < diagonal_.size(); ++j) {
       const std::span<const double> values = column(j).values;
@@ -136,15 +95,12 @@ class ColumnHessian {
 
  private:
   [[nodiscard]] linalg::SparseRow column(std::size_t j) const {
-    const std::size_t count = starts_[j + 1] - starts_[j];
-    return {{indices_.data() + starts_[j], count}, {values_.data() + starts_[j], count}};
+    return linalg::sparse_row(columns_, j);
   }
 
   int effort_;
   std::size_t rows_;
-  std::vector<std::size_t> starts_;
-  PerRow<std::int32_t> indices_;
-  PerRow<> values_;
+  linalg::SparseRows columns_;
   std::vector<double> diagonal_;
 };
 
@@ -185,9 +141,6 @@ class LassoSolver {
   [[nodiscard]] double gradient(std::size_t j) const {
     return lasso_.gradient[lasso_.columns[j]] + hessian_.read(j, trace_);
   }
-  [[nodiscard]] double tolerance(std::size_t j) const {
-    return lasso_.tolerance[lasso_.columns[j]];
-  }
 
   /// Returns whether all columns were within their tolerance.
   bool sweep(std::span<const std::size_t> order) {
@@ -195,15 +148,15 @@ class LassoSolver {
     for (const std::size_t j : order) {
       context_.poll();
       const double at = gradient(j);
-      const double violation = l1_violation(u_[j], at);
+      const double violation = std::abs(l1_derivative(u_[j], at));
       // Even a tiny move would upset a column of far larger values that has just been found good.
-      if (violation <= tolerance(j)) continue;
-      solved = false;
+      if (violation <= lasso_.tolerance) continue;
       // A column that no curved row has is left with its penalty alone.
       const double diagonal = hessian_.diagonal(j);
       const double pull = diagonal * u_[j] - at;
       const double after =
           diagonal > 0 && std::abs(pull) > 1 ? (pull - std::copysign(1.0, pull)) / diagonal : 0.0;
+      solved = solved && after == u_[j];
       hessian_.move(j, after - u_[j], trace_);
       u_[j] = after;
     }
@@ -263,7 +216,7 @@ class LassoSolver {
       bool solved = true;
       for (const std::size_t j : support) {
         size += residual[j] * residual[j] / hessian_.diagonal(j);
-        solved = solved && std::abs(residual[j]) <= tolerance(j) / 2;
+        solved = solved && std::abs(residual[j]) <= lasso_.tolerance / 2;
       }
       if (solved) break;
       const double kept = size_before > 0 ? size / size_before : 0.0;
@@ -302,6 +255,26 @@ class LassoSolver {
 };
 
 }  // namespace
+
+std::vector<RowIndex> working_columns(const Vector& w, const Vector& gradient, std::size_t most) {
+  const auto keep_worst = [&](std::vector<RowIndex>& columns, std::size_t count) {
+    if (columns.size() <= count) return;
+    std::ranges::nth_element(
+        columns, columns.begin() + static_cast<std::ptrdiff_t>(count), {},
+        [&](RowIndex j) { return std::pair(-std::abs(l1_derivative(w[j], gradient[j])), j); });
+    columns.resize(count);
+  };
+  std::vector<RowIndex> used;
+  std::vector<RowIndex> wanting;
+  for (RowIndex j = 0; j < w.size(); ++j) {
+    if (w[j] != 0 || std::abs(gradient[j]) > 1) (w[j] != 0 ? used : wanting).push_back(j);
+  }
+  keep_worst(wanting, std::max({used.size(), least_new_columns, wanting.size() / 8}));
+  used.insert(used.end(), wanting.begin(), wanting.end());
+  keep_worst(used, most);
+  std::ranges::sort(used);
+  return used;
+}
 
 Vector solve_lasso(const Lasso& lasso, const linalg::PaddedMatrix& gram,
                    const runtime::Context& context) {

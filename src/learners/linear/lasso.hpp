@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -20,14 +21,19 @@ struct Lasso {
   /// These have a number for each column of the design.
   const Vector& w;
   const Vector& gradient;
-  /// How far each column may be from its condition of optimality.
-  const Vector& tolerance;
+  /// How far a column may be from its condition of optimality.
+  double tolerance;
   /// From 1. Work on columns stops early, after a time that grows as the square of this.
   int effort = 1;
 };
 
-/// Both return w with u in its columns. The first reads the lower triangle of G, and the second a
-/// copy of the columns' entries in the curved rows.
+/// The columns that are in use, and those that most want to be, in increasing order. `gradient` is
+/// that of the loss. If they are over `most`, those that are furthest from optimal are kept.
+[[nodiscard]] std::vector<RowIndex> working_columns(const Vector& w, const Vector& gradient,
+                                                    std::size_t most = SIZE_MAX);
+
+/// Both return w with u in its columns. The first reads the lower triangle of their G, and the
+/// second a copy of the columns' entries in the curved rows.
 [[nodiscard]] Vector solve_lasso(const Lasso& lasso, const linalg::PaddedMatrix& gram,
                                  const runtime::Context& context);
 [[nodiscard]] Vector solve_lasso(const Lasso& lasso, const Design& x, WeightedRows curved,

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <limits>
 
-#include "learners/linear/duality_gap.hpp"
 #include "learners/linear/smooth_problem.hpp"
 
 namespace fitlet::linear {
@@ -33,7 +32,7 @@ constexpr double warm_band = 0.25;
 constexpr double stage_accuracy = 0.1;
 
 /// The fit gives up after this many steps in a row that rounding alone could account for.
-constexpr int most_idle_steps = 8;
+constexpr int most_idle_steps = 4;
 
 class Newton {
  public:
@@ -56,7 +55,7 @@ class Newton {
     for (int idle = 0;; ++report.iterations) {
       LossSums sums = smooth_.true_loss(problem_.C, problem_.squared);
       if (judge(sums, left)) {
-        if (rough_ || !may_have_drifted()) break;
+        if (rough_ || proven_ || !may_have_drifted()) break;
         smooth_.start_at(smooth_.w());
         peak_gradient_ = 0;
         sums = smooth_.true_loss(problem_.C, problem_.squared);
@@ -83,7 +82,7 @@ class Newton {
       left = smooth_.descend(system_, accuracy);
     }
     solution_.w = smooth_.w();
-    if (!rough_ && !problem_.squared) read_multipliers();
+    if (!rough_ && !problem_.squared) solution_.set_multipliers(problem_, smooth_.duals());
   }
 
  private:
@@ -123,34 +122,20 @@ class Newton {
       places[k] = static_cast<RowIndex>(k * rows_per_sampled + random.below(rows_per_sampled));
     }
     const Terms sample = problem_.terms.at(places);
+    Problem smaller = problem_.on(problem_.x, sample);
+    smaller.C *= rows_per_sampled;
     // The sample's own minimum is about this far from the true one.
-    const double tol =
+    smaller.tol =
         0.3 * problem_.tame_share * static_cast<double>(columns) / static_cast<double>(count);
-    const Problem smaller{problem_.x,
-                          sample,
-                          problem_.squared,
-                          problem_.C * rows_per_sampled,
-                          tol,
-                          most_sample_iterations,
-                          problem_.seed,
-                          unit_,
-                          problem_.tame_share};
+    smaller.max_iter = most_sample_iterations;
     Solution found;
     Newton(smaller, system_, found, true, context_).solve();
     solution_.w = std::move(found.w);
     solution_.band = found.band;
   }
 
-  void read_multipliers() {
-    const PerRow<>& duals = smooth_.duals();
-    solution_.multipliers.resize(duals.size());
-    for (std::size_t i = 0; i < duals.size(); ++i) {
-      solution_.multipliers[i] = duals[i] / (problem_.C * problem_.terms.weight[i]);
-    }
-  }
-
   void next_stage(double narrowing) {
-    read_multipliers();
+    solution_.set_multipliers(problem_, smooth_.duals());
     if (!at_narrowest()) solution_.band /= narrowing;
     smooth_.reshape(rounded_loss(), solution_.multipliers, solution_.band);
   }
@@ -163,10 +148,9 @@ class Newton {
     if (rough_) return solution_.judge(objective, sums.gap + left, problem_.tol);
     if (solution_.judge(objective, sums.gap + squares / 2, problem_.tol)) return true;
 
-    // Once the steps gain next to nothing, the part of the gradient that is rounding is left out.
-    if (left > negligible(objective)) return false;
-    return solution_.judge(objective, sums.gap + l2_gap(gradient, smooth_.gradient_rounding()),
-                           problem_.tol);
+    // Once the steps gain next to nothing, what is left of the gradient may be rounding.
+    return left <= negligible(objective) && sums.gap <= problem_.tol * objective &&
+           (proven_ = smooth_.prove(problem_, system_, solution_));
   }
 
   [[nodiscard]] bool may_have_drifted() const {
@@ -182,6 +166,7 @@ class Newton {
   double unit_;
   SmoothProblem smooth_;
   double peak_gradient_ = 0;
+  bool proven_ = false;
 };
 
 }  // namespace

@@ -15,6 +15,18 @@ constexpr double least_steps_worth_trying = 12;
 /// not spare all of it.
 constexpr double share_spared = 0.3;
 
+/// Conjugate gradients run on a dense float32 copy of sparse rows, if at least this share of their
+/// values is stored and the copy takes at most 16 MB. Emptier rows are quicker as they are, and a
+/// larger copy leaves the cache. Its rounding only makes the Newton step a little less exact.
+constexpr double least_density_to_copy = 0.1;
+constexpr std::size_t most_values_to_copy = std::size_t{1} << 22;
+constexpr double copied_cost_share = 0.4;
+
+bool pays_to_copy(const Design& x, RowList rows) {
+  return x.sparse() != nullptr && rows.size() * x.columns() <= most_values_to_copy &&
+         x.row_entries() >= least_density_to_copy * static_cast<double>(x.features());
+}
+
 }  // namespace
 
 double NewtonSystem::factor_cost(const Design& x) {
@@ -26,32 +38,34 @@ double NewtonSystem::factor_cost(const Design& x) {
 Vector NewtonSystem::step(WeightedRows curved, double curvature, const Vector& gradient,
                           const runtime::Context& context) {
   if (x_.columns() > Gram::most_columns) {
-    return iterate(curved, curvature, gradient, most_conjugate_steps, context).step;
+    return iterate(curved, curvature, gradient, {}, context).solution;
   }
   const auto columns = static_cast<double>(x_.columns());
   const auto rows = static_cast<double>(curved.rows.size());
   const double step_cost =
-      1.5 * x_.row_cost() * rows + columns * (inverse_ ? 0.3 * columns + 30 : 3);
+      1.5 * x_.row_cost() * (pays_to_copy(x_, curved.rows) ? copied_cost_share : 1) * rows +
+      columns * (inverse_ ? 0.3 * columns + 30 : 3);
   const double least_cost = least_steps_worth_trying * step_cost;
   if (factor_cost(x_) + Gram::row_cost(x_) * rows > 2 * least_cost) {
     const double budget = factor_cost(x_) + gram_.update_cost(curved) - spent_;
     if (budget > least_cost) {
-      ConjugateResult result = iterate(curved, curvature, gradient, budget / step_cost, context);
+      ConjugateResult result =
+          iterate(curved, curvature, gradient, {.most_products = budget / step_cost}, context);
       spent_ += share_spared * result.products * step_cost;
-      if (result.finished) return std::move(result.step);
+      if (result.finished) return std::move(result.solution);
     }
   }
   gram_.update(curved, context);
   spent_ = 0;
   inverse_.emplace(gram_.matrix(), curvature, Design::team_for(factor_cost(x_) / 8, context));
-  Vector step = x_.zeros();
-  add_scaled(step, -1.0, gradient);
+  Vector step = negated(gradient);
   inverse_->apply(step);
   return step;
 }
 
 ConjugateResult NewtonSystem::iterate(WeightedRows curved, double curvature, const Vector& gradient,
-                                      double most_steps, const runtime::Context& context) const {
+                                      ConjugateLimits limits,
+                                      const runtime::Context& context) const {
   Preconditioner precondition = [&](Vector& vector) { inverse_->apply(vector); };
   if (!inverse_) {
     Vector diagonal = x_.zeros();
@@ -59,11 +73,20 @@ ConjugateResult NewtonSystem::iterate(WeightedRows curved, double curvature, con
     precondition =
         diagonal_preconditioner(std::move(diagonal), curvature, curved.rows.size() < x_.columns());
   }
+  std::optional<Design> copy;
+  std::vector<RowIndex> copied;
+  if (pays_to_copy(x_, curved.rows)) {
+    copy.emplace(x_, curved.rows);
+    copied = linalg::row_range(0, curved.rows.size());
+  }
   const auto multiply = [&](const Vector& direction, Vector& product) {
     std::ranges::fill(product, 0.0);
-    x_.add_projections(curved.rows, curved.weights, direction, product, context);
+    (copy ? *copy : x_)
+        .add_projections(copy ? copied : curved.rows, curved.weights, direction, product, context);
+    for (std::size_t j = 0; j < product.size(); ++j)
+      product[j] = direction[j] + curvature * product[j];
   };
-  return conjugate_gradients(multiply, precondition, curvature, gradient, most_steps);
+  return conjugate_gradients(multiply, precondition, negated(gradient), limits);
 }
 
 }  // namespace fitlet::linear

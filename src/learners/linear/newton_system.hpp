@@ -22,9 +22,16 @@ class NewtonSystem {
   [[nodiscard]] Vector step(WeightedRows curved, double curvature, const Vector& gradient,
                             const runtime::Context& context);
 
+  /// G, for a caller that has another use for it.
+  [[nodiscard]] const linalg::PaddedMatrix& gram(WeightedRows curved,
+                                                 const runtime::Context& context) {
+    gram_.update(curved, context);
+    return gram_.matrix();
+  }
+
  private:
   [[nodiscard]] ConjugateResult iterate(WeightedRows curved, double curvature,
-                                        const Vector& gradient, double most_steps,
+                                        const Vector& gradient, ConjugateLimits limits,
                                         const runtime::Context& context) const;
 
   const Design& x_;

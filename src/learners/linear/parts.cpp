@@ -1,8 +1,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <limits>
+#include <utility>
 
 #include "fitlet/error.hpp"
 #include "fitlet/linear_parts.hpp"
@@ -19,9 +20,12 @@ namespace fitlet {
 namespace linear {
 namespace {
 
-/// Up to this many features an answer holds the Hessian, which is then at most 4 MB. A larger one
-/// takes longer to send than the conjugate gradients that it saves.
+/// Up to this many features an answer holds the whole Hessian, which is then at most 4 MB. A larger
+/// one takes longer to send than the conjugate gradients that it saves.
 constexpr std::size_t most_features_for_hessian = 1000;
+/// Past that, the L1 penalty asks for the Hessian of at most this many columns, or 16 MB. If more
+/// are in use, they take turns, and the fit takes many more steps.
+constexpr std::size_t most_columns_asked = 2048;
 
 /// A step is shortened, at most so often, until it gains this share of what its gradient promises.
 constexpr int most_shortenings = 40;
@@ -30,29 +34,47 @@ constexpr double least_gain_share = 1e-4;
 constexpr double summed_objective_rounding = 1e-12;
 constexpr int most_idle_rounds = 5;
 
-/// An answer about the loss holds its value; for each column the gradient, and then its rounding;
-/// and last the lower triangle of the curved rows' Gram matrix, or only its diagonal.
-struct Layout {
-  std::size_t columns;
+/// The numbers of a question or an answer, which are read in the order in which they were written.
+class Message {
+ public:
+  Message() = default;
+  explicit Message(std::vector<double> numbers) : numbers_(std::move(numbers)) {}
 
-  [[nodiscard]] bool has_hessian() const { return columns - 1 <= most_features_for_hessian; }
-  [[nodiscard]] static std::size_t gradient() { return 1; }
-  [[nodiscard]] std::size_t rounding() const { return 1 + columns; }
-  [[nodiscard]] std::size_t gram(std::size_t row = 0) const {
-    return 1 + 2 * columns + row * (row + 1) / 2;
+  void write(std::span<const double> values) {
+    numbers_.insert(numbers_.end(), values.begin(), values.end());
   }
-  [[nodiscard]] std::size_t size() const {
-    return has_hessian() ? gram(columns) : gram() + columns;
+  [[nodiscard]] const std::vector<double>& numbers() const { return numbers_; }
+
+  [[nodiscard]] std::span<const double> read(std::size_t count) {
+    if (count > numbers_.size() - place_) {
+      throw InvalidInput("the parts and the fit disagree about the number of features");
+    }
+    return std::span(numbers_).subspan(std::exchange(place_, place_ + count), count);
+  }
+  [[nodiscard]] Vector read_vector(std::size_t size) {
+    const std::span<const double> values = read(size);
+    return {values.begin(), values.end()};
+  }
+  /// Reads a whole number below `limit`.
+  [[nodiscard]] std::size_t read_below(std::size_t limit) {
+    const double value = read(1)[0];
+    if (value >= 0 && value < static_cast<double>(limit)) return static_cast<std::size_t>(value);
+    throw InvalidInput("the question does not suit the features and classes of these rows");
   }
 
-  [[nodiscard]] Vector read(std::span<const double> values, std::size_t first = 0) const {
-    Vector padded(runtime::padded(columns));
-    std::ranges::copy(values.subspan(first, columns), padded.begin());
-    return padded;
-  }
-  [[nodiscard]] std::vector<double> unpadded(const Vector& vector) const {
-    return {vector.data(), vector.data() + columns};
-  }
+ private:
+  std::vector<double> numbers_;
+  std::size_t place_ = 0;
+};
+
+/// A question holds its topic, the score, and a count of columns; then those columns, the weights
+/// and a direction. Its answer holds:
+enum class Topic : std::uint8_t {
+  /// The DualSums, after a step along the direction has corrected the dual variables. Then the
+  /// diagonal of G, the curved rows' Gram matrix, and its lower triangle for the columns.
+  sums,
+  /// G times the direction.
+  product
 };
 
 void require_suitable(const LinearOptions& options) {
@@ -72,13 +94,18 @@ void require_suitable(const LinearOptions& options) {
 /// Newton's method with a backtracking line search, since each trial is a round over all parts.
 class NewtonInParts {
  public:
-  NewtonInParts(const AskParts& ask, Layout layout, std::size_t score, const LinearOptions& options)
-      : ask_(ask), layout_(layout), score_(score), options_(options), context_(options.n_jobs) {}
+  NewtonInParts(const AskParts& ask, std::size_t features, std::size_t score,
+                const LinearOptions& options)
+      : ask_(ask),
+        features_(features),
+        score_(score),
+        options_(options),
+        context_(options.n_jobs) {}
 
   Solution solve() {
     Solution solution;
-    Point here = evaluate(Vector(runtime::padded(layout_.columns)));
-    for (int idle = 0; !solution.judge(here.objective, gap_at(here), options_.tol) &&
+    Point here = evaluate(zeros(), hessian_columns());
+    for (int idle = 0; !judge(here, idle > 0, solution) &&
                        solution.report.iterations < iteration_limit(options_) &&
                        idle < most_idle_rounds && std::isfinite(here.objective);
          ++solution.report.iterations) {
@@ -86,75 +113,100 @@ class NewtonInParts {
       here = descend(here);
       idle = here.objective < before * (1 - summed_objective_rounding) ? 0 : idle + 1;
     }
-    solution.w = std::move(here.w);
     return solution;
   }
 
  private:
   struct Point {
     Vector w;
-    std::vector<double> answer;
-    /// The loss's.
-    Vector gradient;
+    DualSums sums;
     double objective;
+    Vector diagonal;
+    std::vector<RowIndex> columns;
+    linalg::PaddedMatrix gram;
   };
 
   [[nodiscard]] bool is_l1() const { return options_.penalty == Penalty::l1; }
-  [[nodiscard]] double penalty(const Vector& w) const {
-    return is_l1() ? l1_norm(w) : dot(w, w) / 2;
+  [[nodiscard]] double penalty(const Vector& w) const { return penalty_of(options_.penalty, w); }
+  [[nodiscard]] Vector zeros() const { return Vector(runtime::padded(features_ + 1)); }
+  [[nodiscard]] std::vector<RowIndex> hessian_columns() const {
+    return linalg::row_range(0, features_ <= most_features_for_hessian ? features_ + 1 : 0);
   }
 
-  [[nodiscard]] std::vector<double> ask(const LinearQuestion& question, std::size_t size) const {
-    std::vector<double> answer = ask_(question);
-    if (answer.size() == size) return answer;
-    throw InvalidInput(
-        fmt::format("the parts' answer has {} numbers, expected {}", answer.size(), size));
+  [[nodiscard]] Message ask(Topic topic, RowList columns, const Vector& w,
+                            const Vector& direction) const {
+    Message question({static_cast<double>(topic), static_cast<double>(score_),
+                      static_cast<double>(columns.size())});
+    question.write(std::vector<double>(columns.begin(), columns.end()));
+    question.write(w);
+    question.write(direction);
+    return Message(ask_(question.numbers()));
   }
 
-  [[nodiscard]] Point evaluate(Vector w) const {
-    std::vector<double> answer = ask({score_, layout_.unpadded(w)}, layout_.size());
-    const double objective = penalty(w) + answer[0];
-    Vector gradient = layout_.read(answer, Layout::gradient());
-    return {std::move(w), std::move(answer), std::move(gradient), objective};
+  [[nodiscard]] Point evaluate(Vector w, std::vector<RowIndex> columns,
+                               const Vector& correction = {}) const {
+    Message answer = ask(Topic::sums, columns, w, correction.empty() ? zeros() : correction);
+    const std::span<const double> first = answer.read(4);
+    DualSums sums{first[0],
+                  first[1],
+                  first[2],
+                  first[3],
+                  answer.read_vector(w.size()),
+                  answer.read_vector(w.size())};
+    Vector diagonal = answer.read_vector(w.size());
+    linalg::PaddedMatrix gram(columns.size(), columns.size());
+    for (std::size_t i = 0; i < columns.size(); ++i)
+      std::ranges::copy(answer.read(i + 1), gram.row(i));
+    const double objective = penalty(w) + sums.loss;
+    return {std::move(w),        std::move(sums),    objective,
+            std::move(diagonal), std::move(columns), std::move(gram)};
   }
 
-  [[nodiscard]] double gap_at(const Point& point) const {
-    const Vector rounding = layout_.read(point.answer, layout_.rounding());
-    if (is_l1()) return l1_gap(point.w, point.gradient, rounding, point.answer[0]).gap;
-    Vector gradient = point.gradient;
-    add_scaled(gradient, 1.0, point.w);
-    return l2_gap(gradient, rounding);
+  /// Corrections cost a round each, so they wait until a step has been `idle`.
+  bool judge(const Point& point, bool idle, Solution& solution) const {
+    solution.w = point.w;
+    DualSums sums = point.sums;
+    Vector correction = zeros();
+    const std::function<void(const Vector&)> correct = [&](const Vector& residual) {
+      add_scaled(correction, 1.0, newton_step(point, residual));
+      sums = evaluate(point.w, {}, correction).sums;
+    };
+    return prove(
+        solution, options_.penalty, options_.tol, [&] { return sums; }, idle ? correct : nullptr);
+  }
+
+  /// -(I + curvature G)^-1 gradient.
+  [[nodiscard]] Vector newton_step(const Point& point, const Vector& gradient) const {
+    const double curvature = 2 * options_.C;
+    Vector step = negated(gradient);
+    if (!point.columns.empty()) {
+      InverseHessian(point.gram, curvature, context_).apply(step);
+      return step;
+    }
+    const auto multiply = [&](const Vector& direction, Vector& product) {
+      product = direction;
+      add_scaled(product, curvature,
+                 ask(Topic::product, {}, point.w, direction).read_vector(step.size()));
+    };
+    return conjugate_gradients(multiply, diagonal_preconditioner(point.diagonal, curvature), step)
+        .solution;
   }
 
   [[nodiscard]] Vector direction_at(const Point& point) const {
-    const double curvature = 2 * options_.C;
-    Vector gradient = point.gradient;
-    add_scaled(gradient, 1.0, point.w);
-    if (!layout_.has_hessian()) {
-      const auto multiply = [&](const Vector& direction, Vector& product) {
-        product = layout_.read(
-            ask({score_, layout_.unpadded(point.w), layout_.unpadded(direction)}, layout_.columns));
-      };
-      const auto precondition =
-          diagonal_preconditioner(layout_.read(point.answer, layout_.gram()), curvature);
-      return conjugate_gradients(multiply, precondition, curvature, gradient).step;
-    }
-    linalg::PaddedMatrix gram(layout_.columns, layout_.columns);
-    for (std::size_t i = 0; i < layout_.columns; ++i) {
-      std::copy_n(&point.answer[layout_.gram(i)], i + 1, gram.row(i));
-    }
+    Vector gradient = negated(point.sums.product);
     if (!is_l1()) {
-      for (double& value : gradient) value = -value;
-      InverseHessian(gram, curvature, context_).apply(gradient);
-      return gradient;
+      add_scaled(gradient, 1.0, point.w);
+      return newton_step(point, gradient);
     }
-    Vector tolerance = layout_.read(point.answer, layout_.rounding());
-    for (double& value : tolerance) value = (value + options_.tol) / 4;
-    const std::vector<RowIndex> columns = linalg::row_range(0, layout_.columns);
-    Vector direction =
-        solve_lasso({columns, curvature, point.w, point.gradient, tolerance}, gram, context_);
-    add_scaled(direction, -1.0, point.w);
-    return direction;
+    const auto lasso_step = [&](const Point& known) {
+      Vector direction =
+          solve_lasso({known.columns, 2 * options_.C, point.w, gradient, options_.tol / 4},
+                      known.gram, context_);
+      add_scaled(direction, -1.0, point.w);
+      return direction;
+    };
+    if (!point.columns.empty()) return lasso_step(point);
+    return lasso_step(evaluate(point.w, working_columns(point.w, gradient, most_columns_asked)));
   }
 
   [[nodiscard]] Point descend(const Point& here) const {
@@ -165,11 +217,11 @@ class NewtonInParts {
       return w;
     };
     const double promised =
-        dot(here.gradient, direction) +
+        -dot(here.sums.product, direction) +
         (is_l1() ? penalty(moved(1)) - penalty(here.w) : dot(here.w, direction));
     double step = 1;
     for (int trial = 0; trial < most_shortenings; ++trial) {
-      Point there = evaluate(moved(step));
+      Point there = evaluate(moved(step), hessian_columns());
       const double change = there.objective - here.objective;
       if (change <= least_gain_share * step * promised + summed_objective_rounding * here.objective)
         return there;
@@ -181,78 +233,83 @@ class NewtonInParts {
   }
 
   const AskParts& ask_;
-  Layout layout_;
+  std::size_t features_;
   std::size_t score_;
   const LinearOptions& options_;
   runtime::Context context_;
 };
 
+/// Writes the lower triangle of the Gram matrix of some rows' values in some columns.
+void write_gram(const Design& x, WeightedRows set, RowList columns, Message& answer,
+                const runtime::Context& context) {
+  const auto write = [&](const Design& design, RowList rows) {
+    Gram gram(design);
+    gram.update({rows, set.weights}, context);
+    for (std::size_t i = 0; i < columns.size(); ++i) answer.write({gram.matrix().row(i), i + 1});
+  };
+  if (columns.empty()) return;
+  if (set.rows.empty())
+    return answer.write(std::vector<double>(columns.size() * (columns.size() + 1) / 2));
+  if (columns.size() == x.columns()) return write(x, set.rows);
+  const linalg::SparseRows part = x.part(set.rows, columns, context);
+  write(Design(SparseView(part), 0, context), linalg::row_range(0, set.rows.size()));
+}
+
+Message answer(Message question, const TrainingSet& set, const runtime::Context& context) {
+  const Design& x = set.x();
+  const auto topic = static_cast<Topic>(question.read_below(2));
+  const Terms terms = set.terms(question.read_below(set.scores()));
+  std::vector<RowIndex> columns(question.read_below(x.columns() + 1));
+  for (RowIndex& column : columns) column = static_cast<RowIndex>(question.read_below(x.columns()));
+  Vector sum = x.zeros();
+  SmoothProblem smooth(x, terms, {2 * set.options().C, unbounded}, context);
+  smooth.start_at(question.read_vector(sum.size()));
+  const Vector direction = question.read_vector(sum.size());
+  const WeightedRows curved = smooth.curved();
+
+  Message answer;
+  if (topic == Topic::product) {
+    x.add_projections(curved.rows, curved.weights, direction, sum, context);
+    answer.write(sum);
+    return answer;
+  }
+  const Problem problem{.x = x, .terms = terms, .squared = true, .C = set.options().C};
+  PerRow<> duals = smooth.duals();
+  if (dot(direction, direction) > 0)
+    correct_duals(problem, direction, smooth.curvatures(), duals, context);
+  const DualSums sums = dual_sums(problem, smooth.w(), duals, context);
+  answer.write(std::array{sums.loss, sums.gap, sums.linear, sums.quadratic});
+  answer.write(sums.product);
+  answer.write(sums.rounding);
+  x.add_squares(curved.rows, curved.weights, sum, context);
+  answer.write(sum);
+  write_gram(x, curved, columns, answer, context);
+  return answer;
+}
+
 }  // namespace
 }  // namespace linear
 
-std::vector<double> answer_linear(const LinearQuestion& question, const Samples& x,
+std::vector<double> answer_linear(std::span<const double> question, const Samples& x,
                                   std::span<const double> y, std::span<const double> classes,
                                   const LinearOptions& options,
                                   std::span<const double> sample_weight) {
   linear::require_suitable(options);
-  const linear::Layout layout{x.columns() + 1};
-  const bool for_product = !question.direction.empty();
-  if (question.weights.size() != layout.columns ||
-      (for_product && question.direction.size() != layout.columns) ||
-      question.score >= (classes.size() > 2 ? classes.size() : 1)) {
-    throw InvalidInput(fmt::format("the question does not suit rows of {} features and {} classes",
-                                   x.columns(), classes.size()));
-  }
-  if (x.rows() == 0) return std::vector<double>(for_product ? layout.columns : layout.size());
   const runtime::Context context(options.n_jobs);
   const linear::TrainingSet set(x, y, sample_weight, options, context, classes);
-  const linear::Design& design = set.x();
-  const linear::Terms terms = set.terms(question.score);
-  linear::SmoothProblem smooth(design, terms, {2 * options.C, linear::unbounded}, context);
-  smooth.start_at(layout.read(question.weights));
-  const linear::WeightedRows curved = smooth.curved();
-  linear::Vector sums = design.zeros();
-  if (for_product) {
-    design.add_projections(curved.rows, curved.weights, layout.read(question.direction), sums,
-                           context);
-    return layout.unpadded(sums);
-  }
-
-  std::vector<double> answer(layout.size());
-  answer[0] = smooth.true_loss(options.C, true).loss;
-  const linear::Vector rounding = smooth.gradient_rounding();
-  for (std::size_t j = 0; j < layout.columns; ++j) {
-    answer[linear::Layout::gradient() + j] = smooth.gradient()[j] - question.weights[j];
-    answer[layout.rounding() + j] = rounding[j];
-  }
-  if (layout.has_hessian()) {
-    linear::Gram gram(design);
-    gram.update(curved, context);
-    for (std::size_t i = 0; i < layout.columns; ++i) {
-      std::copy_n(gram.matrix().row(i), i + 1, &answer[layout.gram(i)]);
-    }
-  } else {
-    design.add_squares(curved.rows, curved.weights, sums, context);
-    std::copy_n(sums.begin(), layout.columns, &answer[layout.gram()]);
-  }
-  return answer;
+  return linear::answer(linear::Message({question.begin(), question.end()}), set, context)
+      .numbers();
 }
 
 LinearModel fit_linear_in_parts(const AskParts& ask, std::size_t features,
                                 std::span<const double> classes, const LinearOptions& options) {
   linear::require_suitable(options);
-  const linear::Layout layout{features + 1};
-  if (options.penalty == Penalty::l1 && !layout.has_hessian()) {
-    throw InvalidInput(fmt::format("with {}, rows in parts may have at most {} features, got {}",
-                                   spelled("penalty", "l1"), linear::most_features_for_hessian,
-                                   features));
-  }
   if (classifies(options.loss) && classes.size() < 2) {
     throw InvalidInput("a classifier needs rows of at least 2 classes, but y has only one class");
   }
   LinearModel model = linear::blank_model(features, classes, options);
   for (std::size_t score = 0; score < model.intercept.size(); ++score) {
-    linear::store(linear::NewtonInParts(ask, layout, score, options).solve(), score, options,
+    linear::store(linear::NewtonInParts(ask, features, score, options).solve(), score, options,
                   model);
   }
   linear::conclude(model, options);

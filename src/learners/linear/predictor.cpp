@@ -120,8 +120,13 @@ std::vector<std::int64_t> linear_classes(const Samples& x, const MatrixView& wei
   std::vector<std::int64_t> places(x.rows());
   const std::size_t width = weights.columns();
   const auto choose = [&](std::size_t first, std::size_t count, const double* scores) {
+    if (width == 1) {
+      std::transform(scores, scores + count, &places[first],
+                     [](double score) { return score > 0; });
+      return;
+    }
     for (std::size_t i = first; i < first + count; ++i, scores += width) {
-      std::int64_t best = width == 1 && scores[0] > 0 ? 1 : 0;
+      std::int64_t best = 0;
       double highest = scores[0];
       for (std::size_t k = 1; k < width; ++k) {
         best = scores[k] > highest ? static_cast<std::int64_t>(k) : best;

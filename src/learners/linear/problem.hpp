@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "fitlet/linear.hpp"
 #include "learners/linear/design.hpp"
@@ -62,15 +63,21 @@ struct Problem {
   const Design& x;
   const Terms& terms;
   bool squared;
+  Penalty penalty = Penalty::l2;
   double C;
   /// The share of the objective that the duality gap must fall to.
-  double tol;
-  std::int64_t max_iter;
-  std::uint64_t seed;
+  double tol = 0;
+  std::int64_t max_iter = 0;
+  std::uint64_t seed = 0;
   /// The typical distance of a score from its interval at w = 0: the unit of the targets.
-  double unit;
+  double unit = 1;
   /// The share of the loss there that is not due to wild targets. `tol` already counts it.
-  double tame_share;
+  double tame_share = 1;
+
+  /// The same problem on other rows.
+  [[nodiscard]] Problem on(const Design& design, const Terms& rows) const {
+    return {design, rows, squared, penalty, C, tol, max_iter, seed, unit, tame_share};
+  }
 };
 
 /// Where a solver starts, and what it leaves.
@@ -90,6 +97,19 @@ struct Solution {
     report.converged = std::isfinite(objective) && report.gap <= tol;
     return report.converged;
   }
+  [[nodiscard]] bool solved() const { return !w.empty() && report.converged; }
+
+  void set_multipliers(const Problem& problem, std::span<const double> duals) {
+    multipliers.resize(duals.size());
+    for (std::size_t i = 0; i < duals.size(); ++i) {
+      multipliers[i] = duals[i] / (problem.C * problem.terms.weight[i]);
+    }
+  }
+  [[nodiscard]] PerRow<> duals(const Problem& problem) const {
+    PerRow<> duals = multipliers;
+    for (std::size_t i = 0; i < duals.size(); ++i) duals[i] *= problem.C * problem.terms.weight[i];
+    return duals;
+  }
 };
 
 /// What must be added to a score to bring it into its interval.
@@ -99,6 +119,29 @@ inline double excess(double score, double lower, double upper) {
 
 inline double row_loss(double excess, double cost, bool squared) {
   return cost * (squared ? excess * excess : std::abs(excess));
+}
+
+inline double largest_size(const Vector& values) {
+  double largest = 0;
+  for (const double value : values) largest = std::max(largest, std::abs(value));
+  return largest;
+}
+
+/// The middle one of some values, or `otherwise` if there are none.
+inline double median(std::vector<double> values, double otherwise) {
+  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
+  std::ranges::nth_element(values, middle);
+  return values.empty() ? otherwise : *middle;
+}
+
+/// For a few hundred of the terms, the distance from 0 to their interval if there is any.
+inline std::vector<double> sampled_distances(const Terms& terms) {
+  std::vector<double> distances;
+  for (std::size_t i = 0; i < terms.size(); i += 1 + terms.size() / 255) {
+    const double distance = std::abs(excess(0, terms.lower[i], terms.upper[i]));
+    if (distance > 0) distances.push_back(distance);
+  }
+  return distances;
 }
 
 /// A small, quick generator (Steele, Lea and Flood's SplitMix64), for shuffles on the hot path.

@@ -12,10 +12,6 @@
 namespace fitlet::linear {
 namespace {
 
-/// A step admits as many new columns as are in use, an eighth of those that want to be, or this
-/// many. With fewer there are more steps; with more, most of those admitted stay 0.
-constexpr std::size_t least_new_columns = 100;
-
 /// A step aims to cut the worst violation to this share. With a larger one there are more steps; a
 /// smaller one refines a model that the next change of the curved rows will outdate.
 constexpr double step_accuracy = 0.02;
@@ -34,20 +30,18 @@ constexpr double sufficient_decrease = 0.01;
 
 /// The share of the objective that its rounding may hide.
 constexpr double objective_rounding = 1e-14;
-constexpr int most_idle_proximal_steps = 8;
+constexpr int most_idle_proximal_steps = 4;
 
 class ProximalNewton {
  public:
-  ProximalNewton(const Problem& problem, Gram& gram, Solution& solution,
+  ProximalNewton(const Problem& problem, NewtonSystem& system, Solution& solution,
                  const runtime::Context& context)
       : problem_(problem),
         x_(problem.x),
-        gram_(gram),
+        system_(system),
         solution_(solution),
         context_(context),
         smooth_(x_, problem.terms, {2 * problem.C, unbounded}, context),
-        gradient_(x_.zeros()),
-        rounding_(x_.zeros()),
         moves_(problem.terms.size()) {}
 
   void solve() {
@@ -56,51 +50,36 @@ class ProximalNewton {
     for (int idle = 0;; ++report.iterations) {
       // Just above the C at which the first weight leaves 0, all zeros are within the gap. But it
       // is the choice of features that this penalty is wanted for.
-      const bool solved = judge() && (worst_ == 0 || l1_norm(smooth_.w()) > 0);
-      if (solved || report.iterations >= problem_.max_iter || idle >= most_idle_proximal_steps)
-        break;
+      const bool solved = judge() && (worst_ == 0 || penalty(smooth_.w()) > 0);
+      // Once a step gains next to nothing, what is left of the gradient may be rounding.
+      if (solved || (idle > 0 && smooth_.prove(problem_, system_, solution_))) break;
+      if (report.iterations >= problem_.max_iter || idle >= most_idle_proximal_steps) break;
       idle = move_toward(model_minimum()) ? 0 : idle + 1;
     }
     solution_.w = smooth_.w();
+    if (!report.converged) solution_.set_multipliers(problem_, smooth_.duals());
   }
 
  private:
+  [[nodiscard]] static double penalty(const Vector& w) { return penalty_of(Penalty::l1, w); }
+
   /// Also sets the loss's gradient, and the worst violation.
   bool judge() {
     const Vector& w = smooth_.w();
-    for (std::size_t j = 0; j < w.size(); ++j) {
-      gradient_[j] = smooth_.gradient()[j] - w[j];
-      peak_gradient_ = std::max(peak_gradient_, std::abs(gradient_[j]));
-    }
-    if (is_noisy()) rounding_ = smooth_.gradient_rounding();
+    gradient_ = smooth_.gradient();
+    add_scaled(gradient_, -1.0, w);
+    peak_gradient_ = std::max(peak_gradient_, largest_size(gradient_));
+    // The loss's own derivatives are the dual variables.
     const double loss = smooth_.true_loss(problem_.C, true).loss;
-    const L1Gap found = l1_gap(w, gradient_, rounding_, loss);
-    worst_ = found.worst_violation;
-    return solution_.judge(l1_norm(w) + loss, found.gap, problem_.tol);
+    const DualityGap found =
+        duality_gap(Penalty::l1, w, {loss, 0, 2 * loss, loss, negated(gradient_)});
+    worst_ = largest_size(found.residual);
+    return solution_.judge(found.objective, found.gap, problem_.tol);
   }
 
   /// Whether the gradient is so large that its rounding could show beside the tolerance.
   [[nodiscard]] bool is_noisy() const {
     return gradient_drift * peak_gradient_ > 0.1 * problem_.tol;
-  }
-
-  [[nodiscard]] std::vector<RowIndex> working_columns() const {
-    std::vector<RowIndex> used;
-    std::vector<RowIndex> wanting;
-    for (RowIndex j = 0; j < x_.columns(); ++j) {
-      if (smooth_.w()[j] != 0) {
-        used.push_back(j);
-      } else if (std::abs(gradient_[j]) > 1) {
-        wanting.push_back(j);
-      }
-    }
-    const auto admitted = static_cast<std::ptrdiff_t>(
-        std::min(wanting.size(), std::max({used.size(), least_new_columns, wanting.size() / 8})));
-    std::ranges::nth_element(wanting, wanting.begin() + admitted, {},
-                             [&](RowIndex j) { return std::pair(-std::abs(gradient_[j]), j); });
-    used.insert(used.end(), wanting.begin(), wanting.begin() + admitted);
-    std::ranges::sort(used);
-    return used;
   }
 
   [[nodiscard]] bool uses_matrix() const {
@@ -114,12 +93,10 @@ class ProximalNewton {
 
   Vector model_minimum() {
     const bool matrix = uses_matrix();
-    std::vector<RowIndex> columns = working_columns();
-    if (matrix) columns = linalg::row_range(0, x_.columns());
+    const std::vector<RowIndex> columns =
+        matrix ? linalg::row_range(0, x_.columns()) : working_columns(smooth_.w(), gradient_);
     // However poor the start, a violation beyond the penalty's own slope says nothing of the zeros.
-    const double accuracy = step_accuracy * std::min(worst_, 1.0);
-    Vector tolerance = rounding_;
-    for (double& value : tolerance) value = value / 2 + accuracy;
+    const double tolerance = step_accuracy * std::min(worst_, 1.0);
     const Lasso lasso{
         columns,
         2 * problem_.C,
@@ -129,8 +106,7 @@ class ProximalNewton {
         1 + static_cast<int>(std::min(solution_.report.iterations, most_steps_on_columns * 5) /
                              steps_per_effort)};
     if (!matrix) return solve_lasso(lasso, x_, smooth_.curved(), context_);
-    gram_.update(smooth_.curved(), context_);
-    return solve_lasso(lasso, gram_.matrix(), context_);
+    return solve_lasso(lasso, system_.gram(smooth_.curved(), context_), context_);
   }
 
   [[nodiscard]] double loss_at(double step) const {
@@ -149,7 +125,7 @@ class ProximalNewton {
     add_scaled(direction, -1.0, smooth_.w());
     x_.multiply(problem_.terms.rows, direction, moves_.data(), context_);
     const double before = solution_.report.objective;
-    const double promised = dot(gradient_, direction) + l1_norm(w) - l1_norm(smooth_.w());
+    const double promised = dot(gradient_, direction) + penalty(w) - penalty(smooth_.w());
     const double noise =
         objective_rounding * std::sqrt(static_cast<double>(moves_.size())) * before;
     for (int halvings = 0; halvings < most_halvings; ++halvings) {
@@ -158,7 +134,7 @@ class ProximalNewton {
         w = smooth_.w();
         add_scaled(w, step, direction);
       }
-      const double after = l1_norm(w) + loss_at(step);
+      const double after = penalty(w) + loss_at(step);
       if (!(after <= before + sufficient_decrease * step * promised + noise)) continue;
       if (is_noisy()) {
         smooth_.start_at(std::move(w));
@@ -172,12 +148,11 @@ class ProximalNewton {
 
   const Problem& problem_;
   const Design& x_;
-  Gram& gram_;
+  NewtonSystem& system_;
   Solution& solution_;
   const runtime::Context& context_;
   SmoothProblem smooth_;
   Vector gradient_;
-  Vector rounding_;
   PerRow<> moves_;
   double peak_gradient_ = 0;
   double worst_ = 0;
@@ -186,9 +161,9 @@ class ProximalNewton {
 
 }  // namespace
 
-void solve_by_proximal_newton(const Problem& problem, Gram& gram, Solution& solution,
+void solve_by_proximal_newton(const Problem& problem, NewtonSystem& system, Solution& solution,
                               const runtime::Context& context) {
-  ProximalNewton(problem, gram, solution, context).solve();
+  ProximalNewton(problem, system, solution, context).solve();
 }
 
 }  // namespace fitlet::linear

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "learners/linear/gram.hpp"
+#include "learners/linear/newton_system.hpp"
 #include "learners/linear/problem.hpp"
 
 namespace fitlet::linear {
@@ -10,7 +10,7 @@ namespace fitlet::linear {
 ///
 /// Reference: Yuan, Ho and Lin, "An Improved GLMNET for L1-regularized Logistic Regression",
 /// JMLR 13, 2012.
-void solve_by_proximal_newton(const Problem& problem, Gram& gram, Solution& solution,
+void solve_by_proximal_newton(const Problem& problem, NewtonSystem& system, Solution& solution,
                               const runtime::Context& context);
 
 }  // namespace fitlet::linear

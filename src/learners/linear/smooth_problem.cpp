@@ -6,6 +6,7 @@
 #include <limits>
 #include <vector>
 
+#include "learners/linear/duality_gap.hpp"
 #include "learners/linear/row_kernels.hpp"
 #include "runtime/threads.hpp"
 
@@ -25,15 +26,16 @@ constexpr int most_line_trials = 60;
 
 /// A working set holds this many times the curved rows, and so many more for each column. With
 /// fewer, frozen rows often reach the curve; with more, its Newton steps cost more.
-constexpr double working_rows_per_curved = 2;
-constexpr double working_rows_per_column = 4;
+constexpr double working_rows_per_curved = 3;
+constexpr double working_rows_per_column = 1;
 constexpr double least_working_rows = 200;
 /// A working set with more than this share of the rows saves less than it costs to gather.
 constexpr double largest_working_share = 0.4;
 /// The rows whose distances estimate the working set's reach.
 constexpr std::size_t distances_sampled = 512;
-/// Newton steps on a working set before all rows are looked at again.
-constexpr int most_working_steps = 40;
+/// Newton steps on a working set before all rows are looked at again. More are often spent on a
+/// set that lacks some row; with fewer, the passes over all rows cost the most.
+constexpr int most_working_steps = 8;
 /// The set widens if less than this share of the way to its minimum could be gone.
 constexpr double least_working_step = 0.7;
 
@@ -187,7 +189,10 @@ std::optional<PerRow<RowIndex>> SmoothProblem::working_set() {
                                      working_rows_per_column * static_cast<double>(x_.columns()) +
                                      least_working_rows);
   const double share = wanted / static_cast<double>(size);
-  if (share > largest_working_share) return std::nullopt;
+  if (share > largest_working_share) {
+    widening_ = std::max(1.0, widening_ / 2);
+    return std::nullopt;
+  }
 
   PerRow<>& distances = moves_;
   runtime::for_each_share(size, team(), [&](std::size_t first, std::size_t end, std::size_t) {
@@ -254,26 +259,21 @@ LossSums SmoothProblem::true_loss(double C, bool squared) {
   return sums;
 }
 
-Vector SmoothProblem::gradient_rounding() const {
-  // A score is off by epsilon times the size of its terms, which moves the dual variables of the
-  // curved rows; and the sum X'b is off by epsilon times the size of its own terms.
-  Vector curved_squares = x_.zeros();
-  x_.add_squares(curved().rows, curved().weights, curved_squares, context_);
-  double score_size = 0;
-  for (std::size_t j = 0; j < w_.size(); ++j) {
-    score_size += std::sqrt(curved_squares[j]) * std::abs(w_[j]);
+PerRow<> SmoothProblem::curvatures() const {
+  PerRow<> curvatures(terms_.size(), 0.0);
+  for (std::size_t i = 0, k = 0; k < curved_count_; ++i) {
+    if (terms_.rows[i] == curved_rows_[k]) curvatures[i] = loss_.curvature * curved_weights_[k++];
   }
-  PerRow<> sizes(duals_.size());
-  double total = 0;
-  for (std::size_t i = 0; i < sizes.size(); ++i) total += sizes[i] = std::abs(duals_[i]);
-  Vector rounding = x_.zeros();
-  x_.add_squares(terms_.rows, sizes.data(), rounding, context_);
-  for (std::size_t j = 0; j < rounding.size(); ++j) {
-    rounding[j] = 4 * std::numeric_limits<double>::epsilon() *
-                  (loss_.curvature * score_size * std::sqrt(curved_squares[j]) +
-                   std::sqrt(total * rounding[j]));
-  }
-  return rounding;
+  return curvatures;
+}
+
+bool SmoothProblem::prove(const Problem& problem, NewtonSystem& system, Solution& solution) const {
+  solution.w = w_;
+  PerRow<> duals = duals_;
+  const auto newton_step = [&](const Vector& residual) {
+    return system.step(curved(), loss_.curvature, residual, context_);
+  };
+  return linear::prove(solution, problem, duals, curvatures(), newton_step, context_);
 }
 
 }  // namespace fitlet::linear

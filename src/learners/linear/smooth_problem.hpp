@@ -50,9 +50,11 @@ class SmoothProblem {
   /// The terms' own loss at w, not the smooth one.
   [[nodiscard]] LossSums true_loss(double C, bool squared);
 
-  /// For each column, the error that rounding w and the scores to float64 can leave in the
-  /// gradient. A column of timestamps makes it far larger than any tolerance.
-  [[nodiscard]] Vector gradient_rounding() const;
+  /// For each row, how much its dual variable falls as its score rises.
+  [[nodiscard]] PerRow<> curvatures() const;
+
+  /// Takes w as the solution, and judges it as prove() does.
+  bool prove(const Problem& problem, NewtonSystem& system, Solution& solution) const;
 
  private:
   [[nodiscard]] RowRun run(std::size_t first, std::size_t end);
@@ -90,7 +92,8 @@ class SmoothProblem {
 
   /// The change of each score along a direction, and other scratch.
   PerRow<> moves_;
-  /// Multiplies the size of the working set. It grows when frozen rows prove to matter.
+  /// Multiplies the size of the working set. It grows when frozen rows prove to matter, and
+  /// shrinks with each step on all rows.
   double widening_ = 1;
   bool has_frozen_rows_ = false;
   std::size_t newton_steps_ = 0;

@@ -24,6 +24,10 @@ class Solver {
   /// The result lasts until the next call.
   const Solution& solve(double C, const runtime::Context& context);
 
+  /// The same without the last resort, so that it may end short of its gap. Rows that lie inside
+  /// their intervals then get multipliers of exactly 0.
+  const Solution& solve_quickly(double C, const runtime::Context& context);
+
   /// Returns the latest solution's intercept, and sets it to 0. The caller moves the terms by it.
   double take_intercept() { return x_.constant() * std::exchange(solution_.w[x_.features()], 0.0); }
 
@@ -31,6 +35,10 @@ class Solver {
   [[nodiscard]] static bool starts_with_newton(const Design& x, const LinearOptions& options);
 
  private:
+  [[nodiscard]] Problem problem_at(double C) const;
+  /// Runs the quick methods, which on most problems are all that it takes. Unless they are to
+  /// `persist`, they end where the last resort is likely to be sooner.
+  void descend(Problem problem, bool persist, const runtime::Context& context);
   /// A wild target hardly moves a fit whose loss is not squared, but it can be nearly all of the
   /// objective, as can the penalty on an intercept far from 0. So the tolerance is a share of the
   /// rest.
@@ -40,15 +48,11 @@ class Solver {
   /// Solves for some smaller values of C first. With a large C and fewer curved rows than columns,
   /// Newton steps from afar are cut short by one row after another.
   void approach(const Problem& problem, const runtime::Context& context);
-  /// If the classes are apart and C is far above what keeps them so, rounding hides the penalty
-  /// from Newton's method and its gap. Then this finds the same weights at a C that is just enough.
-  void solve_hard_margin(const Problem& problem, const runtime::Context& context);
 
   const Design& x_;
   const Terms& terms_;
   const LinearOptions& options_;
   NewtonSystem system_;
-  Gram gram_;
   Solution solution_;
   bool by_newton_;
   double last_c_ = 0;

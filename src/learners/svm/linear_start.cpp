@@ -84,7 +84,7 @@ bool LinearStart::seed(Dual& dual, double safe, const runtime::Context& context)
                               .tol = by_newton(x_) ? newton_gap : coordinates_gap};
   linear::Solver solver(x_, terms, options);
   for (int round = 0; round < most_target_moves; ++round) {
-    const linear::Solution& solution = solver.solve(1.0, context);
+    const linear::Solution& solution = solver.solve_quickly(1.0, context);
     if (!std::isfinite(solution.report.objective)) return round > 0;
     double sum = 0;
     double size = 0;
