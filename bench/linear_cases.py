@@ -35,6 +35,11 @@ def standardised(name: str, regress: bool = False) -> Data:
     return np.ascontiguousarray(scale(X)), targets
 
 
+def gases() -> Data:
+    table = pd.read_csv(DATA / "more/gas-drift-b1-6.csv.gz", header=None)
+    return np.ascontiguousarray(scale(table.iloc[:, 2:])), pd.factorize(table[0])[0]
+
+
 def digits(rows: int) -> Data:
     X, _, y, _ = mnist(rows, 1)
     return X, y
@@ -89,6 +94,15 @@ SETS: dict[str, Callable[[], Data]] = {
     "cal-housing": partial(standardised, "libsvm/cal-housing.gz", regress=True),
     "targets 200000 x 50": partial(dense, 200_000, 50, regress=True),
 }
+#: No constant of the solvers was chosen on these.
+UNTUNED: dict[str, Callable[[], Data]] = {
+    "pendigits": partial(standardised, "more/pendigits.gz"),
+    "satimage": partial(standardised, "libsvm/satimage.gz"),
+    "wall-robot": partial(standardised, "more/wall-robot-24.csv.gz"),
+    "noaa-weather": partial(standardised, "more/noaa-weather.csv.gz"),
+    "gas-drift": gases,
+    "text 20000 x 30000, 10 classes": partial(text, 20_000, 30_000, 120, 10),
+}
 REGRESSIONS = ("cal-housing", "targets 200000 x 50")
 L1_SETS = ("a9a", "ijcnn1", "letter", "reuters", "text 200000 x 50000", "dense 20000 x 500")
 
@@ -118,6 +132,7 @@ class Case:
 
 
 _CLASSES = [name for name in SETS if name not in REGRESSIONS]
+SETS |= UNTUNED
 GROUPS = {
     "squared hinge": [Case(name, "squared_hinge") for name in _CLASSES],
     "hinge": [Case(name, "hinge") for name in _CLASSES],
@@ -126,4 +141,6 @@ GROUPS = {
     "squared epsilon-insensitive": [
         Case(name, "squared_epsilon_insensitive") for name in REGRESSIONS
     ],
+    "squared hinge, on sets that were not tuned to": [Case(name, "squared_hinge") for name in UNTUNED],
+    "hinge, on sets that were not tuned to": [Case(name, "hinge") for name in UNTUNED],
 }

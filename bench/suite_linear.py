@@ -3,12 +3,16 @@
 The peers run at their default tolerances, on all cores where they can, and so stop at different
 objectives. Against each, fitlet runs at the loosest `tol`, in steps of 10, that gives an objective
 as low. A row shows the peer that leaves the smallest lead, and fitlet's time at its default `tol`.
+A peer that takes far longer than fitlet or another peer is stopped, and counts with the time it had.
 """
 
 import importlib
+import math
 import os
+import signal
 import warnings
 from collections.abc import Callable, Iterator
+from concurrent.futures.process import BrokenProcessPool
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -23,8 +27,12 @@ CORES = len(os.sched_getaffinity(0))
 SAME = 1e-6
 TOLERANCES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
 DEFAULT_TOL = 1e-4
+#: A peer is stopped at these multiples of fitlet's time and of the fastest peer's, but no sooner
+#: than the seconds last. Some would take many minutes.
+MOST_LEAD, MOST_LAG, LEAST_LIMIT = 20, 3, 0.3
+PEER_BUDGET = 0.1
 LIBLINEAR_SOLVERS = {
-    ("squared_hinge", "l2"): (1, 2),
+    ("squared_hinge", "l2"): (2, 1),
     ("hinge", "l2"): (3,),
     ("squared_hinge", "l1"): (5,),
     ("epsilon_insensitive", "l2"): (13,),
@@ -40,6 +48,10 @@ class Fit(NamedTuple):
     seconds: float
     objective: float
 
+    @property
+    def stopped(self) -> bool:
+        return math.isnan(self.objective)
+
     def reaches(self, objective: float) -> bool:
         return self.objective <= objective * (1 + SAME)
 
@@ -51,12 +63,19 @@ def estimator(package: str, case: Case, **options: Any) -> Any:
     return module.LinearSVC(case.penalty, case.loss, **options)
 
 
-def time_estimator(make: Callable[[], Any], case: Case, X: Any, y: Any, budget: float) -> Fit:
-    seconds, model = best_time(lambda: make().fit(X, y), budget)
+def time_within(limit: float, work: Callable[[], Any]) -> tuple[float, Any]:
+    """The alarm ends the process, which nothing else does in the middle of a peer's fit."""
+    signal.setitimer(signal.ITIMER_REAL, PEER_BUDGET + limit)
+    timed = best_time(work, PEER_BUDGET)
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    return timed
+
+
+def fit_of(case: Case, X: Any, y: Any, seconds: float, model: Any) -> Fit:
     return Fit(seconds, case.objective(X, y, model.coef_, np.ravel(model.intercept_)))
 
 
-def time_liblinear(solver: int, case: Case, X: Any, y: Any, budget: float) -> Fit:
+def time_liblinear(solver: int, case: Case, X: Any, y: Any, limit: float) -> Fit:
     """The copy of the rows into LIBLINEAR's own form is not counted."""
     import scipy.sparse
     from liblinear import liblinearutil
@@ -64,7 +83,7 @@ def time_liblinear(solver: int, case: Case, X: Any, y: Any, budget: float) -> Fi
     problem = liblinearutil.problem(np.asarray(y, float), scipy.sparse.csr_matrix(X), bias=1)
     threads = "" if solver in (12, 13) else f"-m {CORES}"
     options = liblinearutil.parameter(f"-s {solver} -B 1 -p 0 -q {threads}")
-    seconds, model = best_time(lambda: liblinearutil.train(problem, options), budget)
+    seconds, model = time_within(limit, lambda: liblinearutil.train(problem, options))
     labels = [] if case.regresses else model.get_labels()
     shape = (X.shape[1] + 1, len(labels) if len(labels) > 2 else 1)
     weights = np.ctypeslib.as_array(model.w, shape).T
@@ -81,50 +100,58 @@ def peers_for(case: Case) -> list[str]:
     return [*names, *snap, "scikit-learn"]
 
 
-def time_peer(peer: str, case: Case, X: Any, y: Any, budget: float = 0.3) -> Fit:
+def time_peer(peer: str, case: Case, X: Any, y: Any, limit: float) -> Fit:
     warnings.simplefilter("ignore")
-    if peer == "scikit-learn":
-        return time_estimator(lambda: estimator("sklearn", case), case, X, y, budget)
+    if peer.startswith("LIBLINEAR"):
+        return time_liblinear(int(peer.split()[-1]), case, X, y, limit)
+    make: Callable[[], Any] = partial(estimator, "sklearn", case)
     if peer == "Snap ML":
         from snapml import SupportVectorMachine
 
-        options = {"loss": case.loss, "n_jobs": CORES, "fit_intercept": True}
-        return time_estimator(lambda: SupportVectorMachine(**options), case, X, y, budget)
-    return time_liblinear(int(peer.split()[-1]), case, X, y, budget)
+        make = partial(SupportVectorMachine, loss=case.loss, n_jobs=CORES, fit_intercept=True)
+    return fit_of(case, X, y, *time_within(limit, lambda: make().fit(X, y)))
 
 
-def time_fitlet(case: Case, X: Any, y: Any, objective: float) -> dict[float, Fit]:
-    """Return a fit for each tolerance, down to the default and until `objective` is reached."""
+def time_peers(case: Case, X: Any, y: Any, seconds: float) -> dict[str, Fit]:
+    """`seconds` is fitlet's time. A peer that was stopped has no objective."""
     fits = {}
-    for tol in TOLERANCES:
-        make = partial(estimator, "fitlet", case, tol=tol)
-        fits[tol] = time_estimator(make, case, X, y, budget=0.2)
-        if tol <= DEFAULT_TOL and fits[tol].reaches(objective):
-            break
+    limit = max(MOST_LEAD * seconds, LEAST_LIMIT)
+    for peer in peers_for(case):
+        try:
+            fits[peer] = isolated(time_peer, peer, case, X, y, limit)
+            limit = min(limit, max(MOST_LAG * fits[peer].seconds, LEAST_LIMIT))
+        except BrokenProcessPool:
+            fits[f"{peer}, stopped at"] = Fit(limit, math.nan)
     return fits
+
+
+def time_fitlet(case: Case, X: Any, y: Any) -> dict[float, Fit]:
+    def fit(tol: float) -> Any:
+        return estimator("fitlet", case, tol=tol).fit(X, y)
+
+    return {tol: fit_of(case, X, y, *best_time(partial(fit, tol), 0.05)) for tol in TOLERANCES}
 
 
 def compare(case: Case, ours: dict[float, Fit], peers: dict[str, Fit]) -> Row:
     def matching(peer: Fit) -> Fit:
         reaching = [fit for fit in ours.values() if fit.reaches(peer.objective)]
-        return reaching[0] if reaching else ours[min(ours)]
+        return reaching[0] if reaching else ours[DEFAULT_TOL if peer.stopped else min(ours)]
 
     name = min(peers, key=lambda name: peers[name].seconds / matching(peers[name]).seconds)
     peer, default = peers[name], ours[DEFAULT_TOL]
-    check = (
-        f"at the default tol {format_time(default.seconds)}, and the peer's objective is "
-        f"{peer.objective / default.objective - 1:+.0e} from that"
-    )
+    check = f"at the default tol {format_time(default.seconds)}"
+    if not peer.stopped:
+        check += f", and the peer's objective is {peer.objective / default.objective - 1:+.0e} from that"
     fit = matching(peer)
-    return Row(case.data, fit.seconds, {name: peer.seconds}, fit.reaches(peer.objective), check)
+    correct = peer.stopped or fit.reaches(peer.objective)
+    return Row(case.data, fit.seconds, {name: peer.seconds}, correct, check)
 
 
 def fit_rows(cases: list[Case]) -> Iterator[Row]:
     for case in cases:
         X, y = SETS[case.data]()
-        peers = {peer: isolated(time_peer, peer, case, X, y) for peer in peers_for(case)}
-        lowest = min(fit.objective for fit in peers.values())
-        yield compare(case, isolated(time_fitlet, case, X, y, lowest), peers)
+        ours = isolated(time_fitlet, case, X, y)
+        yield compare(case, ours, time_peers(case, X, y, ours[DEFAULT_TOL].seconds))
 
 
 def time_predict(package: str, X: Any, fitted: dict[str, Any]) -> tuple[float, Any]:
