@@ -237,14 +237,11 @@ void declare_linear(Command& command, SvmArguments& arguments) {
   }
   command.listed("loss", recipe.loss, linear_loss_names).needs(linear);
   command.listed("penalty", recipe.options.penalty, penalty_names).needs(linear);
-  const OptionSpec& scaling = option_named("intercept_scaling");
-  const Option scaled = command
-                            .option(spelled(scaling.name), "X", std::string(scaling.help),
-                                    [&recipe, range = scaling.range](const std::string& text) {
-                                      recipe.options.intercept_scaling = parse_number(text, range);
-                                      recipe.scale_intercept = false;
-                                    })
-                            .shown_as("1, or more for a target that lies far from 0")
+  const auto set_scaling = [&recipe](const std::string& text, Range range) {
+    recipe.options.intercept_scaling = parse_number(text, range);
+  };
+  const Option scaled = number_or_scale(command, "intercept_scaling", recipe.scale_intercept, set_scaling)
+                            .shown_as("scale: 1, or more for a target that lies far from 0")
                             .needs(linear);
   command
       .flag(spelled("fit_intercept", "false"), "Learn no intercept",

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
 #include "fitlet/linear.hpp"
 #include "fitlet/svm_tuning.hpp"
+#include "fitlet/train.hpp"
 
 namespace fitlet {
 
@@ -24,5 +26,22 @@ namespace fitlet {
 /// It is 1 for classes.
 [[nodiscard]] double natural_c(const LinearOptions& options, std::span<const double> y,
                                std::span<const double> sample_weight = {});
+
+/// How many of their spreads the mean of the targets is from 0. With that `intercept_scaling`, such
+/// an intercept is penalised like a weight of one spread.
+[[nodiscard]] double spreads_from_zero(std::span<const double> y,
+                                       std::span<const double> sample_weight = {});
+
+/// The recipe's options, with its loss, and with numbers for `scale_c` and `scale_intercept`.
+/// Without a loss, `y` counts as amounts.
+[[nodiscard]] LinearOptions resolve(const LinearRecipe& recipe, std::span<const double> y,
+                                    std::span<const double> sample_weight = {});
+
+/// Says so if options that do not suit the targets' unit or origin have left a regression nearly
+/// constant, no better than a constant, or far off their centre. Otherwise it is empty.
+[[nodiscard]] std::string poor_scale_warning(const LinearModel& model, const Samples& x,
+                                             std::span<const double> y,
+                                             const LinearOptions& options,
+                                             std::span<const double> sample_weight = {});
 
 }  // namespace fitlet

@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
@@ -15,6 +16,7 @@
 #include "arrays.hpp"
 #include "fitlet/linear.hpp"
 #include "fitlet/linear_parts.hpp"
+#include "fitlet/linear_tuning.hpp"
 
 namespace fitlet::python {
 namespace {
@@ -38,17 +40,18 @@ std::span<const double> optional_span(const std::optional<Numbers>& values) {
   return values ? span_of(*values) : std::span<const double>();
 }
 
-LinearOptions make_options(std::string_view loss, std::string_view penalty, double c,
-                           double epsilon, bool fit_intercept, double intercept_scaling,
+/// None stands for "scale".
+LinearRecipe make_options(std::string_view loss, std::string_view penalty, std::optional<double> c,
+                           double epsilon, bool fit_intercept, std::optional<double> intercept_scaling,
                            std::map<double, double> class_weight, bool balance_classes,
                            bool probability, std::uint64_t random_state, double tol,
                            std::int64_t max_iter, int n_jobs) {
-  return {.loss = linear_loss_named(loss),
+  const LinearOptions options{.loss = linear_loss_named(loss),
           .penalty = penalty_named(penalty),
-          .C = c,
+          .C = c.value_or(1),
           .epsilon = epsilon,
           .fit_intercept = fit_intercept,
-          .intercept_scaling = intercept_scaling,
+          .intercept_scaling = intercept_scaling.value_or(1),
           .class_weight = std::move(class_weight),
           .balance_classes = balance_classes,
           .probability = probability,
@@ -56,6 +59,7 @@ LinearOptions make_options(std::string_view loss, std::string_view penalty, doub
           .tol = tol,
           .max_iter = max_iter,
           .n_jobs = n_jobs};
+  return {.options = options, .loss = options.loss, .scale_c = !c, .scale_intercept = !intercept_scaling};
 }
 
 /// The classes are numbered from 0.
@@ -94,38 +98,37 @@ auto parts_of(LinearModel model) {
                     to_numpy(std::move(model.extents)), reports, model.warning);
 }
 
-auto fit(nb::handle x, const Numbers& y, const LinearOptions& options,
+/// Returns the model's parts, and any warning about the targets' scale.
+auto fit(nb::handle x, const Numbers& y, const LinearRecipe& recipe,
          const std::optional<Numbers>& sample_weight, const LinearSvm* warm_start) {
   const Samples rows = samples_of(x);
   const auto weights = optional_span(sample_weight);
-  return parts_of(without_gil([&] {
-    return fit_linear(rows, span_of(y), options, weights,
-                      warm_start ? &warm_start->model() : nullptr);
-  }));
+  auto [model, warning] = without_gil([&] {
+    const LinearOptions options = resolve(recipe, span_of(y), weights);
+    LinearModel fitted =
+        fit_linear(rows, span_of(y), options, weights, warm_start ? &warm_start->model() : nullptr);
+    std::string poor = poor_scale_warning(fitted, rows, span_of(y), options, weights);
+    return std::pair(std::move(fitted), std::move(poor));
+  });
+  return std::pair(parts_of(std::move(model)), warning);
 }
 
-std::vector<double> copy_of(const Numbers& values) {
-  return {values.data(), values.data() + values.size()};
-}
-
-auto answer(std::size_t score, const Numbers& weights, const Numbers& direction, nb::handle x,
-            const Numbers& y, std::size_t classes, const LinearOptions& options,
-            const std::optional<Numbers>& sample_weight) {
+auto answer(const Numbers& question, nb::handle x, const Numbers& y, std::size_t classes, const LinearRecipe& recipe, const std::optional<Numbers>& sample_weight) {
   const Samples rows = samples_of(x);
   return to_numpy(without_gil([&] {
-    return answer_linear({score, copy_of(weights), copy_of(direction)}, rows, span_of(y),
-                         numbered(classes), options, optional_span(sample_weight));
+    return answer_linear(span_of(question), rows, span_of(y),
+                         numbered(classes), recipe.options, optional_span(sample_weight));
   }));
 }
 
-/// `ask` takes a question's three parts. It does nearly all the work, so the GIL is kept.
+/// `ask` does nearly all the work, so the GIL is kept.
 auto fit_in_parts(const nb::callable& ask, std::size_t features, std::size_t classes,
-                  const LinearOptions& options) {
-  const auto ask_python = [&](const LinearQuestion& question) {
-    return copy_of(nb::cast<Numbers>(
-        ask(question.score, to_numpy(question.weights), to_numpy(question.direction))));
+                  const LinearRecipe& recipe) {
+  const auto ask_python = [&](std::span<const double> question) {
+    const auto sum = nb::cast<Numbers>(ask(to_numpy(std::vector(question.begin(), question.end()))));
+    return std::vector(sum.data(), sum.data() + sum.size());
   };
-  return parts_of(fit_linear_in_parts(ask_python, features, numbered(classes), options));
+  return parts_of(fit_linear_in_parts(ask_python, features, numbered(classes), recipe.options));
 }
 
 /// A single row is done sooner than the GIL could be given up.
@@ -138,8 +141,8 @@ auto on_rows(nb::handle x, const Work& work) {
 }  // namespace
 
 void bind_linear(nb::module_& module) {
-  const nb::class_<LinearOptions> options(module, "LinearOptions");
-  module.def("linear_options", make_options);
+  const nb::class_<LinearRecipe> options(module, "LinearOptions");
+  module.def("linear_options", make_options, "loss"_a, "penalty"_a, "C"_a.none(), "epsilon"_a, "fit_intercept"_a, "intercept_scaling"_a.none(), "class_weight"_a, "balance_classes"_a, "probability"_a, "random_state"_a, "tol"_a, "max_iter"_a, "n_jobs"_a);
   nb::class_<LinearSvm>(module, "LinearSvm")
       .def("parts", [](const LinearSvm& self) { return parts_of(self.model()); })
       .def_prop_ro("type",
@@ -159,7 +162,7 @@ void bind_linear(nb::module_& module) {
   module.def("linear_svm", make_svm);
   module.def("fit_linear", fit, "x"_a, "y"_a, "options"_a, "sample_weight"_a.none(),
              "warm_start"_a.none());
-  module.def("answer_linear", answer, "score"_a, "weights"_a, "direction"_a, "x"_a, "y"_a,
+  module.def("answer_linear", answer, "question"_a, "x"_a, "y"_a,
              "classes"_a, "options"_a, "sample_weight"_a.none());
   module.def("fit_linear_in_parts", fit_in_parts);
   module.def("linear_extents", [](nb::handle x, const CoefArray& coef) {

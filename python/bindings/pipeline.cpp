@@ -62,12 +62,9 @@ Recipe svm_recipe(SvmOptions options, const ClassWeights& class_weight,
   return with_classes(SvmRecipe{std::move(options)}, class_weight, seed);
 }
 
-Recipe linear_recipe(const LinearOptions& options, const ClassWeights& class_weight,
+Recipe linear_recipe(LinearRecipe learner, const ClassWeights& class_weight,
                      std::optional<std::uint64_t> seed) {
-  return with_classes(
-      LinearRecipe{
-          .options = options, .loss = options.loss, .scale_c = false, .scale_intercept = false},
-      class_weight, seed);
+  return with_classes(std::move(learner), class_weight, seed);
 }
 
 Recipe compact_recipe(const CompactOptions& options, const ClassWeights& class_weight,

@@ -85,7 +85,7 @@ using RowArray = VectorArray<std::uint32_t>;
 
 // Returns C, gamma, the scores as settings by folds, the best setting and any warning.
 auto tune(nb::handle x, const VectorArray<double>& y,
-          const std::variant<SvmOptions, LinearOptions>& options,
+          const std::variant<SvmOptions, LinearRecipe>& options,
           const std::vector<std::pair<RowArray, RowArray>>& splits, std::vector<double> c,
           std::vector<double> gamma, std::string_view scale, const Weights& sample_weight,
           std::string scoring, double pos_label) {
@@ -101,8 +101,8 @@ auto tune(nb::handle x, const VectorArray<double>& y,
       static_cast<Scaling>(std::ranges::find(scaling_names, scale) - scaling_names.begin());
   const ValidationOptions validation{weights_of(sample_weight), std::move(scoring), pos_label};
   const SvmTuning tuning = without_gil([&] {
-    if (const auto* const linear = std::get_if<LinearOptions>(&options)) {
-      return tune_linear(rows, span_of(y), *linear, folds, grid.C, scaling, validation);
+    if (const auto* const linear = std::get_if<LinearRecipe>(&options)) {
+      return tune_linear(rows, span_of(y), resolve(*linear, span_of(y), validation.sample_weight), folds, grid.C, scaling, validation);
     }
     return tune_svm(rows, span_of(y), std::get<SvmOptions>(options), folds, grid, scaling,
                     validation);

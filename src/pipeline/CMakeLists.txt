@@ -7,6 +7,7 @@ target_sources(fitlet PRIVATE
   ledger.cpp
   libsvm.cpp
   merge.cpp
+  linear_scale.cpp
   linear_tuning.cpp
   metrics.cpp
   model_path.cpp

@@ -31,14 +31,10 @@ std::vector<double> default_grid(const LinearOptions& options, std::span<const d
   double reach = 0;
   // The L2 penalty's pull on the intercept grows with the targets' distance from 0.
   if (!classifies(options.loss) && options.penalty == Penalty::l2 && options.fit_intercept) {
-    double sum = 0;
-    double weight = 0;
-    for (std::size_t i = 0; i < y.size(); ++i) {
-      const double own = sample_weight.empty() ? 1.0 : sample_weight[i];
-      sum += own * y[i];
-      weight += own;
-    }
-    const double spreads = std::abs(sum / weight) / target_spread(y, sample_weight);
+    const double weight = sample_weight.empty()
+                              ? static_cast<double>(y.size())
+                              : std::accumulate(sample_weight.begin(), sample_weight.end(), 0.0);
+    const double spreads = spreads_from_zero(y, sample_weight);
     reach = unit * spreads / (intercept_bias * weight * std::pow(options.intercept_scaling, 2));
   }
   std::vector<double> Cs = {least_c * unit};
@@ -66,15 +62,6 @@ void run_path(CrossValidation& validation, CrossValidation::Round& round,
 }
 
 }  // namespace
-
-double natural_c(const LinearOptions& options, std::span<const double> y,
-                 std::span<const double> sample_weight) {
-  // In the targets' unit u, the penalty grows as u or u^2, and so does the loss.
-  const bool squared_penalty = options.penalty == Penalty::l2;
-  if (classifies(options.loss) || squared_penalty == is_squared(options.loss)) return 1;
-  const double spread = target_spread(y, sample_weight);
-  return squared_penalty ? spread : 1 / spread;
-}
 
 SvmTuning tune_linear(const Samples& x, std::span<const double> y, const LinearOptions& options,
                       std::span<const Fold> folds, std::vector<double> Cs, Scaling scaling,

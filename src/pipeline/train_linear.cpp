@@ -1,8 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cmath>
-
 #include "fitlet/error.hpp"
 #include "fitlet/linear_tuning.hpp"
 #include "fitlet/options.hpp"
@@ -26,31 +23,16 @@ LinearLoss loss_for(Task task, std::optional<LinearLoss> asked, Penalty penalty)
                   spelled("task", classes ? "regress" : "classify")));
 }
 
-/// So large that an intercept as far from 0 as the targets are is penalised like one spread.
-double natural_intercept_scaling(const Rows& rows) {
-  const std::span<const double> y = rows.y.values();
-  double sum = 0;
-  double weight = 0;
-  for (std::size_t i = 0; i < y.size(); ++i) {
-    const double own = rows.weights.empty() ? 1.0 : rows.weights[i];
-    sum += own * y[i];
-    weight += own;
-  }
-  return std::max(1.0, std::abs(sum / weight) / target_spread(y, rows.weights));
-}
-
 class LinearTrainer final : public Trainer {
  public:
-  LinearTrainer(const LinearRecipe& learner, std::optional<Scaling> scale, const Dataset& data)
-      : options_(learner.options), scaling_(scale.value_or(Scaling::standard)) {
+  LinearTrainer(LinearRecipe learner, std::optional<Scaling> scale, const Dataset& data)
+      : scaling_(scale.value_or(Scaling::standard)) {
     require_svm_target(data.schema);
     if (data.schema.task == Task::outliers) throw InvalidInput("a linear SVM needs a target");
-    options_.loss = loss_for(data.schema.task, learner.loss, options_.penalty);
+    learner.loss = loss_for(data.schema.task, learner.loss, learner.options.penalty);
+    options_ = resolve(learner, data.rows.y.values(), data.rows.weights);
     weigh_named_classes(learner.class_weight, data.schema, options_.class_weight);
     validate(options_);
-    if (classifies(options_.loss)) return;
-    if (learner.scale_c) options_.C *= natural_c(options_, data.rows.y.values(), data.rows.weights);
-    if (learner.scale_intercept) options_.intercept_scaling *= natural_intercept_scaling(data.rows);
   }
 
   [[nodiscard]] Scaling scaling() const override { return scaling_; }
@@ -71,7 +53,11 @@ class LinearTrainer final : public Trainer {
 
   Model fit(const Schema& schema, const Rows& rows, TrainingReport& report) override {
     LinearSvm fitted(fit_linear(rows.x, rows.y.values(), options_, rows.weights), options_.n_jobs);
-    if (!fitted.model().converged()) report.warnings.push_back(fitted.model().warning);
+    for (const std::string& warning :
+         {fitted.model().warning,
+          poor_scale_warning(fitted.model(), rows.x, rows.y.values(), options_, rows.weights)}) {
+      if (!warning.empty()) report.warnings.push_back(warning);
+    }
     Facts used = {{"C", options_.C}};
     if (!classifies(options_.loss)) used.emplace_back("epsilon", options_.epsilon);
     if (options_.fit_intercept) used.emplace_back("intercept_scaling", options_.intercept_scaling);

@@ -62,6 +62,23 @@ def test_a_regression_does_not_depend_on_its_targets_unit_or_origin(cli, flags):
         assert report["cv_rmse"] / unit == pytest.approx(55.3, abs=0.8)
 
 
+def test_the_command_and_tabular_scale_a_regression_alike(cli):
+    X, y = load_diabetes(return_X_y=True, as_frame=True)
+    X.assign(target=y + 1e6).to_csv(cli.folder / "rows.csv", index=False)
+    command = ["svm", "rows.csv", "--linear", "--task", "regress", "-o", "model"]
+
+    def predicted(value):
+        estimator = fitlet.LinearSVR(C=value, intercept_scaling=value)
+        return fitlet.Tabular(estimator).fit(cli.folder / "rows.csv").predict(X)
+
+    cli.json(*command)
+    assert_array_equal(predicted("scale"), fitlet.load(cli.folder / "model").predict(X))
+    plain = cli.run(*command, "-C", 1, "--intercept-scaling", 1)
+    assert "no better than a constant" in plain.stderr
+    with pytest.warns(UserWarning, match="no better than a constant"):
+        assert_array_equal(predicted(1), fitlet.load(cli.folder / "model").predict(X))
+
+
 def test_tuning_picks_the_c_that_python_picks(cli, wine):
     report = cli.json(
         "svm",

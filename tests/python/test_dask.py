@@ -118,6 +118,7 @@ def test_equal_blocks_all_count_and_the_result_is_one_shard():
         (LinearSVC("l1"), 5),
         (LinearSVR(loss="squared_epsilon_insensitive", epsilon=0.2), 5),
         (LinearSVR(loss="squared_epsilon_insensitive", C=0.01), 1100),
+        (LinearSVC("l1", C=0.1), 1100),
     ],
     ids=repr,
 )

@@ -105,13 +105,16 @@ def least_on_lines(model, X, y):
     return min(at(fitted + step * axis) for axis in [*axes, fitted] for step in steps)
 
 
-@pytest.mark.parametrize("model", [LinearSVC(), LinearSVR(), LinearSVC(probability=True)], ids=repr)
+# The checks of sample weights compare predictions to seven digits, which takes a gap of twice that.
+@pytest.mark.parametrize(
+    "model", [LinearSVC(tol=1e-15), LinearSVR(tol=1e-15), LinearSVC(probability=True)], ids=repr
+)
 def test_passes_scikit_learns_checks(model):
-    # A fit is only within tol of the minimum, and folds fall differently on repeated rows.
     names = [f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")]
+    folds = dict.fromkeys(names, "the folds for probabilities fall differently on repeated rows")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        check_estimator(model, expected_failed_checks=dict.fromkeys(names, ""))
+        check_estimator(model, expected_failed_checks=folds if hasattr(model, "predict_proba") else {})
 
 
 @pytest.mark.parametrize("name", ["LinearSVC", "LinearSVR"])
@@ -169,12 +172,13 @@ def unscaled(data_dir):
         "seconds": (np.c_[seconds, X], y),
         "nanoseconds": (np.c_[X, 1e9 * seconds], y),
         "start and end": (np.c_[seconds, X, seconds + 600 * (3 + X[:, 0] ** 2)], y),
+        "seconds apart": (np.c_[seconds, X[:, 1:], seconds + np.round(10 + 3 * X[:, 0])], y),
     }
 
 
 @each_model
 @pytest.mark.parametrize("C", [1, 1e4])
-@pytest.mark.parametrize("data", ["WDBC", "cal-housing", "seconds", "nanoseconds", "start and end"])
+@pytest.mark.parametrize("data", ["WDBC", "cal-housing", "seconds", "nanoseconds", "start and end", "seconds apart"])
 def test_converges_on_unscaled_features(unscaled, name, C, data):
     X, y = unscaled[data]
     y = y if "epsilon" in name else (y > y.mean()).astype(int)
@@ -191,6 +195,68 @@ def test_converges_on_wide_rows_with_a_timestamp(name):
     # Divided by 1e8, that column is still next to free of the penalty.
     X[:, 7] /= 1e8
     assert model.objective_[0] == pytest.approx(make(name).fit(X, y).objective_[0], rel=5e-3)
+
+
+@each_model
+@pytest.mark.parametrize("C", [1e-6, 1])
+@pytest.mark.parametrize("cell", [1e20, -1e30, 1e60])
+@pytest.mark.parametrize("shape", [(40, 4), (12, 30)])
+def test_a_wild_cell_leaves_the_minimum_within_the_gap(name, C, cell, shape):
+    X, y = problem(name, *shape)
+    others = np.arange(len(y)) != 3
+    # The least weight on that cell rids its row of any loss. A labelled row is also content with
+    # any larger weight of the same sign.
+    free = make(name, C=C, tol=1e-9).fit(X[others], y[others])
+    content = "epsilon" not in name and free.coef_[0, 2] * cell * (2 * y[3] - 1) > 0
+    least = minimum(free, (X if content else np.delete(X, 2, axis=1))[others], y[others])
+    X[3, 2] = cell
+    model = make(name, C=C).fit(X, y)
+    assert objective(model, X, y) == pytest.approx(least, rel=1e-4)
+
+
+def test_a_minimum_that_float64_cannot_hold_is_not_called_converged():
+    X, y = problem("epsilon", 40, 4)
+    # The three weights would have to cancel to twenty digits.
+    X[3, :3] = 1e20
+    with pytest.warns(ConvergenceWarning, match="rounding allows no less"):
+        LinearSVR().fit(X, y)
+
+
+@pytest.mark.parametrize("C", [1, 1e4])
+def test_wide_raw_counts_get_the_shortest_weights_through_their_targets(C):
+    random = np.random.default_rng(0)
+    X = np.round(random.lognormal(0, 0.5, (40, 300)) * random.lognormal(5, 2, 300))
+    y = random.normal(size=40)
+    best = np.linalg.lstsq(np.c_[X, np.ones(40)], y, rcond=None)[0]
+    model = LinearSVR(C=C).fit(X, y)
+    assert_allclose(model.predict(X), y, atol=1e-8)
+    assert_allclose(np.sum(model.coef_**2) + model.intercept_**2, best @ best, rtol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["hinge", "l1"])
+def test_converges_on_text_at_a_large_c(data_dir, name):
+    X, y = load_svmlight_file(data_dir / "more/reuters.gz")
+    # Texts that come twice, with both labels, are what makes it hard.
+    X, y = X[np.r_[:1200, :10]].toarray(), np.r_[y[:1200] > 0, y[:10] <= 0].astype(int)
+    X = X[:, X.any(axis=0)]
+    model = make(name, C=1e4).fit(X, y)
+    easier = make(name, C=100).fit(X, y).set_params(C=1e4)
+    assert objective(model, X, y) == pytest.approx(model.objective_[0], rel=1e-9)
+    assert objective(model, X, y) <= objective(easier, X, y) * (1 + 1e-4)
+
+
+@pytest.mark.parametrize("name", ["epsilon", "squared epsilon"])
+@pytest.mark.parametrize(("unit", "origin"), [(1, 1e6), (1e6, 1e9), (1e-3, 0)])
+def test_options_that_do_not_suit_the_targets_warn_and_scale_mends_them(name, unit, origin):
+    X, y = problem(name, 300, 4)
+    with pytest.warns(UserWarning, match="constant"):
+        make(name).fit(X, unit * y + origin)
+    scaled = make(name, C="scale", intercept_scaling="scale", epsilon=0)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        expected = scaled.fit(X, y).score(X, y)
+        y = unit * y + origin
+        assert scaled.fit(X, y).score(X, y) == pytest.approx(expected, abs=0.01)
 
 
 @pytest.mark.parametrize("shape", [(50, 3), (5000, 3), (60, 3000, 0.02)])

@@ -49,7 +49,7 @@ def svm_weights(sample_weight: ArrayLike | None, rows: int) -> Floats | None:
     return None if weights is None else np.maximum(weights, 0.0)
 
 
-def _number_or_scale(name: str, value: object) -> float | None:
+def number_or_scale(name: str, value: object) -> float | None:
     """None stands for "scale"."""
     if not isinstance(value, str):
         return number(name, value)
@@ -104,9 +104,9 @@ class BaseSVM(Storable, BaseEstimator):
             gamma_option(self.gamma),
             whole_number("degree", self.degree, 31),
             number("coef0", self.coef0),
-            _number_or_scale("C", getattr(self, "C", 1.0)),
+            number_or_scale("C", getattr(self, "C", 1.0)),
             number("nu", getattr(self, "nu", 0.5)),
-            _number_or_scale("epsilon", getattr(self, "epsilon", 0.0)),
+            number_or_scale("epsilon", getattr(self, "epsilon", 0.0)),
             class_weight,
             balance_classes,
             flag("break_ties", getattr(self, "break_ties", False)),

@@ -24,7 +24,7 @@ from fitlet._rows import (
     training_rows,
 )
 from fitlet._targets import Floats, as_classes, as_targets
-from fitlet.svm._base import as_csr, svm_weights
+from fitlet.svm._base import as_csr, number_or_scale, svm_weights
 
 Self = TypeVar("Self", bound="BaseLinear")
 Seed = int | np.random.RandomState | None
@@ -53,9 +53,9 @@ class BaseLinear(Storable, BaseEstimator):
     loss: str
     dual: bool | str
     tol: float
-    C: float
+    C: float | str
     fit_intercept: bool
-    intercept_scaling: float
+    intercept_scaling: float | str
     verbose: bool | int
     random_state: Seed
     max_iter: int
@@ -100,10 +100,10 @@ class BaseLinear(Storable, BaseEstimator):
             raise ValueError(f"max_iter must be 0 or more, got {max_iter}")
         return _core.linear_options(
             *self._objective(),
-            number("C", self.C),
+            number_or_scale("C", self.C),
             number("epsilon", getattr(self, "epsilon", 0.0)),
             flag("fit_intercept", self.fit_intercept),
-            number("intercept_scaling", self.intercept_scaling),
+            number_or_scale("intercept_scaling", self.intercept_scaling),
             *class_weights(getattr(self, "class_weight", None), classes),
             flag("probability", getattr(self, "probability", False)),
             seed_from(self.random_state),
@@ -127,7 +127,10 @@ class BaseLinear(Storable, BaseEstimator):
             and (classes is None or np.array_equal(classes, self.classes_))
         )
         start = self._contents().core if goes_on else None
-        parts = _core.fit_linear(rows, y, options, svm_weights(sample_weight, shape[0]), start)
+        weights = svm_weights(sample_weight, shape[0])
+        parts, poor_scale = _core.fit_linear(rows, y, options, weights, start)
+        if poor_scale:
+            warnings.warn(poor_scale[0].upper() + poor_scale[1:], UserWarning, 4)
         self._take_fit(parts, classes)
         remember_features(self, names, shape[1])
 
@@ -357,7 +360,10 @@ class LinearSVR(RegressorMixin, BaseLinear):
     loss : {"epsilon_insensitive", "squared_epsilon_insensitive"}, default="epsilon_insensitive"
     penalty : {"l2", "l1"}, default="l2"
         "l1" leaves many weights exactly 0, and needs the squared loss.
-    tol, C, fit_intercept, intercept_scaling, dual, verbose
+    C, intercept_scaling : float or "scale", default=1.0
+        As for LinearSVC. "scale" follows the targets' spread and their distance from 0, as the
+        command does by default, so that the fit does not depend on their unit or origin.
+    tol, fit_intercept, dual, verbose
         As for LinearSVC.
     random_state, max_iter, warm_start, n_jobs
         As for LinearSVC.
@@ -382,11 +388,11 @@ class LinearSVR(RegressorMixin, BaseLinear):
         *,
         epsilon: float = 0.0,
         tol: float = 1e-4,
-        C: float = 1.0,
+        C: float | str = 1.0,
         loss: str = "epsilon_insensitive",
         penalty: str = "l2",
         fit_intercept: bool = True,
-        intercept_scaling: float = 1.0,
+        intercept_scaling: float | str = 1.0,
         dual: bool | str = "auto",
         verbose: bool | int = 0,
         random_state: Seed = None,

@@ -15,13 +15,12 @@ from fitlet.svm._linear import BaseLinear
 
 
 def _answer(
-    block: Block, blank: BaseLinear, classes: NDArray[Any] | None, question: tuple[Any, ...]
+    block: Block, blank: BaseLinear, classes: NDArray[Any] | None, question: Floats
 ) -> Floats:
     targets, count = block.targets_among(classes), 0 if classes is None else len(classes)
-    score, weights, direction = question
     options = blank._options(classes)
     return _core.answer_linear(
-        score, weights, direction, block.rows, targets, count, options, block.weights
+        question, block.rows, targets, count, options, block.weights
     )
 
 
@@ -33,10 +32,12 @@ def fit_linear(estimator: BaseLinear, blocks_of: BlocksOf) -> None:
     blank = clone(estimator)
     if not blank._objective()[0].startswith("squared"):
         raise ValueError(f"fitlet.dask.fit needs a squared loss, got loss={blank.loss!r}")
+    if "scale" in (blank.C, blank.intercept_scaling):
+        raise ValueError("fitlet.dask.fit needs numbers for C and intercept_scaling, not 'scale'")
     used, summaries, classes = survey(blank, blocks_of)
     first = summaries[0]
 
-    def ask(*question: Any) -> Floats:
+    def ask(question: Floats) -> Floats:
         shared = [delayed(each, traverse=False) for each in (blank, classes, question)]
         sums = [delayed(_answer)(block, *shared) for block in used]
         # A fixed tree of sums gives the same digits wherever the blocks are.
