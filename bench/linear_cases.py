@@ -141,6 +141,8 @@ GROUPS = {
     "squared epsilon-insensitive": [
         Case(name, "squared_epsilon_insensitive") for name in REGRESSIONS
     ],
-    "squared hinge, on sets that were not tuned to": [Case(name, "squared_hinge") for name in UNTUNED],
+    "squared hinge, on sets that were not tuned to": [
+        Case(name, "squared_hinge") for name in UNTUNED
+    ],
     "hinge, on sets that were not tuned to": [Case(name, "hinge") for name in UNTUNED],
 }

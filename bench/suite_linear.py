@@ -30,7 +30,8 @@ DEFAULT_TOL = 1e-4
 #: A peer is stopped at these multiples of fitlet's time and of the fastest peer's, but no sooner
 #: than the seconds last. Some would take many minutes.
 MOST_LEAD, MOST_LAG, LEAST_LIMIT = 20, 3, 0.3
-PEER_BUDGET = 0.1
+#: A time is the best of the runs that start within this many seconds.
+BUDGET = 0.1
 LIBLINEAR_SOLVERS = {
     ("squared_hinge", "l2"): (2, 1),
     ("hinge", "l2"): (3,),
@@ -65,8 +66,8 @@ def estimator(package: str, case: Case, **options: Any) -> Any:
 
 def time_within(limit: float, work: Callable[[], Any]) -> tuple[float, Any]:
     """The alarm ends the process, which nothing else does in the middle of a peer's fit."""
-    signal.setitimer(signal.ITIMER_REAL, PEER_BUDGET + limit)
-    timed = best_time(work, PEER_BUDGET)
+    signal.setitimer(signal.ITIMER_REAL, BUDGET + limit)
+    timed = best_time(work, BUDGET)
     signal.setitimer(signal.ITIMER_REAL, 0)
     return timed
 
@@ -126,10 +127,11 @@ def time_peers(case: Case, X: Any, y: Any, seconds: float) -> dict[str, Fit]:
 
 
 def time_fitlet(case: Case, X: Any, y: Any) -> dict[float, Fit]:
-    def fit(tol: float) -> Any:
-        return estimator("fitlet", case, tol=tol).fit(X, y)
-
-    return {tol: fit_of(case, X, y, *best_time(partial(fit, tol), 0.05)) for tol in TOLERANCES}
+    fits = {}
+    for tol in TOLERANCES:
+        model = estimator("fitlet", case, tol=tol)
+        fits[tol] = fit_of(case, X, y, *best_time(partial(model.fit, X, y), BUDGET))
+    return fits
 
 
 def compare(case: Case, ours: dict[float, Fit], peers: dict[str, Fit]) -> Row:
@@ -141,7 +143,9 @@ def compare(case: Case, ours: dict[float, Fit], peers: dict[str, Fit]) -> Row:
     peer, default = peers[name], ours[DEFAULT_TOL]
     check = f"at the default tol {format_time(default.seconds)}"
     if not peer.stopped:
-        check += f", and the peer's objective is {peer.objective / default.objective - 1:+.0e} from that"
+        check += (
+            f", and the peer's objective is {peer.objective / default.objective - 1:+.0e} from that"
+        )
     fit = matching(peer)
     correct = peer.stopped or fit.reaches(peer.objective)
     return Row(case.data, fit.seconds, {name: peer.seconds}, correct, check)

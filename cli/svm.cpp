@@ -240,9 +240,10 @@ void declare_linear(Command& command, SvmArguments& arguments) {
   const auto set_scaling = [&recipe](const std::string& text, Range range) {
     recipe.options.intercept_scaling = parse_number(text, range);
   };
-  const Option scaled = number_or_scale(command, "intercept_scaling", recipe.scale_intercept, set_scaling)
-                            .shown_as("scale: 1, or more for a target that lies far from 0")
-                            .needs(linear);
+  const Option scaled =
+      number_or_scale(command, "intercept_scaling", recipe.scale_intercept, set_scaling)
+          .shown_as("scale: 1, or more for a target that lies far from 0")
+          .needs(linear);
   command
       .flag(spelled("fit_intercept", "false"), "Learn no intercept",
             [&] { recipe.options.fit_intercept = false; })

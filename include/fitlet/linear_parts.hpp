@@ -8,13 +8,14 @@
 #include "fitlet/linear.hpp"
 
 // A linear SVM with a squared loss, on rows that lie in several places. The fit asks questions,
-// which are lists of numbers, and whose answers are sums over the rows; each part answers for its own rows, and keeps no state. So
-// any transport will do, and a part that is lost can simply be asked again.
+// which are lists of numbers, and whose answers are sums over the rows; each part answers for its
+// own rows, and keeps no state. So any transport will do, and a part that is lost can simply be
+// asked again.
 
 namespace fitlet {
 
-/// The answer of one part, which has at least one row. `classes` are those of all parts, in increasing order; none for a regression.
-/// Throws InvalidInput and Cancelled.
+/// The answer of one part, which has at least one row. `classes` are those of all parts, in
+/// increasing order; none for a regression. Throws InvalidInput and Cancelled.
 [[nodiscard]] std::vector<double> answer_linear(std::span<const double> question, const Samples& x,
                                                 std::span<const double> y,
                                                 std::span<const double> classes,

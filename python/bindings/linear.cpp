@@ -42,24 +42,28 @@ std::span<const double> optional_span(const std::optional<Numbers>& values) {
 
 /// None stands for "scale".
 LinearRecipe make_options(std::string_view loss, std::string_view penalty, std::optional<double> c,
-                           double epsilon, bool fit_intercept, std::optional<double> intercept_scaling,
-                           std::map<double, double> class_weight, bool balance_classes,
-                           bool probability, std::uint64_t random_state, double tol,
-                           std::int64_t max_iter, int n_jobs) {
+                          double epsilon, bool fit_intercept,
+                          std::optional<double> intercept_scaling,
+                          std::map<double, double> class_weight, bool balance_classes,
+                          bool probability, std::uint64_t random_state, double tol,
+                          std::int64_t max_iter, int n_jobs) {
   const LinearOptions options{.loss = linear_loss_named(loss),
-          .penalty = penalty_named(penalty),
-          .C = c.value_or(1),
-          .epsilon = epsilon,
-          .fit_intercept = fit_intercept,
-          .intercept_scaling = intercept_scaling.value_or(1),
-          .class_weight = std::move(class_weight),
-          .balance_classes = balance_classes,
-          .probability = probability,
-          .random_state = random_state,
-          .tol = tol,
-          .max_iter = max_iter,
-          .n_jobs = n_jobs};
-  return {.options = options, .loss = options.loss, .scale_c = !c, .scale_intercept = !intercept_scaling};
+                              .penalty = penalty_named(penalty),
+                              .C = c.value_or(1),
+                              .epsilon = epsilon,
+                              .fit_intercept = fit_intercept,
+                              .intercept_scaling = intercept_scaling.value_or(1),
+                              .class_weight = std::move(class_weight),
+                              .balance_classes = balance_classes,
+                              .probability = probability,
+                              .random_state = random_state,
+                              .tol = tol,
+                              .max_iter = max_iter,
+                              .n_jobs = n_jobs};
+  return {.options = options,
+          .loss = options.loss,
+          .scale_c = !c,
+          .scale_intercept = !intercept_scaling};
 }
 
 /// The classes are numbered from 0.
@@ -113,11 +117,12 @@ auto fit(nb::handle x, const Numbers& y, const LinearRecipe& recipe,
   return std::pair(parts_of(std::move(model)), warning);
 }
 
-auto answer(const Numbers& question, nb::handle x, const Numbers& y, std::size_t classes, const LinearRecipe& recipe, const std::optional<Numbers>& sample_weight) {
+auto answer(const Numbers& question, nb::handle x, const Numbers& y, std::size_t classes,
+            const LinearRecipe& recipe, const std::optional<Numbers>& sample_weight) {
   const Samples rows = samples_of(x);
   return to_numpy(without_gil([&] {
-    return answer_linear(span_of(question), rows, span_of(y),
-                         numbered(classes), recipe.options, optional_span(sample_weight));
+    return answer_linear(span_of(question), rows, span_of(y), numbered(classes), recipe.options,
+                         optional_span(sample_weight));
   }));
 }
 
@@ -125,7 +130,8 @@ auto answer(const Numbers& question, nb::handle x, const Numbers& y, std::size_t
 auto fit_in_parts(const nb::callable& ask, std::size_t features, std::size_t classes,
                   const LinearRecipe& recipe) {
   const auto ask_python = [&](std::span<const double> question) {
-    const auto sum = nb::cast<Numbers>(ask(to_numpy(std::vector(question.begin(), question.end()))));
+    const auto sum =
+        nb::cast<Numbers>(ask(to_numpy(std::vector(question.begin(), question.end()))));
     return std::vector(sum.data(), sum.data() + sum.size());
   };
   return parts_of(fit_linear_in_parts(ask_python, features, numbered(classes), recipe.options));
@@ -142,7 +148,9 @@ auto on_rows(nb::handle x, const Work& work) {
 
 void bind_linear(nb::module_& module) {
   const nb::class_<LinearRecipe> options(module, "LinearOptions");
-  module.def("linear_options", make_options, "loss"_a, "penalty"_a, "C"_a.none(), "epsilon"_a, "fit_intercept"_a, "intercept_scaling"_a.none(), "class_weight"_a, "balance_classes"_a, "probability"_a, "random_state"_a, "tol"_a, "max_iter"_a, "n_jobs"_a);
+  module.def("linear_options", make_options, "loss"_a, "penalty"_a, "C"_a.none(), "epsilon"_a,
+             "fit_intercept"_a, "intercept_scaling"_a.none(), "class_weight"_a, "balance_classes"_a,
+             "probability"_a, "random_state"_a, "tol"_a, "max_iter"_a, "n_jobs"_a);
   nb::class_<LinearSvm>(module, "LinearSvm")
       .def("parts", [](const LinearSvm& self) { return parts_of(self.model()); })
       .def_prop_ro("type",
@@ -162,8 +170,8 @@ void bind_linear(nb::module_& module) {
   module.def("linear_svm", make_svm);
   module.def("fit_linear", fit, "x"_a, "y"_a, "options"_a, "sample_weight"_a.none(),
              "warm_start"_a.none());
-  module.def("answer_linear", answer, "question"_a, "x"_a, "y"_a,
-             "classes"_a, "options"_a, "sample_weight"_a.none());
+  module.def("answer_linear", answer, "question"_a, "x"_a, "y"_a, "classes"_a, "options"_a,
+             "sample_weight"_a.none());
   module.def("fit_linear_in_parts", fit_in_parts);
   module.def("linear_extents", [](nb::handle x, const CoefArray& coef) {
     return to_numpy(linear_extents(samples_of(x), weights_in(coef)));

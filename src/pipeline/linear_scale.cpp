@@ -94,7 +94,8 @@ std::string poor_scale_warning(const LinearModel& model, const Samples& x,
   const bool wide = options.epsilon > spread;
   if (!far && !small_c && !wide) return {};
 
-  const Matrix scores = linear_scores(linalg::select_rows(x, rows), model.weights, model.intercept, 1);
+  const Matrix scores =
+      linear_scores(linalg::select_rows(x, rows), model.weights, model.intercept, 1);
   const std::span<const double> predicted = scores.values();
   std::vector<double> misses(rows.size());
   std::ranges::transform(targets, predicted, misses.begin(), std::minus());
@@ -110,10 +111,13 @@ std::string poor_scale_warning(const LinearModel& model, const Samples& x,
   return fmt::format(
       "the model is {}: its predictions vary by {:.3g} and miss by {:.3g}, where the targets vary "
       "by {:.3g}; {}, or standardise the targets",
-      worse ? "no better than a constant" : flat ? "nearly constant" : "off by a constant", varies, miss, spread,
-      wide && flat && !worse ? "lower " + spelled("epsilon")
-                     : fmt::format("set {} and {} to \"scale\"", spelled("C"),
-                                   spelled("intercept_scaling")));
+      worse  ? "no better than a constant"
+      : flat ? "nearly constant"
+             : "off by a constant",
+      varies, miss, spread,
+      wide && flat && !worse
+          ? "lower " + spelled("epsilon")
+          : fmt::format("set {} and {} to \"scale\"", spelled("C"), spelled("intercept_scaling")));
 }
 
 }  // namespace fitlet

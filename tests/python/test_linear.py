@@ -114,7 +114,9 @@ def test_passes_scikit_learns_checks(model):
     folds = dict.fromkeys(names, "the folds for probabilities fall differently on repeated rows")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        check_estimator(model, expected_failed_checks=folds if hasattr(model, "predict_proba") else {})
+        check_estimator(
+            model, expected_failed_checks=folds if hasattr(model, "predict_proba") else {}
+        )
 
 
 @pytest.mark.parametrize("name", ["LinearSVC", "LinearSVR"])
@@ -178,7 +180,9 @@ def unscaled(data_dir):
 
 @each_model
 @pytest.mark.parametrize("C", [1, 1e4])
-@pytest.mark.parametrize("data", ["WDBC", "cal-housing", "seconds", "nanoseconds", "start and end", "seconds apart"])
+@pytest.mark.parametrize(
+    "data", ["WDBC", "cal-housing", "seconds", "nanoseconds", "start and end", "seconds apart"]
+)
 def test_converges_on_unscaled_features(unscaled, name, C, data):
     X, y = unscaled[data]
     y = y if "epsilon" in name else (y > y.mean()).astype(int)

@@ -19,9 +19,7 @@ def _answer(
 ) -> Floats:
     targets, count = block.targets_among(classes), 0 if classes is None else len(classes)
     options = blank._options(classes)
-    return _core.answer_linear(
-        question, block.rows, targets, count, options, block.weights
-    )
+    return _core.answer_linear(question, block.rows, targets, count, options, block.weights)
 
 
 def _extents(block: Block, coef: Floats) -> Floats:
