@@ -23,6 +23,9 @@ class Backlog {
     return engine_;
   }
 
+  /// Learning does not change these, so asking for them does not end a run.
+  [[nodiscard]] const RidgeOptions& options() const { return engine_.estimate.options; }
+
   void partial_fit(const Samples& x, const MatrixView& y, std::span<const double> weights);
 
  private:

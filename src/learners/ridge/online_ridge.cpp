@@ -333,7 +333,7 @@ void OnlineRidge::require_online() const { engine().require_online(); }
 std::size_t OnlineRidge::features() const { return engine().input_size(); }
 std::size_t OnlineRidge::outputs() const { return engine().estimate.outputs(); }
 std::uint64_t OnlineRidge::rows_seen() const { return engine().estimate.rows_seen; }
-const RidgeOptions& OnlineRidge::options() const { return engine().estimate.options; }
+const RidgeOptions& OnlineRidge::options() const { return backlog_->options(); }
 void OnlineRidge::set_n_jobs(int n_jobs) { engine().estimate.set_n_jobs(n_jobs); }
 
 RidgeReport OnlineRidge::report() const { return engine().estimate.report; }

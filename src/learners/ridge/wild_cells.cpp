@@ -176,7 +176,9 @@ class HiddenCells {
       terms += std::fabs(tie[i] * x[i]);
       at_means += tie[i] * estimate_.arrays.mean_high[i];
     }
-    const bool lost = partner < j && std::fabs(sum) > least_share * terms &&
+    // A zero has no digits to lose, and an indicator that a wild cell ties to itself is mostly
+    // zero.
+    const bool lost = partner < j && x[partner] != 0.0 && std::fabs(sum) > least_share * terms &&
                       wild_ratio * (terms + std::fabs(at_means)) <= scale;
     return lost ? FeaturePair({partner, j}) : std::nullopt;
   }
