@@ -49,6 +49,7 @@ def store_from_python() -> None:
     y = (X @ [1, 2, 3] + random.normal(size=16)).round(2)
     classes = np.array(["low", "mid", "top"])[np.digitize(y, [-2, 1])]
     np.savetxt(FOLDER / "numbers.csv", X, "%g", ",")
+    estimator: Any
     for name, estimator in {
         "ridge": fitlet.OnlineRidge().fit(X, np.c_[y, -y]),
         "ridge_forgetting": fitlet.OnlineRidge(forgetting=0.9).fit(X, y),

@@ -152,9 +152,9 @@ def test_what_huber_cannot_do_is_refused_by_name_and_changes_nothing():
         with pytest.raises(ValueError, match="huber"):
             refused()
     for x, target in ((X[0], np.inf), (X[0] * np.nan, 1.0)):
-        with pytest.raises(ValueError, match="(?i)nan|inf"):
+        with pytest.raises(ValueError, match=r"(?i)nan|inf"):
             model.learn_one(x, target)
-        with pytest.raises(ValueError, match="(?i)nan|inf"):
+        with pytest.raises(ValueError, match=r"(?i)nan|inf"):
             model.partial_fit([X[1], x], [y[1], target])
     assert pickle.dumps(model) == before
 

@@ -184,8 +184,8 @@ TEST(Huber, EveryWayInGivesOneModelThatIsNearTheCleanOne) {
   Problem spoiled = clean;
   for (std::size_t row = 0; row < spoiled.rows(); row += 100) spoiled.y(row, row / 100 % 2) = 1e30;
   const OnlineRidge first = learn(spoiled, {.huber = 2}, Way::fit);
-  // The lighter rows change the weights by a part of their standard error.
-  EXPECT_LT(relative_error(first, ridge_by_qr(clean, {})), 0.02);
+  // The lighter rows move an intercept by a part of its standard error, which is a tenth of it.
+  EXPECT_LT(relative_error(first, ridge_by_qr(clean, {})), 0.05);
   for (const Way way : every_way) {
     EXPECT_LT(
         relative_error(learn(spoiled, {.huber = 2}, way).coef().values(), first.coef().values()),

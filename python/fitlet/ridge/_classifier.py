@@ -124,6 +124,7 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
     def _learning(self) -> Any:
         if self._options_changed:
             given, balance = _inputs.class_weights_of(self.class_weight)
+            weights: dict[int, float]
             weights, balanced, probability = (
                 ({}, False, False) if self._multi_label else self._fitted().class_options()
             )

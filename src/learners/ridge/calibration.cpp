@@ -40,7 +40,7 @@ constexpr double largest_step = 8.0;
 
 /// A drifting filter grows unsure of what its scores do not show, up to this variance. With more,
 /// its first step after a long calm is wild; with less, it cannot follow a change.
-constexpr double largest_variance = 100.0;
+constexpr double largest_drift_variance = 100.0;
 
 /// The log odds are slope * score + shift. A least-squares score is about 2p - 1, which is what
 /// the first values say near 0, and the variances leave room for a model that separates well.
@@ -76,8 +76,8 @@ struct Filter {
     shift = lasting_shift + drift.persistence * (shift - lasting_shift);
     covariance *= drift.persistence;
     shift_variance *= drift.persistence * drift.persistence;
-    if (slope_variance < largest_variance) slope_variance += drift.slope_variance;
-    if (shift_variance < largest_variance) shift_variance += drift.shift_variance;
+    if (slope_variance < largest_drift_variance) slope_variance += drift.slope_variance;
+    if (shift_variance < largest_drift_variance) shift_variance += drift.shift_variance;
   }
 };
 
