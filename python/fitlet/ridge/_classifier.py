@@ -124,10 +124,8 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
     def _learning(self) -> Any:
         if self._options_changed:
             given, balance = _inputs.class_weights_of(self.class_weight)
-            weights: dict[int, float]
-            weights, balanced, probability = (
-                ({}, False, False) if self._multi_label else self._fitted().class_options()
-            )
+            built: Any = ({}, False, False) if self._multi_label else self._fitted().class_options()
+            weights, balanced, probability = built
             same_weights = balance == balanced and (
                 balanced
                 or all(given.get(k, 1) == weights.get(at, 1) for k, at in self._place_of.items())
