@@ -1,7 +1,7 @@
 """The coefficients after every row: OnlineRidge.path beside the Polars plug-ins.
 
 Each library starts from its own kind of table, already in memory, and has both cores. The time is
-that of one row. The plug-ins penalise the intercept, so alpha is tiny.
+that of one row. The plug-ins solve least squares, so alpha is tiny.
 """
 
 from collections.abc import Callable, Iterator
@@ -42,10 +42,15 @@ def plug_in(name: str, X: Any, y: Any, window: int | None) -> tuple[Callable[[],
             else polars_ds.recursive_lin_reg(*names, start_with=WINDOW, **shared)
         )
         return lambda: frame.select(query), lambda result: result.item(-1, 0)["coeffs"]
-    options = polars_ols.RollingKwargs(window_size=window or len(y), min_periods=WINDOW)
-    query = polars_ols.compute_rolling_least_squares(
-        "y", *names, add_intercept=True, mode="coefficients", rolling_kwargs=options
-    )
+    shared = {"add_intercept": True, "mode": "coefficients"}
+    if window:
+        rolling = polars_ols.RollingKwargs(window_size=window, min_periods=window)
+        query = polars_ols.compute_rolling_least_squares(
+            "y", *names, rolling_kwargs=rolling, **shared
+        )
+    else:
+        prior = polars_ols.RLSKwargs(initial_state_covariance=1e6)
+        query = polars_ols.compute_recursive_least_squares("y", *names, rls_kwargs=prior, **shared)
     return lambda: frame.select(query), lambda result: list(result.item(-1, 0).values())
 
 

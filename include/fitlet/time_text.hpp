@@ -7,7 +7,7 @@
 
 #include "fitlet/time.hpp"
 
-// Reads times and spans as people write them. Failures throw InvalidInput.
+// Reads times and spans as people write them. An InvalidInput's message goes on from their name.
 namespace fitlet {
 
 /// What 03/04/05 means. A date that starts with a year of four digits, or names its month, needs
@@ -18,7 +18,7 @@ enum class DateOrder : std::uint8_t { dmy, mdy, ymd };
 inline constexpr std::array<std::string_view, 3> date_order_names = {"dmy", "mdy", "ymd"};
 
 /// A date, a time of day or both, such as "2021-03-04T09:30:00.25+01:00" or "4 Mar 2021 9:30 PM".
-/// One without a zone is taken as UTC. The message of a failure goes on from the text's name.
+/// One without a zone is taken as UTC.
 [[nodiscard]] Time parse_date(std::string_view text, std::optional<DateOrder> order = {});
 
 /// A plain number, or a duration such as "30d", "1h30m" or "2 weeks".

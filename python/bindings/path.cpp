@@ -65,7 +65,11 @@ nb::object time_window_of(const RidgeOptions& options) {
 }
 
 void set_time_window(RidgeOptions& options, nb::handle window) {
-  options.time_window = parse_time_window(nb::str(window).c_str());
+  try {
+    options.time_window = parse_time_window(nb::str(window).c_str());
+  } catch (const InvalidOption& error) {
+    throw InvalidOption(fmt::format("time_window {}", error.what()));
+  }
 }
 
 void bind_path(nb::module_& module) {

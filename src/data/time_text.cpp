@@ -265,10 +265,10 @@ TimeWindow parse_time_window(std::string_view text) {
   }
   if (window.span > 0.0) return window;
   throw InvalidOption(
-      fmt::format("{} is {}, expected a number above 0 or a duration such as 30d or 1h30m\n"
+      fmt::format("is {}, expected a number above 0 or a duration such as 30d or 1h30m\n"
                   "  hint: the units are ns, us, ms, s, min, h, d and w; months and years differ "
                   "in length, so give their days",
-                  spelled("time_window"), data::quote(text)));
+                  data::quote(text)));
 }
 
 }  // namespace fitlet
