@@ -83,6 +83,10 @@ void DataArguments::require_schema(const Schema& schema, const std::filesystem::
     refuse_change("--task", model);
   if (case_option && case_option->given() && options.letter_case != schema.letter_case)
     refuse_change("--case", model);
+  const std::optional<std::size_t> group = schema.column_with(ColumnRole::group);
+  if (!options.group.empty() &&
+      (!group || find_columns(schema, {options.group}, "group").front() != *group))
+    refuse_change("--group", model);
   if (schema.columns.empty() && !options.categorical.empty()) refuse_change("--categorical", model);
   for (const std::size_t column : find_columns(schema, options.categorical, "categorical")) {
     if (schema.columns[column].role == ColumnRole::number) refuse_change("--categorical", model);

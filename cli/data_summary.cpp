@@ -22,6 +22,10 @@ std::string describe_task(const Schema& schema) {
       return fmt::format("classifying by {}, multi-label, from {}",
                          counted(schema.outputs, "label"), target);
     case Task::regress:
+      if (const auto group = schema.column_with(ColumnRole::group)) {
+        return fmt::format("regressing {} for each key in {}", target,
+                           data::column_title(*group, schema.columns[*group].name));
+      }
       return "regressing " + target;
     case Task::outliers:
       break;
@@ -70,6 +74,10 @@ void say_counts(const Status& status, const DataSummary& summary) {
   say_count(summary.rows_without_target, "row", "without a target, left out");
   say_count(summary.missing_cells, "missing cell",
             "filled: a number with its column's training mean, a category with none");
+  if (summary.gaps_in_groups > 0) {
+    warn(fmt::format("warning: {}; such a row is predicted with its group's mean, and not learned",
+                     counted(summary.gaps_in_groups, "missing number")));
+  }
   say_count(summary.unseen_categories, "unseen value", "read as none of the known categories");
   say_count(summary.unseen_entries, "value", "left out, at indices that training did not have");
   for (const std::string& warning : summary.warnings) warn("warning: " + warning);

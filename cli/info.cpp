@@ -21,7 +21,10 @@ void run(const InfoArguments& arguments) {
   const Model model = Model::load(arguments.model);
   Facts facts = model.describe();
   for (auto& fact : describe_columns(model.schema)) facts.push_back(std::move(fact));
-  const std::size_t scores = std::max(model.schema.outputs, model.classes().size());
+  const auto* const grouped = std::get_if<GroupedRidge>(&model.learner);
+  const std::size_t scores = grouped != nullptr
+                                 ? grouped->groups()
+                                 : std::max(model.schema.outputs, model.classes().size());
   const bool shown =
       arguments.all_coefficients || model.schema.features * scores <= most_coefficients;
   arguments.report.print(facts, shown ? coefficients_of(model) : std::nullopt);

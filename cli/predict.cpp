@@ -7,6 +7,7 @@
 #include "data_arguments.hpp"
 #include "data_summary.hpp"
 #include "fitlet/error.hpp"
+#include "fitlet/evaluate.hpp"
 #include "fitlet/files.hpp"
 #include "fitlet/metrics.hpp"
 #include "fitlet/online_model.hpp"
@@ -34,10 +35,12 @@ void write_predictions(const PredictArguments& arguments, const Model& model,
       schema.task == Task::classify && first_sorts_last(schema, model.classes());
   std::uint64_t count = 0;
   std::uint64_t clamped = 0;
+  UnknownKeys unknown;
   std::string text;
   for (Rows rows; reader.read(rows, rows_per_block(schema)); text.clear()) {
-    Answers answers = arguments.with_std ? Answers{predict_with_std(model, std::move(rows.x))}
-                                         : model.answer(std::move(rows.x), arguments.asked);
+    Answers answers = arguments.with_std ? Answers{predict_with_std(model, rows)}
+                                         : model.answer(rows, arguments.asked);
+    unknown.count(answers.predicted, rows);
     if (turn_scores) {
       for (double& score : answers.scores.values()) score = -score;
     }
@@ -66,6 +69,7 @@ void write_predictions(const PredictArguments& arguments, const Model& model,
                       arguments.report.status.seconds()));
   }
   say_data(arguments.report.status, arguments.data.path, reader.summary());
+  if (unknown.rows > 0) warn("warning: " + unknown.warning() + ", and predicts nan for those");
   say_clamped(arguments.report.status, clamped);
 }
 

@@ -44,39 +44,66 @@ void append_numbers(std::span<const double> values, std::string& text) {
   }
 }
 
-/// By score and by feature, to follow other members. Json would search its keys for each new one.
-std::string json_members(const Coefficients& linear) {
-  std::vector<std::string> coef;
-  std::vector<std::string> intercept;
+/// By score and by feature. Json would search its keys for each new one.
+std::string json_object(const Coefficients& linear, const Matrix& values) {
+  std::vector<std::string> scores;
   for (std::size_t k = 0; k < linear.scores.size(); ++k) {
     std::vector<std::string> named;
     named.reserve(linear.features.size());
     for (std::size_t j = 0; j < linear.features.size(); ++j)
-      named.push_back(dump(linear.features[j]) + ':' + dump(linear.coef(k, j)));
-    coef.push_back(fmt::format("{}:{{{}}}", dump(linear.scores[k]), fmt::join(named, ",")));
-    intercept.push_back(dump(linear.scores[k]) + ':' + dump(linear.intercept[k]));
+      named.push_back(dump(linear.features[j]) + ':' + dump(values(k, j)));
+    scores.push_back(fmt::format("{}:{{{}}}", dump(linear.scores[k]), fmt::join(named, ",")));
   }
-  return fmt::format(R"(,"coef":{{{}}},"intercept":{{{}}})", fmt::join(coef, ","),
-                     fmt::join(intercept, ","));
+  return fmt::format("{{{}}}", fmt::join(scores, ","));
 }
 
-/// A line for each feature, and a column for each score.
+/// To follow other members.
+std::string json_members(const Coefficients& linear) {
+  std::vector<std::string> intercept;
+  intercept.reserve(linear.scores.size());
+  for (std::size_t k = 0; k < linear.scores.size(); ++k)
+    intercept.push_back(dump(linear.scores[k]) + ':' + dump(linear.intercept[k]));
+  return fmt::format(
+      R"(,"coef":{},"intercept":{{{}}}{})", json_object(linear, linear.coef),
+      fmt::join(intercept, ","),
+      linear.coef_std.rows() > 0 ? R"(,"coef_std":)" + json_object(linear, linear.coef_std) : "");
+}
+
+/// A line for each feature and a column for each score, or a line for each group and a column for
+/// each feature. A standard error stands to the right of its coefficient.
 std::string table_of(const Coefficients& linear) {
   constexpr std::string_view title = "coefficients";
   constexpr std::size_t number_width = 12;
+  std::vector<std::string> terms = linear.features;
+  terms.emplace_back("(intercept)");
+  const std::vector<std::string>& lines = linear.by_group ? linear.scores : terms;
+  const std::vector<std::string>& columns = linear.by_group ? terms : linear.scores;
   std::size_t width = title.size();
-  for (const std::string& name : linear.features) width = std::max(width, name.size());
+  for (const std::string& name : lines) width = std::max(width, name.size());
+
   std::string text = "\n";
-  const auto add_line = [&](std::string_view name, const auto& cell) {
+  const auto add_line = [&](std::string_view name, const auto& cells) {
     text += fmt::format("{:<{}}", name, width);
-    for (std::size_t k = 0; k < linear.scores.size(); ++k)
-      text += fmt::format("  {:>{}}", cell(k), std::max(number_width, linear.scores[k].size()));
-    text += '\n';
+    for (std::size_t column = 0; column < columns.size(); ++column) {
+      const auto [value, error] = cells(column);
+      text += fmt::format("  {:>{}}", value, std::max(number_width, columns[column].size()));
+      if (linear.coef_std.rows() > 0) text += fmt::format("  {:>{}}", error, number_width);
+    }
+    text.erase(text.find_last_not_of(' ') + 1) += '\n';
   };
-  add_line(title, [&](std::size_t k) { return linear.scores[k]; });
-  for (std::size_t j = 0; j < linear.features.size(); ++j)
-    add_line(linear.features[j], [&](std::size_t k) { return as_text(linear.coef(k, j)); });
-  add_line("(intercept)", [&](std::size_t k) { return as_text(linear.intercept[k]); });
+  using Cells = std::pair<std::string, std::string>;
+  add_line(title, [&](std::size_t column) {
+    return Cells(columns[column],
+                 linear.by_group && column == linear.features.size() ? "" : "std error");
+  });
+  for (std::size_t line = 0; line < lines.size(); ++line) {
+    add_line(lines[line], [&](std::size_t column) {
+      const auto [k, j] = linear.by_group ? std::pair(line, column) : std::pair(column, line);
+      if (j == linear.features.size()) return Cells(as_text(linear.intercept[k]), "");
+      return Cells(as_text(linear.coef(k, j)),
+                   linear.coef_std.rows() > 0 ? as_text(linear.coef_std(k, j)) : "");
+    });
+  }
   return text;
 }
 

@@ -62,6 +62,7 @@ void declare_ridge(Command& command) {
   for (RidgeSetting setting : declare_ridge_options(command, options, &recipe)) {
     setting.option.excludes(resumed);
   }
+  declare_groups(command, arguments->training.data.options, recipe.adaptive_std).excludes(resumed);
   const Option weighted = arguments->training.data.declare_weight(command);
   arguments->training.data.declare_time(command);
   declare_class_weight(command, arguments->class_weight).excludes(resumed);
@@ -84,6 +85,7 @@ void declare_ridge(Command& command) {
       "  fitlet ridge houses.csv --target price --alpha auto -o houses.fitlet\n"
       "  fitlet ridge train-images-idx3-ubyte.gz --test t10k-images-idx3-ubyte.gz\n"
       "  fitlet ridge returns.csv --time date --time-window 90d --path betas.csv\n"
+      "  fitlet ridge sales.csv --target units --group shop -o shops.fitlet\n"
       "  fitlet ridge today.csv --resume demand.fitlet -o demand.fitlet");
   command.on_run([arguments] { run(*arguments); });
 }

@@ -45,4 +45,10 @@ std::vector<RidgeSetting> declare_ridge_options(Command& command, RidgeOptions& 
       setting_of<&RidgeOptions::time_window>(time_window), setting_of<&RidgeOptions::huber>(huber)};
 }
 
+Option declare_groups(Command& command, DataOptions& data, bool& adaptive_std) {
+  const Option group = command.option("--group", "COLUMN", help_of("group"),
+                                      [&data](const std::string& text) { data.group = text; });
+  return command.listed("adaptive_std", adaptive_std).needs(group);
+}
+
 }  // namespace fitlet::cli

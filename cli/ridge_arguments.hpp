@@ -24,4 +24,7 @@ RidgeSetting setting_of(Option option) {
 std::vector<RidgeSetting> declare_ridge_options(Command& command, RidgeOptions& options,
                                                 RidgeRecipe* recipe = nullptr);
 
+/// Declares --group and --adaptive-std, and returns the second.
+Option declare_groups(Command& command, DataOptions& data, bool& adaptive_std);
+
 }  // namespace fitlet::cli

@@ -58,6 +58,9 @@ class Run final : StreamListener {
       if (option.given() && !same(given.ridge, ridge_options_of(stream_.model())))
         refuse_change(option.name(), stream_.source());
     }
+    const auto* const grouped = std::get_if<GroupedRidge>(&stream_.model().learner);
+    if (given.adaptive_std && (grouped == nullptr || !grouped->adaptive_std()))
+      refuse_change("--adaptive-std", stream_.source());
     arguments_.data.require_schema(stream_.model().schema, stream_.source());
     return false;
   }
@@ -195,6 +198,7 @@ void declare_stream(Command& command) {
   const Option alpha = command.listed("alpha", options.ridge.alpha);
   arguments->settings = declare_ridge_options(command, options.ridge);
   arguments->settings.push_back(setting_of<&RidgeOptions::alpha>(alpha));
+  declare_groups(command, arguments->data.options, options.adaptive_std);
   arguments->data.declare_options(command, arguments->report.status, true);
   arguments->report.declare(command);
   command.examples(

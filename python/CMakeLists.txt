@@ -8,6 +8,7 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOSTRIP
   bindings/compact.cpp
   bindings/device.cpp
   bindings/gil.cpp
+  bindings/grouped.cpp
   bindings/in_place.cpp
   bindings/keyed_rows.cpp
   bindings/linear.cpp
@@ -16,6 +17,7 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOSTRIP
   bindings/object_column.cpp
   bindings/path.cpp
   bindings/pipeline.cpp
+  bindings/posterior.cpp
   bindings/reading.cpp
   bindings/ridge.cpp
   bindings/shared.cpp

@@ -8,6 +8,7 @@ They go in tests/model/stored/VERSION. Run it once for a release, after `make bu
 import pickle
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ import scipy.sparse
 import fitlet
 
 FOLDER = Path(__file__).resolve().parent.parent / "tests/model/stored" / fitlet.__version__
+METHODS = ("predict", "decision_function", "predict_proba", "transform")
 #: Rows for the models of table.csv.
 PETS = [[4, "short"], [None, "long"], [28, "long"]]
 
@@ -30,9 +32,8 @@ def record_predictions(name: str, data: str) -> None:
     (FOLDER / f"{name}.txt").write_text(f"{data}\n" + run("predict", f"{name}.fitlet", data))
 
 
-def store_pickle(name: str, estimator: Any, X: Any) -> None:
+def store_pickle(name: str, estimator: Any, X: Any, methods: Sequence[str] = METHODS) -> None:
     """The pickle holds the estimator, its parameters, some rows, and its answers for them."""
-    methods = ("predict", "decision_function", "predict_proba", "transform")
     stored = {"estimator": pickle.dumps(estimator), "X": X}
     stored["parameters"] = {
         key: repr(value) for key, value in estimator.get_params(deep=False).items()
@@ -100,6 +101,20 @@ def store_from_command() -> None:
         store_pickle(f"{learner}_table", loaded, PETS)
 
 
+def store_grouped() -> None:
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(16, 2)).round(2), random.normal(size=16).round(2)
+    keys = np.arange(16) % 2
+    np.savetxt(FOLDER / "keys.csv", np.c_[keys, X], "%g", ",")
+    for name, estimator in {
+        "grouped": fitlet.GroupedRidge(forgetting=0.9, adaptive_std=True),
+        "grouped_window": fitlet.GroupedRidge(window=5),
+    }.items():
+        estimator.fit(X, y, keys).save(FOLDER / f"{name}.fitlet")
+        record_predictions(name, "keys.csv")
+        store_pickle(name, estimator, X, ["leverage"])
+
+
 def store_tabular() -> None:
     for name, estimator in {
         "tabular_ridge": fitlet.OnlineRidgeClassifier(),
@@ -115,4 +130,5 @@ if __name__ == "__main__":
     FOLDER.mkdir(parents=True)  # A release's models are never written again.
     store_from_python()
     store_from_command()
+    store_grouped()
     store_tabular()

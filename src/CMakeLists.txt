@@ -6,7 +6,7 @@ target_link_libraries(fitlet PRIVATE OpenMP::OpenMP_CXX)
 
 foreach(folder platform runtime linalg kernel data data/frames data/readers transform
                learners/common learners/ridge learners/paths learners/svm learners/linear
-               learners/fixed learners/compact learners/quantized
+               learners/fixed learners/compact learners/quantized learners/grouped
                model pipeline export/c)
   add_subdirectory(${folder})
 endforeach()

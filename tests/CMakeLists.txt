@@ -9,7 +9,8 @@ target_link_libraries(fitlet_tests PRIVATE
   fitlet::fitlet Eigen3::Eigen GTest::gmock GTest::gtest_main rapidcheck ZLIB::ZLIB)
 fitlet_use(fitlet_tests fast_float fmt)
 
-foreach(folder platform runtime linalg kernel data transform ridge svm linear compact fixed model pipeline)
+foreach(folder platform runtime linalg kernel data transform ridge grouped svm linear compact fixed
+               model pipeline)
   add_subdirectory(${folder})
 endforeach()
 if(FITLET_BUILD_HARDWARE)

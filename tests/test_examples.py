@@ -24,3 +24,9 @@ def test_forgetting_beats_repeating_the_last_label_on_elec2(data_dir):
 def test_selection_finds_the_cubic_spring_of_silverbox(data_dir):
     data = data_dir / "streams/silverbox-SNLS80mV.csv.gz"
     assert "y[t-1]^3" in example("silverbox_identification.py", data)
+
+
+def test_bandits_that_explore_beat_a_greedy_one_on_pendigits(data_dir):
+    printed = example("bandits.py", data_dir / "more/pendigits.gz")
+    right = {name: float(share) for name, share in re.findall(r"(\w+) +([\d.]+)% right", printed)}
+    assert min(right["LinUCB"], right["Thompson"]) > max(80, right["greedy"])

@@ -19,6 +19,10 @@ struct Coefficients {
   /// Scores by features.
   Matrix coef;
   std::vector<double> intercept;
+  /// The standard errors of `coef`. Only a ridge regression has them.
+  Matrix coef_std{};
+  /// Whether `scores` are the keys of groups.
+  bool by_group = false;
 };
 
 /// Nullopt unless the model is linear in its features.

@@ -20,6 +20,16 @@ struct Evaluation {
   std::uint64_t clamped = 0;
 };
 
+/// The rows whose keys a grouped model did not know.
+struct UnknownKeys {
+  /// Adds those of a block, by its predictions, and returns whether it has any.
+  bool count(const Matrix& predicted, const Rows& block);
+  [[nodiscard]] std::string warning() const;
+
+  std::uint64_t rows = 0;
+  std::string first{};
+};
+
 /// Scores the model on the rows of a file that have a target, a block at a time. Throws
 /// InvalidInput and FileError.
 [[nodiscard]] Evaluation evaluate(const Model& model, const DataInput& input,

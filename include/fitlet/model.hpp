@@ -15,11 +15,13 @@
 #include "fitlet/compact.hpp"
 #include "fitlet/facts.hpp"
 #include "fitlet/fixed_svm.hpp"
+#include "fitlet/grouped_ridge.hpp"
 #include "fitlet/ledger.hpp"
 #include "fitlet/linear.hpp"
 #include "fitlet/matrix.hpp"
 #include "fitlet/ridge.hpp"
 #include "fitlet/ridge_classifier.hpp"
+#include "fitlet/rows.hpp"
 #include "fitlet/samples.hpp"
 #include "fitlet/scaler.hpp"
 #include "fitlet/schema.hpp"
@@ -28,7 +30,7 @@
 namespace fitlet {
 
 using Learner = std::variant<OnlineRidge, OnlineRidgeClassifier, OnlineRidgeMultiLabel,
-                             SvmPredictor, FixedPointSvm, LinearSvm, CompactSvm>;
+                             SvmPredictor, FixedPointSvm, LinearSvm, CompactSvm, GroupedRidge>;
 
 /// A learner with all that it takes to apply it to a data file. This is what a model file holds.
 ///
@@ -56,6 +58,9 @@ struct Model {
 
   /// The same, with what else is asked for. Throws InvalidInput if the learner does not give that.
   [[nodiscard]] Answers answer(SampleMatrix x, Asked asked) const;
+
+  /// The same for rows with their keys and gaps, which a grouped model needs. It uses up rows.x.
+  [[nodiscard]] Answers answer(Rows& rows, Asked asked) const;
 
   /// A classifier's, in the order of its scores and probabilities; otherwise empty.
   [[nodiscard]] std::vector<double> classes() const;

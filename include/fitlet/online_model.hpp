@@ -14,9 +14,11 @@
 
 namespace fitlet {
 
-/// A ridge model of the kind that the schema's task needs, which has learned nothing.
+/// A ridge model of the kind that the schema's task needs, which has learned nothing. With a column
+/// of keys it is a GroupedRidge, which cannot unlearn or select.
 [[nodiscard]] Model blank_ridge(const Schema& schema, const RidgeOptions& options,
-                                const RidgeClassOptions& class_options = {});
+                                const RidgeClassOptions& class_options = {},
+                                bool adaptive_std = false);
 
 /// The model of a regression that has learned just these rows.
 [[nodiscard]] Model fitted_ridge(const Schema& schema, OnlineRidge regression, const Rows& rows);
@@ -29,7 +31,8 @@ void fit(Model& model, const Rows& rows);
 void partial_fit(Model& model, const Rows& rows);
 Matrix prequential(Model& model, const Rows& rows);
 void predict_one(const Model& model, std::span<const double> x, std::span<double> y);
-/// Learns one of the rows, which must be dense.
+/// These take one of the rows, which must be dense.
+void predict_one(const Model& model, const Rows& rows, std::size_t row, std::span<double> y);
 void learn_one(Model& model, const Rows& rows, std::size_t row);
 
 /// Makes each column's fill the weighted mean of the rows learned, also in the gaps among those
@@ -51,6 +54,7 @@ DataSummary unlearn(Model& model, const DataInput& input, const DataOptions& opt
 
 /// Each row has the outputs, then their standard deviations. For regression only.
 [[nodiscard]] Matrix predict_with_std(const Model& model, SampleMatrix x);
+[[nodiscard]] Matrix predict_with_std(const Model& model, Rows& rows);
 
 [[nodiscard]] const RidgeOptions& ridge_options_of(const Model& model);
 

@@ -65,6 +65,8 @@ struct DataSummary {
   /// Rows with something to the right of the last column that has a name. That is left out.
   std::uint64_t rows_with_margin = 0;
   std::uint64_t missing_cells = 0;
+  /// Missing numbers in a table with a column of keys. They are not among missing_cells.
+  std::uint64_t gaps_in_groups = 0;
   std::uint64_t unseen_categories = 0;
   /// LIBSVM entries whose index lies outside the schema. They are left out.
   std::uint64_t unseen_entries = 0;

@@ -30,6 +30,7 @@ struct StreamOptions {
   /// For a new model: the lines that settle its columns and its task, and its options.
   std::size_t start_lines = 100;
   RidgeOptions ridge{};
+  bool adaptive_std = false;
   DataOptions data{};
 };
 

@@ -48,6 +48,8 @@ struct RidgeRecipe {
   NamedWeights class_weight{};
   bool balance_classes = false;
   bool probability = false;
+  /// For data with a column of keys, which gives a GroupedRidge; see that.
+  bool adaptive_std = false;
 
   [[nodiscard]] bool has_class_options() const {
     return balance_classes || probability || !class_weight.empty();

@@ -21,15 +21,19 @@ namespace {
 
 using namespace nb::literals;
 
+/// Those that learn in place, while other threads may use them.
+template <class Kind>
+constexpr bool is_shared = ridge::RidgeKind<Kind> || std::same_as<Kind, GroupedRidge>;
+
 /// A copy of the learner that a core of any class holds.
 template <std::size_t index = 0>
 Learner learner_of(nb::handle core) {
   using Kind = std::variant_alternative_t<index, Learner>;
-  using Core = std::conditional_t<ridge::RidgeKind<Kind>, Shared<Kind>, Kind>;
+  using Core = std::conditional_t<is_shared<Kind>, Shared<Kind>, Kind>;
   if constexpr (index + 1 < std::variant_size_v<Learner>) {
     if (!nb::isinstance<Core>(core)) return learner_of<index + 1>(core);
   }
-  if constexpr (ridge::RidgeKind<Kind>) {
+  if constexpr (is_shared<Kind>) {
     return nb::cast<const Core&>(core).copy();
   } else {
     return nb::cast<const Core&>(core);
@@ -39,7 +43,7 @@ Learner learner_of(nb::handle core) {
 nb::object core_of(const Model& model) {
   return std::visit(
       []<class Kind>(const Kind& kind) {
-        if constexpr (ridge::RidgeKind<Kind>) {
+        if constexpr (is_shared<Kind>) {
           return nb::cast(Shared<Kind>(kind));
         } else {
           return nb::cast(Kind(kind));

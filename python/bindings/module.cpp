@@ -3,12 +3,14 @@
 #include "compact.hpp"
 #include "device.hpp"
 #include "fitlet/error.hpp"
+#include "grouped.hpp"
 #include "in_place.hpp"
 #include "keyed_rows.hpp"
 #include "linear.hpp"
 #include "model.hpp"
 #include "path.hpp"
 #include "pipeline.hpp"
+#include "posterior.hpp"
 #include "reading.hpp"
 #include "ridge.hpp"
 #include "svm.hpp"
@@ -35,5 +37,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   fitlet::python::bind_reading(module);
   fitlet::python::bind_pipeline(module);
   fitlet::python::bind_path(module);
+  fitlet::python::bind_posterior(module);
+  fitlet::python::bind_grouped(module);
   fitlet::python::bind_learning_in_place(module);
 }

@@ -6,7 +6,6 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
-#include <cstring>
 #include <numeric>
 #include <optional>
 
@@ -15,6 +14,7 @@
 #include "fitlet/ridge_search.hpp"
 #include "model.hpp"
 #include "path.hpp"
+#include "row_buffer.hpp"
 
 namespace fitlet::python {
 namespace {
@@ -24,33 +24,6 @@ using ridge::regression_of;
 using Classifier = OnlineRidgeClassifier;
 using MultiLabel = OnlineRidgeMultiLabel;
 using Weights = std::optional<VectorArray<double>>;
-
-/// One row, if the object is a plain vector of float64. The buffer protocol takes a quarter of the
-/// time of an ndarray cast, which matters when the row itself takes less.
-class RowBuffer {
- public:
-  explicit RowBuffer(nb::handle object, int flags = 0) {
-    if (PyObject_CheckBuffer(object.ptr()) == 0) return;
-    held_ = PyObject_GetBuffer(object.ptr(), &buffer_, PyBUF_ND | PyBUF_FORMAT | flags) == 0;
-    if (!held_) PyErr_Clear();
-  }
-  RowBuffer(const RowBuffer&) = delete;
-  RowBuffer& operator=(const RowBuffer&) = delete;
-  ~RowBuffer() {
-    if (held_) PyBuffer_Release(&buffer_);
-  }
-
-  explicit operator bool() const {
-    return held_ && buffer_.ndim == 1 && std::strcmp(buffer_.format, "d") == 0;
-  }
-  [[nodiscard]] std::span<double> values() const {
-    return {static_cast<double*>(buffer_.buf), static_cast<std::size_t>(buffer_.shape[0])};
-  }
-
- private:
-  Py_buffer buffer_{};
-  bool held_ = false;
-};
 
 /// What has the decision function's weights.
 const OnlineRidge& scorer_of(const OnlineRidge& learner) { return learner; }

@@ -5,7 +5,13 @@ from fitlet._export import export
 from fitlet._persistence import load
 from fitlet._pipelines import save
 from fitlet._tabular import Tabular
-from fitlet.ridge import ForwardSelector, OnlineRidge, OnlineRidgeClassifier, OnlineRidgeCV
+from fitlet.ridge import (
+    ForwardSelector,
+    GroupedRidge,
+    OnlineRidge,
+    OnlineRidgeClassifier,
+    OnlineRidgeCV,
+)
 from fitlet.svm import (
     SVC,
     SVR,
@@ -28,6 +34,7 @@ __all__ = [
     "CompactSVR",
     "FixedPointSVC",
     "ForwardSelector",
+    "GroupedRidge",
     "LinearSVC",
     "LinearSVR",
     "NuSVC",

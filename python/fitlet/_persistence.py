@@ -31,6 +31,7 @@ _PLAINEST = {
     "Ridge": "OnlineRidge",
     "RidgeClassifier": "OnlineRidgeClassifier",
     "RidgeMultiLabel": "OnlineRidgeClassifier",
+    "GroupedRidge": "GroupedRidge",
     "FixedSvm": "FixedPointSVC",
     "c_svc": "SVC",
     "nu_svc": "NuSVC",

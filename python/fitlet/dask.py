@@ -16,16 +16,16 @@ from dask.delayed import delayed
 from dask.utils import key_split
 from sklearn.base import clone
 
-from fitlet.ridge import OnlineRidge, OnlineRidgeClassifier
+from fitlet.ridge import GroupedRidge, OnlineRidge, OnlineRidgeClassifier
 from fitlet.ridge._inputs import require_some_weight
 from fitlet.svm._compact import BaseCompact
 from fitlet.svm._compact_dask import fit_compact
 from fitlet.svm._linear import BaseLinear
 from fitlet.svm._linear_dask import fit_linear
 
-Ridge = TypeVar("Ridge", OnlineRidge, OnlineRidgeClassifier)
+Ridge = TypeVar("Ridge", OnlineRidge, OnlineRidgeClassifier, GroupedRidge)
 Estimator = TypeVar(
-    "Estimator", bound=OnlineRidge | OnlineRidgeClassifier | BaseLinear | BaseCompact
+    "Estimator", bound=OnlineRidge | GroupedRidge | OnlineRidgeClassifier | BaseLinear | BaseCompact
 )
 
 
@@ -61,11 +61,11 @@ def _require_same_index(*parts: Any) -> None:
         raise ValueError("X and y must be partitioned alike, but a partition's indexes differ")
 
 
-def _aligned_blocks(X: Any, y: Any, sample_weight: Any) -> list[list[Any]]:
-    """Return the blocks of X, those of y and, if it is given, those of sample_weight."""
-    given = [X, y] if sample_weight is None else [X, y, sample_weight]
+def _aligned_blocks(X: Any, y: Any, *more: Any) -> list[list[Any]]:
+    """Return the blocks of X, those of y and those of each other collection that is not None."""
+    given = [X, y, *(part for part in more if part is not None)]
     if not all(is_dask_collection(part) for part in given):
-        raise ValueError("X, y and sample_weight must be Dask arrays, frames or series")
+        raise ValueError("X, y, groups and sample_weight must be Dask arrays, frames or series")
     _require_one_shuffle(given)
 
     # The lengths of a frame's partitions are not known, and show as NaN.
@@ -78,11 +78,14 @@ def _aligned_blocks(X: Any, y: Any, sample_weight: Any) -> list[list[Any]]:
     return parts
 
 
-def _learn_block(blank: Ridge, number: int, X: Any, y: Any, weights: Any = None) -> Ridge:
-    model = clone(blank)
-    _require_same_index(X, y, weights)
+def _learn_block(blank: Ridge, number: int, X: Any, y: Any, *more: Any) -> Ridge:
+    """`more` has the keys for a GroupedRidge, and then any weights."""
+    model: Any = clone(blank)
+    _require_same_index(X, y, *more)
     if X.shape[0] or len(y):
-        model.partial_fit(X, y, sample_weight=weights)
+        keys = more[:1] if isinstance(blank, GroupedRidge) else ()
+        weights = more[-1] if len(more) > len(keys) else None
+        model.partial_fit(X, y, *keys, sample_weight=weights)
         # Two blocks may begin with equal rows, and would then pass for one shard. The first keeps
         # its name, which is that of one fit on all the rows.
         if number > 0:
@@ -95,11 +98,13 @@ def _merged(first: Ridge, second: Ridge | None = None) -> Ridge:
     return first if second is None else copy.copy(first).merge(second)
 
 
-def _fit_ridge(estimator: Any, parts: list[list[Any]]) -> None:
-    if estimator.forgetting != 1 or estimator.window is not None:
+def _fit_ridge(estimator: Any, parts: list[list[Any]], weights: list[Any]) -> None:
+    # Groups may forget, as long as each lies in one block, which their merge checks.
+    grouped = isinstance(estimator, GroupedRidge)
+    if not grouped and (estimator.forgetting != 1 or estimator.window is not None):
         raise ValueError("cannot merge models with forgetting or a window: blocks have no order")
     for name in ("huber", "probability", "time_window"):
-        if getattr(estimator, name, None):
+        if not grouped and getattr(estimator, name, None):
             raise ValueError(f"cannot merge models with {name}: blocks have no order")
     blank = clone(estimator)
     models = [
@@ -108,7 +113,6 @@ def _fit_ridge(estimator: Any, parts: list[list[Any]]) -> None:
     ]
     while len(models) > 1:
         models = [delayed(_merged)(*models[at : at + 2]) for at in range(0, len(models), 2)]
-    weights = parts[2] if len(parts) > 2 else []
     counts = [delayed(np.count_nonzero)(block) for block in weights]
     model, weighted = delayed([models[0], counts]).compute()
     if not model.__sklearn_is_fitted__():
@@ -122,7 +126,9 @@ def _read(reader: Callable[..., Any], *block: Any) -> Any:
     return reader(*block)
 
 
-def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Estimator:
+def fit(
+    estimator: Estimator, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None
+) -> Estimator:
     """Fit `estimator` in place, as ``estimator.fit`` would on all the rows, and return it.
 
     It is an online ridge model, a LinearSVC or LinearSVR with a squared loss, or a CompactSVC or
@@ -130,18 +136,22 @@ def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Esti
     alike. The work runs on the current Dask scheduler. An SVM keeps the blocks in the workers'
     memory while it runs. A compact one shuffles the rows among the workers once, brings about
     260,000 to the caller, and gives a model as good as ``fit``'s but not the same. Otherwise only
-    models and sums travel.
+    models and sums travel. A GroupedRidge also takes `groups`, which is partitioned like y.
     """
-    if not isinstance(estimator, OnlineRidge | OnlineRidgeClassifier | BaseLinear | BaseCompact):
+    if not isinstance(
+        estimator, OnlineRidge | GroupedRidge | OnlineRidgeClassifier | BaseLinear | BaseCompact
+    ):
         raise ValueError(
             "only online ridge models, and linear and compact SVMs, can be fitted on blocks, "
             f"not {type(estimator).__name__}"
         )
-    parts = _aligned_blocks(X, y, sample_weight)
+    if isinstance(estimator, GroupedRidge) != (groups is not None):
+        raise ValueError("a GroupedRidge needs groups, and no other estimator takes them")
+    parts = _aligned_blocks(X, y, groups, sample_weight)
     if isinstance(estimator, BaseLinear | BaseCompact):
         blocks = list(zip(*parts, strict=True))
         fit_svm: Any = fit_linear if isinstance(estimator, BaseLinear) else fit_compact
         fit_svm(estimator, lambda reader: [delayed(_read)(reader, *each) for each in blocks])
     else:
-        _fit_ridge(estimator, parts)
+        _fit_ridge(estimator, parts, [] if sample_weight is None else parts[-1])
     return estimator

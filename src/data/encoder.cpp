@@ -191,7 +191,7 @@ class Encoder::Pass {
       throw InvalidInput(heading_.title(column) +
                          " is missing, and the model has no value to fill it with");
     }
-    ++tally_.missing_cells;
+    ++(encoder_.match_.group != nowhere ? tally_.gaps_in_groups : tally_.missing_cells);
     result_.rows.gaps.push_back(at_ * schema_.features + feature);
     return encoder_.fills_[feature];
   }

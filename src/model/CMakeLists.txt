@@ -5,6 +5,7 @@ target_sources(fitlet PRIVATE
   compact_record.cpp
   fixed_svm_record.cpp
   gap_sums.cpp
+  grouped_record.cpp
   ledger_record.cpp
   libsvm_model.cpp
   libsvm_ranges.cpp

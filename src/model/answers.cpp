@@ -15,6 +15,13 @@ Answers answer_with(const Kind& kind, const Samples& x, Asked asked) {
   if constexpr (GivesProbabilities<Kind>) {
     if (asked.probabilities) answers.probabilities = kind.predict_proba(x);
   }
+  if (asked.deviations) {
+    if constexpr (GivesDeviations<Kind>) {
+      answers.deviations = kind.predict_std(x);
+    } else {
+      throw InvalidInput("only a ridge regression has standard deviations");
+    }
+  }
   if (asked.scores) {
     answers.scores = score_rows(kind, x, answers);
     // Between two classes the sign is the label, which spares a second pass. A tie is the
@@ -52,6 +59,21 @@ Answers answer(const Learner& learner, const Samples& x, Asked asked) {
                        spelled("probability", "true"));
   }
   return std::visit([&](const auto& kind) { return answer_with(kind, x, asked); }, learner);
+}
+
+Answers answer_by_group(const GroupedRidge& learner, const Samples& x, const GroupKeys& keys,
+                        Asked asked) {
+  if (asked.scores || asked.probabilities)
+    throw InvalidInput(
+        "a regression has no decision values or probabilities beside its predictions");
+  Answers answers{as_column(learner.predict(x, keys))};
+  if (asked.deviations) answers.deviations = as_column(learner.predict_std(x, keys));
+  return answers;
+}
+
+void fill_gap(const GroupedRidge& learner, const GroupKey& key, std::size_t feature, double& cell) {
+  const std::optional<std::size_t> group = learner.find(key);
+  if (group && learner.options().fit_intercept) cell = learner.feature_mean(*group, feature);
 }
 
 }  // namespace fitlet::model

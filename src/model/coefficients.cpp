@@ -46,8 +46,17 @@ std::optional<Coefficients> coefficients_of(const Model& model) {
   if (!scores) return std::nullopt;
   for (std::size_t score = 0; score < scores->coef.rows(); ++score)
     model.scaler.fold_into(scores->coef.row(score), scores->intercept[score]);
-  return Coefficients{score_names(model, scores->by_pairs), model.schema.feature_names(),
-                      std::move(scores->coef), std::move(scores->intercept)};
+  for (std::size_t score = 0; score < scores->coef_std.rows(); ++score) {
+    for (std::size_t j = 0; j < model.scaler.scale.size(); ++j)
+      scores->coef_std(score, j) /= model.scaler.scale[j];
+  }
+  const bool by_group = model.schema.column_with(ColumnRole::group).has_value();
+  return Coefficients{by_group ? std::move(scores->keys) : score_names(model, scores->by_pairs),
+                      model.schema.feature_names(),
+                      std::move(scores->coef),
+                      std::move(scores->intercept),
+                      std::move(scores->coef_std),
+                      by_group};
 }
 
 }  // namespace fitlet

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <string>
 #include <vector>
 
 #include "fitlet/matrix.hpp"
@@ -16,6 +17,8 @@ struct LearnerShape {
   std::size_t outputs;
   std::vector<double> classes{};
   bool open_width = false;
+  /// Whether each row needs a key.
+  bool grouped = false;
 };
 
 /// Scores that are linear in the learner's inputs: a row of `coef` and an intercept for each. They
@@ -25,6 +28,10 @@ struct LinearScores {
   std::vector<double> intercept;
   /// One for each pair of classes, in the order (0, 1), (0, 2) and so on; positive for the first.
   bool by_pairs = false;
+  /// The standard errors of `coef`, if the learner knows them.
+  Matrix coef_std{};
+  /// If the scores are those of groups, their keys.
+  std::vector<std::string> keys{};
 };
 
 template <class T>

@@ -17,10 +17,16 @@ model::LearnerShape shape_of(const Learner& learner) {
 
 Schema plain_schema(const Learner& learner) {
   const model::LearnerShape shape = shape_of(learner);
-  return {.task = shape.task,
-          .features = shape.features,
-          .outputs = shape.outputs,
-          .open_width = shape.open_width};
+  Schema schema{.task = shape.task,
+                .features = shape.features,
+                .outputs = shape.outputs,
+                .open_width = shape.open_width};
+  if (shape.grouped) {
+    // A table for it has the keys first.
+    schema.columns.resize(1 + shape.features, {.fill = std::nan("")});
+    schema.columns.front() = {.role = ColumnRole::group};
+  }
+  return schema;
 }
 
 }  // namespace
@@ -51,7 +57,10 @@ void validate(const Model& model) {
             value == std::floor(value));
   };
   if (shape.task != schema.task || shape.features != schema.features ||
-      shape.outputs != schema.outputs || !std::ranges::all_of(shape.classes, has_label)) {
+      shape.outputs != schema.outputs ||
+      std::ranges::count(schema.columns, ColumnRole::group, &Column::role) !=
+          (shape.grouped ? 1 : 0) ||
+      !std::ranges::all_of(shape.classes, has_label)) {
     throw InvalidInput("the model's learner does not suit its schema");
   }
   if (model.ledger && !model::suits(*model.ledger, schema))
@@ -73,12 +82,25 @@ Answers Model::answer(SampleMatrix x, Asked asked) const {
   return model::answer(learner, transform(std::move(x)), asked);
 }
 
+Answers Model::answer(Rows& rows, Asked asked) const {
+  const auto* const grouped = std::get_if<GroupedRidge>(&learner);
+  if (grouped == nullptr) return answer(std::move(rows.x), asked);
+  if (auto* const x = std::get_if<Matrix>(&rows.x);
+      x != nullptr && rows.groups.size() == x->rows()) {
+    for (const std::size_t place : rows.gaps)
+      model::fill_gap(*grouped, rows.groups[place / x->columns()], place % x->columns(),
+                      x->values()[place]);
+  }
+  return model::answer_by_group(*grouped, transform(std::move(rows.x)), rows.groups, asked);
+}
+
 std::vector<double> Model::classes() const { return model::classes_of(learner); }
 std::string_view Model::learner_name() const { return model::learner_names.at(learner.index()); }
 bool Model::gives_probabilities() const { return model::gives_probabilities(learner); }
 
 bool Model::learns_online() const {
-  return std::visit([]<class Kind>(const Kind&) { return model::LearnsOnline<Kind>; }, learner);
+  return std::visit([]<class Kind>(const Kind&) { return model::LearnsOnline<Kind>; }, learner) ||
+         shape_of(learner).grouped;
 }
 
 bool Model::clamps_inputs() const {
@@ -122,6 +144,7 @@ Facts describe_columns(const Schema& schema) {
   for (const auto& [fact, role] : {std::pair{"target", ColumnRole::target},
                                    {"numeric", ColumnRole::number},
                                    {"categorical", ColumnRole::category},
+                                   {"group", ColumnRole::group},
                                    {"unused", ColumnRole::unused}}) {
     std::vector<std::string> names;
     for (std::size_t index = 0; index < schema.columns.size(); ++index) {

@@ -39,7 +39,11 @@ Matrix score_rows(const OnlineRidge& /*learner*/, const Samples& /*x*/, Answers&
 
 std::optional<LinearScores> linear_scores(const OnlineRidge& learner) {
   if (learner.random_features() != nullptr) return std::nullopt;
-  return LinearScores{learner.coef(), learner.intercept()};
+  LinearScores scores{learner.coef(), learner.intercept()};
+  // A wider model may have been fitted without its covariance.
+  if (learner.features() <= OnlineRidge::most_features_to_go_on)
+    scores.coef_std = learner.coef_std();
+  return scores;
 }
 
 Matrix predict_rows(const OnlineRidgeClassifier& learner, const Samples& x, Answers& /*answers*/) {
@@ -75,7 +79,8 @@ Matrix score_rows(const OnlineRidgeMultiLabel& learner, const Samples& x, Answer
 }
 
 std::optional<LinearScores> linear_scores(const OnlineRidgeMultiLabel& learner) {
-  return linear_scores(learner.scores());
+  if (learner.scores().random_features() != nullptr) return std::nullopt;
+  return LinearScores{learner.scores().coef(), learner.scores().intercept()};
 }
 
 ScoringForm form_of(const OnlineRidge& learner) {

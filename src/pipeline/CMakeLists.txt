@@ -1,4 +1,5 @@
 target_sources(fitlet PRIVATE
+  by_group.cpp
   cross_validation.cpp
   emptied.cpp
   error_tally.cpp

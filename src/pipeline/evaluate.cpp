@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <utility>
 
 #include "fitlet/error.hpp"
@@ -23,7 +24,34 @@ void add_confusion(const Metrics& metrics, const Schema& schema, Facts& facts) {
   facts.emplace_back("confusion", metrics.confusion());
 }
 
+/// Of a model with one output.
+void leave_out_unanswered(Matrix& predicted, Rows& rows) {
+  std::size_t kept = 0;
+  for (std::size_t row = 0; row < predicted.rows(); ++row) {
+    if (std::isnan(predicted(row, 0))) continue;
+    if (!rows.weights.empty()) rows.weights[kept] = rows.weights[row];
+    rows.y(kept, 0) = rows.y(row, 0);
+    predicted(kept++, 0) = predicted(row, 0);
+  }
+  if (!rows.weights.empty()) rows.weights.resize(kept);
+  rows.y.resize_rows(kept);
+  predicted.resize_rows(kept);
+}
+
 }  // namespace
+
+bool UnknownKeys::count(const Matrix& predicted, const Rows& block) {
+  const std::uint64_t before = rows;
+  for (std::size_t row = 0; row < block.groups.size(); ++row) {
+    if (std::isnan(predicted(row, 0)) && rows++ == 0) first = block.groups[row];
+  }
+  return rows > before;
+}
+
+std::string UnknownKeys::warning() const {
+  return fmt::format("the model does not know the key of {}, such as {}",
+                     data::counted(rows, "row"), data::quote(first));
+}
 
 Evaluation evaluate(const Model& model, const DataInput& input, const DataOptions& options) {
   const Schema& schema = model.schema;
@@ -33,14 +61,17 @@ Evaluation evaluate(const Model& model, const DataInput& input, const DataOption
   Evaluation result{{schema.task, schema.outputs, classes, positive_class(schema, classes)}};
   Metrics& metrics = result.metrics;
 
+  UnknownKeys unknown;
   DataReader reader(input, schema, Reading::labelled, options);
   for (Rows rows; reader.read(rows, rows_per_block(schema));) {
-    const Answers answers = model.answer(std::move(rows.x), asked);
+    Answers answers = model.answer(rows, asked);
+    if (unknown.count(answers.predicted, rows)) leave_out_unanswered(answers.predicted, rows);
     metrics.add(answers, rows.y, rows.weights);
     result.clamped += answers.clamped;
   }
   if (metrics.errors().rows() == 0) {
-    throw InvalidInput(input.name() + ": no row has a target to score");
+    throw InvalidInput(input.name() + ": no row has a target to score" +
+                       (unknown.rows > 0 ? ", and a key that the model knows" : ""));
   }
   result.summary = reader.summary();
   if (const auto unseen = std::span(reader.labels()).subspan(schema.labels.size());
@@ -50,6 +81,10 @@ Evaluation evaluate(const Model& model, const DataInput& input, const DataOption
                     data::counted(unseen.size(), "class"), data::quote_some(unseen)));
   }
 
+  if (unknown.rows > 0) {
+    result.warnings.push_back(unknown.warning() + ", and leaves those out of the score");
+    result.facts.emplace_back("unknown_key_rows", static_cast<std::int64_t>(unknown.rows));
+  }
   metrics.errors().add_facts("test", result.facts);
   result.facts.emplace_back(schema.task == Task::regress ? "baseline_rmse" : "baseline_error",
                             metrics.baseline_error());

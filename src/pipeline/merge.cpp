@@ -8,6 +8,7 @@
 #include "data/reshaping.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/online_model.hpp"
+#include "pipeline/by_group.hpp"
 #include "pipeline/ledger.hpp"
 #include "pipeline/online_learner.hpp"
 #include "pipeline/refill.hpp"
@@ -16,7 +17,13 @@
 namespace fitlet {
 namespace {
 
-using pipeline::regression_of;
+using pipeline::grouped_in;
+
+double rows_in(const Model& model) {
+  const GroupedRidge* const grouped = grouped_in(model);
+  return static_cast<double>(grouped != nullptr ? grouped->rows_seen()
+                                                : pipeline::regression_of(model).rows_seen());
+}
 
 Model in_schema(Model shard, const Schema& schema, std::span<const std::size_t> features,
                 std::span<const std::size_t> classes) {
@@ -27,6 +34,10 @@ Model in_schema(Model shard, const Schema& schema, std::span<const std::size_t> 
 
 /// Merges models that have one schema. Returns whether their gaps now have one fill.
 bool merge_alike(Model& ours, Model& theirs, bool same_start) {
+  if (GroupedRidge* const grouped = grouped_in(ours)) {
+    grouped->merge(std::get<GroupedRidge>(theirs.learner), same_start);
+    return true;
+  }
   std::optional<RowSums> all;
   if (ours.ledger && theirs.ledger) {
     all = pipeline::sums_of_all_rows(ours);
@@ -56,8 +67,10 @@ bool merge_alike(Model& ours, Model& theirs, bool same_start) {
 }  // namespace
 
 bool merge(Model& model, const Model& other, bool same_start) {
-  const auto their_rows = static_cast<double>(regression_of(other).rows_seen());
-  const double all_rows = their_rows + static_cast<double>(regression_of(model).rows_seen());
+  if ((grouped_in(model) == nullptr) != (grouped_in(other) == nullptr))
+    throw InvalidInput("cannot merge a grouped model with one that has no groups");
+  const double their_rows = rows_in(other);
+  const double all_rows = their_rows + rows_in(model);
   const data::UnitedSchema united =
       data::unite(model.schema, other.schema, their_rows / std::max(all_rows, 1.0));
   std::vector<std::size_t> our_classes(model.schema.labels.size());

@@ -192,7 +192,8 @@ Training pipeline::train_with_path(const DataInput& input, const RidgeRecipe& le
   return write_path(learner.path, learner.options, [&](const PathSink& sink) {
     std::optional<PathLearner> along;
     const auto start = [&](const Schema& schema) {
-      along.emplace(blank_ridge(schema, learner.options), learner.curve, sink);
+      along.emplace(blank_ridge(schema, learner.options, {}, learner.adaptive_std), learner.curve,
+                    sink);
       return scaling == Scaling::none ? along->block_rows() : SIZE_MAX;
     };
     const auto take = [&](Rows& rows) { along->take(rows, scaling); };

@@ -12,6 +12,8 @@
 namespace fitlet::pipeline {
 
 void refuse_offline(const Model& model) {
+  if (model.learns_online() && model.scaler.scaling == Scaling::none)
+    throw InvalidInput("this needs a single ridge model, but the model has one for each group");
   if (model.learns_online()) throw InvalidInput("a model with a scaler cannot learn online");
   throw InvalidInput(
       fmt::format("this needs a ridge model, but the model's learner is {}", model.learner_name()));

@@ -4,8 +4,9 @@
 #include <utility>
 
 #include "fitlet/error.hpp"
-#include "model/answers.hpp"
+#include "fitlet/options.hpp"
 #include "model/metadata_keys.hpp"
+#include "pipeline/by_group.hpp"
 #include "pipeline/ledger.hpp"
 #include "pipeline/online_learner.hpp"
 #include "pipeline/shard_names.hpp"
@@ -14,6 +15,7 @@
 namespace fitlet {
 namespace {
 
+using pipeline::grouped_in;
 using pipeline::regression_of;
 using pipeline::targets_for;
 using pipeline::with_online_learner;
@@ -35,7 +37,10 @@ void learn_and_record(Model& model, const pipeline::RowRun& run, const auto& lea
 }  // namespace
 
 Model blank_ridge(const Schema& schema, const RidgeOptions& options,
-                  const RidgeClassOptions& class_options) {
+                  const RidgeClassOptions& class_options, bool adaptive_std) {
+  if (schema.column_with(ColumnRole::group))
+    return pipeline::blank_grouped(schema, options, adaptive_std);
+  if (adaptive_std) throw InvalidOption(spelled("adaptive_std") + " needs " + spelled("group"));
   const bool classifies = schema.task == Task::classify;
   OnlineRidge blank(schema.features, classifies ? 0 : schema.outputs, options);
   const auto learner = [&]() -> Learner {
@@ -56,11 +61,16 @@ Model fitted_ridge(const Schema& schema, OnlineRidge regression, const Rows& row
   return model;
 }
 
-void require_online(const Model& model) { regression_of(model).require_online(); }
+void require_online(const Model& model) {
+  if (grouped_in(model) == nullptr || model.scaler.scaling != Scaling::none)
+    regression_of(model).require_online();
+}
 
 void fit(Model& model, const Rows& rows) {
-  if (pipeline::has_time_window(model)) {
-    Model blank = blank_ridge(model.schema, ridge_options_of(model));
+  GroupedRidge* const grouped = grouped_in(model);
+  if (grouped != nullptr || pipeline::has_time_window(model)) {
+    Model blank = blank_ridge(model.schema, ridge_options_of(model), {},
+                              grouped != nullptr && grouped->adaptive_std());
     partial_fit(blank, rows);
     model.learner = std::move(blank.learner);
     return;
@@ -78,6 +88,7 @@ void fit(Model& model, const Rows& rows) {
 void partial_fit(Model& model, const Rows& rows) {
   if (pipeline::has_time_window(model))
     return pipeline::learn_timed_rows(model, rows, 0, rows.size());
+  if (GroupedRidge* const grouped = grouped_in(model)) return pipeline::partial_fit(*grouped, rows);
   learn_and_record(model, pipeline::RowRun(rows), [&](auto& kind) {
     kind.partial_fit(rows.x, targets_for(kind, rows.y), rows.weights);
   });
@@ -85,6 +96,7 @@ void partial_fit(Model& model, const Rows& rows) {
 
 Matrix prequential(Model& model, const Rows& rows) {
   if (pipeline::has_time_window(model)) return pipeline::path_of_rows(model, rows).predicted;
+  if (GroupedRidge* const grouped = grouped_in(model)) return pipeline::prequential(*grouped, rows);
   Matrix predicted;
   learn_and_record(model, pipeline::RowRun(rows), [&](auto& kind) {
     predicted = as_rows(kind.prequential(rows.x, targets_for(kind, rows.y), rows.weights));
@@ -102,10 +114,20 @@ void predict_one(const Model& model, std::span<const double> x, std::span<double
   });
 }
 
+void predict_one(const Model& model, const Rows& rows, std::size_t row, std::span<double> y) {
+  if (const GroupedRidge* const grouped = grouped_in(model)) {
+    y.front() = pipeline::predict_one(*grouped, rows, row);
+  } else {
+    predict_one(model, std::get<Matrix>(rows.x).row(row), y);
+  }
+}
+
 void learn_one(Model& model, const Rows& rows, std::size_t row) {
   const auto* const x = std::get_if<Matrix>(&rows.x);
   if (x == nullptr || row >= rows.size()) throw InvalidInput("learn_one needs a dense row");
   if (pipeline::has_time_window(model)) return pipeline::learn_timed_rows(model, rows, row, 1);
+  if (GroupedRidge* const grouped = grouped_in(model))
+    return pipeline::learn_one(*grouped, rows, row);
   const double weight = rows.weights.empty() ? 1.0 : rows.weights[row];
   learn_and_record(model, {rows, row, x->columns()}, [&]<class Kind>(Kind& kind) {
     if constexpr (model::NumbersClasses<Kind>) {
@@ -117,23 +139,25 @@ void learn_one(Model& model, const Rows& rows, std::size_t row) {
 }
 
 Matrix predict_with_std(const Model& model, SampleMatrix x) {
-  x = model.transform(std::move(x));
-  const Matrix deviations = std::visit(
-      [&]<class Kind>(const Kind& kind) -> Matrix {
-        if constexpr (model::GivesDeviations<Kind>) return kind.predict_std(x);
-        throw InvalidInput("only a ridge regression has standard deviations");
-      },
-      model.learner);
-  const Matrix means = model::answer(model.learner, x, {}).predicted;
+  Rows rows{std::move(x)};
+  return predict_with_std(model, rows);
+}
+
+Matrix predict_with_std(const Model& model, Rows& rows) {
+  const Answers answers = model.answer(rows, {.deviations = true});
+  const Matrix& means = answers.predicted;
   Matrix both(means.rows(), 2 * means.columns());
   for (std::size_t row = 0; row < both.rows(); ++row) {
-    std::ranges::copy(deviations.row(row),
+    std::ranges::copy(answers.deviations.row(row),
                       std::ranges::copy(means.row(row), both.row(row).begin()).out);
   }
   return both;
 }
 
-const RidgeOptions& ridge_options_of(const Model& model) { return regression_of(model).options(); }
+const RidgeOptions& ridge_options_of(const Model& model) {
+  const GroupedRidge* const grouped = grouped_in(model);
+  return grouped != nullptr ? grouped->options() : regression_of(model).options();
+}
 
 DataReader weighted_reader(const Model& model, const DataInput& input, Reading reading,
                            DataOptions options) {

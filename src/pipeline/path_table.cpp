@@ -45,6 +45,7 @@ std::string path_header(const Schema& schema, const Rows& rows) {
     suffixes[output] = ':' + (name.empty() ? std::to_string(output + 1) : name);
   }
   std::string line = rows.times.empty() ? "row" : "row,time";
+  if (!rows.groups.empty()) line += ",group";
   for (const char* const kind : {"target", "predicted", "intercept"}) {
     for (const std::string& suffix : suffixes) add_text_cell(line, kind + suffix);
   }
@@ -64,6 +65,7 @@ void PathTable::add(const Schema& schema, const Rows& rows, const RidgePath& pat
   for (std::size_t row = 0; row < rows.size(); ++row) {
     text += std::to_string(++rows_);
     if (!rows.times.empty()) add_text_cell(text, rows.times[row].text);
+    if (!rows.groups.empty()) add_text_cell(text, rows.groups[row]);
     for (const Matrix* const values : {&rows.y, &path.predicted, &path.intercept, &path.coef})
       add_number_cells(text, values->row(row));
     text += '\n';

@@ -9,6 +9,7 @@
 #include "data/vocabulary.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/online_model.hpp"
+#include "pipeline/by_group.hpp"
 #include "pipeline/ledger.hpp"
 #include "pipeline/online_learner.hpp"
 #include "pipeline/refill.hpp"
@@ -58,6 +59,7 @@ void fill_earlier_rows(Model& model, std::span<const std::size_t> added) {
 }  // namespace
 
 void spread_features(Model& model, const Schema& schema, std::span<const std::size_t> places) {
+  if (grouped_in(model) != nullptr) return spread_groups(model, schema, places);
   const OnlineRidge& regression = regression_of(model);
   std::optional<Ledger> ledger = true_ledger(model);
   if (!std::ranges::is_sorted(places)) {

@@ -51,7 +51,7 @@ void Stream::start() {
   options_.data.grow = true;
   pipeline::ask_for_times(options_.ridge, options_.data);
   reader_.emplace(input_, options_.start_lines, options_.data);
-  model_ = blank_ridge(reader_->schema(), options_.ridge);
+  model_ = blank_ridge(reader_->schema(), options_.ridge, {}, options_.adaptive_std);
   remember_weight(*model_, options_.data);
   curve_.emplace(model_->schema);
 }
@@ -112,7 +112,7 @@ void Stream::take(Rows& rows) {
 }
 
 void Stream::take_row(const Rows& rows, std::size_t row) {
-  predict_one(*model_, std::get<Matrix>(rows.x).row(row), predicted_);
+  predict_one(*model_, rows, row, predicted_);
   if (!std::isnan(rows.y(row, 0))) {
     learn_one(*model_, rows, row);
     curve_->add(predicted_, rows.y.row(row));

@@ -6,6 +6,7 @@
 
 #include "fitlet/error.hpp"
 #include "fitlet/online_model.hpp"
+#include "pipeline/by_group.hpp"
 #include "pipeline/online_learner.hpp"
 
 namespace fitlet::pipeline {
@@ -17,9 +18,8 @@ Model load_online(const std::filesystem::path& path) {
   return model;
 }
 
-bool has_grown_from(const Model& later, const Model& earlier) {
-  const OnlineRidge& now = regression_of(later);
-  const OnlineRidge& then = regression_of(earlier);
+template <class Ridge>
+bool has_grown_from(const Ridge& now, const Ridge& then) {
   // Every model includes a blank one, so its options must tell.
   const auto settings = [](const RidgeOptions& of) {
     return std::tie(of.alpha, of.fit_intercept, of.forgetting, of.window, of.random_features,
@@ -27,6 +27,12 @@ bool has_grown_from(const Model& later, const Model& earlier) {
   };
   return now.lineage().includes(then.lineage()) && now.rows_seen() >= then.rows_seen() &&
          now.features() >= then.features() && settings(now.options()) == settings(then.options());
+}
+
+bool has_grown_from(const Model& later, const Model& earlier) {
+  if (grouped_in(later) != nullptr && grouped_in(earlier) != nullptr)
+    return has_grown_from(*grouped_in(later), *grouped_in(earlier));
+  return has_grown_from(regression_of(later), regression_of(earlier));
 }
 
 }  // namespace

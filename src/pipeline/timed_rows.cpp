@@ -11,6 +11,7 @@
 #include "fitlet/text.hpp"
 #include "linalg/samples.hpp"
 #include "model/metadata_keys.hpp"
+#include "pipeline/by_group.hpp"
 
 namespace fitlet::pipeline {
 namespace {
@@ -19,13 +20,14 @@ namespace {
 template <class Learn>
 auto with_times(Model& model, std::span<const RowTime> stamps, const Learn& learn) {
   auto* const regression = std::get_if<OnlineRidge>(&model.learner);
-  if (regression == nullptr) {
+  GroupedRidge* const grouped = grouped_in(model);
+  if (regression == nullptr && grouped == nullptr) {
     throw InvalidOption(spelled("path") + " is for regression, and not for classes");
   }
   std::vector<Time> times(has_time_window(model) ? stamps.size() : 0);
   std::ranges::transform(stamps.first(times.size()), times.begin(), &RowTime::time);
   try {
-    return learn(*regression, times);
+    return grouped != nullptr ? learn(*grouped, times) : learn(*regression, times);
   } catch (const TimeOutOfOrder& error) {
     const RowTime& stamp = stamps[error.row];
     if (stamp.text.empty()) throw;
@@ -37,8 +39,9 @@ auto with_times(Model& model, std::span<const RowTime> stamps, const Learn& lear
 }  // namespace
 
 bool has_time_window(const Model& model) {
-  const auto* const regression = std::get_if<OnlineRidge>(&model.learner);
-  return regression != nullptr && regression->options().time_window.span != 0.0;
+  if (const auto* const regression = std::get_if<OnlineRidge>(&model.learner))
+    return regression->options().time_window.span != 0.0;
+  return grouped_in(model) != nullptr && grouped_in(model)->options().time_window.span != 0.0;
 }
 
 void ask_for_times(const RidgeOptions& ridge, DataOptions& options) {
@@ -74,19 +77,32 @@ void remember_time_column(Model& model, const DataOptions& options) {
 }
 
 RidgePath path_of_rows(Model& model, const Rows& rows) {
-  return with_times(model, rows.times, [&](OnlineRidge& regression, std::span<const Time> times) {
-    return regression.path(rows.x, rows.y, rows.weights, times);
-  });
+  return with_times(model, rows.times,
+                    [&]<class Kind>(Kind& regression, std::span<const Time> times) {
+                      if constexpr (std::same_as<Kind, GroupedRidge>) {
+                        return regression.path(rows.x, rows.y.values(), rows.groups,
+                                               weights_without_gaps(rows, 0, rows.size()), times);
+                      } else {
+                        return regression.path(rows.x, rows.y, rows.weights, times);
+                      }
+                    });
 }
 
 void learn_timed_rows(Model& model, const Rows& rows, std::size_t first, std::size_t count) {
   const auto part = [&](const auto& all) {
     return all.empty() ? std::span(all) : std::span(all).subspan(first, count);
   };
-  with_times(model, part(rows.times), [&](OnlineRidge& regression, std::span<const Time> times) {
-    regression.partial_fit_at(times, linalg::slice_samples(rows.x, first, count),
-                              MatrixView(rows.y).slice_rows(first, count), part(rows.weights));
-  });
+  with_times(model, part(rows.times),
+             [&]<class Kind>(Kind& regression, std::span<const Time> times) {
+               const Samples x = linalg::slice_samples(rows.x, first, count);
+               if constexpr (std::same_as<Kind, GroupedRidge>) {
+                 regression.partial_fit(x, rows.y.values().subspan(first, count), part(rows.groups),
+                                        weights_without_gaps(rows, first, count), times);
+               } else {
+                 regression.partial_fit_at(times, x, MatrixView(rows.y).slice_rows(first, count),
+                                           part(rows.weights));
+               }
+             });
 }
 
 }  // namespace fitlet::pipeline

@@ -1,5 +1,7 @@
 #include "fitlet/train.hpp"
 
+#include <fmt/format.h>
+
 #include <cmath>
 #include <numeric>
 
@@ -63,6 +65,13 @@ const RidgeRecipe* blockwise_ridge(const Recipe& recipe) {
   return needs_all_rows ? nullptr : ridge;
 }
 
+void require_plain_ridge_for_groups(const Recipe& recipe) {
+  if (blockwise_ridge(recipe) != nullptr) return;
+  throw InvalidOption(
+      fmt::format("{} takes ridge with given options: no search, selection, classes or {}",
+                  spelled("group"), spelled("scale")));
+}
+
 }  // namespace
 
 void validate(const Recipe& recipe) {
@@ -72,6 +81,7 @@ void validate(const Recipe& recipe) {
 
 Training train(const DataInput& input, const Recipe& recipe, DataOptions options) {
   validate(recipe);
+  if (!options.group.empty()) require_plain_ridge_for_groups(recipe);
   const auto* const svm = std::get_if<SvmRecipe>(&recipe.learner);
   if (svm != nullptr && svm->options.type == SvmType::one_class) options.task = Task::outliers;
 
@@ -93,6 +103,7 @@ Training train(const DataInput& input, const Recipe& recipe, DataOptions options
 
 Training train(Dataset data, const Recipe& recipe) {
   validate(recipe);
+  if (data.schema.column_with(ColumnRole::group)) require_plain_ridge_for_groups(recipe);
   if (recipe.data_read) recipe.data_read(data.schema, data.summary);
   const std::unique_ptr<pipeline::Trainer> trainer =
       std::visit([&](const auto& learner) { return pipeline::make_trainer(learner, recipe, data); },

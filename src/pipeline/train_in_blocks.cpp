@@ -2,6 +2,7 @@
 
 #include "fitlet/error.hpp"
 #include "fitlet/online_model.hpp"
+#include "pipeline/by_group.hpp"
 #include "pipeline/refill.hpp"
 #include "pipeline/trainer.hpp"
 
@@ -51,6 +52,10 @@ class BlockLearner {
 
   [[nodiscard]] Training finish(DataSummary summary) {
     result_.summary = std::move(summary);
+    if (const GroupedRidge* const grouped = pipeline::grouped_in(model())) {
+      if (std::string warning = pipeline::lookalike_keys(*grouped); !warning.empty())
+        result_.warnings.push_back(std::move(warning));
+    }
     if (result_.curve) result_.curve->tally().add_facts("prequential", result_.facts);
     return std::move(result_);
   }
@@ -67,13 +72,18 @@ Training pipeline::train_in_blocks(const DataInput& input, const RidgeRecipe& le
   std::optional<BlockLearner> blocks;
   const auto start = [&](const Schema& schema) {
     blocks.reset();  // Frees the covariance of a first guess before the next is made.
-    return blocks.emplace(blank_ridge(schema, learner.options), true, learner.curve).block_rows();
+    return blocks
+        .emplace(blank_ridge(schema, learner.options, {}, learner.adaptive_std), true,
+                 learner.curve)
+        .block_rows();
   };
   RowSink sink{start, [&](Rows& rows) { blocks->take(rows); }};
   // A curve needs each row's prediction from the right fills.
   if (can_refill(learner.options) && !learner.curve) {
     sink.refill = [&](const Schema& schema) { return take_fills(blocks->model(), schema); };
   }
+  // Groups learn nothing from a fill.
+  if (!options.group.empty() && !learner.curve) sink.refill = [](const Schema&) { return true; };
   Dataset data = scan_training_data(input, options, sink);
   blocks->model().schema = std::move(data.schema);
   return blocks->finish(std::move(data.summary));

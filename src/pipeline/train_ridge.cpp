@@ -89,7 +89,8 @@ RidgeRecipe with_choices_made(RidgeRecipe recipe, const Schema& schema, const Ro
 
 RidgeFit fit_all_features(RidgeRecipe recipe, const Schema& schema, const Rows& rows) {
   const auto fitted = [&] {
-    Model model = blank_ridge(schema, recipe.options, class_options_of(recipe, schema, rows));
+    Model model = blank_ridge(schema, recipe.options, class_options_of(recipe, schema, rows),
+                              recipe.adaptive_std);
     fit(model, rows);
     return model;
   };
@@ -165,7 +166,8 @@ class RidgeTrainer final : public Trainer {
 
  private:
   Model learn_with_curve(const Schema& schema, const Rows& rows, TrainingReport& report) const {
-    Model model = blank_ridge(schema, recipe_.options, class_options_of(recipe_, schema, rows));
+    Model model = blank_ridge(schema, recipe_.options, class_options_of(recipe_, schema, rows),
+                              recipe_.adaptive_std);
     report.curve.emplace(schema).add(prequential(model, rows), rows.y);
     report.curve->tally().add_facts("prequential", report.facts);
     return model;

@@ -36,6 +36,8 @@ constexpr OptionSpec table[] = {
      "2 suits most data"},
     {"path", "Write the coefficients after each row, as CSV; rows with gaps are passed over"},
     {"random_features", "Learn on N random Fourier features of an RBF kernel", count_from_one},
+    {"group", "Keep a model for each key in this column"},
+    {"adaptive_std", "Make each group's standard deviations follow its recent errors"},
     {"select", "Keep the N features that leave-one-out picks", count_from_one},
 
     // SVMs

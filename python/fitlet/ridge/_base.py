@@ -26,6 +26,7 @@ from fitlet._targets import Floats, as_weights
 from fitlet.ridge import _inputs, _prepared
 from fitlet.ridge._inputs import Block, Row
 
+AnyRidge = TypeVar("AnyRidge", bound="RidgeCore")
 Self = TypeVar("Self", bound="BaseRidge")
 
 #: The options that are built into a model.
@@ -41,7 +42,7 @@ _FIXED = (
 )
 
 
-class BaseRidge(Storable, BaseEstimator):
+class RidgeCore(Storable, BaseEstimator):
     """A fitted estimator keeps its model in the core; the attributes are read from there."""
 
     alpha: float
@@ -61,7 +62,7 @@ class BaseRidge(Storable, BaseEstimator):
     #: Held while the core is replaced or its classes numbered. It has its own lock for the rest.
     _lock: _core.Lock
 
-    def __new__(cls: type[Self], *args: object, **kwargs: object) -> Self:
+    def __new__(cls: type[AnyRidge], *args: object, **kwargs: object) -> AnyRidge:
         estimator = super().__new__(cls)
         estimator._lock = _core.Lock()
         return estimator
@@ -69,12 +70,12 @@ class BaseRidge(Storable, BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_lock"}
 
-    def _sharing_the_core(self: Self) -> Self:
+    def _sharing_the_core(self: AnyRidge) -> AnyRidge:
         twin = type(self).__new__(type(self))
         twin.__setstate__(self.__getstate__())
         return twin
 
-    def __copy__(self: Self) -> Self:
+    def __copy__(self: AnyRidge) -> AnyRidge:
         """The core learns in place, so even a shallow copy needs its own."""
         with self._lock:
             twin = self._sharing_the_core()
@@ -137,32 +138,6 @@ class BaseRidge(Storable, BaseEstimator):
         elif self._preparation is not None:
             self.n_features_in_ = self._preparation.width
 
-    def _contents(self) -> Contents:
-        with self._lock:
-            ridge, extras = self._fitted(), self._target_attributes()
-            classes: Any = extras.pop("classes_", None)
-            if not extras["_target_names"]:
-                del extras["_target_names"]
-            return Contents(ridge, classes, {name.lstrip("_"): extras[name] for name in extras})
-
-    def _restore(self, contents: Contents, model: _core.Model) -> None:
-        ridge, classes, extras = contents
-        ridge.set_n_jobs(thread_limit(self.n_jobs))
-        if isinstance(ridge, _core.Ridge):
-            others = {name: extras[name] for name in extras.keys() - {"target_names"}}
-            shape = others.pop("target_shape", (ridge.outputs(),) if ridge.outputs() > 1 else ())
-            self._adopt(ridge, None, _target_shape=shape, **others)
-        elif isinstance(ridge, _core.RidgeMultiLabel) or classes is None:
-            numbered = np.arange(ridge.outputs())
-            self._adopt(ridge, None, classes_=numbered if classes is None else classes)
-        else:
-            classes, places = np.unique(classes, return_inverse=True)
-            if not np.array_equal(places, model.classes()):
-                ridge = ridge.relabelled(places.astype(np.intc))
-            self._adopt(ridge, None, classes_=classes)
-        self._target_names = extras.get("target_names", ())
-        self._options_changed = True
-
     @staticmethod
     def _parameters_in(core: Any) -> dict[str, Any]:
         options = core.options()
@@ -190,6 +165,42 @@ class BaseRidge(Storable, BaseEstimator):
             return _inputs.as_row(x, self._keys)
         return _inputs.as_row(x, self._names() if self._ridge is not None else _inputs.names_of(x))
 
+    def _remember_labels(self, features: list[Any], targets: list[Any]) -> None:
+        self.__dict__.pop("_keys", None)
+        if features and self._names() is None and (keys := _inputs.storable_labels(features, int)):
+            self._keys = keys
+        self.__dict__["_target_names"] = _inputs.storable_labels(targets, str, int)
+
+
+class BaseRidge(RidgeCore):
+    """An estimator of one model, whose rows need no keys."""
+
+    def _contents(self) -> Contents:
+        with self._lock:
+            ridge, extras = self._fitted(), self._target_attributes()
+            classes: Any = extras.pop("classes_", None)
+            if not extras["_target_names"]:
+                del extras["_target_names"]
+            return Contents(ridge, classes, {name.lstrip("_"): extras[name] for name in extras})
+
+    def _restore(self, contents: Contents, model: _core.Model) -> None:
+        ridge, classes, extras = contents
+        ridge.set_n_jobs(thread_limit(self.n_jobs))
+        if isinstance(ridge, _core.Ridge):
+            others = {name: extras[name] for name in extras.keys() - {"target_names"}}
+            shape = others.pop("target_shape", (ridge.outputs(),) if ridge.outputs() > 1 else ())
+            self._adopt(ridge, None, _target_shape=shape, **others)
+        elif isinstance(ridge, _core.RidgeMultiLabel) or classes is None:
+            numbered = np.arange(ridge.outputs())
+            self._adopt(ridge, None, classes_=numbered if classes is None else classes)
+        else:
+            classes, places = np.unique(classes, return_inverse=True)
+            if not np.array_equal(places, model.classes()):
+                ridge = ridge.relabelled(places.astype(np.intc))
+            self._adopt(ridge, None, classes_=classes)
+        self._target_names = extras.get("target_names", ())
+        self._options_changed = True
+
     def _target_order(self, y: Any) -> list[int] | None:
         """Return where each of the model's targets is in y, if its labels say that they moved."""
         labels = self._target_names and labels_of(y)
@@ -198,12 +209,6 @@ class BaseRidge(Storable, BaseEstimator):
     def _in_target_order(self, y: Any) -> Any:
         order = self._target_order(y)
         return y if order is None else np.asarray(y)[:, order]
-
-    def _remember_labels(self, features: list[Any], targets: list[Any]) -> None:
-        self.__dict__.pop("_keys", None)
-        if features and self._names() is None and (keys := _inputs.storable_labels(features, int)):
-            self._keys = keys
-        self.__dict__["_target_names"] = _inputs.storable_labels(targets, str, int)
 
     def _start(self, method: str, block: Block, names: NDArray[Any] | None) -> Any:
         """Make a new core, call one of its learning methods, adopt it, and return the result."""

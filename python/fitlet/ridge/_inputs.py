@@ -135,6 +135,17 @@ def options_of(estimator: object, alpha: object) -> _core.RidgeOptions:
     return options
 
 
+def draw_options(size: object, random_state: Any, noise_std: object) -> tuple[int, int, float]:
+    """Return the arguments of the core's sample_coef. A generator gives another seed each time."""
+    count = 1 if size is None else whole_number("size", size, 62)
+    if count < 0:
+        raise ValueError(f"size must be None, or 0 or more, got {size!r}")
+    if noise_std is not None and not number("noise_std", noise_std) > 0:
+        raise ValueError(f"noise_std must be None or above 0, got {noise_std!r}")
+    seed = int.from_bytes(np.random.default_rng(random_state).bytes(8), "little")
+    return count, seed, number("noise_std", noise_std or 0.0)
+
+
 def grid_of(name: str, values: Any) -> list[float]:
     """Return the values that a search is to try; none for its default ones."""
     if values is None or (isinstance(values, str) and values == "auto"):

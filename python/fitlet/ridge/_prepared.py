@@ -52,7 +52,7 @@ def learn(
     sample_weight: Any,
     classes: ArrayLike | None = None,
     target: Any = None,
-) -> NDArray[Any] | None:
+) -> Any:
     """Call the learning method of that name. Without y, the targets are among X's columns."""
     with estimator._lock:
         estimator._learning()
@@ -66,14 +66,16 @@ def learn(
         predicted = None
         if classes is not None:
             _core.add_classes(model, [to_bytes(label) for label in np.ravel(classes).tolist()])
-        if method == "prequential":
-            predicted, summary = _core.prequential(model, given, options)
+        if method.startswith("prequential"):
+            predicted, summary = getattr(_core, method)(model, given, options)
             if summary.rows_without_target:
                 raise ValueError("prequential needs a target in every row")
         else:
             summary = _UPDATES[method](model, given, options)
         warn_of(summary)
         take(estimator, model, lambda: target_values(None, y, []), method == "unlearn")
+        if method == "prequential_with_std":
+            return np.hsplit(np.asarray(predicted), 2)
         return None if predicted is None else _as_answers(estimator, model, predicted, summary.rows)
 
 

@@ -70,10 +70,27 @@ class _RidgeRegressor(MultiOutputMixin, RegressorMixin, BaseRidge):
         """
         return _path.path(self, X, y, sample_weight, times)
 
-    def prequential(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Floats:
-        """Learn the rows, and return what was predicted for each just before it was learned."""
-        predicted = self._learn(X, "prequential", y, sample_weight)
-        return self._shaped(predicted) if y is None else predicted.reshape(np.shape(y))
+    def prequential(
+        self,
+        X: Rows,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        return_std: bool = False,
+    ) -> Any:
+        """Learn the rows, and return what was predicted for each just before it was learned.
+
+        With return_std, also give the standard deviation of each target about its prediction.
+        """
+
+        def shaped(values: Floats) -> Floats:
+            return self._shaped(values) if y is None else values.reshape(np.shape(y))
+
+        if not return_std:
+            return shaped(self._learn(X, "prequential", y, sample_weight))
+        order = self._target_order(y)
+        both = self._learn(X, "prequential_with_std", self._in_target_order(y), sample_weight)
+        return tuple(shaped(each if order is None else each[:, np.argsort(order)]) for each in both)
 
     def score(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return R^2. The columns of a frame of targets count by their names."""
@@ -89,9 +106,11 @@ class _RidgeRegressor(MultiOutputMixin, RegressorMixin, BaseRidge):
             raise
         return (mean, self._shaped(self._ridge.predict_std(rows))) if return_std else mean
 
-    def predict_one(self, x: Row) -> Any:
+    def predict_one(self, x: Row, return_std: bool = False) -> Any:
         """Predict one row: a number, or an array for several outputs. 0.0 before any learning."""
         ridge = self._ridge
+        if return_std:
+            return self.predict_one(x), np.inf if ridge is None else self._std_of_row(x)
         if ridge is None:
             return 0.0
         if self._preparation is not None:
@@ -103,6 +122,31 @@ class _RidgeRegressor(MultiOutputMixin, RegressorMixin, BaseRidge):
         if not ridge.predict_vector(x, vector):
             ridge.predict_vector(self._row(x), vector)
         return vector
+
+    def _std_of_row(self, x: Row) -> Any:
+        std = np.empty(self._target_shape or 1)
+        if self._preparation is not None or not self._ridge.predict_one_std(x, std):
+            self._ridge.predict_one_std(self._row(x), std)
+        return std if self._target_shape else std.item()
+
+    def leverage(self, X: Rows) -> Floats:
+        """Return x'Cx for each row, where C is the inverse of the penalised X'X.
+
+        With an intercept, x is centred and one over the rows' weight is added.
+        """
+        return self._fitted().leverage(self._rows(X))
+
+    def sample_coef(
+        self, size: int | None = None, random_state: Any = None, *, noise_std: float | None = None
+    ) -> Floats:
+        """Draw from the posterior: an array like ``coef_``, or `size` of them.
+
+        `random_state` is a seed or a NumPy generator; None gives new draws each time. `noise_std`
+        takes the place of ``noise_std_``, which is infinite for the first few rows.
+        """
+        draws = self._fitted().sample_coef(*_inputs.draw_options(size, random_state, noise_std))
+        draws = draws.reshape(len(draws), *self.coef_.shape)
+        return draws[0] if size is None else draws
 
     def learn_one(self: Self, x: Row, y: ArrayLike, sample_weight: float | None = None) -> Self:
         """Learn one row. It is quickest as a contiguous float64 array."""
@@ -132,11 +176,23 @@ class _RidgeRegressor(MultiOutputMixin, RegressorMixin, BaseRidge):
         noise = self._fitted().noise_std()
         return noise if self._target_shape else noise[0]
 
+    @property
+    def coef_std_(self) -> Floats:
+        """The standard errors of ``coef_``."""
+        errors = self._fitted().coef_std()
+        return errors[0] if len(errors) == 1 else errors
+
+    @property
+    def covariance_(self) -> Floats:
+        """The covariance of ``coef_``: features by features, and first by output if several."""
+        stacked = self._fitted().covariance()
+        features = stacked.shape[1]
+        return stacked if len(stacked) == features else stacked.reshape(-1, features, features)
+
     def __dir__(self) -> list[str]:
-        """A notebook's view computes every attribute listed here, and noise_std_ takes O(n^3)."""
-        return [
-            name for name in object.__dir__(self) if name != "noise_std_" and hasattr(self, name)
-        ]
+        """A notebook's view computes every attribute listed here, and some take O(n^3)."""
+        costly = ("noise_std_", "coef_std_", "covariance_")
+        return [name for name in object.__dir__(self) if name not in costly and hasattr(self, name)]
 
 
 class OnlineRidge(_RidgeRegressor):
@@ -275,7 +331,7 @@ class OnlineRidgeCV(_RidgeRegressor):
         return _inputs.grid_of("forgettings", self.forgettings)
 
     def _start(self, method: str, block: Block, names: NDArray[Any] | None) -> Any:
-        if method == "prequential":
+        if method.startswith("prequential"):
             raise ValueError(_CHOOSE_FIRST)
         alphas, forgettings = _inputs.grid_of("alphas", self.alphas), self._forgettings()
         options = _inputs.options_of(self, 1.0)

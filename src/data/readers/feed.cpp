@@ -119,6 +119,7 @@ void Feed::append(const Encoded& encoded, Rows& block) {
   tally_.rows += more.rows;
   tally_.rows_without_target += more.rows_without_target;
   tally_.missing_cells += more.missing_cells;
+  tally_.gaps_in_groups += more.gaps_in_groups;
   tally_.unseen_categories += more.unseen_categories;
   tally_.unseen_entries += more.unseen_entries;
   tally_.cut_off = tally_.cut_off || more.cut_off;

@@ -28,8 +28,10 @@ target_sources(fitlet PRIVATE
   multi_label.cpp
   null_vectors.cpp
   online_ridge.cpp
+  online_posterior.cpp
   options.cpp
   outlying_rows.cpp
+  posterior.cpp
   predict.cpp
   removal_guard.cpp
   ridge_kernels.cpp

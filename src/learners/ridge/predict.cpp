@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <limits>
 
 #include "kernel/kernel_blocks.hpp"
+#include "learners/ridge/posterior.hpp"
 #include "linalg/linear_outputs.hpp"
 #include "linalg/samples.hpp"
 #include "linalg/sparse_products.hpp"
-#include "linalg/triangular.hpp"
 #include "linalg/vectors.hpp"
 #include "runtime/threads.hpp"
 
@@ -99,57 +98,6 @@ void predict_many(const Estimate& estimate, const FeatureRows& x, const double* 
                      });
 }
 
-/// Forgetting weighs rows whose noise is all alike, which makes the weights vary less than C says,
-/// by the sum of the squared factors over the sum of the factors.
-double variance_ratio(const Estimate& estimate) {
-  const double b = estimate.options.forgetting;
-  return (1.0 + std::pow(b, static_cast<double>(estimate.rows_seen))) / (1.0 + b);
-}
-
-/// The residuals' mean square, unless they are nothing but rounding. A few rows can fit exactly by
-/// chance, above all where the targets take only a few values, so that proves no lack of noise.
-double noise_variance(const OutputState& output, double residual, double weight_sum,
-                      double freedom) {
-  // A fit is exact if it leaves this fraction of the targets' spread. With more, precise but real
-  // residuals would be overruled; with less, the rounding of the objective would pass for them.
-  constexpr double exact_fit = 1e-12;
-  constexpr double rounding = 4 * std::numeric_limits<double>::epsilon();
-  const double mean = output.mean_high;
-  if (output.spread <= weight_sum * std::pow(rounding * mean, 2)) {
-    // All the targets are equal. By Laplace's rule of succession the next differs with a chance of
-    // 1 / (w + 2), and their value is the only hint of how much.
-    return (mean != 0.0 ? mean * mean : 1.0) / (weight_sum + 2.0);
-  }
-  const double measured = std::max(0.0, residual) / freedom;
-  if (residual > exact_fit * output.spread) return measured;
-  // Even a target of two values would have fitted with a chance of a half for each free row.
-  return std::max(measured, output.spread / weight_sum * std::exp2(-freedom));
-}
-
-std::vector<double> noise_from(const Estimate& estimate, const PaddedMatrix& inverse_root) {
-  const std::vector<double> variances = linalg::column_squares(inverse_root);
-  // The trace of the hat matrix.
-  double used = estimate.options.fit_intercept ? 1.0 : 0.0;
-  for (std::size_t j = 0; j < estimate.features(); ++j)
-    used += 1.0 - estimate.penalty[j] * variances[j];
-  const double freedom = estimate.weight_sum - variance_ratio(estimate) * used;
-
-  std::vector<double> noise(estimate.outputs(), std::numeric_limits<double>::infinity());
-  for (std::size_t o = 0; freedom >= 1.0 && o < estimate.outputs(); ++o) {
-    if (!estimate.robust_scales.empty() && estimate.robust_scales[o] > 0.0) {
-      noise[o] = estimate.robust_scales[o];
-      continue;
-    }
-    double residual = estimate.arrays.outputs[o].objective;
-    for (std::size_t j = 0; j < estimate.features(); ++j) {
-      residual -= estimate.penalty[j] * estimate.weights(o)[j] * estimate.weights(o)[j];
-    }
-    noise[o] = std::sqrt(
-        noise_variance(estimate.arrays.outputs[o], residual, estimate.weight_sum, freedom));
-  }
-  return noise;
-}
-
 }  // namespace
 
 std::vector<double> intercept(const Estimate& estimate) {
@@ -225,20 +173,17 @@ Matrix predict(const Estimate& estimate, const FeatureRows& x) {
 }
 
 std::vector<double> noise_std(const Estimate& estimate) {
-  return noise_from(estimate, estimate.inverse_root());
+  return PackedPosterior(estimate).noise_std();
 }
 
-// The variance of a new target is noise^2 (1 + q (1/w + d'Cd)); see docs/ridge.md.
-Matrix predict_std(const Estimate& estimate, const FeatureRows& x) {
+std::vector<double> leverage(const Estimate& estimate, const FeatureRows& x) {
   constexpr std::size_t run = 2 * product_rows;
   const std::size_t n = estimate.features();
   const PaddedMatrix inverse_root = estimate.inverse_root();
-  const std::vector<double> noise = noise_from(estimate, inverse_root);
   const double of_intercept = estimate.options.fit_intercept ? 1.0 / estimate.weight_sum : 0.0;
-  const double ratio = variance_ratio(estimate);
   const linalg::Panels root(inverse_root.view(), linalg::Shape::lower);
 
-  Matrix deviations = Matrix::unset(x.rows(), estimate.outputs());
+  std::vector<double> leverages(x.rows());
   const runtime::Context context =
       runtime::Context(estimate.options.n_jobs)
           .for_work(static_cast<double>(x.rows() * (n * n + deviation_cost)));
@@ -247,14 +192,24 @@ Matrix predict_std(const Estimate& estimate, const FeatureRows& x) {
                      [&](std::size_t first, const linalg::Block& rows, std::size_t member) {
                        panels[member].assign(rows.view());
                        linalg::add_product(rows, panels[member], root, {.accumulate = false});
-                       for (std::size_t i = 0; i < rows.rows; ++i) {
-                         const double leverage =
+                       for (std::size_t i = 0; i < rows.rows; ++i)
+                         leverages[first + i] =
                              of_intercept + linalg::dot(rows.row(i), rows.row(i), n);
-                         for (std::size_t o = 0; o < estimate.outputs(); ++o) {
-                           deviations(first + i, o) = noise[o] * std::sqrt(1.0 + ratio * leverage);
-                         }
-                       }
                      });
+  return leverages;
+}
+
+// The variance of a new target is noise^2 (1 + q leverage); see docs/ridge.md.
+Matrix predict_std(const Estimate& estimate, const FeatureRows& x) {
+  const std::vector<double> leverages = leverage(estimate, x);
+  const PackedPosterior packed(estimate);
+  const std::vector<double> noise = packed.noise_std();
+  const double ratio = noise.empty() ? 0.0 : packed.of(0).variance_ratio();
+  Matrix deviations = Matrix::unset(x.rows(), noise.size());
+  for (std::size_t row = 0; row < x.rows(); ++row) {
+    for (std::size_t o = 0; o < noise.size(); ++o)
+      deviations(row, o) = noise[o] * std::sqrt(1.0 + ratio * leverages[row]);
+  }
   return deviations;
 }
 

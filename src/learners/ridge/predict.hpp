@@ -13,6 +13,7 @@ namespace fitlet::ridge {
 
 // See OnlineRidge. These need the covariance.
 [[nodiscard]] std::vector<double> noise_std(const Estimate& estimate);
+[[nodiscard]] std::vector<double> leverage(const Estimate& estimate, const FeatureRows& x);
 [[nodiscard]] Matrix predict_std(const Estimate& estimate, const FeatureRows& x);
 
 /// The prediction for the high part of the means.

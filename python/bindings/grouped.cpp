@@ -1,0 +1,303 @@
+#include "grouped.hpp"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <functional>
+#include <optional>
+
+#include "arrays.hpp"
+#include "fitlet/grouped_ridge.hpp"
+#include "fitlet/preparation.hpp"
+#include "model.hpp"
+#include "path.hpp"
+#include "row_buffer.hpp"
+#include "shared.hpp"
+#include "texts.hpp"
+
+namespace fitlet::python {
+namespace {
+
+using namespace nb::literals;
+using Self = Shared<GroupedRidge>;
+using Numbers = VectorArray<double>;
+using WholeNumbers = VectorArray<std::int64_t>;
+
+/// The text of bytes, or of a str that is valid Unicode. It lasts as long as the object.
+std::optional<std::string_view> text_in(nb::handle object) {
+  if (PyBytes_Check(object.ptr())) return view_of(nb::borrow<nb::bytes>(object));
+  if (!PyUnicode_Check(object.ptr())) return std::nullopt;
+  Py_ssize_t size = 0;
+  if (const char* const text = PyUnicode_AsUTF8AndSize(object.ptr(), &size))
+    return std::string_view(text, static_cast<std::size_t>(size));
+  PyErr_Clear();
+  return std::nullopt;
+}
+
+/// Nothing for a key that Python must spell first.
+std::optional<GroupKey> key_in(nb::handle object) {
+  if (PyIndex_Check(object.ptr()) == 0) return text_in(object);
+  const long long number = PyLong_AsLongLong(object.ptr());
+  if (number != -1 || PyErr_Occurred() == nullptr) return number;
+  PyErr_Clear();
+  return std::nullopt;
+}
+
+/// A key for each row, with the Python objects that hold them.
+class Keys {
+ public:
+  explicit Keys(WholeNumbers numbers) : numbers_(std::move(numbers)) {}
+
+  /// With `codes`, row i has keys[codes[i]]. spell(key) gives the bytes of a key that is no text.
+  Keys(const nb::tuple& keys, const std::optional<WholeNumbers>& codes, const nb::callable& spell) {
+    owners_.append(keys);
+    texts_.reserve(keys.size());
+    for (const nb::handle key : keys) {
+      std::optional<std::string_view> text = text_in(key);
+      if (!text) {
+        const auto spelled = nb::cast<nb::bytes>(spell(key));
+        owners_.append(spelled);
+        text = view_of(spelled);
+      }
+      texts_.push_back(*text);
+    }
+    if (!codes) return;
+    std::vector<std::string_view> by_row(codes->size());
+    std::ranges::transform(span_of(*codes), by_row.begin(), [&](std::int64_t code) {
+      return texts_.at(static_cast<std::size_t>(code));
+    });
+    texts_ = std::move(by_row);
+  }
+
+  operator GroupKeys() const {
+    return numbers_ ? GroupKeys(span_of(*numbers_)) : GroupKeys(texts_);
+  }
+
+ private:
+  std::optional<WholeNumbers> numbers_;
+  nb::list owners_;
+  std::vector<std::string_view> texts_;
+};
+
+/// Binds learn(learner, x, y, keys, weights, times).
+template <class Learn>
+auto on_block(const Learn& learn) {
+  return [learn](Self& self, nb::handle x, const Numbers& y, const Keys& keys,
+                 const std::optional<Numbers>& weights, const TimeArray& times) {
+    const Samples rows = samples_of(x);
+    const auto call = [&] {
+      return self.write_without_gil([&](GroupedRidge& learner) {
+        return learn(learner, rows, span_of(y), GroupKeys(keys),
+                     weights ? span_of(*weights) : std::span<const double>(), times_of(times));
+      });
+    };
+    using Result = decltype(call());
+    if constexpr (std::is_void_v<Result>) {
+      call();
+    } else if constexpr (requires(Result both) { both.second; }) {
+      auto [predicted, deviations] = call();
+      return std::pair(to_numpy(std::move(predicted)), to_numpy(std::move(deviations)));
+    } else {
+      return to_numpy(call());
+    }
+  };
+}
+
+/// Binds a method that learns a block, and takes no times.
+template <auto method>
+auto on_untimed_block() {
+  return on_block(
+      [](GroupedRidge& learner, const Samples& x, std::span<const double> y, const GroupKeys& keys,
+         std::span<const double> weights,
+         std::span<const Time> /*times*/) { return (learner.*method)(x, y, keys, weights); });
+}
+
+template <std::vector<double> (GroupedRidge::*method)(const Samples&, const GroupKeys&) const>
+NumpyArray<double> on_rows(const Self& self, nb::handle x, const Keys& keys) {
+  const Samples rows = samples_of(x);
+  return to_numpy(self.read_without_gil(
+      [&](const GroupedRidge& learner) { return (learner.*method)(rows, keys); }));
+}
+
+template <auto method>
+auto by_group(const Self& self) {
+  return to_numpy(self.read_without_gil(std::mem_fn(method)));
+}
+
+// The methods for one row return None or False for arguments that Python must convert first.
+
+template <auto method>
+std::optional<double> on_row(const Self& self, nb::handle x, nb::handle group) {
+  const RowBuffer row(x);
+  const std::optional<GroupKey> key = key_in(group);
+  if (!row || !key) return std::nullopt;
+  return self.read(
+      [&](const GroupedRidge& learner) { return (learner.*method)(row.values(), *key); });
+}
+
+bool learn_one(Self& self, nb::handle x, nb::handle y, nb::handle group,
+               std::optional<double> weight) {
+  const RowBuffer row(x);
+  const std::optional<GroupKey> key = key_in(group);
+  double target = 0.0;
+  if (!row || !key || !nb::try_cast(y, target)) return false;
+  self.write([&](GroupedRidge& learner) {
+    learner.learn_one(row.values(), target, *key, weight.value_or(1.0));
+  });
+  return true;
+}
+
+/// `empty` is numpy.empty, which makes a small array in half the time that to_numpy() takes.
+nb::object bounds(const Self& self, nb::handle x, nb::handle width, nb::handle empty) {
+  const RowBuffer row(x);
+  const bool one_width = PyFloat_Check(width.ptr());
+  const double only = one_width ? PyFloat_AS_DOUBLE(width.ptr()) : 0.0;
+  const RowBuffer widths(one_width ? nb::handle(Py_None) : width);
+  if (!row || !(one_width || widths)) return nb::none();
+  nb::object scores = empty(self.read(std::mem_fn(&GroupedRidge::groups)));
+  const RowBuffer out(scores, PyBUF_WRITABLE);
+  self.read([&](const GroupedRidge& learner) {
+    learner.bounds(row.values(), one_width ? std::span(&only, 1) : widths.values(), out.values());
+  });
+  return scores;
+}
+
+/// An array if all are numbers, and otherwise a list of bytes.
+nb::object keys_of(const Self& self) {
+  auto [numbers, texts] = self.read_without_gil([](const GroupedRidge& learner) {
+    std::pair<std::vector<std::int64_t>, std::vector<std::string>> keys;
+    std::size_t group = 0;
+    for (; group < learner.groups() && learner.key(group).text.empty(); ++group)
+      keys.first.push_back(learner.key(group).number);
+    for (std::size_t each = 0; group < learner.groups() && each < learner.groups(); ++each)
+      keys.second.push_back(learner.key(each).spelling());
+    return keys;
+  });
+  return texts.empty() ? nb::cast(to_numpy(std::move(numbers))) : nb::cast(to_python(texts));
+}
+
+/// Makes the learner one new shard, which differs from an equal one that has another label.
+void rename(Self& self, std::uint64_t label) {
+  self.write([&](GroupedRidge& learner) {
+    Lineage lineage;
+    lineage.name_by_weights(learner.coef().values(), learner.intercept(), learner.rows_seen(),
+                            label);
+    learner.set_lineage(std::move(lineage));
+  });
+}
+
+/// A copy, from which another model may grow.
+Self branch(const Self& self) {
+  GroupedRidge copy = self.copy();
+  Lineage lineage = copy.lineage();
+  lineage.branch();
+  copy.set_lineage(std::move(lineage));
+  return Self(std::move(copy));
+}
+
+/// The preparation of the features alone, for keys that are given beside them. It has no fills,
+/// which only the groups' means could give.
+Preparation without_keys(Preparation preparation) {
+  for (Column& column : preparation.schema.columns) {
+    if (column.role == ColumnRole::group) column.role = ColumnRole::unused;
+    if (column.role == ColumnRole::number) column.fill = std::nan("");
+  }
+  return preparation;
+}
+
+}  // namespace
+
+void bind_grouped(nb::module_& module) {
+  nb::class_<Keys>(module, "Keys")
+      .def(nb::init<WholeNumbers>())
+      .def(nb::init<const nb::tuple&, const std::optional<WholeNumbers>&, const nb::callable&>(),
+           "keys"_a, "codes"_a.none(), "spell"_a);
+  module.def("without_keys", without_keys);
+  module.def("name_grouped_columns", [](Model& model, const Texts& names) {
+    std::vector<std::string> texts = from_python(names);
+    for (std::size_t i = 0; i < texts.size(); ++i)
+      model.schema.columns.at(i).name = std::move(texts[i]);
+  });
+
+  nb::class_<Self> type(module, "GroupedRidge");
+  const auto bind_learning = [&](const char* name, auto function) {
+    type.def(name, function, "x"_a, "y"_a, "keys"_a, "weights"_a.none(), "times"_a);
+  };
+  bind_learning("partial_fit", on_block(std::mem_fn(&GroupedRidge::partial_fit)));
+  bind_learning("path", on_block(std::mem_fn(&GroupedRidge::path)));
+  bind_learning("prequential", on_untimed_block<&GroupedRidge::prequential>());
+  bind_learning("prequential_with_std", on_untimed_block<&GroupedRidge::prequential_with_std>());
+  type.def("__init__",
+           [](Self* self, std::size_t features, const RidgeOptions& options, bool adaptive_std) {
+             new (self) Self(GroupedRidge(features, options, adaptive_std));
+           })
+      .def("add_groups",
+           [](Self& self, const Keys& keys) {
+             self.write_without_gil([&](GroupedRidge& learner) { learner.add_groups(keys); });
+           })
+      .def("learn_one", learn_one, "x"_a.none(), "y"_a.none(), "group"_a.none(), "weight"_a.none())
+      .def("predict_one", on_row<&GroupedRidge::predict_one>, "x"_a.none(), "group"_a.none())
+      .def("predict_one_std", on_row<&GroupedRidge::predict_one_std>, "x"_a.none(),
+           "group"_a.none())
+      .def("bounds", bounds)
+      .def("predict", on_rows<&GroupedRidge::predict>)
+      .def("predict_std", on_rows<&GroupedRidge::predict_std>)
+      .def("leverage", on_rows<&GroupedRidge::leverage>)
+      .def("leverage_by_group",
+           [](const Self& self, nb::handle x) {
+             const Samples rows = samples_of(x);
+             return to_numpy(self.read_without_gil(
+                 [&](const GroupedRidge& learner) { return learner.leverage(rows); }));
+           })
+      .def("sample_coef",
+           [](const Self& self, std::size_t size, std::uint64_t seed, double noise_std) {
+             return to_numpy(self.read_without_gil([&](const GroupedRidge& learner) {
+               return learner.sample_coef(size, seed, noise_std);
+             }));
+           })
+      .def("coef", by_group<&GroupedRidge::coef>)
+      .def("intercept", by_group<&GroupedRidge::intercept>)
+      .def("noise_std", by_group<&GroupedRidge::noise_std>)
+      .def("coef_std", by_group<&GroupedRidge::coef_std>)
+      .def("covariance", by_group<&GroupedRidge::covariance>)
+      .def("group_rows", by_group<&GroupedRidge::group_rows>)
+      .def("keys", keys_of)
+      .def("model_of",
+           [](const Self& self, const nb::bytes& key) {
+             const std::string_view text = view_of(key);
+             return self.read(
+                 [&](const GroupedRidge& learner) -> std::optional<Shared<OnlineRidge>> {
+                   const std::optional<std::size_t> group = learner.find(text);
+                   return group ? std::optional(Shared(learner.group(*group))) : std::nullopt;
+                 });
+           })
+      .def("merge",
+           [](Self& self, const Self& other, bool same_start) {
+             const GroupedRidge theirs = other.copy();
+             self.write_without_gil(
+                 [&](GroupedRidge& learner) { learner.merge(theirs, same_start); });
+           })
+      .def("rename", rename)
+      .def("set_n_jobs",
+           [](Self& self, int n_jobs) {
+             self.write([&](GroupedRidge& learner) { learner.set_n_jobs(n_jobs); });
+           })
+      .def("options",
+           [](const Self& self) {
+             return self.read([](const GroupedRidge& learner) { return learner.options(); });
+           })
+      .def("adaptive_std",
+           [](const Self& self) { return self.read(std::mem_fn(&GroupedRidge::adaptive_std)); })
+      .def("features",
+           [](const Self& self) { return self.read(std::mem_fn(&GroupedRidge::features)); })
+      .def("copy", branch)
+      .def("__getstate__", [](const Self& self) { return state_of(self.copy()); })
+      .def("__setstate__", [](Self& self, const nb::bytes& state) {
+        new (&self) Self(std::get<GroupedRidge>(learner_in(state)));
+      });
+}
+
+}  // namespace fitlet::python

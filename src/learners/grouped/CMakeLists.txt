@@ -1,0 +1,11 @@
+target_sources(fitlet PRIVATE
+  combining.cpp
+  group_models.cpp
+  grouped_ridge.cpp
+  grouped_state.cpp
+  key_index.cpp
+  lanes.cpp
+  learning.cpp
+  record.cpp
+  runs.cpp
+)

@@ -1,0 +1,174 @@
+"""The commands with --group."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.linear_model import Ridge
+
+import fitlet
+from fitlet import GroupedRidge
+
+RANDOM = np.random.default_rng(0)
+SHOPS = RANDOM.choice(["north", "North", "007", "7"], 240)
+TABLE = pd.DataFrame({"price": RANDOM.normal(size=240), "shop": SHOPS, "ads": RANDOM.random(240)})
+TABLE["price"] += 100 * (SHOPS == "7")
+TABLE["units"] = (pd.factorize(SHOPS)[0] + 1) * (TABLE.price + TABLE.ads) + RANDOM.normal(size=240)
+FEATURES = ["price", "ads"]
+
+
+def put(cli, name, table):
+    return cli.write(name, table.to_csv(index=False))
+
+
+def batch_predictions(table, rows, weight=None):
+    X = pd.get_dummies(table.drop(columns=["shop", "units", *filter(None, [weight])]))
+    predicted = pd.Series(np.nan, rows.index)
+    for shop, own in table.groupby("shop"):
+        ridge = Ridge().fit(X.loc[own.index], own.units, own[weight] if weight else None)
+        asked = rows.index[rows.shop == shop]
+        predicted[asked] = ridge.predict(X.loc[asked])
+    return predicted
+
+
+def test_ridge_predict_score_and_info_work_by_group(cli):
+    table = TABLE.assign(w=RANDOM.uniform(0.5, 2, 240))
+    put(cli, "d.csv", table)
+    assert cli.json("ridge", "d.csv", "--group", "shop", "--weight", "w", "-o", "m")["groups"] == 4
+    expected = batch_predictions(table, table, "w")
+    put(cli, "new.csv", table[["ads", "shop", "price"]])
+    assert_allclose(cli.numbers("predict", "m", "new.csv"), expected, rtol=1e-9)
+    rmse = np.sqrt(np.mean((expected - table.units) ** 2))
+    assert cli.json("score", "m", "d.csv")["test_rmse"] == pytest.approx(rmse)
+
+    model, info = fitlet.load(cli.folder / "m"), cli.json("info", "m")
+    assert list(info["coef"]) == list(model.groups_) == list(pd.unique(SHOPS))
+    assert_allclose([list(row.values()) for row in info["coef_std"].values()], model.coef_std_)
+    assert cli.lines("info", "m")[-1].split()[:2] == [
+        model.groups_[-1],
+        f"{model.coef_[-1, 0]:.6g}",
+    ]
+    both = model.predict(table, table.shop, return_std=True)
+    assert_allclose(cli.numbers("predict", "m", "d.csv", "--std").T, both)
+
+
+def test_the_command_takes_a_model_from_python(cli):
+    model = GroupedRidge().fit(TABLE[FEATURES], TABLE.units, TABLE.shop)
+    model.save(cli.folder / "named")
+    GroupedRidge().fit(TABLE[FEATURES].to_numpy(), TABLE.units, SHOPS).save(cli.folder / "plain")
+    put(cli, "d.csv", TABLE)
+    put(cli, "keys-first.csv", TABLE[["shop", *FEATURES, "units"]])
+    r2 = model.score(TABLE[FEATURES], TABLE.units, SHOPS)
+    assert cli.json("score", "named", "d.csv")["test_r2"] == pytest.approx(r2)
+    assert cli.json("score", "plain", "keys-first.csv")["test_r2"] == pytest.approx(r2)
+
+
+def test_an_unknown_key_is_named_and_gets_no_prediction(cli):
+    put(cli, "d.csv", TABLE)
+    assert "look alike" in cli.run("ridge", "d.csv", "--group", "shop", "-o", "m").stderr
+    put(cli, "new.csv", TABLE[:3].assign(shop=["7.0", "south", "north"]))
+    done = cli.run("predict", "m", "new.csv", "-q")
+    assert [line == "nan" for line in done.stdout.split()] == [False, True, False]
+    assert 'key of 1 row, such as "south"' in done.stderr
+    assert cli.json("predict", "m", "new.csv")["predictions"][1] is None
+    scored = cli.json("score", "m", "new.csv")
+    assert (scored["test_rows"], scored["unknown_key_rows"]) == (2, 1)
+
+
+def test_a_gap_is_not_learned_and_takes_its_own_groups_mean(cli):
+    gaps = TABLE.assign(price=TABLE.price.mask(TABLE.index % 10 == 9))
+    put(cli, "d.csv", gaps)
+    assert "24 missing numbers" in cli.run("ridge", "d.csv", "--group", "shop", "-o", "m").stderr
+    complete = gaps.dropna()
+    filled = gaps.fillna({"price": gaps.groupby("shop").price.transform("mean")})
+    model = GroupedRidge().fit(complete[FEATURES], complete.units, complete.shop)
+    assert_allclose(cli.numbers("predict", "m", "d.csv"), model.predict(filled[FEATURES], SHOPS))
+    cli.run("stream", "s", "--group", "shop", input=gaps.to_csv(index=False))
+    assert_allclose(fitlet.load(cli.folder / "s").coef_, model.coef_)
+
+
+def test_resume_and_merge_take_new_keys_and_categories(cli):
+    day = np.where(
+        TABLE.index < 120, RANDOM.choice(["mon", "tue"], 240), RANDOM.choice(["wed", "mon"], 240)
+    )
+    table = TABLE.assign(shop=TABLE.shop.mask(TABLE.index > 200, "late"), day=day)
+    for name, part in {"a": table[:120], "b": table[120:][table.columns[::-1]]}.items():
+        put(cli, f"{name}.csv", part)
+        cli.run("ridge", f"{name}.csv", "--group", "shop", "--target", "units", "-o", name)
+    cli.run("ridge", "b.csv", "--resume", "a", "-o", "resumed")
+    cli.run("merge", "a", "b", "-o", "merged")
+    fitlet.load(cli.folder / "a").merge(fitlet.load(cli.folder / "b")).save(cli.folder / "python")
+    put(cli, "all.csv", table)
+    expected = batch_predictions(table, table)
+    for name in ("resumed", "merged", "python"):
+        assert_allclose(cli.numbers("predict", name, "all.csv"), expected, rtol=1e-8)
+    loaded = fitlet.load(cli.folder / "merged")
+    assert_allclose(loaded.predict(table, table.shop), expected, rtol=1e-8)
+    assert "count twice" in cli.error("merge", "merged", "b", "-o", "twice")
+    assert "count twice" in cli.error("merge", "resumed", "a", "-o", "twice")
+
+
+@pytest.mark.parametrize("options", [{"forgetting": 0.95}, {"window": 20}], ids=str)
+def test_a_stream_and_a_path_answer_as_python_does(cli, options):
+    flags = ["--group", "shop", "--adaptive-std", *(f"--{key}={options[key]}" for key in options)]
+    model = GroupedRidge(**options, adaptive_std=True)
+    path = model.path(TABLE[FEATURES], TABLE.units, SHOPS)
+    answers = [
+        cli.numbers("stream", "s", *flags, input=part.to_csv(index=False))
+        for part in (TABLE[:150], TABLE[150:])
+    ]
+    assert_allclose(np.concatenate(answers), path.predicted, atol=1e-8)
+    put(cli, "d.csv", TABLE)
+    cli.run("ridge", "d.csv", *flags, "--path", "p.csv", "-o", "m")
+    written = pd.read_csv(cli.folder / "p.csv", dtype={"group": str})
+    assert list(written.group) == list(SHOPS)
+    assert_allclose(written[["coef_price", "coef_ads"]], path.coef, atol=1e-8)
+    for name in "sm":
+        found = cli.numbers("predict", name, "d.csv", "--std").T
+        assert_allclose(found, model.predict(TABLE[FEATURES], SHOPS, True), rtol=1e-7)
+    lines = cli.lines("stream", "s", input="price,shop,ads,units\n1,new,1,\n1,,1,5\n1,7,1,\n")
+    assert lines[:2] == ["nan", ""]
+    assert float(lines[2]) == pytest.approx(model.predict_one([1, 1], 7))
+
+
+def test_a_time_window_is_each_groups_own(cli):
+    table = TABLE.assign(day=np.arange(240))[["day", *TABLE]]
+    flags = ["--group", "shop", "--time", "day", "--time-window", 70]
+    expected = GroupedRidge(time_window=70).fit(
+        table[FEATURES], table.units, SHOPS, times=table.day
+    )
+    cli.run("ridge", put(cli, "d.csv", table), *flags, "-o", "m")
+    cli.run("stream", "s", *flags, input=table.to_csv(index=False))
+    for name in "ms":
+        assert_allclose(fitlet.load(cli.folder / name).coef_, expected.coef_)
+    put(cli, "late.csv", table.assign(day=table.day.mask(table.index == 100, 3)))
+    assert '"3" on line 102' in cli.error("ridge", "late.csv", *flags)
+
+
+def test_distinct_keys_do_not_become_categories(cli):
+    rows = "".join(f"{2**63 + row},{row % 7},{row % 2}\n" for row in range(30_000))
+    cli.write("d.csv", "id,x,y\n" + rows)
+    facts = cli.json("ridge", "d.csv", "--group", "id")
+    assert (facts["groups"], facts["features"], facts["task"]) == (30_000, 1, "regress")
+    assert facts["holds_training_rows"]
+
+
+def test_what_groups_cannot_do_is_refused(cli):
+    put(cli, "d.csv", TABLE)
+    put(cli, "keyless.csv", TABLE.assign(shop=TABLE.shop.mask(TABLE.index == 5)))
+    put(cli, "absent.csv", TABLE.drop(columns="shop"))
+    cli.run("ridge", "d.csv", "--group", "shop", "-o", "m")
+    cli.run("ridge", "absent.csv", "-o", "single")
+    for line, code, message in [
+        ("ridge keyless.csv --group shop", 1, 'keyless.csv:7: column 2 ("shop") is missing'),
+        ("ridge d.csv --group shop --target shop", 1, "both --group and --target"),
+        ("ridge d.csv --group shop --target units,ads", 2, "one target"),
+        ("ridge d.csv --group shop --alpha auto", 2, "given options"),
+        ("ridge d.csv --group shop --huber 2", 2, "--huber"),
+        ("ridge d.csv --group ads --resume m", 2, "--group is for a new model"),
+        ("predict m absent.csv", 1, 'needs column "shop"'),
+        ("merge m single -o both", 1, "no groups"),
+        ("unlearn m d.csv -o less", 1, "one for each group"),
+        ("export m -o m.h", 1, "model_of"),
+    ]:
+        assert message in cli.error(*line.split(), code=code), line

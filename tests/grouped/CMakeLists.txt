@@ -1,0 +1,3 @@
+target_sources(fitlet_tests PRIVATE
+  grouped_ridge_test.cpp
+)
