@@ -297,7 +297,7 @@ bool GroupedRidge::adaptive_std() const { return groups_->adaptive_std; }
 
 std::uint64_t GroupedRidge::rows_seen() const {
   const std::vector<std::int64_t> rows = group_rows();
-  return std::accumulate(rows.begin(), rows.end(), std::uint64_t{0});
+  return static_cast<std::uint64_t>(std::accumulate(rows.begin(), rows.end(), std::int64_t{0}));
 }
 
 void GroupedRidge::set_n_jobs(int n_jobs) { groups_->models.set_n_jobs(n_jobs); }

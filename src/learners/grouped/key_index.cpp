@@ -11,11 +11,12 @@ namespace fitlet {
 
 GroupKey::GroupKey(std::string_view spelling) {
   if (spelling.empty()) throw InvalidInput("a group's key is empty, expected a number or a text");
-  const char* const end = spelling.data() + spelling.size();
-  const auto [stop, error] = std::from_chars(spelling.data(), end, number);
+  const auto [stop, error] =
+      std::from_chars(spelling.data(), spelling.data() + spelling.size(), number);
   if (error == std::errc()) {
-    const std::string_view digits(spelling.data(), stop);
-    const std::string_view rest(stop, end);
+    const auto length = static_cast<std::size_t>(stop - spelling.data());
+    const std::string_view digits = spelling.substr(0, length);
+    const std::string_view rest = spelling.substr(length);
     const bool padded = digits != "0" && (digits.starts_with('0') || digits.starts_with("-0"));
     const bool whole = rest.empty() ||
                        (rest[0] == '.' && rest.find_first_not_of('0', 1) == std::string_view::npos);

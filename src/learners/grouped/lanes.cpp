@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <concepts>
 #include <cstdint>
 
 #include "linalg/targets.hpp"
@@ -55,7 +56,7 @@ class LaneLearner {
   }
 
  private:
-  static constexpr std::size_t width = sizeof(Real) / sizeof(double);
+  static constexpr std::size_t width = std::same_as<Real, Lanes> ? f64_lanes : 1;
   static constexpr unsigned all_lanes = (1U << width) - 1;
   static constexpr std::size_t capacity = Features != 0 ? Features : most_lane_features;
   /// The places in a row of the tile. The prediction overwrites the target.
