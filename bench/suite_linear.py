@@ -3,7 +3,7 @@
 The peers run at their default tolerances, on all cores where they can, and so stop at different
 objectives. Against each, fitlet runs at the loosest `tol`, in steps of 10, that gives an objective
 as low. A row shows the peer that leaves the smallest lead, and fitlet's time at its default `tol`.
-A peer that takes far longer than fitlet or another peer is stopped, and counts with the time it had.
+A peer that takes far longer than fitlet or another peer is stopped, and counts with that time.
 """
 
 import importlib

@@ -18,7 +18,7 @@ constexpr double share_spared = 0.3;
 /// Conjugate gradients run on a dense float32 copy of sparse rows, if at least this share of their
 /// values is stored and the copy takes at most 16 MB. Emptier rows are quicker as they are, and a
 /// larger copy leaves the cache. Its rounding only makes the Newton step a little less exact.
-constexpr double least_density_to_copy = 0.1;
+constexpr double least_density_to_copy = 0.15;
 constexpr std::size_t most_values_to_copy = std::size_t{1} << 22;
 constexpr double copied_cost_share = 0.4;
 
