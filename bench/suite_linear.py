@@ -17,6 +17,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from joblib.externals.loky import get_reusable_executor
 from sklearn.model_selection import GridSearchCV
 
 from harness import Row, best_time, format_time, isolated, report
@@ -25,7 +26,8 @@ from linear_cases import GROUPS, SETS, Case
 CORES = len(os.sched_getaffinity(0))
 #: Objectives that differ by less than this share count as the same.
 SAME = 1e-6
-TOLERANCES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
+TOLERANCES = (1e-1, 1e-2, 1e-3, 1e-4)
+TIGHTER = (1e-5, 1e-6)
 DEFAULT_TOL = 1e-4
 #: A peer is stopped at these multiples of fitlet's time and of the fastest peer's, but no sooner
 #: than the seconds last. Some would take many minutes.
@@ -126,9 +128,9 @@ def time_peers(case: Case, X: Any, y: Any, seconds: float) -> dict[str, Fit]:
     return fits
 
 
-def time_fitlet(case: Case, X: Any, y: Any) -> dict[float, Fit]:
+def time_fitlet(case: Case, X: Any, y: Any, tolerances: tuple[float, ...]) -> dict[float, Fit]:
     fits = {}
-    for tol in TOLERANCES:
+    for tol in tolerances:
         model = estimator("fitlet", case, tol=tol)
         fits[tol] = fit_of(case, X, y, *best_time(partial(model.fit, X, y), BUDGET))
     return fits
@@ -154,8 +156,12 @@ def compare(case: Case, ours: dict[float, Fit], peers: dict[str, Fit]) -> Row:
 def fit_rows(cases: list[Case]) -> Iterator[Row]:
     for case in cases:
         X, y = SETS[case.data]()
-        ours = isolated(time_fitlet, case, X, y)
-        yield compare(case, ours, time_peers(case, X, y, ours[DEFAULT_TOL].seconds))
+        ours = isolated(time_fitlet, case, X, y, TOLERANCES)
+        default = ours[DEFAULT_TOL]
+        peers = time_peers(case, X, y, default.seconds)
+        if not all(peer.stopped or default.reaches(peer.objective) for peer in peers.values()):
+            ours |= isolated(time_fitlet, case, X, y, TIGHTER)
+        yield compare(case, ours, peers)
 
 
 def time_predict(package: str, X: Any, fitted: dict[str, Any]) -> tuple[float, Any]:
@@ -189,6 +195,7 @@ def time_search(package: str, name: str, loss: str) -> tuple[float, float]:
         search = GridSearchCV(model, {"C": Cs}, n_jobs=CORES)
         GridSearchCV(model, {"C": [1]}, n_jobs=CORES).fit(X[:200], np.arange(200) % 2)
     seconds, _ = best_time(lambda: search.fit(X, y), 0.3)
+    get_reusable_executor().shutdown()  # Idle workers would keep this process for minutes.
     return seconds, search.best_score_
 
 

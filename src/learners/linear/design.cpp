@@ -154,7 +154,9 @@ linalg::SparseRows Design::part(RowList rows, RowList columns,
   for (std::size_t k = 0; k < columns.size(); ++k) {
     place_of[columns[k]] = static_cast<std::int32_t>(k);
   }
-  linalg::SparseRows copy(rows.size(), columns.size(), 0);
+  // Twice the usual need, since memory that is not written costs nothing, and growing it does.
+  const std::size_t usual = std::min(columns.size(), static_cast<std::size_t>(row_entries_) + 1);
+  linalg::SparseRows copy(rows.size(), columns.size(), 2 * usual * rows.size());
   std::size_t count = 0;
   for (std::size_t k = 0; k < rows.size(); ++k) {
     context.poll();

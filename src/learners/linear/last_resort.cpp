@@ -108,6 +108,7 @@ bool solve_in_rounds(const Problem& problem, Solution& solution, const runtime::
        ++round) {
     Ranking ranking = l1 ? rank_columns(problem, solution, context)
                          : rank_rows(problem, solution.w, chosen, context);
+    if (std::min(ranking.used, other_side) > Gram::most_columns) return false;
     // The quick method has left many small weights that the minimum does not have.
     if (l1 && round == 0)
       ranking.used = std::min(ranking.used, most_to_solve_whole / chosen_per_used);
