@@ -72,7 +72,9 @@ FixedSvmRecipe fixed_recipe(const SvmArguments& arguments) {
                     .max_iter = options.max_iter,
                     .cache_size = options.cache_size,
                     .n_jobs = options.n_jobs,
-                    .progress = options.progress};
+                    .progress = options.progress,
+                    .balance_classes = options.balance_classes};
+  recipe.class_weight = arguments.recipe.class_weight;
   return recipe;
 }
 
@@ -221,7 +223,7 @@ void declare_fixed(Command& command, SvmArguments& arguments) {
         if (text != "float") parse_format(text, arguments.format);
       });
   for (const char* name : {"--kernel", "--degree", "--coef0", "--epsilon", "--nu", "--outliers",
-                           "--class-weight", "--weight", "--probability", "--break-ties"}) {
+                           "--weight", "--probability", "--break-ties"}) {
     fixed.excludes(command.declared(name));
   }
   for (Option detail : declare_format_details(command, arguments.format)) detail.needs(fixed);

@@ -1,32 +1,54 @@
-# cmake -S examples/firmware -B build/firmware -DCORTEX=m4    (or m0)
-# cmake --build build/firmware --target run
+# cmake -S examples/firmware -B build/firmware -DCORTEX=m4    (or m0; or -DBOARD=riscv or avr)
+# cmake --build build/firmware --target run                   (or run_c, for the one in C)
 cmake_minimum_required(VERSION 3.22)
 
-set(CORTEX m4 CACHE STRING "The core: m4 or m0")
+set(CORTEX m4 CACHE STRING "A Cortex-M core: m4 or m0")
+set(BOARD ${CORTEX} CACHE STRING "That core, or riscv or avr")
+
+if(BOARD STREQUAL avr)
+  set(tools avr)
+  set(core -mmcu=atmega328p -Os)
+  set(board board_avr.c)
+  set(emulator simavr -m atmega328p -f 16000000)
+elseif(BOARD STREQUAL riscv)
+  set(tools riscv64-unknown-elf)
+  set(core -march=rv32imac -mabi=ilp32 -ffreestanding -O2)
+  set(board board_riscv.c)
+  set(link -nostdlib -Wl,--entry=board_reset,--no-relax,--no-warn-rwx-segments)
+  set(libraries gcc)
+  set(emulator qemu-riscv32)
+else()
+  set(tools arm-none-eabi)
+  if(BOARD STREQUAL m4)
+    set(core -mthumb -mcpu=cortex-m4 -mfpu=fpv4-sp-d16 -mfloat-abi=hard -O2)
+    set(machine mps2-an386)
+  else()
+    set(core -mthumb -mcpu=cortex-m0 -O2)
+    set(machine microbit)
+  endif()
+  set(board board.c)
+  set(link -nostdlib -T ${CMAKE_CURRENT_SOURCE_DIR}/board.ld)
+  set(libraries c_nano gcc)
+  set(emulator qemu-system-arm -M ${machine} -display none -monitor none -serial none
+               -semihosting-config enable=on,target=native -kernel)
+endif()
+
 set(CMAKE_SYSTEM_NAME Generic)
-set(CMAKE_C_COMPILER arm-none-eabi-gcc)
-set(CMAKE_CXX_COMPILER arm-none-eabi-g++)
+set(CMAKE_C_COMPILER ${tools}-gcc)
+set(CMAKE_CXX_COMPILER ${tools}-g++)
+set(CMAKE_CXX_STANDARD 11)
 set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
 project(firmware LANGUAGES C CXX)
-
-if(CORTEX STREQUAL m4)
-  set(core -mthumb -mcpu=cortex-m4 -mfpu=fpv4-sp-d16 -mfloat-abi=hard)
-  set(machine mps2-an386)
-else()
-  set(core -mthumb -mcpu=cortex-m0)
-  set(machine microbit)
-endif()
 
 # With fitlet installed, find_package(fitlet_embedded) gives the same target.
 include(../../cmake/embedded.cmake)
 
-add_executable(firmware main.cpp board.c)
-target_link_libraries(firmware PRIVATE fitlet::embedded m c_nano gcc)
-target_compile_options(firmware PRIVATE ${core} -O2 -Wall -Wextra -ffunction-sections
-  -fdata-sections -ffp-contract=off $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-rtti>)
-target_link_options(firmware PRIVATE ${core} -nostdlib -Wl,--gc-sections
-  -T ${CMAKE_CURRENT_SOURCE_DIR}/board.ld)
+add_compile_options(${core} -Wall -Wextra -ffunction-sections -fdata-sections -ffp-contract=off
+  "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti;-nostdinc++>")
+add_link_options(${core} ${link} -Wl,--gc-sections)
+link_libraries(fitlet::embedded ${libraries})
 
-add_custom_target(run VERBATIM
-  COMMAND qemu-system-arm -M ${machine} -display none -monitor none -serial none
-          -semihosting-config enable=on,target=native -kernel $<TARGET_FILE:firmware>)
+add_executable(firmware main.cpp ${board})
+add_executable(firmware_c main.c learners.cpp ${board})
+add_custom_target(run VERBATIM COMMAND ${emulator} $<TARGET_FILE:firmware>)
+add_custom_target(run_c VERBATIM COMMAND ${emulator} $<TARGET_FILE:firmware_c>)

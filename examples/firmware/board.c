@@ -1,3 +1,4 @@
+/* A Cortex-M board under QEMU. */
 #include "board.h"
 
 extern uint32_t board_data[], board_data_image[], board_bss[], board_free[], board_stack[];
@@ -24,13 +25,6 @@ static void stop(uint32_t code) {
 }
 
 void board_print(const char* text) { semihost(0x04, text); }
-
-void board_report(const char* name, uint64_t value) {
-  char text[] = " 0x0000000000000000\n";
-  for (char* digit = text + 18; value != 0; value >>= 4) *digit-- = "0123456789abcdef"[value & 15];
-  board_print(name);
-  board_print(text);
-}
 
 uint64_t board_ticks(void) {
   for (;;) {

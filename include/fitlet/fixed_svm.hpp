@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -37,6 +38,12 @@ struct FixedSvmOptions {
   int n_jobs = 0;
   /// As in SvmOptions.
   std::function<bool(const SvmProgress&)> progress{};
+  /// Multiplies C for a label's rows, by more than 0; other labels have weight 1.
+  std::map<double, double> class_weight{};
+  /// Also makes all classes weigh the same.
+  bool balance_classes = false;
+
+  [[nodiscard]] bool weighs_classes() const { return balance_classes || !class_weight.empty(); }
 };
 
 /// What went wrong in a fit, in any pair of classes. SvmModel::warning has it in words.

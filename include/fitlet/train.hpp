@@ -71,6 +71,8 @@ struct FixedSvmRecipe {
   FixedSvmOptions options{};
   /// Runs the same algorithm in floating point.
   bool floating = false;
+  /// By the classes' spellings in the data.
+  NamedWeights class_weight{};
 };
 
 /// A linear SVM, by default on standardised features.

@@ -1,6 +1,7 @@
 #include "device.hpp"
 
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -21,9 +22,9 @@ namespace {
 using namespace nb::literals;
 
 FixedSvmOptions make_options(double c, double gamma, const FixedFormat& format, double tol,
-                             std::int64_t max_iter, int n_jobs) {
+                             std::int64_t max_iter, int n_jobs, std::map<double, double> class_weight, bool balance_classes) {
   return {
-      .C = c, .gamma = gamma, .format = format, .tol = tol, .max_iter = max_iter, .n_jobs = n_jobs};
+      .C = c, .gamma = gamma, .format = format, .tol = tol, .max_iter = max_iter, .n_jobs = n_jobs, .class_weight = std::move(class_weight), .balance_classes = balance_classes};
 }
 
 template <auto method>

@@ -29,13 +29,17 @@ using RowArray = VectorArray<std::uint32_t>;
 
 using ClassWeights = std::vector<std::pair<nb::bytes, double>>;
 
+NamedWeights named(const ClassWeights& class_weight) {
+  NamedWeights weights;
+  for (const auto& [label, weight] : class_weight) weights.emplace_back(from_python(label), weight);
+  return weights;
+}
+
 template <class Learner>
 Recipe with_classes(Learner learner, const ClassWeights& class_weight,
                     std::optional<std::uint64_t> seed) {
   learner.options.random_state = seed.value_or(learner.options.random_state);
-  for (const auto& [label, weight] : class_weight) {
-    learner.class_weight.emplace_back(from_python(label), weight);
-  }
+  learner.class_weight = named(class_weight);
   return {std::move(learner)};
 }
 
@@ -133,8 +137,8 @@ void bind_training(nb::module_& module) {
       .def_static("linear", linear_recipe, "options"_a, "class_weight"_a, "seed"_a.none())
       .def_static("compact", compact_recipe, "options"_a, "class_weight"_a, "seed"_a.none())
       .def_static("fixed_svm",
-                  [](const FixedSvmOptions& options, bool floating) {
-                    return Recipe{FixedSvmRecipe{options, floating}};
+                  [](const FixedSvmOptions& options, bool floating, const ClassWeights& class_weight) {
+                    return Recipe{FixedSvmRecipe{options, floating, named(class_weight)}};
                   })
       .def("set_scale",
            [](Recipe& self, std::string_view name) {

@@ -18,8 +18,9 @@ def export(
     """Write a fitted estimator, or a Pipeline of scalers and one, as a C99 header.
 
     `name` begins each name in the header, and defaults to the file's. `precision` is "double" or
-    "float"; a FixedPointSVC uses integers. `state` adds what a ridge model needs to go on learning
-    on the device. Returns the bytes of flash and RAM that the model needs.
+    "float"; a FixedPointSVC or a model of `max_bytes` uses integers. `state` adds what a ridge
+    model needs to go on learning on the device. Returns the bytes of flash and RAM that the
+    model needs.
 
     Raises ValueError if the precision cannot hold the model, or its kernel is precomputed or
     callable.

@@ -58,7 +58,9 @@ def recipe_of(estimator: Any) -> _core.Recipe:
     if isinstance(estimator, BaseSVM | BaseLinear | BaseCompact):
         return _svm_recipe(estimator)
     if isinstance(estimator, FixedPointSVC):
-        return _core.Recipe.fixed_svm(estimator._options(), estimator.frac_bits is None)
+        weights, _ = class_weights_of(estimator.class_weight)
+        by_label = [(to_bytes(label).strip(), weights[label]) for label in weights]
+        return _core.Recipe.fixed_svm(estimator._options(), estimator.frac_bits is None, by_label)
     raise ValueError(
         f"estimator must be one of fitlet's regressors, classifiers or OneClassSVM, or an "
         f"SVMSearchCV, got {estimator!r}; put a GridSearchCV around the Tabular instead"

@@ -23,10 +23,13 @@ namespace {
 
 class FixedSvmTrainer final : public Trainer {
  public:
-  FixedSvmTrainer(const FixedSvmRecipe& learner, Scaling scaling)
-      : options_(learner.options), floating_(learner.floating), scaling_(scaling) {}
+  FixedSvmTrainer(const FixedSvmRecipe& learner, Scaling scaling, const Schema& schema)
+      : options_(learner.options), floating_(learner.floating), scaling_(scaling) {
+    weigh_named_classes(learner.class_weight, schema, options_.class_weight);
+  }
 
   [[nodiscard]] Scaling scaling() const override { return scaling_; }
+  [[nodiscard]] bool weighs_classes() const override { return options_.weighs_classes(); }
 
   ValidationScore search(const Rows& rows, const Experiment& experiment, const Search& search,
                          TrainingReport& report) override {
@@ -72,7 +75,7 @@ void require_valid_recipe(const FixedSvmRecipe& learner, const Recipe& /*recipe*
 std::unique_ptr<Trainer> make_trainer(const FixedSvmRecipe& learner, const Recipe& recipe,
                                       const Dataset& data) {
   require_classes(data);
-  return std::make_unique<FixedSvmTrainer>(learner, recipe.scale.value_or(Scaling::minmax));
+  return std::make_unique<FixedSvmTrainer>(learner, recipe.scale.value_or(Scaling::minmax), data.schema);
 }
 
 }  // namespace pipeline

@@ -203,3 +203,20 @@ def test_a_signal_ends_a_long_fit_whichever_thread_has_the_last_pair():
     finally:
         signal.signal(signal.SIGALRM, before)
     assert not hasattr(model, "classes_")
+
+
+def test_class_weights_are_the_same_in_every_front(sets, cli):
+    case = sets["wdbc"]
+    options = case.arguments(cli.folder)
+    plain = FixedPointSVC().fit(case.X, case.y)
+    for given, weights in ("1=8", {1: 8}), ("balanced", "balanced"):
+        model = FixedPointSVC(class_weight=weights).fit(case.X, case.y)
+        assert model.predict(case.X).sum() > plain.predict(case.X).sum()
+        cli.run("svm", *options, "--fixed", 6.18, "--class-weight", given, "-o", "model")
+        decisions = model.pair_decisions(case.X)
+        assert (fitlet.load(cli.folder / "model").pair_decisions(case.X) == decisions).all()
+        floating = FixedPointSVC(frac_bits=None, class_weight=weights).fit(case.X, case.y)
+        np.testing.assert_allclose(floating.pair_decisions(case.X), decisions, atol=5e-3)
+    for weight, message in (40, "C times a class's weight is 40"), (0, "above 0"):
+        with pytest.raises(ValueError, match=message):
+            FixedPointSVC(class_weight={1: weight}).fit(case.X, case.y)

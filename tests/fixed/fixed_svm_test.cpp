@@ -2,10 +2,14 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <random>
 #include <vector>
 
+#include "fitlet/compact_tables.hpp"
+#include "fitlet/embedded/compact_kernel.h"
 #include "fitlet/embedded/fixed_svm.hpp"
 #include "fitlet/error.hpp"
 #include "support/each_target.hpp"
@@ -29,6 +33,21 @@ TEST(FixedKernel, IsWithinTwoLastPlacesInEveryFormat) {
       const double exact = std::exp2(frac_bits - std::ldexp(static_cast<double>(distance), scale));
       ASSERT_NEAR(fitlet_fixed_kernel(distance, scale, frac_bits), exact, 2.0)
           << frac_bits << " bits, " << distance << " * 2^" << scale;
+    }
+  }
+}
+
+TEST(FixedKernel, HasTheSameBitsByItsTable) {
+  for (int frac_bits = 1; frac_bits <= 30; ++frac_bits) {
+    for (int scale = -9; scale <= 15; ++scale) {
+      if (fitlet_fixed_has_table(scale, frac_bits, 512) == 0) continue;
+      for (std::uint32_t distance = 0; distance < 20000; distance += 1 + distance / 100) {
+        const std::uint32_t entry =
+            fitlet_fixed_table_entry(fitlet_fixed_table_index(distance, scale), scale, frac_bits);
+        ASSERT_EQ(fitlet_fixed_kernel_from(entry, distance, scale),
+                  fitlet_fixed_kernel(distance, scale, frac_bits))
+            << frac_bits << " bits, " << distance << " * 2^" << scale;
+      }
     }
   }
 }
@@ -103,6 +122,101 @@ TEST_P(FixedSvmOnHost, HasTheBitsOfTheDeviceHoweverItsCallsAreCut) {
       }
       EXPECT_EQ(clamped, format.input_int_bits == 0 ? 2 : 0);
       EXPECT_EQ(host_clamped, clamped);
+    }
+  }
+}
+
+TEST(FixedSvmOnDevice, HasTheSameBitsForSignedBytesAsForWords) {
+  std::mt19937 random(3);  // NOLINT(bugprone-random-generator-seed)
+  const FixedFormat format{6, 18, 4, 5, 3};
+  const Problem problem = random_problem(format, 2, random);
+  const auto decisions = [&]<class Input>(const std::vector<Input>& x) {
+    std::vector<std::int32_t> memory(embedded::fixed_svm_words(problem.labels.size()));
+    embedded::FixedSvm<Input> svm;
+    EXPECT_EQ(svm.start(FixedSvmSettings::from(format, 1, -2), x, problem.features, problem.labels,
+                        2, memory),
+              Status::running);
+    EXPECT_EQ(svm.train(), Status::ok);
+    std::vector<std::int64_t> values(problem.labels.size());
+    std::uint32_t clamped = 0;
+    for (std::size_t row = 0; row < values.size(); ++row) {
+      svm.predict(&x[row * problem.features], &values[row], clamped);
+    }
+    return values;
+  };
+  EXPECT_EQ(decisions(std::vector<std::int8_t>(problem.x.begin(), problem.x.end())),
+            decisions(problem.x));
+}
+
+/// The equations of CompactTables, with the device's scaler and exponential and sums in 64 bits.
+std::vector<double> plain_scores(const CompactTables& tables, std::span<const double> x) {
+  const CompactShape& shape = tables.shape;
+  const auto clamped = [](std::int64_t code) { return std::clamp<std::int64_t>(code, -511, 511); };
+  std::vector<std::int64_t> point;
+  for (std::size_t j = 0; j < x.size(); ++j) {
+    point.push_back(clamped(fitlet_compact_code(std::llround(x[j] * 256), tables.scaler_shifts[j] - 8,
+                                                tables.scaler_offsets[j],
+                                                tables.scaler_multipliers[j])));
+  }
+  const std::vector<std::int64_t> codes = point;
+  for (std::size_t d = 0; d < shape.projected; ++d) {
+    const std::int64_t sum =
+        std::inner_product(codes.begin(), codes.end(), &tables.projection[d * x.size()],
+                           std::int64_t{tables.projection_biases[d]});
+    point[d] = clamped(sum >> tables.projection_shift);
+  }
+  std::vector<double> scores;
+  for (std::size_t k = 0; k < shape.scores; ++k) {
+    std::int64_t sum = tables.intercepts[k] << tables.intercept_shift;
+    for (std::size_t i = 0; i < shape.centers; ++i) {
+      std::int64_t distance = 0;
+      for (std::size_t d = 0; d < shape.dimensions(); ++d) {
+        const std::int64_t gap =
+            point[d] - tables.centers[i * shape.dimensions() + d] * (shape.center_bits == 4 ? 16 : 1);
+        distance += gap * gap;
+      }
+      sum += tables.weights[k * shape.centers + i] *
+             fitlet_compact_kernel(distance, tables.widths[i], tables.width_shift, tables.attenuation);
+    }
+    scores.push_back(std::ldexp(sum, -tables.score_frac_bits));
+  }
+  return scores;
+}
+
+FITLET_TEST_EACH_TARGET(CompactScores);
+
+TEST_P(CompactScores, AreThePlainSumsEvenAtTheLimitsOfEveryNumber) {
+  std::mt19937 random(4);  // NOLINT(bugprone-random-generator-seed)
+  for (const CompactShape& shape : {CompactShape{3, 0, 301, 1}, CompactShape{21, 5, 9, 3, 4, 4},
+                                    CompactShape{8192, 0, 2, 2}, CompactShape{16384, 1, 3, 1}}) {
+    const bool extreme = shape.features > 100;
+    const auto numbers = [&](std::size_t count, int bits) {
+      std::vector<std::int8_t> values(count);
+      for (auto& value : values) {
+        value = static_cast<std::int8_t>((extreme ? 0 : random() % (1U << bits)) - (1U << (bits - 1)));
+      }
+      return values;
+    };
+    CompactTables tables{.shape = shape,
+                         .projection = numbers(shape.projected * shape.features, shape.center_bits),
+                         .projection_biases = std::vector(shape.projected, extreme ? -(1 << 29) : 77),
+                         .projection_shift = extreme ? 24 : 4,
+                         .centers = numbers(shape.centers * shape.dimensions(), shape.center_bits),
+                         .widths = std::vector<std::uint8_t>(shape.centers, 255),
+                         .width_shift = shape.dimensions() > 100 ? 40 : 22,
+                         .weights = numbers(shape.scores * shape.centers, shape.weight_bits)};
+    tables.set_scaler(std::vector(shape.features, 3.3), std::vector(shape.features, 41.0));
+    tables.set_outputs(0.013, std::vector(shape.scores, -2.5));
+    validate(tables);
+    Matrix x(extreme ? 2 : 70, shape.features, 1e9);
+    for (double& value : x.values().subspan(shape.features)) {
+      value = extreme ? -1e9 : static_cast<double>(random() % 2048) / 256;
+    }
+    const Matrix scores = compact_scores(tables, x);
+    EXPECT_NE(scores(0, 0), scores(1, 0));
+    for (std::size_t row = 0; row < x.rows(); ++row) {
+      ASSERT_TRUE(std::ranges::equal(scores.row(row), plain_scores(tables, x.row(row))))
+          << shape.features << " features, row " << row;
     }
   }
 }

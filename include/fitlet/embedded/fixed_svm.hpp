@@ -1,114 +1,99 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <span>
+#include "fixed_settings.hpp"
+#include "row_kernel.hpp"
+#include "saved_state.hpp"
+#include "smo.hpp"
 
-#include "fitlet/embedded/fixed_format.hpp"
-#include "fitlet/embedded/fixed_kernel.h"
-#include "fitlet/embedded/smo.hpp"
-#include "fitlet/embedded/status.hpp"
+namespace fitlet {
+namespace embedded {
 
-namespace fitlet::embedded {
+/// The length of a saved SVM with this many support vectors.
+constexpr size_t saved_svm_bytes(size_t vectors, size_t features, size_t classes,
+                                 size_t input_bytes) {
+  return saved_frame_bytes + 39 + sizeof(int32_t) * (classes + class_pairs(classes)) +
+         vectors * (1 + sizeof(int32_t) * (classes - 1) + input_bytes * features);
+}
 
-inline constexpr int least_gamma_log2 = -16;
-inline constexpr int most_gamma_log2 = 15;
+/// The fields of a saved SVM before its tables, which take the 39 bytes above.
+struct SavedSvmHeader {
+  uint32_t features;
+  uint16_t classes;
+  uint8_t input_bytes;
+  uint32_t vectors;
+  FixedSvmSettings settings;
+  uint64_t iterations;
+  Status status;
+  bool overflowed;
 
-/// The options of a fit, as integers. Make them with from(), in a constant.
-struct FixedSvmSettings {
-  FixedFormat format{};
-  /// With the format's frac_bits.
-  std::int64_t c = 0;
-  /// The kernel is 2^(-2^gamma_log2 |a - b|_1).
-  int gamma_log2 = 0;
-  /// With the fraction bits of F.
-  std::int32_t tolerance = 0;
-  /// For each pair of classes; 0 picks a bound from the number of rows.
-  std::uint32_t iteration_limit = 0;
-
-  [[nodiscard]] static constexpr FixedSvmSettings from(FixedFormat format, double c, int gamma_log2,
-                                                       double tol = 1e-3,
-                                                       std::uint32_t iteration_limit = 0) {
-    if (!format.valid()) return {.format = format};
-    const std::int64_t most = FixedFormat::largest(format.f_bits());
-    const std::int64_t rounded = to_fixed(tol, format.f_frac_bits());
-    const std::int64_t held = rounded < 1 ? 1 : rounded < most ? rounded : most;
-    return {format.resolved(), to_fixed(c, format.frac_bits), gamma_log2,
-            tol > 0 ? static_cast<std::int32_t>(held) : 0, iteration_limit};
+  /// For a StateWriter or a StateReader.
+  template <class Stream>
+  void transfer(Stream& stream) {
+    stream.integer(features);
+    stream.integer(classes);
+    stream.integer(input_bytes);
+    stream.integer(vectors);
+    transfer_as<int8_t>(settings.format.int_bits, stream);
+    transfer_as<int8_t>(settings.format.frac_bits, stream);
+    transfer_as<int8_t>(settings.format.guard_bits, stream);
+    transfer_as<int8_t>(settings.format.input_frac_bits, stream);
+    transfer_as<int8_t>(settings.format.input_int_bits, stream);
+    transfer_as<int8_t>(settings.gamma_log2, stream);
+    transfer_as<int32_t>(settings.c, stream);
+    stream.integer(settings.tolerance);
+    stream.integer(settings.iteration_limit);
+    stream.integer(iterations);
+    transfer_as<uint8_t>(status, stream);
+    transfer_as<uint8_t>(overflowed, stream);
   }
 
-  constexpr Status check() const {
-    if (!format.valid()) return Status::bad_format;
-    if (c <= 0 || c > FixedFormat::largest(format.word_bits())) return Status::bad_c;
-    const bool in_range = gamma_log2 >= least_gamma_log2 && gamma_log2 <= most_gamma_log2;
-    return in_range && tolerance > 0 ? Status::ok : Status::bad_option;
+ private:
+  template <class Stored, class Field, class Stream>
+  static void transfer_as(Field& field, Stream& stream) {
+    auto stored = static_cast<Stored>(field);
+    stream.integer(stored);
+    field = static_cast<Field>(stored);
   }
-
-  /// What fitlet_fixed_kernel() takes.
-  [[nodiscard]] constexpr int scale_log2() const {
-    return gamma_log2 - format.resolved().input_frac_bits;
-  }
-
-  bool operator==(const FixedSvmSettings&) const = default;
 };
-
-[[nodiscard]] constexpr std::size_t class_pairs(std::size_t classes) {
-  return classes * (classes - 1) / 2;
-}
-
-/// The 32-bit words of memory that FixedSvm needs beside the rows: 9 bytes a row for two classes.
-[[nodiscard]] constexpr std::size_t fixed_svm_words(std::size_t rows,
-                                                    std::size_t classes = 2) noexcept {
-  return rows * (classes == 2 ? 2 : classes + 1) + class_pairs(classes) + (rows + 3) / 4;
-}
 
 /// Trains and applies the paper's SVM in integer arithmetic, one class against one. The host and
 /// the FPGA core give the same bits.
 ///
 /// `Input` is any integer type that holds the format's inputs, such as uint8_t for 7 fraction
 /// bits. The rows, the labels and the memory stay the caller's, and must outlast the model; the
-/// first two may lie in flash.
-template <class Input>
+/// first two may lie in flash, except on an AVR. The kernel is much quicker if `TableSize` is at
+/// least 2^(input_frac_bits - gamma_log2); each entry takes 4 bytes of the object.
+template <class Input, size_t TableSize = usual_kernel_table<Input>()>
 class FixedSvm {
  public:
-  /// `x` has a row of `features` inputs for each label, and labels lie in [0, classes). Returns
-  /// running, or a refusal.
-  Status start(const FixedSvmSettings& settings, std::span<const Input> x, std::size_t features,
-               std::span<const std::uint8_t> labels, std::size_t classes,
-               std::span<std::int32_t> memory) {
-    const Status verdict = check(settings, x, features, labels, classes, memory.size());
+  /// `x` has a row of `features` inputs for each label, and labels lie in [0, classes). To weight
+  /// the classes, give each a C from settings.weighted_c(); these must outlast the model too.
+  /// Returns running, or a refusal.
+  Status start(const FixedSvmSettings& settings, Span<const Input> x, size_t features,
+               Span<const uint8_t> labels, size_t classes, Span<int32_t> memory,
+               Span<const int32_t> class_c = Span<const int32_t>()) {
+    const Status verdict = check_options(settings, classes, class_c);
     if (verdict != Status::ok) return verdict;
-    const std::size_t rows = labels.size();
-    *this = {};
-    settings_ = settings;
-    x_ = x.data();
-    features_ = features;
-    labels_ = labels;
-    classes_ = static_cast<std::uint32_t>(classes);
-    for (std::int32_t& word : memory.first(fixed_svm_words(rows, classes))) word = 0;
-    coefficients_ = memory.data();
-    beta_ = classes == 2 ? coefficients_ : coefficients_ + (classes - 1) * rows;
-    f_ = beta_ + rows;
-    biases_ = f_ + rows;
-    signs_ = reinterpret_cast<std::int8_t*>(biases_ + class_pairs(classes));
+    if (features == 0 || x.size() != features * labels.size() ||
+        memory.size() < fixed_svm_words(labels.size(), classes)) {
+      return Status::bad_size;
+    }
+    if (!holds(settings.format, x)) return Status::bad_input;
+    if (!has_every_class(labels, classes)) return Status::bad_labels;
+    for (size_t at = 0; at < fixed_svm_words(labels.size(), classes); ++at) memory[at] = 0;
+    set_options(settings, features, classes, class_c);
+    set_rows(x.data(), labels, memory.data());
+    begin_training();
     start_pair();
-    return status_ = Status::running;
+    return status_;
   }
 
   /// Takes up to `iterations` more. Returns running until every pair of classes is done, and then
   /// ok, or how the first pair that did not converge ended.
-  Status train(std::uint32_t iterations = UINT32_MAX) {
-    while (status_ == Status::running) {
-      if (smo_.status() != Status::running) {
-        finish_pair();
-      } else if (iterations == 0) {
-        break;
-      } else {
-        smo_.iterate(*this);
-        --iterations;
-        ++iterations_;
-        overflowed_ = overflowed_ || smo_.overflowed();
-      }
+  Status train(uint32_t iterations = UINT32_MAX) {
+    if (classes_ == 0) return Status::bad_size;
+    while (status_ == Status::running && solve_pair(iterations)) {
+      if (next_pair()) start_pair();
     }
     return status_;
   }
@@ -117,23 +102,45 @@ class FixedSvm {
   /// class_pairs() `decisions`, which have the fraction bits of F and are positive for the lower
   /// class. Inputs outside the range are clamped, and added to `clamped`.
   template <class Value>
-  std::uint32_t predict(const Value* x, std::int64_t* decisions, std::uint32_t& clamped) const {
+  uint32_t predict(const Value* x, int64_t* decisions, uint32_t& clamped) const {
     const FixedArithmetic arithmetic(settings_.format);
-    const std::int32_t least = settings_.format.least_input();
-    const std::int32_t most = settings_.format.most_input();
-    for (std::size_t j = 0; j < features_; ++j) fitlet_fixed_clamp(x[j], least, most, &clamped);
-    for (std::size_t pair = 0; pair < class_pairs(classes_); ++pair)
-      decisions[pair] = biases_[pair];
-    const auto input = [&](std::size_t j) {
-      std::uint32_t counted_above = 0;
+    const int32_t least = settings_.format.least_input();
+    const int32_t most = settings_.format.most_input();
+    // A row of bytes is clamped once, if it fits here. More would cost every caller stack.
+    constexpr size_t room = sizeof(Input) == 1 && sizeof(size_t) > 2 ? 160 : 1;
+    Input copy[room];
+    bool is_copied = room > 1 && features() <= room;
+    for (size_t j = 0; j < features(); ++j) {
+      const int32_t input = fitlet_fixed_clamp(x[j], least, most, &clamped);
+      if (is_copied) copy[j] = static_cast<Input>(input);
+      is_copied = is_copied && static_cast<int32_t>(copy[j]) == input;
+    }
+    const auto input = [&](size_t j) -> int32_t {
+      uint32_t counted_above = 0;
       return fitlet_fixed_clamp(x[j], least, most, &counted_above);
     };
-    for (std::size_t row = 0; row < labels_.size(); ++row) {
-      const std::uint32_t own = labels_[row];
-      std::int32_t value = -1;
-      for (std::uint32_t other = 0; other < classes_; ++other) {
+    for (size_t pair = 0; pair < class_pairs(classes_); ++pair) decisions[pair] = biases_[pair];
+    const auto kernel = [&](size_t row) {
+      return is_copied ? kernel_.between(copy, inputs_of(row))
+                       : kernel_.between_with(input, inputs_of(row));
+    };
+    if (is_copied && classes_ == 2) {
+      // The usual case, without the bookkeeping of pairs.
+      int64_t sum = 0;
+      const Input* inputs = x_;
+      for (const int32_t coefficient : Span<int32_t>(coefficients_, labels_.size())) {
+        if (coefficient != 0) sum += arithmetic.product(coefficient, kernel_.between(copy, inputs));
+        inputs += features();
+      }
+      decisions[0] += sum;
+      return decisions[0] > 0 ? 0 : 1;
+    }
+    for (size_t row = 0; row < labels_.size(); ++row) {
+      const uint32_t own = labels_[row];
+      int32_t value = -1;
+      for (uint32_t other = 0; other < classes_; ++other) {
         if (other == own || coefficient(row, other) == 0) continue;
-        if (value < 0) value = kernel(input, row);
+        if (value < 0) value = kernel(row);
         decisions[fitlet_fixed_pair(own, other, classes_)] +=
             arithmetic.product(coefficient(row, other), value);
       }
@@ -141,110 +148,210 @@ class FixedSvm {
     return fitlet_fixed_vote(decisions, classes_);
   }
 
+  size_t support_vectors() const {
+    size_t count = 0;
+    for (size_t row = 0; row < labels_.size(); ++row) count += is_support_vector(row) ? 1 : 0;
+    return count;
+  }
+
+  size_t saved_bytes() const {
+    return saved_svm_bytes(support_vectors(), features(), classes_, sizeof(Input));
+  }
+
+  /// Writes the settings, the support vectors and the solution, for OnlineSvm::load() or the host.
+  /// `bytes` is as for OnlineRidge::save(). Returns running, and writes nothing, until training has
+  /// ended.
+  template <class Bytes>
+  Status save(Bytes&& bytes, size_t size) const {
+    if (status_ == Status::running) return status_;
+    if (classes_ == 0 || size < saved_bytes()) return Status::bad_size;
+    StateWriter<Bytes> writer(bytes, SavedKind::fixed_svm, saved_bytes());
+    SavedSvmHeader{static_cast<uint32_t>(features()),
+                   static_cast<uint16_t>(classes_),
+                   sizeof(Input),
+                   static_cast<uint32_t>(support_vectors()),
+                   settings_,
+                   iterations_,
+                   status_,
+                   overflowed_}
+        .transfer(writer);
+    for (uint32_t label = 0; label < classes_; ++label) writer.integer(c_of(label));
+    for (const int32_t bias : biases()) writer.integer(bias);
+    for (size_t row = 0; row < labels_.size(); ++row) {
+      if (!is_support_vector(row)) continue;
+      writer.integer(labels_[row]);
+      for (size_t k = 0; k + 1 < classes_; ++k) writer.integer(coefficients_of(row)[k]);
+      for (size_t j = 0; j < features(); ++j) writer.integer(inputs_of(row)[j]);
+    }
+    writer.finish();
+    return Status::ok;
+  }
+
   /// Summed over the pairs of classes.
-  [[nodiscard]] std::uint64_t iterations() const { return iterations_; }
+  uint64_t iterations() const { return iterations_; }
   /// Whether any F has saturated. If so, train again with more integer bits or a smaller C.
-  [[nodiscard]] bool overflowed() const { return overflowed_; }
+  bool overflowed() const { return overflowed_; }
   /// y alpha of a row against another class, where y is +1 for the lower class.
-  [[nodiscard]] std::int32_t coefficient(std::size_t row, std::uint32_t other) const {
-    return coefficients_[place_of(row, other)];
-  }
-  [[nodiscard]] std::span<const std::int32_t> biases() const {
-    return {biases_, class_pairs(classes_)};
-  }
+  int32_t coefficient(size_t row, uint32_t other) const { return coefficient_against(row, other); }
+  Span<const int32_t> biases() const { return {biases_, class_pairs(classes_)}; }
   /// F of each row, in the latest pair of classes.
-  [[nodiscard]] std::span<const std::int32_t> f() const { return {f_, labels_.size()}; }
+  Span<const int32_t> f() const { return {f_, labels_.size()}; }
 
  private:
   friend class Smo<FixedArithmetic>;
+  template <class, size_t, size_t, size_t, size_t>
+  friend class OnlineSvm;
 
   /// Computes each value when it is asked for.
   struct KernelRow {
     const FixedSvm& svm;
     const Input* pivot;
 
-    std::int32_t operator[](std::size_t row) const {
-      if (svm.signs_[row] == 0) return 0;
-      return svm.kernel([this](std::size_t j) { return pivot[j]; }, row);
+    int32_t operator[](size_t row) const {
+      return svm.signs_[row] == 0 ? 0 : svm.kernel_.between(pivot, svm.inputs_of(row));
     }
   };
-  [[nodiscard]] KernelRow row(std::size_t index) const { return {*this, x_ + index * features_}; }
+  KernelRow row(size_t index) const { return {*this, inputs_of(index)}; }
 
-  template <class Read>
-  [[nodiscard]] std::int32_t kernel(const Read& input, std::size_t row) const {
-    const Input* const stored = x_ + row * features_;
-    std::uint64_t distance = 0;
-    for (std::size_t j = 0; j < features_; ++j) {
-      distance += fitlet_fixed_difference(static_cast<std::int32_t>(input(j)),
-                                          static_cast<std::int32_t>(stored[j]));
+  size_t features() const { return kernel_.features(); }
+  const Input* inputs_of(size_t row) const { return x_ + row * features(); }
+  int32_t* coefficients_of(size_t row) const { return coefficients_ + row * (classes_ - 1); }
+  int32_t& coefficient_against(size_t row, uint32_t other) const {
+    return coefficients_of(row)[other < labels_[row] ? other : other - 1];
+  }
+  int32_t c_of(uint32_t label) const {
+    return class_c_.size() == 0 ? static_cast<int32_t>(settings_.c) : class_c_[label];
+  }
+  bool is_support_vector(size_t row) const {
+    for (size_t k = 0; k + 1 < classes_; ++k) {
+      if (coefficients_of(row)[k] != 0) return true;
     }
-    return fitlet_fixed_kernel(distance, settings_.scale_log2(), settings_.format.frac_bits);
+    return false;
   }
 
-  static Status check(const FixedSvmSettings& settings, std::span<const Input> x,
-                      std::size_t features, std::span<const std::uint8_t> labels,
-                      std::size_t classes, std::size_t words) {
-    if (settings.check() != Status::ok) return settings.check();
+  static Status check_options(const FixedSvmSettings& settings, size_t classes,
+                              Span<const int32_t> class_c) {
+    const Status verdict = settings.check();
+    if (verdict != Status::ok) return verdict;
     if (classes < 2 || classes > 256) return Status::bad_labels;
-    if (features == 0 || x.size() != features * labels.size() ||
-        words < fixed_svm_words(labels.size(), classes)) {
-      return Status::bad_size;
+    if (class_c.size() != 0 && class_c.size() != classes) return Status::bad_size;
+    for (const int32_t c : class_c) {
+      if (!settings.holds_c(c)) return Status::bad_c;
     }
-    for (const std::int64_t input : x) {
-      if (input < settings.format.least_input() || input > settings.format.most_input()) {
-        return Status::bad_input;
-      }
-    }
-    std::size_t labelled = 0;
-    for (std::size_t wanted = 0; wanted < classes; ++wanted) {
-      const std::size_t before = labelled;
-      for (const std::uint8_t label : labels) labelled += label == wanted ? 1 : 0;
-      if (labelled == before) return Status::bad_labels;
-    }
-    return labelled == labels.size() ? Status::ok : Status::bad_labels;
+    return Status::ok;
   }
 
-  [[nodiscard]] std::size_t place_of(std::size_t row, std::uint32_t other) const {
-    return (other < labels_[row] ? other : other - 1) * labels_.size() + row;
-  }
-
-  void start_pair() {
-    for (std::size_t row = 0; row < labels_.size(); ++row) {
-      signs_[row] = static_cast<std::int8_t>((labels_[row] == first_) - (labels_[row] == second_));
+  static bool holds(const FixedFormat& format, Span<const Input> x) {
+    const int32_t least = format.least_input();
+    const int32_t most = format.most_input();
+    for (const int64_t input : x) {
+      if (input < least || input > most) return false;
     }
-    smo_.start({FixedArithmetic(settings_.format), static_cast<std::int32_t>(settings_.c),
-                settings_.tolerance, settings_.iteration_limit, labels_.size(), signs_, beta_, f_});
+    return true;
   }
 
-  void finish_pair() {
-    for (std::size_t row = 0; row < labels_.size(); ++row) {
-      if (signs_[row] == 0) continue;
-      coefficients_[place_of(row, signs_[row] > 0 ? second_ : first_)] = beta_[row];
+  /// Whether each class has a row, and each row a class.
+  static bool has_every_class(Span<const uint8_t> labels, size_t classes) {
+    size_t labelled = 0;
+    for (size_t wanted = 0; wanted < classes; ++wanted) {
+      const size_t before = labelled;
+      for (const uint8_t label : labels) labelled += label == wanted ? 1 : 0;
+      if (labelled == before) return false;
+    }
+    return labelled == labels.size();
+  }
+
+  void set_options(const FixedSvmSettings& settings, size_t features, size_t classes,
+                   Span<const int32_t> class_c) {
+    settings_ = settings;
+    kernel_.start(settings, features);
+    classes_ = static_cast<uint32_t>(classes);
+    class_c_ = class_c;
+  }
+
+  /// The solution comes first in the memory, so that it stays in place if rows are added.
+  void set_rows(const Input* x, Span<const uint8_t> labels, int32_t* memory) {
+    x_ = x;
+    labels_ = labels;
+    biases_ = memory;
+    coefficients_ = biases_ + class_pairs(classes_);
+    beta_ = classes_ == 2 ? coefficients_ : coefficients_of(labels.size());
+    f_ = beta_ + labels.size();
+    signs_ = reinterpret_cast<int8_t*>(f_ + labels.size());
+  }
+
+  void begin_training() {
+    first_ = 0;
+    second_ = 1;
+    iterations_ = 0;
+    overflowed_ = false;
+    outcome_ = Status::ok;
+    status_ = Status::running;
+  }
+
+  /// Sets the signs of the rows for the pair of classes, and returns its problem.
+  Smo<FixedArithmetic>::Problem pose_pair() {
+    for (size_t row = 0; row < labels_.size(); ++row) {
+      signs_[row] = static_cast<int8_t>((labels_[row] == first_) - (labels_[row] == second_));
+    }
+    return {FixedArithmetic(settings_.format),
+            c_of(first_),
+            c_of(second_),
+            settings_.tolerance,
+            settings_.iteration_limit,
+            labels_.size(),
+            signs_,
+            beta_,
+            f_};
+  }
+
+  void start_pair() { smo_.start(pose_pair()); }
+
+  /// Spends `iterations`, and returns whether the pair is done.
+  bool solve_pair(uint32_t& iterations) {
+    for (; smo_.status() == Status::running; --iterations, ++iterations_) {
+      if (iterations == 0) return false;
+      smo_.iterate(*this);
+      overflowed_ = overflowed_ || smo_.overflowed();
+    }
+    return true;
+  }
+
+  /// Keeps the pair's solution, and returns whether there is another pair.
+  bool next_pair() {
+    for (size_t row = 0; row < labels_.size(); ++row) {
+      if (signs_[row] != 0) coefficient_against(row, opponent_of(row)) = beta_[row];
     }
     biases_[fitlet_fixed_pair(first_, second_, classes_)] = smo_.bias();
     if (outcome_ == Status::ok) outcome_ = smo_.status();
     if (++second_ == classes_) second_ = ++first_ + 1;
-    if (second_ < classes_) return start_pair();
-    status_ = outcome_;
+    if (second_ == classes_) status_ = outcome_;
+    return second_ < classes_;
   }
 
-  FixedSvmSettings settings_{};
+  uint32_t opponent_of(size_t row) const { return signs_[row] > 0 ? second_ : first_; }
+
+  // All zeros at first, so that a static model takes no flash.
+  FixedSvmSettings settings_{FixedFormat{0, 0, 0, 0, 0}, 0, 0, 0, 0};
   const Input* x_ = nullptr;
-  std::size_t features_ = 0;
-  std::span<const std::uint8_t> labels_{};
-  std::uint32_t classes_ = 0;
-  std::int32_t* coefficients_ = nullptr;
-  std::int32_t* beta_ = nullptr;
-  std::int32_t* f_ = nullptr;
-  std::int32_t* biases_ = nullptr;
-  std::int8_t* signs_ = nullptr;
-  Smo<FixedArithmetic> smo_{};
-  std::uint32_t first_ = 0;
-  std::uint32_t second_ = 1;
-  std::uint64_t iterations_ = 0;
+  Span<const uint8_t> labels_;
+  uint32_t classes_ = 0;
+  Span<const int32_t> class_c_;
+  int32_t* biases_ = nullptr;
+  /// A row's against each other class, row after row.
+  int32_t* coefficients_ = nullptr;
+  int32_t* beta_ = nullptr;
+  int32_t* f_ = nullptr;
+  int8_t* signs_ = nullptr;
+  Smo<FixedArithmetic> smo_;
+  uint32_t first_ = 0;
+  uint32_t second_ = 0;
+  uint64_t iterations_ = 0;
   bool overflowed_ = false;
   Status outcome_ = Status::ok;
-  Status status_ = Status::bad_size;
+  Status status_ = Status::ok;
+  RowKernel<Input, TableSize> kernel_;
 };
 
-}  // namespace fitlet::embedded
+}  // namespace embedded
+}  // namespace fitlet

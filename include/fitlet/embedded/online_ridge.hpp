@@ -1,21 +1,22 @@
 #pragma once
 
-#include <cmath>
-#include <cstddef>
-#include <cstdint>
-#include <span>
+#include "dither.hpp"
+#include "plain_sweep.hpp"
+#include "ridge_steps.hpp"
+#include "saved_state.hpp"
+#include "status.hpp"
+#include "udu.hpp"
 
-#include "fitlet/embedded/plain_sweep.hpp"
-#include "fitlet/embedded/ridge_steps.hpp"
-#include "fitlet/embedded/status.hpp"
-#include "fitlet/embedded/udu.hpp"
+namespace fitlet {
+namespace embedded {
 
-namespace fitlet::embedded {
-
-/// The most that a row's weight and the sizes of its values may add up to. It also limits alpha and
-/// 1 / alpha, so that x^2 / alpha stays finite.
+/// The most that a row's weight and each of its values may be. It also limits alpha and 1 / alpha,
+/// so that x^2 / alpha stays finite.
 template <class Real>
-inline constexpr Real largest_ridge_value = sizeof(Real) == 4 ? Real(1e12) : Real(1e100);
+constexpr Real largest_ridge_value() {
+  return sizeof(Real) == sizeof(float) ? Real(1e12)
+                                       : Real(1e25) * Real(1e25) * Real(1e25) * Real(1e25);
+}
 
 template <class Real>
 struct RidgeSettings {
@@ -24,180 +25,325 @@ struct RidgeSettings {
   /// Decay per row, from 1e-6 to 1. Below 1, the model remembers about 1 / (1 - forgetting) rows.
   Real forgetting = 1;
 
-  [[nodiscard]] constexpr bool valid() const {
-    return alpha >= 1 / largest_ridge_value<Real> && alpha <= largest_ridge_value<Real> &&
-           forgetting >= Real(1e-6) && forgetting <= 1;
+  /// For a compiler without designated initialisers.
+  static RidgeSettings of(Real alpha, bool fit_intercept = true, Real forgetting = 1) {
+    RidgeSettings settings;
+    settings.alpha = alpha;
+    settings.fit_intercept = fit_intercept;
+    settings.forgetting = forgetting;
+    return settings;
+  }
+
+  bool valid() const {
+    return is_within(alpha, largest_ridge_value<Real>()) && is_within(forgetting, Real(1)) &&
+           alpha >= 1 / largest_ridge_value<Real>() && forgetting >= Real(1e-6);
   }
 };
 
-/// A host model's state, as `fitlet export --state` writes it.
+/// A host model's state, as `fitlet export --state` writes it. Its tables are FITLET_FLASH.
 template <class Real>
 struct RidgeSnapshot {
-  RidgeSettings<Real> settings;
-  std::size_t features;
-  std::size_t outputs;
-  std::uint64_t rows_seen;
+  struct {
+    Real alpha;
+    bool fit_intercept;
+    Real forgetting;
+  } settings;
+  size_t features;
+  size_t outputs;
+  uint64_t rows_seen;
   Real weight_sum;
   const Real* weights;  ///< Outputs by features.
   const Real* means;    ///< Those of the features and the outputs, then what rounding left of each.
   const Real* upper;    ///< U above its diagonal, column by column.
   const Real* diagonal;
   const Real* penalty;
+  const Real* sums;  ///< Each output's objective, then its spread; or null.
+  uint64_t origin;   ///< The host's name for the rows that it has learned; or 0.
 };
 
+/// The length of a saved OnlineRidge.
+constexpr size_t saved_ridge_bytes(size_t features, size_t outputs, size_t real_bytes) {
+  return saved_frame_bytes + 2 * sizeof(uint32_t) + 2 * sizeof(uint64_t) + 1 +
+         real_bytes * (3 + outputs * (features + 4) + 4 * features + features * (features - 1) / 2);
+}
+
 /// The host's OnlineRidge at a fixed size, in float or double. The object holds its whole state,
-/// about Features^2 / 2 numbers, and can be stored by copying its bytes. Call start() or restore()
-/// first.
-template <class Real, std::size_t Features, std::size_t Outputs = 1>
+/// about Features^2 / 2 numbers. Call start(), restore() or load() first.
+template <class Real, size_t Features, size_t Outputs = 1>
 class OnlineRidge {
  public:
+  using Inputs = SizedSpan<const Real, Features>;
+  using Targets = SizedSpan<const Real, Outputs>;
+
+  static constexpr size_t saved_bytes() {
+    return saved_ridge_bytes(Features, Outputs, sizeof(Real));
+  }
+
   /// Forgets everything.
-  Status start(const RidgeSettings<Real>& settings = {}) {
+  FITLET_SMALL Status start(const RidgeSettings<Real>& settings = RidgeSettings<Real>()) {
     if (!settings.valid()) return Status::bad_option;
-    begin(settings, 0, 0);
-    for (Real& value : weights_) value = 0;
-    for (std::size_t j = 0; j < Features + Outputs; ++j) mean_high_[j] = mean_low_[j] = 0;
-    for (std::size_t j = 0; j < Features; ++j) {
-      diagonal_[j] = 1 / settings.alpha;
-      penalty_[j] = settings.alpha;
+    clear();
+    alpha_ = settings.alpha;
+    fit_intercept_ = settings.fit_intercept;
+    forgetting_ = settings.forgetting;
+    for (size_t j = 0; j < Features; ++j) {
+      diagonal_[j] = 1 / alpha_;
+      penalty_[j] = alpha_;
     }
+    if (forgetting_ < 1) schedule_ = TopUpSchedule(Features, forgetting_);
     return Status::ok;
   }
 
   /// Goes on from where a host model stood.
   Status restore(const RidgeSnapshot<Real>& from) {
     if (from.features != Features || from.outputs != Outputs) return Status::bad_size;
-    if (!from.settings.valid()) return Status::bad_option;
-    begin(from.settings, from.rows_seen, from.weight_sum);
-    for (std::size_t at = 0; at < Outputs * Features; ++at) weights_[at] = from.weights[at];
-    for (std::size_t j = 0; j < Features + Outputs; ++j) {
-      mean_high_[j] = from.means[j];
-      mean_low_[j] = from.means[Features + Outputs + j];
+    const Status verdict = start(RidgeSettings<Real>::of(
+        from.settings.alpha, from.settings.fit_intercept, from.settings.forgetting));
+    if (verdict != Status::ok) return verdict;
+    rows_seen_ = from.rows_seen;
+    weight_sum_ = from.weight_sum;
+    copy(from.weights, weights_);
+    copy(from.means, mean_high_);
+    copy(from.means + Features + Outputs, mean_low_);
+    copy(from.penalty, penalty_);
+    if (from.sums != nullptr) copy(from.sums, sums_);
+    for (size_t j = 0, at = 0; j < Features; ++j) {
+      diagonal_[j] = FITLET_READ(from.diagonal[j]);
+      for (size_t i = 0; i < j; ++i, ++at) upper_[Sweep::offset(i, j)] = FITLET_READ(from.upper[at]);
     }
-    const Real* value = from.upper;
-    for (std::size_t j = 0; j < Features; ++j) {
-      diagonal_[j] = from.diagonal[j];
-      penalty_[j] = from.penalty[j];
-      for (std::size_t i = 0; i < j; ++i) upper_[Sweep::offset(i, j)] = *value++;
-    }
+    origin_ = from.origin != 0 ? from.origin : hash_of_weights();
+    seek_schedule();
     return Status::ok;
   }
 
-  /// Learns one row. Returns bad_input, and changes nothing, for NaN, values beyond
-  /// largest_ridge_value or a negative weight.
-  Status learn_one(std::span<const Real, Features> x, std::span<const Real, Outputs> y,
-                   Real weight = 1) {
-    if (settings_.alpha == 0) return Status::bad_option;
-    Real size = weight;
+  /// Writes saved_bytes() to `bytes`, which has room for `size`: an array, a pointer, or anything
+  /// else that takes bytes[i] = byte, as Arduino's EEPROM does.
+  template <class Bytes>
+  Status save(Bytes&& bytes, size_t size) const {
+    if (size < saved_bytes()) return Status::bad_size;
+    if (!is_started()) return Status::bad_option;
+    StateWriter<Bytes> writer(bytes, kind, saved_bytes());
+    writer.integer(uint32_t{Features});
+    writer.integer(uint32_t{Outputs});
+    transfer(*this, writer);
+    writer.finish();
+    return Status::ok;
+  }
+
+  /// Goes on from what save() wrote. Returns bad_state for torn or erased bytes, and bad_size for
+  /// those of another shape or type, and then changes nothing.
+  template <class Bytes>
+  Status load(Bytes&& bytes, size_t size) {
+    StateReader<Bytes> reader(bytes, size);
+    if (reader.status() != Status::ok) return reader.status();
+    if (!reader.is(kind) || reader.length() != saved_bytes() ||
+        reader.template take<uint32_t>() != Features ||
+        reader.template take<uint32_t>() != Outputs) {
+      return Status::bad_size;
+    }
+    clear();
+    transfer(*this, reader);
+    seek_schedule();
+    return Status::ok;
+  }
+
+  /// Learns one row. Returns bad_input, and changes nothing, for NaN, a value beyond
+  /// largest_ridge_value() or a negative weight. Returns bad_state if the object's own numbers are
+  /// no longer finite, as when it has been overwritten with erased flash.
+  FITLET_SMALL Status learn_one(Inputs x, Targets y, Real weight = 1) {
+    if (!is_started()) return is_finite(alpha_) ? Status::bad_option : Status::bad_state;
+    constexpr Real largest = largest_ridge_value<Real>();
+    if (!is_within(weight, largest) || weight < 0) return Status::bad_input;
     Real centred[columns + Outputs];
     FITLET_DEVICE_UNROLL
-    for (std::size_t j = 0; j < Features; ++j) {
-      size += std::fabs(x[j]);
+    for (size_t j = 0; j < Features; ++j) {
+      if (!is_within(x[j], largest)) return Status::bad_input;
       centred[j] = centre(x[j], j);
     }
-    for (std::size_t j = Features; j < columns; ++j) centred[j] = 0;
-    for (std::size_t o = 0; o < Outputs; ++o) {
-      size += std::fabs(y[o]);
+    for (size_t j = Features; j < columns; ++j) centred[j] = 0;
+    for (size_t o = 0; o < Outputs; ++o) {
+      if (!is_within(y[o], largest)) return Status::bad_input;
       centred[columns + o] = centre(y[o], Features + o);
     }
-    if (weight < 0 || !(size <= largest_ridge_value<Real>)) return Status::bad_input;
 
-    const Observation<Real> row =
-        observe_row(weight_sum_, weight, settings_.forgetting, settings_.fit_intercept);
+    const bool is_slight = sizeof(Real) == sizeof(float) && weight_sum_ > rows_to_dither * weight;
+    const Dither dither = is_slight ? Dither(static_cast<uint32_t>(rows_seen_)) : Dither();
+    const Real old_weight_sum = weight_sum_;
+    const Observation<Real> row = observe_row(weight_sum_, weight, forgetting_, fit_intercept_);
+    if (is_slight) weight_sum_ = decayed(old_weight_sum, row.decay, weight, dither);
     if (row.informative) {
-      observe(centred, row.variance, row.growth);
+      observe(centred, row.variance, row.decay, dither);
     } else {
       for (Real& value : diagonal_) value *= row.growth;
+      for (size_t o = 0; o < Outputs; ++o) sums_[o] *= row.decay;
     }
-    if (row.mean_step == 1) {
-      // A row that outweighs all before it is the new mean, exactly.
-      for (std::size_t j = 0; j < Features + Outputs; ++j) {
-        mean_high_[j] = j < Features ? x[j] : y[j - Features];
-        mean_low_[j] = 0;
-      }
-    } else if (row.mean_step != 0) {
-      FITLET_DEVICE_UNROLL
-      for (std::size_t j = 0; j < Features; ++j) follow(j, row.mean_step * centred[j]);
-      for (std::size_t o = 0; o < Outputs; ++o) {
-        follow(Features + o, row.mean_step * centred[columns + o]);
-      }
+    for (size_t o = 0; o < Outputs; ++o) {
+      const Real gap = centred[columns + o];
+      Real& spread = sums_[Outputs + o];
+      spread = decayed(spread, row.decay, weight * (1 - row.mean_step) * gap * gap, dither);
     }
-    ++rows_seen_;
-    if (settings_.forgetting < 1) top_up_penalty(centred);
+    move_means(x, y, centred, row.mean_step);
+    if (++rows_seen_ >= rows_in_an_origin && origin_ == 0) origin_ = hash_of_weights();
+    if (forgetting_ < 1) top_up_penalty(centred, dither);
+    // Any number of U, D or the means that is not finite has reached the weights by now.
+    for (size_t o = 0; o < Outputs; ++o) {
+      if (!is_finite(weights_[o * Features])) return Status::bad_state;
+    }
     return Status::ok;
   }
 
-  void predict_one(std::span<const Real, Features> x, std::span<Real, Outputs> y) const {
-    for (std::size_t o = 0; o < Outputs; ++o) {
+  void predict_one(Inputs x, SizedSpan<Real, Outputs> y) const {
+    for (size_t o = 0; o < Outputs; ++o) {
       Real sum = mean_low_[Features + o];
-      for (std::size_t j = 0; j < Features; ++j)
-        sum += weights_[o * Features + j] * centre(x[j], j);
-      y[o] = mean_high_[Features + o] + sum;
+      for (size_t j = 0; j < Features; ++j) sum += weights_[o * Features + j] * centre(x[j], j);
+      y[o] = mean_high_[Features + o] + as_computed(sum);
     }
   }
 
   /// Outputs by features.
-  [[nodiscard]] std::span<const Real, Outputs * Features> coef() const { return weights_; }
-  [[nodiscard]] Real intercept(std::size_t output = 0) const {
+  SizedSpan<const Real, Outputs * Features> coef() const {
+    return SizedSpan<const Real, Outputs * Features>::at(weights_);
+  }
+  Real intercept(size_t output = 0) const {
     Real sum = mean_low_[Features + output];
-    for (std::size_t j = 0; j < Features; ++j)
-      sum += weights_[output * Features + j] * centre(0, j);
+    for (size_t j = 0; j < Features; ++j) sum += weights_[output * Features + j] * centre(0, j);
     return mean_high_[Features + output] + sum;
   }
-  [[nodiscard]] std::uint64_t rows_seen() const { return rows_seen_; }
+  uint64_t rows_seen() const { return rows_seen_; }
 
  private:
   using Sweep = PlainSweep<Real>;
   /// The columns beyond Features have D = 0, and stay 0.
-  static constexpr std::size_t columns =
-      (Features + Sweep::width - 1) / Sweep::width * Sweep::width;
+  static constexpr size_t columns = (Features + Sweep::width - 1) / Sweep::width * Sweep::width;
+  static constexpr SavedKind kind =
+      sizeof(Real) == sizeof(float) ? SavedKind::float_ridge : SavedKind::double_ridge;
+  /// Float is dithered once the rows before outweigh a row by this much. With less, more models pay
+  /// for it; with more, rounding biases the weight sum by over 0.1% first.
+  static constexpr Real rows_to_dither = 65536;
+  /// The weights after this many rows name the model, so that a merge can tell two saves of it from
+  /// two models. With fewer, two devices could agree; with more, young saves go unrecognised.
+  static constexpr uint32_t rows_in_an_origin = 16;
 
-  [[nodiscard]] Real centre(Real value, std::size_t j) const {
-    return (value - mean_high_[j]) - mean_low_[j];
+  bool is_started() const { return size_bits(alpha_) != 0 && is_finite(alpha_); }
+
+  Real centre(Real value, size_t j) const {
+    return as_computed(as_computed(value - mean_high_[j]) - mean_low_[j]);
   }
 
-  void follow(std::size_t j, Real change) { move_mean(mean_high_[j], mean_low_[j], change); }
+  /// decay * sum + term.
+  FITLET_SMALL static Real decayed(Real sum, Real decay, Real term, const Dither& dither) {
+    const Real change = term - (1 - decay) * sum;
+    return dither.is_on() ? dither.add(sum, change) : sum + change;
+  }
 
-  void begin(const RidgeSettings<Real>& settings, std::uint64_t rows_seen, Real weight_sum) {
-    settings_ = settings;
-    rows_seen_ = rows_seen;
-    weight_sum_ = weight_sum;
-    for (Real& value : upper_) value = 0;
+  template <size_t Size>
+  static void copy(const Real* table, Real (&to)[Size]) {
+    for (size_t at = 0; at < Size; ++at) to[at] = FITLET_READ(table[at]);
+  }
+
+  void clear() {
+    rows_seen_ = origin_ = 0;
+    weight_sum_ = 0;
+    for (Real& value : weights_) value = 0;
+    for (size_t j = 0; j < Features + Outputs; ++j) mean_high_[j] = mean_low_[j] = 0;
     for (Real& value : diagonal_) value = 0;
-    if (settings.forgetting < 1) schedule_ = {Features, settings.forgetting, rows_seen};
+    for (Real& value : upper_) value = 0;
+    for (Real& value : sums_) value = 0;
   }
 
-  /// Learns that x'W = y, where `row` holds x and then y.
-  void observe(const Real* row, Real variance, Real growth) {
-    Real gain[columns];
-    Sweep sweep{upper_, row, gain};
-    const Real total = update_factors(sweep, columns, diagonal_, variance, growth);
-    for (std::size_t o = 0; o < Outputs; ++o) {
-      Real* const weights = weights_ + o * Features;
-      Real residual = row[columns + o];
-      FITLET_DEVICE_UNROLL
-      for (std::size_t j = 0; j < Features; ++j) residual -= weights[j] * row[j];
-      const Real step = residual / total;
-      FITLET_DEVICE_UNROLL
-      for (std::size_t j = 0; j < Features; ++j) weights[j] += step * gain[j];
+  void seek_schedule() {
+    if (forgetting_ < 1) schedule_ = TopUpSchedule(Features, forgetting_, rows_seen_);
+  }
+
+  /// 0 while all are 0.
+  FITLET_SMALL uint64_t hash_of_weights() const {
+    uint64_t hash = 0;
+    for (const Real& value : weights_) hash = (hash << 7 | hash >> 57) + size_bits(value);
+    return hash;
+  }
+
+  /// The fields of a saved state after its shape, for a StateWriter or a StateReader.
+  template <class Self, class Stream>
+  static void transfer(Self& self, Stream& stream) {
+    stream.integer(self.rows_seen_);
+    stream.integer(self.origin_);
+    stream.integer(self.fit_intercept_);
+    stream.real(self.alpha_);
+    stream.real(self.forgetting_);
+    stream.real(self.weight_sum_);
+    for (auto& value : self.weights_) stream.real(value);
+    for (auto& value : self.mean_high_) stream.real(value);
+    for (auto& value : self.mean_low_) stream.real(value);
+    for (auto& value : self.sums_) stream.real(value);
+    for (auto& value : self.penalty_) stream.real(value);
+    for (size_t j = 0; j < Features; ++j) stream.real(self.diagonal_[j]);
+    for (size_t j = 0; j < Features; ++j) {
+      for (size_t i = 0; i < j; ++i) stream.real(self.upper_[Sweep::offset(i, j)]);
     }
   }
 
-  void top_up_penalty(Real (&scratch)[columns + Outputs]) {
-    for (Real& value : penalty_) value *= settings_.forgetting;
-    schedule_.advance([&](std::size_t feature) {
-      const Real amount = Real(TopUpSchedule::ceiling) * settings_.alpha - penalty_[feature];
+  FITLET_SMALL Real update_dithered(const Real* row, Real* gain, Real variance, Real decay,
+                                    const Dither& dither) {
+    DitheredSweep<Real> sweep{upper_, row, gain, diagonal_, (1 - decay) / decay, dither, 0, 0};
+    return update_factors(sweep, Features, diagonal_, variance, 1 / decay);
+  }
+
+  /// Learns that x'W = y, where `row` holds x and then y.
+  FITLET_SMALL void observe(const Real* row, Real variance, Real decay, const Dither& dither) {
+    Real gain[columns];
+    const bool dithers = sizeof(Real) == sizeof(float) && dither.is_on();
+    Sweep sweep{upper_, row, gain, {}};
+    const Real total = dithers ? update_dithered(row, gain, variance, decay, dither)
+                               : update_factors(sweep, columns, diagonal_, variance, 1 / decay);
+    for (size_t o = 0; o < Outputs; ++o) {
+      Real* const weights = weights_ + o * Features;
+      Real residual = row[columns + o];
+      FITLET_DEVICE_UNROLL
+      for (size_t j = 0; j < Features; ++j) residual -= weights[j] * row[j];
+      const Real step = residual / total;
+      sums_[o] = decayed(sums_[o], decay, decay * residual * step, dither);
+      if (dithers) {
+        for (size_t j = 0; j < Features; ++j) weights[j] = dither.add(weights[j], step * gain[j]);
+      } else {
+        FITLET_DEVICE_UNROLL
+        for (size_t j = 0; j < Features; ++j) weights[j] += step * gain[j];
+      }
+    }
+  }
+
+  void move_means(Inputs x, Targets y, const Real* centred, Real step) {
+    if (step == 1) {
+      // A row that outweighs all before it is the new mean, exactly.
+      for (size_t j = 0; j < Features + Outputs; ++j) {
+        mean_high_[j] = j < Features ? x[j] : y[j - Features];
+        mean_low_[j] = 0;
+      }
+    } else if (step != 0) {
+      FITLET_DEVICE_UNROLL
+      for (size_t j = 0; j < Features; ++j) move_mean(mean_high_[j], mean_low_[j], step * centred[j]);
+      for (size_t o = 0; o < Outputs; ++o) {
+        move_mean(mean_high_[Features + o], mean_low_[Features + o], step * centred[columns + o]);
+      }
+    }
+  }
+
+  void top_up_penalty(Real (&scratch)[columns + Outputs], const Dither& dither) {
+    for (Real& value : penalty_) value *= forgetting_;
+    schedule_.advance([&](size_t feature) {
+      const Real amount = Real(TopUpSchedule::ceiling) * alpha_ - penalty_[feature];
       if (amount == 0) return;
       for (Real& value : scratch) value = 0;
       scratch[feature] = 1;
-      observe(scratch, 1 / amount, 1);
+      observe(scratch, 1 / amount, 1, dither);
       penalty_[feature] += amount;
     });
   }
 
   // All zeros at first, so that a static model takes no flash.
-  RidgeSettings<Real> settings_{0, false, 0};
-  std::uint64_t rows_seen_ = 0;
+  Real alpha_ = 0;
+  bool fit_intercept_ = false;
+  Real forgetting_ = 0;
+  uint64_t rows_seen_ = 0;
   Real weight_sum_ = 0;
   TopUpSchedule schedule_{};
   Real weights_[Outputs * Features] = {};
@@ -206,6 +352,10 @@ class OnlineRidge {
   Real penalty_[Features] = {};
   Real diagonal_[columns] = {};
   Real upper_[columns * (columns - 1) / 2] = {};
+  /// Each output's objective, then its spread. Only the host uses them, to estimate the noise.
+  Real sums_[2 * Outputs] = {};
+  uint64_t origin_ = 0;
 };
 
-}  // namespace fitlet::embedded
+}  // namespace embedded
+}  // namespace fitlet

@@ -8,10 +8,12 @@
 #ifdef __GNUC__
 #define FITLET_INLINE static inline __attribute__((unused))
 #define FITLET_ALWAYS_INLINE static inline __attribute__((unused, always_inline))
+#define FITLET_ONE_COPY __attribute__((noinline))
 #define FITLET_NEVER_INLINE static __attribute__((unused, noinline))
 #else
 #define FITLET_INLINE static inline
 #define FITLET_ALWAYS_INLINE static inline
+#define FITLET_ONE_COPY
 #define FITLET_NEVER_INLINE static inline
 #endif
 
@@ -24,9 +26,12 @@
 
 #ifdef __GNUC__
 #define fitlet_copy_bytes __builtin_memcpy
+/* A copy from such a pointer is one load, and no call. */
+#define FITLET_ALIGNED(pointer) __builtin_assume_aligned(pointer, __alignof__(*(pointer)))
 #else
 #include <string.h>
 #define fitlet_copy_bytes memcpy
+#define FITLET_ALIGNED(pointer) (pointer)
 #endif
 
 /* An AVR copies constants to RAM unless they are marked, and then reads them with other
@@ -36,14 +41,14 @@
 #include <avr/pgmspace.h>
 #define FITLET_FLASH PROGMEM
 #define FITLET_COPY(to, from) memcpy_P(to, from, sizeof *(from))
-#define FITLET_READ(element)                    \
-  __extension__({                               \
-    union {                                     \
-      char bytes[sizeof(element)];              \
-      __typeof__(element) value;                \
-    } fitlet_copy = {{0}};                      \
+#define FITLET_READ(element)                                \
+  __extension__({                                           \
+    union {                                                 \
+      char bytes[sizeof(element)];                          \
+      __typeof__(element) value;                            \
+    } fitlet_copy = {{0}};                                  \
     FITLET_COPY(fitlet_copy.bytes, &(element)); \
-    fitlet_copy.value;                          \
+    fitlet_copy.value;                                      \
   })
 #else
 #define FITLET_FLASH

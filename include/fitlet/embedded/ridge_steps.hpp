@@ -3,12 +3,10 @@
 // What online ridge adds to the covariance update: running means for the intercept, row weights,
 // forgetting, and the top-ups that keep the penalty from being forgotten too.
 
-#include <cmath>
-#include <cstddef>
-#include <cstdint>
-#include <limits>
+#include "reals.hpp"
 
-namespace fitlet::embedded {
+namespace fitlet {
+namespace embedded {
 
 /// How one observation enters the model. The default is a plain equation x'W = y, which is not
 /// centred and leaves the means alone.
@@ -36,13 +34,17 @@ template <class Real>
 Observation<Real> observe_row(Real& weight_sum, Real weight, Real forgetting, bool fit_intercept) {
   const Real before = forgetting * weight_sum;
   weight_sum = before + weight;
-  Observation<Real> row{.decay = forgetting, .growth = 1 / forgetting, .weight = weight};
+  Observation<Real> row;
+  row.decay = forgetting;
+  row.growth = 1 / forgetting;
+  row.weight = weight;
   row.centred = true;
   const bool moves_means = fit_intercept && weight != 0;
   if (moves_means) row.mean_step = weight / weight_sum;
   const Real numerator = moves_means ? forgetting * weight_sum : forgetting;
   const Real denominator = moves_means ? before * weight : weight;
-  row.informative = std::fabs(denominator) >= std::numeric_limits<Real>::min();
+  constexpr Real least = sizeof(Real) == sizeof(float) ? Real(FLT_MIN) : Real(DBL_MIN);
+  row.informative = denominator >= least || denominator <= -least;
   if (row.informative) row.variance = numerator / denominator;
   return row;
 }
@@ -51,9 +53,9 @@ Observation<Real> observe_row(Real& weight_sum, Real weight, Real forgetting, bo
 /// one, so a timestamp is centred as exactly as a small number.
 template <class Real>
 void move_mean(Real& high, Real& low, Real change) {
-  const Real carried = low + change;
-  const Real moved = high + carried;
-  low = carried - (moved - high);
+  const Real carried = as_computed(low + change);
+  const Real moved = as_computed(high + carried);
+  low = carried - as_computed(moved - high);
   high = moved;
 }
 
@@ -69,18 +71,18 @@ class TopUpSchedule {
 
   /// The schedule as it stands after `rows` rows, for a forgetting factor below 1.
   template <class Real>
-  TopUpSchedule(std::uint32_t features, Real forgetting, std::uint64_t rows = 0)
+  TopUpSchedule(uint32_t features, Real forgetting, uint64_t rows = 0)
       : features_(features) {
-    constexpr auto longest = Real(1U << 30U);
-    const Real period = Real(-2) * std::log(Real(ceiling)) / std::log(forgetting);
-    period_ = static_cast<std::uint32_t>(period < 1 ? 1 : period < longest ? period : longest);
+    constexpr auto longest = Real(UINT32_C(1) << 30U);
+    const Real period = forgetting < Real(0.5) ? 1 : Real(2 * log_ceiling) / minus_log(forgetting);
+    period_ = static_cast<uint32_t>(period < 1 ? 1 : period < longest ? period : longest);
     fast_rows_ = (period_ + 1) / 2;
     if (rows == 0) return;
-    const std::uint32_t done = rows < fast_rows_ ? static_cast<std::uint32_t>(rows) : fast_rows_;
-    const std::uint64_t credit = (rows + done) % period_ * features;
+    const uint32_t done = rows < fast_rows_ ? static_cast<uint32_t>(rows) : fast_rows_;
+    const uint64_t credit = (rows + done) % period_ * features;
     fast_rows_ -= done;
-    next_ = static_cast<std::uint32_t>(credit / period_);
-    credit_ = static_cast<std::uint32_t>(credit % period_);
+    next_ = static_cast<uint32_t>(credit / period_);
+    credit_ = static_cast<uint32_t>(credit % period_);
   }
 
   /// Passes one row, and calls top_up(coordinate) for each coordinate that falls due.
@@ -92,17 +94,30 @@ class TopUpSchedule {
       --fast_rows_;
     }
     for (; credit_ >= period_; credit_ -= period_) {
-      top_up(std::size_t{next_});
+      top_up(static_cast<size_t>(next_));
       if (++next_ == features_) next_ = 0;
     }
   }
 
  private:
-  std::uint32_t features_ = 0;
-  std::uint32_t period_ = 0;
-  std::uint32_t fast_rows_ = 0;
-  std::uint32_t credit_ = 0;
-  std::uint32_t next_ = 0;
+  static constexpr double log_ceiling = 0.6418538861723947;
+
+  /// -ln(value) from 1/2 to 1, as 2 artanh((1 - value) / (1 + value)), since there may be no libm.
+  template <class Real>
+  static Real minus_log(Real value) {
+    const Real z = (1 - value) / (1 + value);
+    Real series = 0;
+    // Each term is a ninth of the one before at most, so these are enough for a double.
+    for (Real odd = 35; odd > 0; odd -= 2) series = 1 / odd + z * z * series;
+    return 2 * z * series;
+  }
+
+  uint32_t features_ = 0;
+  uint32_t period_ = 0;
+  uint32_t fast_rows_ = 0;
+  uint32_t credit_ = 0;
+  uint32_t next_ = 0;
 };
 
-}  // namespace fitlet::embedded
+}  // namespace embedded
+}  // namespace fitlet

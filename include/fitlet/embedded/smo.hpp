@@ -11,23 +11,22 @@
 // Reference: Gomes Filho, Raffo, Strum and Wang, "A General-Purpose Dynamically Reconfigurable
 // SVM", 2010.
 
-#include <cstddef>
-#include <cstdint>
-#include <limits>
+#include "fixed_format.hpp"
+#include "fixed_kernel.h"
+#include "status.hpp"
 
-#include "fitlet/embedded/fixed_format.hpp"
-#include "fitlet/embedded/fixed_kernel.h"
-#include "fitlet/embedded/status.hpp"
-
-namespace fitlet::embedded {
+namespace fitlet {
+namespace embedded {
 
 /// What Smo needs of its numbers. Beta and the kernel have frac_bits, and F has the guard bits too.
 class FixedArithmetic {
  public:
-  using Value = std::int32_t;
-  using Wide = std::int64_t;
+  using Value = int32_t;
+  using Wide = int64_t;
   /// A gap below this many last places of F may be nothing but rounding.
   static constexpr Wide noise = 4096;
+  static constexpr Value lowest = INT32_MIN;
+  static constexpr Value highest = INT32_MAX;
 
   FixedArithmetic() = default;
   constexpr explicit FixedArithmetic(const FixedFormat& format)
@@ -36,13 +35,13 @@ class FixedArithmetic {
         one_(Value{1} << format.f_frac_bits()),
         largest_(FixedFormat::largest(format.f_bits())) {}
 
-  [[nodiscard]] Value one() const { return one_; }
-  [[nodiscard]] Wide step_for(Wide gap) const { return gap >> (guard_bits_ + 1); }
-  [[nodiscard]] static Value half(Wide sum) { return static_cast<Value>(sum >> 1); }
-  [[nodiscard]] Wide product(Value coefficient, Value kernel) const {
+  Value one() const { return one_; }
+  Wide step_for(Wide gap) const { return gap >> (guard_bits_ + 1); }
+  static Value half(Wide sum) { return static_cast<Value>(sum >> 1); }
+  Wide product(Value coefficient, Value kernel) const {
     return fitlet_fixed_product(coefficient, kernel, product_shift_);
   }
-  [[nodiscard]] Wide saturate(Wide f) const {
+  Wide saturate(Wide f) const {
     const Wide capped = f > largest_ ? largest_ : f;
     return capped < -largest_ - 1 ? -largest_ - 1 : capped;
   }
@@ -55,13 +54,13 @@ class FixedArithmetic {
 };
 
 /// The iterations allowed for `rows` rows unless the caller says otherwise.
-[[nodiscard]] constexpr std::uint32_t default_iteration_limit(std::size_t rows) {
-  return rows < 4'000'000 ? static_cast<std::uint32_t>(rows) * 1000 + 1'000'000 : UINT32_MAX;
+constexpr uint32_t default_iteration_limit(size_t rows) {
+  return uint64_t{rows} < 4000000 ? static_cast<uint32_t>(rows) * 1000 + 1000000 : UINT32_MAX;
 }
 
 /// A run has stalled when its gap is down in the noise, and sets no new low for this long.
-[[nodiscard]] constexpr std::uint32_t stall_patience(std::size_t rows) {
-  return static_cast<std::uint32_t>(rows) * 16 + 4096;
+constexpr uint32_t stall_patience(size_t rows) {
+  return static_cast<uint32_t>(rows) * 16 + 4096;
 }
 
 template <class Arithmetic>
@@ -71,29 +70,38 @@ class Smo {
   using Wide = typename Arithmetic::Wide;
 
   struct Problem {
-    Arithmetic arithmetic{};
-    Value c = 0;
+    Arithmetic arithmetic;
+    /// C for the rows of each sign.
+    Value c_positive;
+    Value c_negative;
     /// The run has converged when F_up - F_low is below this.
-    Value tolerance = 0;
+    Value tolerance;
     /// 0 stands for default_iteration_limit().
-    std::uint32_t iteration_limit = 0;
-    std::size_t rows = 0;
+    uint32_t iteration_limit;
+    size_t rows;
     /// +1 or -1, and both must occur. A row with 0 takes no part, and its kernel values must be 0.
-    const std::int8_t* signs = nullptr;
+    const int8_t* signs;
     /// The caller's memory, for a value a row each.
-    Value* beta = nullptr;
-    Value* f = nullptr;
+    Value* beta;
+    Value* f;
   };
 
   void start(const Problem& problem) {
-    *this = {};
-    problem_ = problem;
-    std::size_t members = 0;
-    for (std::size_t row = 0; row < problem.rows; ++row) {
+    for (size_t row = 0; row < problem.rows; ++row) {
       problem.beta[row] = 0;
       problem.f[row] = problem.signs[row] * problem.arithmetic.one();
-      members += problem.signs[row] != 0 ? 1 : 0;
     }
+    resume(problem);
+  }
+
+  /// Starts from the problem's beta, which lies in the box and sums to 0, and the F that it gives.
+  void resume(const Problem& problem) {
+    problem_ = problem;
+    least_gap_ = Arithmetic::noise;
+    waited_ = iterations_ = 0;
+    overflowed_ = false;
+    size_t members = 0;
+    for (size_t row = 0; row < problem.rows; ++row) members += problem.signs[row] != 0 ? 1 : 0;
     if (problem.iteration_limit == 0) problem_.iteration_limit = default_iteration_limit(members);
     patience_ = stall_patience(members);
     plan_iteration();
@@ -111,7 +119,7 @@ class Smo {
     problem_.beta[low_] = step == room_below(low_) ? bottom(low_) : problem_.beta[low_] - step;
     Value* const f = problem_.f;
     unsigned saturated = 0;
-    for (std::size_t row = 0, rows = problem_.rows; row < rows; ++row) {
+    for (size_t row = 0, rows = problem_.rows; row < rows; ++row) {
       const Wide exact =
           f[row] + arithmetic.product(step, low[row]) - arithmetic.product(step, up[row]);
       const Wide kept = arithmetic.saturate(exact);
@@ -125,48 +133,49 @@ class Smo {
 
   /// Running, ok, iteration_limit or stalled.
   Status status() const { return status_; }
-  [[nodiscard]] std::uint32_t iterations() const { return iterations_; }
+  uint32_t iterations() const { return iterations_; }
   /// Whether any F has saturated, after which the result cannot be trusted.
-  [[nodiscard]] bool overflowed() const { return overflowed_; }
-  [[nodiscard]] Wide gap() const { return Wide{problem_.f[up_]} - problem_.f[low_]; }
-  [[nodiscard]] Value bias() const {
+  bool overflowed() const { return overflowed_; }
+  Wide gap() const { return Wide{problem_.f[up_]} - problem_.f[low_]; }
+  Value bias() const {
     return Arithmetic::half(Wide{problem_.f[up_]} + problem_.f[low_]);
   }
 
  private:
-  [[nodiscard]] Value top(std::size_t row) const {
-    return problem_.signs[row] > 0 ? problem_.c : 0;
+  Value top(size_t row) const {
+    return problem_.signs[row] > 0 ? problem_.c_positive : 0;
   }
-  [[nodiscard]] Value bottom(std::size_t row) const {
-    return problem_.signs[row] < 0 ? -problem_.c : 0;
+  Value bottom(size_t row) const {
+    return problem_.signs[row] < 0 ? -problem_.c_negative : 0;
   }
-  [[nodiscard]] Value room_above(std::size_t row) const { return top(row) - problem_.beta[row]; }
-  [[nodiscard]] Value room_below(std::size_t row) const { return problem_.beta[row] - bottom(row); }
+  Value room_above(size_t row) const { return top(row) - problem_.beta[row]; }
+  Value room_below(size_t row) const { return problem_.beta[row] - bottom(row); }
 
   /// Finds the extremes block by block and only then their rows, so that a host can use vectors.
   void select_pair() {
-    constexpr std::size_t block = 32;
-    constexpr Value lowest = std::numeric_limits<Value>::lowest();
-    constexpr Value highest = std::numeric_limits<Value>::max();
+    constexpr size_t block = 32;
+    constexpr Value lowest = Arithmetic::lowest;
+    constexpr Value highest = Arithmetic::highest;
     const Value* const f = problem_.f;
     const Value* const beta = problem_.beta;
-    const std::int8_t* const signs = problem_.signs;
-    const Value c = problem_.c;
+    const int8_t* const signs = problem_.signs;
+    const Value ceiling = problem_.c_positive;
+    const Value floor = -problem_.c_negative;
     Value most = lowest;
     Value least = highest;
     up_ = low_ = 0;
-    for (std::size_t first = 0; first < problem_.rows; first += block) {
-      const std::size_t end = first + block < problem_.rows ? first + block : problem_.rows;
+    for (size_t first = 0; first < problem_.rows; first += block) {
+      const size_t end = first + block < problem_.rows ? first + block : problem_.rows;
       Value candidates[2][block];
-      for (std::size_t row = first; row < end; ++row) {
+      for (size_t row = first; row < end; ++row) {
         const Value value = f[row];
-        const Value side = signs[row] * c;
-        candidates[0][row - first] = beta[row] < (side > 0 ? side : 0) ? value : lowest;
-        candidates[1][row - first] = beta[row] > (side < 0 ? side : 0) ? value : highest;
+        const Value sign = signs[row];
+        candidates[0][row - first] = beta[row] < (sign > 0 ? ceiling : 0) ? value : lowest;
+        candidates[1][row - first] = beta[row] > (sign < 0 ? floor : 0) ? value : highest;
       }
       Value new_most = most;
       Value new_least = least;
-      for (std::size_t row = first; row < end; ++row) {
+      for (size_t row = first; row < end; ++row) {
         const Value rising = candidates[0][row - first];
         const Value falling = candidates[1][row - first];
         new_most = rising > new_most ? rising : new_most;
@@ -200,15 +209,16 @@ class Smo {
   }
 
   Problem problem_{};
-  std::size_t up_ = 0;
-  std::size_t low_ = 0;
+  size_t up_ = 0;
+  size_t low_ = 0;
   Value step_ = 0;
-  Wide least_gap_ = Arithmetic::noise;
-  std::uint32_t waited_ = 0;
-  std::uint32_t patience_ = 0;
-  std::uint32_t iterations_ = 0;
+  Wide least_gap_ = 0;
+  uint32_t waited_ = 0;
+  uint32_t patience_ = 0;
+  uint32_t iterations_ = 0;
   bool overflowed_ = false;
-  Status status_ = Status::bad_size;
+  Status status_ = Status::ok;
 };
 
-}  // namespace fitlet::embedded
+}  // namespace embedded
+}  // namespace fitlet

@@ -1,11 +1,12 @@
 #pragma once
 
-#include <cstdint>
+#include "language.hpp"
 
-namespace fitlet::embedded {
+namespace fitlet {
+namespace embedded {
 
 /// How a call ended. After a refusal nothing has been learned.
-enum class [[nodiscard]] Status : std::uint8_t {
+enum class FITLET_NODISCARD Status : uint8_t {
   ok,               ///< Done; for a trainer, converged.
   running,          ///< The call's iterations are used up. Call again.
   iteration_limit,  ///< The model is usable, but has not converged.
@@ -16,6 +17,9 @@ enum class [[nodiscard]] Status : std::uint8_t {
   bad_input,        ///< A value is outside the range of the inputs, or is not finite.
   bad_labels,       ///< A label is no class, or a class has no row.
   bad_size,         ///< The memory is too small, or the sizes do not agree.
+  bad_state,        ///< The state is damaged: torn, erased, or never saved.
+  bad_version,      ///< The state was saved by a later fitlet.
 };
 
-}  // namespace fitlet::embedded
+}  // namespace embedded
+}  // namespace fitlet

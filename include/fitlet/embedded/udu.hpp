@@ -18,11 +18,10 @@
 //     update(first, v, lambda)             applies those columns to U and g, now or later
 //     finish()                             applies whatever is left
 
-#include <cstddef>
+#include "language.hpp"
 
-#include "fitlet/embedded/unroll.hpp"
-
-namespace fitlet::embedded {
+namespace fitlet {
+namespace embedded {
 
 /// Takes the recurrence over Sweep::width columns, from t = `total`, and returns t after them.
 /// The new D is multiplied by `growth`, which is how old rows are forgotten.
@@ -32,13 +31,13 @@ Real advance_columns(const Real* __restrict f, Real* __restrict d, Real total, R
   alignas(sizeof(Real) * Sweep::width) Real terms[Sweep::width];
   alignas(sizeof(Real) * Sweep::width) Real before[Sweep::width];
   FITLET_DEVICE_UNROLL
-  for (std::size_t j = 0; j < Sweep::width; ++j) {
+  for (size_t j = 0; j < Sweep::width; ++j) {
     v[j] = d[j] * f[j];
     terms[j] = f[j] * v[j];
   }
   total = Sweep::running_sums(terms, total, before);
   FITLET_DEVICE_UNROLL
-  for (std::size_t j = 0; j < Sweep::width; ++j) {
+  for (size_t j = 0; j < Sweep::width; ++j) {
     lambda[j] = -f[j] / before[j];
     d[j] = (d[j] * growth) * (before[j] / (before[j] + terms[j]));
   }
@@ -47,9 +46,9 @@ Real advance_columns(const Real* __restrict f, Real* __restrict d, Real total, R
 
 /// Observes the sweep's row in all `columns`, a multiple of Sweep::width. Returns r + x'Cx.
 template <class Sweep, class Real = typename Sweep::Real>
-Real update_factors(Sweep& sweep, std::size_t columns, Real* d, Real variance, Real growth) {
+Real update_factors(Sweep& sweep, size_t columns, Real* d, Real variance, Real growth) {
   Real total = variance;
-  for (std::size_t first = 0; first < columns; first += Sweep::width) {
+  for (size_t first = 0; first < columns; first += Sweep::width) {
     alignas(sizeof(Real) * Sweep::width) Real v[Sweep::width];
     alignas(sizeof(Real) * Sweep::width) Real lambda[Sweep::width];
     total = advance_columns<Sweep>(sweep.project(first), d + first, total, growth, v, lambda);
@@ -59,4 +58,5 @@ Real update_factors(Sweep& sweep, std::size_t columns, Real* d, Real variance, R
   return total;
 }
 
-}  // namespace fitlet::embedded
+}  // namespace embedded
+}  // namespace fitlet

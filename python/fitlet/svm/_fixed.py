@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import Tags
+from sklearn.utils.class_weight import compute_class_weight
 
 from fitlet import _core
 from fitlet._parameters import flag, number, seed_from, thread_limit, whole_number
@@ -23,6 +24,7 @@ from fitlet._rows import (
     training_rows,
 )
 from fitlet._targets import Floats, as_classes
+from fitlet.ridge._inputs import class_weights_of
 
 _FORMAT = ("int_bits", "frac_bits", "guard_bits", "input_frac_bits", "input_int_bits")
 _AUTOMATIC = -1
@@ -51,9 +53,12 @@ class FixedPointSVC(ClassifierMixin, Storable, BaseEstimator):
     inputs are stored with `input_frac_bits`, and if `input_int_bits` is not 0 they are signed and
     have that many integer bits. `frac_bits=None` runs the same algorithm in floating point.
 
+    `class_weight` multiplies C for each class: a dict by label, or "balanced".
+
     A fit that stalls, overflows or reaches `max_iter` warns, and has `converged_` False.
     """
 
+    class_weight: dict[Any, float] | str | None = None
     classes_: NDArray[Any]
     _model: _core.FixedSvm | _core.Svm
 
@@ -69,6 +74,7 @@ class FixedPointSVC(ClassifierMixin, Storable, BaseEstimator):
         input_int_bits: int = 0,
         tol: float = 1e-3,
         max_iter: int = -1,
+        class_weight: dict[Any, float] | str | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.C = C
@@ -80,6 +86,7 @@ class FixedPointSVC(ClassifierMixin, Storable, BaseEstimator):
         self.input_int_bits = input_int_bits
         self.tol = tol
         self.max_iter = max_iter
+        self.class_weight = class_weight
         self.n_jobs = n_jobs
 
     def __sklearn_tags__(self) -> Tags:
@@ -87,7 +94,12 @@ class FixedPointSVC(ClassifierMixin, Storable, BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
-    def _options(self) -> _core.FixedSvmOptions:
+    def _options(self, classes: NDArray[Any] | None = None) -> _core.FixedSvmOptions:
+        """Without `classes`, the weights that are given by label are left out."""
+        by_label, balance = class_weights_of(self.class_weight)
+        weights = {}
+        if by_label and classes is not None:
+            weights = dict(enumerate(compute_class_weight(by_label, classes=classes, y=classes)))
         given = {name: getattr(self, name) for name in _FORMAT}
         if self.frac_bits is None:
             given["frac_bits"] = 1
@@ -98,6 +110,8 @@ class FixedPointSVC(ClassifierMixin, Storable, BaseEstimator):
             number("tol", self.tol),
             whole_number("max_iter", self.max_iter, 63),
             thread_limit(self.n_jobs),
+            weights,
+            balance,
         )
 
     @naming_columns
@@ -106,7 +120,7 @@ class FixedPointSVC(ClassifierMixin, Storable, BaseEstimator):
         classes, codes = as_classes(y, self)
         rows, shape = training_rows(X, self)
         fit = _core.fit_floating_svm if self.frac_bits is None else _core.fit_fixed_svm
-        model = fit(rows, codes, self._options())
+        model = fit(rows, codes, self._options(classes))
         remember_features(self, column_names(X), shape[1])
         self._model = model
         self.classes_ = classes
@@ -269,10 +283,11 @@ def sweep_word_lengths(
     A format is safe if every fold converges, with an error within `margin` of floating point.
     `widths` defaults to every second one up to 32.
     """
+    classes, codes = as_classes(y, estimator)
     ((floating,), words, inputs), smallest = _core.sweep_word_lengths(
         training_rows(X, estimator)[0],
-        as_classes(y, estimator)[1],
-        estimator._options(),
+        codes,
+        estimator._options(classes),
         [_bits("each width", width) for width in widths],
         number("margin", margin),
         max(whole_number("cv", cv, 31), 0),

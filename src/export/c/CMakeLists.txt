@@ -18,6 +18,7 @@ fitlet_embed_text(fitlet export_templates
   templates/real.in
   ${PROJECT_SOURCE_DIR}/include/fitlet/embedded/compact_kernel.h
   ${PROJECT_SOURCE_DIR}/include/fitlet/embedded/fixed_kernel.h
+  ${PROJECT_SOURCE_DIR}/include/fitlet/embedded/fixed_shortcuts.h
   ${PROJECT_SOURCE_DIR}/include/fitlet/embedded/portable.h
   ${PROJECT_SOURCE_DIR}/include/fitlet/embedded/real_bits.h
 )

@@ -115,6 +115,8 @@ void write_compact_model(const Model& model, const ScoringForm& form, CWriter& o
   const double beyond = multiplier > 0 ? 2 * CompactTables::most_code / multiplier : 0;
   sizes.self_test_bytes =
       write_integer_self_test(model, form, tables.offset(0) + beyond, tables.score_frac_bits, out);
+  out.define_real("SCORE_UNIT", std::exp2(-tables.score_frac_bits));
+  out.section(compact_code, "last_layer");
 }
 
 }  // namespace fitlet::c_export

@@ -17,7 +17,7 @@ constexpr double largest_memory_change = 0.01;
 /// Splits each mean again, into the part that a float holds and the rest.
 void split_means_for_float(Matrix& means) {
   for (std::size_t j = 0; j < means.columns(); ++j) {
-    if (std::fabs(means(0, j)) > embedded::largest_ridge_value<float>) {
+    if (std::fabs(means(0, j)) > embedded::largest_ridge_value<float>()) {
       refuse_precision(true, fmt::format("one of its means is {}", means(0, j)));
     }
     const double high = static_cast<float>(means(0, j));
@@ -60,6 +60,8 @@ void write_ridge_state(RidgeState state, CWriter& out, ExportedModel& sizes) {
   out.reals("state_upper", state.upper);
   out.reals("state_diagonal", state.diagonal);
   out.reals("state_penalty", state.penalty);
+  out.reals("state_sums", state.sums.values());
+  out.define("ORIGIN", static_cast<std::int64_t>(state.lineage.name()));
   out.section("real.in", "restore");
   sizes.state_bytes = out.take_bytes();
 }

@@ -44,6 +44,7 @@ struct FpgaDesign::Parts {
         const FpgaOptions& options)
       : fit(x, y, chosen),
         core(options, fit.settings.format, largest_pair(fit.problems), fit.features) {
+    if (chosen.weighs_classes()) throw InvalidInput("the FPGA core takes no class weights");
     if (options.device == FpgaDevice::hx8k && (options.external || options.reconfigure)) {
       throw InvalidInput(
           "the hx8k has no partial reconfiguration, and too few pins for a memory port");

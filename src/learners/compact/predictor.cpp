@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "fitlet/compact.hpp"
+#include "fitlet/embedded/last_layer.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/options.hpp"
 #include "learners/common/targets.hpp"
@@ -15,30 +16,8 @@ namespace {
 
 using compact::panel_rows;
 
-/// partial_fit() asks that a row's class lead each other one by this much, as a row that training
-/// has fitted does. With less, it mends mistakes only just; with more, it rewrites sound scores.
-constexpr double wanted_margin = 6;
-/// Its ridge penalty. With more, it adapts slowly; with less, a few rows upset the far scores.
-constexpr double correction_alpha = 0.01;
-/// It holds the kernel values of this many rows at a time.
+/// partial_fit() holds the kernel values of this many rows at a time.
 constexpr std::size_t adapted_rows = 4096;
-
-/// Replaces a row's scores by what they lack for its target, which for a class is its place.
-void to_shortfall(std::span<double> scores, double target, bool regression) {
-  if (regression) {
-    scores[0] = target - scores[0];
-  } else if (scores.size() == 1) {
-    const double sign = 2 * target - 1;
-    scores[0] = sign * std::max(0.0, wanted_margin - sign * scores[0]);
-  } else {
-    // The row's class rises by half the largest shortfall, and each rival falls by the rest of its.
-    double& own = scores[static_cast<std::size_t>(target)];
-    const double bar = std::exchange(own, -HUGE_VAL) - wanted_margin;
-    const double rise = std::max(0.0, std::ranges::max(scores) - bar) / 2;
-    for (double& score : scores) score = std::min(0.0, bar + rise - score);
-    own = rise;
-  }
-}
 
 CompactModel corrected(CompactModel model, const OnlineRidge& correction) {
   if (correction.features() != model.n_centers() ||
@@ -182,7 +161,7 @@ void CompactSvm::partial_fit(const Samples& x, std::span<const double> y,
   OnlineRidge correction = correction_
                                ? *correction_
                                : OnlineRidge(base.n_centers(), base.intercepts.size(),
-                                             {.alpha = correction_alpha, .fit_intercept = false});
+                                             {.alpha = embedded::correction_alpha, .fit_intercept = false});
   correction.set_n_jobs(n_jobs_);
   for (std::size_t first = 0; first < x.rows(); first += adapted_rows) {
     const std::size_t end = std::min(x.rows(), first + adapted_rows);
@@ -192,8 +171,9 @@ void CompactSvm::partial_fit(const Samples& x, std::span<const double> y,
     for (std::size_t row = first; row < end; ++row) {
       const bool regression = base.classes.empty();
       const std::size_t place = regression ? 0 : compact::class_index(base.classes, y[row]);
-      to_shortfall(shortfalls.row(row - first), regression ? y[row] : static_cast<double>(place),
-                   regression);
+      const std::span<double> scores = shortfalls.row(row - first);
+      if (regression) scores[0] = y[row] - scores[0];
+      if (!regression) embedded::to_shortfall<double>(scores, place);
       if (!sample_weight.empty()) weights[row - first] = sample_weight[row];
       if (!regression) weights[row - first] *= base.class_weights[place];
     }

@@ -13,14 +13,16 @@ Fit::Fit(const Samples& x, std::span<const double> y, FixedSvmOptions chosen)
     : options(std::move(chosen)),
       settings(settings_for(options)),
       problems(problems_in(x, y)),
+      class_c(weighted_cs(settings, class_weights(options, problems))),
       features(x.columns()),
       inputs(training_inputs(x, settings.format)) {}
 
 PairSolution<std::int32_t> Fit::solve(const PairRows& pair, const PairBudget& budget) const {
   FixedPanels panels(pair.rows.size(), features);
   for (std::size_t i = 0; i < pair.rows.size(); ++i) panels.set_row(i, row(pair.rows[i]));
+  const learners::ClassPair& classes = problems.pairs()[pair.index];
   return solve_with_cache<embedded::FixedArithmetic>(
-      {embedded::FixedArithmetic(settings.format), static_cast<std::int32_t>(settings.c),
+      {embedded::FixedArithmetic(settings.format), class_c[classes.first], class_c[classes.second],
        settings.tolerance, settings.iteration_limit},
       pair, budget, panels.padded_rows(),
       [&](std::size_t i, std::int32_t* values) {

@@ -31,6 +31,7 @@ struct Fit {
   FixedSvmOptions options;
   embedded::FixedSvmSettings settings;
   learners::OneAgainstOne problems;
+  std::vector<std::int32_t> class_c;
   std::size_t features;
   std::vector<std::int32_t> inputs;
 };

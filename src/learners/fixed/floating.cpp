@@ -1,4 +1,5 @@
 #include <cmath>
+#include <limits>
 
 #include "fitlet/fixed_svm.hpp"
 #include "learners/fixed/cached_smo.hpp"
@@ -14,6 +15,8 @@ struct FloatingArithmetic {
   using Wide = double;
   /// As FixedArithmetic::noise: 4096 last places of a number near 1.
   static constexpr double noise = 0x1p-40;
+  static constexpr double lowest = std::numeric_limits<double>::lowest();
+  static constexpr double highest = std::numeric_limits<double>::max();
 
   [[nodiscard]] static double one() { return 1.0; }
   [[nodiscard]] static double step_for(double gap) { return gap / 2; }
@@ -24,8 +27,8 @@ struct FloatingArithmetic {
   [[nodiscard]] static double saturate(double f) { return f; }
 };
 
-fixed::PairSolution<double> solve(const Matrix& x, const FixedSvmOptions& options,
-                                  const fixed::PairRows& pair, const fixed::PairBudget& budget) {
+fixed::PairSolution<double> solve(const Matrix& x, const FixedSvmOptions& options, const learners::OneAgainstOne& problems, std::span<const double> weights,
+ const fixed::PairRows& pair, const fixed::PairBudget& budget) {
   const std::size_t rows = pair.rows.size();
   Matrix columns(x.columns(), rows);
   for (std::size_t i = 0; i < rows; ++i) {
@@ -39,9 +42,11 @@ fixed::PairSolution<double> solve(const Matrix& x, const FixedSvmOptions& option
     }
     for (std::size_t i = 0; i < rows; ++i) values[i] = std::exp2(-options.gamma * values[i]);
   };
+  const learners::ClassPair& classes = problems.pairs()[pair.index];
   return fixed::solve_with_cache<FloatingArithmetic>(
       {{},
-       options.C,
+       options.C * weights[classes.first],
+       options.C * weights[classes.second],
        options.tol,
        static_cast<std::uint32_t>(std::max<std::int64_t>(options.max_iter, 0))},
       pair, budget, rows, fill, [](auto& smo, auto& kernel) { smo.iterate(kernel); });
@@ -58,7 +63,7 @@ SvmModel fit_floating_svm(const Samples& x, std::span<const double> y,
   Matrix dense(x.rows(), x.columns());
   for (std::size_t row = 0; row < x.rows(); ++row) linalg::read_row(x, row, dense.row(row));
   return fixed::solve_pairs(problems, x.columns(), options,
-                            std::bind_front(solve, std::cref(dense), std::cref(options)),
+                            std::bind_front(solve, std::cref(dense), std::cref(options), std::cref(problems), fixed::class_weights(options, problems)),
                             std::cref(dense))
       .model;
 }

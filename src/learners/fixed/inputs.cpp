@@ -50,7 +50,7 @@ FixedFormat format_holding(double value, int frac_bits) {
   }
 }
 
-[[noreturn]] void refuse_c(double c, const FixedFormat& format) {
+[[noreturn]] void refuse_c(std::string_view name, double c, const FixedFormat& format) {
   const bool small = to_fixed(c, format.frac_bits) == 0;
   FixedFormat better = format_holding(c, format.frac_bits);
   if (small) {
@@ -58,7 +58,7 @@ FixedFormat format_holding(double value, int frac_bits) {
     better.int_bits = std::min(format.int_bits, 32 - better.frac_bits);
   }
   throw InvalidInput(fmt::format(
-      "C is {}, which {} in the format [{}]\n  hint: {}", c,
+      "{} is {}, which {} in the format [{}]\n  hint: {}", name, c,
       small ? "rounds to 0"
             : fmt::format("must round to less than {}", 1U << (format.int_bits - 1)),
       format_name(format),
@@ -100,6 +100,12 @@ void require_valid_options(const FixedSvmOptions& options) {
       throw InvalidInput(fmt::format("{} must be a finite number above 0, got {}", name, value));
     }
   }
+  for (const auto& [label, weight] : options.class_weight) {
+    if (!(weight > 0) || std::isinf(weight)) {
+      throw InvalidInput(
+          fmt::format("a class's weight must be a finite number above 0, got {}", weight));
+    }
+  }
   const int power = std::clamp(std::ilogb(options.gamma), embedded::least_gamma_log2,
                                embedded::most_gamma_log2 - 1);
   const double below = std::ldexp(1.0, power);
@@ -121,8 +127,35 @@ embedded::FixedSvmSettings settings_for(const FixedSvmOptions& options) {
   const auto settings = embedded::FixedSvmSettings::from(
       options.format, options.C, std::ilogb(options.gamma), options.tol,
       static_cast<std::uint32_t>(std::max<std::int64_t>(options.max_iter, 0)));
-  if (settings.check() == embedded::Status::bad_c) refuse_c(options.C, options.format);
+  if (settings.check() == embedded::Status::bad_c) refuse_c("C", options.C, options.format);
   return settings;
+}
+
+std::vector<double> class_weights(const FixedSvmOptions& options,
+                                  const learners::OneAgainstOne& problems) {
+  const std::vector<double>& classes = problems.classes();
+  const double mean_rows = static_cast<double>(problems.rows()) / static_cast<double>(classes.size());
+  std::vector<double> weights;
+  for (std::size_t k = 0; k < classes.size(); ++k) {
+    const auto given = options.class_weight.find(classes[k]);
+    const auto rows = static_cast<double>(problems.members()[k].size());
+    weights.push_back((given == options.class_weight.end() ? 1 : given->second) *
+                      (options.balance_classes ? mean_rows / rows : 1));
+  }
+  return weights;
+}
+
+std::vector<std::int32_t> weighted_cs(const embedded::FixedSvmSettings& settings,
+                                      std::span<const double> weights) {
+  std::vector<std::int32_t> cs;
+  for (const double weight : weights) {
+    cs.push_back(settings.weighted_c(weight));
+    if (cs.back() > 0) continue;
+    refuse_c("C times a class's weight",
+             std::ldexp(static_cast<double>(settings.c) * weight, -settings.format.frac_bits),
+             settings.format);
+  }
+  return cs;
 }
 
 std::vector<std::int32_t> training_inputs(const Samples& x, const FixedFormat& format) {

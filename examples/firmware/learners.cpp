@@ -1,0 +1,3 @@
+// The only C++ that main.c needs.
+#define FITLET_DEFINE_LEARNERS
+#include "learners.h"

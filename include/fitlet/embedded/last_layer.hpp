@@ -1,0 +1,86 @@
+#pragma once
+
+// Adapting a compact model with its centres fixed. Online ridge learns, from a row's kernel values,
+// what the trained scores lack for that row. The host's CompactSvm::partial_fit() does the same.
+
+#include "online_ridge.hpp"
+
+namespace fitlet {
+namespace embedded {
+
+/// A row's class should lead each other one by this much, as a row that training has fitted does.
+/// With less, mistakes are mended only just; with more, sound scores are rewritten.
+constexpr double wanted_margin = 6;
+/// The ridge penalty. With more, it adapts slowly; with less, a few rows upset the far scores.
+constexpr double correction_alpha = 0.01;
+
+/// Replaces a row's scores by what they lack for its class. A single score is the second class's.
+template <class Real>
+void to_shortfall(Span<Real> scores, size_t label) {
+  constexpr auto margin = Real(wanted_margin);
+  if (scores.size() == 1) {
+    const Real sign = label == 0 ? -1 : 1;
+    scores[0] = sign * greater(Real(0), margin - sign * scores[0]);
+    return;
+  }
+  // The row's class rises by half the largest shortfall, and each rival falls by the rest of its.
+  const Real bar = scores[label] - margin;
+  Real rise = 0;
+  for (size_t k = 0; k < scores.size(); ++k) {
+    if (k != label) rise = greater(rise, (scores[k] - bar) / 2);
+  }
+  for (Real& score : scores) score = lesser(Real(0), bar + rise - score);
+  scores[label] = rise;
+}
+
+/// Each call takes a row's kernel values and its trained scores, as an exported model gives them.
+/// It takes about Centers^2 / 2 numbers of RAM.
+template <class Real, size_t Centers, size_t Scores>
+class LastLayer {
+ public:
+  using Ridge = OnlineRidge<Real, Centers, Scores>;
+  using Kernels = typename Ridge::Inputs;
+
+  Status start(Real forgetting = 1) {
+    return ridge_.start(RidgeSettings<Real>::of(Real(correction_alpha), false, forgetting));
+  }
+
+  Status learn_class(Kernels kernels, typename Ridge::Targets trained, size_t label,
+                     Real weight = 1) {
+    if (label >= greater<size_t>(Scores, 2)) return Status::bad_labels;
+    Real shortfall[Scores];
+    for (size_t k = 0; k < Scores; ++k) {
+      if (!is_finite(trained[k])) return Status::bad_input;
+      shortfall[k] = trained[k];
+    }
+    to_shortfall<Real>(shortfall, label);
+    return ridge_.learn_one(kernels, shortfall, weight);
+  }
+
+  Status learn_value(Kernels kernels, Real trained, Real target, Real weight = 1) {
+    if (!is_finite(trained) || !is_finite(target)) return Status::bad_input;
+    const Real shortfall[] = {target - trained};
+    return ridge_.learn_one(kernels, shortfall, weight);
+  }
+
+  /// Adds what it has learned to the trained `scores`, and returns the class that they then give.
+  size_t correct(Kernels kernels, SizedSpan<Real, Scores> scores) const {
+    Real correction[Scores];
+    ridge_.predict_one(kernels, correction);
+    size_t best = 0;
+    for (size_t k = 0; k < Scores; ++k) {
+      scores[k] += correction[k];
+      if (scores[k] > scores[best]) best = k;
+    }
+    return Scores == 1 && scores[0] > 0 ? 1 : best;
+  }
+
+  /// To save and load.
+  Ridge& ridge() { return ridge_; }
+
+ private:
+  Ridge ridge_;
+};
+
+}  // namespace embedded
+}  // namespace fitlet
