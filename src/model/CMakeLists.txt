@@ -3,6 +3,7 @@ target_sources(fitlet PRIVATE
   archive.cpp
   coefficients.cpp
   compact_record.cpp
+  device_state.cpp
   fixed_svm_record.cpp
   gap_sums.cpp
   grouped_record.cpp

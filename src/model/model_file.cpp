@@ -8,6 +8,7 @@
 #include "data/readers/model_magic.hpp"
 #include "fitlet/error.hpp"
 #include "model/contract.hpp"
+#include "model/device_state.hpp"
 #include "model/ledger_record.hpp"
 #include "model/libsvm_model.hpp"
 #include "model/schema_record.hpp"
@@ -60,7 +61,8 @@ Model Model::load(const std::filesystem::path& path) {
     return model::model_from_libsvm(model::read_libsvm_model(input));
   }
   // Whatever else this is, it may be large.
-  if (input.peek(data::model_magic.size()).starts_with(data::model_magic)) input.peek_all();
+  const std::string_view start = input.peek(data::model_magic.size());
+  if (start.starts_with(data::model_magic) || model::is_device_state(start)) input.peek_all();
   try {
     return from_bytes(input.buffered());
   } catch (const InvalidInput& error) {
@@ -69,6 +71,7 @@ Model Model::load(const std::filesystem::path& path) {
 }
 
 Model Model::from_bytes(std::string_view bytes) {
+  if (model::is_device_state(bytes)) return model::model_from_device_state(bytes);
   const Archive archive = Archive::parse(bytes);
   Model model(model::read_schema(archive), model::read_scaler(archive),
               read_learner(archive.choice("learner", model::learner_names), archive));
