@@ -141,3 +141,47 @@ def train_ridge(
     )
     bits = np.array(done.values["weight"])
     return done, bits.astype(np.uint32).view(np.float32) if real == "float" else bits.view(float)
+
+
+def predict_exported(core: str, folder: Path, rows: Array) -> tuple[Run, Array]:
+    """Predict rows of bytes with the model in integers in m.h. Also return the scores."""
+    source = folder / "main.c"
+    source.write_text(f"""#include "board.h"
+        #include "m.h"
+        __attribute__((section(".samples"))) static const uint8_t rows[] =
+            {{{",".join(map(str, rows.astype(int).ravel().tolist()))}}};
+        volatile int frac_bits;
+        int firmware(void) {{
+          for (const uint8_t *row = rows; row != rows + sizeof rows; row += M_INPUTS) {{
+            int64_t input[M_INPUTS], scores[M_SCORES];
+            uint32_t clamped = 0;
+            for (int j = 0; j < M_INPUTS; ++j) input[j] = row[j];
+            const uint64_t start = board_ticks();
+            const long predicted = m_predict(input, frac_bits, &clamped);
+            board_report("prediction_ticks", board_ticks() - start);
+            board_report("predicted", predicted);
+            if (!m_scores(input, frac_bits, scores, 0)) return 1;
+            for (int k = 0; k < M_SCORES; ++k) board_report("score", scores[k]);
+          }}
+          board_report("frac_bits", M_SCORE_FRAC_BITS);
+          return m_self_test() != 0;
+        }}""")
+    done = run(core, folder, [source])
+    scores = np.ldexp(np.array(done.values["score"], float), -done.values["frac_bits"][0])
+    return done, scores.reshape(len(rows), -1)
+
+
+def exported_alone(core: str, folder: Path) -> Run:
+    """An image with nothing but the board and one prediction of the model in integers in m.h."""
+    source = folder / "alone.c"
+    source.write_text("""#include "board.h"
+        #include "m.h"
+        int64_t input[M_INPUTS];
+        volatile int frac_bits;
+        int firmware(void) {
+          uint32_t clamped = 0;
+          board_report("predicted", m_predict(input, frac_bits, &clamped) + clamped);
+          board_report("stack", board_stack_used());
+          return 0;
+        }""")
+    return run(core, folder, [source])

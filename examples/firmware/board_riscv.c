@@ -1,4 +1,5 @@
-/* A 32-bit RISC-V core with no C library, under qemu-riscv32, which answers Linux's system calls. */
+/* A 32-bit RISC-V core with no C library, under qemu-riscv32, which answers Linux's system calls.
+ */
 #include <stddef.h>
 
 #include "board.h"

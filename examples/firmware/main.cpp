@@ -42,7 +42,8 @@ bool learn_wear() {
 }
 
 bool learn_current() {
-  const auto options = embedded::RidgeSettings<float>::of(/*alpha=*/0.01F, /*fit_intercept=*/true, /*forgetting=*/0.99F);
+  const auto options = embedded::RidgeSettings<float>::of(/*alpha=*/0.01F, /*fit_intercept=*/true,
+                                                          /*forgetting=*/0.99F);
   if (current.start(options) != Status::ok) return false;
   for (int tick = 0; tick < 1000; ++tick) {
     const float x[] = {static_cast<float>(tick % 17), static_cast<float>(tick % 5)};

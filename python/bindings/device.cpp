@@ -22,9 +22,16 @@ namespace {
 using namespace nb::literals;
 
 FixedSvmOptions make_options(double c, double gamma, const FixedFormat& format, double tol,
-                             std::int64_t max_iter, int n_jobs, std::map<double, double> class_weight, bool balance_classes) {
-  return {
-      .C = c, .gamma = gamma, .format = format, .tol = tol, .max_iter = max_iter, .n_jobs = n_jobs, .class_weight = std::move(class_weight), .balance_classes = balance_classes};
+                             std::int64_t max_iter, int n_jobs,
+                             std::map<double, double> class_weight, bool balance_classes) {
+  return {.C = c,
+          .gamma = gamma,
+          .format = format,
+          .tol = tol,
+          .max_iter = max_iter,
+          .n_jobs = n_jobs,
+          .class_weight = std::move(class_weight),
+          .balance_classes = balance_classes};
 }
 
 template <auto method>

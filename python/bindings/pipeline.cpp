@@ -136,10 +136,11 @@ void bind_training(nb::module_& module) {
       .def_static("svm", svm_recipe, "options"_a, "class_weight"_a, "seed"_a.none())
       .def_static("linear", linear_recipe, "options"_a, "class_weight"_a, "seed"_a.none())
       .def_static("compact", compact_recipe, "options"_a, "class_weight"_a, "seed"_a.none())
-      .def_static("fixed_svm",
-                  [](const FixedSvmOptions& options, bool floating, const ClassWeights& class_weight) {
-                    return Recipe{FixedSvmRecipe{options, floating, named(class_weight)}};
-                  })
+      .def_static(
+          "fixed_svm",
+          [](const FixedSvmOptions& options, bool floating, const ClassWeights& class_weight) {
+            return Recipe{FixedSvmRecipe{options, floating, named(class_weight)}};
+          })
       .def("set_scale",
            [](Recipe& self, std::string_view name) {
              self.scale = static_cast<Scaling>(std::ranges::find(scaling_names, name) -

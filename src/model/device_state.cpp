@@ -91,12 +91,11 @@ FixedPointSvm svm_from(DeviceReader& reader) {
   const std::size_t vectors = header.vectors;
   const std::size_t features = header.features;
   const std::size_t classes = header.classes;
-  require_intact(header.settings.check() == embedded::Status::ok && classes >= 2 &&
-                 classes <= UINT8_MAX + 1 && header.input_bytes >= 1 &&
-                 header.input_bytes <= sizeof(std::int64_t) &&
-                 vectors * features <= reader.length() &&
-                 reader.length() ==
-                     embedded::saved_svm_bytes(vectors, features, classes, header.input_bytes));
+  require_intact(
+      header.settings.check() == embedded::Status::ok && classes >= 2 && classes <= UINT8_MAX + 1 &&
+      header.input_bytes >= 1 && header.input_bytes <= sizeof(std::int64_t) &&
+      vectors * features <= reader.length() &&
+      reader.length() == embedded::saved_svm_bytes(vectors, features, classes, header.input_bytes));
   const FixedFormat format = header.settings.format.resolved();
   const int gamma_log2 = header.settings.gamma_log2;
   SvmModel model{.kernel = {KernelType::laplacian, std::ldexp(std::numbers::ln2, gamma_log2)},
@@ -130,7 +129,9 @@ FixedPointSvm svm_from(DeviceReader& reader) {
   model.reports.assign(model.intercept.size(), {.converged = converged});
   model.reports[0].iterations = static_cast<std::int64_t>(header.iterations);
   if (!converged) model.warning = "training on the device did not converge";
-  return {std::move(model), format, gamma_log2,
+  return {std::move(model),
+          format,
+          gamma_log2,
           {header.status == embedded::Status::stalled, header.overflowed}};
 }
 

@@ -75,7 +75,8 @@ void require_valid_recipe(const FixedSvmRecipe& learner, const Recipe& /*recipe*
 std::unique_ptr<Trainer> make_trainer(const FixedSvmRecipe& learner, const Recipe& recipe,
                                       const Dataset& data) {
   require_classes(data);
-  return std::make_unique<FixedSvmTrainer>(learner, recipe.scale.value_or(Scaling::minmax), data.schema);
+  return std::make_unique<FixedSvmTrainer>(learner, recipe.scale.value_or(Scaling::minmax),
+                                           data.schema);
 }
 
 }  // namespace pipeline

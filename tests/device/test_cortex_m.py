@@ -1,5 +1,6 @@
 """Both learners, cross-compiled and trained under QEMU on real data."""
 
+import re
 import subprocess
 
 import numpy as np
@@ -13,7 +14,7 @@ from paper_sets import dermatology_table
 HEAP = {"malloc", "_malloc_r", "_sbrk", "_sbrk_r", "free", "_Znwj", "_Znaj"}
 
 
-@pytest.mark.parametrize(("core", "classes"), [("m4", 2), ("m0", 2), ("m0", 6)])
+@pytest.mark.parametrize(("core", "classes"), [("m4", 2), ("m0", 2), ("m4", 6), ("m0", 6)])
 def test_the_svm_has_the_hosts_bits(core, classes, sets, data_dir, tmp_path):
     if classes == 2:
         X, y, model = sets["wdbc"].X[::3], sets["wdbc"].y[::3], FixedPointSVC()
@@ -60,9 +61,16 @@ def test_double_ridge_is_exact_and_small_on_an_m4(data_dir, tmp_path):
     assert run.flash <= 8192
 
 
-def test_the_example_builds_by_itself_and_learns(tmp_path):
-    subprocess.run(["cmake", "-S", cortex_m.BOARD, "-B", tmp_path, "-GNinja"], check=True)
-    done = subprocess.run(["ninja", "-C", tmp_path, "run"], capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout
-    assert "the bearing is worn" in done.stdout
-    assert "warning" not in done.stdout
+def test_the_examples_build_by_themselves_and_give_the_same_bits_on_every_board(tmp_path):
+    decisions = set()
+    for board in "m4", "riscv", "avr":
+        configure = ["cmake", "-S", cortex_m.BOARD, "-B", tmp_path / board, f"-DBOARD={board}"]
+        subprocess.run([*configure, "-GNinja"], check=True)
+        command = ["ninja", "-C", tmp_path / board, "run", "run_c"]
+        done = subprocess.run(command, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout
+        assert done.stdout.count("the bearing is worn") == 2
+        assert done.stdout.count("friction has risen") == 2
+        assert "warning" not in done.stdout
+        decisions |= set(re.findall(r"decision (\w+)", done.stdout))
+    assert len(decisions) == 2

@@ -15,10 +15,10 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, Stan
 
 import cortex_m
 import fitlet
+from device.exported import STRICT, apply, load, on_avr
 from fitlet import SVC, SVR, FixedPointSVC, NuSVC, NuSVR, OneClassSVM, OnlineRidge
 from fitlet import OnlineRidgeClassifier as Classifier
 
-STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic", "-Wconversion", "-Wshadow"]
 WINE, GRAPE = load_wine(return_X_y=True)
 BODY, PROGRESS = load_diabetes(return_X_y=True, scaled=False)
 TWO = np.column_stack([PROGRESS, BODY[:, 0] * BODY[:, 2]])
@@ -59,32 +59,6 @@ CASES = {
     "no vectors": (SVR(), BODY, np.full(len(BODY), 7.0)),
     "outliers": (make_pipeline(StandardScaler(), OneClassSVM(nu=0.2)), WINE, GRAPE),
 }
-
-
-def load(folder, code):
-    """Compile m.h with `code`, check its self-test, and return the library."""
-    source = folder / f"use{len(list(folder.iterdir()))}.c"
-    source.write_text(f'#include "m.h"\nlong self_test(void) {{ return m_self_test(); }}\n{code}\n')
-    library = source.with_suffix(".so")
-    command = ["cc", *STRICT, "-O1", "-shared", "-fPIC", "-DM_WITH_REAL_INPUTS", source, "-lm"]
-    subprocess.run([*command, "-o", library], check=True)
-    return ctypes.CDLL(library)
-
-
-def apply(folder, call, rows, outputs=1, kind="m_real"):
-    library = load(
-        folder,
-        f"""void row(const double *in, double *out) {{
-              {kind} x[M_INPUTS];
-              for (int j = 0; j < M_INPUTS; ++j) x[j] = ({kind})in[j];
-              {call}
-            }}""",
-    )
-    assert library.self_test() == 0
-    results = np.zeros((len(rows), outputs))
-    for row, out in zip(np.ascontiguousarray(rows, float), results, strict=True):
-        library.row(row.ctypes, out.ctypes)
-    return results
 
 
 @pytest.mark.parametrize("precision", ["double", "float"])
@@ -134,6 +108,9 @@ FROM_INTEGERS = FIXED_ROW % ("m_features(x, 20, features)", "m_predict(x, 20, 0)
     [
         make_pipeline(MinMaxScaler(), FixedPointSVC()),
         make_pipeline(MinMaxScaler(), FixedPointSVC(frac_bits=12, input_frac_bits=5)),
+        make_pipeline(
+            StandardScaler(), FixedPointSVC(1, 0.25, input_frac_bits=4, input_int_bits=4)
+        ),
         make_pipeline(StandardScaler(), FixedPointSVC(gamma=0.125, frac_bits=26, input_int_bits=4)),
     ],
 )
@@ -228,6 +205,86 @@ def test_every_row_matches_on_cortex_m(core, fixed, tmp_path):
     assert 0 < run.flash - sizes["flash_bytes"] - sizes["self_test_bytes"] < 3000
     if fixed:
         assert not [name for name in run.symbols if name.startswith(("__aeabi_f", "__aeabi_d"))]
+
+
+@pytest.mark.parametrize(("core", "most_instructions"), [("m4", 79), ("m0", 440)])
+def test_a_support_vector_of_bytes_takes_few_instructions(core, most_instructions, sets, tmp_path):
+    rows = np.round(sets["wdbc"].X * 128)
+    model = make_pipeline(MaxAbsScaler(), FixedPointSVC(input_frac_bits=7))
+    fitlet.export(model.fit(rows, sets["wdbc"].y), tmp_path / "m.h")
+    source = tmp_path / "main.c"
+    source.write_text(f"""#include "board.h"
+        #include "m.h"
+        int64_t features[] = {{{",".join(map(str, rows[0].astype(int).tolist()))}}};
+        int firmware(void) {{
+          int64_t score;
+          const uint64_t start = board_ticks();
+          m_scores_scaled(features, &score, 0);
+          board_report("prediction_ticks", board_ticks() - start);
+          board_report("score", score);
+          return m_self_test() != 0;
+        }}""")
+    run = cortex_m.run(core, tmp_path, [source])
+    assert run.values["score"] == [model[1].pair_decisions(rows[:1] / 128)[0, 0] * 2**22]
+    assert run.instructions("prediction") <= most_instructions * len(model[1].support_)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        SVC(probability=True),
+        OnlineRidge(random_features=40),
+        FixedPointSVC(),
+        FixedPointSVC(input_frac_bits=7),
+    ],
+    ids=repr,
+)
+def test_an_avr_keeps_the_tables_in_flash(model, tmp_path):
+    pipeline = make_pipeline(MinMaxScaler(), model).fit(WINE[::2], GRAPE[::2])
+    sizes = fitlet.export(pipeline, tmp_path / "m.h", precision="float")
+    reports, static_ram = on_avr(tmp_path, 'board_report("failures", m_self_test());')
+    assert reports == {"failures": 0, "exit": 0}
+    # The board's texts alone are in RAM.
+    assert static_ram < 100 < sizes["table_bytes"] / 10
+
+
+@pytest.mark.parametrize("training", [["ridge"], ["svm"], ["svm", "--fixed", 6.18]])
+def test_missing_values_are_noticed_under_ofast(cli, training):
+    random = np.random.default_rng(0)
+    kinds, sizes = random.integers(0, 2, 90), random.normal(size=90).round(2) + 3
+    labels = np.where(sizes + kinds > 3.5, "yes", "no")
+    sizes[::5] = np.nan
+    texts = np.where(np.arange(90) % 7 == 3, "", np.array(["p", "q"])[kinds])
+    rows = [",".join(map(str, row)) for row in zip(texts, sizes, labels, strict=True)]
+    cli.write("rows.csv", "\n".join(["kind,size,label", *rows, ""]))
+    cli.run(training[0], "rows.csv", *training[1:], "-o", "model")
+    cli.run("export", "model", "-o", "m.h")
+    predict = "m_predict_real(x, 0)" if "--fixed" in training else "m_predict(x)"
+    inputs = np.column_stack([np.where(texts == "", np.nan, kinds), sizes])
+    call = f"out[0] = m_label({predict})[0] == 'y';"
+    found = apply(cli.folder, call, inputs, 1, "double", "-Ofast").ravel()
+    expected = cli.json("predict", "model", "rows.csv")["predictions"]
+    assert found.tolist() == [label == "yes" for label in expected]
+
+
+def test_what_has_no_fill_value_gives_no_prediction_under_ofast(tmp_path):
+    rows = np.tile(WINE[0], (3, 1))
+    rows[:2, 4] = np.nan, np.inf
+    for model, expected in (SVC(), [-1, -1, 0]), (SVR(), [np.nan, np.nan, 0]):
+        pipeline = make_pipeline(StandardScaler(), model).fit(WINE, GRAPE)
+        fitlet.export(pipeline, tmp_path / "m.h", precision="float")
+        found = apply(tmp_path, CALLS["value"], rows, optimise="-Ofast")
+        np.testing.assert_allclose(found.ravel(), expected, atol=0.2)
+
+
+def test_float_holds_a_model_of_thousands_of_vectors_that_cancel(tmp_path):
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(4000, 3)), np.repeat([0, 1], 2000)
+    X[:, 0] += y / 2
+    model = SVC(C=20, gamma=0.02).fit(X, y)
+    fitlet.export(model, tmp_path / "m.h", precision="float")
+    found = apply(tmp_path, "m_real score; m_scores(x, &score); out[0] = -score;", X[::20])
+    np.testing.assert_allclose(found.ravel(), model.decision_function(X[::20]), atol=2e-3)
 
 
 def test_the_self_test_notices_a_changed_number(tmp_path):

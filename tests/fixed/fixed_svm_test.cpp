@@ -154,9 +154,9 @@ std::vector<double> plain_scores(const CompactTables& tables, std::span<const do
   const auto clamped = [](std::int64_t code) { return std::clamp<std::int64_t>(code, -511, 511); };
   std::vector<std::int64_t> point;
   for (std::size_t j = 0; j < x.size(); ++j) {
-    point.push_back(clamped(fitlet_compact_code(std::llround(x[j] * 256), tables.scaler_shifts[j] - 8,
-                                                tables.scaler_offsets[j],
-                                                tables.scaler_multipliers[j])));
+    point.push_back(
+        clamped(fitlet_compact_code(std::llround(x[j] * 256), tables.scaler_shifts[j] - 8,
+                                    tables.scaler_offsets[j], tables.scaler_multipliers[j])));
   }
   const std::vector<std::int64_t> codes = point;
   for (std::size_t d = 0; d < shape.projected; ++d) {
@@ -171,12 +171,13 @@ std::vector<double> plain_scores(const CompactTables& tables, std::span<const do
     for (std::size_t i = 0; i < shape.centers; ++i) {
       std::int64_t distance = 0;
       for (std::size_t d = 0; d < shape.dimensions(); ++d) {
-        const std::int64_t gap =
-            point[d] - tables.centers[i * shape.dimensions() + d] * (shape.center_bits == 4 ? 16 : 1);
+        const std::int64_t gap = point[d] - tables.centers[i * shape.dimensions() + d] *
+                                                (shape.center_bits == 4 ? 16 : 1);
         distance += gap * gap;
       }
-      sum += tables.weights[k * shape.centers + i] *
-             fitlet_compact_kernel(distance, tables.widths[i], tables.width_shift, tables.attenuation);
+      sum +=
+          tables.weights[k * shape.centers + i] *
+          fitlet_compact_kernel(distance, tables.widths[i], tables.width_shift, tables.attenuation);
     }
     scores.push_back(std::ldexp(sum, -tables.score_frac_bits));
   }
@@ -193,18 +194,20 @@ TEST_P(CompactScores, AreThePlainSumsEvenAtTheLimitsOfEveryNumber) {
     const auto numbers = [&](std::size_t count, int bits) {
       std::vector<std::int8_t> values(count);
       for (auto& value : values) {
-        value = static_cast<std::int8_t>((extreme ? 0 : random() % (1U << bits)) - (1U << (bits - 1)));
+        value =
+            static_cast<std::int8_t>((extreme ? 0 : random() % (1U << bits)) - (1U << (bits - 1)));
       }
       return values;
     };
-    CompactTables tables{.shape = shape,
-                         .projection = numbers(shape.projected * shape.features, shape.center_bits),
-                         .projection_biases = std::vector(shape.projected, extreme ? -(1 << 29) : 77),
-                         .projection_shift = extreme ? 24 : 4,
-                         .centers = numbers(shape.centers * shape.dimensions(), shape.center_bits),
-                         .widths = std::vector<std::uint8_t>(shape.centers, 255),
-                         .width_shift = shape.dimensions() > 100 ? 40 : 22,
-                         .weights = numbers(shape.scores * shape.centers, shape.weight_bits)};
+    CompactTables tables{
+        .shape = shape,
+        .projection = numbers(shape.projected * shape.features, shape.center_bits),
+        .projection_biases = std::vector(shape.projected, extreme ? -(1 << 29) : 77),
+        .projection_shift = extreme ? 24 : 4,
+        .centers = numbers(shape.centers * shape.dimensions(), shape.center_bits),
+        .widths = std::vector<std::uint8_t>(shape.centers, 255),
+        .width_shift = shape.dimensions() > 100 ? 40 : 22,
+        .weights = numbers(shape.scores * shape.centers, shape.weight_bits)};
     tables.set_scaler(std::vector(shape.features, 3.3), std::vector(shape.features, 41.0));
     tables.set_outputs(0.013, std::vector(shape.scores, -2.5));
     validate(tables);

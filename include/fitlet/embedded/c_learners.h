@@ -48,32 +48,32 @@ static_assert(FITLET_BAD_VERSION == static_cast<int>(fitlet::embedded::Status::b
 #endif
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types. */
-#define FITLET_RIDGE(name, Real, features, outputs)                                                \
-  FITLET_OBJECT(fitlet::embedded::OnlineRidge<Real, features, outputs> name##_object)              \
-  FITLET_CALL(fitlet_status, name##_start(Real alpha, int fit_intercept, Real forgetting),         \
-              name##_object.start(                                                                 \
-                  fitlet::embedded::RidgeSettings<Real>::of(alpha, fit_intercept, forgetting)))    \
-  FITLET_CALL(fitlet_status, name##_learn_one(const Real* x, const Real* y, Real weight),          \
-              name##_object.learn_one(decltype(name##_object)::Inputs::at(x),                      \
-                                      decltype(name##_object)::Targets::at(y), weight))            \
-  FITLET_CALL(void, name##_predict_one(const Real* x, Real* y),                                    \
-              name##_object.predict_one(decltype(name##_object)::Inputs::at(x),                    \
-                                        fitlet::embedded::SizedSpan<Real, outputs>::at(y)))        \
-  FITLET_CALL(const Real*, name##_coef(void), name##_object.coef().data())                         \
-  FITLET_CALL(Real, name##_intercept(size_t output), name##_object.intercept(output))              \
-  FITLET_CALL(size_t, name##_saved_bytes(void), name##_object.saved_bytes())                       \
-  FITLET_CALL(fitlet_status, name##_save(uint8_t* bytes, size_t size),                             \
-              name##_object.save(bytes, size))                                                     \
-  FITLET_CALL(fitlet_status, name##_load(const uint8_t* bytes, size_t size),                       \
+#define FITLET_RIDGE(name, Real, features, outputs)                                             \
+  FITLET_OBJECT(fitlet::embedded::OnlineRidge<Real, features, outputs> name##_object)           \
+  FITLET_CALL(fitlet_status, name##_start(Real alpha, int fit_intercept, Real forgetting),      \
+              name##_object.start(                                                              \
+                  fitlet::embedded::RidgeSettings<Real>::of(alpha, fit_intercept, forgetting))) \
+  FITLET_CALL(fitlet_status, name##_learn_one(const Real* x, const Real* y, Real weight),       \
+              name##_object.learn_one(decltype(name##_object)::Inputs::at(x),                   \
+                                      decltype(name##_object)::Targets::at(y), weight))         \
+  FITLET_CALL(void, name##_predict_one(const Real* x, Real* y),                                 \
+              name##_object.predict_one(decltype(name##_object)::Inputs::at(x),                 \
+                                        fitlet::embedded::SizedSpan<Real, outputs>::at(y)))     \
+  FITLET_CALL(const Real*, name##_coef(void), name##_object.coef().data())                      \
+  FITLET_CALL(Real, name##_intercept(size_t output), name##_object.intercept(output))           \
+  FITLET_CALL(size_t, name##_saved_bytes(void), name##_object.saved_bytes())                    \
+  FITLET_CALL(fitlet_status, name##_save(uint8_t* bytes, size_t size),                          \
+              name##_object.save(bytes, size))                                                  \
+  FITLET_CALL(fitlet_status, name##_load(const uint8_t* bytes, size_t size),                    \
               name##_object.load(bytes, size))
 
 /* The format is [int_bits.frac_bits], for inputs in [0, 1]. `class_c` may be null. */
 #define FITLET_SVM(name, Input, features, capacity, classes, int_bits, frac_bits, input_frac_bits, \
                    c, gamma_log2)                                                                  \
   FITLET_OBJECT(fitlet::embedded::OnlineSvm<Input, features, capacity, classes> name##_object)     \
-  FITLET_OBJECT(constexpr auto name##_settings = fitlet::embedded::FixedSvmSettings::from(         \
-                    fitlet::embedded::FixedFormat::of(int_bits, frac_bits, input_frac_bits), c,    \
-                    gamma_log2))                                                                   \
+  FITLET_OBJECT(                                                                                   \
+      constexpr auto name##_settings = fitlet::embedded::FixedSvmSettings::from(                   \
+          fitlet::embedded::FixedFormat::of(int_bits, frac_bits, input_frac_bits), c, gamma_log2)) \
   FITLET_CALL(fitlet_status, name##_start(const int32_t* class_c),                                 \
               name##_object.start(name##_settings, {class_c, class_c ? size_t{classes} : 0}))      \
   FITLET_CALL(fitlet_status, name##_add(const Input* x, uint8_t label),                            \

@@ -142,8 +142,8 @@ FITLET_ALWAYS_INLINE int32_t fitlet_compact_add_products(int32_t sum, uint32_t b
   return sum;
 }
 
-/* Adds 2^12 times the products of eight nibbles with four pairs. A nibble is moved to the top of its
- * half, where it has its sign. */
+/* Adds 2^12 times the products of eight nibbles with four pairs. A nibble is moved to the top of
+ * its half, where it has its sign. */
 FITLET_ALWAYS_INLINE int64_t fitlet_compact_add_nibbles(int64_t sum, uint32_t nibbles,
                                                         const uint32_t* pairs) {
   uint32_t top;

@@ -28,8 +28,9 @@ class Dither {
     return value + as_computed(change + share_ * power_of_two);
   }
   double add(double value, double change) const {
-    return sizeof value == sizeof(float) ? add(static_cast<float>(value), static_cast<float>(change))
-                                         : value + change;
+    return sizeof value == sizeof(float)
+               ? add(static_cast<float>(value), static_cast<float>(change))
+               : value + change;
   }
 
  private:

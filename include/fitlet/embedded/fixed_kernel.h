@@ -23,8 +23,7 @@ FITLET_INLINE uint32_t fitlet_fixed_difference(int32_t a, int32_t b) {
 }
 
 /* distance * 2^scale_log2, with the work bits as its fraction. From 32 up, the kernel is 0. */
-FITLET_INLINE uint64_t fitlet_fixed_exponent(uint64_t distance, int scale_log2,
-                                                   int frac_bits) {
+FITLET_INLINE uint64_t fitlet_fixed_exponent(uint64_t distance, int scale_log2, int frac_bits) {
   const int work_bits = fitlet_fixed_work_bits(frac_bits);
   const int shift = scale_log2 + work_bits;
   const int left = shift > 0 ? shift : 0;
@@ -86,7 +85,7 @@ FITLET_INLINE int64_t fitlet_fixed_product(int32_t coefficient, int32_t kernel, 
 
 /* Brings an input into its range, and counts it if it was outside. */
 FITLET_INLINE int32_t fitlet_fixed_clamp(int64_t input, int32_t least, int32_t most,
-                                               uint32_t* clamped) {
+                                         uint32_t* clamped) {
   if (input >= least && input <= most) return (int32_t)input;
   ++*clamped;
   return input < least ? least : most;

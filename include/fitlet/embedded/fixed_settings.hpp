@@ -23,9 +23,10 @@ struct FixedSvmSettings {
 
   static constexpr FixedSvmSettings from(FixedFormat format, double c, int gamma_log2,
                                          double tol = 1e-3, uint32_t iteration_limit = 0) {
-    return format.valid() ? FixedSvmSettings{format.resolved(), to_fixed(c, format.frac_bits),
-                                             gamma_log2, tolerance_for(tol, format), iteration_limit}
-                          : FixedSvmSettings{format, 0, 0, 0, 0};
+    return format.valid()
+               ? FixedSvmSettings{format.resolved(), to_fixed(c, format.frac_bits), gamma_log2,
+                                  tolerance_for(tol, format), iteration_limit}
+               : FixedSvmSettings{format, 0, 0, 0, 0};
   }
 
   /// The C of a class with this weight, or 0 if the format does not hold it.

@@ -32,7 +32,8 @@
 #endif
 
 /// Without an FPU, the time goes on the arithmetic, so a function may as well be compiled for size.
-#if defined(__GNUC__) && (defined(__SOFTFP__) || defined(__riscv_float_abi_soft) || defined(__AVR__))
+#if defined(__GNUC__) && \
+    (defined(__SOFTFP__) || defined(__riscv_float_abi_soft) || defined(__AVR__))
 #define FITLET_SMALL __attribute__((noinline, cold))
 #else
 #define FITLET_SMALL

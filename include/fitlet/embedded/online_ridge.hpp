@@ -109,7 +109,8 @@ class OnlineRidge {
     if (from.sums != nullptr) copy(from.sums, sums_);
     for (size_t j = 0, at = 0; j < Features; ++j) {
       diagonal_[j] = FITLET_READ(from.diagonal[j]);
-      for (size_t i = 0; i < j; ++i, ++at) upper_[Sweep::offset(i, j)] = FITLET_READ(from.upper[at]);
+      for (size_t i = 0; i < j; ++i, ++at)
+        upper_[Sweep::offset(i, j)] = FITLET_READ(from.upper[at]);
     }
     origin_ = from.origin != 0 ? from.origin : hash_of_weights();
     seek_schedule();
@@ -320,7 +321,8 @@ class OnlineRidge {
       }
     } else if (step != 0) {
       FITLET_DEVICE_UNROLL
-      for (size_t j = 0; j < Features; ++j) move_mean(mean_high_[j], mean_low_[j], step * centred[j]);
+      for (size_t j = 0; j < Features; ++j)
+        move_mean(mean_high_[j], mean_low_[j], step * centred[j]);
       for (size_t o = 0; o < Outputs; ++o) {
         move_mean(mean_high_[Features + o], mean_low_[Features + o], step * centred[columns + o]);
       }

@@ -5,8 +5,8 @@
 namespace fitlet {
 namespace embedded {
 
-/// A FixedSvm that holds up to `Capacity` rows itself, takes more as they come, and goes on from its
-/// solution. Call start() or load() first.
+/// A FixedSvm that holds up to `Capacity` rows itself, takes more as they come, and goes on from
+/// its solution. Call start() or load() first.
 template <class Input, size_t Features, size_t Capacity, size_t Classes = 2,
           size_t TableSize = usual_kernel_table<Input>()>
 class OnlineSvm {
@@ -86,7 +86,8 @@ class OnlineSvm {
       int32_t& own = svm_.coefficient_against(row, labels_[other]);
       int32_t& opposed = svm_.coefficient_against(other, labels_[row]);
       if (own == 0) continue;
-      const int32_t shared = own > 0 ? lesser<int32_t>(own, -opposed) : greater<int32_t>(own, -opposed);
+      const int32_t shared =
+          own > 0 ? lesser<int32_t>(own, -opposed) : greater<int32_t>(own, -opposed);
       own -= shared;
       opposed += shared;
     }

@@ -41,14 +41,14 @@
 #include <avr/pgmspace.h>
 #define FITLET_FLASH PROGMEM
 #define FITLET_COPY(to, from) memcpy_P(to, from, sizeof *(from))
-#define FITLET_READ(element)                                \
-  __extension__({                                           \
-    union {                                                 \
-      char bytes[sizeof(element)];                          \
-      __typeof__(element) value;                            \
-    } fitlet_copy = {{0}};                                  \
+#define FITLET_READ(element)                    \
+  __extension__({                               \
+    union {                                     \
+      char bytes[sizeof(element)];              \
+      __typeof__(element) value;                \
+    } fitlet_copy = {{0}};                      \
     FITLET_COPY(fitlet_copy.bytes, &(element)); \
-    fitlet_copy.value;                                      \
+    fitlet_copy.value;                          \
   })
 #else
 #define FITLET_FLASH

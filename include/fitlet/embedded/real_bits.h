@@ -18,26 +18,26 @@
  *   size          the bits without the sign, which order numbers by size, and put NAN last
  *   is_finite, is_nan, set_nan
  *   as_computed   its argument, which the compiler must not merge with what is done to it next */
-#define FITLET_REAL_BITS(Real, Bits, infinity)                     \
-  FITLET_INLINE Bits fitlet_##Real##_size(const Real* value) {     \
-    Bits bits;                                                     \
-    fitlet_copy_bytes(&bits, FITLET_ALIGNED(value), sizeof bits);                  \
-    return bits << 1 >> 1;                                         \
-  }                                                                \
-  FITLET_INLINE int fitlet_##Real##_is_finite(const Real* value) { \
-    return fitlet_##Real##_size(value) < (infinity);               \
-  }                                                                \
-  FITLET_INLINE int fitlet_##Real##_is_nan(const Real* value) {    \
-    return fitlet_##Real##_size(value) > (infinity);               \
-  }                                                                \
-  FITLET_INLINE void fitlet_##Real##_set_nan(Real* value) {        \
+#define FITLET_REAL_BITS(Real, Bits, infinity)                        \
+  FITLET_INLINE Bits fitlet_##Real##_size(const Real* value) {        \
+    Bits bits;                                                        \
+    fitlet_copy_bytes(&bits, FITLET_ALIGNED(value), sizeof bits);     \
+    return bits << 1 >> 1;                                            \
+  }                                                                   \
+  FITLET_INLINE int fitlet_##Real##_is_finite(const Real* value) {    \
+    return fitlet_##Real##_size(value) < (infinity);                  \
+  }                                                                   \
+  FITLET_INLINE int fitlet_##Real##_is_nan(const Real* value) {       \
+    return fitlet_##Real##_size(value) > (infinity);                  \
+  }                                                                   \
+  FITLET_INLINE void fitlet_##Real##_set_nan(Real* value) {           \
     const FITLET_UNFOLDED Bits hidden = (infinity) | (infinity) >> 1; \
-    const Bits bits = hidden;                                      \
-    fitlet_copy_bytes(value, &bits, sizeof bits);                  \
-  }                                                                \
-  FITLET_INLINE Real fitlet_##Real##_as_computed(Real value) {     \
-    const FITLET_UNFOLDED Real kept = value;                       \
-    return kept;                                                   \
+    const Bits bits = hidden;                                         \
+    fitlet_copy_bytes(value, &bits, sizeof bits);                     \
+  }                                                                   \
+  FITLET_INLINE Real fitlet_##Real##_as_computed(Real value) {        \
+    const FITLET_UNFOLDED Real kept = value;                          \
+    return kept;                                                      \
   }
 
 FITLET_REAL_BITS(float, uint32_t, 0x7F800000UL)

@@ -71,8 +71,7 @@ class TopUpSchedule {
 
   /// The schedule as it stands after `rows` rows, for a forgetting factor below 1.
   template <class Real>
-  TopUpSchedule(uint32_t features, Real forgetting, uint64_t rows = 0)
-      : features_(features) {
+  TopUpSchedule(uint32_t features, Real forgetting, uint64_t rows = 0) : features_(features) {
     constexpr auto longest = Real(UINT32_C(1) << 30U);
     const Real period = forgetting < Real(0.5) ? 1 : Real(2 * log_ceiling) / minus_log(forgetting);
     period_ = static_cast<uint32_t>(period < 1 ? 1 : period < longest ? period : longest);

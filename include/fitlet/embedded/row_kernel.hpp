@@ -48,7 +48,8 @@ class RowKernel {
     for (size_t j = 0; j < features_; ++j) {
       distance += fitlet_fixed_difference(static_cast<int32_t>(a(j)), static_cast<int32_t>(b[j]));
     }
-    return TableSize > 0 && distance <= INT32_MAX ? at(static_cast<uint32_t>(distance)) : by_steps(distance);
+    return TableSize > 0 && distance <= INT32_MAX ? at(static_cast<uint32_t>(distance))
+                                                  : by_steps(distance);
   }
 
  private:

@@ -59,9 +59,7 @@ constexpr uint32_t default_iteration_limit(size_t rows) {
 }
 
 /// A run has stalled when its gap is down in the noise, and sets no new low for this long.
-constexpr uint32_t stall_patience(size_t rows) {
-  return static_cast<uint32_t>(rows) * 16 + 4096;
-}
+constexpr uint32_t stall_patience(size_t rows) { return static_cast<uint32_t>(rows) * 16 + 4096; }
 
 template <class Arithmetic>
 class Smo {
@@ -137,17 +135,11 @@ class Smo {
   /// Whether any F has saturated, after which the result cannot be trusted.
   bool overflowed() const { return overflowed_; }
   Wide gap() const { return Wide{problem_.f[up_]} - problem_.f[low_]; }
-  Value bias() const {
-    return Arithmetic::half(Wide{problem_.f[up_]} + problem_.f[low_]);
-  }
+  Value bias() const { return Arithmetic::half(Wide{problem_.f[up_]} + problem_.f[low_]); }
 
  private:
-  Value top(size_t row) const {
-    return problem_.signs[row] > 0 ? problem_.c_positive : 0;
-  }
-  Value bottom(size_t row) const {
-    return problem_.signs[row] < 0 ? -problem_.c_negative : 0;
-  }
+  Value top(size_t row) const { return problem_.signs[row] > 0 ? problem_.c_positive : 0; }
+  Value bottom(size_t row) const { return problem_.signs[row] < 0 ? -problem_.c_negative : 0; }
   Value room_above(size_t row) const { return top(row) - problem_.beta[row]; }
   Value room_below(size_t row) const { return problem_.beta[row] - bottom(row); }
 

@@ -80,7 +80,8 @@ void write_fixed_model(const Model& model, const ScoringForm& form, CWriter& out
   };
   write_integer_calls(model, form, INT64_MIN, feature_of, out);
   sizes.flash_bytes += out.take_bytes();
-  sizes.ram_bytes = input_bytes * features + sizeof(std::int64_t) * (form.intercepts.size() + expansion.group_ends.size());
+  sizes.ram_bytes = input_bytes * features +
+                    sizeof(std::int64_t) * (form.intercepts.size() + expansion.group_ends.size());
 
   write_real_scaler(scaler, out);
   out.section(fixed_code, "scale_real");

@@ -27,8 +27,10 @@ struct FloatingArithmetic {
   [[nodiscard]] static double saturate(double f) { return f; }
 };
 
-fixed::PairSolution<double> solve(const Matrix& x, const FixedSvmOptions& options, const learners::OneAgainstOne& problems, std::span<const double> weights,
- const fixed::PairRows& pair, const fixed::PairBudget& budget) {
+fixed::PairSolution<double> solve(const Matrix& x, const FixedSvmOptions& options,
+                                  const learners::OneAgainstOne& problems,
+                                  std::span<const double> weights, const fixed::PairRows& pair,
+                                  const fixed::PairBudget& budget) {
   const std::size_t rows = pair.rows.size();
   Matrix columns(x.columns(), rows);
   for (std::size_t i = 0; i < rows; ++i) {
@@ -62,9 +64,11 @@ SvmModel fit_floating_svm(const Samples& x, std::span<const double> y,
                            "the dense rows", "use fewer rows or features");
   Matrix dense(x.rows(), x.columns());
   for (std::size_t row = 0; row < x.rows(); ++row) linalg::read_row(x, row, dense.row(row));
-  return fixed::solve_pairs(problems, x.columns(), options,
-                            std::bind_front(solve, std::cref(dense), std::cref(options), std::cref(problems), fixed::class_weights(options, problems)),
-                            std::cref(dense))
+  return fixed::solve_pairs(
+             problems, x.columns(), options,
+             std::bind_front(solve, std::cref(dense), std::cref(options), std::cref(problems),
+                             fixed::class_weights(options, problems)),
+             std::cref(dense))
       .model;
 }
 

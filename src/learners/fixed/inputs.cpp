@@ -134,7 +134,8 @@ embedded::FixedSvmSettings settings_for(const FixedSvmOptions& options) {
 std::vector<double> class_weights(const FixedSvmOptions& options,
                                   const learners::OneAgainstOne& problems) {
   const std::vector<double>& classes = problems.classes();
-  const double mean_rows = static_cast<double>(problems.rows()) / static_cast<double>(classes.size());
+  const double mean_rows =
+      static_cast<double>(problems.rows()) / static_cast<double>(classes.size());
   std::vector<double> weights;
   for (std::size_t k = 0; k < classes.size(); ++k) {
     const auto given = options.class_weight.find(classes[k]);
