@@ -105,7 +105,8 @@ def test_class_weights_move_the_labels_and_not_the_probabilities(rows):
         loss = log_loss(y[rows:], model.predict_proba(X[rows:]))
         assert loss < log_loss(y[rows:], truth) + (0.05 if rows < 1000 else 0.01)
         recalls.append(model.predict(X[rows:])[y[rows:] == 1].mean())
-    assert recalls[0] < 0.45 and recalls[1] > 0.6
+    assert recalls[0] < 0.45
+    assert recalls[1] > 0.6
     plain = CompactSVC(class_weight="balanced").fit(X[:rows], y[:rows])
     assert_array_equal(plain.decision_function(X), model.decision_function(X))
 
@@ -145,7 +146,8 @@ def test_the_command_and_tabular_train_and_adapt_the_same_model(cli):
     frame[300:].to_csv(cli.folder / "new.csv", index=False)
     flags = "--max-bytes", "0.5KB", "--probability", "--class-weight", "inner=2"
     facts = cli.json("svm", "old.csv", *flags, "--cv", 2, "--test", "new.csv", "-o", "m")
-    assert facts["model_bytes"] <= 512 and max(facts["test_error"], facts["cv_error"]) < 0.2
+    assert facts["model_bytes"] <= 512
+    assert max(facts["test_error"], facts["cv_error"]) < 0.2
 
     model = Tabular(CompactSVC(max_bytes=512, probability=True, class_weight={"inner": 2}))
     model.fit(cli.folder / "old.csv")
