@@ -19,6 +19,12 @@ constexpr double projection_mobility = 0.5;
 constexpr double class_weight_mobility = 12;
 constexpr double amount_weight_mobility = 0.4;
 constexpr double amount_bias_mobility = 0.1;
+/// See Schedule::broad. Twice this decay already costs accuracy.
+constexpr double broad_sharpness_mobility = 0.2;
+constexpr double broad_decay = 0.1;
+/// Those are for this many centres or fewer. More have less far to go, and do better on new data if
+/// they go gently: the rate and the weights' mobility each fall with the cube root of their number.
+constexpr double few_centers = 64;
 /// The rate rises over this share of a run. Without that, the first steps scatter the centres.
 constexpr double warm_up = 0.03;
 /// The shares of Adam's running means that a step replaces. With a longer memory of the squares,
@@ -30,7 +36,7 @@ constexpr double square_share = 0.01;
 constexpr double decay_rows = 5;
 /// The share of a label that is spread over all classes. It bounds the scores of rows that are
 /// fitted already, which otherwise grow until the model overfits; more blurs the boundaries.
-constexpr float label_smoothing = 0.005F;
+constexpr float label_smoothing = 0.002F;
 /// A regression's error counts linearly beyond this many spreads, so that a wild target pulls
 /// little. With less, the model misses the long tail of a skewed target.
 constexpr float quadratic_range = 3;
@@ -53,17 +59,19 @@ constexpr std::size_t most_panels_per_step = 32;
 /// Noise is read from a random place in a table of so many values. Fewer repeat too often.
 constexpr std::size_t noise_values = 1 << 12;
 
-Floats mobility_of(const Network& network, bool regression) {
+Floats mobility_of(const Network& network, bool regression, bool broad) {
+
   const Shape& shape = network.shape;
   Floats mobility(network.values.size());
+  const double pace = std::cbrt(std::min(1.0, few_centers / static_cast<double>(shape.centers)));
   const auto set = [&](const Table& table, double value) {
-    table.for_each([&](std::size_t at) { mobility[at] = static_cast<float>(value); });
+    table.for_each([&](std::size_t at) { mobility[at] = static_cast<float>(pace * value); });
   };
   // Adam moves each value about equally far, so a vector moves by the root of its length.
   set(network.metric, shape.projected ? projection_mobility / std::sqrt(shape.features) : 1);
   set(network.centers, 1 / std::sqrt(shape.dims));
-  set(network.log_sharpness, 1);
-  set(network.weights, regression ? amount_weight_mobility : class_weight_mobility);
+  set(network.log_sharpness, broad ? broad_sharpness_mobility : 1);
+  set(network.weights, pace * (regression ? amount_weight_mobility : class_weight_mobility));
   set(network.bias, regression ? amount_bias_mobility : 1);
   return mobility;
 }
@@ -148,13 +156,14 @@ class GradientSum {
   Floats gradient_;
 };
 
-/// Adam's rule, with decay on the weights alone.
+/// Adam's rule, with decay as in Loshchilov and Hutter's AdamW.
 class Optimiser {
  public:
-  Optimiser(Network& network, bool regression, double decay)
+  Optimiser(Network& network, bool regression, bool broad, double decay)
       : network_(network),
         decay_(decay),
-        mobility_(mobility_of(network, regression)),
+        metric_decay_(broad ? broad_decay : 0),
+        mobility_(mobility_of(network, regression, broad)),
         mean_(mobility_.size()),
         square_(mobility_.size()) {}
 
@@ -171,7 +180,8 @@ class Optimiser {
       panel_steps().adam(step, &gradient[first], &mobility_[first], &mean_[first], &square_[first],
                          &network_.values[first], end - first);
     };
-    move(0, network_.log_height.start, 0);
+    move(0, network_.centers.end(), metric_decay_);
+    move(network_.log_sharpness.start, network_.log_sharpness.end(), 0);
     move(network_.weights.start, network_.weights.end(), decay_);
     move(network_.bias.start, network_.bias.end(), 0);
     network_.log_sharpness.for_each([&](std::size_t at) {
@@ -186,6 +196,7 @@ class Optimiser {
  private:
   Network& network_;
   double decay_;
+  double metric_decay_;
   Floats mobility_;
   Floats mean_;
   Floats square_;
@@ -220,7 +231,7 @@ std::optional<Rounding> descend(Network& network, const TrainingSet& set, const 
   while (sums.size() < team.threads()) {
     sums.emplace_back(network, exponents, set, schedule, noise, options.epsilon);
   }
-  Optimiser optimiser(network, set.classes.empty(),
+  Optimiser optimiser(network, set.classes.empty(), schedule.broad,
                       decay_rows / (options.C * static_cast<double>(set.distinct_rows)));
   std::optional<Rounding> rounding;
   std::vector<RowIndex> order = linalg::row_range(0, schedule.panels);

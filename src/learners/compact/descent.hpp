@@ -19,10 +19,12 @@ struct Schedule {
   double from = 0;
   double to = 1;
 
-  /// Each row is moved at random, by about this share of its clearance. That widens the margins
+  /// Each row is moved at random, by about this times its clearance. That widens the margins
   /// where there is room, and leaves the rows near a boundary where they are.
   double noise = 0;
   std::span<const float> clearances{};
+  /// Keeps the kernels broad: they sharpen only slowly, and the metric and the centres decay.
+  bool broad = false;
   /// The share of the centres that each step leaves out.
   double dropout = 0;
   /// If given, the network ends on the grids of a model in integers of this shape.

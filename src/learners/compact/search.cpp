@@ -45,9 +45,14 @@ constexpr double gain_to_trust = 0.15;
 constexpr double gain_per_256_centers = 0.01;
 
 /// See Schedule. The usual noise helps most sets, and the strong one those whose classes lie apart.
-constexpr double usual_noise = 0.3;
-constexpr double strong_noise = 0.6;
+constexpr double usual_noise = 0.42;
+constexpr double strong_noise = 0.62;
 constexpr double strong_dropout = 0.2;
+/// Where the classes lie apart, a handful of held-out rows make all the loss. New data differs by
+/// more than they do, so a difference below this share of the loss of a guess decides nothing, up to
+/// so many rows' worth. More of either would give up real accuracy.
+constexpr double negligible_share = 0.0055;
+constexpr double most_negligible_rows = 6;
 /// With this many rows, a model of a few hundred centres does not overfit and needs no smoothing.
 constexpr std::size_t many_rows = 100'000;
 
@@ -99,6 +104,19 @@ std::vector<float> held_out_losses(const Floats& scores, const TrainingSet& set)
   return best;
 }
 
+/// About the held-out loss of a classifier that knows only how often the commonest class occurs. It
+/// is 0 for a regression, whose small losses are measured well.
+double guessing_loss(const TrainingSet& set) {
+  if (set.classes.empty()) return 0;
+  std::vector<double> totals(set.classes.size());
+  for (std::size_t at = set.trial_panels * panel_rows; at < set.rows.size(); ++at) {
+    totals[static_cast<std::size_t>(set.targets[at])] += set.weights[at];
+  }
+  const double total = std::reduce(totals.begin(), totals.end());
+  const double commonest = std::max(0.5, std::ranges::max(totals) / total);
+  return total * commonest * (1 - commonest);
+}
+
 /// The standard error of the difference of two sums over the same rows.
 double paired_error(std::span<const float> a, std::span<const float> b) {
   double squares = 0;
@@ -139,6 +157,7 @@ Search::Search(const TrainingSet& set, const CompactOptions& options,
   }
   best_.setting = metrics[0].first;
   if (set.trial_panels < set.panels()) {
+    negligible_ = std::min(negligible_share * guessing_loss(set), most_negligible_rows);
     consider(metrics);
     const bool wants_more = options.n_centers == 0 && choose_size();
     choose_smoothing();
@@ -176,7 +195,6 @@ bool Search::choose_size() {
 }
 
 void Search::choose_smoothing() {
-  if (set_.distinct_rows >= many_rows) return;
   const auto with = [&](double Setting::* part, double value, double errors) {
     Setting setting = best_.setting;
     setting.*part = value;
@@ -184,17 +202,22 @@ void Search::choose_smoothing() {
   };
   // Where the held-out rows cannot tell, the wider margins are the safer.
   if (!clearances_.empty()) {
-    consider({with(&Setting::noise, 0, 1), with(&Setting::noise, strong_noise, -0.5)});
+    auto smoother = with(&Setting::noise, strong_noise, -0.25);
+    smoother.first.broad = true;
+    consider({with(&Setting::noise, 0, 1), smoother});
   }
-  std::vector candidates = {with(&Setting::dropout, strong_dropout, 0.5),
-                            with(&Setting::effort, 1 / longer_effort, 1)};
+  std::vector<std::pair<Setting, Lead>> candidates;
+  if (set_.distinct_rows < many_rows) {
+    candidates = {with(&Setting::dropout, strong_dropout, 0.5),
+                  with(&Setting::effort, 1 / longer_effort, 1)};
+  }
   // Where the size is free, the search has already bought accuracy with centres, for less time.
   if (options_.max_bytes != 0 || options_.n_centers != 0) {
     candidates.insert(candidates.begin(), with(&Setting::effort, longer_effort, 1));
   }
   consider(candidates);
   if (best_.setting.effort == longer_effort) {
-    consider({with(&Setting::effort, longer_effort * longer_effort, 0)});
+    consider({with(&Setting::effort, longer_effort * longer_effort, 0.25)});
   }
 }
 
@@ -227,7 +250,8 @@ void Search::consider(std::vector<std::pair<Setting, Lead>> candidates) {
   for (std::size_t i = 0; i < trials.size(); ++i) {
     const auto [errors, share] = candidates[i].second;
     const double lead = best_.loss - trials[i].loss;
-    const bool leads = lead > errors * paired_error(best_.losses, trials[i].losses) &&
+    const double doubt = std::abs(errors) * paired_error(best_.losses, trials[i].losses);
+    const bool leads = lead > (errors == 0 ? 0 : std::copysign(std::max(doubt, negligible_), errors)) &&
                        (share == 0 || lead > share * best_.loss);
     if (leads && (winner == nullptr || trials[i].loss < winner->loss)) winner = &trials[i];
   }
@@ -239,7 +263,11 @@ Shape Search::shape_of(const Setting& setting) const {
 }
 
 Network Search::start(const Setting& setting, std::size_t panels) const {
-  return start_network(set_, panels, shape_of(setting), options_.gamma, options_.random_state);
+  Network network =
+      start_network(set_, panels, shape_of(setting), options_.gamma, options_.random_state);
+  // Broad kernels start at half the usual sharpness.
+  if (setting.broad) network.log_sharpness.for_each([&](std::size_t at) { --network.values[at]; });
+  return network;
 }
 
 Schedule Search::schedule() const { return schedule(best_.setting, false); }
@@ -258,6 +286,7 @@ Schedule Search::schedule(const Setting& setting, bool trial) const {
               std::max(least, std::min(setting.effort * usual, affordable))),
           .noise = setting.noise,
           .clearances = clearances_,
+          .broad = setting.broad,
           .dropout = setting.dropout,
           .rounded = sizes_.integer_shape(setting.metric, setting.centers)};
 }

@@ -15,6 +15,7 @@ struct Setting {
   std::size_t centers = 0;
   /// As in Schedule.
   double noise = 0;
+  bool broad = false;
   double dropout = 0;
   /// Multiplies the usual length of the training.
   double effort = 1;
@@ -44,7 +45,8 @@ class Search {
     std::vector<float> losses{};
     double loss = 0;
   };
-  /// By how much a trial must beat the best: in standard errors, and as a share of the loss.
+  /// By how much a trial must beat the best: in standard errors, and as a share of the loss. With
+  /// `errors` below 0, it may lose by that much.
   struct Lead {
     double errors = 0;
     double share = 0;
@@ -68,6 +70,8 @@ class Search {
   std::vector<float> clearances_;
   std::vector<Setting> tried_;
   Trial best_;
+  /// A difference in the loss that counts as no less than its error.
+  double negligible_ = 0;
   double spent_ = 0;
 };
 

@@ -182,7 +182,7 @@ std::vector<float> clearances(const TrainingSet& set, const runtime::Context& co
         }
       }
       for (std::size_t r = 0; r < panel_rows; ++r) {
-        result[index * panel_rows + r] = std::sqrt(std::max(0.0F, -nearest[r]));
+        result[index * panel_rows + r] = std::pow(std::max(0.0F, -nearest[r]), 0.75F);
       }
     }
   };

@@ -13,7 +13,9 @@ namespace fitlet::compact {
 [[nodiscard]] Network start_network(const TrainingSet& set, std::size_t panels, const Shape& shape,
                                     const Gamma& gamma, std::uint64_t seed);
 
-/// For each place of a classifier's rows, about how far the nearest row of another class is.
+/// For each place of a classifier's rows, about how far the nearest row of another class is, to
+/// the power 1.5. The plain distance would move the rows in crowded places too far, and its square
+/// too little.
 [[nodiscard]] std::vector<float> clearances(const TrainingSet& set,
                                             const runtime::Context& context);
 
