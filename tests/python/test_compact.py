@@ -111,6 +111,15 @@ def test_class_weights_move_the_labels_and_not_the_probabilities(rows):
     assert_array_equal(plain.decision_function(X), model.decision_function(X))
 
 
+@pytest.mark.parametrize("side", [5, 20])
+def test_repeated_rows_of_either_class_give_their_own_odds(side):
+    random = np.random.default_rng(0)
+    X = random.integers(side, size=(60_000, 2))
+    chances = 0.5 + 0.4 * np.sin(5 * X[:, 0] / side) * np.cos(3 * X[:, 1] / side)
+    model = CompactSVC(probability=True).fit(X, random.random(len(X)) < chances)
+    assert np.abs(model.predict_proba(X)[:, 1] - chances).mean() < 0.025
+
+
 def test_adapting_is_ridge_on_the_kernel_values_in_any_pieces():
     model = CompactSVR(n_centers=10).fit(*wave(300))
     X, y = wave(200, seed=1)

@@ -26,7 +26,7 @@ _PARTS_PER_ROUND = 8
 
 def _whole(block: Block, classes: NDArray[Any] | None) -> Part:
     X: Any = block.rows
-    if isinstance(X, tuple):
+    if block.sparse:
         starts, indices, values, columns = X
         X = scipy.sparse.csr_array((values, indices, starts), (len(block.targets), columns))
     weights = np.ones(len(block.targets)) if block.weights is None else block.weights
@@ -67,7 +67,8 @@ def fit_compact(estimator: BaseCompact, blocks_of: BlocksOf) -> None:
     blocks, summaries, classes = survey(blank, blocks_of)
     options = blank._options(classes)
     features, names = summaries[0].features, summaries[0].names
-    count = math.ceil(sum(each.size for each in summaries) / _core.compact_part_rows(features))
+    part_rows = _core.compact_part_rows(1 if summaries[0].sparse else features)
+    count = math.ceil(sum(each.size for each in summaries) / part_rows)
 
     wholes = [delayed(_whole)(block, delayed(classes, traverse=False)) for block in blocks]
     dealt = [delayed(_deal, nout=count)(whole, count, seed) for seed, whole in enumerate(wholes)]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.class_weight import compute_class_weight
 
-from fitlet._rows import column_names, training_rows
+from fitlet._rows import column_names, is_sparse, training_rows
 from fitlet._targets import Floats, as_classes, as_targets
 from fitlet.svm._base import svm_weights
 
@@ -25,6 +25,7 @@ class Block(NamedTuple):
     targets: Floats
     weights: Floats | None
     classes: NDArray[Any] | None
+    sparse: bool
     size: int
     features: int
     names: NDArray[Any] | None
@@ -46,7 +47,7 @@ def _read_block(blank: BaseEstimator, X: Any, y: Any, sample_weight: Any = None)
     if len(targets) != shape[0]:
         raise ValueError(f"a block of X has {shape[0]} rows, but that of y has {len(targets)}")
     weights = svm_weights(sample_weight, shape[0])
-    return Block(rows, targets, weights, classes, *shape, column_names(X))
+    return Block(rows, targets, weights, classes, is_sparse(X), *shape, column_names(X))
 
 
 def _summary(block: Block | None) -> Block | None:

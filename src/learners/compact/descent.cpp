@@ -34,7 +34,7 @@ constexpr double square_share = 0.01;
 
 /// The weights decay at this over C times the rows. More costs small models accuracy.
 constexpr double decay_rows = 5;
-/// The share of a label that is spread over all classes. It bounds the scores of rows that are
+/// The share of a label that is spread over all classes, by their sizes. It bounds the scores of rows that are
 /// fitted already, which otherwise grow until the model overfits; more blurs the boundaries.
 constexpr float label_smoothing = 0.002F;
 /// A regression's error counts linearly beyond this many spreads, so that a wild target pulls
@@ -136,9 +136,10 @@ class GradientSum {
     }
     const std::size_t lines = set_.scores();
     panel_steps().softmax(scores, lines);
-    const float of_each = label_smoothing / static_cast<float>(set_.classes.size());
     for (std::size_t k = 0; k < lines; ++k, scores += panel_rows) {
-      const auto label = static_cast<float>(lines == 1 ? 1 : k);
+      const std::size_t place = lines == 1 ? 1 : k;
+      const auto label = static_cast<float>(place);
+      const float of_each = label_smoothing * static_cast<float>(set_.class_shares[place]);
 #pragma omp simd
       for (std::size_t r = 0; r < panel_rows; ++r) {
         const float own = targets[r] == label ? 1 - label_smoothing : 0.0F;

@@ -63,10 +63,10 @@ double best_sharpness(const Floats& scores, const TrainingSet& set) {
       panel_steps().softmax(shares.data(), lines);
       for (std::size_t i = 0; i < shares.size(); ++i) {
         const std::size_t at = first + i % panel_rows;
-        const bool right =
-            static_cast<std::size_t>(targets[at]) == (lines == 1 ? 1 : i / panel_rows);
+        const std::size_t place = lines == 1 ? 1 : i / panel_rows;
+ const bool right = static_cast<std::size_t>(targets[at]) == place;
         const double wanted =
-            (right ? 1 - doubt : 0) + doubt / static_cast<double>(set.classes.size());
+            (right ? 1 - doubt : 0) + doubt * set.class_shares[place];
         derivative += weights[at] * own[i] * (shares[i] - wanted);
       }
     }
@@ -77,7 +77,10 @@ double best_sharpness(const Floats& scores, const TrainingSet& set) {
 
 /// The scores estimate the odds of the weighted classes, so the class weights are divided out.
 void calibrate(CompactModel& model, const TrainingSet& set, const Floats& scores) {
-  model.prob_a.assign(set.scores(), -best_sharpness(scores, set));
+  // Where equal rows differ in class, new rows will repeat them, and unlike held-out rows will find
+  // the scores right as they are.
+  const double sharpness = std::lerp(best_sharpness(scores, set), 1.0, set.contested_share);
+  model.prob_a.assign(set.scores(), -sharpness);
   for (const double weight : set.class_weights) {
     model.prob_b.push_back(weight > 0 ? std::log(weight) : 0);
   }

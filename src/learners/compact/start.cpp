@@ -42,6 +42,7 @@ void orthonormalise(Network& network) {
                               std::multiplies<double>());
   };
   for (std::size_t a = 0; a < metric.rows; ++a) {
+    runtime::Context().poll();
     for (std::size_t b = 0; b < a; ++b) {
       const auto overlap = static_cast<float>(dot(a, b));
       for (std::size_t j = 0; j < metric.columns; ++j) row(a)[j] -= overlap * row(b)[j];

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "fitlet/error.hpp"
+#include "fitlet/scaler.hpp"
 #include "fitlet/svm.hpp"
 #include "learners/common/shuffle.hpp"
 #include "learners/common/targets.hpp"
@@ -27,6 +28,12 @@ constexpr std::size_t most_cached_values = 1 << 26;
 
 /// Reading a value from a random row, in multiply-adds. It decides only when threads join in.
 constexpr double cost_to_load = 50;
+
+/// Each step reads all features of its rows, zeros too, so more would take minutes and gigabytes.
+constexpr std::size_t most_dense_features = 100'000;
+
+/// The low bits of a classifier's hash are the row's class, and the rest come from its features.
+constexpr unsigned class_bits = std::bit_width(svm_class_limit);
 
 /// The finaliser of SplitMix64.
 std::uint64_t scrambled(std::uint64_t bits) {
@@ -63,6 +70,11 @@ TrainingSet::TrainingSet(const Samples& x, std::span<const double> y,
     : classes(labels.begin(), labels.end()), x_(x) {
   learners::require_valid_shape(x);
   learners::require_valid_targets(x.rows(), y, sample_weight);
+  if (features() > most_dense_features) {
+    throw InvalidInput(fmt::format(
+        "a compact SVM takes at most {} features, but there are {}\n  hint: use a linear SVM",
+        most_dense_features, features()));
+  }
   if (!options.regression && classes.empty()) {
     const std::set<double> found(y.begin(), y.end());
     classes.assign(found.begin(), found.end());
@@ -77,16 +89,7 @@ TrainingSet::TrainingSet(const Samples& x, std::span<const double> y,
     throw InvalidInput("sample_weight is zero for every row; at least one must be above zero");
   }
   if (options.regression) {
-    // The rows are in no order, so the first are a fair sample.
-    std::vector<double> some;
-    std::vector<double> their_weights;
-    for (const Distinct& row : std::span(all).first(std::min(all.size(), 4 * most_held_out))) {
-      some.push_back(row.target);
-      their_weights.push_back(row.weight);
-    }
-    target_spread = fitlet::target_spread(some, their_weights);
-    std::ranges::nth_element(some, some.begin() + std::ssize(some) / 2);
-    target_offset = some[some.size() / 2];
+    measure_targets(all);
   } else {
     weigh_classes(all, options);
   }
@@ -122,8 +125,9 @@ std::vector<TrainingSet::Distinct> TrainingSet::distinct(std::span<const double>
       context.poll();
       const double target =
           classes.empty() ? y[row] : static_cast<double>(class_index(classes, y[row]));
-      std::uint64_t hash = hash_of(features(), target + 0.0);  // The sum turns -0 into 0.
+      std::uint64_t hash = classes.empty() && target != 0 ? hash_of(features(), target) : 0;
       for_each_entry(x_, row, [&](std::size_t j, double value) { hash += hash_of(j, value); });
+      if (!classes.empty()) hash = hash << class_bits | static_cast<std::uint64_t>(target);
       all[row] = {hash, sample_weight.empty() ? 1 : sample_weight[row], target,
                   static_cast<RowIndex>(row)};
     }
@@ -160,9 +164,35 @@ std::vector<TrainingSet::Distinct> TrainingSet::distinct(std::span<const double>
   return all;
 }
 
+void TrainingSet::measure_targets(std::span<const Distinct> all) {
+  // The rows are in no order, so the first are a fair sample.
+  std::vector<RowIndex> some;
+  std::vector<double> y;
+  std::vector<double> their_weights;
+  for (const Distinct& row : all.first(std::min(all.size(), most_held_out))) {
+    some.push_back(row.row);
+    y.push_back(row.target);
+    their_weights.push_back(row.weight);
+  }
+  SampleMatrix x = linalg::select_rows(x_, some);
+  Scaler::fit(x, Scaling::standard).apply(x);
+  const Samples scaled(x);
+  target_spread = fitlet::target_spread(y, their_weights, &scaled);
+  std::ranges::nth_element(y, y.begin() + std::ssize(y) / 2);
+  target_offset = y[y.size() / 2];
+}
+
 void TrainingSet::weigh_classes(std::span<const Distinct> all, const CompactOptions& options) {
   std::vector<double> totals(classes.size());
-  for (const Distinct& row : all) totals[static_cast<std::size_t>(row.target)] += row.weight;
+  double contested = 0;
+  const auto same_features = [&](std::size_t i) {
+    return i > 0 && i < all.size() && (all[i - 1].hash ^ all[i].hash) >> class_bits == 0;
+  };
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    totals[static_cast<std::size_t>(all[i].target)] += all[i].weight;
+    if (same_features(i) || same_features(i + 1)) contested += all[i].weight;
+  }
+  contested_share = contested / std::reduce(totals.begin(), totals.end());
   const auto present = std::ranges::count_if(totals, [](double total) { return total > 0; });
   const double mean = std::reduce(totals.begin(), totals.end()) / static_cast<double>(present);
   std::size_t weighing = 0;
@@ -181,10 +211,15 @@ void TrainingSet::weigh_classes(std::span<const Distinct> all, const CompactOpti
 
 void TrainingSet::deal(std::span<Distinct> all, std::size_t held_out, std::uint64_t seed) {
   double total = 0;
+  class_shares.assign(classes.size(), 0);
   for (Distinct& row : all) {
-    if (!classes.empty()) row.weight *= class_weights[static_cast<std::size_t>(row.target)];
+    if (!classes.empty()) {
+      row.weight *= class_weights[static_cast<std::size_t>(row.target)];
+      class_shares[static_cast<std::size_t>(row.target)] += row.weight;
+    }
     total += row.weight;
   }
+  for (double& share : class_shares) share /= total;
   // Rows that weigh nothing go last, and are never reached.
   const auto weightless = std::ranges::stable_partition(all, std::identity(), &Distinct::weight);
   all = all.first(all.size() - weightless.size());

@@ -17,7 +17,7 @@ namespace fitlet::compact {
 /// ones that trials hold out.
 ///
 /// Equal rows are merged and then ordered by a hash, so a weight of 2 gives the same bits as a
-/// second copy, and no held-out row has a twin among the others. A heavy row is then split again,
+/// second copy, and no held-out row has a twin among the others, even of another class. A heavy row is then split again,
 /// since one that seldom comes and then outweighs its batch upsets the descent.
 class TrainingSet {
  public:
@@ -32,6 +32,10 @@ class TrainingSet {
   /// Empty for a regression.
   std::vector<double> classes;
   std::vector<double> class_weights;
+  /// Each class's share of the weight, with those applied.
+  std::vector<double> class_shares;
+  /// The share of the weight in rows whose features also occur with another class.
+  double contested_share = 0;
   /// A regression learns (y - target_offset) / target_spread.
   double target_offset = 0;
   double target_spread = 1;
@@ -61,6 +65,7 @@ class TrainingSet {
   [[nodiscard]] std::vector<Distinct> distinct(std::span<const double> y,
                                                std::span<const double> sample_weight,
                                                const runtime::Context& context);
+  void measure_targets(std::span<const Distinct> all);
   void weigh_classes(std::span<const Distinct> all, const CompactOptions& options);
   void deal(std::span<Distinct> all, std::size_t held_out, std::uint64_t seed);
   void cache(const runtime::Context& context);
