@@ -76,6 +76,12 @@ def test_units_origins_and_wild_cells_do_not_matter(budget):
     assert np.isfinite(model.predict([[1e99, -1e99]])).all()
 
 
+def test_finds_a_fine_pattern():
+    X = np.random.default_rng(0).uniform(0, 8, (8000, 2))
+    y = np.floor(X).sum(axis=1) % 2
+    assert CompactSVC(n_centers=100).fit(X[:6000], y[:6000]).score(X[6000:], y[6000:]) > 0.9
+
+
 def test_centers_are_where_their_kernels_peak():
     model = CompactSVC(n_centers=7).fit(*rings(600, features=3))
     assert model.centers_.shape == (7, 3)

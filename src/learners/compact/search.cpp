@@ -53,6 +53,8 @@ constexpr double strong_dropout = 0.2;
 /// so many rows' worth. More of either would give up real accuracy.
 constexpr double negligible_share = 0.0055;
 constexpr double most_negligible_rows = 6;
+/// In more dimensions, the centres lie so far apart that narrowing changes nothing.
+constexpr std::size_t most_features_to_narrow = 64;
 /// With this many rows, a model of a few hundred centres does not overfit and needs no smoothing.
 constexpr std::size_t many_rows = 100'000;
 
@@ -156,6 +158,10 @@ Search::Search(const TrainingSet& set, const CompactOptions& options,
     metrics.push_back({{metric, centers, clearances_.empty() ? 0 : usual_noise}, {.errors = 1}});
   }
   best_.setting = metrics[0].first;
+  if (set.features() <= most_features_to_narrow) {
+    // So that it does not win merely by sharpening sooner, which the others would also do in time.
+    metrics.emplace_back(best_.setting, Lead{.errors = 2}).first.narrow = true;
+  }
   if (set.trial_panels < set.panels()) {
     negligible_ = std::min(negligible_share * guessing_loss(set), most_negligible_rows);
     consider(metrics);
@@ -200,14 +206,12 @@ void Search::choose_smoothing() {
     setting.*part = value;
     return std::pair(setting, Lead{.errors = errors});
   };
-  // Where the held-out rows cannot tell, the wider margins are the safer.
-  if (!clearances_.empty()) {
-    auto smoother = with(&Setting::noise, strong_noise, -0.25);
-    smoother.first.broad = true;
-    consider({with(&Setting::noise, 0, 1), smoother});
-  }
   std::vector<std::pair<Setting, Lead>> candidates;
   if (set_.distinct_rows < many_rows) {
+    // Where the held-out rows cannot tell, the smoother model is the safer.
+    auto smoother = with(&Setting::noise, clearances_.empty() ? 0 : strong_noise, -0.25);
+    smoother.first.broad = true;
+    consider({with(&Setting::noise, 0, 1), smoother});
     candidates = {with(&Setting::dropout, strong_dropout, 0.5),
                   with(&Setting::effort, 1 / longer_effort, 1)};
   }
@@ -265,6 +269,7 @@ Shape Search::shape_of(const Setting& setting) const {
 Network Search::start(const Setting& setting, std::size_t panels) const {
   Network network =
       start_network(set_, panels, shape_of(setting), options_.gamma, options_.random_state);
+  if (setting.narrow) narrow_to_spacing(network);
   // Broad kernels start at half the usual sharpness.
   if (setting.broad) network.log_sharpness.for_each([&](std::size_t at) { --network.values[at]; });
   return network;

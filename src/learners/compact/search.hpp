@@ -17,6 +17,8 @@ struct Setting {
   double noise = 0;
   bool broad = false;
   double dropout = 0;
+  /// Whether the kernels start as narrow_to_spacing() leaves them.
+  bool narrow = false;
   /// Multiplies the usual length of the training.
   double effort = 1;
 

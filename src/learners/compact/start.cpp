@@ -147,6 +147,27 @@ Network start_network(const TrainingSet& set, std::size_t panels, const Shape& s
   return network;
 }
 
+void narrow_to_spacing(Network& network) {
+  // So many centres give the median well enough.
+  constexpr std::size_t probes = 32;
+  const Table& centers = network.centers;
+  std::vector<float> nearest(std::min(probes, centers.columns), HUGE_VALF);
+  for (std::size_t i = 0; i < nearest.size(); ++i) {
+    for (std::size_t other = 0; other < centers.columns; ++other) {
+      float squares = 0;
+      for (std::size_t j = 0; j < centers.rows; ++j) {
+        const float gap = network.values[centers.at(j, i)] - network.values[centers.at(j, other)];
+        squares += gap * gap;
+      }
+      if (squares > 0) nearest[i] = std::min(nearest[i], squares);
+    }
+  }
+  std::ranges::sort(nearest);
+  const float log_sharpness = -std::log2(nearest[nearest.size() / 2]);
+  network.log_sharpness.for_each(
+      [&](std::size_t at) { network.values[at] = std::max(network.values[at], log_sharpness); });
+}
+
 std::vector<float> clearances(const TrainingSet& set, const runtime::Context& context) {
   // With the reference rows as centres, an exponent is minus a squared distance.
   std::vector<std::size_t> places(std::min(reference_rows, set.trial_panels * panel_rows));

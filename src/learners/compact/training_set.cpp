@@ -19,8 +19,9 @@ namespace fitlet::compact {
 namespace {
 
 /// A fifth of the rows is held out, within these bounds. Fewer would choose at random, so none is;
-/// more would settle nothing more.
-constexpr std::size_t least_held_out = 100;
+/// more would settle nothing more. An amount tells more than a label.
+constexpr std::size_t least_held_out_labels = 100;
+constexpr std::size_t least_held_out_amounts = 20;
 constexpr std::size_t most_held_out = 1 << 14;
 
 /// Sparse rows are kept as panels up to this many values; beyond it, each step expands its own.
@@ -94,7 +95,8 @@ TrainingSet::TrainingSet(const Samples& x, std::span<const double> y,
     weigh_classes(all, options);
   }
   const std::size_t fifth = all.size() / 5;
-  deal(all, fifth < least_held_out ? 0 : std::min(fifth, most_held_out), options.random_state);
+  const std::size_t least = options.regression ? least_held_out_amounts : least_held_out_labels;
+  deal(all, fifth < least ? 0 : std::min(fifth, most_held_out), options.random_state);
   standardiser = measure_features(x, rows, context);
   cache(context);
 }
