@@ -133,6 +133,19 @@ void add_dots(const float* many, std::size_t many_lines, const float* few, std::
   }
 }
 
+void scale_rows(const double* rows, const double* factors, std::size_t width, float* out) {
+  using linalg::HWY_NAMESPACE::f64;
+  const hn::Rebind<float, hn::ScalableTag<double>> narrow;
+  const auto farthest = hn::Set(f64, 1e4);
+  for (std::size_t row = 0; row < line_group; ++row, rows += width, out += width) {
+    for (std::size_t j = 0; j < width; j += hn::Lanes(f64)) {
+      const auto scaled = hn::Load(f64, rows + j) * hn::Load(f64, factors + j);
+      const auto bounded = hn::Max(hn::Min(scaled, farthest), hn::Neg(farthest));
+      hn::Store(hn::DemoteTo(narrow, bounded), narrow, out + j);
+    }
+  }
+}
+
 void softmax(float* scores, std::size_t lines) {
   const Vec to_base_2 = hn::Set(f32, std::numbers::log2e_v<float>);
   const float* const end = scores + lines * panel_rows;
@@ -179,6 +192,7 @@ constexpr PanelSteps steps = {multiply<Finish::store>,
                               multiply<Finish::multiply>,
                               multiply<Finish::exp2>,
                               add_dots,
+ scale_rows,
                               softmax,
                               adam};
 

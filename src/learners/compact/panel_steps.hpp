@@ -51,6 +51,10 @@ struct PanelSteps {
   void (*add_dots)(const float* many, std::size_t many_lines, const float* few,
                    std::size_t few_lines, float* out, std::size_t stride);
 
+  /// Multiplies line_group ordinary rows of `width` values, a multiple of line_group, by `factors`.
+  /// The results stop far beyond any centre, so that their squares stay finite.
+  void (*scale_rows)(const double* rows, const double* factors, std::size_t width, float* out);
+
   /// Replaces each row's scores by their softmax; or a single score by its logistic function.
   void (*softmax)(float* scores, std::size_t lines);
 

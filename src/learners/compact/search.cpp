@@ -44,6 +44,11 @@ constexpr double gain_to_trust = 0.15;
 /// Without a budget, a larger model must cut the loss by this share for every 256 centres.
 constexpr double gain_per_256_centers = 0.01;
 
+/// It also gets only one centre for this many rows' worth of loss, for each score. With fewer, it
+/// would approach the size of an exact SVM, which keeps the hard rows; with more, it could not follow
+/// a long boundary.
+constexpr double hard_rows_per_center = 4;
+
 /// See Schedule. The usual noise helps most sets, and the strong one those whose classes lie apart.
 constexpr double usual_noise = 0.42;
 constexpr double strong_noise = 0.62;
@@ -174,7 +179,12 @@ Search::Search(const TrainingSet& set, const CompactOptions& options,
 }
 
 bool Search::choose_size() {
-  const std::size_t most = sizes_.most_centers(best_.setting.metric);
+  std::size_t most = sizes_.most_centers(best_.setting.metric);
+  if (options_.max_bytes == 0 && !set_.classes.empty()) {
+    const double hard_rows = best_.loss / static_cast<double>(best_.losses.size()) *
+                             static_cast<double>(set_.distinct_rows * set_.scores());
+    most = std::clamp(static_cast<std::size_t>(hard_rows / hard_rows_per_center), best_.setting.centers, most);
+  }
   const auto sized = [&](std::size_t centers) {
     Setting setting = best_.setting;
     setting.centers = std::min(centers, most);
@@ -194,7 +204,7 @@ bool Search::choose_size() {
     if (gain < gain_to_go_on) break;
     // A trial that its cost cuts short would not show what the size can do.
     const auto larger = sized(last * size_factor);
-    if (cost_of(larger.first) > 0.95 * trial_work) return gain >= gain_to_trust;
+    if (cost_of(larger.first) > 0.95 * trial_work) return gain >= gain_to_trust && last < most;
     consider({larger});
   }
   return false;

@@ -4,7 +4,9 @@
 #include <cmath>
 #include <iterator>
 
+#include "kernel/kernel_blocks.hpp"
 #include "learners/compact/panel_steps.hpp"
+#include "runtime/aligned.hpp"
 #include "runtime/threads.hpp"
 
 namespace fitlet::compact {
@@ -21,13 +23,10 @@ constexpr double wild_ranges = 10;
 
 /// A feature's unit is its deviation, but at least its range divided by this. With more, a feature
 /// that is seldom set outweighs the others when it is; with less, a long tail squeezes the bulk.
-constexpr double most_units_in_range = 8;
+constexpr double most_units_in_range = 16;
 
 /// Fewer features than this never share a scale: their own costs few bytes, and fits better.
 constexpr std::size_t least_features_to_share = 65;
-
-/// Standardised values stop here, where no centre reaches, so that their squares stay finite.
-constexpr double farthest_value = 1e4;
 
 struct Extent {
   double mean = 0;
@@ -88,35 +87,23 @@ double shared_range(const std::vector<Extent>& extents) {
 }  // namespace
 
 void Standardiser::load(const Samples& x, std::span<const RowIndex> rows, float* panel) const {
-  const auto standard = [&](std::size_t j, double value) {
-    const double scaled = (value - offsets[j]) * multipliers[j];
-    return static_cast<float>(std::max(-farthest_value, std::min(scaled, farthest_value)));
-  };
-  if (x.sparse()) {
-    for (std::size_t j = 0; j < offsets.size(); ++j) {
-      std::fill_n(panel + j * panel_rows, rows.size(), standard(j, 0));
+  const std::size_t columns = offsets.size();
+  const std::size_t stride = runtime::round_up(columns, line_group);
+  runtime::AlignedVector<double> factors(stride);
+  std::ranges::copy(multipliers, factors.begin());
+  runtime::AlignedVector<double> centred(line_group * stride);
+  runtime::AlignedVector<float> scaled(centred.size());
+  const linalg::Block block{centred.data(), line_group, columns, stride};
+  for (std::size_t first = 0; first < rows.size(); first += line_group) {
+    const auto group = linalg::block_of(rows, first / line_group, line_group);
+    for (std::size_t r = 0, run = 0; r < group.size(); r += run) {
+      run = linalg::run_length(group.subspan(r));
+      linalg::load_samples(x, group[r], offsets.data(), block.part(r, 0, run, columns));
     }
-    for (std::size_t r = 0; r < rows.size(); ++r) {
-      for_each_entry(x, rows[r], [&](std::size_t j, double value) {
-        panel[j * panel_rows + r] = standard(j, value);
-      });
-    }
-    return;
+    panel_steps().scale_rows(centred.data(), factors.data(), stride, scaled.data());
+    kernel::kernel_steps<float>().transpose({scaled.data(), line_group, columns, stride},
+                                            panel + first, panel_rows);
   }
-  // A few rows at a time, so that each cache line of the panel is written at once.
-  constexpr std::size_t together = 16;
-  const MatrixView dense = *x.dense();
-  dense.visit_row(0, [&](const auto* start) {
-    for (std::size_t first = 0; first < rows.size(); first += together) {
-      const std::size_t end = std::min(rows.size(), first + together);
-      const auto* column = start;
-      for (std::size_t j = 0; j < offsets.size(); ++j, column += dense.column_stride()) {
-        for (std::size_t r = first; r < end; ++r) {
-          panel[j * panel_rows + r] = standard(j, column[rows[r] * dense.row_stride()]);
-        }
-      }
-    }
-  });
 }
 
 Standardiser measure_features(const Samples& x, std::span<const RowIndex> rows,
