@@ -151,7 +151,7 @@ def report_drift() -> None:
         order = first + np.random.default_rng(0).permutation(end - first)
         mistakes = 0
         for rows in np.array_split(order, len(order) // 10):
-            mistakes += np.count_nonzero(model.predict(X[rows]) != y[rows])
+            mistakes += int(np.sum(model.predict(X[rows]) != y[rows]))
             model.partial_fit(X[rows], y[rows])
         print(f"| {batch} | {fixed[first:end].mean():.1%} | {mistakes / len(order):.1%} |")
 

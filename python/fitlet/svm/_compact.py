@@ -101,7 +101,7 @@ class BaseCompact(Storable, BaseEstimator):
         self._svm = svm
         if classes is not None:
             self.classes_ = classes
-        vars(self).pop("_preparation", None)
+        self.__dict__.pop("_preparation", None)
 
     @naming_columns
     def _adapt(self, X: Rows, y: Floats, sample_weight: ArrayLike | None) -> None:

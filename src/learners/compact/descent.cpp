@@ -34,8 +34,9 @@ constexpr double square_share = 0.01;
 
 /// The weights decay at this over C times the rows. More costs small models accuracy.
 constexpr double decay_rows = 5;
-/// The share of a label that is spread over all classes, by their sizes. It bounds the scores of rows that are
-/// fitted already, which otherwise grow until the model overfits; more blurs the boundaries.
+/// The share of a label that is spread over all classes, by their sizes. It bounds the scores of
+/// rows that are fitted already, which otherwise grow until the model overfits; more blurs the
+/// boundaries.
 constexpr float label_smoothing = 0.002F;
 /// A regression's error counts linearly beyond this many spreads, so that a wild target pulls
 /// little. With less, the model misses the long tail of a skewed target.
@@ -60,7 +61,6 @@ constexpr std::size_t most_panels_per_step = 32;
 constexpr std::size_t noise_values = 1 << 12;
 
 Floats mobility_of(const Network& network, bool regression, bool broad) {
-
   const Shape& shape = network.shape;
   Floats mobility(network.values.size());
   const double pace = std::cbrt(std::min(1.0, few_centers / static_cast<double>(shape.centers)));

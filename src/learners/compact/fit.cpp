@@ -64,9 +64,8 @@ double best_sharpness(const Floats& scores, const TrainingSet& set) {
       for (std::size_t i = 0; i < shares.size(); ++i) {
         const std::size_t at = first + i % panel_rows;
         const std::size_t place = lines == 1 ? 1 : i / panel_rows;
- const bool right = static_cast<std::size_t>(targets[at]) == place;
-        const double wanted =
-            (right ? 1 - doubt : 0) + doubt * set.class_shares[place];
+        const bool right = static_cast<std::size_t>(targets[at]) == place;
+        const double wanted = (right ? 1 - doubt : 0) + doubt * set.class_shares[place];
         derivative += weights[at] * own[i] * (shares[i] - wanted);
       }
     }

@@ -192,7 +192,7 @@ constexpr PanelSteps steps = {multiply<Finish::store>,
                               multiply<Finish::multiply>,
                               multiply<Finish::exp2>,
                               add_dots,
- scale_rows,
+                              scale_rows,
                               softmax,
                               adam};
 

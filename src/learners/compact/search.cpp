@@ -45,8 +45,8 @@ constexpr double gain_to_trust = 0.15;
 constexpr double gain_per_256_centers = 0.01;
 
 /// It also gets only one centre for this many rows' worth of loss, for each score. With fewer, it
-/// would approach the size of an exact SVM, which keeps the hard rows; with more, it could not follow
-/// a long boundary.
+/// would approach the size of an exact SVM, which keeps the hard rows; with more, it could not
+/// follow a long boundary.
 constexpr double hard_rows_per_center = 4;
 
 /// See Schedule. The usual noise helps most sets, and the strong one those whose classes lie apart.
@@ -54,8 +54,8 @@ constexpr double usual_noise = 0.42;
 constexpr double strong_noise = 0.62;
 constexpr double strong_dropout = 0.2;
 /// Where the classes lie apart, a handful of held-out rows make all the loss. New data differs by
-/// more than they do, so a difference below this share of the loss of a guess decides nothing, up to
-/// so many rows' worth. More of either would give up real accuracy.
+/// more than they do, so a difference below this share of the loss of a guess decides nothing, up
+/// to so many rows' worth. More of either would give up real accuracy.
 constexpr double negligible_share = 0.0055;
 constexpr double most_negligible_rows = 6;
 /// In more dimensions, the centres lie so far apart that narrowing changes nothing.
@@ -183,7 +183,8 @@ bool Search::choose_size() {
   if (options_.max_bytes == 0 && !set_.classes.empty()) {
     const double hard_rows = best_.loss / static_cast<double>(best_.losses.size()) *
                              static_cast<double>(set_.distinct_rows * set_.scores());
-    most = std::clamp(static_cast<std::size_t>(hard_rows / hard_rows_per_center), best_.setting.centers, most);
+    most = std::clamp(static_cast<std::size_t>(hard_rows / hard_rows_per_center),
+                      best_.setting.centers, most);
   }
   const auto sized = [&](std::size_t centers) {
     Setting setting = best_.setting;
@@ -265,8 +266,9 @@ void Search::consider(std::vector<std::pair<Setting, Lead>> candidates) {
     const auto [errors, share] = candidates[i].second;
     const double lead = best_.loss - trials[i].loss;
     const double doubt = std::abs(errors) * paired_error(best_.losses, trials[i].losses);
-    const bool leads = lead > (errors == 0 ? 0 : std::copysign(std::max(doubt, negligible_), errors)) &&
-                       (share == 0 || lead > share * best_.loss);
+    const bool leads =
+        lead > (errors == 0 ? 0 : std::copysign(std::max(doubt, negligible_), errors)) &&
+        (share == 0 || lead > share * best_.loss);
     if (leads && (winner == nullptr || trials[i].loss < winner->loss)) winner = &trials[i];
   }
   if (winner != nullptr) best_ = std::move(*winner);

@@ -17,8 +17,9 @@ namespace fitlet::compact {
 /// ones that trials hold out.
 ///
 /// Equal rows are merged and then ordered by a hash, so a weight of 2 gives the same bits as a
-/// second copy, and no held-out row has a twin among the others, even of another class. A heavy row is then split again,
-/// since one that seldom comes and then outweighs its batch upsets the descent.
+/// second copy, and no held-out row has a twin among the others, even of another class. A heavy row
+/// is then split again, since one that seldom comes and then outweighs its batch upsets the
+/// descent.
 class TrainingSet {
  public:
   /// `x` must outlive this. These throw InvalidInput.
