@@ -13,6 +13,11 @@ inline auto size_bits(const double& value) -> decltype(fitlet_double_size(&value
 }
 inline float as_computed(float value) { return fitlet_float_as_computed(value); }
 inline double as_computed(double value) { return fitlet_double_as_computed(value); }
+/// The host's vectors, which are never compiled with -Ofast.
+template <class Vector>
+Vector as_computed(const Vector& value) {
+  return value;
+}
 inline bool is_finite(const float& value) { return fitlet_float_is_finite(&value) != 0; }
 inline bool is_finite(const double& value) { return fitlet_double_is_finite(&value) != 0; }
 
