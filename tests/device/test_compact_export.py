@@ -151,16 +151,18 @@ def test_the_last_layer_adapts_on_the_device_as_on_the_host(digits, tmp_path):
     subprocess.run([*command, "adapt.cpp", "-o", "adapt.so"], cwd=tmp_path, check=True)
     device = ctypes.CDLL(tmp_path / "adapt.so")
     assert device.start() == 0
-    scores = np.zeros(10, np.float32)
+    scores = np.zeros((1000, 10), np.float32)
     inputs = rows.astype(np.int64)
     for row, label in zip(inputs[:500], labels[:500], strict=True):
         assert device.step(row.ctypes, int(label), scores.ctypes) == 0
-    found = np.array([device.step(row.ctypes, -1, scores.ctypes) for row in inputs[500:]])
+    pairs = zip(inputs[500:], scores, strict=True)
+    found = np.array([device.step(row.ctypes, -1, out.ctypes) for row, out in pairs])
 
     fitlet.save(model, tmp_path / "model")
     host = fitlet.load(tmp_path / "model").partial_fit(rows[:500], labels[:500])
     # The host rounds its adapted weights to 8 bits again, and the device does not.
     assert np.mean(found == host.predict(rows[500:])) > 0.98
-    np.testing.assert_allclose(scores, host.decision_function(rows[-1:])[0], atol=0.5)
+    change = scores - model.decision_function(rows[500:])
+    assert np.std(host.decision_function(rows[500:]) - scores) < 0.05 * np.std(change)
     before = np.mean(model.predict(rows[500:]) != labels[500:])
     assert np.mean(found != labels[500:]) < before / 2

@@ -27,7 +27,11 @@ CompactModel corrected(CompactModel model, const OnlineRidge& correction) {
   }
   const Matrix coef = correction.coef();
   const std::span<double> weights = model.map.weights.values();
-  std::ranges::transform(weights, coef.values(), weights.begin(), std::plus());
+  // The correction applies to the tables' kernel values, and the weights to ones that peak at 1.
+  // The attenuation counts 128ths of an octave.
+  const double peak = model.tables ? std::exp2(-model.tables->attenuation / 128.0) : 1;
+  std::ranges::transform(weights, coef.values(), weights.begin(),
+                         [peak](double weight, double change) { return weight + peak * change; });
   std::ranges::transform(model.intercepts, correction.intercept(), model.intercepts.begin(),
                          std::plus());
   if (model.tables) compact::round_weights(model);
