@@ -95,6 +95,32 @@ def test_huber_follows_a_real_change_of_level(options, shift):
     assert rmse(robust[2500:], y[2500:]) < 1.1 * rmse(plain[2500:], y[2500:])
 
 
+@pytest.mark.parametrize("noise", [NOISE, 0.0])
+@pytest.mark.parametrize(("rows", "every"), [(128, 8), (3000, 25)])
+def test_huber_learns_a_rare_feature_with_a_large_effect(rows, every, noise):
+    X, y = stream(rows)
+    X[:, 0] = np.arange(rows) % every == 3
+    y = 1000 * X[:, 0] + noise * np.random.default_rng(5).normal(size=rows)
+    robust = OnlineRidge(huber=2).fit(X, spoiled(y, -1e9))
+    assert_allclose(robust.coef_[0], Ridge().fit(X, y).coef_[0], rtol=0.02)
+
+
+@pytest.mark.parametrize("alpha", [1, 0.1])
+@pytest.mark.parametrize("rows", [[20], [20, 30, 40], [500]], ids=str)
+def test_a_few_bad_targets_on_a_feature_of_their_own_are_not_learned(rows, alpha):
+    X, y = stream(600)
+    X = np.c_[X, np.isin(np.arange(600), rows)]
+    y[rows] = -9999
+    assert abs(OnlineRidge(alpha, huber=2).fit(X, y).coef_[-1]) < 3 * NOISE / alpha
+
+
+def test_huber_follows_a_change_in_a_rare_feature():
+    X, y = stream(3000)
+    rare = np.arange(3000) % 20 == 0
+    y += rare * np.where(np.arange(3000) < 1000, 1, 200)
+    assert OnlineRidge(huber=2, window=500).fit(np.c_[X, rare], y).coef_[-1] > 185
+
+
 def test_huber_starts_to_learn_after_a_target_that_was_stuck():
     X, y = stream(1000)
     y[:300], y[100] = 0.0, 1e9

@@ -24,6 +24,11 @@ constexpr double normal_quartile = 1.1503493803760079;
 /// With fewer residuals, one bad row could be their quartile.
 constexpr std::size_t least_residuals = 3;
 
+/// The scale counts as at least this share of the prediction, or of the residual up to 1. With less,
+/// rounding would pass for bad targets, and a scale of 0 would keep every other target out for
+/// longer; with more, bad targets would move a model that fits exactly.
+constexpr double least_scale = 1e-13;
+
 /// No row's weight is cut by more than this. A target that would need more is moved toward the
 /// prediction until it does not, which leaves its pull the same. With a lower value, a wild target
 /// costs the means their digits; with a higher one, a real jump takes more rows to follow.
@@ -45,10 +50,32 @@ constexpr double bounds_to_reject = 2.0;
 /// which keeps the time of all those fits within twice that of the last.
 constexpr std::size_t rows_judged_each = 8;
 
-/// Reweighting ends when no scale moves by this share, or after this many rounds. Stopping sooner
-/// leaves a bad target some of its pull; each further round costs a fit.
+/// Among the first rows, a large effect that no more than this many show is taken for bad targets.
+/// With fewer, bad targets that share a rare feature get in for good; with more, real effects wait.
+constexpr double doubted_first_rows = 3.0;
+
+/// Reweighting ends when no scale moves by this share and no weight grows by this factor, or after
+/// this many rounds. Stopping sooner leaves a bad target some of its pull, or a rare feature out;
+/// each further round costs a fit.
 constexpr double settled_share = 0.05;
-constexpr int most_rounds = 20;
+constexpr double settled_growth = 1.2;
+constexpr int most_rounds = 60;
+
+/// How far the penalty moves the row's prediction: |x' C penalty w|, with the features taken for
+/// uncorrelated, which is O(n). It is cut so that `doubted` such rows together raise it by no more
+/// than one's pull, or bad targets on a feature of their own would vouch for themselves.
+double shrinkage(const Estimate& estimate, const RowView& row, std::size_t output, double doubted) {
+  if (!estimate.has_factors()) return 0.0;
+  const RidgeArrays& arrays = estimate.arrays;
+  double sum = 0.0;
+  double per_pull = 0.0;
+  for (std::size_t j = 0; j < estimate.features(); ++j) {
+    const double gain = (row.x[j] - arrays.mean_high[j]) / arrays.information[j];
+    sum += gain * estimate.penalty[j] * estimate.weights(output)[j];
+    per_pull += gain * estimate.penalty[j] * gain;
+  }
+  return std::fabs(sum) / std::max(1.0, doubted * row.weight * per_pull);
+}
 
 }  // namespace
 
@@ -86,30 +113,36 @@ Huber::Rule Huber::rule_for(const Estimate& estimate) const {
   return counted_ < least_rows_per_weight * (estimate.features() + 1) ? Rule::reject : Rule::steep;
 }
 
-RowView Huber::moderated(const RowView& row, const double* predicted, double huber, Rule rule) {
+RowView Huber::moderated(const Estimate& estimate, const RowView& row, const double* predicted,
+                         Rule rule) {
   // The outputs share one covariance, and so one weight: that of the worst.
-  double factor = 1.0;
+  factor_ = 1.0;
   for (std::size_t o = 0; o < targets_.size(); ++o) {
-    const double bound =
-        huber * residuals_[o].scale() * (rule == Rule::reject ? bounds_to_reject : 1.0);
     const double residual = row.y[o] - predicted[o];
+    const double size = std::fabs(residual);
+    const double rounding = least_scale * std::max(std::fabs(predicted[o]), std::min(size, 1.0));
+    const double bound = estimate.options.huber * std::max(residuals_[o].scale(), rounding);
     targets_[o] = row.y[o];
-    if (!(std::fabs(residual) > bound)) continue;
-    const double ratio = bound / std::fabs(residual);
-    const double own = rule == Rule::huber ? ratio : rule == Rule::steep ? ratio * ratio : 0.0;
-    factor = std::min(factor, rule == Rule::reject ? 0.0 : std::max(own, least_weight_factor));
+    if (!(size > (rule == Rule::reject ? bounds_to_reject * bound : bound))) continue;
+    const double ratio = bound / size;
+    double own = 0.0;
+    if (rule == Rule::huber) own = std::max(ratio, shrinkage(estimate, row, o, 1.0) / size);
+    if (rule == Rule::steep)
+      own = std::max(ratio * ratio, shrinkage(estimate, row, o, doubted_first_rows) / size);
+    factor_ = std::min(factor_, own);
     if (own < least_weight_factor) {
       targets_[o] = std::clamp(predicted[o] + own / least_weight_factor * residual,
                                -linalg::largest_value, linalg::largest_value);
     }
   }
-  return {row.x, targets_.data(), factor * row.weight};
+  const double limited = rule == Rule::reject ? factor_ : std::max(factor_, least_weight_factor);
+  return {row.x, targets_.data(), limited * row.weight};
 }
 
 RowView Huber::weigh(const Estimate& estimate, const RowView& row) {
   // An invalid row is left for the estimate to refuse.
   if (!estimate.kernels.predict(estimate.arrays, row.x, predicted_.data())) return row;
-  return moderated(row, predicted_.data(), estimate.options.huber, rule_for(estimate));
+  return moderated(estimate, row, predicted_.data(), rule_for(estimate));
 }
 
 void Huber::add_residuals(const RowView& row, const double* predicted) {
@@ -175,11 +208,16 @@ void Huber::relearn_first_rows(Engine& engine) {
   const Rule rule = rule_for(estimate);
   Matrix predicted = median_targets();
   rescale(predicted);
+  std::vector<double> weights(first_rows_.size());
   for (int round = 0; round < most_rounds; ++round) {
     KeptRows weighed(n, l, first_rows_.size());
+    bool growing = false;
     for (std::size_t age = 0; age < first_rows_.size(); ++age) {
-      weighed.push(moderated(first_rows_.at(age), predicted.row(age).data(), estimate.options.huber,
-                             round == 0 ? Rule::reject : rule));
+      const RowView row = first_rows_.at(age);
+      weighed.push(
+          moderated(estimate, row, predicted.row(age).data(), round == 0 ? Rule::reject : rule));
+      const double weight = factor_ * row.weight;
+      growing |= weight > settled_growth * std::exchange(weights[age], weight);
     }
     estimate = Estimate(n, l, estimate.options);
     const std::size_t held = engine.window.size();
@@ -192,7 +230,7 @@ void Huber::relearn_first_rows(Engine& engine) {
     if (rule == Rule::reject) break;
     for (std::size_t age = 0; age < first_rows_.size(); ++age)
       estimate.kernels.predict(estimate.arrays, first_rows_.at(age).x, predicted.row(age).data());
-    if (!rescale(predicted)) break;
+    if (!rescale(predicted) && !growing) break;
   }
 }
 

@@ -7,6 +7,9 @@
 // model harder than one at huber s. The first rows have no model to be judged by, so they are kept
 // for a while and judged together, by iteratively reweighted least squares.
 //
+// The penalty holds back a rare feature's weight, and all the more once its rows are light. So a
+// row may also pull as hard as the penalty does on its prediction, which doubles with each such row.
+//
 // Reference: Huber, "Robust Estimation of a Location Parameter", 1964.
 
 #include <array>
@@ -71,8 +74,8 @@ class Huber {
   };
 
   [[nodiscard]] Rule rule_for(const Estimate& estimate) const;
-  [[nodiscard]] RowView moderated(const RowView& row, const double* predicted, double huber,
-                                  Rule rule);
+  [[nodiscard]] RowView moderated(const Estimate& estimate, const RowView& row,
+                                  const double* predicted, Rule rule);
   void add_residuals(const RowView& row, const double* predicted);
   void keep(const RowView& row);
   void publish_scales(Estimate& estimate) const;
@@ -86,7 +89,9 @@ class Huber {
   /// Those of the first rows whose weight is not 0.
   std::size_t counted_ = 0;
   std::vector<double> predicted_;
+  /// Of the row that was last moderated: its targets, and its weight's factor before any limit.
   std::vector<double> targets_;
+  double factor_ = 1.0;
 };
 
 /// Engine::learn for an engine with huber. If it throws, it has changed nothing.
