@@ -4,7 +4,7 @@ This module needs River: ``pip install 'fitlet[river]'``.
 """
 
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any
+from typing import Any, SupportsFloat
 
 from river import base
 
@@ -67,8 +67,13 @@ class OnlineRidge(_Keyed, base.Regressor):
 
     def learn_one(self, x: Features, y: float, w: float = 1.0) -> None:
         """Learn a row of weight `w`. A refused row changes nothing."""
-        if not _core.learn_keyed_amount(self._ridge, self._places, x, y, w):
-            self._learn_new_keys(_core.learn_keyed_amount, x, y, w)
+        try:
+            if not _core.learn_keyed_amount(self._ridge, self._places, x, y, w):
+                self._learn_new_keys(_core.learn_keyed_amount, x, y, w)
+        except TypeError:
+            if isinstance(y, SupportsFloat):
+                raise
+            raise ValueError(f"y is {y!r}, expected a number") from None
 
     def predict_one(self, x: Features) -> float:
         return _core.predict_keyed_amount(self._ridge, self._places, x)

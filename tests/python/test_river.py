@@ -71,8 +71,9 @@ def test_a_bad_value_is_refused_by_its_key_and_changes_nothing(kind, value):
     before = pickle.dumps(model)
     with pytest.raises(ValueError, match=r"x\['b'\]"):
         model.learn_one({"new": 1.0, "b": value}, 2)
-    with pytest.raises(ValueError, match="y"):
-        model.learn_one({"new": 1.0}, np.nan)
+    for target in (np.nan, None):
+        with pytest.raises(ValueError, match=r"^y"):
+            model.learn_one({"new": 1.0}, target)
     assert pickle.dumps(model) == before
 
 
