@@ -17,6 +17,7 @@
 #include "outputs.hpp"
 #include "report.hpp"
 #include "ridge_arguments.hpp"
+#include "training.hpp"
 
 namespace fitlet::cli {
 namespace {
@@ -30,6 +31,7 @@ struct StreamArguments {
   double checkpoint_seconds = 10.0;
   DataArguments data{"-"};
   std::vector<RidgeSetting> settings;
+  std::vector<std::string> class_weight;
   ReportArguments report;
 };
 
@@ -61,6 +63,11 @@ class Run final : StreamListener {
     const auto* const grouped = std::get_if<GroupedRidge>(&stream_.model().learner);
     if (given.adaptive_std && (grouped == nullptr || !grouped->adaptive_std()))
       refuse_change("--adaptive-std", stream_.source());
+    const auto* const classifier = std::get_if<OnlineRidgeClassifier>(&stream_.model().learner);
+    if (given.probability && (classifier == nullptr || !classifier->class_options().probability))
+      refuse_change("--probability", stream_.source());
+    if (!given.class_weight.empty() && !stream_.has_its_class_weights())
+      refuse_change("--class-weight", stream_.source());
     arguments_.data.require_schema(stream_.model().schema, stream_.source());
     return false;
   }
@@ -160,8 +167,13 @@ class Run final : StreamListener {
   Stream stream_;
 };
 
-void run(const StreamArguments& arguments) {
-  const StreamOptions& options = arguments.options;
+void run(StreamArguments& arguments) {
+  StreamOptions& options = arguments.options;
+  if (parse_class_weights(arguments.class_weight, options.class_weight)) {
+    throw UsageError(
+        "--class-weight balanced needs all the rows at once\n  hint: give each class its weight, "
+        "or start the model on past rows, with `fitlet ridge`");
+  }
   const std::filesystem::path& output = options.output.empty() ? options.model : options.output;
   arguments.data.protect_from(output);
   arguments.data.protect_from(options.curve);
@@ -198,6 +210,8 @@ void declare_stream(Command& command) {
   const Option alpha = command.listed("alpha", options.ridge.alpha);
   arguments->settings = declare_ridge_options(command, options.ridge);
   arguments->settings.push_back(setting_of<&RidgeOptions::alpha>(alpha));
+  command.list("--class-weight", "A=X,B=Y", help_of("class_weight"), arguments->class_weight);
+  command.listed("probability", options.probability);
   declare_groups(command, arguments->data.options, options.adaptive_std);
   arguments->data.declare_options(command, arguments->report.status, true);
   arguments->report.declare(command);

@@ -14,6 +14,7 @@
 #include "fitlet/learning_curve.hpp"
 #include "fitlet/model.hpp"
 #include "fitlet/output_file.hpp"
+#include "fitlet/train.hpp"
 
 namespace fitlet {
 
@@ -31,6 +32,9 @@ struct StreamOptions {
   std::size_t start_lines = 100;
   RidgeOptions ridge{};
   bool adaptive_std = false;
+  /// See RidgeRecipe. A class that has a weight must be in the first lines.
+  NamedWeights class_weight{};
+  bool probability = false;
   DataOptions data{};
 };
 
@@ -78,6 +82,8 @@ class Stream {
   void start();
   /// Only before run(), and after finish().
   [[nodiscard]] const Model& model() const { return model_.value(); }
+  /// Whether that model has the class weights of the options.
+  [[nodiscard]] bool has_its_class_weights() const;
 
   /// Takes rows until the input ends, and then gives the gaps among them their columns' means; see
   /// refill(). If it throws, it has first saved what it had learned, unless that is a new

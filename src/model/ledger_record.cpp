@@ -68,7 +68,8 @@ void write_ledger(const Model& model, Archive& archive) {
   Ledger ledger = *model.ledger;
   // Sums that a Preparation has brought along stay out, where the learner has them too.
   const OnlineRidge* const regression = online_regression(model);
-  if (regression != nullptr && has_means(regression->options())) ledger.all_rows.reset();
+  if (ledger.refillable && regression != nullptr && has_means(regression->options()))
+    ledger.all_rows.reset();
   if (const auto all = sums_of_all_rows(model))
     write_ledger(std::move(ledger), *all, model.schema, archive);
 }

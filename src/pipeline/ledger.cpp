@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "fitlet/error.hpp"
+#include "fitlet/online_model.hpp"
 #include "linalg/dense.hpp"
 #include "pipeline/online_learner.hpp"
 
@@ -97,20 +98,22 @@ bool has_fills(const Schema& schema) {
   });
 }
 
-std::optional<Ledger> blank_ledger(const Schema& schema, const RidgeOptions& options) {
+std::optional<Ledger> blank_ledger(const Model& model) {
+  const Schema& schema = model.schema;
+  const RidgeOptions& options = ridge_options_of(model);
   if (options.forgetting < 1.0 || options.has_window() || options.huber != 0.0) return std::nullopt;
   if (schema.task == Task::classify && schema.labels.empty()) return std::nullopt;
   const bool named_outputs = schema.task == Task::multilabel && !schema.labels.empty();
   if (schema.columns.empty() && !named_outputs) return std::nullopt;
-  Ledger ledger{.refillable = options.random_features == 0};
-  if (!model::has_means(options)) ledger.all_rows = blank_sums(schema);
+  // Fills are means by the rows' own weights, and the learner's means have the classes' too.
+  Ledger ledger{.refillable = options.random_features == 0 && !weighs_classes(model)};
+  if (!ledger.refillable || !model::has_means(options)) ledger.all_rows = blank_sums(schema);
   return ledger;
 }
 
 std::optional<Ledger> true_ledger(const Model& model) {
-  if (weighs_classes(model)) return std::nullopt;
   const OnlineRidge& regression = regression_of(model);
-  std::optional<Ledger> blank = blank_ledger(model.schema, regression.options());
+  std::optional<Ledger> blank = blank_ledger(model);
   if (!blank || regression.rows_seen() == 0) return blank;
   if (std::optional<Ledger> kept = model.ledger;
       kept && kept->rows_seen == regression.rows_seen() && kept->refillable == blank->refillable &&
@@ -252,7 +255,9 @@ void record_absence(Ledger& ledger, RowSums& all, std::size_t feature, double fi
   };
   mark(all);
   for_all_sums(ledger, mark);
-  if (all.weight > 0.0) ledger.gaps.insert(place_for(ledger.gaps, feature), {feature, fill, all});
+  if (all.weight <= 0.0) return;
+  const RowSums sums = ledger.refillable ? all : RowSums{.rows = all.rows, .weight = all.weight};
+  ledger.gaps.insert(place_for(ledger.gaps, feature), {feature, fill, sums});
 }
 
 }  // namespace fitlet::pipeline

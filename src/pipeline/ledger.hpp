@@ -20,7 +20,7 @@ using model::sums_of_all_rows;
 [[nodiscard]] bool has_fills(const Schema& schema);
 
 /// That of no rows. Models with forgetting or a window have none, as they cannot unlearn or merge.
-[[nodiscard]] std::optional<Ledger> blank_ledger(const Schema& schema, const RidgeOptions& options);
+[[nodiscard]] std::optional<Ledger> blank_ledger(const Model& model);
 
 /// The model's ledger if it covers all the learner's rows, and otherwise an empty one if the
 /// learner's means can stand in for it. That is complete if the model can have had no gaps.

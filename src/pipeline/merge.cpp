@@ -39,7 +39,7 @@ bool merge_alike(Model& ours, Model& theirs, bool same_start) {
     return true;
   }
   std::optional<RowSums> all;
-  if (ours.ledger && theirs.ledger) {
+  if (ours.ledger && theirs.ledger && ours.ledger->refillable == theirs.ledger->refillable) {
     all = pipeline::sums_of_all_rows(ours);
     model::add(*all, pipeline::sums_of_all_rows(theirs).value());
   }

@@ -56,7 +56,7 @@ Model blank_ridge(const Schema& schema, const RidgeOptions& options,
 Model fitted_ridge(const Schema& schema, OnlineRidge regression, const Rows& rows) {
   Model model(schema, {}, std::move(regression));
   pipeline::name_fit(model, rows);
-  model.ledger = pipeline::blank_ledger(schema, ridge_options_of(model));
+  model.ledger = pipeline::blank_ledger(model);
   if (model.ledger) pipeline::record(*model.ledger, schema, pipeline::RowRun(rows));
   return model;
 }
@@ -75,8 +75,7 @@ void fit(Model& model, const Rows& rows) {
     model.learner = std::move(blank.learner);
     return;
   }
-  std::optional<Ledger> ledger = pipeline::blank_ledger(model.schema, ridge_options_of(model));
-  if (pipeline::weighs_classes(model)) ledger.reset();
+  std::optional<Ledger> ledger = pipeline::blank_ledger(model);
   if (ledger) pipeline::require_recordable(*ledger, model.schema, pipeline::RowRun(rows));
   with_online_learner(
       model, [&](auto& kind) { kind.fit(rows.x, targets_for(kind, rows.y), rows.weights); });

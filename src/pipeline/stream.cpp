@@ -12,6 +12,7 @@
 #include "linalg/dense.hpp"
 #include "pipeline/stream_source.hpp"
 #include "pipeline/timed_rows.hpp"
+#include "pipeline/trainer.hpp"
 
 namespace fitlet {
 namespace {
@@ -23,6 +24,11 @@ constexpr std::size_t rows_in_a_delivery = 256;
 /// How long an ending run waits for its last answers. Less could cut off a slow reader; more holds
 /// up a shutdown whose reader has stopped.
 constexpr std::chrono::seconds longest_delivery{1};
+
+RidgeClassOptions class_options_for(const StreamOptions& options, const Schema& schema) {
+  return pipeline::class_options_of(
+      {.class_weight = options.class_weight, .probability = options.probability}, schema);
+}
 
 }  // namespace
 
@@ -51,9 +57,16 @@ void Stream::start() {
   options_.data.grow = true;
   pipeline::ask_for_times(options_.ridge, options_.data);
   reader_.emplace(input_, options_.start_lines, options_.data);
-  model_ = blank_ridge(reader_->schema(), options_.ridge, {}, options_.adaptive_std);
+  model_ = blank_ridge(reader_->schema(), options_.ridge,
+                       class_options_for(options_, reader_->schema()), options_.adaptive_std);
   remember_weight(*model_, options_.data);
   curve_.emplace(model_->schema);
+}
+
+bool Stream::has_its_class_weights() const {
+  const auto* const classifier = std::get_if<OnlineRidgeClassifier>(&model().learner);
+  const RidgeClassOptions given = class_options_for(options_, model().schema);
+  return classifier != nullptr && classifier->class_options().class_weight == given.class_weight;
 }
 
 void Stream::run() {

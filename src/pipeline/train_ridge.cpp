@@ -17,15 +17,16 @@ namespace {
 
 std::vector<int> labels_in(const Matrix& y) { return {y.values().begin(), y.values().end()}; }
 
+void require_classes(const RidgeRecipe& recipe, const Schema& schema) {
+  if (!recipe.has_class_options() || schema.task == Task::classify) return;
+  throw InvalidOption(spelled(recipe.probability ? "probability" : "class_weight") +
+                      " is for classification with one class a row");
+}
+
 RidgeClassOptions class_options_of(const RidgeRecipe& recipe, const Schema& schema,
                                    const Rows& rows) {
   if (!recipe.has_class_options()) return {};
-  RidgeClassOptions options{.balance_classes = recipe.balance_classes,
-                            .probability = recipe.probability};
-  std::map<double, double> by_place;
-  weigh_named_classes(recipe.class_weight, schema, by_place);
-  for (const auto& [place, weight] : by_place) options.class_weight[class_of(place)] = weight;
-  return options.resolved(labels_in(rows.y), rows.weights);
+  return pipeline::class_options_of(recipe, schema).resolved(labels_in(rows.y), rows.weights);
 }
 
 /// The rows' weights in the errors that a choice is made by.
@@ -180,6 +181,16 @@ class RidgeTrainer final : public Trainer {
 
 }  // namespace
 
+RidgeClassOptions class_options_of(const RidgeRecipe& recipe, const Schema& schema) {
+  require_classes(recipe, schema);
+  RidgeClassOptions options{.balance_classes = recipe.balance_classes,
+                            .probability = recipe.probability};
+  std::map<double, double> by_place;
+  weigh_named_classes(recipe.class_weight, schema, by_place);
+  for (const auto& [place, weight] : by_place) options.class_weight[class_of(place)] = weight;
+  return options;
+}
+
 void require_valid_recipe(const RidgeRecipe& learner, const Recipe& recipe) {
   ridge::require_valid_options(learner.options);
   if (!learner.path.empty() &&
@@ -218,10 +229,7 @@ std::unique_ptr<Trainer> make_trainer(const RidgeRecipe& learner, const Recipe& 
                                       const Dataset& data) {
   if (data.schema.task == Task::outliers) throw InvalidOption("ridge needs a target");
   if (!learner.path.empty()) throw InvalidOption("a path needs a file or a table, and no Dataset");
-  if (learner.has_class_options() && data.schema.task != Task::classify) {
-    throw InvalidOption(spelled(learner.probability ? "probability" : "class_weight") +
-                        " is for classification with one class a row");
-  }
+  require_classes(learner, data.schema);
   if (data.schema.task != Task::regress) ridge::require_fit_for_classes(learner.options);
   return std::make_unique<RidgeTrainer>(learner, recipe.scale.value_or(Scaling::none), data.schema);
 }

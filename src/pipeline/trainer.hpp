@@ -50,6 +50,9 @@ std::unique_ptr<Trainer> make_trainer(const CompactRecipe& learner, const Recipe
 void weigh_named_classes(const NamedWeights& named, const Schema& schema,
                          std::map<double, double>& class_weight);
 
+/// Throws InvalidOption if the recipe names an unknown class, or has such options for another task.
+[[nodiscard]] RidgeClassOptions class_options_of(const RidgeRecipe& recipe, const Schema& schema);
+
 /// Throws InvalidInput unless there is one target, which is not a single class.
 void require_svm_target(const Schema& schema);
 

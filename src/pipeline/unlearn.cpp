@@ -22,6 +22,9 @@ using pipeline::refuse_unlearning;
 /// O(n^2) a block; more would only take memory.
 constexpr std::size_t values_in_a_block = std::size_t{1} << 21U;
 
+constexpr std::string_view why_not_refillable =
+    "a model with random features or class weights cannot refill them";
+
 /// Whether the schema has anything that came from the rows, and only a ledger can put right.
 bool needs_ledger(const Schema& schema) {
   const auto is_category = [](const Column& column) { return !column.categories.empty(); };
@@ -48,9 +51,9 @@ class Unlearning {
     if (!model_.ledger || (!model_.ledger->complete && !rows.gaps.empty())) {
       refuse_unlearning(
           "the model has no record of which cells were missing and how they were filled (fitlet "
-          "0.1.0 kept none, nor does a model with class_weight)");
+          "0.1.0 kept none)");
     }
-    Ledger less = pipeline::blank_ledger(model_.schema, ridge_options_of(model_)).value();
+    Ledger less = pipeline::blank_ledger(model_).value();
     pipeline::record(less, model_.schema, pipeline::RowRun(rows));
     if (!pipeline::subtract(*model_.ledger, less)) {
       require_none_pinned();
@@ -79,13 +82,14 @@ class Unlearning {
   /// Their fill is a mean that the removed rows had a share in.
   void require_none_pinned() const {
     if (!model_.ledger || model_.ledger->pinned.empty()) return;
-    refuse_unlearning(fmt::format(
-        "the missing cells of \"{}\" cannot take the mean of the other rows, since {}",
-        model_.schema.feature_names()[model_.ledger->pinned.front().feature],
-        model_.ledger->refillable ? pipeline::why_pinned : "random features cannot be refilled"));
+    refuse_unlearning(
+        fmt::format("the missing cells of \"{}\" cannot take the mean of the other rows, since {}",
+                    model_.schema.feature_names()[model_.ledger->pinned.front().feature],
+                    model_.ledger->refillable ? pipeline::why_pinned : why_not_refillable));
   }
 
-  /// Random features are bounded, so the learner cannot see that a wild cell has swamped a sum.
+  /// The learner cannot see that a wild cell has swamped a sum: random features are bounded, and a
+  /// class may be light.
   void require_digits_left(const RowSums& less) const {
     // Leaves about nine digits of a fill.
     constexpr double most_amplification = 1e7;
@@ -102,10 +106,11 @@ class Unlearning {
     Ledger* const ledger = &model_.ledger.value();
     const RowSums all = pipeline::sums_of_all_rows(model_).value();
     if (pipeline::move_gaps(model_, {&ledger, 1}, pipeline::means_of_present(all))) return;
-    refuse_unlearning(ledger->refillable
-                          ? "too few digits would be left once the other rows' missing cells had "
-                            "their new fill"
-                          : "other rows have missing cells, which random features cannot refill");
+    refuse_unlearning(
+        ledger->refillable
+            ? "too few digits would be left once the other rows' missing cells had "
+              "their new fill"
+            : fmt::format("other rows have missing cells, and {}", why_not_refillable));
   }
 
   const Model& before_;

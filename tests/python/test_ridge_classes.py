@@ -83,6 +83,45 @@ def test_class_weights_hold_for_late_classes_merges_dask_and_unlearning():
         assert_allclose(model.coef_, expected.coef_, atol=1e-10)
 
 
+def test_a_table_with_class_weights_unlearns_and_merges(cli):
+    X, y = three_classes()
+    table = pd.DataFrame(X).add_prefix("x").assign(y=y)
+    for name, rows in {"all": table, "odd": table[1::2], "even": table[::2]}.items():
+        rows.to_csv(cli.folder / f"{name}.csv", index=False)
+        cli.run("ridge", f"{name}.csv", "--class-weight", "rare=6,late=0.5", "-o", name)
+    cli.run("unlearn", "all", "odd.csv", "-o", "left")
+    assert "missing" not in cli.run("merge", "odd", "even", "-o", "both").stderr
+    for name, rows in {"left": slice(None, None, 2), "both": slice(None)}.items():
+        expected = RidgeClassifier(class_weight=WEIGHTS).fit(X[rows], y[rows])
+        # A row of gaps shows that the fills are the means of those rows.
+        gaps = pd.DataFrame([X[0], X[0] * np.nan]).add_prefix("x")
+        assert_allclose(
+            fitlet.load(cli.folder / name).decision_function(gaps),
+            expected.decision_function([X[0], X[rows].mean(axis=0)]),
+            rtol=1e-9,
+        )
+
+
+def test_a_stream_starts_and_goes_on_with_class_weights_and_probabilities(cli):
+    X, y = three_classes()
+    header, *lines = (cli.folder / write_table(cli, X, y)).read_text().splitlines(keepends=True)
+    options = ("stream", "live", "--class-weight", "rare=6", "--probability")
+    for part in (lines[:120], lines[120:]):
+        cli.run(*options, input="".join([header, *part]))
+    expected = Classifier(class_weight={"rare": 6}, probability=True).partial_fit(X, y)
+    assert_allclose(fitlet.load(cli.folder / "live").predict_proba(X), expected.predict_proba(X))
+    rows = "".join([header, *lines])
+    cli.run("stream", "plain", input=rows)
+    for arguments in (
+        ("live", "--class-weight", "rare=2"),
+        ("plain", "--probability"),
+        ("new", "--class-weight", "balanced"),
+        ("new", "--class-weight", "late=2"),
+        ("new", "--probability", "--target", "x0"),
+    ):
+        assert arguments[1] in cli.error("stream", *arguments, input=rows, code=2)
+
+
 def test_balancing_counts_row_weights():
     X, y = three_classes()
     copies = np.random.default_rng(1).integers(0, 3, len(y))

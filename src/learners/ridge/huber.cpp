@@ -24,9 +24,9 @@ constexpr double normal_quartile = 1.1503493803760079;
 /// With fewer residuals, one bad row could be their quartile.
 constexpr std::size_t least_residuals = 3;
 
-/// The scale counts as at least this share of the prediction, or of the residual up to 1. With less,
-/// rounding would pass for bad targets, and a scale of 0 would keep every other target out for
-/// longer; with more, bad targets would move a model that fits exactly.
+/// The scale counts as at least this share of the prediction, or of the residual up to 1. With
+/// less, rounding would pass for bad targets, and a scale of 0 would keep every other target out
+/// for longer; with more, bad targets would move a model that fits exactly.
 constexpr double least_scale = 1e-13;
 
 /// No row's weight is cut by more than this. A target that would need more is moved toward the

@@ -8,7 +8,8 @@
 // for a while and judged together, by iteratively reweighted least squares.
 //
 // The penalty holds back a rare feature's weight, and all the more once its rows are light. So a
-// row may also pull as hard as the penalty does on its prediction, which doubles with each such row.
+// row may also pull as hard as the penalty does on its prediction, which doubles with each such
+// row.
 //
 // Reference: Huber, "Robust Estimation of a Location Parameter", 1964.
 
