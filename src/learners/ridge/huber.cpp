@@ -27,7 +27,7 @@ constexpr std::size_t least_residuals = 3;
 /// The scale counts as at least this share of the prediction, or of the residual up to 1. With
 /// less, rounding would pass for bad targets, and a scale of 0 would keep every other target out
 /// for longer; with more, bad targets would move a model that fits exactly.
-constexpr double least_scale = 1e-13;
+constexpr double least_noise_share = 1e-13;
 
 /// No row's weight is cut by more than this. A target that would need more is moved toward the
 /// prediction until it does not, which leaves its pull the same. With a lower value, a wild target
@@ -120,7 +120,8 @@ RowView Huber::moderated(const Estimate& estimate, const RowView& row, const dou
   for (std::size_t o = 0; o < targets_.size(); ++o) {
     const double residual = row.y[o] - predicted[o];
     const double size = std::fabs(residual);
-    const double rounding = least_scale * std::max(std::fabs(predicted[o]), std::min(size, 1.0));
+    const double rounding =
+        least_noise_share * std::max(std::fabs(predicted[o]), std::min(size, 1.0));
     const double bound = estimate.options.huber * std::max(residuals_[o].scale(), rounding);
     targets_[o] = row.y[o];
     if (!(size > (rule == Rule::reject ? bounds_to_reject * bound : bound))) continue;
