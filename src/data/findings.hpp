@@ -83,6 +83,10 @@ struct Findings {
   int first_index = 1;
   std::int64_t last_index = -1;
   bool has_label_lists = false;
+  /// Labels are listed in rising order, so a list such as 12,5 may have a decimal comma, unless
+  /// another is no number or a value has a decimal point.
+  std::string falling_list{};
+  bool lists_may_be_numbers = true;
 
   /// How an option picks a column, for a hint: by its number, marked as one if a name is the same.
   [[nodiscard]] std::string selector(std::size_t column) const {

@@ -58,13 +58,16 @@ bool is_numeric(const Findings& found, std::size_t column) {
   return found.numbers[column] + formatted >= texts - formatted;
 }
 
-/// Whether a column has numbers, and beside them just one text in some letter case.
-bool has_one_mark(const Findings& found, std::size_t column) {
-  const std::string mark = lowered(found.profiles[column].first_text);
-  return found.numbers[column] > 0 &&
-         share_of_texts(found.profiles[column].distinct.values, [&](std::string_view text) {
-           return lowered(text) == mark || is_missing(text);
-         }) == 1;
+/// Whether the texts beside a column's numbers seem to mark gaps: there is just one in some letter
+/// case, or there are a few among many fractions.
+bool has_marks(const Findings& found, std::size_t column) {
+  const ColumnProfile& profile = found.profiles[column];
+  const Vocabulary& values = profile.distinct.values;
+  if (profile.has_fraction && 5 * count_texts(values) <= values.size()) return true;
+  const std::string mark = lowered(profile.first_text);
+  return found.numbers[column] > 0 && share_of_texts(values, [&](std::string_view text) {
+                                        return lowered(text) == mark || is_missing(text);
+                                      }) == 1;
 }
 
 [[noreturn]] void refuse_text(const Findings& found, std::size_t column,
@@ -98,7 +101,7 @@ std::string objection_to_text(const Findings& found, std::size_t column) {
                      count_texts(distinct.values) >= many_values && !profile.has_fraction &&
                      rarely_repeats(distinct, cells) &&
                      share_of_texts(distinct.values, is_formatted_number) < 0.5;
-  if (!codes && (is_numeric(found, column) || has_one_mark(found, column))) {
+  if (!codes && (is_numeric(found, column) || has_marks(found, column))) {
     refuse_text(found, column,
                 spelled("ignore", selector) + " or " + spelled("categorical", selector));
   }
@@ -249,6 +252,13 @@ std::optional<Task> classes_or_amounts(const ValueCounts& distinct, bool has_fra
 Task infer_task(const Findings& found) {
   if (found.task == Task::outliers) return Task::outliers;
   if (found.heading.sparse && (found.has_label_lists || found.task == Task::multilabel)) {
+    if (!found.task && found.lists_may_be_numbers && !found.falling_list.empty()) {
+      throw InvalidInput(
+          fmt::format("{}: the label {} could be a list, or a number with a decimal comma\n"
+                      "  hint: choose with {} or {}",
+                      found.heading.source, quote(found.falling_list),
+                      spelled("task", "multilabel"), spelled("decimal", "comma")));
+    }
     if (found.task != Task::regress) return Task::multilabel;
     throw InvalidInput(fmt::format("{}: the labels are lists, which {} cannot take",
                                    found.heading.source, spelled("task", "regress")));

@@ -118,6 +118,10 @@ void Survey::observe(const Cells& cells) {
   add_columns(cells.values.data(), starts, found_.sums, found_.numbers);
   if (weight_ != nowhere) observe_weighted(cells, starts);
   observe_words(cells, starts);
+  if (found_.has_label_lists && found_.lists_may_be_numbers) {
+    found_.lists_may_be_numbers = std::ranges::all_of(
+        cells.entries.values, [](double value) { return value == std::floor(value); });
+  }
   for (const std::size_t column : found_.targets) {
     if (found_.profiles[column].distinct.overflowed()) uses_[column] = CellUse::number;
   }
@@ -227,7 +231,10 @@ void Survey::observe_value(std::size_t column, Cell cell, std::uint64_t line, st
     profile.has_fraction = profile.has_fraction || cell.number != std::floor(cell.number);
   } else if (found_.heading.sparse && cell.text.find(',') != std::string_view::npos) {
     found_.has_label_lists = true;
+    if (std::isnan(to_number(cell.text, ','))) found_.lists_may_be_numbers = false;
+    double previous = no_number;
     return for_each_label(cell.text, no_number, [&](std::string_view label, double number) {
+      if (std::exchange(previous, number) >= number) found_.falling_list = cell.text;
       profile.distinct.add(label, number, line, count);
     });
   } else if (cell.is_quoted_mark() && found_.heading.type(column) != ColumnType::category) {

@@ -137,7 +137,7 @@ bool is_stamped_number(std::string_view text) {
   const std::string_view stamp = trimmed(text.substr(0, last_word));
   const std::string_view tail = text.substr(last_word);
   if (std::ranges::none_of(stamp, is_digit) || std::isnan(to_number(tail))) return false;
-  if (stamp.ends_with('>') || stamp.ends_with(']')) return true;
+  if (stamp.ends_with('>') || stamp.ends_with(']') || stamp.ends_with(':')) return true;
   const std::string shape = shape_of(stamp);
   if (tail.find('.') != std::string_view::npos) return is_date(stamp) && shape != "9.9.9";
   // A stamp itself may end with a year, a time zone or the milliseconds after a comma.
@@ -149,7 +149,7 @@ bool is_stamped_number(std::string_view text) {
 bool is_formatted_number(std::string_view text) {
   std::string shape = shape_of(text);
   for (const std::string_view sign :
-       {"$", "€", "£", "¥", "%", "(", ")", "+", "−", "'", " ", "\u00a0", "\u202f"}) {
+       {"$", "€", "£", "¥", "%", "(", ")", "[", "]", "+", "−", "'", " ", "\u00a0", "\u202f"}) {
     for (std::size_t at = 0; (at = shape.find(sign, at)) != std::string::npos;) {
       shape.erase(at, sign.size());
     }

@@ -284,6 +284,7 @@ TEST(EmptyRows, KeepTheirPlaceUnlessTheyEndTheFile) {
   for (const Reading reading : {Reading::features, Reading::live}) {
     EXPECT_EQ(values_of(read_by(schema, "u,v\n,\n7,8\n\n,\n9,9\n,\n,\n", reading).rows.x),
               (Values{2, 4, 7, 8, 2, 4, 9, 9}));
+    EXPECT_EQ(values_of(read_by(schema, ",\n7,8\n", reading).rows.x), (Values{2, 4, 7, 8}));
   }
   const std::string long_gaps =
       "u,v\n1,1\n" + repeated(",\n", 70'000) + "5,5\n" + repeated(",\n", 70'000);
@@ -307,6 +308,66 @@ TEST(BlankLines, PartTwoMatricesOnlyIfThereAreSeveralAndNoNames) {
   }
 }
 
+TEST(BlankLines, PartTwoMatricesThatAreUnlikeOrHaveHeadings) {
+  const std::string small = Numbers(12, 9).text();
+  for (const std::string& text : {small + "\n" + repeated("1,0,0\n0,1,0\n", 6),
+                                  repeated("1,0,0\n0,1,0\n", 6) + ",,\n" + small,
+                                  small + "# second\n" + repeated("910.5,820.5,730.5\n", 12),
+                                  fmt::format("# train\n{0}\n# test\n{0}", small)}) {
+    EXPECT_TRUE(text_is_refused(text, "seems to start a second table")) << text;
+    EXPECT_EQ(read_text(text, {.task = Task::regress, .all_rows = true}).summary.rows, 24);
+  }
+  EXPECT_EQ(read_text(fmt::format("# log\n{0}# paused\n{0}", small)).summary.rows, 24);
+}
+
+TEST(Names, AreNoRowWhenTheyComeAgain) {
+  std::string spectra;
+  for (std::size_t row = 0; const std::string& numbers : Numbers(12, 3).rows)
+    spectra += fmt::format("S{},{}\n", row++, numbers);
+  for (const std::string& part :
+       {"id,950,952,954\n" + spectra, ",950,952,954\n" + spectra, "a,b,c\n" + Numbers(12, 3).text(),
+        "fur,size,kind\n" + repeated("long,big,dog\nshort,small,cat\n", 6)}) {
+    EXPECT_TRUE(text_is_refused(part + part, "data:14: this copy of the names")) << part;
+    const Dataset joined = read_text(part + part, {.ignore = {"number:1"}, .all_rows = true});
+    EXPECT_EQ(joined.summary.rows, 24);
+    EXPECT_EQ(names_of(joined.schema), names_of(read_text(part, {.ignore = {"number:1"}}).schema));
+  }
+}
+
+TEST(TableTop, MayHaveGapsBesideItsWavelengths) {
+  std::string spectra;
+  for (std::size_t row = 0; const std::string& numbers : Numbers(12, 4).rows)
+    spectra += fmt::format("S{0},{1},{1},{0}.5\n", row++, numbers);
+  for (const char* top : {",900,902,904,906,908,910,\n", "nm,900,902,904,906,908,910,\n",
+                          "id,a,b,c,d,e,f,fat\n,900,902,904,906,908,910,\n"}) {
+    const Dataset data = read_text(top + spectra, {.target = {"number:2"}});
+    EXPECT_EQ(data.summary.rows, 12) << top;
+    EXPECT_EQ(data.schema.columns[1].name, top[0] == 'i' ? "a" : "900");
+  }
+}
+
+TEST(TableTop, MayHaveYearsAsNamesAboveFreeText) {
+  std::string rows;
+  for (int row = 0; row < 12; ++row)
+    rows += fmt::format("{0:c}land,{1},{2},{1}\n", 'A' + row, 300 * row, 3000 - 200 * row);
+  const DataOptions options{.task = Task::regress};
+  EXPECT_EQ(read_text("Country,2018,2019,2020\n" + rows, options).summary.rows, 12);
+  EXPECT_EQ(read_text("Zland,1950,2019,2070\n" + rows, options).summary.rows, 13);
+}
+
+TEST(TableTop, TakesNoRowOfMarksForNamesOrUnits) {
+  for (const std::string row : {"ND,ND,1.5\n", "BDL,ND,1.5\n", "1,Error,Error\n"})
+    EXPECT_TRUE(text_is_refused("a,b,c\n" + row + Numbers(12, 5).text(), "data:2: ")) << row;
+  EXPECT_TRUE(text_is_refused("id,a,b\nS1,ND,ND\nS2,1,2.5\nS3,2,1.5\nS4,4,0.5\n", "data:2: "));
+  std::string rows;
+  for (std::size_t row = 10; const std::string& numbers : Numbers(12, 5).rows)
+    rows += fmt::format("09:{},{}\n", row++, numbers);
+  const std::string text = "time,a,b,c\n09:08,OVER,OVER,OVER\n09:09,OVER,OVER,OVER\n" + rows;
+  EXPECT_TRUE(text_is_refused(text, "data:2: "));
+  EXPECT_EQ(names_of(read_text(text, {.missing = {"OVER"}}).schema),
+            (Texts{"time", "a", "b", "c"}));
+}
+
 TEST(DecimalMark, IsTakenFromTheFirstNumberThatShowsItHoweverLate) {
   const std::string whole = "a;y\n" + repeated("402;p\n17;q\n", 20'000);
   EXPECT_EQ(values_of(read_text(whole + "1,5;p\n").rows.x).back(), 1.5);
@@ -314,6 +375,7 @@ TEST(DecimalMark, IsTakenFromTheFirstNumberThatShowsItHoweverLate) {
   EXPECT_TRUE(text_is_refused(whole + "1.278;p\n",
                               "data:40002: column 1 (\"a\") is \"1.278\", which could"));
   EXPECT_EQ(values_of(read_text("a;y\n1.278;p\n2.500;q\n").rows.x), (Values{1.278, 2.5}));
+  EXPECT_TRUE(text_is_refused("a;b;c;y\n1.278;4;50;p\n2.500;3;70;q\n", "thousands separator"));
   EXPECT_EQ(values_of(read_text("a;y\n1.278.000,5;p\n25;q\n", {.thousands = '.'}).rows.x),
             (Values{1'278'000.5, 25}));
 }
@@ -333,11 +395,20 @@ TEST(Table, RefusesWhatWouldLoseRowsOrNumbers) {
     dittos += fmt::format("{}.5,{},{}\n", row, row % 400 == 300 ? "\"" : "nut", row % 2);
   EXPECT_TRUE(text_is_refused(
       dittos, "data:302: a quote is not closed on this line, and swallows 400 more rows"));
-  for (const char* stamp : {"09:15:00.250 -> ", "[09:15:00] ", "2024-01-05 09:15:00 ", "17 > "}) {
+  for (const char* stamp :
+       {"09:15:00.250 -> ", "[09:15:00] ", "2024-01-05 09:15:00 ", "17 > ", "I (17) main: "}) {
     EXPECT_TRUE(
         text_is_refused(fmt::format("{0}16.5,2,p\n{0}17,3,q\n", stamp), "behind a time stamp"))
         << stamp;
   }
+  EXPECT_TRUE(text_is_refused("[1.5, 2, 0.5]\n[2.5, 3, 1.5]\n[3.5, 1, 2.5]\n", "brackets"));
+  std::string marked = "a,b,c,y\n";
+  for (const std::string& row : Numbers(10, 6).rows) marked += row + ",p\n-,1,2,q\nn.d.,2,1,q\n";
+  EXPECT_TRUE(text_is_refused(marked, "if it marks a missing cell"));
+  const std::string commas = "12,5 1:3 2:7\n3,25 1:4 2:1\n8 1:2\n";
+  EXPECT_TRUE(text_is_refused(commas, "a number with a decimal comma"));
+  EXPECT_EQ(read_text(commas, {.decimal = ','}).schema.task, Task::regress);
+  EXPECT_EQ(read_text(commas + "3 1:0.5\n").schema.task, Task::multilabel);
   for (const char* date :
        {"Mar 4 10:00:00 2024", "2024-01-05 10:00:00 +0100", "05.01.2024 10.30"}) {
     EXPECT_EQ(read_text(fmt::format("{0},2,p\n{0},3,q\n", date)).schema.features, 1) << date;

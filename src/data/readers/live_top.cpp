@@ -1,6 +1,8 @@
 #include "data/readers/live_top.hpp"
 
 #include <algorithm>
+#include <iterator>
+#include <string>
 
 #include "data/columns.hpp"
 #include "data/readers/table_pattern.hpp"
@@ -128,15 +130,21 @@ LiveTop judge_live_top(std::string_view text, const SourceRequest& request) {
   std::vector<std::size_t> places;
   std::size_t names = 0;
   bool foreign_names = false;
+  // The latest lines of bare delimiters. A few at the top are rows, if a row like them follows.
+  std::string gaps;
   for (std::uint64_t number = 0; !text.empty() && !top.settled; ++number) {
     const auto start = text.begin();
-    take_line(text);
+    const std::string_view source = take_line(text);
     const TableSample sample = judge.divide({start, text.begin()}, options);
     const char delimiter = sample.syntax.delimiter;
     if (sample.records.empty()) {
-      if (!top.names && top.doubts == 0) top.first_row = number + 1;
+      std::ranges::copy_if(source, std::back_inserter(gaps), [](char c) { return c != ' '; });
+      if (!top.names && top.doubts == 0 && (gaps.empty() || number >= most_lines_from_names))
+        top.first_row = number + 1;
       continue;
     }
+    if (!top.names && top.doubts == 0 && gaps.find(delimiter) == gaps.npos) top.first_row = number;
+    gaps.clear();
     const SampleRecord& line = sample.records[0];
     const bool row = top.names ? judge.is_row(line, places) : judge.is_row(line);
     // Of a header of two lines, the names are the one that has more of them.

@@ -8,11 +8,12 @@
 namespace fitlet::data {
 
 PlainRows::PlainRows(std::string_view piece, TableSyntax syntax, NumberStyle style,
-                     std::span<const CellUse> uses)
+                     std::span<const CellUse> uses, std::string_view names_line)
     : piece_(piece),
       syntax_(syntax),
       style_(style),
       uses_(uses),
+      names_line_(names_line),
       cell_ends_(piece, {syntax.delimiter, syntax.delimiter == ' ' ? '\t' : '\n', '\n', '\r'},
                  style.decimal),
       line_ends_(piece, {'\n', '\n', '\n', '\r'}) {}
@@ -44,6 +45,10 @@ void PlainRows::read(CellCursor& cursor, Cells& cells) {
   };
   std::size_t cell = cell_ends_.next;
   if (bytes[row_start] == '#' || !is_in_line(cell + width - 1)) return false;
+  if (names_line_.starts_with(bytes[row_start]) &&
+      names_line_ == std::string_view(bytes + row_start, line_end - row_start)) {
+    return false;
+  }
 
   std::size_t empty = 0;
   for (std::size_t column = 0; column < width; ++column, ++cell) {

@@ -15,9 +15,10 @@ namespace fitlet::data {
 /// column. The ends of all cells are found first, and then nearly all numbers are read at once.
 class PlainRows {
  public:
-  /// `piece` ends with a line end, and Input::padding bytes after it must be readable.
+  /// `piece` ends with a line end, and Input::padding bytes after it must be readable. A line
+  /// that equals `names_line` is not plain.
   PlainRows(std::string_view piece, TableSyntax syntax, NumberStyle style,
-            std::span<const CellUse> uses);
+            std::span<const CellUse> uses, std::string_view names_line = {});
 
   /// Adds the rows from the cursor on to `cells`, up to the first that is not plain.
   void read(CellCursor& cursor, Cells& cells);
@@ -30,6 +31,7 @@ class PlainRows {
   TableSyntax syntax_;
   NumberStyle style_;
   std::span<const CellUse> uses_;
+  std::string_view names_line_;
   CellEnds cell_ends_;
   BytePlaces line_ends_;
   RecentCells recent_;

@@ -9,6 +9,7 @@
 #include "data/columns.hpp"
 #include "data/limits.hpp"
 #include "data/readers/live_top.hpp"
+#include "data/readers/table_pattern.hpp"
 #include "data/readers/table_sample.hpp"
 #include "data/readers/table_top.hpp"
 #include "fitlet/error.hpp"
@@ -28,8 +29,9 @@ std::size_t count_in(Records rows, std::size_t column, bool (*test)(const Sample
 
 bool is_number(const SampleCell& cell) { return cell.kind == Kind::number; }
 
-/// The mark that most numbers show. If none does, 1.278 is a fraction only in a column that has no
-/// whole numbers; elsewhere the mark stays unknown, and reading such a cell asks for it.
+/// The mark that most numbers show. If none does, 1.278 is a fraction only if its column has no
+/// whole numbers and the table has few; otherwise the mark stays unknown, and reading such a cell
+/// asks for it.
 char find_decimal(Records rows, std::size_t width, char delimiter) {
   std::ptrdiff_t lead_of_points = 0;
   bool shown = false;
@@ -42,13 +44,17 @@ char find_decimal(Records rows, std::size_t width, char delimiter) {
     }
   }
   if (shown || delimiter == ',') return lead_of_points < 0 ? ',' : '.';
+  std::size_t all_points = 0;
+  std::size_t all_numbers = 0;
   for (std::size_t column = 0; column < width && delimiter == ';'; ++column) {
     const std::size_t points =
         count_in(rows, column, [](const SampleCell& cell) { return cell.has_mark(); });
-    if (points > 0 && points < count_in(rows, column, is_number)) return NumberStyle::unknown;
-    shown = shown || points > 0;
+    const std::size_t numbers = count_in(rows, column, is_number);
+    if (points > 0 && points < numbers) return NumberStyle::unknown;
+    all_points += points;
+    all_numbers += numbers;
   }
-  return shown ? '.' : NumberStyle::unknown;
+  return all_points > 0 && 2 * all_points >= all_numbers ? '.' : NumberStyle::unknown;
 }
 
 /// A column is of text if it has some, or has quoted marks such as "NA" and no numbers.
@@ -120,11 +126,39 @@ void name_columns(const SampleRecord& header, Records rows, const Body& body,
   names.resize(body.width);
 }
 
+std::string_view first_line_of(const SampleRecord& record) {
+  std::string_view source = record.source;
+  return take_line(source);
+}
+
+/// One gap among the rows of a bare matrix may be a stray blank line. It parts two matrices if each
+/// has a heading, or if the numbers on one side stand apart from those on the other.
+void require_one_matrix(Records rows, bool has_heading, const TextInput& text) {
+  // Fewer rows may be outliers; with more, a small second matrix is stacked.
+  constexpr std::size_t least_rows = 3;
+  const auto gap = std::ranges::adjacent_find(rows, [](const auto& row, const auto& next) {
+    return row.end_line < next.first_line || next.comment;
+  });
+  if (gap == rows.end()) return;
+  const Records upper(rows.begin(), gap + 1);
+  const Records lower(std::ranges::find(gap + 1, rows.end(), false, &SampleRecord::comment),
+                      rows.end());
+  if (std::min(upper.size(), lower.size()) < least_rows) return;
+  const auto are_apart = [](Records some, Records others) {
+    return std::ranges::all_of(some, [&](const auto& row) { return stands_apart(row, others); });
+  };
+  const bool headed = has_heading && gap[1].comment && gap[0].end_line < gap[1].first_line;
+  if (headed || are_apart(lower.first(least_rows), upper) ||
+      are_apart(upper.last(least_rows), lower)) {
+    throw InvalidInput(fmt::format("{}:{}: {}", text.name(), text.lines() + lower[0].end_line,
+                                   explain_another_table("this row, under a gap,")));
+  }
+}
+
 void note_skipped(Records records, std::string_view what, Heading& heading) {
   if (records.empty()) return;
-  std::string_view source = records.front().source;
   heading.notes.push_back(fmt::format("skipped {} {}, from {}", counted(records.size(), "line"),
-                                      what, quote(trimmed(take_line(source)))));
+                                      what, quote(trimmed(first_line_of(records[0])))));
 }
 
 std::string describe(const TableLayout& table, bool header) {
@@ -200,11 +234,15 @@ TableSample take_sample(TextInput& text, const SourceRequest& request, TableTop&
 
 TableLayout find_table_layout(TextInput& text, const SourceRequest& request) {
   TableTop top;
-  const TableSample sample =
+  TableSample sample =
       request.live ? take_live_sample(text, request, top) : take_sample(text, request, top);
   const Records records(sample.records);
   if (top.rival) ask_for_names(text, records[*top.rival], !top.names);
   const Records rows = records.subspan(top.first_row);
+  for (SampleRecord& row : std::span(sample.records).subspan(top.first_row)) {
+    // A copy of the names says nothing about the rows.
+    row.comment = row.comment || (top.names && row.source == records[*top.names].source);
+  }
   Body body = sample.body;
   for (const SampleRecord& row : rows) {
     if (!row.comment && row.cells.size() <= body.all_cells)
@@ -219,6 +257,8 @@ TableLayout find_table_layout(TextInput& text, const SourceRequest& request) {
     const SampleRecord& header = records[*top.names];
     note_skipped(records.first(top.first_row).subspan(*top.names + 1), "under the names", heading);
     name_columns(header, rows, body, request, heading);
+    if (header.cells.size() > 1 && header.count(Kind::number) < header.cells.size())
+      table.names_line = first_line_of(header);
     // Only delimiters at the end of the header or the first row make a margin. Without them, a
     // row that is wider than the names has too many cells.
     const bool row_fits = !rows.empty() && rows[0].cells.size() <= heading.columns();
@@ -249,13 +289,13 @@ TableLayout find_table_layout(TextInput& text, const SourceRequest& request) {
   heading.description = describe(table, top.names.has_value());
   if (!options.all_rows && !request.live && request.first_lines == 0) {
     for (const SampleRecord& record : records.first(top.first_row)) {
-      std::string_view source = record.source;
-      if (source.starts_with('#')) table.comments.emplace_back(take_line(source));
+      if (record.source.starts_with('#')) table.comments.emplace_back(first_line_of(record));
     }
     table.bare_matrix = !top.names && request.schema == nullptr && options.labels.empty() &&
                         !request.labels && rows.size() > 1 &&
                         rows[0].end_line == rows[1].first_line &&
                         std::ranges::count(heading.types, ColumnType::text) == 0;
+    if (table.bare_matrix) require_one_matrix(rows, !table.comments.empty(), text);
   }
   // Empty rows under the names are rows, and those under a title are not.
   if (top.first_row > 0 || table.bare_matrix) {
@@ -264,6 +304,13 @@ TableLayout find_table_layout(TextInput& text, const SourceRequest& request) {
   }
   table.lines_above = text.lines();
   return table;
+}
+
+std::string explain_another_table(std::string_view what) {
+  return fmt::format(
+      "{} seems to start a second table\n"
+      "  hint: keep one table in a file; if the rows belong together, use {}",
+      what, spelled("all_rows", "true"));
 }
 
 std::optional<char> decimal_mark_in(std::string_view cell, char delimiter) {

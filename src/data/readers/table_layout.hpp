@@ -27,11 +27,16 @@ struct TableLayout {
   /// above the rows, or in a bare matrix of numbers two blank lines.
   std::vector<std::string> comments{};
   bool bare_matrix = false;
+  /// The line of names, which is no row if it comes again. Empty if a row could be the same.
+  std::string names_line{};
 };
 
 /// Finds whatever the options leave open from the top of `text`, and consumes the lines above the
 /// rows.
 [[nodiscard]] TableLayout find_table_layout(TextInput& text, const SourceRequest& request);
+
+/// The question about `what`, a line that seems to start a second table.
+[[nodiscard]] std::string explain_another_table(std::string_view what);
 
 /// The decimal mark that a cell with a number shows. A lone mark that could as well part thousands
 /// shows none: a point between semicolons, or a comma between other delimiters.

@@ -1,7 +1,9 @@
 #include "data/readers/table_pattern.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <span>
+#include <utility>
 
 namespace fitlet::data {
 namespace {
@@ -20,6 +22,12 @@ bool is_compound_unit(std::string_view text) {
   for (const char c : text) longest = std::max(longest, letters = is_letter(c) ? letters + 1 : 0);
   return longest > 0 && longest <= 3 && text.find_first_of("/^") != text.npos &&
          text.find(' ') == text.npos && !is_date(text);
+}
+
+std::string without_digits(std::string_view text) {
+  std::string rest(text);
+  std::erase_if(rest, is_digit);
+  return rest;
 }
 
 }  // namespace
@@ -53,6 +61,28 @@ bool is_caption(std::string_view text) {
 bool is_key(std::string_view text) {
   return is_caption(text) ||
          is_listed(text, " channel gain interval offset range scale serial ticker unit units ");
+}
+
+bool stands_apart(const SampleRecord& line, std::span<const SampleRecord> rows) {
+  std::size_t far = 0;
+  std::size_t fractions = 0;
+  std::size_t numbers = 0;
+  for (std::size_t column = 0; column < line.cells.size(); ++column) {
+    double least = HUGE_VAL;
+    double most = -HUGE_VAL;
+    for (const SampleRecord& row : rows) {
+      if (column >= row.cells.size() || row.cells[column].kind != Kind::number) continue;
+      least = std::min(least, row.cells[column].number);
+      most = std::max(most, row.cells[column].number);
+      fractions += row.cells[column].has_mark() ? 1 : 0;
+      ++numbers;
+    }
+    const double value = line.cells[column].number;
+    far += least < most && (value > 2 * most - least || value < 2 * least - most) ? 1 : 0;
+  }
+  // The range of fewer than five rows says little of the next.
+  return (line.count(Kind::number) > 1 && !line.has_fraction() && 2 * fractions > numbers) ||
+         (rows.size() >= 5 && 2 * far > line.count(Kind::number));
 }
 
 KnownTexts::KnownTexts(const SourceRequest& request) : schema_(request.schema) {
@@ -119,10 +149,9 @@ bool TablePattern::is_like_body(const SampleRecord& record) const {
 
 TablePattern::ColumnPattern TablePattern::learn(std::size_t column) const {
   ColumnPattern pattern;
-  auto& [holds, counts, lone] = pattern;
+  auto& [holds, counts, lone, last] = pattern;
   std::size_t numbers = 0;
   std::size_t texts = 0;
-  std::string_view last;
   for (std::size_t index = 0; index < sample_.records.size(); ++index) {
     const SampleRecord& record = sample_.records[index];
     if (column >= record.cells.size() || !is_like_body(record)) continue;
@@ -149,6 +178,14 @@ TablePattern::ColumnPattern TablePattern::learn(std::size_t column) const {
   return pattern;
 }
 
+/// Names come again where files were joined, so a line's copies do not make its texts recur. If
+/// more than a fifth of the lines are copies, they are the rows of a table with few combinations.
+bool TablePattern::has_rare_copies(const SampleRecord& record, std::size_t copies) const {
+  const std::vector<SampleRecord>& records = sample_.records;
+  return is_like_body(record) && 5 * copies <= records.size() &&
+         std::cmp_equal(std::ranges::count(records, record.source, &SampleRecord::source), copies);
+}
+
 Likeness TablePattern::compare(const SampleRecord& record) const {
   const std::size_t itself = is_like_body(record) ? 1 : 0;
   const std::size_t size = record.cells.size();
@@ -158,10 +195,13 @@ Likeness TablePattern::compare(const SampleRecord& record) const {
     ++like.odd_labels;
   for (std::size_t column = 0; column < std::min(columns_.size(), size); ++column) {
     const SampleCell& cell = record.cells[column];
-    const auto& [holds, counts, lone] = columns_[column];
+    const auto& [holds, counts, lone, last] = columns_[column];
     if (cell.kind == Kind::number && holds == Holds::numbers) ++like.agree;
     if (cell.kind != Kind::text) continue;
-    if ((counts.contains(cell.text) && counts.at(cell.text) > itself) ||
+    const std::size_t count = counts.contains(cell.text) ? counts.at(cell.text) : 0;
+    if ((count > itself && !has_rare_copies(record, count)) ||
+        (holds == Holds::codes && std::ranges::any_of(cell.text, is_digit) &&
+         without_digits(cell.text) == without_digits(last)) ||
         (holds == Holds::dates ? is_date(cell.text)
                                : holds != Holds::numbers && known_.is_value(cell))) {
       ++like.agree;
@@ -177,7 +217,7 @@ Likeness TablePattern::compare(const SampleRecord& record) const {
       ++(description || is_word(cell.text) ? like.clash : like.slips);
     } else if (holds == Holds::labels || (holds == Holds::codes && plain_word)) {
       ++like.novel;
-      if (holds == Holds::labels && lone <= itself) ++like.odd_labels;
+      if (holds == Holds::labels && lone <= (count == 1 ? 1U : 0U)) ++like.odd_labels;
     } else {
       continue;
     }

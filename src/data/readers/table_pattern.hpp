@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -21,6 +22,10 @@ namespace fitlet::data {
 [[nodiscard]] bool is_caption(std::string_view text);
 /// A caption, or the name of a setting such as "Gain", which may as well name a column.
 [[nodiscard]] bool is_key(std::string_view text);
+
+/// Whether a line's numbers are unlike those under it: whole above fractions, or mostly further
+/// from their columns' ranges than those are wide.
+[[nodiscard]] bool stands_apart(const SampleRecord& line, std::span<const SampleRecord> rows);
 
 /// The names and values that the options and the model lead one to expect.
 class KnownTexts {
@@ -42,7 +47,8 @@ class KnownTexts {
 
 /// The cells of a record, counted by how they compare with their columns.
 struct Likeness {
-  /// Numbers among numbers, dates among dates, and texts that recur or that the model knows.
+  /// Numbers among numbers, dates among dates, S3 among codes such as S17, and texts that recur or
+  /// that the model knows.
   std::size_t agree = 0;
   /// Words above numbers or dates.
   std::size_t clash = 0;
@@ -81,9 +87,12 @@ class TablePattern {
     /// How often each text occurs, and the number of those that occur once.
     std::unordered_map<std::string_view, std::size_t> counts;
     std::size_t lone = 0;
+    /// The last text, as an example.
+    std::string_view last;
   };
 
   [[nodiscard]] bool is_like_body(const SampleRecord& record) const;
+  [[nodiscard]] bool has_rare_copies(const SampleRecord& record, std::size_t copies) const;
   [[nodiscard]] ColumnPattern learn(std::size_t column) const;
 
   const TableSample& sample_;

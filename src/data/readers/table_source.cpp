@@ -31,7 +31,8 @@ class TableSource final : public TextSource {
         keeps_empty_rows_(request.schema != nullptr || request.labels ||
                           !request.options.labels.empty()),
         keeps_blank_lines_(request.schema != nullptr && !request.live &&
-                           table_.heading.columns() == 1) {
+                           table_.heading.columns() == 1),
+        all_rows_(request.options.all_rows) {
     if (request.surveyed != nullptr) {
       // Otherwise a stray quote would hold back the rows after it.
       table_.syntax.multiline = table_.spans_lines;
@@ -125,7 +126,7 @@ class TableSource final : public TextSource {
     const std::size_t width = uses_.size();
     Cells& cells = piece.cells;
     CellCursor cursor(piece.bytes, table_.syntax);
-    PlainRows plain(piece.bytes, table_.syntax, piece.style, uses_);
+    PlainRows plain(piece.bytes, table_.syntax, piece.style, uses_, table_.names_line);
     // The latest run of blank lines.
     std::uint64_t blank_lines = 0;
     std::uint64_t last_blank_line = 0;
@@ -165,6 +166,8 @@ class TableSource final : public TextSource {
         std::string_view rest = text;
         if (const std::string_view comment = take_line(rest); starts_another_table(comment))
           cells.reject_row(line, explain_another_table(quote(comment)));
+      } else if (std::string_view rest = text; take_line(rest) == table_.names_line) {
+        if (!all_rows_) cells.reject_row(line, explain_another_table("this copy of the names"));
       } else if (fits) {
         cells.rows_with_margin += has_margin ? 1 : 0;
         cells.end_row(line);
@@ -182,13 +185,6 @@ class TableSource final : public TextSource {
     return std::ranges::any_of(key, is_letter) &&
            std::ranges::count(table_.comments, key, key_of) > 0 &&
            std::ranges::count(table_.comments, comment) == 0;
-  }
-
-  [[nodiscard]] static std::string explain_another_table(std::string_view what) {
-    return fmt::format(
-        "{} seems to start a second table\n"
-        "  hint: keep one table in a file; if the rows belong together, use {}",
-        what, spelled("all_rows", "true"));
   }
 
   /// A comment, or the fence that a table from a web page comes in. A row too may start with #.
@@ -237,6 +233,7 @@ class TableSource final : public TextSource {
   bool keeps_empty_rows_;
   /// In a table of one column, a blank line is an empty row.
   bool keeps_blank_lines_;
+  bool all_rows_;
   std::vector<std::size_t> all_columns_;
   std::vector<std::size_t> required_columns_;
 };

@@ -31,33 +31,14 @@ struct Axis {
       return std::fabs(right - left - (numbers[1] - numbers[0])) < 1e-6 * std::fabs(right - left);
     });
   }
+  [[nodiscard]] bool has_only_years() const {
+    return std::ranges::all_of(numbers, [](double number) {
+      return number >= 1900 && number <= 2100 && number == std::floor(number);
+    });
+  }
 
   std::vector<double> numbers;
 };
-
-/// Whether a line's numbers are unlike those under it: whole above fractions, or mostly further
-/// from their columns' ranges than those are wide.
-bool stands_apart(const SampleRecord& line, Records rows) {
-  std::size_t far = 0;
-  std::size_t fractions = 0;
-  std::size_t numbers = 0;
-  for (std::size_t column = 0; column < line.cells.size(); ++column) {
-    double least = HUGE_VAL;
-    double most = -HUGE_VAL;
-    for (const SampleRecord& row : rows) {
-      if (column >= row.cells.size() || row.cells[column].kind != Kind::number) continue;
-      least = std::min(least, row.cells[column].number);
-      most = std::max(most, row.cells[column].number);
-      fractions += row.cells[column].has_mark() ? 1 : 0;
-      ++numbers;
-    }
-    const double value = line.cells[column].number;
-    far += least < most && (value > 2 * most - least || value < 2 * least - most) ? 1 : 0;
-  }
-  // The range of fewer than five rows says little of the next.
-  return (line.count(Kind::number) > 1 && !line.has_fraction() && 2 * fractions > numbers) ||
-         (rows.size() >= 5 && 2 * far > line.count(Kind::number));
-}
 
 /// Walks up from the body: over the rows, and then over the lines that could be its names. A line
 /// that may be a row stays one, so that a slip in it is reported.
@@ -86,7 +67,7 @@ class TopFinder {
     if (request_.options.header == true) top = {top.rival.value_or(top.names.value_or(first))};
     top.first_row = top.names ? *top.names + 1 : first;
     while (top.names && top.first_row < records_.size() &&
-           describes_columns(records_[top.first_row])) {
+           (describes_columns(records_[top.first_row]) || is_long_axis(top.first_row))) {
       ++top.first_row;
     }
     // To a model, an odd label is just a new category.
@@ -100,6 +81,8 @@ class TopFinder {
   /// one.
   static constexpr int slight_flaw = 1;
   static constexpr int clear_flaw = 2;
+  /// Fewer numbers are often in order by chance; with more, the bands of a small sensor are a row.
+  static constexpr std::size_t long_axis = 6;
 
   /// A row with nothing doubtful in it, though its width may be wrong.
   [[nodiscard]] bool is_plain_row(const SampleRecord& line) const {
@@ -164,6 +147,17 @@ class TopFinder {
     return like.odd_labels > 0 && like.agree <= numbers && numbers >= least && Axis(line).rises();
   }
 
+  /// With all three of the signs below, a line is no row even if it has gaps, as wavelengths do
+  /// above the columns that are no part of the spectrum.
+  [[nodiscard]] bool is_long_axis(std::size_t index) const {
+    const SampleRecord& line = records_[index];
+    const Axis axis(line);
+    if (axis.numbers.size() < long_axis || !axis.is_sorted()) return false;
+    const Likeness like = pattern_.compare(line);
+    return ((line.has_corner() && pattern_.is_filled(0)) || like.clash + like.novel > 0) &&
+           like.agree <= axis.numbers.size() && stands_apart(line, records_.subspan(index + 1));
+  }
+
   /// There are three signs, any one of which may be chance: a cell that is unlike its column, the
   /// order of the numbers, and their standing apart from the rows. It takes two, and `under_names`
   /// all three.
@@ -179,14 +173,16 @@ class TopFinder {
         line.has_corner() || (like.odd_labels > 0 && line.cells.size() < body_.width);
     if (like.slips + line.count(Kind::missing) > 0 ||
         line.filled() + (corner ? 1 : 0) < body_.width) {
-      return false;
+      return !under_names && is_long_axis(index);
     }
 
-    // Pandas counts from 0. Other numbers are the likelier to be in order by chance, the fewer they
-    // are: it takes six, or three in equal steps beside something else.
+    // Pandas counts from 0. Of other numbers it takes many, or three in equal steps beside
+    // something else, or two years above what are none.
+    const bool years = count >= 2 && axis.has_only_years() && axis.is_sorted() && !rows.empty() &&
+                       !Axis(rows[0]).has_only_years();
     const bool from_zero = axis.is_even() && line.cells[line.has_corner() ? 1 : 0].text == "0" &&
                            axis.numbers.back() == static_cast<double>(count - 1);
-    const bool ordered = from_zero || (count >= 6 && axis.is_sorted()) ||
+    const bool ordered = from_zero || years || (count >= long_axis && axis.is_sorted()) ||
                          (count >= 3 && line.cells.size() >= 4 && axis.is_even());
     const bool unlike = corner || like.clash + like.novel > 0;
     if (!unlike && !ordered) return false;
@@ -205,7 +201,8 @@ class TopFinder {
     return stands_apart(line, rows) ||
            (word_at_edge && (axis.is_sorted() || !line.has_fraction() || like.titled)) ||
            (line.has_corner() && starts_with_row_names(rows)) ||
-           rises_beside_odd_label(line, line.has_corner() ? 2 : 4) || (from_zero && count >= 6);
+           rises_beside_odd_label(line, line.has_corner() ? 2 : 4) ||
+           (from_zero && count >= long_axis) || (years && count >= 3 && axis.is_even());
   }
 
   [[nodiscard]] int flaws_as_names(std::size_t index) const {
@@ -275,8 +272,13 @@ class TopFinder {
           top.rival = index;
         }
       }
-      // Under names from further up, this line would be the first row.
-      if (top.names && is_full(line) && !describes_columns(line)) break;
+      // Under names from further up, this line would be the first row. That is likely only if the
+      // names so far are partly like a row, as "10:00,OVER,OVER" is.
+      if (top.names && is_full(line) && !describes_columns(line) &&
+          (pattern_.compare(records_[*top.names]).agree == 0 ||
+           has_numbers_as_names(*top.names, true))) {
+        break;
+      }
     }
     if (!top.names && first > 0 && are_misfit_names(first - 1)) return {first - 1};
     if (top.names && first > 1 && is_caption_of_numbers(*top.names, first)) top.rival = top.names;
