@@ -375,7 +375,7 @@ TEST(DecimalMark, IsTakenFromTheFirstNumberThatShowsItHoweverLate) {
   EXPECT_TRUE(text_is_refused(whole + "1.278;p\n",
                               "data:40002: column 1 (\"a\") is \"1.278\", which could"));
   EXPECT_EQ(values_of(read_text("a;y\n1.278;p\n2.500;q\n").rows.x), (Values{1.278, 2.5}));
-  EXPECT_TRUE(text_is_refused("a;b;c;y\n1.278;4;50;p\n2.500;3;70;q\n", "thousands separator"));
+  EXPECT_EQ(values_of(read_text("a;b;c;y\n1.278;4;50;p\n2.500;3;70;q\n").rows.x)[0], 1.278);
   EXPECT_EQ(values_of(read_text("a;y\n1.278.000,5;p\n25;q\n", {.thousands = '.'}).rows.x),
             (Values{1'278'000.5, 25}));
 }

@@ -29,9 +29,8 @@ std::size_t count_in(Records rows, std::size_t column, bool (*test)(const Sample
 
 bool is_number(const SampleCell& cell) { return cell.kind == Kind::number; }
 
-/// The mark that most numbers show. If none does, 1.278 is a fraction only if its column has no
-/// whole numbers and the table has few; otherwise the mark stays unknown, and reading such a cell
-/// asks for it.
+/// The mark that most numbers show. If none does, 1.278 is a fraction only in a column that has no
+/// whole numbers; elsewhere the mark stays unknown, and reading such a cell asks for it.
 char find_decimal(Records rows, std::size_t width, char delimiter) {
   std::ptrdiff_t lead_of_points = 0;
   bool shown = false;
@@ -44,17 +43,13 @@ char find_decimal(Records rows, std::size_t width, char delimiter) {
     }
   }
   if (shown || delimiter == ',') return lead_of_points < 0 ? ',' : '.';
-  std::size_t all_points = 0;
-  std::size_t all_numbers = 0;
   for (std::size_t column = 0; column < width && delimiter == ';'; ++column) {
     const std::size_t points =
         count_in(rows, column, [](const SampleCell& cell) { return cell.has_mark(); });
-    const std::size_t numbers = count_in(rows, column, is_number);
-    if (points > 0 && points < numbers) return NumberStyle::unknown;
-    all_points += points;
-    all_numbers += numbers;
+    if (points > 0 && points < count_in(rows, column, is_number)) return NumberStyle::unknown;
+    shown = shown || points > 0;
   }
-  return all_points > 0 && 2 * all_points >= all_numbers ? '.' : NumberStyle::unknown;
+  return shown ? '.' : NumberStyle::unknown;
 }
 
 /// A column is of text if it has some, or has quoted marks such as "NA" and no numbers.
