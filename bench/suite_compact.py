@@ -46,8 +46,8 @@ def gas_drift() -> tuple[Any, Any]:
 
 
 def gaussians(rows: int) -> Split:
-    """80 unit Gaussians in 18 dimensions, with alternate labels. No model errs less than 23.6%."""
-    random = np.random.default_rng(4)
+    """80 unit Gaussians in 18 dimensions, with alternate labels. The least error is about 23%."""
+    random = np.random.default_rng(23)
     centers = random.normal(0, 0.62, (80, 18))
     drawn = random.integers(80, size=rows + 100_000)
     X, y = centers[drawn] + random.normal(size=(len(drawn), 18)), drawn % 2

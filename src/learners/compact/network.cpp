@@ -67,13 +67,14 @@ void Exponents::refresh(const Network& network) {
 // The tables of the centres, the sharpness and the heights lie one after another, and hold the
 // gradient of the exponents' rows: the factors of z, of |z|^2 and of 1.
 void Exponents::finish_gradient(const Network& network, Floats& gradient) const {
-  const auto [start, dims, count, stride] = network.centers;
-  const float* const of_norm = &values_[dims * stride];
+  const std::size_t dims = network.shape.dims;
+  const std::size_t count = network.shape.centers;
+  const float* const of_norm = &values_[dims * network.centers.stride];
   float* const of_sharpness = &gradient[network.log_sharpness.start];
   const float* const of_constant = &gradient[network.log_height.start];
   for (std::size_t j = 0; j < dims; ++j) {
-    const float* const center = &network.values[start + j * stride];
-    float* const own = &gradient[start + j * stride];
+    const float* const center = &network.values[network.centers.at(j, 0)];
+    float* const own = &gradient[network.centers.at(j, 0)];
 #pragma omp simd
     for (std::size_t i = 0; i < count; ++i) {
       const float pull = own[i] - center[i] * of_constant[i];

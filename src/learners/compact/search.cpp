@@ -27,8 +27,10 @@ constexpr double most_last_panels = 12000;
 /// Whatever it costs, a run sees this many panels or that many times its own, if that is less.
 constexpr double least_panels = 2000;
 constexpr double least_passes_of_few_rows = 50;
-/// And the last run passes over the rows this often. Once leaves the error visibly higher.
+/// The last run passes over the rows at least so often, or more if that is affordable. Once leaves
+/// the error visibly higher, and more than the larger number gains little.
 constexpr double least_passes = 3;
+constexpr double wanted_passes = 7;
 constexpr double longer_effort = 3;
 
 /// The search starts with this many centres, and multiplies or divides them by the factor. A
@@ -294,13 +296,13 @@ Schedule Search::schedule(const Setting& setting, bool trial) const {
   const auto own = static_cast<double>(panels);
   const double usual = std::min(panels_per_root_row * std::sqrt(own * panel_rows),
                                 trial ? most_trial_panels : most_last_panels);
+  const double wanted = std::max(setting.effort * usual, trial ? 0 : wanted_passes * own);
   const double affordable =
       (trial ? trial_work : last_run_work) / (shape_of(setting).cost() * panel_rows);
   const double least = std::max(std::min(least_panels, least_passes_of_few_rows * own),
                                 trial ? 0 : least_passes * own);
   return {.panels = panels,
-          .panels_to_see = static_cast<std::size_t>(
-              std::max(least, std::min(setting.effort * usual, affordable))),
+          .panels_to_see = static_cast<std::size_t>(std::max(least, std::min(wanted, affordable))),
           .noise = setting.noise,
           .clearances = clearances_,
           .broad = setting.broad,

@@ -153,7 +153,8 @@ std::vector<TrainingSet::Distinct> TrainingSet::distinct(std::span<const double>
   for (const RowIndex end : ends) {
     context.poll();
     const std::span bucket(std::exchange(first, sorted.begin() + end), sorted.begin() + end);
-    std::ranges::stable_sort(bucket, {}, &Distinct::hash);
+    std::ranges::sort(bucket, {},
+                      [](const Distinct& row) { return std::pair(row.hash, row.weight); });
     for (const Distinct& row : bucket) {
       if (!all.empty() && all.back().hash == row.hash) {
         all.back().weight += row.weight;
@@ -222,8 +223,7 @@ void TrainingSet::deal(std::span<Distinct> all, std::size_t held_out, std::uint6
     total += row.weight;
   }
   for (double& share : class_shares) share /= total;
-  // Rows that weigh nothing go last, and are never reached.
-  const auto weightless = std::ranges::stable_partition(all, std::identity(), &Distinct::weight);
+  const auto weightless = std::ranges::remove(all, 0.0, &Distinct::weight);
   all = all.first(all.size() - weightless.size());
   held_out = std::min(held_out, all.size() / 5);
   const double mean = total / static_cast<double>(all.size());
