@@ -18,7 +18,7 @@ const uint8_t readings[rows * bands] = {20, 15, 31,  22, 18, 40,  45,  30, 38, 1
 const uint8_t worn[rows] = {0, 0, 0, 0, 0, 1, 1, 1, 1, 1};
 
 constexpr auto settings = embedded::FixedSvmSettings::from(
-    embedded::FixedFormat::of(6, 14, /*input_fraction=*/7), /*c=*/4, /*gamma_log2=*/1);
+    embedded::FixedFormat::of(6, 14, /*input_frac_bits=*/7), /*c=*/4, /*gamma_log2=*/1);
 static_assert(settings.check() == Status::ok, "the format holds C");
 
 int32_t memory[embedded::fixed_svm_words(rows)];

@@ -153,6 +153,7 @@ std::vector<double> plain_scores(const CompactTables& tables, std::span<const do
   const CompactShape& shape = tables.shape;
   const auto clamped = [](std::int64_t code) { return std::clamp<std::int64_t>(code, -511, 511); };
   std::vector<std::int64_t> point;
+  point.reserve(x.size());
   for (std::size_t j = 0; j < x.size(); ++j) {
     point.push_back(
         clamped(fitlet_compact_code(std::llround(x[j] * 256), tables.scaler_shifts[j] - 8,

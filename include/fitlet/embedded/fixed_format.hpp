@@ -33,9 +33,9 @@ struct FixedFormat {
 #endif
 
   /// For a compiler without designated initialisers.
-  static constexpr FixedFormat of(int integer, int fraction, int input_fraction = automatic,
-                                  int input_integer = 0) {
-    return FixedFormat{integer, fraction, automatic, input_fraction, input_integer};
+  static constexpr FixedFormat of(int int_bits, int frac_bits, int input_frac_bits = automatic,
+                                  int input_int_bits = 0) {
+    return FixedFormat{int_bits, frac_bits, automatic, input_frac_bits, input_int_bits};
   }
 
   /// The same format, with numbers in place of `automatic`.

@@ -52,7 +52,7 @@ struct SavedSvmHeader {
   static void transfer_as(Field& field, Stream& stream) {
     auto stored = static_cast<Stored>(field);
     stream.integer(stored);
-    field = static_cast<Field>(stored);
+    field = static_cast<Field>(stored);  // NOLINT(bugprone-signed-char-misuse): it is a number.
   }
 };
 
@@ -244,8 +244,8 @@ class FixedSvm {
   static bool holds(const FixedFormat& format, Span<const Input> x) {
     const int32_t least = format.least_input();
     const int32_t most = format.most_input();
-    for (const int64_t input : x) {
-      if (input < least || input > most) return false;
+    for (const Input input : x) {
+      if (static_cast<int64_t>(input) < least || static_cast<int64_t>(input) > most) return false;
     }
     return true;
   }

@@ -18,6 +18,7 @@
  *   size          the bits without the sign, which order numbers by size, and put NAN last
  *   is_finite, is_nan, set_nan
  *   as_computed   its argument, which the compiler must not merge with what is done to it next */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types. */
 #define FITLET_REAL_BITS(Real, Bits, infinity)                        \
   FITLET_INLINE Bits fitlet_##Real##_size(const Real* value) {        \
     Bits bits;                                                        \
@@ -39,6 +40,7 @@
     const FITLET_UNFOLDED Real kept = value;                          \
     return kept;                                                      \
   }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 FITLET_REAL_BITS(float, uint32_t, 0x7F800000UL)
 #if DBL_MANT_DIG == FLT_MANT_DIG

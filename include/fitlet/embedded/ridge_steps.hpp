@@ -107,7 +107,8 @@ class TopUpSchedule {
     const Real z = (1 - value) / (1 + value);
     Real series = 0;
     // Each term is a ninth of the one before at most, so these are enough for a double.
-    for (Real odd = 35; odd > 0; odd -= 2) series = 1 / odd + z * z * series;
+    Real odd = 35;
+    for (int terms = 18; terms > 0; --terms, odd -= 2) series = 1 / odd + z * z * series;
     return 2 * z * series;
   }
 

@@ -161,7 +161,7 @@ class Smo {
       Value candidates[2][block];
       for (size_t row = first; row < end; ++row) {
         const Value value = f[row];
-        const Value sign = signs[row];
+        const int8_t sign = signs[row];
         candidates[0][row - first] = beta[row] < (sign > 0 ? ceiling : 0) ? value : lowest;
         candidates[1][row - first] = beta[row] > (sign < 0 ? floor : 0) ? value : highest;
       }

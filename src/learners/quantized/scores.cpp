@@ -58,7 +58,7 @@ struct Unpacked {
     }
     const std::size_t dimensions = model.shape.dimensions();
     for (std::size_t i = 0; i < norms.size(); ++i) {
-      for (const int value : std::span(model.centers).subspan(i * dimensions, dimensions)) {
+      for (const std::int8_t value : std::span(model.centers).subspan(i * dimensions, dimensions)) {
         norms[i] += value * value << (2 * (8 - model.shape.center_bits));
       }
     }
