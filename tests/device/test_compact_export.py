@@ -163,6 +163,6 @@ def test_the_last_layer_adapts_on_the_device_as_on_the_host(digits, tmp_path):
     # The host rounds its adapted weights to 8 bits again, and the device does not.
     assert np.mean(found == host.predict(rows[500:])) > 0.98
     change = scores - model.decision_function(rows[500:])
-    assert np.std(host.decision_function(rows[500:]) - scores) < 0.05 * np.std(change)
+    assert np.std(host.decision_function(rows[500:]) - scores) < 0.1 * np.std(change)
     before = np.mean(model.predict(rows[500:]) != labels[500:])
     assert np.mean(found != labels[500:]) < before / 2

@@ -97,7 +97,7 @@ class FixedPointSVC(ClassifierMixin, Storable, BaseEstimator):
     def _options(self, classes: NDArray[Any] | None = None) -> _core.FixedSvmOptions:
         """Without `classes`, the weights that are given by label are left out."""
         by_label, balance = class_weights_of(self.class_weight)
-        weights = {}
+        weights: dict[float, float] = {}
         if by_label and classes is not None:
             weights = dict(enumerate(compute_class_weight(by_label, classes=classes, y=classes)))
         given = {name: getattr(self, name) for name in _FORMAT}
