@@ -24,17 +24,19 @@ namespace fitlet {
 
 /// The C that gives the same fit, in the targets' unit, as C = 1 gives on targets of spread 1.
 /// It is 1 for classes.
-[[nodiscard]] double natural_c(const LinearOptions& options, std::span<const double> y,
+[[nodiscard]] double natural_c(const LinearOptions& options, const Samples& x,
+                               std::span<const double> y,
                                std::span<const double> sample_weight = {});
 
 /// How many of their spreads the mean of the targets is from 0. With that `intercept_scaling`, such
 /// an intercept is penalised like a weight of one spread.
-[[nodiscard]] double spreads_from_zero(std::span<const double> y,
+[[nodiscard]] double spreads_from_zero(const Samples& x, std::span<const double> y,
                                        std::span<const double> sample_weight = {});
 
 /// The recipe's options, with its loss, and with numbers for `scale_c` and `scale_intercept`.
 /// Without a loss, `y` counts as amounts.
-[[nodiscard]] LinearOptions resolve(const LinearRecipe& recipe, std::span<const double> y,
+[[nodiscard]] LinearOptions resolve(const LinearRecipe& recipe, const Samples& x,
+                                    std::span<const double> y,
                                     std::span<const double> sample_weight = {});
 
 /// Says so if options that do not suit the targets' unit or origin have left a regression nearly

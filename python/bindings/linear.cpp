@@ -108,7 +108,7 @@ auto fit(nb::handle x, const Numbers& y, const LinearRecipe& recipe,
   const Samples rows = samples_of(x);
   const auto weights = optional_span(sample_weight);
   auto [model, warning] = without_gil([&] {
-    const LinearOptions options = resolve(recipe, span_of(y), weights);
+    const LinearOptions options = resolve(recipe, rows, span_of(y), weights);
     LinearModel fitted =
         fit_linear(rows, span_of(y), options, weights, warm_start ? &warm_start->model() : nullptr);
     std::string poor = poor_scale_warning(fitted, rows, span_of(y), options, weights);

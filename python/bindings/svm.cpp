@@ -102,8 +102,9 @@ auto tune(nb::handle x, const VectorArray<double>& y,
   const ValidationOptions validation{weights_of(sample_weight), std::move(scoring), pos_label};
   const SvmTuning tuning = without_gil([&] {
     if (const auto* const linear = std::get_if<LinearRecipe>(&options)) {
-      return tune_linear(rows, span_of(y), resolve(*linear, span_of(y), validation.sample_weight),
-                         folds, grid.C, scaling, validation);
+      return tune_linear(rows, span_of(y),
+                         resolve(*linear, rows, span_of(y), validation.sample_weight), folds,
+                         grid.C, scaling, validation);
     }
     return tune_svm(rows, span_of(y), std::get<SvmOptions>(options), folds, grid, scaling,
                     validation);

@@ -34,17 +34,18 @@ double median_of(std::vector<double> values) {
 
 }  // namespace
 
-double natural_c(const LinearOptions& options, std::span<const double> y,
+double natural_c(const LinearOptions& options, const Samples& x, std::span<const double> y,
                  std::span<const double> sample_weight) {
   // In the targets' unit u, the penalty grows as u or u^2, and so does the loss.
   const bool squared_penalty = options.penalty == Penalty::l2;
   if (classifies(options.loss) || squared_penalty == is_squared(options.loss)) return 1;
-  const double spread = target_spread(y, sample_weight);
+  const double spread = target_spread(y, sample_weight, &x);
   return squared_penalty ? spread : 1 / spread;
 }
 
-double spreads_from_zero(std::span<const double> y, std::span<const double> sample_weight) {
-  const double spread = target_spread(y, sample_weight);
+double spreads_from_zero(const Samples& x, std::span<const double> y,
+                         std::span<const double> sample_weight) {
+  const double spread = target_spread(y, sample_weight, &x);
   double sum = 0;
   double weight = 0;
   for (std::size_t i = 0; i < y.size(); ++i) {
@@ -55,14 +56,14 @@ double spreads_from_zero(std::span<const double> y, std::span<const double> samp
   return std::abs(sum / weight) / spread;
 }
 
-LinearOptions resolve(const LinearRecipe& recipe, std::span<const double> y,
+LinearOptions resolve(const LinearRecipe& recipe, const Samples& x, std::span<const double> y,
                       std::span<const double> sample_weight) {
   LinearOptions options = recipe.options;
   options.loss = recipe.loss.value_or(LinearLoss::epsilon_insensitive);
   if (classifies(options.loss)) return options;
-  if (recipe.scale_c) options.C *= natural_c(options, y, sample_weight);
+  if (recipe.scale_c) options.C *= natural_c(options, x, y, sample_weight);
   if (recipe.scale_intercept) {
-    options.intercept_scaling *= std::max(1.0, spreads_from_zero(y, sample_weight));
+    options.intercept_scaling *= std::max(1.0, spreads_from_zero(x, y, sample_weight));
   }
   return options;
 }
@@ -86,16 +87,16 @@ std::string poor_scale_warning(const LinearModel& model, const Samples& x,
   }
   if (rows.empty() || std::ranges::min(targets) == std::ranges::max(targets)) return {};
 
+  const SampleMatrix sample = linalg::select_rows(x, rows);
   const double spread = target_spread(targets, {});
   const double mean_c = options.C * weight / static_cast<double>(rows.size());
   const bool far = options.fit_intercept &&
-                   spreads_from_zero(targets, {}) > blamed_factor * options.intercept_scaling;
-  const bool small_c = blamed_factor * mean_c < natural_c(options, targets);
+                   spreads_from_zero(sample, targets) > blamed_factor * options.intercept_scaling;
+  const bool small_c = blamed_factor * mean_c < natural_c(options, sample, targets);
   const bool wide = options.epsilon > spread;
   if (!far && !small_c && !wide) return {};
 
-  const Matrix scores =
-      linear_scores(linalg::select_rows(x, rows), model.weights, model.intercept, 1);
+  const Matrix scores = linear_scores(sample, model.weights, model.intercept, 1);
   const std::span<const double> predicted = scores.values();
   std::vector<double> misses(rows.size());
   std::ranges::transform(targets, predicted, misses.begin(), std::minus());

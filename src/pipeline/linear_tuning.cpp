@@ -25,16 +25,16 @@ constexpr double least_c = 1.0 / 256;
 constexpr double intercept_bias = 0.01;
 constexpr std::size_t largest_grid_size = 32;
 
-std::vector<double> default_grid(const LinearOptions& options, std::span<const double> y,
-                                 std::span<const double> sample_weight) {
-  const double unit = natural_c(options, y, sample_weight);
+std::vector<double> default_grid(const LinearOptions& options, const Samples& x,
+                                 std::span<const double> y, std::span<const double> sample_weight) {
+  const double unit = natural_c(options, x, y, sample_weight);
   double reach = 0;
   // The L2 penalty's pull on the intercept grows with the targets' distance from 0.
   if (!classifies(options.loss) && options.penalty == Penalty::l2 && options.fit_intercept) {
     const double weight = sample_weight.empty()
                               ? static_cast<double>(y.size())
                               : std::accumulate(sample_weight.begin(), sample_weight.end(), 0.0);
-    const double spreads = spreads_from_zero(y, sample_weight);
+    const double spreads = spreads_from_zero(x, y, sample_weight);
     reach = unit * spreads / (intercept_bias * weight * std::pow(options.intercept_scaling, 2));
   }
   std::vector<double> Cs = {least_c * unit};
@@ -76,7 +76,7 @@ SvmTuning tune_linear(const Samples& x, std::span<const double> y, const LinearO
       .folds = folds,
       .scaling = scaling,
       .options = validation};
-  if (Cs.empty()) Cs = default_grid(options, y, validation.sample_weight);
+  if (Cs.empty()) Cs = default_grid(options, x, y, validation.sample_weight);
   LinearOptions each = options;
   // Probabilities change no label, and take five more fits.
   each.probability =

@@ -157,14 +157,8 @@ std::vector<double> grid_from(double first) {
 SvmGrid completed(SvmGrid grid, const pipeline::Experiment& experiment, std::span<const double> y,
                   const SvmOptions& options) {
   const std::span<const double> weights = experiment.options.sample_weight;
-  const auto scaled_rows = [&] {
-    SampleMatrix scaled = linalg::select_rows(experiment.x, linalg::row_range(0, y.size()));
-    Scaler::fit(scaled, experiment.scaling, weights).apply(scaled);
-    return scaled;
-  };
   if (grid.C.empty()) {
-    const auto spread_on = [&](const Samples& x) { return target_spread(y, weights, &x); };
-    const double unit = regresses(options.type) ? spread_on(scaled_rows()) : 1;
+    const double unit = regresses(options.type) ? target_spread(y, weights, &experiment.x) : 1;
     grid.C = options.type == SvmType::nu_svc ? std::vector{options.C} : grid_from(first_c * unit);
   }
   if (!grid.gamma.empty()) return grid;
@@ -172,7 +166,8 @@ SvmGrid completed(SvmGrid grid, const pipeline::Experiment& experiment, std::spa
     grid.gamma = {options.gamma.value};
     return grid;
   }
-  const SampleMatrix scaled = scaled_rows();
+  SampleMatrix scaled = linalg::select_rows(experiment.x, linalg::row_range(0, y.size()));
+  Scaler::fit(scaled, experiment.scaling, weights).apply(scaled);
   const auto rule = depends_on_distance(options.kernel) ? Gamma::Rule::spread : Gamma::Rule::scale;
   const Kernel suited = svm::kernel_for(scaled, {.gamma = rule, .n_jobs = options.n_jobs}, weights);
   grid.gamma = grid_from(first_gamma * suited.gamma);

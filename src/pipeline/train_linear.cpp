@@ -30,7 +30,7 @@ class LinearTrainer final : public Trainer {
     require_svm_target(data.schema);
     if (data.schema.task == Task::outliers) throw InvalidInput("a linear SVM needs a target");
     learner.loss = loss_for(data.schema.task, learner.loss, learner.options.penalty);
-    options_ = resolve(learner, data.rows.y.values(), data.rows.weights);
+    options_ = resolve(learner, data.rows.x, data.rows.y.values(), data.rows.weights);
     weigh_named_classes(learner.class_weight, data.schema, options_.class_weight);
     validate(options_);
   }

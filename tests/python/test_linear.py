@@ -445,3 +445,11 @@ def test_ctrl_c_stops_a_fit_and_leaves_the_model():
     finally:
         signal.signal(signal.SIGALRM, before)
     assert model.coef_.shape == (1, 2)
+
+
+def test_scale_learns_rare_huge_targets_that_a_feature_tells_of():
+    rng = np.random.default_rng(0)
+    rows = np.c_[rng.normal(size=(1000, 3)) * [1, 1e3, 1e3], rng.random(1000) < 0.03]
+    claims = 10 * rows[:, 0] + rows[:, 3] * rng.normal(1e5, 1e4, size=1000)
+    model = LinearSVR(C="scale", intercept_scaling="scale").fit(rows, claims)
+    assert model.score(rows, claims) > 0.95

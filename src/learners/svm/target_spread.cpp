@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "fitlet/scaler.hpp"
 #include "fitlet/svm.hpp"
 #include "learners/common/targets.hpp"
 #include "learners/svm/weighted_targets.hpp"
@@ -33,6 +34,9 @@ constexpr std::size_t most_marks = 2;
 // cluster; more far rows only cost time, and more neighbours would reach out of a small cluster.
 constexpr std::size_t most_probes = 48;
 constexpr std::size_t neighbours_each = 5;
+// Neighbours are sought among about this many rows. With fewer, rarer clusters would be missed;
+// with more, the search would outlast a linear fit.
+constexpr std::size_t most_candidates = 1 << 16;
 // Far rows cluster if they are each other's neighbours this many standard deviations more often
 // than chance. With less, scattered slips would pass for real; with more, weak clusters would not.
 constexpr double least_cluster_deviations = 4;
@@ -68,12 +72,18 @@ void visit_cells(const Samples& x, std::size_t row, const auto& visit) {
     visit(static_cast<std::size_t>(cells.indices[k]), cells.values[k]);
 }
 
-// Whether the features tell which rows have far targets: those rows are then each other's nearest.
+// Whether the features tell which rows have far targets: those rows are then each other's nearest,
+// in standard deviations of each feature.
 bool far_rows_cluster(const Samples& x, std::span<const Target> targets, Bounds near) {
+  linalg::require_valid_samples(x, "X");
+  std::vector<double> weights(x.rows());
+  for (const Target& target : targets) weights[target.row] = target.weight;
   std::vector<Target> far;
   std::ranges::copy_if(targets, std::back_inserter(far),
                        [&](const Target& target) { return near.excludes(target); });
   const std::size_t probes = std::min(far.size(), most_probes);
+  const std::size_t stride = 1 + targets.size() / most_candidates;
+  const std::vector<double> units = Scaler::fit(x, Scaling::standard, weights).scale;
   std::vector<double> probe(x.columns());
   std::vector<std::pair<double, const Target*>> others;
   double found = 0;
@@ -81,12 +91,14 @@ bool far_rows_cluster(const Samples& x, std::span<const Target> targets, Bounds 
     const Target& own = far[i * far.size() / probes];
     visit_cells(x, own.row, [&](std::size_t j, double value) { probe[j] = value; });
     others.clear();
-    for (const Target& other : targets) {
+    for (std::size_t k = 0; k < targets.size(); k += stride) {
+      const Target& other = targets[k];
       if (other.value == own.value) continue;  // It may be a copy of the row.
       // The squared distance. For sparse rows it lacks the probe's squared length, which all share.
       double distance = 0;
       visit_cells(x, other.row, [&](std::size_t j, double value) {
-        distance += std::pow(value - probe[j], 2) - (x.dense() ? 0 : probe[j] * probe[j]);
+        distance += std::pow((value - probe[j]) / units[j], 2) -
+                    (x.dense() ? 0 : std::pow(probe[j] / units[j], 2));
       });
       others.emplace_back(distance, &other);
     }
