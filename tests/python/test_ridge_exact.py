@@ -143,6 +143,19 @@ def test_a_window_is_exact_on_large_collinear_columns(window):
             assert exact_ridge(X[inside], y[inside]).error_of(model) < TOLERANCE, end
 
 
+@pytest.mark.parametrize(("window", "features"), [(3, 8), (10, 30)])
+def test_a_short_window_is_exact_far_from_the_origin(window, features):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(60, features)) + 1e8, rng.normal(size=60)
+    model = OnlineRidge(window=window, fit_intercept=False)
+    for end in range(1, 61):
+        model.learn_one(X[end - 1], y[end - 1])
+        if end % 15 == 0:
+            inside = slice(end - window, end)
+            expected = exact_ridge(X[inside], y[inside], fit_intercept=False)
+            assert expected.error_of(model) < TOLERANCE, end
+
+
 def test_a_selected_model_is_exact_on_collinear_columns():
     rng = np.random.default_rng(2)
     X, y = dyadic(rng, 60, 4) * 2.0**40, rng.normal(size=60)
@@ -260,6 +273,37 @@ def test_a_few_rows_with_wild_cells_merge_with_many_either_way(alpha):
     for order in (1, -1):
         a, b = (OnlineRidge(alpha).fit(X[s], y[s]) for s in (slice(4), slice(4, 60))[::order])
         assert exact_ridge(X, y, alpha).error_of(a.merge(b)) < TOLERANCE
+
+
+def category_that_starts_wild(seed, fill):
+    """Row 3 has a wild cell, and is the first of its category."""
+    rng = np.random.default_rng(seed)
+    kinds = np.r_[0, 1, 2, 3, rng.integers(3, size=8), rng.integers(4, size=28)]
+    X = np.c_[dyadic(rng, 40, 5), np.eye(4)[kinds]]
+    X[3, 0] = fill
+    return X[:, rng.permutation(9)], rng.normal(size=40)
+
+
+@pytest.mark.parametrize("fill", FILL_VALUES)
+def test_least_squares_survives_a_wild_cell_in_the_first_row_of_a_category(fill):
+    for seed in range(4):
+        X, y = category_that_starts_wild(seed, fill)
+        assert exact_ridge(X, y, 1e-40).error_of(OnlineRidge(1e-40).fit(X, y)) < TOLERANCE, seed
+
+
+@pytest.mark.parametrize("alpha", [1, 1e-40])
+def test_a_merge_that_rounding_would_decide_is_refused(alpha):
+    refused = 0
+    for seed in range(12):
+        X, y = category_that_starts_wild(seed, 1e12)
+        few, many = (OnlineRidge(alpha).fit(X[s], y[s]) for s in (slice(8), slice(8, 40)))
+        before = pickle.dumps(few)
+        try:
+            assert exact_ridge(X, y, alpha).error_of(few.merge(many)) < 10 * TOLERANCE, seed
+        except ValueError as error:
+            refused += "rounding would decide" in str(error)
+            assert pickle.dumps(few) == before
+    assert (refused > 0) == (alpha < 1)
 
 
 @pytest.mark.parametrize("fill", [-9999, 1e20, 9.96921e36])

@@ -38,6 +38,7 @@ target_sources(fitlet PRIVATE
   row_by_row.cpp
   select_from_state.cpp
   state.cpp
+  trial.cpp
   unlearn.cpp
   widening.cpp
   wild_cells.cpp

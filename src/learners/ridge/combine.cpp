@@ -3,15 +3,28 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <numeric>
+#include <optional>
+#include <random>
 #include <set>
 
 #include "fitlet/error.hpp"
 #include "learners/ridge/equations.hpp"
+#include "learners/ridge/null_vectors.hpp"
+#include "learners/ridge/trial.hpp"
 #include "learners/ridge/wild_cells.hpp"
 
 namespace fitlet::ridge {
 namespace {
+
+/// A merge gets a trial if one model's squares of a feature are this many times the other's, and
+/// the result has a variance inflation factor as large. With less, sound merges would take twice as
+/// long; with more, those that have lost half their digits would go unchecked.
+constexpr double least_tried_ratio = 1e18;
+/// The most that the trial may differ. With less, merges that keep six digits would be refused.
+constexpr double most_merge_error = 5e-7;
 
 template <class Value>
 void require_same(std::string_view name, const Value& ours, const Value& theirs) {
@@ -40,6 +53,44 @@ void add_model(Engine& engine, const Engine& other, std::span<const std::size_t>
   }
 }
 
+/// A feature in which one of the two has a wild cell, by the other's rows.
+std::optional<std::size_t> wild_feature(const Estimate& first, const Estimate& second) {
+  const auto squares = [](const Estimate& of, std::size_t j) {
+    return of.arrays.information[j] + of.weight_sum * std::pow(of.arrays.mean_high[j], 2);
+  };
+  for (std::size_t j = 0; j < first.features(); ++j) {
+    const auto [less, more] = std::minmax({squares(first, j), squares(second, j)});
+    if (has_varied(less, first.penalty[j]) && more > least_tried_ratio * less) return j;
+  }
+  return std::nullopt;
+}
+
+/// A wild cell in a model of few rows can wipe out what shows that other columns are collinear.
+/// Only alpha then keeps rounding from their weights, and a tiny one does not.
+void require_digits_kept(const Estimate& merged, const Engine& into, const Engine& from,
+                         std::span<const std::size_t> places) {
+  if (into.estimate.rows_seen == 0 || from.estimate.rows_seen == 0) return;
+  if (largest_inflation(merged.arrays) <= least_tried_ratio) return;
+  std::array trials{into, from};
+  std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): refusals must repeat.
+  for (Engine& trial : trials) {
+    trial.go_online();
+    settle(trial.estimate.arrays);
+    trial.guard.note_peaks(trial.estimate);
+    perturb(trial.estimate, trial.guard, random);
+  }
+  const std::optional<std::size_t> wild = wild_feature(trials[0].estimate, trials[1].estimate);
+  if (!wild) return;
+  add_rows_of(trials[0].estimate, trials[1].estimate, places);
+  if (difference(merged, merged, trials[0].estimate) <= most_merge_error) return;
+  throw InvalidInput(fmt::format(
+      "cannot merge these models: feature {} (counted from 0) has a wild cell beside collinear "
+      "columns, so rounding would decide the weights\n"
+      "  hint: if it marks a missing value, fill it in; or raise alpha, or fit all the rows at "
+      "once",
+      *wild));
+}
+
 }  // namespace
 
 void require_compatible(const Engine& a, const Engine& b) {
@@ -65,9 +116,12 @@ void merge(Engine& engine, const Engine& other) {
   // digits to wild cells, which its null vectors spread over all features.
   const bool reversed =
       engine.estimate.rows_seen > 0 && other.estimate.rows_seen > engine.estimate.rows_seen;
-  Engine merged = reversed ? other : engine;
+  const Engine& into = reversed ? other : engine;
+  const Engine& from = reversed ? engine : other;
+  Engine merged = into;
   merged.estimate.set_n_jobs(engine.estimate.options.n_jobs);
-  add_model(merged, reversed ? engine : other, places);
+  add_model(merged, from, places);
+  require_digits_kept(merged.estimate, into, from, places);
   engine = std::move(merged);
 }
 

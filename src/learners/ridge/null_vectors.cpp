@@ -1,5 +1,6 @@
 #include "learners/ridge/null_vectors.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <vector>
 
@@ -7,16 +8,20 @@
 
 namespace fitlet::ridge {
 
+double largest_inflation(const RidgeArrays& arrays) {
+  double inflation = 1.0;
+  for (std::size_t j = 0; j < arrays.features; ++j)
+    inflation = std::max(inflation, arrays.information[j] * arrays.diagonal[j]);
+  return inflation;
+}
+
 void project_out_null_vectors(Estimate& estimate) {
   const std::size_t n = estimate.features();
   settle(estimate.arrays);
+  if (largest_inflation(estimate.arrays) <= most_plain_inflation) return;
   const auto inflation = [&](std::size_t j) {
     return estimate.arrays.information[j] * estimate.arrays.diagonal[j];
   };
-  const auto inflated = [&](std::size_t j) { return inflation(j) > most_plain_inflation; };
-  std::size_t first = 0;
-  while (first < n && !inflated(first)) ++first;
-  if (first == n) return;
 
   const runtime::Context context(estimate.options.n_jobs);
   // Row j is U_j times the root of d_j, so the penalised rows map it to a vector of length 1.
@@ -25,8 +30,8 @@ void project_out_null_vectors(Estimate& estimate) {
   for (std::size_t i = 0; i < n; ++i)
     norms[i] = std::sqrt(std::fabs(estimate.arrays.information[i]));
   std::vector<double> penalised(n);
-  for (std::size_t j = first; j < n; ++j) {
-    if (!inflated(j)) continue;
+  for (std::size_t j = 0; j < n; ++j) {
+    if (inflation(j) <= most_plain_inflation) continue;
     context.poll();
     const double* const null = root.row(j);
     double terms = 0.0;

@@ -136,16 +136,32 @@ double row_by_row_work(const Estimate& estimate, std::size_t rows) {
 
 namespace {
 
+/// A wild cell ties its column to an indicator that first varies in the same row. Below this alpha,
+/// breaking that tie takes digits from collinear columns, so a block's rows with large cells go
+/// last. A lower value would cost digits; a higher one, only a second pass.
+constexpr double least_alpha_for_ties = 1e-9;
+
 /// `sign` is -1 to take the rows out.
 void take_row_by_row(Estimate& estimate, const Batch& batch, double sign, Matrix* predictions) {
   const runtime::Context context(estimate.options.n_jobs);
   BlockSweep sweep(estimate, batch.rows());
   const bool polls_each_row = estimate.features() >= least_width;
-  batch.visit_rows(0, context, [&](std::size_t row, const double* x, const double* y) {
-    if (polls_each_row) context.poll();
-    double* const predicted = predictions != nullptr ? predictions->row(row).data() : nullptr;
-    estimate.learn_row(sweep, x, y, sign * batch.weight(row), predicted);
-  });
+  const bool large_last = estimate.options.alpha < least_alpha_for_ties && sign > 0.0 &&
+                          predictions == nullptr && estimate.options.forgetting == 1.0;
+  bool put_off = false;
+  const auto take_rows = [&](bool large) {
+    batch.visit_rows(0, context, [&](std::size_t row, const double* x, const double* y) {
+      if (polls_each_row) context.poll();
+      if (large_last && may_hold_wild_cells({x, estimate.features()}) != large) {
+        put_off = true;
+        return;
+      }
+      double* const predicted = predictions != nullptr ? predictions->row(row).data() : nullptr;
+      estimate.learn_row(sweep, x, y, sign * batch.weight(row), predicted);
+    });
+  };
+  take_rows(false);
+  if (put_off) take_rows(true);
   sweep.finish();
   if (batch.rows() > estimate.features()) project_out_null_vectors(estimate);
   estimate.report.route = RidgeRoute::row_by_row;

@@ -4,18 +4,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <random>
 
 #include "fitlet/error.hpp"
+#include "learners/ridge/null_vectors.hpp"
 #include "learners/ridge/row_by_row.hpp"
+#include "learners/ridge/trial.hpp"
 #include "linalg/triangular.hpp"
 #include "linalg/vectors.hpp"
 
 namespace fitlet::ridge {
 namespace {
-
-constexpr double epsilon = std::numeric_limits<double>::epsilon();
 
 /// The most that a sum of the state may lie below its peak. Times epsilon, it is the least error
 /// that is then left. A lower value would refuse removals that keep nine digits.
@@ -37,10 +36,6 @@ constexpr double clear_trial_error = 1e-12;
 /// amplification, need no trial. With more, a loss of digits could go unseen; with less, ordinary
 /// removals take twice as long.
 constexpr double most_untried_growth = 1e3;
-
-/// A sum of squares that falls to this fraction of its peak is all rounding. With less, the
-/// rounding of a long stream would hide that it is gone; with more, real values would be wiped.
-constexpr double emptied_fraction = 1e-12;
 
 /// A weight or a mean this small, on the scale of the data, is rounding.
 constexpr double negligible_fraction = 1e-9;
@@ -80,49 +75,6 @@ void remove_rows(Estimate& estimate, const Batch& batch) {
   estimate.rows_seen = rows_left;
 }
 
-/// Changes each number of the state by about the rounding error that it already has.
-void perturb(Estimate& estimate, const RemovalGuard& guard, std::minstd_rand& random) {
-  // The Gram route, which leaves D off by epsilon times the inflation, takes none above this.
-  constexpr double most_gram_inflation = 1e7;
-  const auto jiggle = [&](double& value, double epsilons) {
-    value *= 1.0 + (random() % 2 == 0 ? epsilons : -epsilons) * epsilon;
-  };
-  RidgeArrays& arrays = estimate.arrays;
-  for (std::size_t j = 0; j < estimate.features(); ++j) {
-    const double fallen = guard.peaks[j] * arrays.diagonal[j];
-    const double inflation = arrays.information[j] * arrays.diagonal[j];
-    const double gram_error = inflation <= most_gram_inflation ? inflation : 0.0;
-    jiggle(arrays.diagonal[j],
-           fallen + gram_error + std::min(std::sqrt(inflation), most_gram_inflation));
-    for (std::size_t i = 0; i < j; ++i) jiggle(arrays.upper[upper_offset(i, j)], std::sqrt(fallen));
-    for (std::size_t o = 0; o < estimate.outputs(); ++o) jiggle(estimate.weights(o)[j], fallen);
-  }
-}
-
-/// How far two results' predictions differ, on rows like those of `before`, relative to their size.
-double difference(const Estimate& before, const Estimate& after, const Estimate& trial) {
-  const double share_left = before.weight_sum > 0.0 ? after.weight_sum / before.weight_sum : 1.0;
-  double worst = 0.0;
-  for (std::size_t o = 0; o < after.outputs(); ++o) {
-    double error = 0.0;
-    double size = 0.0;
-    for (std::size_t j = 0; j < after.features(); ++j) {
-      const double weight = after.weights(o)[j];
-      error +=
-          share_left * before.arrays.information[j] * std::pow(trial.weights(o)[j] - weight, 2);
-      size += after.arrays.information[j] * weight * weight;
-    }
-    // The targets that are left may be all equal.
-    const double spread = after.arrays.outputs[o].spread;
-    const double old_spread = before.arrays.outputs[o].spread;
-    size =
-        std::max(size, spread > emptied_fraction * old_spread ? spread : share_left * old_spread);
-    if (std::isnan(error)) return HUGE_VAL;
-    if (error > 0.0) worst = std::max(worst, std::sqrt(error / size));
-  }
-  return worst;
-}
-
 /// A generous estimate of the most that any direction's variance has grown, in O(n^2). With
 /// C = M'M, that is the largest eigenvalue of B'B for B = M_after M_before^-1.
 double largest_growth(const Estimate& before, const Estimate& after, std::minstd_rand& random) {
@@ -160,11 +112,9 @@ bool is_accurate(const Estimate& before, const Engine& after, const Batch& batch
   const double amplification = after.guard.amplification(after.estimate, after.targets);
   if (!(amplification <= most_amplification)) return false;
   double determinant_growth = 1.0;
-  double inflation = 1.0;
-  for (std::size_t j = 0; j < before.features(); ++j) {
+  for (std::size_t j = 0; j < before.features(); ++j)
     determinant_growth *= after.estimate.arrays.diagonal[j] / before.arrays.diagonal[j];
-    inflation = std::max(inflation, before.arrays.information[j] * before.arrays.diagonal[j]);
-  }
+  const double inflation = largest_inflation(before.arrays);
   const auto is_mild = [&](double growth) {
     return amplification * growth <= most_untried_growth &&
            (amplification * growth - 1.0) * inflation <= most_amplification;

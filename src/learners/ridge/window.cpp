@@ -6,6 +6,7 @@
 #include "fitlet/error.hpp"
 #include "learners/ridge/atomic_change.hpp"
 #include "learners/ridge/gram_route.hpp"
+#include "learners/ridge/null_vectors.hpp"
 #include "learners/ridge/row_by_row.hpp"
 #include "learners/ridge/wild_cells.hpp"
 #include "linalg/rows.hpp"
@@ -17,6 +18,11 @@ namespace {
 /// costs digits; a lower one refits whenever a row of some leverage leaves.
 constexpr double amplification_to_refit = 2e4;
 
+/// In a window that is too short to fix the weights, downdates pile up the rounding of nearly
+/// collinear columns, which no guard sees. Above this variance inflation factor it is refitted in
+/// their place. A higher value leaves fewer than eight digits; a lower one refits needlessly.
+constexpr double most_short_inflation = 1e12;
+
 /// Short windows are refitted after this many removals, and not once a length. With fewer, a
 /// refit's fixed cost shows; with more, rounding builds up for longer.
 constexpr std::uint64_t least_removals_per_refit = 256;
@@ -27,12 +33,15 @@ constexpr std::size_t refit_speedup = 4;
 
 enum class Form : std::uint8_t { covariance, dual_if_short };
 
+bool is_short(const Engine& engine) {
+  return engine.window.size() <=
+         engine.estimate.features() + (engine.estimate.options.fit_intercept ? 1 : 0);
+}
+
 void refit(Engine& engine, std::uint64_t rows_seen, Form form) {
   Estimate estimate(engine.estimate.features(), engine.estimate.outputs(), engine.estimate.options);
-  const bool is_short =
-      engine.window.size() <= estimate.features() + (estimate.options.fit_intercept ? 1 : 0);
   engine.dual_window.reset();
-  if (form == Form::dual_if_short && is_short) {
+  if (form == Form::dual_if_short && is_short(engine)) {
     Estimate dual = estimate;
     engine.dual_window = DualWindow::fit(engine.window, dual);
     if (engine.dual_window) estimate = std::move(dual);
@@ -53,6 +62,7 @@ void refit(Engine& engine, std::uint64_t rows_seen, Form form) {
 /// Returns whether the model is still accurate.
 bool remove_oldest(Engine& engine) {
   Estimate& estimate = engine.estimate;
+  if (is_short(engine) && largest_inflation(estimate.arrays) > most_short_inflation) return false;
   engine.guard.note_peaks(estimate);
   const RowView oldest = engine.window.at(0);
   // D can lag a row behind, so the guard sees slow losses and the row's leverage sudden ones.
