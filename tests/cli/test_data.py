@@ -36,8 +36,8 @@ def test_zeros_after_a_gzip_member_are_padding(cli):
 
 def test_merge_matches_names_as_predict_does(cli):
     for name, header in {"1": "caf\u00e9,b,y", "2": "cafe\u0301,B,Y", "3": "tea,b,y"}.items():
-        cli.run("ridge", "-", "-o", name, input=f"{header}\n{''.join(ROWS)}")
-    assert cli.json("merge", "1", "2", "-o", "m")["rows"] == 80
+        cli.run("ridge", "-", "-o", name, input=f"{header}\n{''.join(ROWS[int(name) :])}")
+    assert cli.json("merge", "1", "2", "-o", "m")["rows"] == 77
     assert '("tea"): only one has it' in cli.error("merge", "1", "3", "-o", "m")
 
 

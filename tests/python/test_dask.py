@@ -106,7 +106,7 @@ def test_weights_that_are_all_zero_are_refused_but_a_block_of_them_is_not():
 def test_equal_blocks_all_count_and_the_result_is_one_shard():
     X, y = da.ones((10, 4), chunks=2), da.ones(10, chunks=2)
     first, again = (fitlet.dask.fit(OnlineRidge(), X, y) for _ in range(2))
-    assert first.merge(fitlet.dask.fit(OnlineRidge(), X[:4], y[:4])).n_samples_seen_ == 14
+    assert first.merge(fitlet.dask.fit(OnlineRidge(), 2 * X[:4], y[:4])).n_samples_seen_ == 14
     with pytest.raises(ValueError, match="same shard"):
         first.merge(again)
 
