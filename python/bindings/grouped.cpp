@@ -184,7 +184,7 @@ void rename(Self& self, std::uint64_t label) {
   self.write([&](GroupedRidge& learner) {
     Lineage lineage;
     lineage.name_by_weights(learner.coef().values(), learner.intercept(), learner.rows_seen(),
-                            label);
+                            label + learner.lineage().name());
     learner.set_lineage(std::move(lineage));
   });
 }

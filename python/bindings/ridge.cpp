@@ -85,8 +85,9 @@ void rename(Shared<Learner>& self, std::uint64_t label) {
   self.write([&](Learner& learner) {
     const OnlineRidge& regression = regression_of(learner);
     Lineage lineage;
+    // The old name tells apart blocks of one target, whose weights are all 0.
     lineage.name_by_weights(regression.coef().values(), regression.intercept(),
-                            regression.rows_seen(), label);
+                            regression.rows_seen(), label + regression.lineage().name());
     learner.set_lineage(std::move(lineage));
   });
 }

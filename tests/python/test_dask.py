@@ -103,6 +103,14 @@ def test_weights_that_are_all_zero_are_refused_but_a_block_of_them_is_not():
     assert_allclose(estimator.coef_, OnlineRidge().fit(X[4:].compute(), y[4:].compute()).coef_)
 
 
+@pytest.mark.parametrize("kind", [OnlineRidge, OnlineRidgeClassifier])
+def test_days_with_a_block_of_one_target_are_separate_shards(kind):
+    days = np.random.default_rng(0).normal(size=(2, 40, 3))
+    y = da.from_array(np.r_[np.arange(20) % 2, np.zeros(20, int)], 20)
+    first, second = (fitlet.dask.fit(kind(), da.from_array(X, (20, 3)), y) for X in days)
+    assert first.merge(second).n_samples_seen_ == 80
+
+
 def test_equal_blocks_all_count_and_the_result_is_one_shard():
     X, y = da.ones((10, 4), chunks=2), da.ones(10, chunks=2)
     first, again = (fitlet.dask.fit(OnlineRidge(), X, y) for _ in range(2))

@@ -150,7 +150,10 @@ void OnlineRidge::name_by_rows(const Samples& x, const MatrixView& y,
 }
 
 void OnlineRidge::name_by_weights() {
-  lineage_.name_by_weights(coef().values(), intercept(), rows_seen());
+  // The means tell apart models of one target, whose weights are all 0.
+  std::vector<double> offsets = feature_means();
+  std::ranges::copy(intercept(), std::back_inserter(offsets));
+  lineage_.name_by_weights(coef().values(), offsets, rows_seen());
 }
 
 [[gnu::noinline]] void OnlineRidge::learn_first_row(std::span<const double> x,
