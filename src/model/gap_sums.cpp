@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "linalg/vectors.hpp"
@@ -158,8 +158,8 @@ void pin_telling_gaps(Ledger& ledger, const RowSums& all, const Schema& schema) 
   std::vector<const GapSums*> order;
   order.reserve(ledger.gaps.size());
   for (const GapSums& gaps : ledger.gaps) order.push_back(&gaps);
-  std::ranges::stable_sort(order, std::greater(),
-                           [](const GapSums* of) { return of->sums.weight; });
+  std::ranges::sort(order, {},
+                    [](const GapSums* of) { return std::pair(-of->sums.weight, of->feature); });
 
   // Cholesky's factor of the kept indicators' centred products. A pivot is what is left of one
   // indicator's squares after the earlier ones.

@@ -179,9 +179,9 @@ void Lineage::add(const Lineage& other, std::uint64_t rows) {
     rows -= std::min(rows, shard.rows);
   }
   if (other.name_ != 0) add_shard({other.name_, rows});
-  const auto theirs = earlier_names_.insert(earlier_names_.end(), other.earlier_names_.begin(),
-                                            other.earlier_names_.end());
-  std::ranges::inplace_merge(earlier_names_, theirs);
+  std::vector<std::uint64_t> names(earlier_names_.size() + other.earlier_names_.size());
+  std::ranges::merge(earlier_names_, other.earlier_names_, names.begin());
+  earlier_names_ = std::move(names);
 }
 
 void Lineage::release(const Lineage& given, std::uint64_t rows) {
