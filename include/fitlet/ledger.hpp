@@ -47,14 +47,15 @@ struct PinnedGaps {
 struct Ledger {
   /// The learner's rows_seen(), unless rows have bypassed the ledger, which makes it void.
   std::uint64_t rows_seen = 0;
-  /// False for random features, which no sums can refill. `gaps` then has only counts and weights.
+  /// False for random features and class weights, which these sums cannot refill. `gaps` then has
+  /// only counts and weights.
   bool refillable = true;
   /// False if the model has learned rows that no ledger saw. Their gaps count as values.
   bool complete = true;
   /// The largest weight of a row, rounded up to three bits so that it tells little of that row.
   double heaviest = 0.0;
   /// Needed where the learner's means are not at hand: without an intercept, on random features,
-  /// and in a Preparation.
+  /// with class weights, and in a Preparation.
   std::optional<RowSums> all_rows{};
   /// In the order of their features.
   std::vector<GapSums> gaps{};
