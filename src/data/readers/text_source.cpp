@@ -142,10 +142,10 @@ void TextInput::consume(std::size_t bytes, std::uint64_t lines) {
 
 std::string_view TextInput::sample(std::size_t most_lines) {
   // Long lines show their pattern sooner, and cost more to divide. So past the usual size of so
-  // many lines a few more will do, and past `most_bytes` the least that show a header above two
+  // many lines a few more will do, and past `most_top_bytes` the least that show a header above two
   // rows.
   const std::size_t usual_bytes = live_ ? 1 : 160 * most_lines;
-  constexpr std::size_t most_bytes = std::size_t{2} << 20;
+  constexpr std::size_t most_top_bytes = std::size_t{2} << 20;
   for (std::size_t wanted = usual_bytes;;) {
     paused_ = prompt_ && !input_.gather(wanted);
     const std::string_view text = peek_lines(paused_ ? 1 : wanted);
@@ -155,7 +155,7 @@ std::string_view TextInput::sample(std::size_t most_lines) {
     const auto taken = [&] { return text.size() - rest.size(); };
     const auto enough = [&] {
       return lines >= most_lines ||
-             (!live_ && late_lines >= (taken() < most_bytes ? most_lines / 16 : 3));
+             (!live_ && late_lines >= (taken() < most_top_bytes ? most_lines / 16 : 3));
     };
     while (!rest.empty() && !enough()) {
       if (trimmed(take_line(rest)).empty()) continue;
