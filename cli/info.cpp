@@ -14,6 +14,9 @@ constexpr std::size_t most_coefficients = 1000;
 struct InfoArguments {
   std::filesystem::path model;
   bool all_coefficients = false;
+  bool covariance = false;
+  std::size_t draws = 0;
+  std::uint64_t random_state = 0;
   ReportArguments report;
 };
 
@@ -25,9 +28,13 @@ void run(const InfoArguments& arguments) {
   const std::size_t scores = grouped != nullptr
                                  ? grouped->groups()
                                  : std::max(model.schema.outputs, model.classes().size());
-  const bool shown =
-      arguments.all_coefficients || model.schema.features * scores <= most_coefficients;
-  arguments.report.print(facts, shown ? coefficients_of(model) : std::nullopt);
+  PosteriorTables posterior;
+  if (arguments.covariance) posterior.covariance = covariances_of(model);
+  if (arguments.draws > 0)
+    posterior.draws = draws_of(model, arguments.draws, arguments.random_state);
+  const bool shown = arguments.all_coefficients || arguments.covariance || arguments.draws > 0 ||
+                     model.schema.features * scores <= most_coefficients;
+  arguments.report.print(facts, shown ? coefficients_of(model) : std::nullopt, posterior);
 }
 
 }  // namespace
@@ -37,6 +44,11 @@ void declare_info(Command& command) {
   command.path("MODEL", "", "A model file", arguments->model).required();
   command.flag("--coefficients", "Show those of a linear model, even if it has over 1000",
                arguments->all_coefficients);
+  command.flag("--covariance", "Also show the covariance of a ridge regression's coefficients",
+               arguments->covariance);
+  const Option draws =
+      command.integer("--draws", "Also show N draws from their posterior", arguments->draws, 1);
+  command.listed("random_state", arguments->random_state).shown_as("0").needs(draws);
   arguments->report.declare(command);
   command.examples("  fitlet info houses.fitlet");
   command.on_run([arguments] { run(*arguments); });

@@ -1,7 +1,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <iterator>
 #include <memory>
+#include <vector>
 
 #include "commands.hpp"
 #include "data_arguments.hpp"
@@ -10,7 +13,6 @@
 #include "fitlet/evaluate.hpp"
 #include "fitlet/files.hpp"
 #include "fitlet/metrics.hpp"
-#include "fitlet/online_model.hpp"
 #include "outputs.hpp"
 #include "report.hpp"
 
@@ -20,7 +22,6 @@ namespace {
 struct PredictArguments {
   std::filesystem::path model;
   std::filesystem::path output;
-  bool with_std = false;
   Asked asked;
   DataArguments data;
   ReportArguments report;
@@ -37,21 +38,25 @@ void write_predictions(const PredictArguments& arguments, const Model& model,
   std::uint64_t clamped = 0;
   UnknownKeys unknown;
   std::string text;
+  std::vector<double> values;
   for (Rows rows; reader.read(rows, rows_per_block(schema)); text.clear()) {
-    Answers answers = arguments.with_std ? Answers{predict_with_std(model, rows)}
-                                         : model.answer(rows, arguments.asked);
+    Answers answers = model.answer(rows, arguments.asked);
     unknown.count(answers.predicted, rows);
     if (turn_scores) {
       for (double& score : answers.scores.values()) score = -score;
     }
-    const Matrix& predicted = answers.predicted;
     clamped += answers.clamped;
-    for (std::size_t row = 0; row < predicted.rows(); ++row, ++count) {
+    for (std::size_t row = 0; row < answers.predicted.rows(); ++row, ++count) {
+      values.clear();
+      for (const Matrix* const part :
+           {&answers.predicted, &answers.deviations, &answers.leverages}) {
+        if (part->rows() > 0) std::ranges::copy(part->row(row), std::back_inserter(values));
+      }
       if (json) {
         text += count == 0 ? "{\"predictions\":[" : ",";
-        append_json_prediction(schema, predicted.row(row), text);
+        append_json_prediction(schema, values, text);
       } else {
-        append_prediction(schema, predicted.row(row), text);
+        append_prediction(schema, values, text);
         if (arguments.asked.scores)
           text += fmt::format("\t{}", fmt::join(answers.scores.row(row), "\t"));
         if (arguments.asked.probabilities) {
@@ -99,7 +104,9 @@ void declare_predict(Command& command) {
                arguments->output);
   const Option with_std =
       command.flag("--std", "After a ridge regression's outputs, print their standard deviations",
-                   arguments->with_std);
+                   arguments->asked.deviations);
+  command.flag("--leverage", "Last of all, print a ridge regression's leverage of the row",
+               arguments->asked.leverages);
   Option scores =
       command.flag("--decision", "After the label, print scikit-learn's decision values",
                    arguments->asked.scores);

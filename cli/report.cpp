@@ -16,6 +16,9 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
+/// Six digits, with a sign, a point and an exponent.
+constexpr std::size_t number_width = 12;
+
 std::string dump(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
@@ -69,11 +72,38 @@ std::string json_members(const Coefficients& linear) {
       linear.coef_std.rows() > 0 ? R"(,"coef_std":)" + json_object(linear, linear.coef_std) : "");
 }
 
+/// A member with a list of rows for each score, to follow other members.
+std::string json_member(std::string_view name, const Coefficients& linear,
+                        std::span<const Matrix> tables) {
+  std::vector<std::string> scores;
+  for (std::size_t k = 0; k < tables.size(); ++k) {
+    Json rows = Json::array();
+    for (std::size_t row = 0; row < tables[k].rows(); ++row)
+      rows.push_back(std::vector(tables[k].row(row).begin(), tables[k].row(row).end()));
+    scores.push_back(dump(linear.scores[k]) + ':' + dump(rows));
+  }
+  return scores.empty() ? "" : fmt::format(R"(,"{}":{{{}}})", name, fmt::join(scores, ","));
+}
+
+/// A table for each score, with a column for each feature.
+std::string tables_of(std::string_view name, const Coefficients& linear,
+                      std::span<const Matrix> tables) {
+  std::size_t width = number_width;
+  for (const std::string& feature : linear.features) width = std::max(width, feature.size());
+  std::string text;
+  for (std::size_t k = 0; k < tables.size(); ++k) {
+    text += fmt::format("\n{} for {}\n{:>{}}\n", name, linear.scores[k],
+                        fmt::join(linear.features, "  "), width);
+    for (std::size_t row = 0; row < tables[k].rows(); ++row)
+      text += fmt::format("{:>{}.6g}\n", fmt::join(tables[k].row(row), "  "), width);
+  }
+  return text;
+}
+
 /// A line for each feature and a column for each score, or a line for each group and a column for
 /// each feature. A standard error stands to the right of its coefficient.
 std::string table_of(const Coefficients& linear) {
   constexpr std::string_view title = "coefficients";
-  constexpr std::size_t number_width = 12;
   std::vector<std::string> terms = linear.features;
   terms.emplace_back("(intercept)");
   const std::vector<std::string>& lines = linear.by_group ? linear.scores : terms;
@@ -115,14 +145,18 @@ void ReportArguments::declare(Command& command) {
   command.flag("-q,--quiet", "Print only errors and warnings on stderr", status.quiet);
 }
 
-void ReportArguments::print(const Facts& facts, const std::optional<Coefficients>& linear) const {
+void ReportArguments::print(const Facts& facts, const std::optional<Coefficients>& linear,
+                            const PosteriorTables& posterior) const {
   if (json) {
     Json object = Json::object();
     for (const auto& fact : facts) {
       std::visit([&](const auto& value) { object[fact.first] = value; }, fact.second);
     }
     std::string text = dump(object);
-    if (linear) text.insert(text.size() - 1, json_members(*linear));
+    if (linear)
+      text.insert(text.size() - 1, json_members(*linear) +
+                                       json_member("covariance", *linear, posterior.covariance) +
+                                       json_member("draws", *linear, posterior.draws));
     return cli::print(text + '\n');
   }
   std::size_t width = 0;
@@ -130,7 +164,9 @@ void ReportArguments::print(const Facts& facts, const std::optional<Coefficients
   for (const auto& [name, fact] : facts) {
     cli::print(fmt::format("{:<{}}  {}\n", name, width, fact_text(fact)));
   }
-  if (linear) cli::print(table_of(*linear));
+  if (linear)
+    cli::print(table_of(*linear) + tables_of("covariance", *linear, posterior.covariance) +
+               tables_of("draws", *linear, posterior.draws));
 }
 
 std::string fact_text(const Fact& fact) {

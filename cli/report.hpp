@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "command.hpp"
 #include "console.hpp"
@@ -11,6 +12,12 @@
 #include "fitlet/model.hpp"
 
 namespace fitlet::cli {
+
+/// What covariances_of() and draws_of() give, if that was asked for.
+struct PosteriorTables {
+  std::vector<Matrix> covariance;
+  std::vector<Matrix> draws;
+};
 
 /// --json and --quiet.
 struct ReportArguments {
@@ -20,7 +27,8 @@ struct ReportArguments {
   void declare(Command& command);
 
   /// Prints one JSON object, or one aligned line for each fact.
-  void print(const Facts& facts, const std::optional<Coefficients>& linear = {}) const;
+  void print(const Facts& facts, const std::optional<Coefficients>& linear = {},
+             const PosteriorTables& posterior = {}) const;
 
   /// Saves the model unless `output` is empty, and prints its facts and `more`. Call it last:
   /// it replaces the file only once the report is out, so a run that fails has replaced nothing.

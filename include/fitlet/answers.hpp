@@ -11,6 +11,7 @@ struct Asked {
   bool scores = false;
   bool probabilities = false;
   bool deviations = false;
+  bool leverages = false;
 };
 
 /// What a model says of some rows. A matrix that was not asked for has no rows.
@@ -26,6 +27,8 @@ struct Answers {
   std::uint64_t clamped = 0;
   /// Rows by outputs: the standard deviation of a new target.
   Matrix deviations{};
+  /// One column; see OnlineRidge::leverage().
+  Matrix leverages{};
 };
 
 }  // namespace fitlet

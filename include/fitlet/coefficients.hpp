@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,5 +29,12 @@ struct Coefficients {
 
 /// Nullopt unless the model is linear in its features.
 [[nodiscard]] std::optional<Coefficients> coefficients_of(const Model& model);
+
+// The posterior of those coefficients: a matrix for each score, with a column for each feature.
+// These throw InvalidInput unless the model is a ridge regression without random features.
+[[nodiscard]] std::vector<Matrix> covariances_of(const Model& model);
+/// A row for each draw.
+[[nodiscard]] std::vector<Matrix> draws_of(const Model& model, std::size_t size,
+                                           std::uint64_t random_state);
 
 }  // namespace fitlet

@@ -93,6 +93,9 @@ struct Model {
   [[nodiscard]] static Model from_bytes(std::string_view bytes);
 };
 
+/// Model::answer(), for a learner that is kept apart and rows that are already transformed.
+[[nodiscard]] Answers answer_by_group(const GroupedRidge& learner, Rows& rows, Asked asked);
+
 /// The names of the columns by their roles, and the first LIBSVM index.
 [[nodiscard]] Facts describe_columns(const Schema& schema);
 

@@ -54,7 +54,6 @@ DataSummary unlearn(Model& model, const DataInput& input, const DataOptions& opt
 
 /// Each row has the outputs, then their standard deviations. For regression only.
 [[nodiscard]] Matrix predict_with_std(const Model& model, SampleMatrix x);
-[[nodiscard]] Matrix predict_with_std(const Model& model, Rows& rows);
 
 [[nodiscard]] const RidgeOptions& ridge_options_of(const Model& model);
 
@@ -65,8 +64,9 @@ DataSummary unlearn(Model& model, const DataInput& input, const DataOptions& opt
 /// The same for rows that the model will learn, which may bring it new features; see grow().
 [[nodiscard]] DataReader learning_reader(const Model& model, const DataInput& input,
                                          Reading reading, DataOptions options);
-/// Makes later readers for `model` use options.weight, if that names a column.
-void remember_weight(Model& model, const DataOptions& options);
+/// Makes later readers for `model` use the columns of weights and of times that the options name,
+/// and their order of dates. Only a model with a time window keeps the last two.
+void remember_columns(Model& model, const DataOptions& options);
 
 /// Gives the model the schema of a DataReader that has met new classes, categories or indices.
 /// The result is as if they had been known from the first row. Random features take no new inputs.

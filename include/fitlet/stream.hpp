@@ -129,6 +129,7 @@ class Stream {
   /// Whether the output lacks something other than those rows.
   bool outdated_ = false;
   bool saved_ = false;
+  bool met_unknown_key_ = false;
   /// Set by finish(), and by a failure.
   bool ended_ = false;
 };

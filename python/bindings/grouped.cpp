@@ -7,15 +7,20 @@
 
 #include <algorithm>
 #include <functional>
+#include <iterator>
 #include <optional>
 
 #include "arrays.hpp"
+#include "fitlet/evaluate.hpp"
 #include "fitlet/grouped_ridge.hpp"
+#include "fitlet/online_model.hpp"
 #include "fitlet/preparation.hpp"
+#include "fitlet/train.hpp"
 #include "model.hpp"
 #include "path.hpp"
 #include "row_buffer.hpp"
 #include "shared.hpp"
+#include "table.hpp"
 #include "texts.hpp"
 
 namespace fitlet::python {
@@ -25,6 +30,8 @@ using namespace nb::literals;
 using Self = Shared<GroupedRidge>;
 using Numbers = VectorArray<double>;
 using WholeNumbers = VectorArray<std::int64_t>;
+/// A text in each row, and zeros after it.
+using PaddedTexts = nb::ndarray<const std::uint8_t, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 
 /// The text of bytes, or of a str that is valid Unicode. It lasts as long as the object.
 std::optional<std::string_view> text_in(nb::handle object) {
@@ -39,7 +46,7 @@ std::optional<std::string_view> text_in(nb::handle object) {
 
 /// Nothing for a key that Python must spell first.
 std::optional<GroupKey> key_in(nb::handle object) {
-  if (PyIndex_Check(object.ptr()) == 0) return text_in(object);
+  if (PyIndex_Check(object.ptr()) == 0 || PyBool_Check(object.ptr())) return text_in(object);
   const long long number = PyLong_AsLongLong(object.ptr());
   if (number != -1 || PyErr_Occurred() == nullptr) return number;
   PyErr_Clear();
@@ -50,6 +57,15 @@ std::optional<GroupKey> key_in(nb::handle object) {
 class Keys {
  public:
   explicit Keys(WholeNumbers numbers) : numbers_(std::move(numbers)) {}
+
+  explicit Keys(PaddedTexts padded) : padded_(std::move(padded)), texts_(padded_.shape(0)) {
+    const std::size_t width = padded_.shape(1);
+    for (std::size_t row = 0; row < texts_.size(); ++row) {
+      const std::string_view text(reinterpret_cast<const char*>(padded_.data()) + row * width,
+                                  width);
+      texts_[row] = text.substr(0, text.find_last_not_of('\0') + 1);
+    }
+  }
 
   /// With `codes`, row i has keys[codes[i]]. spell(key) gives the bytes of a key that is no text.
   Keys(const nb::tuple& keys, const std::optional<WholeNumbers>& codes, const nb::callable& spell) {
@@ -78,6 +94,7 @@ class Keys {
 
  private:
   std::optional<WholeNumbers> numbers_;
+  PaddedTexts padded_;
   nb::list owners_;
   std::vector<std::string_view> texts_;
 };
@@ -208,19 +225,71 @@ Preparation without_keys(Preparation preparation) {
   return preparation;
 }
 
-}  // namespace
+/// The columns with the new categories of rows to learn, which need no keys, if they have any.
+std::optional<Preparation> with_new_categories(Preparation columns, nb::handle table,
+                                               DataOptions options) {
+  const DataInput input = input_of(table);
+  options.grow = true;
+  Schema& schema = columns.schema;
+  const std::size_t keys = schema.column_with(ColumnRole::group).value();
+  schema.columns[keys].role = ColumnRole::unused;
+  return without_gil([&]() -> std::optional<Preparation> {
+    DataReader reader(input, schema, Reading::every_row, options);
+    for (Rows rows; reader.read(rows, rows_per_block(schema));) continue;
+    if (reader.schema().features == schema.features) return std::nullopt;
+    Preparation grown{reader.schema()};
+    grown.schema.columns[keys].role = ColumnRole::group;
+    return grown;
+  });
+}
 
-void bind_grouped(nb::module_& module) {
-  nb::class_<Keys>(module, "Keys")
-      .def(nb::init<WholeNumbers>())
-      .def(nb::init<const nb::tuple&, const std::optional<WholeNumbers>&, const nb::callable&>(),
-           "keys"_a, "codes"_a.none(), "spell"_a);
+/// The predictions for a table that has its keys, and what the reader has to say of it.
+auto predict_table(const Self& self, const Preparation& columns, nb::handle table,
+                   const DataOptions& options) {
+  const DataInput input = input_of(table);
+  DataReader reader =
+      without_gil([&] { return DataReader(input, columns.schema, Reading::features, options); });
+  std::vector<double> predicted;
+  UnknownKeys unknown;
+  for (Rows rows; without_gil([&] { return reader.read(rows, rows_per_block(columns.schema)); });) {
+    const Answers answers = self.read_without_gil(
+        [&](const GroupedRidge& learner) { return answer_by_group(learner, rows, {}); });
+    unknown.count(answers.predicted, rows);
+    std::ranges::copy(answers.predicted.values(), std::back_inserter(predicted));
+  }
+  DataSummary summary = reader.summary();
+  if (unknown.rows > 0)
+    summary.warnings.push_back(unknown.warning() + ", and predicts NaN for those");
+  return std::pair(to_numpy(std::move(predicted)), std::move(summary));
+}
+
+/// For a grouped model that has a table's columns.
+void bind_tables(nb::module_& module) {
   module.def("without_keys", without_keys);
+  module.def("with_new_categories", with_new_categories);
+  module.def("predict_table", predict_table);
+  module.def("grow", [](Model& model, const Preparation& columns) {
+    without_gil([&] { grow(model, columns.schema); });
+  });
+  module.def("grouped_recipe", [](const RidgeOptions& options, bool adaptive_std) {
+    return Recipe{RidgeRecipe{.options = options, .adaptive_std = adaptive_std}};
+  });
   module.def("name_grouped_columns", [](Model& model, const Texts& names) {
     std::vector<std::string> texts = from_python(names);
     for (std::size_t i = 0; i < texts.size(); ++i)
       model.schema.columns.at(i).name = std::move(texts[i]);
   });
+}
+
+}  // namespace
+
+void bind_grouped(nb::module_& module) {
+  nb::class_<Keys>(module, "Keys")
+      .def(nb::init<WholeNumbers>())
+      .def(nb::init<PaddedTexts>())
+      .def(nb::init<const nb::tuple&, const std::optional<WholeNumbers>&, const nb::callable&>(),
+           "keys"_a, "codes"_a.none(), "spell"_a);
+  bind_tables(module);
 
   nb::class_<Self> type(module, "GroupedRidge");
   const auto bind_learning = [&](const char* name, auto function) {

@@ -183,7 +183,10 @@ void bind_training(nb::module_& module) {
                const Evaluation found = evaluate(model, input, options);
                const ErrorTally& errors = found.metrics.errors();
                const bool amounts = model.schema.task == Task::regress;
-               return std::pair(amounts ? errors.r2() : 1 - errors.error(), found.summary);
+               // An unknown class counts as an error, but an unknown key would go unseen.
+               DataSummary summary = found.summary;
+               if (amounts) std::ranges::copy(found.warnings, std::back_inserter(summary.warnings));
+               return std::pair(amounts ? errors.r2() : 1 - errors.error(), std::move(summary));
              }));
 }
 

@@ -118,7 +118,9 @@ void bind_reading(nb::module_& module) {
            "weight"_a = nb::bytes(""), "no_weight"_a = false, "task"_a = nb::none())
       .def("set_layout", set_layout, "delimiter"_a.none(), "decimal"_a.none(), "thousands"_a.none(),
            "header"_a.none(), "skip_rows"_a, "all_rows"_a, "zero_based"_a)
-      .def("set_letter_case", set_letter_case);
+      .def("set_letter_case", set_letter_case)
+      .def("set_group",
+           [](DataOptions& self, const nb::bytes& column) { self.group = from_python(column); });
 
   module.def("are_classes", [](const VectorArray<double>& targets) {
     return task_of_numbers(span_of(targets)) == Task::classify;
@@ -128,6 +130,7 @@ void bind_reading(nb::module_& module) {
   nb::class_<DataSummary>(module, "DataSummary")
       .def_ro("rows", &DataSummary::rows)
       .def_ro("rows_without_target", &DataSummary::rows_without_target)
+      .def_ro("gaps_in_groups", &DataSummary::gaps_in_groups)
       .def_prop_ro("unseen",
                    [](Summary self) { return self.unseen_categories + self.unseen_entries; })
       .def_prop_ro("first_dropped", [](Summary self) { return to_python(self.first_dropped); })

@@ -48,9 +48,10 @@ class Preparation:
         self._categories = [categories for _, _, _, categories in used]
         self._fills = any(not math.isnan(fill) for _, _, fill, _ in used)
         self._offset, self._scale = core.offset(), core.scale()
+        self.has_categories = any(self._categories)
         #: Whether even a complete row of numbers is changed.
-        self.changes_numbers = len(self._scale) > 0 or any(self._categories)
-        self._encodes = any(self._categories) or core.has_marks or self.width != core.features
+        self.changes_numbers = len(self._scale) > 0 or self.has_categories
+        self._encodes = self.has_categories or core.has_marks or self.width != core.features
         #: The one such category of each column that has one, by its place among those used.
         self._hidden = {
             place: to_text(*hidden)

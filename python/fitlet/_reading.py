@@ -50,6 +50,11 @@ def warn_of(summary: _core.DataSummary) -> None:
         warn(to_text(message))
     if count := summary.rows_without_target:
         warn(f"left out {count} {'row' if count == 1 else 'rows'} without a target")
+    if count := summary.gaps_in_groups:
+        warn(
+            f"{count} missing {'number' if count == 1 else 'numbers'}; such a row is predicted "
+            "with its group's mean, and not learned"
+        )
     if count := summary.unseen:
         taken = "it counts as a gap" if count == 1 else f"it and {count - 1} more count as gaps"
         warn(f"{to_text(summary.first_dropped)}; {taken}")

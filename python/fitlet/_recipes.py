@@ -8,7 +8,7 @@ from sklearn.base import clone, is_classifier, is_regressor
 from fitlet import _core
 from fitlet._parameters import flag
 from fitlet._tables import to_bytes
-from fitlet.ridge import OnlineRidgeCV
+from fitlet.ridge import GroupedRidge, OnlineRidgeCV
 from fitlet.ridge._base import BaseRidge
 from fitlet.ridge._inputs import class_weights_of, grid_of, options_of
 from fitlet.svm import FixedPointSVC
@@ -50,6 +50,9 @@ def recipe_of(estimator: Any) -> _core.Recipe:
         )
     if getattr(estimator, "time_window", None) is not None:
         raise ValueError("Tabular takes no times, so use time_window with OnlineRidge.path")
+    if isinstance(estimator, GroupedRidge):
+        adaptive_std = flag("adaptive_std", estimator.adaptive_std)
+        return _core.grouped_recipe(estimator._options(), adaptive_std)
     if isinstance(estimator, BaseRidge):
         weights, balance = class_weights_of(getattr(estimator, "class_weight", None))
         by_label = [(to_bytes(label).strip(), weights[label]) for label in weights]

@@ -30,7 +30,7 @@ from fitlet._reading import (
 )
 from fitlet._recipes import extras_of, recipe_of, task_of
 from fitlet._tables import Input, as_input, is_path, to_bytes, to_text
-from fitlet.ridge import _prepared
+from fitlet.ridge import GroupedRidge, _prepared
 from fitlet.svm import SVMSearchCV
 from fitlet.svm._compact import BaseCompact
 from fitlet.svm._search import _values
@@ -77,6 +77,8 @@ class Tabular(MetaEstimatorMixin, BaseEstimator):
         Further marks of a gap, such as "-" or -999.
     keep : column or list of columns, optional
         Columns to use though they look like row numbers, identifiers or dates.
+    group : column, optional
+        The column of keys, which a GroupedRidge needs and no other estimator takes.
     letter_case : "auto", "keep" or "ignore"
         Whether texts that differ only in letter case are different values. "auto" reads words
         such as "Male" and "male" as one with a warning, and asks about short codes.
@@ -110,6 +112,7 @@ class Tabular(MetaEstimatorMixin, BaseEstimator):
         ignore: Columns = None,
         missing: Any = None,
         keep: Columns = None,
+        group: str | int | None = None,
         letter_case: str = "auto",
         delimiter: str | None = None,
         decimal: str | None = None,
@@ -125,6 +128,7 @@ class Tabular(MetaEstimatorMixin, BaseEstimator):
         self.ignore = ignore
         self.missing = missing
         self.keep = keep
+        self.group = group
         self.letter_case = letter_case
         self.delimiter = delimiter
         self.decimal = decimal
@@ -202,6 +206,11 @@ class Tabular(MetaEstimatorMixin, BaseEstimator):
             task=task,
         )
         options.set_letter_case(str(self.letter_case))
+        keys = selectors("group", self.group, X)
+        if len(keys) != isinstance(learner, GroupedRidge):
+            raise ValueError("a GroupedRidge needs one column as group, and no other takes one")
+        if keys:
+            options.set_group(*keys)
         return given, options
 
     @staticmethod
@@ -269,6 +278,8 @@ class Tabular(MetaEstimatorMixin, BaseEstimator):
         """Encode and answer a block at a time, since the features can be far larger than X."""
         learner = self._learner
         preparation = learner._preparation
+        if isinstance(learner, GroupedRidge):
+            return learner._predict_table(preparation.input_of(self._laid_out(X), learning=True))
         given = preparation.input_of(self._laid_out(X))
         blocks = preparation.blocks(given, thread_limit(learner.n_jobs))
         answers = [getattr(learner, method)(Encoded(block)) for block in blocks]
@@ -281,7 +292,10 @@ class Tabular(MetaEstimatorMixin, BaseEstimator):
     def predict_one(self, x: Any) -> Any:
         """Predict one row: a dict or another row with names, or a sequence of values."""
         learner = self._learner
-        return learner.predict(Encoded(learner._preparation.row(x)[np.newaxis]))[0]
+        preparation = learner._preparation
+        if isinstance(learner, GroupedRidge):
+            return learner._predict_table(preparation.row_input(x))[0]
+        return learner.predict(Encoded(preparation.row(x)[np.newaxis]))[0]
 
     @_delegated("decision_function")  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> NDArray[np.float64]:

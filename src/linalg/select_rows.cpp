@@ -47,6 +47,12 @@ SampleMatrix select_rows(const Samples& x, std::span<const RowIndex> rows,
   return copy;
 }
 
+void append_rows(const Matrix& more, Matrix& rows) {
+  if (rows.rows() == 0) rows = Matrix(0, more.columns());
+  rows.resize_rows(rows.rows() + more.rows());
+  std::ranges::copy_backward(more.values(), rows.values().end());
+}
+
 void read_row(const Samples& x, std::size_t row, std::span<double> out) {
   if (const SparseView* sparse = x.sparse()) {
     std::ranges::fill(out, 0.0);

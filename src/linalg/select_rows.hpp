@@ -35,6 +35,9 @@ std::span<T> block_of(std::span<T> all, std::size_t index, std::size_t size) {
 [[nodiscard]] SampleMatrix select_rows(const Samples& x, std::span<const RowIndex> rows,
                                        const runtime::Context& context = {});
 
+/// A matrix without rows takes the columns of `more`.
+void append_rows(const Matrix& more, Matrix& rows);
+
 /// Writes a row of `x`, which must be well formed, with its zeros. Throws InvalidInput if a dense
 /// value is not valid.
 void read_row(const Samples& x, std::size_t row, std::span<double> out);

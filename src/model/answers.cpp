@@ -15,12 +15,11 @@ Answers answer_with(const Kind& kind, const Samples& x, Asked asked) {
   if constexpr (GivesProbabilities<Kind>) {
     if (asked.probabilities) answers.probabilities = kind.predict_proba(x);
   }
-  if (asked.deviations) {
-    if constexpr (GivesDeviations<Kind>) {
-      answers.deviations = kind.predict_std(x);
-    } else {
-      throw InvalidInput("only a ridge regression has standard deviations");
-    }
+  if constexpr (GivesDeviations<Kind>) {
+    if (asked.deviations) answers.deviations = kind.predict_std(x);
+    if (asked.leverages) answers.leverages = as_column(kind.leverage(x));
+  } else if (asked.deviations || asked.leverages) {
+    throw InvalidInput("only a ridge regression has standard deviations and leverages");
   }
   if (asked.scores) {
     answers.scores = score_rows(kind, x, answers);
@@ -61,19 +60,30 @@ Answers answer(const Learner& learner, const Samples& x, Asked asked) {
   return std::visit([&](const auto& kind) { return answer_with(kind, x, asked); }, learner);
 }
 
-Answers answer_by_group(const GroupedRidge& learner, const Samples& x, const GroupKeys& keys,
-                        Asked asked) {
-  if (asked.scores || asked.probabilities)
-    throw InvalidInput(
-        "a regression has no decision values or probabilities beside its predictions");
-  Answers answers{as_column(learner.predict(x, keys))};
-  if (asked.deviations) answers.deviations = as_column(learner.predict_std(x, keys));
-  return answers;
-}
-
 void fill_gap(const GroupedRidge& learner, const GroupKey& key, std::size_t feature, double& cell) {
   const std::optional<std::size_t> group = learner.find(key);
   if (group && learner.options().fit_intercept) cell = learner.feature_mean(*group, feature);
 }
 
 }  // namespace fitlet::model
+
+namespace fitlet {
+
+Answers answer_by_group(const GroupedRidge& learner, Rows& rows, Asked asked) {
+  if (asked.scores || asked.probabilities)
+    throw InvalidInput(
+        "a regression has no decision values or probabilities beside its predictions");
+  if (auto* const x = std::get_if<Matrix>(&rows.x);
+      x != nullptr && rows.groups.size() == x->rows()) {
+    for (const std::size_t place : rows.gaps)
+      model::fill_gap(learner, rows.groups[place / x->columns()], place % x->columns(),
+                      x->values()[place]);
+  }
+  Answers answers{model::as_column(learner.predict(rows.x, rows.groups))};
+  if (asked.deviations)
+    answers.deviations = model::as_column(learner.predict_std(rows.x, rows.groups));
+  if (asked.leverages) answers.leverages = model::as_column(learner.leverage(rows.x, rows.groups));
+  return answers;
+}
+
+}  // namespace fitlet

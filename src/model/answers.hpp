@@ -11,8 +11,6 @@ namespace fitlet::model {
 /// Model::answer(), for rows that are already transformed.
 [[nodiscard]] Answers answer(const Learner& learner, const Samples& x, Asked asked);
 
-[[nodiscard]] Answers answer_by_group(const GroupedRidge& learner, const Samples& x,
-                                      const GroupKeys& keys, Asked asked);
 /// Gives a missing cell its group's mean, if there is one: a model without an intercept keeps none.
 void fill_gap(const GroupedRidge& learner, const GroupKey& key, std::size_t feature, double& cell);
 

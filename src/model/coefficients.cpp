@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "fitlet/error.hpp"
 #include "model/contract.hpp"
 
 namespace fitlet {
@@ -34,6 +35,23 @@ std::vector<std::string> score_names(const Model& model, bool by_pairs) {
   return pairs;
 }
 
+/// Returns get(the model's OnlineRidge or GroupedRidge).
+template <class Get>
+Matrix from_posterior(const Model& model, const Get& get) {
+  if (const auto* const grouped = std::get_if<GroupedRidge>(&model.learner)) return get(*grouped);
+  const auto* const regression = std::get_if<OnlineRidge>(&model.learner);
+  if (regression == nullptr || regression->random_features() != nullptr) {
+    throw InvalidInput(
+        "only a ridge regression without random features has a covariance and draws of its "
+        "coefficients");
+  }
+  return get(*regression);
+}
+
+double scale_of(const Model& model, std::size_t feature) {
+  return model.scaler.scale.empty() ? 1.0 : model.scaler.scale[feature];
+}
+
 }  // namespace
 
 std::optional<Coefficients> coefficients_of(const Model& model) {
@@ -57,6 +75,32 @@ std::optional<Coefficients> coefficients_of(const Model& model) {
                       std::move(scores->intercept),
                       std::move(scores->coef_std),
                       by_group};
+}
+
+std::vector<Matrix> covariances_of(const Model& model) {
+  const std::size_t n = model.schema.features;
+  const Matrix all = from_posterior(model, [](const auto& ridge) { return ridge.covariance(); });
+  std::vector<Matrix> covariances(all.values().size() / (n * n), Matrix(n, n));
+  auto value = all.values().begin();
+  for (Matrix& covariance : covariances) {
+    for (std::size_t i = 0; i < n; ++i) {
+      for (std::size_t j = 0; j < n; ++j)
+        covariance(i, j) = *value++ / scale_of(model, i) / scale_of(model, j);
+    }
+  }
+  return covariances;
+}
+
+std::vector<Matrix> draws_of(const Model& model, std::size_t size, std::uint64_t random_state) {
+  const std::size_t n = model.schema.features;
+  const Matrix all = from_posterior(
+      model, [&](const auto& ridge) { return ridge.sample_coef(size, random_state); });
+  std::vector<Matrix> draws(all.columns() / n, Matrix(size, n));
+  for (std::size_t draw = 0; draw < size; ++draw) {
+    for (std::size_t place = 0; place < all.columns(); ++place)
+      draws[place / n](draw, place % n) = all(draw, place) / scale_of(model, place % n);
+  }
+  return draws;
 }
 
 }  // namespace fitlet

@@ -60,6 +60,7 @@ concept GivesProbabilities = requires(const Kind& learner, const Samples& x) {
 template <class Kind>
 concept GivesDeviations = requires(const Kind& learner, const Samples& x) {
   { learner.predict_std(x) } -> std::same_as<Matrix>;
+  learner.leverage(x);
 };
 
 /// With some options, its scores are linear in its inputs.

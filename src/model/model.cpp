@@ -85,13 +85,9 @@ Answers Model::answer(SampleMatrix x, Asked asked) const {
 Answers Model::answer(Rows& rows, Asked asked) const {
   const auto* const grouped = std::get_if<GroupedRidge>(&learner);
   if (grouped == nullptr) return answer(std::move(rows.x), asked);
-  if (auto* const x = std::get_if<Matrix>(&rows.x);
-      x != nullptr && rows.groups.size() == x->rows()) {
-    for (const std::size_t place : rows.gaps)
-      model::fill_gap(*grouped, rows.groups[place / x->columns()], place % x->columns(),
-                      x->values()[place]);
-  }
-  return model::answer_by_group(*grouped, transform(std::move(rows.x)), rows.groups, asked);
+  // The means that fill the gaps are those of scaled rows.
+  scaler.apply(rows.x);
+  return answer_by_group(*grouped, rows, asked);
 }
 
 std::vector<double> Model::classes() const { return model::classes_of(learner); }

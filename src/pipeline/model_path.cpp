@@ -12,6 +12,7 @@
 #include "fitlet/online_model.hpp"
 #include "fitlet/options.hpp"
 #include "fitlet/text.hpp"
+#include "linalg/select_rows.hpp"
 #include "pipeline/ledger.hpp"
 #include "pipeline/path_table.hpp"
 #include "pipeline/timed_rows.hpp"
@@ -109,7 +110,7 @@ class PathLearner {
       take(rows);
     }
     if (!times.empty() && learned_ + passed_over_ != times.size()) refuse_count_of(times);
-    remember_weight(model(), options);
+    remember_columns(model(), options);
     return finish(reader.summary());
   }
 
@@ -122,7 +123,7 @@ class PathLearner {
     const std::string warning = model().ledger ? refill(model()) : "";
     if (!warning.empty()) result_.warnings.push_back(warning);
     summary.rows = learned_;
-    summary.rows_without_target = summary.missing_cells = 0;
+    summary.rows_without_target = summary.missing_cells = summary.gaps_in_groups = 0;
     if (passed_over_ > 0) {
       summary.notes.push_back(data::counted(passed_over_, "row") + " with a gap, passed over");
       result_.facts.emplace_back("rows_passed_over", static_cast<std::int64_t>(passed_over_));
@@ -178,12 +179,6 @@ Training write_path(const std::filesystem::path& file, const RidgeOptions& optio
   return std::move(result).value();
 }
 
-void append_path_rows(const Matrix& more, Matrix& rows) {
-  if (rows.rows() == 0) rows = Matrix(0, more.columns());
-  rows.resize_rows(rows.rows() + more.rows());
-  std::ranges::copy_backward(more.values(), rows.values().end());
-}
-
 }  // namespace
 
 Training pipeline::train_with_path(const DataInput& input, const RidgeRecipe& learner,
@@ -214,7 +209,7 @@ std::pair<Training, RidgePath> path(Model model, const DataInput& input, const D
   RidgePath whole;
   const auto keep = [&](const Schema& /*schema*/, const Rows& /*rows*/, const RidgePath& block) {
     for (const auto part : {&RidgePath::coef, &RidgePath::intercept, &RidgePath::predicted})
-      append_path_rows(block.*part, whole.*part);
+      linalg::append_rows(block.*part, whole.*part);
   };
   Training training = PathLearner(std::move(model), false, keep).resume(input, options, times);
   return {std::move(training), std::move(whole)};

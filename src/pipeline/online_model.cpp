@@ -138,12 +138,7 @@ void learn_one(Model& model, const Rows& rows, std::size_t row) {
 }
 
 Matrix predict_with_std(const Model& model, SampleMatrix x) {
-  Rows rows{std::move(x)};
-  return predict_with_std(model, rows);
-}
-
-Matrix predict_with_std(const Model& model, Rows& rows) {
-  const Answers answers = model.answer(rows, {.deviations = true});
+  const Answers answers = model.answer(std::move(x), {.deviations = true});
   const Matrix& means = answers.predicted;
   Matrix both(means.rows(), 2 * means.columns());
   for (std::size_t row = 0; row < both.rows(); ++row) {
@@ -174,7 +169,7 @@ DataReader learning_reader(const Model& model, const DataInput& input, Reading r
   return weighted_reader(model, input, reading, std::move(options));
 }
 
-void remember_weight(Model& model, const DataOptions& options) {
+void remember_columns(Model& model, const DataOptions& options) {
   if (!options.weight.empty()) model.metadata[model::weight_column_key] = options.weight;
   pipeline::remember_time_column(model, options);
 }

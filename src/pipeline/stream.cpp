@@ -59,7 +59,7 @@ void Stream::start() {
   reader_.emplace(input_, options_.start_lines, options_.data);
   model_ = blank_ridge(reader_->schema(), options_.ridge,
                        class_options_for(options_, reader_->schema()), options_.adaptive_std);
-  remember_weight(*model_, options_.data);
+  remember_columns(*model_, options_.data);
   curve_.emplace(model_->schema);
 }
 
@@ -130,6 +130,12 @@ void Stream::take_row(const Rows& rows, std::size_t row) {
     learn_one(*model_, rows, row);
     curve_->add(predicted_, rows.y.row(row));
     ++unsaved_rows_;
+  }
+  if (!rows.groups.empty() && std::isnan(predicted_[0]) && !std::exchange(met_unknown_key_, true)) {
+    listener_.warn(
+        fmt::format("row {}: the model does not know the key {}; such a row gets nan unless it has "
+                    "a target to learn",
+                    rows_ + 1, data::quote(rows.groups[row])));
   }
   listener_.answer(model_->schema, predicted_);
   ++rows_;

@@ -97,7 +97,7 @@ Training train(const DataInput& input, const Recipe& recipe, DataOptions options
                     : in_parts  ? pipeline::train_in_parts(input, recipe, options)
                                 : train(read_training_data(input, options), recipe);
   if (in_blocks && recipe.data_read) recipe.data_read(result.model.schema, result.summary);
-  remember_weight(result.model, options);
+  remember_columns(result.model, options);
   return result;
 }
 

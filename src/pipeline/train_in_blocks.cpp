@@ -104,7 +104,7 @@ Training resume(Model model, const DataInput& input, const DataOptions& options,
     throw InvalidInput(input.name() + ": no row has a target to learn");
   }
   const std::string warning = refill(blocks.model());
-  remember_weight(blocks.model(), options);
+  remember_columns(blocks.model(), options);
   Training result = blocks.finish(reader.summary());
   if (!warning.empty()) result.warnings.push_back(warning);
   return result;

@@ -172,3 +172,93 @@ def test_what_groups_cannot_do_is_refused(cli):
         ("export m -o m.h", 1, "model_of"),
     ]:
         assert message in cli.error(*line.split(), code=code), line
+
+
+def with_late_category():
+    table = TABLE.replace("North", "south")
+    table.insert(1, "day", np.where(table.index % 3, "sat", "sun"))
+    table.loc[200::4, "day"] = "mon"
+    return table
+
+
+def test_tabular_learns_by_group(cli):
+    table = with_late_category()
+    model = fitlet.Tabular(GroupedRidge(), group="shop").fit(table[:150], target="units")
+    model.partial_fit(table[150:])
+    model.save(cli.folder / "m")
+    expected = batch_predictions(table, table)
+    put(cli, "d.csv", table)
+    assert_allclose(cli.numbers("predict", "m", "d.csv"), expected, rtol=1e-8)
+    assert_allclose(fitlet.load(cli.folder / "m").predict(table), expected, rtol=1e-8)
+    assert model.predict_one(table.iloc[0].to_dict()) == pytest.approx(expected[0])
+    for ask in (model.predict, model.score):
+        with pytest.warns(UserWarning, match="does not know the key"):
+            ask(table.replace("007", "east"))
+
+
+@pytest.mark.parametrize("one_by_one", [False, True])
+def test_a_loaded_model_learns_new_categories(cli, one_by_one):
+    table = with_late_category()
+    put(cli, "d.csv", table[:190])
+    cli.json("ridge", "d.csv", "--target", "units", "--group", "shop", "-o", "m")
+    model, rest = fitlet.load(cli.folder / "m"), table[190:]
+    if one_by_one:
+        for row in rest.to_dict("records"):
+            model.learn_one(row, row["units"], row["shop"])
+    else:
+        model.partial_fit(rest, rest.units, rest.shop)
+    assert_allclose(model.predict(table, table.shop), batch_predictions(table, table), rtol=1e-8)
+
+
+def test_a_loaded_model_keeps_its_column_of_weights(cli):
+    table = TABLE.assign(w=np.linspace(0.1, 3, 240))
+    put(cli, "d.csv", table[:100])
+    cli.json("ridge", "d.csv", "--group", "shop", "--weight", "w", "-o", "m")
+    rest = table[100:]
+    model = fitlet.load(cli.folder / "m").partial_fit(rest, rest.units, rest.shop)
+    expected = batch_predictions(table, table, "w")
+    assert_allclose(model.predict(table, table.shop), expected, rtol=1e-8)
+
+
+@pytest.mark.parametrize("options", [["--group", "shop"], ["--scale", "standard"]])
+def test_the_command_gives_the_posterior(cli, options):
+    own = TABLE[TABLE.shop == "north"]
+    grouped = "--group" in options
+    put(cli, "d.csv", TABLE if grouped else own.drop(columns="shop"))
+    put(cli, "own.csv", own)
+    cli.json("ridge", "d.csv", *options, "--alpha", "1e-9", "-o", "m")
+    A = np.c_[own[FEATURES], np.ones(len(own))]
+    coef, squares = np.linalg.lstsq(A, own.units)[:2]
+    inverse = np.linalg.inv(A.T @ A)
+    covariance = inverse[:2, :2] * squares / (len(own) - 3)
+
+    info = cli.json("info", "m", "--covariance", "--draws", "1000")
+    name = "north" if grouped else "units"
+    assert_allclose(info["covariance"][name], covariance, rtol=1e-6)
+    draws = np.array(info["draws"][name])
+    assert_allclose((draws - coef[:2]).std(axis=0), np.sqrt(np.diag(covariance)), rtol=0.1)
+    assert_allclose(draws.mean(axis=0), coef[:2], atol=0.1)
+    rows = np.array(cli.json("predict", "m", "own.csv", "--std", "--leverage")["predictions"])
+    assert_allclose(rows[:, 2], ((A @ inverse) * A).sum(axis=1), rtol=1e-6)
+
+
+@pytest.mark.parametrize("keys", [[True, False], ["a  ", " b"]])
+def test_a_frame_and_its_file_have_the_same_keys(cli, keys):
+    table = pd.DataFrame({"x": [0.0, 1.0], "key": keys})
+    model = GroupedRidge().fit(table[["x"]], [1, 2], table.key)
+    model.save(cli.folder / "m")
+    put(cli, "d.csv", table)
+    assert_allclose(cli.numbers("predict", "m", "d.csv"), [1, 2])
+    assert [model.predict_one([0.0], key) for key in keys] == [1, 2]
+
+
+def test_a_loaded_models_path_passes_over_gaps(cli):
+    table = with_late_category()
+    put(cli, "d.csv", table[:190])
+    cli.json("ridge", "d.csv", "--target", "units", "--group", "shop", "-o", "m")
+    table.loc[201, "day"] = table.loc[210, "ads"] = None
+    model, rest = fitlet.load(cli.folder / "m"), table[190:]
+    path = model.path(rest.drop(columns=["shop", "units"]), rest.units, rest.shop)
+    assert list(rest.index[np.isnan(path.predicted)]) == [201, 210]
+    whole = table.dropna()
+    assert_allclose(model.predict(whole, whole.shop), batch_predictions(whole, whole), rtol=1e-8)

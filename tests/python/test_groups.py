@@ -16,6 +16,7 @@ from sklearn.linear_model import Ridge
 
 import fitlet
 import fitlet.dask
+import fitlet.plot
 from fitlet import GroupedRidge, OnlineRidge
 from support.exact_ridge import exact_ridge
 
@@ -296,3 +297,44 @@ def test_adaptive_intervals_hold_in_every_hour_of_bike_hour(data_dir):
     inside = ((table.cnt - mean).abs() <= 1.96 * std)[np.isfinite(std)].groupby(table.hr).mean()
     assert len(inside) == 24
     assert inside.between(0.92, 0.97).all()
+
+
+def test_one_row_with_an_unknown_key_warns():
+    model = GroupedRidge().fit([[0.0]], [1], ["a"])
+    with pytest.warns(UserWarning, match="does not know this key"):
+        assert np.isnan(model.predict_one([0.0], "b"))
+
+
+def test_a_date_is_one_key_whatever_its_type():
+    spelled = ["2021-03-10", "2021-03-10 09:30:00", "2021-03-10 09:30:00.000000001"]
+    dates = pd.Series(pd.to_datetime(spelled, format="ISO8601"))
+    model = GroupedRidge().fit([[0.0]] * 3, [1, 2, 3], dates)
+    assert list(model.groups_) == spelled
+    zoned = dates.dt.tz_localize("UTC").dt.tz_convert("Europe/Oslo")
+    for keys in (dates.to_numpy(), list(dates), zoned, np.array(spelled), np.array(spelled, "S")):
+        assert model.predict([[0.0]] * 3, keys).tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        np.array([1, "NaT"], "m8[s]"),
+        np.array([1, "NaT"], "M8[s]"),
+        np.ma.array([1, 2], mask=[0, 1]),
+    ],
+)
+def test_a_gap_is_no_key(keys):
+    with pytest.raises(ValueError, match="a group's key is"):
+        GroupedRidge().fit([[0.0]] * 2, [1, 2], keys)
+
+
+def test_keys_past_64_bits_come_back_as_numbers():
+    keys = [2**64 + 1, 2**64 + 2, 1]
+    assert list(GroupedRidge().fit([[0.0]] * 3, [1, 2, 3], keys).groups_) == keys
+
+
+def test_the_plot_of_a_path_joins_no_two_groups():
+    X, y, keys = panel(groups=2)
+    path = GroupedRidge().path(X, y, keys)
+    expected = np.r_[path.coef[keys == 0, 0], np.nan, path.coef[keys == 1, 0]]
+    assert_array_equal(fitlet.plot.path(path).lines[0].get_ydata(), expected)

@@ -1,6 +1,8 @@
 """Turns the keys of groups into what the core takes, and back."""
 
 import sys
+from datetime import date, datetime, timezone
+from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
 
@@ -14,52 +16,92 @@ from fitlet._tables import to_bytes, to_text
 _TOO_LARGE = 2**63
 
 
+def _date_spelling(key: date | np.datetime64) -> bytes:
+    """As a table's timestamps are spelled: in UTC, and without the zeros at the end."""
+    if isinstance(key, datetime) and key.tzinfo:
+        key = key.astimezone(timezone.utc).replace(tzinfo=None)
+    text = key.isoformat() if isinstance(key, date) else str(key + np.timedelta64(0, "s"))
+    text = text.rstrip("0").rstrip(".") if "." in text else text
+    return text.removesuffix("T00:00:00").replace("T", " ").encode()
+
+
 def spelling(key: Any) -> bytes:
     """Return a key as a file would have it."""
     if isinstance(key, str):
         return to_bytes(key)
     if isinstance(key, bytes):
         return key
-    if isinstance(key, Integral | np.bool_):
-        return b"%d" % int(key)
-    if isinstance(key, Real) and np.isfinite(number := float(key)):
-        return b"%d" % int(number) if number.is_integer() else str(key).encode()
+    if isinstance(key, bool | np.bool_):
+        return str(key).encode()
+    if isinstance(key, date | np.datetime64) and str(key) != "NaT":
+        return _date_spelling(key)
+    # NumPy takes a duration for a whole number, which is another in each unit.
+    is_number = isinstance(key, Real | Decimal) and not isinstance(key, np.timedelta64)
+    if is_number and (isinstance(key, Integral) or np.isfinite(float(key))):
+        return b"%d" % int(key) if int(key) == key else str(key).encode()
     raise ValueError(
-        f"a group's key is {key!r}, expected a number or a text\n"
-        "  hint: give every row a key; dates and several columns can be joined as text"
+        f"a group's key is {key!r}, expected a number, a text or a date\n"
+        "  hint: give every row a key; several columns can be joined as text"
     )
+
+
+def _coded_keys(distinct: Any, codes: NDArray[Any]) -> _core.Keys:
+    return _core.Keys(tuple(distinct), codes.astype(np.int64, copy=False), spelling)
+
+
+def _text_keys(texts: NDArray[Any]) -> _core.Keys:
+    """Bytes and ASCII are read without making an object of each."""
+    letter = np.dtype(np.uint8 if texts.dtype.kind == "S" else np.uint32)
+    letters = np.ascontiguousarray(texts)[:, np.newaxis].view(letter)
+    if texts.dtype.kind == "S" or letters.max(initial=0) < 128:
+        return _core.Keys(letters.astype(np.uint8, copy=False))
+    return _core.Keys(tuple(texts.tolist()), None, spelling)
 
 
 def core_keys(groups: Any) -> _core.Keys:
     """Return a key for each row. Numbers are read in place, and a Series' texts by their codes."""
     if isinstance(groups, list | tuple) and not set(map(type, groups)) <= {int}:
         return _core.Keys(tuple(groups), None, spelling)
-    if hasattr(groups, "factorize") and groups.dtype.kind == "O":
+    if hasattr(groups, "factorize") and groups.dtype.kind in "OM":
         codes, distinct = sys.modules["pandas"].factorize(groups, use_na_sentinel=False)
-        return _core.Keys(tuple(distinct.tolist()), codes.astype(np.int64, copy=False), spelling)
+        return _coded_keys(distinct.tolist(), codes)
     polars = sys.modules.get("polars")
-    if polars and isinstance(groups, polars.Series) and groups.dtype == polars.String:
-        distinct = groups.unique()
-        if not distinct.has_nulls():
-            codes = groups.cast(polars.Enum(distinct)).to_physical().to_numpy().astype(np.int64)
-            return _core.Keys(tuple(distinct.to_list()), codes, spelling)
+    texts = (polars.String, polars.Categorical, polars.Enum) if polars else ()
+    if polars and isinstance(groups, polars.Series) and groups.dtype in texts:
+        groups = groups.cast(polars.String)
+        if not (distinct := groups.unique()).has_nulls():
+            return _coded_keys(
+                distinct, groups.cast(polars.Enum(distinct)).to_physical().to_numpy()
+            )
+    if np.ma.isMaskedArray(groups):
+        return core_keys(groups.tolist())
     keys = np.asarray(groups)
     if keys.ndim != 1:
         raise ValueError(f"groups must have one key for each row, got shape {keys.shape}")
     kind = keys.dtype.kind
-    if kind in "bi" or (
+    if kind == "i" or (
         kind in "uf" and (np.abs(keys) < _TOO_LARGE).all() and (keys == np.floor(keys)).all()
     ):
         return _core.Keys(np.ascontiguousarray(keys, np.int64))
     if isinstance(groups, list | tuple):  # NumPy rounds whole numbers that do not fit its own.
         return _core.Keys(tuple(groups), None, spelling)
-    return _core.Keys(tuple(keys.tolist() if kind in "OUS" else keys), None, spelling)
+    if kind in "US":
+        return _text_keys(keys)
+    if kind in "OT":
+        return _core.Keys(tuple(keys.tolist()), None, spelling)
+    return _coded_keys(*np.unique(keys, return_inverse=True))
 
 
 def type_of(groups: Any) -> str:
-    """Return "str" or "float" if keys like the first of these are to come back as such."""
+    """Return the name of the type in which keys like the first of these are to come back."""
     first = next(iter(groups), None)
-    return "str" if isinstance(first, str) else "float" if isinstance(first, float) else ""
+    kinds: dict[str, Any] = {
+        "str": str,
+        "float": (float, np.floating),
+        "bool": (bool, np.bool_),
+        "int": Integral,
+    }
+    return next((name for name in kinds if isinstance(first, kinds[name])), "")
 
 
 def as_array(keys: Any, key_type: str) -> NDArray[Any]:
@@ -67,9 +109,16 @@ def as_array(keys: Any, key_type: str) -> NDArray[Any]:
     if isinstance(keys, np.ndarray):
         if key_type == "str":
             return keys.astype(str).astype(object)
-        return keys.astype(float) if key_type == "float" else keys
+        exact = key_type == "float" and (np.abs(keys) <= 2**53).all()
+        return keys.astype(float) if exact else keys
     texts = np.array([to_text(key) for key in keys], object)
+    if key_type == "bool" and {*texts} <= {"True", "False"}:
+        return np.asarray(texts == "True")
     try:
-        return texts.astype(float) if key_type == "float" else texts
-    except ValueError:
+        numbers = np.array(list(map({"float": float, "int": int}[key_type], texts)), object)
+    except (KeyError, ValueError):
         return texts
+    # "007" and "7" are two keys, and must not both come back as 7.
+    if list(map(spelling, numbers)) != keys:
+        return texts
+    return numbers.astype(float) if key_type == "float" else numbers

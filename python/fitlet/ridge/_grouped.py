@@ -1,6 +1,7 @@
 """An online ridge regression for each key."""
 
 import copy
+import dataclasses
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,14 +13,14 @@ from fitlet import _core
 from fitlet._parameters import flag, thread_limit
 from fitlet._persistence import Contents
 from fitlet._preparation import Preparation
-from fitlet._reading import warn
+from fitlet._reading import options_for, warn, warn_of
 from fitlet._rows import Rows, column_names, naming_columns, training_rows
-from fitlet._tables import labels_of, to_bytes
+from fitlet._tables import Input, is_pandas, is_path, labels_of, to_bytes, to_text
 from fitlet._targets import Floats, as_weights
-from fitlet.ridge import _group_keys, _inputs, _times
+from fitlet.ridge import _group_keys, _inputs, _prepared, _times
 from fitlet.ridge._base import RidgeCore
 from fitlet.ridge._inputs import Row
-from fitlet.ridge._path import RidgePath, shaped_path, times_for
+from fitlet.ridge._path import RidgePath, prepared_path, shaped_path, times_for
 from fitlet.ridge._regressor import OnlineRidge
 
 Self = TypeVar("Self", bound="GroupedRidge")
@@ -28,7 +29,7 @@ Self = TypeVar("Self", bound="GroupedRidge")
 class GroupedRidge(RegressorMixin, RidgeCore):
     """An OnlineRidge of one target for each key, such as a sensor, a share or a bandit's arm.
 
-    Keys are numbers or texts. Rows may come in any order, and a new key starts a new group. Asked
+    Keys are numbers, texts or dates. Rows may come in any order, and a new key starts a new group. Asked
     about a key that it does not know, the model warns and predicts NaN.
 
     Parameters
@@ -97,6 +98,26 @@ class GroupedRidge(RegressorMixin, RidgeCore):
             ridge, names, _columns=None, _group_name=name, _key_type=_group_keys.type_of(groups)
         )
 
+    def _remembered(self, role: str, X: Any) -> Any:
+        """Return the column of weights or times that the model's file names, if X has it."""
+        name = None if self._columns is None else self._columns.metadata(role)
+        return X[to_text(name)] if name and to_text(name) in (labels_of(X) or ()) else None
+
+    def _widened(self: Self, X: Any, y: Any, weights: Any) -> Self | None:
+        """Return a copy that also has the new categories in X, if there are any."""
+        features, columns = self._preparation, self._columns
+        if features is None or columns is None or not features.has_categories or is_path(X):
+            return None
+        given, options = features.labelled_input(X, y, weights, None, self.n_jobs)
+        if not isinstance(given, _core.Table) or given.rows() is None:
+            return None  # It could not be read again.
+        if (grown := _core.with_new_categories(columns, given, options)) is None:
+            return None
+        model, wider = self._as_model(), self._sharing_the_core()
+        _core.grow(model, grown)
+        _prepared.take(wider, model, None)
+        return wider
+
     @naming_columns
     def _learn(
         self, X: Rows, method: str, y: Any, groups: Any, weights: Any, times: Any = None
@@ -106,11 +127,18 @@ class GroupedRidge(RegressorMixin, RidgeCore):
         if targets.shape[1:] not in ((), (1,)):
             raise ValueError(f"GroupedRidge takes one target, but y has shape {targets.shape}")
         targets = np.ascontiguousarray(targets, np.float64).ravel()
+        if method != "fit":
+            weights = self._remembered("weight_column", X) if weights is None else weights
+            times = self._remembered("time_column", X) if times is None else times
         keys, weights = _group_keys.core_keys(groups), as_weights(weights, len(targets))
         if method == "fit":
             _inputs.require_some_weight(weights)
         with self._lock:
             starts = method == "fit" or self._ridge is None
+            if not starts and (wider := self._widened(X, targets, weights)):
+                result = wider._learn(X, method, y, groups, weights, times)
+                self.__dict__.update(wider.__getstate__())
+                return result
             if starts:
                 rows, shape = training_rows(X, self)
                 ridge, names = self._blank(shape[1]), column_names(X)
@@ -175,9 +203,29 @@ class GroupedRidge(RegressorMixin, RidgeCore):
         times: Any = None,
     ) -> RidgePath:
         """Learn the rows, and return the model of each row's own group just after that row."""
-        arrays = self._learn(X, "path", y, groups, sample_weight, times)
-        names = None if self._preparation is not None else self._names()
-        return shaped_path(arrays, (), names, _times.index_of(X) if times is None else times)
+        if (table := self._with_keys(X, groups)) is not None:
+            arrays, names = prepared_path(self, table, y, sample_weight, times)
+        else:
+            arrays = self._learn(X, "path", y, groups, sample_weight, times)
+            names = None if self._preparation is not None else self._names()
+        path = shaped_path(arrays, (), names, _times.index_of(X) if times is None else times)
+        return dataclasses.replace(path, groups=groups)
+
+    def _with_keys(self, X: Any, groups: Any) -> Any:
+        """Return a frame with its keys, if only the command's reader can tell the gaps in it."""
+        labels = labels_of(X)
+        if (
+            self._preparation is None
+            or self._columns is None
+            or self._names() is None
+            or not labels
+        ):
+            return None
+        name = next(
+            to_text(name) for name, role, _, _ in self._columns.columns() if role == "group"
+        )
+        keys = {name: [to_text(_group_keys.spelling(key)) for key in groups]}
+        return X.assign(**keys) if is_pandas(X) else {label: X[label] for label in labels} | keys
 
     def add_groups(self: Self, groups: ArrayLike, n_features: int | None = None) -> Self:
         """Start a group without rows for each new key. An unfitted model needs `n_features`."""
@@ -204,10 +252,14 @@ class GroupedRidge(RegressorMixin, RidgeCore):
             or not ridge.learn_one(x, y, group, sample_weight)
         ):
             with self._lock:
+                target = _inputs.as_row(y, None, "y")
+                table = self._preparation and self._preparation.row_input(x)
+                if wider := self._widened(table, target, sample_weight):
+                    self.__dict__.update(wider.learn_one(x, y, group, sample_weight).__getstate__())
+                    return self
                 row, starts = self._row(x), self._ridge is None
                 ridge = self._blank(len(row)) if starts else self._learning()
-                target = _inputs.as_row(y, None, "y").item()
-                ridge.learn_one(row, target, _group_keys.spelling(group), sample_weight)
+                ridge.learn_one(row, target.item(), _group_keys.spelling(group), sample_weight)
                 if starts:
                     self._begin(ridge, _inputs.names_of(x), [group])
                     self._remember_labels(_inputs.keys_of(x), [])
@@ -221,7 +273,7 @@ class GroupedRidge(RegressorMixin, RidgeCore):
         return super()._rows(X)
 
     def predict_one(self, x: Row, group: Any, return_std: bool = False) -> Any:
-        """Predict one row. An unknown key gives NaN without a warning, as before any learning."""
+        """Predict one row. Before any learning, and with a warning for an unknown key, it is NaN."""
         ridge = self._ridge
         if ridge is None:
             return (np.nan, np.inf) if return_std else np.nan
@@ -229,6 +281,9 @@ class GroupedRidge(RegressorMixin, RidgeCore):
         if mean is None:
             x, group = self._row(x), _group_keys.spelling(group)
             mean = ridge.predict_one(x, group)
+        if mean != mean:
+            # Without the key in it, Python shows the message once, and not for each new group.
+            warn("the model does not know this key, and predicts NaN; add_groups makes it known")
         return (mean, ridge.predict_one_std(x, group)) if return_std else mean
 
     @naming_columns
@@ -243,6 +298,16 @@ class GroupedRidge(RegressorMixin, RidgeCore):
                 f"{first!r}, and predicts NaN for them"
             )
         return (mean, ridge.predict_std(rows, keys)) if return_std else mean
+
+    def _predict_table(self, given: Input) -> Floats:
+        """For Tabular, whose tables have the keys among their columns."""
+        assert self._columns is not None
+        options = options_for(given, thread_limit(self.n_jobs))
+        predicted, summary = _core.predict_table(self._fitted(), self._columns, given, options)
+        if summary.rows == 0:
+            raise ValueError("X has no rows")
+        warn_of(summary)
+        return predicted
 
     def score(
         self, X: Rows, y: ArrayLike, groups: ArrayLike, sample_weight: ArrayLike | None = None
@@ -348,7 +413,8 @@ class GroupedRidge(RegressorMixin, RidgeCore):
         extras: dict[str, Any],
         core: Any = None,
     ) -> None:
-        features = Preparation(_core.without_keys(preparation.core), preparation.from_file)
+        flags = preparation.from_file, preparation.all_columns
+        features = Preparation(_core.without_keys(preparation.core), *flags)
         super()._become(model, features, None, extras, core)
         self._columns = preparation.core
 

@@ -24,6 +24,8 @@ class RidgePath:
     feature_names : list of str or None
     times : array-like or None
         Those that were given, or the dates in a frame's index.
+    groups : array-like or None
+        Each row's key, for a GroupedRidge.
     """
 
     coef: Floats
@@ -31,6 +33,7 @@ class RidgePath:
     predicted: Floats
     feature_names: list[str] | None = None
     times: Any = None
+    groups: Any = None
 
 
 def shaped_path(
@@ -80,7 +83,7 @@ def learn_in_time(estimator: Any, X: Rows, y: Any, weights: Any, times: Any, lea
         return result
 
 
-def _prepared_path(estimator: Any, X: Rows, y: Any, weights: Any, times: Any) -> tuple[Any, Any]:
+def prepared_path(estimator: Any, X: Rows, y: Any, weights: Any, times: Any) -> tuple[Any, Any]:
     """A model with columns of its own reads the rows as the command does."""
     with estimator._lock:
         column = estimator._preparation.core.metadata("time_column")
@@ -101,7 +104,7 @@ def path(estimator: Any, X: Rows, y: Any, weights: Any, times: Any) -> RidgePath
         arrays = learn_in_time(estimator, X, y, weights, times, _core.path)
         names = estimator._names()
     else:
-        arrays, names = _prepared_path(estimator, X, y, weights, times)
+        arrays, names = prepared_path(estimator, X, y, weights, times)
     if estimator._ridge.options().random_features:
         names = None
     times = _times.index_of(X) if times is None else times

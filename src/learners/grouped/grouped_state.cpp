@@ -8,6 +8,7 @@
 #include "fitlet/error.hpp"
 #include "learners/grouped/groups.hpp"
 #include "linalg/rows.hpp"
+#include "linalg/select_rows.hpp"
 
 namespace fitlet::grouped {
 namespace {
@@ -30,12 +31,6 @@ bool is_count(double value) {
   return value >= 0.0 && value <= 0x1p53 && value == std::floor(value);
 }
 
-void append_rows(const Matrix& rows, Matrix& all) {
-  if (all.rows() == 0) all = Matrix(0, rows.columns());
-  all.resize_rows(all.rows() + rows.rows());
-  std::ranges::copy(rows.values(), all.values().last(rows.values().size()).begin());
-}
-
 /// Rows from `first` on; or none, if `all` has too few.
 Matrix rows_from(const Matrix& all, std::size_t first, std::size_t count) {
   if (first + count > all.rows()) return {};
@@ -49,8 +44,8 @@ void store_window(const RidgeState& model, std::span<double> window, GroupedStat
   window[kept_count] = static_cast<double>(model.kept_rows.rows());
   window[removal_count] = static_cast<double>(model.removals);
   std::ranges::copy(model.peaks, window.begin() + first_peak);
-  append_rows(model.kept_rows, state.kept_rows);
-  append_rows(model.kept_times, state.kept_times);
+  linalg::append_rows(model.kept_rows, state.kept_rows);
+  linalg::append_rows(model.kept_times, state.kept_times);
 }
 
 /// Its rows start at `first` among all the kept ones.

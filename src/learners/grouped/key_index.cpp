@@ -5,11 +5,13 @@
 #include <charconv>
 #include <functional>
 
+#include "data/text.hpp"
 #include "fitlet/error.hpp"
 
 namespace fitlet {
 
 GroupKey::GroupKey(std::string_view spelling) {
+  spelling = data::trimmed(spelling);
   if (spelling.empty()) throw InvalidInput("a group's key is empty, expected a number or a text");
   const auto [stop, error] =
       std::from_chars(spelling.data(), spelling.data() + spelling.size(), number);

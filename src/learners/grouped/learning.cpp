@@ -113,6 +113,8 @@ class BlockCall {
     for (Index place = run.first; place < run.first + run.count; ++place) {
       const std::size_t row = block.row_at(place);
       if (deviations != nullptr) deviations[row] = groups_.recent_errors[run.group].deviation();
+      if (block.times != nullptr && std::isnan(block.times[row].high + block.times[row].low))
+        continue;
       groups_.note_error(run.group, y_[row] - block.predicted[row], block.weight(row));
     }
   }

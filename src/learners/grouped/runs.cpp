@@ -1,6 +1,8 @@
 #include "learners/grouped/runs.hpp"
 
 #include <algorithm>
+#include <concepts>
+#include <cstdint>
 
 #include "runtime/context.hpp"
 
@@ -43,6 +45,48 @@ runtime::UnsetVector<Index> count_rows(std::span<const Key> keys, KeyIndex& inde
     if (run_of_row.empty()) continue;
     do run_of_row[row] = run;
     while (++row < end);
+  }
+  return run_of_row;
+}
+
+/// As count_rows(), for numbers that are shuffled and lie so close together that a table can give
+/// each one's run, which is quicker than their hashes. For any others it does nothing.
+runtime::UnsetVector<Index> count_close_numbers(std::span<const std::int64_t> keys, KeyIndex& index,
+                                                std::vector<Run>& runs) {
+  // The first rows tell whether the keys are shuffled. A block of fewer is not worth a table, and
+  // looking at more would slow down sorted rows.
+  constexpr std::size_t sampled_rows = 64;
+  // With fewer rows for each place of the table, clearing it costs more than it saves.
+  constexpr std::size_t least_rows_per_place = 4;
+  if (keys.size() < sampled_rows) return {};
+  std::size_t changes = 0;
+  for (std::size_t row = 1; row < sampled_rows; ++row)
+    changes += keys[row] != keys[row - 1] ? 1 : 0;
+  if (2 * changes < sampled_rows) return {};
+  const auto distance = [](std::int64_t from, std::int64_t to) {
+    return static_cast<std::uint64_t>(to) - static_cast<std::uint64_t>(from);
+  };
+  std::int64_t least = keys.front();
+  std::int64_t most = least;
+  for (const std::int64_t key : keys) {
+    least = std::min(least, key);
+    most = std::max(most, key);
+    if (distance(least, most) >= keys.size() / least_rows_per_place) return {};
+  }
+
+  const runtime::Context context;
+  std::vector<Index> run_of_key(distance(least, most) + 1, absent);
+  runtime::UnsetVector<Index> run_of_row(keys.size());
+  for (std::size_t row = 0; row < keys.size(); ++row) {
+    if (row % rows_between_polls == 0) context.poll();
+    Index& run = run_of_key[distance(least, keys[row])];
+    if (run == absent) [[unlikely]] {
+      const Index group = index.find(keys[row]);
+      run = static_cast<Index>(runs.size());
+      runs.push_back({group != absent ? group : index.add(keys[row]), 0, 0});
+    }
+    ++runs[run].count;
+    run_of_row[row] = run;
   }
   return run_of_row;
 }
@@ -91,7 +135,9 @@ Grouping group_by(std::span<const Key> keys, KeyIndex& index, std::vector<Index>
     }
     grouping.runs.clear();
   }
-  const runtime::UnsetVector<Index> run_of_row = count_rows(keys, index, run_of, grouping.runs);
+  runtime::UnsetVector<Index> run_of_row;
+  if constexpr (std::integral<Key>) run_of_row = count_close_numbers(keys, index, grouping.runs);
+  if (run_of_row.empty()) run_of_row = count_rows(keys, index, run_of, grouping.runs);
   if (!run_of_row.empty()) sort_by_run(run_of_row, grouping);
   return grouping;
 }
