@@ -78,6 +78,9 @@ TEST_F(OnlineModel, StreamsToTheModelOfOneFitAndKeepsOthersFromItsFile) {
     std::size_t delivered = 0;
   } collector;
   const std::filesystem::path path = scratch_.folder() / "model";
+  // A saved model could not refill so few gaps as `first_rows` has.
+  std::string complete = "a,b,y\n1,2,0.5\n4,5,1.5\n3,1,2.25\n2,7,0.1\n";
+  model_ = train(scratch_.write("complete.csv", complete)).model;
   model_.save(path);
   Stream stream(later_, {.model = path}, collector);
   EXPECT_THROW(model_.save(path), FileError);
@@ -86,7 +89,7 @@ TEST_F(OnlineModel, StreamsToTheModelOfOneFitAndKeepsOthersFromItsFile) {
 
   EXPECT_EQ(collector.delivered, 3);
   EXPECT_DOUBLE_EQ(collector.answers.front(), model_.predict(rows_of(later_).x)(0, 0));
-  const auto all = scratch_.write("all.csv", std::string(first_rows).append(later_rows.substr(6)));
+  const auto all = scratch_.write("all.csv", complete.append(later_rows.substr(6)));
   const Rows rows = rows_of(first_);
   const Matrix expected = train(all).model.predict(rows.x);
   const Matrix found = Model::load(path).predict(rows.x);
