@@ -105,7 +105,8 @@ class CoordinateDescent {
       const double expected = gap * std::clamp(gap / previous_gap_, 0.3, 1.0);
       if (sweeps > 1) relaxation_ = gap > slow_sweep * previous_gap_ ? over_relaxation : 1;
       previous_gap_ = gap;
-      if (!(expected > std::max(next_check, problem_.tol))) {
+      // With all rows set aside, a sweep would count as no work and never reach the limit.
+      if (order_.empty() || !(expected > std::max(next_check, problem_.tol))) {
         if (check()) return finish(true);
         visits += size / 2;
         next_check = std::min(solution_.report.gap, gap) / fall_between_checks;
