@@ -434,6 +434,41 @@ def test_a_linear_kernel_starts_at_its_solution(kind, shape):
     assert np.sum(ours.n_iter_) < np.sum(theirs.n_iter_) / 3
 
 
+def test_a_fit_ends_although_coordinate_descent_has_set_every_row_aside():
+    random = np.random.default_rng(0)
+    X, y = 1e-4 * random.normal(size=(20, 100)), random.normal(size=20)
+    with pytest.warns(UserWarning, match="nearly constant"):
+        model = LinearSVR(epsilon=1, intercept_scaling=30).fit(X, y)
+    assert objective(model, X, y) == pytest.approx(minimum(model, X, y), rel=2e-4)
+
+
+@pytest.mark.parametrize("name", ["l1", "l1 epsilon"])
+@pytest.mark.parametrize("seed", range(2))
+def test_words_that_add_up_to_the_constant_column_take_few_steps(name, seed):
+    random = np.random.default_rng(seed)
+    chances = 1 / np.arange(3, 1003)
+    X = random.multinomial(20, chances / chances.sum(), 600) / 5
+    y = X @ random.normal(size=1000) + seed
+    y = y if "epsilon" in name else (y > np.median(y)).astype(int)
+    weights = 1.0 * (np.arange(len(y)) % 3)
+    model = make(name).fit(scipy.sparse.csr_array(X), y, weights)
+    reached = objective(model, X, y, weights)
+    assert reached == pytest.approx(minimum(model, X, y, weights), rel=2e-4)
+    assert model.n_iter_ <= 10
+
+
+@pytest.mark.parametrize("density", [0.02, 1])
+def test_the_l1_penalty_converges_with_more_unscaled_columns_than_rows(density):
+    X, y = problem("l1", 100, 150, density)
+    X *= 10 ** np.random.default_rng(0).uniform(-4, 6, 150)
+    model = make("l1").fit(scipy.sparse.csr_array(X), y)
+    # The L1 norm's derivative is a sign, so at the minimum the loss's gradient balances it.
+    A, b, c = as_inequalities(model, X, y, None)
+    errors = np.maximum(b - A @ np.append(model.coef_, model.intercept_), 0)
+    duals = 2 * c * errors
+    assert duals @ b - duals @ errors / 2 == pytest.approx(objective(model, X, y), rel=1e-2)
+
+
 def test_ctrl_c_stops_a_fit_and_leaves_the_model():
     X, y = problem("hinge", 3000, 1500)
     model = LinearSVC(loss="hinge").fit(X[:50, :2], y[:50])

@@ -24,6 +24,10 @@ constexpr int most_projections = 4;
 /// many. With fewer there are more steps; with more, most of those admitted stay 0.
 constexpr std::size_t least_new_columns = 100;
 
+/// A centred column counts as having at least this share of its squared length. With less, rounding
+/// would decide its steps; with more, those of a column that lies far from 0 would be too short.
+constexpr double least_centred_share = 1e-8;
+
 // A Hessian below keeps a *trace* of a step d, from which it reads any element of H d.
 
 /// The trace is H d itself.
@@ -56,6 +60,9 @@ class MatrixHessian {
 };
 
 /// H = A'A, with A held by columns. The trace is A d.
+///
+/// After centre(), the last column follows each move of another to its own minimum, which in effect
+/// takes the mean out of the others. The last element of the trace is then how far it has fallen.
 class ColumnHessian {
  public:
   /// The curved rows will change, so more work on this step would mostly be lost.
@@ -64,15 +71,16 @@ class ColumnHessian {
   static constexpr bool stops_at_zero = false;
 
   ColumnHessian(const Lasso& lasso, const Design& x, WeightedRows curved,
-                const runtime::Context& context)
+                ColumnCopy& copy, const runtime::Context& context)
       : effort_(lasso.effort),
         rows_(curved.rows.size()),
-        columns_(linalg::transposed(x.part(curved.rows, lasso.columns, context))),
-        diagonal_(lasso.columns.size()) {
+        columns_(copy.take(x, curved.rows, lasso.columns, context)),
+        diagonal_(lasso.columns.size()),
+        overlaps_(lasso.columns.size()) {
     std::vector<double> scales(rows_);
     for (std::size_t k = 0; k < rows_; ++k)
       scales[k] = std::sqrt(lasso.curvature * curved.weights[k]);
-    for (std::size_t at = 0; at < columns_.values.size(); ++at) {
+    for (std::size_t at = 0; at < linalg::entries_of(columns_); ++at) {
       columns_.values[at] *= scales[static_cast<std::size_t>(columns_.indices[at])];
     }
     for (std::size_t j = 0; j < diagonal_.size(); ++j) {
@@ -81,16 +89,30 @@ class ColumnHessian {
     }
   }
 
-  [[nodiscard]] std::size_t trace_size() const { return rows_; }
+  void centre() {
+    Vector last(rows_);
+    column(diagonal_.size() - 1).add_to(last.data(), 1);
+    last_inverse_ = 1 / diagonal_.back();
+    for (std::size_t j = 0; j < diagonal_.size(); ++j) {
+      overlaps_[j] = column(j).dot(last.data());
+      diagonal_[j] = std::max(diagonal_[j] - overlaps_[j] * mean(j),
+                              least_centred_share * diagonal_[j]);
+    }
+  }
+  /// How far the last column's weight falls as that of column j rises.
+  [[nodiscard]] double mean(std::size_t j) const { return overlaps_[j] * last_inverse_; }
+
+  [[nodiscard]] std::size_t trace_size() const { return rows_ + 1; }
   [[nodiscard]] std::size_t most_conjugate_steps() const {
     return 6 * static_cast<std::size_t>(effort_);
   }
   [[nodiscard]] double diagonal(std::size_t j) const { return diagonal_[j]; }
   [[nodiscard]] double read(std::size_t j, const Vector& trace) const {
-    return column(j).dot(trace.data());
+    return column(j).dot(trace.data()) - overlaps_[j] * trace[rows_];
   }
   void move(std::size_t j, double change, Vector& trace) const {
     column(j).add_to(trace.data(), change);
+    trace[rows_] += change * mean(j);
   }
 
  private:
@@ -100,8 +122,11 @@ class ColumnHessian {
 
   int effort_;
   std::size_t rows_;
-  linalg::SparseRows columns_;
+  linalg::SparseRows& columns_;
   std::vector<double> diagonal_;
+  /// Each column's product with the last one, and one over that of the last. 0 until centre().
+  std::vector<double> overlaps_;
+  double last_inverse_ = 0;
 };
 
 template <class Hessian>
@@ -121,9 +146,11 @@ class LassoSolver {
       random.shuffle(std::span(order));
       solved = sweep(order);
       if (solved || sweeps % sweeps_per_round != 0) continue;
+      if (conjugate_steps_ >= lasso_.conjugate_budget) break;
       // A sweep now would bring back the weight that has just left, and collinear ones would
       // zigzag.
-      while (refine_support() && Hessian::stops_at_zero) {
+      while (conjugate_steps_ < lasso_.conjugate_budget && refine_support() &&
+ Hessian::stops_at_zero) {
       }
     }
     if (!solved) {
@@ -204,7 +231,7 @@ class LassoSolver {
 
   /// About H^-1 residual, on the support.
   [[nodiscard]] std::vector<double> conjugate_step(std::span<const std::size_t> support,
-                                                   std::vector<double> residual) const {
+                                                   std::vector<double> residual) {
     std::vector<double> step(u_.size());
     std::vector<double> direction(u_.size());
     std::vector<double> product(u_.size());
@@ -212,6 +239,7 @@ class LassoSolver {
     double size = 0;
     for (std::size_t steps = 0; steps < hessian_.most_conjugate_steps(); ++steps) {
       context_.poll();
+      ++conjugate_steps_;
       const double size_before = std::exchange(size, 0.0);
       bool solved = true;
       for (const std::size_t j : support) {
@@ -252,9 +280,48 @@ class LassoSolver {
   const runtime::Context& context_;
   std::vector<double> u_;
   Vector trace_;
+  std::size_t conjugate_steps_ = 0;
 };
 
 }  // namespace
+
+linalg::SparseRows& ColumnCopy::take(const Design& x, RowList rows, RowList columns,
+                                     const runtime::Context& context) {
+  if (!all_ && x.sparse() != nullptr &&
+      linalg::entries_of(taken_) > linalg::entries_of(*x.sparse()) / 2) {
+    all_ = linalg::transposed(*x.sparse());
+  }
+  if (!all_) {
+    taken_ = {0, 0, 0};  // Lest three copies be held at once.
+    return taken_ = linalg::transposed(x.part(rows, columns, context));
+  }
+  std::vector<std::int32_t> place_of(x.rows(), -1);
+  for (std::size_t k = 0; k < rows.size(); ++k) place_of[rows[k]] = static_cast<std::int32_t>(k);
+  const std::size_t most = linalg::entries_of(*all_) + rows.size() + 1;
+  std::int32_t* const indices = runtime::as_scratch(taken_.indices, most);
+  double* const values = runtime::as_scratch(taken_.values, most);
+  taken_.row_starts.resize(1);
+  taken_.columns = rows.size();
+  std::int64_t count = 0;
+  const auto append = [&](std::size_t row, double value) {
+    indices[count] = place_of[row];
+    values[count] = value;
+    count += place_of[row] >= 0 ? 1 : 0;
+  };
+  for (const RowIndex j : columns) {
+    context.poll();
+    if (j == x.features()) {
+      for (const RowIndex row : rows) append(row, x.constant());
+    } else {
+      const linalg::SparseRow column = linalg::sparse_row(*all_, j);
+      for (std::size_t at = 0; at < column.values.size(); ++at) {
+        append(static_cast<std::size_t>(column.indices[at]), column.values[at]);
+      }
+    }
+    taken_.row_starts.push_back(count);
+  }
+  return taken_;
+}
 
 std::vector<RowIndex> working_columns(const Vector& w, const Vector& gradient, std::size_t most) {
   const auto keep_worst = [&](std::vector<RowIndex>& columns, std::size_t count) {
@@ -282,10 +349,33 @@ Vector solve_lasso(const Lasso& lasso, const linalg::PaddedMatrix& gram,
   return LassoSolver(lasso, hessian, context).solve();
 }
 
-Vector solve_lasso(const Lasso& lasso, const Design& x, WeightedRows curved,
+Vector solve_lasso(const Lasso& lasso, const Design& x, WeightedRows curved, ColumnCopy& copy,
                    const runtime::Context& context) {
-  const ColumnHessian hessian(lasso, x, curved, context);
-  return LassoSolver(lasso, hessian, context).solve();
+  ColumnHessian hessian(lasso, x, curved, copy, context);
+  const double intercept = lasso.w[x.features()];
+  if (intercept == 0 || !std::isnormal(hessian.diagonal(lasso.columns.size() - 1))) {
+    return LassoSolver(lasso, hessian, context).solve();
+  }
+
+  // Words that add up to about the same in every row are nearly collinear with the constant column,
+  // and sweeps would zigzag. While the intercept keeps its sign, it can be solved for instead.
+  const RowList others = lasso.columns.first(lasso.columns.size() - 1);
+  const double pull = lasso.gradient[x.features()] + std::copysign(1.0, intercept);
+  double change = -pull / hessian.diagonal(others.size());
+  hessian.centre();
+  Vector gradient = lasso.gradient;
+  for (std::size_t j = 0; j < others.size(); ++j) gradient[others[j]] -= hessian.mean(j) * pull;
+  const Lasso centred{others, lasso.curvature, lasso.w, gradient, lasso.tolerance, lasso.effort};
+  Vector w = LassoSolver(centred, hessian, context).solve();
+  for (std::size_t j = 0; j < others.size(); ++j) {
+    change -= hessian.mean(j) * (w[others[j]] - lasso.w[others[j]]);
+  }
+  w[x.features()] += change;
+  if (w[x.features()] * intercept >= 0) return w;
+  // The step ends where the intercept reaches 0.
+  for (const RowIndex j : others) w[j] = std::lerp(lasso.w[j], w[j], -intercept / change);
+  w[x.features()] = 0;
+  return w;
 }
 
 }  // namespace fitlet::linear

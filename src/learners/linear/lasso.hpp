@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -25,6 +26,22 @@ struct Lasso {
   double tolerance;
   /// From 1. Work on columns stops early, after a time that grows as the square of this.
   int effort = 1;
+  /// The work ends with the run of conjugate gradients that brings their steps to this many.
+  std::size_t conjugate_budget = SIZE_MAX;
+};
+
+/// The entries that the steps of one fit work on, by columns.
+class ColumnCopy {
+ public:
+  /// Those in the given rows and columns of `x`, which is the same in each call. Once a step has
+  /// taken over half of a sparse `x`, the next ones pick theirs from a copy of all its columns.
+  /// That spares each a transposition, and the first touch of new memory.
+  linalg::SparseRows& take(const Design& x, RowList rows, RowList columns,
+                           const runtime::Context& context);
+
+ private:
+  std::optional<linalg::SparseRows> all_;
+  linalg::SparseRows taken_{0, 0, 0};
 };
 
 /// The columns that are in use, and those that most want to be, in increasing order. `gradient` is
@@ -36,7 +53,7 @@ struct Lasso {
 /// second a copy of the columns' entries in the curved rows.
 [[nodiscard]] Vector solve_lasso(const Lasso& lasso, const linalg::PaddedMatrix& gram,
                                  const runtime::Context& context);
-[[nodiscard]] Vector solve_lasso(const Lasso& lasso, const Design& x, WeightedRows curved,
+[[nodiscard]] Vector solve_lasso(const Lasso& lasso, const Design& x, WeightedRows curved, ColumnCopy& copy,
                                  const runtime::Context& context);
 
 }  // namespace fitlet::linear

@@ -17,12 +17,18 @@ namespace {
 constexpr double step_accuracy = 0.02;
 
 /// The matrix is used if summing it costs no more than this many passes over the rows, which is
-/// about what all the sweeps over columns would; or once the columns have taken so many steps.
+/// about what all the sweeps over columns would.
 constexpr double most_passes_for_matrix = 150;
-constexpr std::int64_t most_steps_on_columns = 40;
 
-/// Work on the columns is brief at first, and grows after each run of this many steps.
+/// Steps of conjugate gradients on the matrix for each Newton step. With more, a singular one takes
+/// minutes over what the interior-point method does in a second; with fewer, collinear columns take
+/// more Newton steps.
+constexpr std::size_t matrix_conjugate_budget = 1000;
+
+/// Work on the columns is brief at first, and grows after each run of so many steps, up to the
+/// second number. Beyond that, one step would take as long as hundreds of the first ones.
 constexpr std::int64_t steps_per_effort = 10;
+constexpr std::int64_t most_effort = 21;
 
 /// A step is halved, at most so often, until it gains this share of what its model promises.
 constexpr int most_halvings = 60;
@@ -87,8 +93,7 @@ class ProximalNewton {
     const auto columns = static_cast<double>(x_.columns());
     const double per_row =
         Gram::row_cost(x_) + 20 * columns * columns / static_cast<double>(problem_.terms.size());
-    return per_row <= most_passes_for_matrix * x_.row_cost() ||
-           solution_.report.iterations >= most_steps_on_columns;
+    return per_row <= most_passes_for_matrix * x_.row_cost();
   }
 
   Vector model_minimum() {
@@ -97,15 +102,11 @@ class ProximalNewton {
         matrix ? linalg::row_range(0, x_.columns()) : working_columns(smooth_.w(), gradient_);
     // However poor the start, a violation beyond the penalty's own slope says nothing of the zeros.
     const double tolerance = step_accuracy * std::min(worst_, 1.0);
-    const Lasso lasso{
-        columns,
-        2 * problem_.C,
-        smooth_.w(),
-        gradient_,
-        tolerance,
-        1 + static_cast<int>(std::min(solution_.report.iterations, most_steps_on_columns * 5) /
-                             steps_per_effort)};
-    if (!matrix) return solve_lasso(lasso, x_, smooth_.curved(), context_);
+    const std::int64_t effort =
+        std::min(1 + solution_.report.iterations / steps_per_effort, most_effort);
+    const Lasso lasso{columns, 2 * problem_.C, smooth_.w(), gradient_, tolerance,
+                      static_cast<int>(effort), matrix ? matrix_conjugate_budget : SIZE_MAX};
+    if (!matrix) return solve_lasso(lasso, x_, smooth_.curved(), copy_, context_);
     return solve_lasso(lasso, system_.gram(smooth_.curved(), context_), context_);
   }
 
@@ -152,6 +153,7 @@ class ProximalNewton {
   Solution& solution_;
   const runtime::Context& context_;
   SmoothProblem smooth_;
+  ColumnCopy copy_;
   Vector gradient_;
   PerRow<> moves_;
   double peak_gradient_ = 0;
