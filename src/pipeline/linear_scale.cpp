@@ -7,6 +7,7 @@
 #include "fitlet/linear_tuning.hpp"
 #include "fitlet/options.hpp"
 #include "learners/common/targets.hpp"
+#include "learners/linear/problem.hpp"
 #include "linalg/select_rows.hpp"
 
 namespace fitlet {
@@ -25,12 +26,6 @@ constexpr double biased_share = 0.5;
 /// An option is to blame only if it is this many times below `scale`. Nearer, a poor model is the
 /// data's doing.
 constexpr double blamed_factor = 10;
-
-double median_of(std::vector<double> values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
 
 }  // namespace
 
@@ -90,9 +85,12 @@ std::string poor_scale_warning(const LinearModel& model, const Samples& x,
   const SampleMatrix sample = linalg::select_rows(x, rows);
   const double spread = target_spread(targets, {});
   const double mean_c = options.C * weight / static_cast<double>(rows.size());
-  const bool far = options.fit_intercept &&
-                   spreads_from_zero(sample, targets) > blamed_factor * options.intercept_scaling;
-  const bool small_c = blamed_factor * mean_c < natural_c(options, sample, targets);
+  const auto is_far = [&](double spreads) {
+    return options.fit_intercept && spreads > blamed_factor * options.intercept_scaling;
+  };
+  const auto is_small = [&](double natural) { return blamed_factor * mean_c < natural; };
+  const bool far = is_far(spreads_from_zero(sample, targets));
+  const bool small_c = is_small(natural_c(options, sample, targets));
   const bool wide = options.epsilon > spread;
   if (!far && !small_c && !wide) return {};
 
@@ -100,15 +98,20 @@ std::string poor_scale_warning(const LinearModel& model, const Samples& x,
   const std::span<const double> predicted = scores.values();
   std::vector<double> misses(rows.size());
   std::ranges::transform(targets, predicted, misses.begin(), std::minus());
-  const double bias = std::abs(median_of(misses)) - options.epsilon;
+  const double bias = std::abs(linear::median(misses, 0)) - options.epsilon;
   for (double& miss : misses) miss = std::abs(miss);
-  const double miss = median_of(misses);
+  const double miss = linear::median(misses, 0);
   const auto [least, most] = std::ranges::minmax(predicted);
   const double varies = least == most ? 0 : target_spread(predicted, {});
   // A constant misses half of normal targets by two thirds of their spread.
   const bool worse = miss > worse_share * 2 / 3 * spread + options.epsilon;
   const bool flat = (small_c || wide) && varies < flat_share * spread;
   if (!worse && !flat && !(far && bias > biased_share * spread)) return {};
+  // The sample is too small to tell rare huge targets from faults, so all rows must agree.
+  if (!wide && !is_far(spreads_from_zero(x, y, sample_weight)) &&
+      !is_small(natural_c(options, x, y, sample_weight))) {
+    return {};
+  }
   return fmt::format(
       "the model is {}: its predictions vary by {:.3g} and miss by {:.3g}, where the targets vary "
       "by {:.3g}; {}, or standardise the targets",

@@ -79,6 +79,19 @@ def test_the_command_and_tabular_scale_a_regression_alike(cli):
         assert_array_equal(predicted(1), fitlet.load(cli.folder / "model").predict(X))
 
 
+@pytest.mark.parametrize("flags", [[], ["--penalty", "l1"], ["--cv", 2]])
+def test_rare_huge_targets_set_the_scale_if_the_rows_explain_them(cli, flags):
+    random = np.random.default_rng(0)
+    risk, income = random.normal(size=1000), 1e5 * random.normal(size=1000)
+    claims = np.where(risk > 2, 1e4 * risk, 100 + random.normal(size=1000))
+    for y, spread in [(claims, claims.std()), (random.permutation(claims), 1)]:
+        np.savetxt(cli.folder / "rows.csv", np.c_[risk, income, y], delimiter=",")
+        command = ["svm", "rows.csv", "--linear", "--task", "regress", *flags, "-o", "model"]
+        expected = 1 / spread if "l1" in flags else spread
+        assert cli.json(*command)["C"] == pytest.approx(expected, rel=0.1)
+        assert "scale" not in cli.run(*command).stderr
+
+
 def test_tuning_picks_the_c_that_python_picks(cli, wine):
     report = cli.json(
         "svm",
