@@ -70,8 +70,8 @@ class ColumnHessian {
   /// Among so many weights, some sign changes at every step.
   static constexpr bool stops_at_zero = false;
 
-  ColumnHessian(const Lasso& lasso, const Design& x, WeightedRows curved,
-                ColumnCopy& copy, const runtime::Context& context)
+  ColumnHessian(const Lasso& lasso, const Design& x, WeightedRows curved, ColumnCopy& copy,
+                const runtime::Context& context)
       : effort_(lasso.effort),
         rows_(curved.rows.size()),
         columns_(copy.take(x, curved.rows, lasso.columns, context)),
@@ -95,8 +95,8 @@ class ColumnHessian {
     last_inverse_ = 1 / diagonal_.back();
     for (std::size_t j = 0; j < diagonal_.size(); ++j) {
       overlaps_[j] = column(j).dot(last.data());
-      diagonal_[j] = std::max(diagonal_[j] - overlaps_[j] * mean(j),
-                              least_centred_share * diagonal_[j]);
+      diagonal_[j] =
+          std::max(diagonal_[j] - overlaps_[j] * mean(j), least_centred_share * diagonal_[j]);
     }
   }
   /// How far the last column's weight falls as that of column j rises.
@@ -150,7 +150,7 @@ class LassoSolver {
       // A sweep now would bring back the weight that has just left, and collinear ones would
       // zigzag.
       while (conjugate_steps_ < lasso_.conjugate_budget && refine_support() &&
- Hessian::stops_at_zero) {
+             Hessian::stops_at_zero) {
       }
     }
     if (!solved) {

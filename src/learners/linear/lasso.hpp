@@ -53,7 +53,7 @@ class ColumnCopy {
 /// second a copy of the columns' entries in the curved rows.
 [[nodiscard]] Vector solve_lasso(const Lasso& lasso, const linalg::PaddedMatrix& gram,
                                  const runtime::Context& context);
-[[nodiscard]] Vector solve_lasso(const Lasso& lasso, const Design& x, WeightedRows curved, ColumnCopy& copy,
-                                 const runtime::Context& context);
+[[nodiscard]] Vector solve_lasso(const Lasso& lasso, const Design& x, WeightedRows curved,
+                                 ColumnCopy& copy, const runtime::Context& context);
 
 }  // namespace fitlet::linear

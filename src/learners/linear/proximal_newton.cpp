@@ -104,8 +104,13 @@ class ProximalNewton {
     const double tolerance = step_accuracy * std::min(worst_, 1.0);
     const std::int64_t effort =
         std::min(1 + solution_.report.iterations / steps_per_effort, most_effort);
-    const Lasso lasso{columns, 2 * problem_.C, smooth_.w(), gradient_, tolerance,
-                      static_cast<int>(effort), matrix ? matrix_conjugate_budget : SIZE_MAX};
+    const Lasso lasso{columns,
+                      2 * problem_.C,
+                      smooth_.w(),
+                      gradient_,
+                      tolerance,
+                      static_cast<int>(effort),
+                      matrix ? matrix_conjugate_budget : SIZE_MAX};
     if (!matrix) return solve_lasso(lasso, x_, smooth_.curved(), copy_, context_);
     return solve_lasso(lasso, system_.gram(smooth_.curved(), context_), context_);
   }
