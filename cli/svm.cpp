@@ -264,8 +264,7 @@ std::size_t parse_bytes(std::string text) {
                                                                        : 0;
   const double bytes = factor * data::to_number(text.substr(0, digits));
   if (!option_named("max_bytes").range.contains(bytes)) {
-    throw UsageError("--max-bytes must be a size such as 2000, 8KB or 1MB, got " +
-                     data::quote(text));
+    throw UsageError("must be a size such as 2000, 8KB or 1MB, got " + data::quote(text));
   }
   return static_cast<std::size_t>(bytes);
 }

@@ -2,6 +2,8 @@
 
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
@@ -11,6 +13,7 @@
 
 #include "arrays.hpp"
 #include "fitlet/compact_parts.hpp"
+#include "fitlet/compact_warning.hpp"
 #include "model.hpp"
 
 namespace fitlet::python {
@@ -45,9 +48,9 @@ CompactOptions make_options(bool regression, std::size_t n_centers, std::size_t 
 }
 
 /// The classes are numbered from 0. `train` takes a round's four parts, and returns a list of
-/// cores.
-CompactSvm fit(nb::handle x, const Numbers& y, const Weights& sample_weight, std::size_t classes,
-               const CompactOptions& options, std::size_t rounds, nb::handle train) {
+/// cores. Returns the model, and any warning about its rounding.
+auto fit(nb::handle x, const Numbers& y, const Weights& sample_weight, std::size_t classes,
+         const CompactOptions& options, std::size_t rounds, nb::handle train) {
   CompactParts parts{std::vector<double>(classes), rounds};
   std::iota(parts.classes.begin(), parts.classes.end(), 0.0);
   parts.train = [&](const CompactRound& round) {
@@ -61,8 +64,10 @@ CompactSvm fit(nb::handle x, const Numbers& y, const Weights& sample_weight, std
   };
   const Samples rows = samples_of(x);
   return without_gil([&] {
-    return CompactSvm(
-        fit_compact_in_parts(parts, rows, span_of(y), options, weights_of(sample_weight)));
+    const std::span<const double> weights = weights_of(sample_weight);
+    const CompactSvm svm(fit_compact_in_parts(parts, rows, span_of(y), options, weights),
+                         options.n_jobs);
+    return std::pair(svm, rounding_warning(svm, rows, span_of(y), weights));
   });
 }
 

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "fitlet/compact_parts.hpp"
+#include "fitlet/compact_warning.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/options.hpp"
 #include "fitlet/text.hpp"
@@ -23,6 +24,11 @@ CompactOptions compact_options_for(const CompactRecipe& learner, const Schema& s
   weigh_named_classes(learner.class_weight, schema, options.class_weight);
   validate(options);
   return options;
+}
+
+void report_rounding(const CompactSvm& fitted, const Rows& rows, TrainingReport& report) {
+  std::string warning = rounding_warning(fitted, rows.x, rows.y.values(), rows.weights);
+  if (!warning.empty()) report.warnings.push_back(std::move(warning));
 }
 
 class CompactTrainer final : public Trainer {
@@ -51,8 +57,10 @@ class CompactTrainer final : public Trainer {
     return results.score(0);
   }
 
-  Model fit(const Schema& schema, const Rows& rows, TrainingReport& /*report*/) override {
-    return {schema, {}, fit_rows(rows)};
+  Model fit(const Schema& schema, const Rows& rows, TrainingReport& report) override {
+    CompactSvm fitted = fit_rows(rows);
+    report_rounding(fitted, rows, report);
+    return {schema, {}, std::move(fitted)};
   }
 
  private:
@@ -83,7 +91,8 @@ class SpooledRows {
     }
   }
 
-  [[nodiscard]] CompactModel fit(CompactOptions options, std::size_t part_rows) {
+  [[nodiscard]] CompactSvm fit(CompactOptions options, std::size_t part_rows,
+                               TrainingReport& report) {
     if (std::exchange(options.balance_classes, false)) balance(options.class_weight);
     const std::size_t count = runtime::divide_up(spool_.rows(), part_rows);
     Rows first;
@@ -99,7 +108,11 @@ class SpooledRows {
                   part);
       return std::vector{train_compact_part(round, part.x, part.y.values(), options, part.weights)};
     };
-    return fit_compact_in_parts(parts, first.x, first.y.values(), options, first.weights);
+    CompactSvm fitted(
+        fit_compact_in_parts(parts, first.x, first.y.values(), options, first.weights),
+        options.n_jobs);
+    report_rounding(fitted, first, report);
+    return fitted;
   }
 
  private:
@@ -159,9 +172,9 @@ Training train_in_parts(const DataInput& input, const Recipe& recipe, const Data
     return train(std::move(data), recipe);
   }
   if (recipe.data_read) recipe.data_read(data.schema, data.summary);
-  CompactSvm fitted(spooled->fit(compact_options_for(learner, data.schema), part_rows),
-                    learner.options.n_jobs);
-  return {{.summary = std::move(data.summary)}, {std::move(data.schema), {}, std::move(fitted)}};
+  TrainingReport report{.summary = std::move(data.summary)};
+  CompactSvm fitted = spooled->fit(compact_options_for(learner, data.schema), part_rows, report);
+  return {std::move(report), {std::move(data.schema), {}, std::move(fitted)}};
 }
 
 Training adapt(Model model, const DataInput& input, const DataOptions& options) {

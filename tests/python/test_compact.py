@@ -76,6 +76,36 @@ def test_units_origins_and_wild_cells_do_not_matter(budget):
     assert np.isfinite(model.predict([[1e99, -1e99]])).all()
 
 
+def test_long_tails_that_cost_accuracy_in_integers_are_reported():
+    X, y = rings(600)
+    with pytest.warns(UserWarning, match="long tails of 2 features.*\n.*logarithms"):
+        CompactSVC(max_bytes=256).fit(np.exp(4 * X / X.std()), y)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        CompactSVC(max_bytes=256).fit(np.c_[X, np.exp(4 * X[::-1, 0] / X.std())], y)
+
+
+def test_a_common_far_value_keeps_its_class_in_integers():
+    random = np.random.default_rng(1)
+    X = np.c_[random.normal(size=(1600, 4)), random.choice([0, 1, 2, 100], 1600)]
+    y = np.where(X[:, 4] > 2, 2, X[:, 0] * X[:, 1] + 0.5 * X[:, 2] > 0)
+    assert CompactSVC(max_bytes=1024).fit(X[:800], y[:800]).score(X[800:], y[800:]) > 0.93
+
+
+@pytest.mark.parametrize("value", [0, 1e-9, 1e6 + 0.5])
+@pytest.mark.parametrize("budget", [None, 256])
+def test_constant_targets_are_predicted(value, budget):
+    X, _ = wave(50)
+    assert_allclose(CompactSVR(max_bytes=budget).fit(X, np.full(50, value)).predict(X), value)
+
+
+def test_a_balanced_rare_class_keeps_its_probability():
+    X = np.random.default_rng(1).normal(size=(1600, 4))
+    y = np.where(X[:, 3] > 2.3, 2, X[:, 0] * X[:, 1] + 0.5 * X[:, 2] > 0)
+    model = CompactSVC(class_weight="balanced", probability=True).fit(X[:800], y[:800])
+    assert model.predict_proba(X[800:])[:, 2].mean() > 0.35 * np.mean(y == 2)
+
+
 def test_finds_a_fine_pattern():
     X = np.random.default_rng(0).uniform(0, 8, (8000, 2))
     y = np.floor(X).sum(axis=1) % 2

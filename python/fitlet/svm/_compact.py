@@ -12,7 +12,7 @@ from sklearn.utils.metaestimators import available_if
 from fitlet import _core
 from fitlet._parameters import flag, gamma_option, number, seed_from, thread_limit, whole_number
 from fitlet._persistence import Contents, Storable
-from fitlet._reading import warn_of
+from fitlet._reading import warn, warn_of
 from fitlet._rows import (
     Rows,
     column_names,
@@ -94,10 +94,15 @@ class BaseCompact(Storable, BaseEstimator):
         names = column_names(X)
         weights = svm_weights(sample_weight, shape[0])
         count = 0 if classes is None else len(classes)
-        self._take_fit(_core.fit_compact(rows, y, weights, count, options), classes)
+        svm, warning = _core.fit_compact(rows, y, weights, count, options)
+        self._take_fit(svm, classes, warning)
         remember_features(self, names, shape[1])
 
-    def _take_fit(self, svm: _core.CompactSvm, classes: NDArray[Any] | None) -> None:
+    def _take_fit(
+        self, svm: _core.CompactSvm, classes: NDArray[Any] | None, warning: str = ""
+    ) -> None:
+        if warning:
+            warn(warning)
         self._svm = svm
         if classes is not None:
             self.classes_ = classes

@@ -90,6 +90,6 @@ def fit_compact(estimator: BaseCompact, blocks_of: BlocksOf) -> None:
 
     rows, _ = training_rows(X, blank)
     labels = 0 if classes is None else len(classes)
-    svm = _core.fit_compact(rows, targets, weights, labels, options, rounds, train)
-    estimator._take_fit(svm, classes)
+    svm, warning = _core.fit_compact(rows, targets, weights, labels, options, rounds, train)
+    estimator._take_fit(svm, classes, warning)
     remember_features(estimator, names, features)

@@ -11,4 +11,5 @@ target_sources(fitlet PRIVATE
   standardiser.cpp
   start.cpp
   training_set.cpp
+  warning.cpp
 )

@@ -211,6 +211,15 @@ void drop_centers(Network& network, double share, std::mt19937_64& random) {
   });
 }
 
+/// Adam's steps leave traces even where targets are constant and there is nothing to learn.
+void clear_traces(Network& network) {
+  constexpr float largest_trace = 1e-6F;
+  const auto outputs = std::span(network.values).subspan(network.weights.start);
+  if (std::ranges::all_of(outputs, [](float value) { return std::abs(value) < largest_trace; })) {
+    std::ranges::fill(outputs, 0.0F);
+  }
+}
+
 }  // namespace
 
 std::optional<Rounding> descend(Network& network, const TrainingSet& set, const Schedule& schedule,
@@ -277,6 +286,7 @@ std::optional<Rounding> descend(Network& network, const TrainingSet& set, const 
     network.weights.for_each([&](std::size_t at) { network.values[at] *= kept; });
     if (rounding) rounding->scale_weights(kept);
   }
+  clear_traces(network);
   return rounding;
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "fitlet/compact_parts.hpp"
 #include "fitlet/error.hpp"
@@ -45,11 +46,21 @@ Floats cross_validated_scores(const TrainingSet& set, const Search& search,
 /// The factor on the scores that minimises their cross-entropy, given for the set's last panels.
 /// The loss is convex in it, so its derivative is bisected. As in Platt's method, each label is
 /// doubted by one in the number of rows, which keeps the factor finite.
-double best_sharpness(const Floats& scores, const TrainingSet& set) {
+///
+/// The loss is that of the probabilities as they are given out: with `offsets` taken off, and on
+/// rows without class weights. Otherwise one heavy row that is missed would flatten the scores, and
+/// the offsets would then leave its class almost no probability.
+double best_sharpness(const Floats& scores, std::span<const double> offsets,
+                      const TrainingSet& set) {
   const std::size_t lines = set.scores();
   const auto targets = std::span(set.targets).last(scores.size() / lines);
   const auto weights = std::span(set.weights).last(targets.size());
   const double doubt = 1 / static_cast<double>(std::min(set.distinct_rows, targets.size()) + 2);
+  std::vector<double> priors = set.class_shares;
+  for (std::size_t k = 0; k < priors.size(); ++k) {
+    if (priors[k] > 0) priors[k] /= set.class_weights[k];
+  }
+  const double total = std::reduce(priors.begin(), priors.end());
   double low = least_sharpness;
   double high = most_sharpness;
   Floats shares(lines * panel_rows);
@@ -59,14 +70,14 @@ double best_sharpness(const Floats& scores, const TrainingSet& set) {
     for (std::size_t first = 0; first < targets.size(); first += panel_rows) {
       const float* const own = &scores[first * lines];
       for (std::size_t i = 0; i < shares.size(); ++i)
-        shares[i] = static_cast<float>(middle * own[i]);
+        shares[i] = static_cast<float>(middle * own[i] - offsets[i / panel_rows]);
       panel_steps().softmax(shares.data(), lines);
       for (std::size_t i = 0; i < shares.size(); ++i) {
         const std::size_t at = first + i % panel_rows;
         const std::size_t place = lines == 1 ? 1 : i / panel_rows;
-        const bool right = static_cast<std::size_t>(targets[at]) == place;
-        const double wanted = (right ? 1 - doubt : 0) + doubt * set.class_shares[place];
-        derivative += weights[at] * own[i] * (shares[i] - wanted);
+        const auto label = static_cast<std::size_t>(targets[at]);
+        const double wanted = (label == place ? 1 - doubt : 0) + doubt * priors[place] / total;
+        derivative += weights[at] / set.class_weights[label] * own[i] * (shares[i] - wanted);
       }
     }
     (derivative > 0 ? high : low) = middle;
@@ -76,14 +87,14 @@ double best_sharpness(const Floats& scores, const TrainingSet& set) {
 
 /// The scores estimate the odds of the weighted classes, so the class weights are divided out.
 void calibrate(CompactModel& model, const TrainingSet& set, const Floats& scores) {
-  // Where equal rows differ in class, new rows will repeat them, and unlike held-out rows will find
-  // the scores right as they are.
-  const double sharpness = std::lerp(best_sharpness(scores, set), 1.0, set.contested_share);
-  model.prob_a.assign(set.scores(), -sharpness);
   for (const double weight : set.class_weights) {
     model.prob_b.push_back(weight > 0 ? std::log(weight) : 0);
   }
   if (set.scores() == 1) model.prob_b = {model.prob_b[1] - model.prob_b[0]};
+  // Where equal rows differ in class, new rows will repeat them, and unlike held-out rows will find
+  // the scores right as they are.
+  const double held_out = best_sharpness(scores, model.prob_b, set);
+  model.prob_a.assign(set.scores(), -std::lerp(held_out, 1.0, set.contested_share));
 }
 
 /// Of the models' networks, in the units of `set`.

@@ -153,7 +153,13 @@ CompactTables Rounding::tables(const Network& network, const CompactModel& model
   for (const double value : values_of(network, network.weights)) {
     tables.weights.push_back(static_cast<std::int8_t>(weights_.code(value)));
   }
-  tables.set_outputs(weights_.step * set.target_spread, model.intercepts);
+  double unit = weights_.step * set.target_spread;
+  if (std::ranges::count(tables.weights, 0) == std::ssize(tables.weights)) {
+    // Constant targets leave no weights, so the unit has only to suit the intercept.
+    const double largest = largest_magnitude(model.intercepts);
+    unit = least_magnitude * (largest > 0 ? largest : 1);
+  }
+  tables.set_outputs(unit, model.intercepts);
   return tables;
 }
 

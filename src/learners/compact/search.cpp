@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "learners/compact/conversion.hpp"
 #include "learners/compact/start.hpp"
 #include "runtime/threads.hpp"
 
@@ -131,6 +132,21 @@ double paired_error(std::span<const float> a, std::span<const float> b) {
   double squares = 0;
   for (std::size_t at = 0; at < a.size(); ++at) squares += std::pow(a[at] - b[at], 2);
   return std::sqrt(squares);
+}
+
+/// The panels of scores that a device would give the held-out rows. It also rounds and clamps their
+/// features, which a long tail can make costly under one metric and not under another.
+Floats device_scores(const Network& network, const Rounding& rounding, const TrainingSet& set) {
+  const CompactTables tables = rounding.tables(network, to_model(network, set), set);
+  const Matrix by_row = compact_scores(tables, set.held_out_rows(), 1);
+  Floats scores(by_row.values().size());
+  for (std::size_t at = 0; at < by_row.rows(); ++at) {
+    for (std::size_t k = 0; k < set.scores(); ++k) {
+      scores[(at / panel_rows * set.scores() + k) * panel_rows + at % panel_rows] =
+          static_cast<float>((by_row(at, k) - set.target_offset) / set.target_spread);
+    }
+  }
+  return scores;
 }
 
 }  // namespace
@@ -317,8 +333,9 @@ double Search::cost_of(const Setting& setting) const {
 
 Search::Trial Search::run(const Setting& setting, const runtime::Context& context) const {
   Network network = start(setting, set_.trial_panels);
-  descend(network, set_, schedule(setting, true), options_, context);
-  Trial trial{setting, score_panels(network, set_, set_.trial_panels)};
+  const auto rounding = descend(network, set_, schedule(setting, true), options_, context);
+  Trial trial{setting, rounding ? device_scores(network, *rounding, set_)
+                                : score_panels(network, set_, set_.trial_panels)};
   trial.losses = held_out_losses(trial.scores, set_);
   trial.loss = sum_of(trial.losses);
   return trial;

@@ -9,7 +9,6 @@
 #include <set>
 
 #include "fitlet/error.hpp"
-#include "fitlet/scaler.hpp"
 #include "fitlet/svm.hpp"
 #include "learners/common/shuffle.hpp"
 #include "learners/common/targets.hpp"
@@ -177,10 +176,9 @@ void TrainingSet::measure_targets(std::span<const Distinct> all) {
     y.push_back(row.target);
     their_weights.push_back(row.weight);
   }
-  SampleMatrix x = linalg::select_rows(x_, some);
-  Scaler::fit(x, Scaling::standard).apply(x);
-  const Samples scaled(x);
-  target_spread = fitlet::target_spread(y, their_weights, &scaled);
+  const SampleMatrix x = linalg::select_rows(x_, some);
+  const Samples their_rows(x);
+  target_spread = fitlet::target_spread(y, their_weights, &their_rows);
   std::ranges::nth_element(y, y.begin() + std::ssize(y) / 2);
   target_offset = y[y.size() / 2];
 }

@@ -56,6 +56,10 @@ class TrainingSet {
   [[nodiscard]] std::size_t panels() const { return rows.size() / panel_rows; }
   /// `scratch` is a blank_panel() of the features, which it may fill and return.
   [[nodiscard]] const float* panel(std::size_t index, Floats& scratch) const;
+  /// A copy of the caller's rows, one for each held-out place.
+  [[nodiscard]] SampleMatrix held_out_rows() const {
+    return linalg::select_rows(x_, std::span(rows).subspan(trial_panels * panel_rows));
+  }
   /// Writes up to panel_rows of the caller's rows to `panel`.
   void load(std::span<const RowIndex> some, Floats& panel) const {
     standardiser.load(x_, some, panel.data());
