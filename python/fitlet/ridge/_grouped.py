@@ -29,8 +29,8 @@ Self = TypeVar("Self", bound="GroupedRidge")
 class GroupedRidge(RegressorMixin, RidgeCore):
     """An OnlineRidge of one target for each key, such as a sensor, a share or a bandit's arm.
 
-    Keys are numbers, texts or dates. Rows may come in any order, and a new key starts a new group. Asked
-    about a key that it does not know, the model warns and predicts NaN.
+    Keys are numbers, texts or dates. Rows may come in any order, and a new key starts a new group.
+    Asked about a key that it does not know, the model warns and predicts NaN.
 
     Parameters
     ----------
@@ -273,7 +273,7 @@ class GroupedRidge(RegressorMixin, RidgeCore):
         return super()._rows(X)
 
     def predict_one(self, x: Row, group: Any, return_std: bool = False) -> Any:
-        """Predict one row. Before any learning, and with a warning for an unknown key, it is NaN."""
+        """Predict one row. It is NaN before any learning, and with a warning for an unknown key."""
         ridge = self._ridge
         if ridge is None:
             return (np.nan, np.inf) if return_std else np.nan
