@@ -6,6 +6,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 #include "console.hpp"
 #include "fitlet/text.hpp"
@@ -51,6 +52,22 @@ std::int64_t parse_integer(const std::string& text, std::int64_t least, std::int
                                  data::quote(text)));
   }
   return value;
+}
+
+std::int64_t parse_size(const std::string& text) {
+  std::string lower = data::lowered(text);
+  std::erase(lower, ' ');
+  const std::size_t split = std::min(lower.find_first_of("bkmg"), lower.size());
+  const double count = data::to_number(lower.substr(0, split));
+  const std::string unit = lower.substr(split);
+  const std::size_t power = unit.empty() ? 0 : std::string_view("bkmg").find(unit[0]);
+  const bool is_unit =
+      unit.size() <= 1 || (power > 0 && (unit.substr(1) == "b" || unit.substr(1) == "ib"));
+  const double bytes = std::ldexp(count, static_cast<int>(10 * power));
+  if (!is_unit || !(bytes >= 1 && bytes < 1e18)) {
+    throw UsageError("must be a size such as 2000, 8KB or 16MB, got " + data::quote(text));
+  }
+  return static_cast<std::int64_t>(bytes);
 }
 
 Command Command::subcommand(const std::string& name, const std::string& summary) {

@@ -52,6 +52,8 @@ class Option {
 [[nodiscard]] std::vector<double> parse_numbers(const std::string& text, Range range);
 [[nodiscard]] std::int64_t parse_integer(const std::string& text, std::int64_t least,
                                          std::int64_t most);
+/// Bytes, or a number of KB, MB or GB, which are powers of 1024.
+[[nodiscard]] std::int64_t parse_size(const std::string& text);
 
 /// Declares a command's arguments. It keeps CLI11, which is slow to compile, in one source file.
 ///

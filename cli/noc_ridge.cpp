@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <memory>
 
 #include "data_arguments.hpp"
@@ -16,22 +15,6 @@ struct ChipArguments {
   DataArguments data;
   ReportArguments report;
 };
-
-/// Bytes, or a number of KB, MB or GB, which are powers of 1024.
-std::int64_t parse_size(const std::string& text) {
-  const std::string lower = data::lowered(text);
-  const std::size_t split = std::min(lower.find_first_of("bkmg"), lower.size());
-  const double count = data::to_number(trimmed(lower.substr(0, split)));
-  const std::string unit = lower.substr(split);
-  const std::size_t power = unit.empty() ? 0 : std::string_view("bkmg").find(unit[0]);
-  const bool is_unit =
-      unit.size() <= 1 || (power > 0 && (unit.substr(1) == "b" || unit.substr(1) == "ib"));
-  const double bytes = std::ldexp(count, static_cast<int>(10 * power));
-  if (!is_unit || !(bytes >= 1 && bytes < 1e18) || bytes != std::floor(bytes)) {
-    throw UsageError("must be a size such as 512KB or 16MB, got " + data::quote(text));
-  }
-  return static_cast<std::int64_t>(bytes);
-}
 
 noc::Algorithm parse_algorithm(const std::string& text) {
   const auto* const found = std::ranges::find(noc::algorithm_names, data::lowered(text));

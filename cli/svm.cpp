@@ -253,18 +253,11 @@ void declare_linear(Command& command, SvmArguments& arguments) {
       .excludes(scaled);
 }
 
-/// Such as 2000, 8KB or 1.5MB.
-std::size_t parse_bytes(std::string text) {
-  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::toupper(c); });
-  const std::size_t digits = std::min(text.find_first_of("KMB"), text.size());
-  const std::string unit = text.substr(digits);
-  const double factor = unit.empty() || unit == "B"                    ? 1
-                        : unit == "K" || unit == "KB" || unit == "KIB" ? 1024
-                        : unit == "M" || unit == "MB" || unit == "MIB" ? 1024 * 1024
-                                                                       : 0;
-  const double bytes = factor * data::to_number(text.substr(0, digits));
-  if (!option_named("max_bytes").range.contains(bytes)) {
-    throw UsageError("must be a size such as 2000, 8KB or 1MB, got " + data::quote(text));
+std::size_t parse_budget(const std::string& text) {
+  const std::int64_t bytes = parse_size(text);
+  if (const Range range = option_named("max_bytes").range;
+      !range.contains(static_cast<double>(bytes))) {
+    throw UsageError(fmt::format("must be {}, got {}", range.words, data::quote(text)));
   }
   return static_cast<std::size_t>(bytes);
 }
@@ -282,7 +275,7 @@ void declare_compact(Command& command, SvmArguments& arguments) {
       });
   Option bytes = command.option(
       "--max-bytes", "SIZE", help_of("max_bytes"),
-      [options](const std::string& text) { options().max_bytes = parse_bytes(text); });
+      [options](const std::string& text) { options().max_bytes = parse_budget(text); });
   Option resume = command.path("--resume", "MODEL",
                                "Adapt this compact model's weights to the rows, by online ridge",
                                arguments.resume);

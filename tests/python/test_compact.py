@@ -10,6 +10,7 @@ import scipy.sparse
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_digits, load_svmlight_files
+from sklearn.linear_model import Ridge
 from sklearn.metrics import log_loss
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -161,12 +162,21 @@ def test_adapting_is_ridge_on_the_kernel_values_in_any_pieces():
     X, y = wave(200, seed=1)
     y += X[:, 0]
     H, before = model.kernel_values(X), model.predict(X)
-    weights = np.linalg.solve(H.T @ H + 0.01 * np.eye(10), H.T @ (y - before))
+    correction = Ridge(alpha=0.01).fit(H, y - before)
     centers = model.centers_
     model.partial_fit(X[:1], y[:1])
     model = pickle.loads(pickle.dumps(model)).partial_fit(X[1:], y[1:])
-    assert_allclose(model.predict(X), before + H @ weights, atol=1e-4)
+    assert_allclose(model.predict(X), before + correction.predict(H), atol=1e-4)
     assert_array_equal(model.centers_, centers)
+
+
+@pytest.mark.parametrize("budget", [None, 1024])
+def test_adapting_follows_targets_that_have_all_moved(budget):
+    model = CompactSVR(max_bytes=budget).fit(*wave(300))
+    X, y = wave(400, seed=1)
+    before = model.score(X[200:], y[200:])
+    y += 50 * y.std()
+    assert model.partial_fit(X[:200], y[:200]).score(X[200:], y[200:]) > before - 0.02
 
 
 @pytest.mark.parametrize("budget", [None, 1024])
@@ -203,7 +213,7 @@ def test_the_command_and_tabular_train_and_adapt_the_same_model(cli):
     assert cli.json("svm", "new.csv", "--resume", "m", "-o", "m")["adapted_rows"] == 200
     fitlet.save(model.partial_fit(cli.folder / "new.csv"), cli.folder / "python")
     assert cli.lines("predict", "m", "new.csv") == cli.lines("predict", "python", "new.csv")
-    assert "--max-bytes must be" in cli.error("svm", "old.csv", "--max-bytes", "8GB", code=2)
+    assert "--max-bytes must be" in cli.error("svm", "old.csv", "--max-bytes", "8XB", code=2)
 
 
 @pytest.fixture(scope="module")

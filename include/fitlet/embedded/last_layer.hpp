@@ -45,6 +45,12 @@ class LastLayer {
     return ridge_.start(RidgeSettings<Real>::of(Real(correction_alpha), false, forgetting));
   }
 
+  /// A regression's correction has an intercept, since its targets may all move by far more than
+  /// the kernels could make up.
+  Status start_regression(Real forgetting = 1) {
+    return ridge_.start(RidgeSettings<Real>::of(Real(correction_alpha), true, forgetting));
+  }
+
   Status learn_class(Kernels kernels, typename Ridge::Targets trained, size_t label,
                      Real weight = 1) {
     if (label >= greater<size_t>(Scores, 2)) return Status::bad_labels;

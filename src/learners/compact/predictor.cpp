@@ -162,10 +162,11 @@ void CompactSvm::partial_fit(const Samples& x, std::span<const double> y,
   linalg::require_columns(x, base.features());
   learners::require_valid_targets(x.rows(), y, sample_weight);
   linalg::require_valid_samples(x, "X");
+  const bool regression = base.classes.empty();
   OnlineRidge correction =
       correction_ ? *correction_
                   : OnlineRidge(base.n_centers(), base.intercepts.size(),
-                                {.alpha = embedded::correction_alpha, .fit_intercept = false});
+                                {.alpha = embedded::correction_alpha, .fit_intercept = regression});
   correction.set_n_jobs(n_jobs_);
   for (std::size_t first = 0; first < x.rows(); first += adapted_rows) {
     const std::size_t end = std::min(x.rows(), first + adapted_rows);
@@ -173,7 +174,6 @@ void CompactSvm::partial_fit(const Samples& x, std::span<const double> y,
     Matrix shortfalls = trained_->scores(rows, n_jobs_, nullptr);
     std::vector<double> weights(end - first, 1.0);
     for (std::size_t row = first; row < end; ++row) {
-      const bool regression = base.classes.empty();
       const std::size_t place = regression ? 0 : compact::class_index(base.classes, y[row]);
       const std::span<double> scores = shortfalls.row(row - first);
       if (regression) scores[0] = y[row] - scores[0];
