@@ -6,8 +6,6 @@
 
 namespace fitlet::noc {
 
-using State = Cache::State;
-
 std::size_t Core::flag_lines(std::size_t threads) { return threads * std::bit_width(threads - 1); }
 
 Core::Core(const ChipOptions& options, int tile, const Team& team, Fabric& fabric)
@@ -58,7 +56,7 @@ void Core::resolve(std::size_t address, bool for_writing) {
   const Line line = cache_.line_of(address);
   if (cache_.request(line, for_writing) == Cache::Outcome::no_free_entry) {
     wait_for(any_line);
-  } else if (!for_writing || cache_.state_of(line) == State::awaiting_copy) {
+  } else if (!for_writing || cache_.state_of(line) == Cache::State::awaiting_copy) {
     wait_for(line);
   }
 }
@@ -68,11 +66,12 @@ void Core::prefetch(const double* first, std::size_t count, bool for_writing) {
   const Line last = cache_.line_of(address_of(first) + count - 1);
   for (Line line = cache_.line_of(address_of(first)); line <= last; ++line) {
     const auto is_needed = [&] {
-      const State state = cache_.state_of(line);
-      return state == State::invalid || (for_writing && state == State::shared);
+      const Cache::State state = cache_.state_of(line);
+      return state == Cache::State::invalid || (for_writing && state == Cache::State::shared);
     };
     // An awaited line may turn out shared, so only a present one is passed ahead of the clock.
-    if (slot_ >= horizon_ || cache_.state_of(line) < State::shared || is_needed()) catch_up();
+    if (slot_ >= horizon_ || cache_.state_of(line) < Cache::State::shared || is_needed())
+      catch_up();
     while (is_needed() && cache_.request(line, for_writing) == Cache::Outcome::no_free_entry) {
       wait_for(any_line);
     }
@@ -99,7 +98,7 @@ void Core::barrier() {
     while (load(own) < barriers_passed_) {
       // Spinning would only hit the same value until the line is taken away.
       catch_up();
-      if (cache_.state_of(line) >= State::shared) wait_for(line);
+      if (cache_.state_of(line) >= Cache::State::shared) wait_for(line);
     }
     flags += threads() * stride;
   }

@@ -42,16 +42,16 @@ Vector NewtonSystem::step(WeightedRows curved, double curvature, const Vector& g
   }
   const auto columns = static_cast<double>(x_.columns());
   const auto rows = static_cast<double>(curved.rows.size());
-  const double product_cost =
+  const double iteration_cost =
       1.5 * x_.row_cost() * (pays_to_copy(x_, curved.rows) ? copied_cost_share : 1) * rows +
       columns * (inverse_ ? 0.3 * columns + 30 : 3);
-  const double least_cost = least_steps_worth_trying * product_cost;
+  const double least_cost = least_steps_worth_trying * iteration_cost;
   if (factor_cost(x_) + Gram::row_cost(x_) * rows > 2 * least_cost) {
     const double budget = factor_cost(x_) + gram_.update_cost(curved) - spent_;
     if (budget > least_cost) {
       ConjugateResult result =
-          iterate(curved, curvature, gradient, {.most_products = budget / product_cost}, context);
-      spent_ += share_spared * result.products * product_cost;
+          iterate(curved, curvature, gradient, {.most_products = budget / iteration_cost}, context);
+      spent_ += share_spared * result.products * iteration_cost;
       if (result.finished) return std::move(result.solution);
     }
   }

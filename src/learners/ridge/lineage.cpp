@@ -141,6 +141,8 @@ void Lineage::take(const Samples& x, const MatrixView& y, std::span<const double
     if (std::ranges::count(classes_, label) == 0) classes_.push_back(label);
     return static_cast<std::uint64_t>(std::ranges::find(classes_, label) - classes_.begin());
   };
+  // Once, so that later rows allocate nothing.
+  if (is_open()) earlier_names_.reserve(rows_in_a_name);
   for (std::size_t row = 0; row < x.rows() && is_open(); ++row) {
     const double weight = weights.empty() ? 1.0 : weights[row];
     if (weight == 0.0) continue;
