@@ -1,5 +1,7 @@
 #include "training.hpp"
 
+#include <fmt/format.h>
+
 #include "data_summary.hpp"
 #include "fitlet/evaluate.hpp"
 #include "fitlet/files.hpp"

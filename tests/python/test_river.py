@@ -1,3 +1,4 @@
+import os
 import pickle
 import subprocess
 import sys
@@ -92,4 +93,5 @@ def test_the_log_loss_is_no_worse_than_that_of_rivers_logistic_regression(name, 
 
 def test_fitlet_itself_does_not_import_river():
     code = "import sys; sys.modules['river'] = None; import fitlet"
-    subprocess.run([sys.executable, "-c", code], check=True)
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    subprocess.run([sys.executable, "-c", code], check=True, env=environment)

@@ -52,7 +52,7 @@ Observation<Real> observe_row(Real& weight_sum, Real weight, Real forgetting, bo
 /// Moves a mean that is kept as high + low. The low part holds what rounding drops from the high
 /// one, so a timestamp is centred as exactly as a small number.
 template <class Real>
-void move_mean(Real& high, Real& low, Real change) {
+void move_mean(Real& high, Real& low, const Real& change) {
   const Real carried = as_computed(low + change);
   const Real moved = as_computed(high + carried);
   low = carried - as_computed(moved - high);

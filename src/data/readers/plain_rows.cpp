@@ -67,10 +67,11 @@ void PlainRows::read(CellCursor& cursor, Cells& cells) {
     empty += text.empty() ? 1 : 0;
     if (text.empty() || uses[column] == CellUse::skip) {
       values[column] = no_number;
-    } else if (uses[column] == CellUse::text ||
-               std::isnan(values[column] = to_number(text, style_.decimal))) {
-      values[column] = recent_.store(text, column, uses[column], style_, quoted, cells);
+      continue;
     }
+    values[column] = uses[column] == CellUse::text ? no_number : to_number(text, style_.decimal);
+    if (std::isnan(values[column]))
+      values[column] = recent_.store(text, column, uses[column], style_, quoted, cells);
   }
   // A delimiter may end the line.
   if (line_end - ends[cell - 1] > 1 || empty == width) return false;
