@@ -27,7 +27,11 @@ def test_the_packages_have_the_licence_of_all_that_they_contain(prefix, check_li
 
 
 def test_hardware_can_be_left_out(run, tmp_path):
-    options = ["-DFITLET_BUILD_HARDWARE=OFF", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
+    options = [
+        "-DFITLET_BUILD_HARDWARE=OFF",
+        "-DFITLET_UNITY=OFF",
+        "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+    ]
     run("cmake", "-GNinja", "-S", ROOT, "-B", tmp_path, *options)
     compiled = (tmp_path / "compile_commands.json").read_text()
     assert "cli/main.cpp" in compiled
