@@ -8,6 +8,7 @@
 #include "kernel/extended_products.hpp"
 #include "kernel/linear_weights.hpp"
 #include "linalg/rows.hpp"
+#include "linalg/select_rows.hpp"
 #include "runtime/threads.hpp"
 
 namespace fitlet::kernel {
@@ -35,16 +36,41 @@ constexpr double packed_share_of_cache = 1.0 / 8;
 constexpr std::size_t least_packed_sources = panel_width<float>;
 constexpr std::size_t most_packed_sources = 4096;
 
-// out[i] = gram[row, columns[i]]
-template <class T>
-void gather(const MatrixView& gram, RowIndex row, std::span<const RowIndex> columns, T* out) {
-  const std::ptrdiff_t stride = gram.column_stride();
-  gram.visit_row(row, [&](const auto* values) {
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-      out[i] = static_cast<T>(values[columns[i] * stride]);
+// Some columns of a precomputed matrix.
+class GramColumns {
+ public:
+  GramColumns(const MatrixView& gram, std::span<const RowIndex> columns)
+      : gram_(gram), columns_(columns) {
+    if (gram.column_stride() != 1) return;
+    for (std::size_t first = 0; first < columns.size(); first = run_ends_.back()) {
+      run_ends_.push_back(first + linalg::run_length(columns.subspan(first)));
     }
-  });
-}
+    if (run_ends_.size() * least_mean_run > columns.size()) run_ends_.clear();
+  }
+
+  // Calls use(i, gram[row, columns[i]]) for each i.
+  template <class Use>
+  void for_each(RowIndex row, const Use& use) const {
+    gram_.visit_row(row, [&](const auto* values) {
+      std::size_t i = 0;
+      for (const std::size_t end : run_ends_) {
+        const auto* value = values + columns_[i];
+        for (; i < end; ++i) use(i, *value++);
+      }
+      const std::ptrdiff_t stride = gram_.column_stride();
+      for (; i < columns_.size(); ++i) use(i, values[columns_[i] * stride]);
+    });
+  }
+
+ private:
+  // Neighbouring columns, as those of a class are in a search, are read by vectors. In shorter runs
+  // than this, starting each loop costs more than it saves.
+  static constexpr std::size_t least_mean_run = 8;
+
+  MatrixView gram_;
+  std::span<const RowIndex> columns_;
+  std::vector<std::size_t> run_ends_;
+};
 
 template <class T>
 struct BlockScratch {
@@ -122,9 +148,12 @@ template <class T>
 RowFiller<T> KernelMatrix::filler(std::span<const RowIndex> rows,
                                   MatrixWorkspace& workspace) const {
   if (!space_) {
-    return [this, rows](std::span<const RowIndex> variables, BlockOf<T> out) {
-      for (std::size_t i = 0; i < out.rows; ++i) {
-        gather(*x_.dense(), rows[variables[i]], rows, out.row(i));
+    return [rows, columns = GramColumns(*x_.dense(), rows)](std::span<const RowIndex> variables,
+                                                            BlockOf<T> out) {
+      for (std::size_t r = 0; r < out.rows; ++r) {
+        columns.for_each(rows[variables[r]], [row = out.row(r)](std::size_t i, auto value) {
+          row[i] = static_cast<T>(value);
+        });
       }
     };
   }
@@ -246,10 +275,11 @@ void KernelMatrix::add_products(std::span<const RowIndex> all_sources,
   const std::span<const double> weights = terms.weights;
   if (sources.empty()) return;
   if (!space_) {
-    std::vector<double> row(targets.size());
+    const GramColumns columns(*x_.dense(), targets);
     for (std::size_t j = 0; j < sources.size(); ++j) {
-      gather(*x_.dense(), sources[j], targets, row.data());
-      for (std::size_t i = 0; i < row.size(); ++i) out[i] += weights[j] * row[i];
+      columns.for_each(sources[j], [out, weight = weights[j]](std::size_t i, auto value) {
+        out[i] += weight * static_cast<double>(value);
+      });
       workspace.context.poll();
     }
     return;
@@ -274,10 +304,11 @@ std::vector<long double> KernelMatrix::extended_products(std::span<const RowInde
     return kernel::extended_products(x_, *space_, terms.rows, terms.weights, targets, context);
   }
   std::vector<long double> sums(targets.size());
-  std::vector<long double> row(targets.size());
+  const GramColumns columns(*x_.dense(), targets);
   for (std::size_t j = 0; j < terms.rows.size(); ++j) {
-    gather(*x_.dense(), terms.rows[j], targets, row.data());
-    for (std::size_t i = 0; i < row.size(); ++i) sums[i] += terms.weights[j] * row[i];
+    columns.for_each(terms.rows[j], [&](std::size_t i, auto value) {
+      sums[i] += terms.weights[j] * static_cast<long double>(value);
+    });
     context.poll();
   }
   return sums;
