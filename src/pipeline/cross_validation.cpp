@@ -138,6 +138,15 @@ void CrossValidation::run(std::size_t batches, const runtime::Context& context,
                      });
 }
 
+void CrossValidation::weigh_classes(Round& round, const std::map<double, double>& class_weight,
+                                    bool balance) const {
+  const ValidationOptions& options = experiment_.options;
+  if (!options.by_class_weight || !options.scoring.empty()) return;
+  if (class_weight.empty() && !balance) return;
+  const SvmOptions weighing{.class_weight = class_weight, .balance_classes = balance};
+  round.class_weight = resolve(weighing, round.train.y.values(), round.train.weights).class_weight;
+}
+
 Rows CrossValidation::rows_of(std::span<const std::uint32_t> rows, const Fold& fold) const {
   const std::span<const double> weights = experiment_.options.sample_weight;
   Rows part{.y = std::get<Matrix>(linalg::select_rows(experiment_.y, rows))};

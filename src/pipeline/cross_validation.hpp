@@ -77,6 +77,10 @@ class CrossValidation {
   void run(std::size_t batches, const runtime::Context& context,
            const std::function<void(Round&, std::size_t batch)>& fit);
 
+  /// Has the round's errors counted by an SVM's class weights, if the experiment asks for that.
+  void weigh_classes(Round& round, const std::map<double, double>& class_weight,
+                     bool balance) const;
+
   /// Scores a fit. `test_x` is the round's test rows in the form that `fitted` takes.
   void record(const Round& round, std::size_t setting, const Learner& fitted, const Samples& test_x,
               FitReport report = {});

@@ -81,18 +81,11 @@ SvmTuning tune_linear(const Samples& x, std::span<const double> y, const LinearO
   // Probabilities change no label, and take five more fits.
   each.probability =
       options.probability && scoring_named(validation.scoring, experiment.task).needs.probabilities;
-  const bool by_class_weight = validation.by_class_weight && validation.scoring.empty() &&
-                               (options.balance_classes || !options.class_weight.empty());
 
   const std::function<bool(const SvmProgress&)> no_progress;
   CrossValidation results(experiment, Cs.size(), no_progress);
   results.run(1, runtime::Context(options.n_jobs), [&](CrossValidation::Round& round, std::size_t) {
-    if (by_class_weight) {
-      const SvmOptions weighing{.class_weight = options.class_weight,
-                                .balance_classes = options.balance_classes};
-      round.class_weight =
-          resolve(weighing, round.train.y.values(), round.train.weights).class_weight;
-    }
+    results.weigh_classes(round, options.class_weight, options.balance_classes);
     run_path(results, round, Cs, each);
   });
 

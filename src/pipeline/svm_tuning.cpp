@@ -59,7 +59,6 @@ class GridSearch {
   GridSearch(const pipeline::Experiment& experiment, const SvmOptions& options,
              std::vector<double> cs, std::vector<Gamma> gammas)
       : options_(options),
-        by_class_weight_(experiment.options.by_class_weight && experiment.options.scoring.empty()),
         cs_(std::move(cs)),
         gammas_(std::move(gammas)),
         validation_(experiment, settings(), options.progress) {
@@ -78,10 +77,7 @@ class GridSearch {
     const std::size_t batches = share ? 1 : gammas_.size();
     options_.cache_size = cache_of_each(batches);
     validation_.run(batches, context, [&](Round& round, std::size_t batch) {
-      if (by_class_weight_) {
-        round.class_weight =
-            resolve(options_, round.train.y.values(), round.train.weights).class_weight;
-      }
+      validation_.weigh_classes(round, options.class_weight, options.balance_classes);
       if (share) return run_on_shared_distances(round);
       // Large gammas take longest, and usually come last in the list.
       const std::size_t gamma = gammas_.size() - 1 - batch;
@@ -142,7 +138,6 @@ class GridSearch {
   }
 
   SvmOptions options_;
-  bool by_class_weight_;
   std::vector<double> cs_;
   std::vector<Gamma> gammas_;
   CrossValidation validation_;

@@ -88,23 +88,23 @@ FormatScore tune_fixed_svm(const Samples& x, std::span<const double> y, FixedSvm
       {x, {y.data(), y.size(), 1}, Task::classify, folds, scaling, validation}, settings,
       options.progress);
   const runtime::Context context(options.n_jobs);
-  results.run(
-      settings, context, [&](const pipeline::CrossValidation::Round& round, std::size_t setting) {
-        FixedSvmOptions own = options;
-        own.C = c_of(setting);
-        own.gamma = gamma_of(setting);
-        own.cache_size /= static_cast<double>(context.at_most(folds.size() * settings).threads());
-        own.progress = results.polling();
-        const auto record = [&](const auto& fitted, bool overflowed) {
-          results.record(round, setting, fitted, round.test.x,
-                         {fitted.model().warning, fitted.model().iterations(), overflowed});
-        };
-        const std::span<const double> labels = round.train.y.values();
-        if (floating)
-          return record(SvmPredictor(fit_floating_svm(round.train.x, labels, own), 1), false);
-        const FixedPointSvm fitted = fit_fixed_svm(round.train.x, labels, own);
-        record(fitted, fitted.faults().overflowed);
-      });
+  results.run(settings, context, [&](pipeline::CrossValidation::Round& round, std::size_t setting) {
+    results.weigh_classes(round, options.class_weight, options.balance_classes);
+    FixedSvmOptions own = options;
+    own.C = c_of(setting);
+    own.gamma = gamma_of(setting);
+    own.cache_size /= static_cast<double>(context.at_most(folds.size() * settings).threads());
+    own.progress = results.polling();
+    const auto record = [&](const auto& fitted, bool overflowed) {
+      results.record(round, setting, fitted, round.test.x,
+                     {fitted.model().warning, fitted.model().iterations(), overflowed});
+    };
+    const std::span<const double> labels = round.train.y.values();
+    if (floating)
+      return record(SvmPredictor(fit_floating_svm(round.train.x, labels, own), 1), false);
+    const FixedPointSvm fitted = fit_fixed_svm(round.train.x, labels, own);
+    record(fitted, fitted.faults().overflowed);
+  });
 
   const auto rank = [](const FormatScore& score) {
     return std::pair(score.converged, score.validation.score);

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <map>
 #include <random>
 
 #include "fitlet/evaluate.hpp"
@@ -39,6 +40,25 @@ TEST(Train, TakesEveryLearnerFromATableToAModelThatReadsIt) {
     EXPECT_EQ(metrics.confusion(), (CountTable{{60, 0}, {0, 20}})) << learner.index();
     EXPECT_EQ(metrics.baseline_error(), 0.25);
     EXPECT_EQ(std::ranges::count(trained.facts, Facts::value_type("cv_error", 0.0)), 1);
+  }
+}
+
+TEST(Train, CountsASearchsErrorsByBalancedClassWeightsForEverySvm) {
+  // No feature tells the classes apart, so the plain accuracy is seldom the balanced one.
+  std::string text = "x,kind\n";
+  for (int row = 0; row < 100; ++row) text += fmt::format("{},{}\n", row % 7, row < 20 ? "a" : "b");
+  const Scratch scratch;
+  const auto path = scratch.write("rare.csv", text);
+  for (const LearnerRecipe& learner :
+       std::vector<LearnerRecipe>{SvmRecipe{.options = {.balance_classes = true}},
+                                  FixedSvmRecipe{.options = {.balance_classes = true}},
+                                  LinearRecipe{.options = {.balance_classes = true}}}) {
+    const Facts facts = train(path, {learner, {}, Search{.tune = true}}).facts;
+    const auto fact = [&](const char* name) {
+      return std::get<double>(std::map<std::string, Fact>(facts.begin(), facts.end()).at(name));
+    };
+    EXPECT_NEAR(fact("cv_score"), fact("cv_balanced_accuracy"), 1e-12) << learner.index();
+    EXPECT_NE(fact("cv_score"), 1 - fact("cv_error")) << learner.index();
   }
 }
 
