@@ -49,7 +49,8 @@ struct FormatScore {
                                                    bool floating = false);
 
 /// The setting with the best score among those whose folds converge most. An empty list stands
-/// for C from 1/4 to 16, as far as the format holds it, and for gamma from 1/64 to 4.
+/// for the heaviest class's C from 1/4 to 16, as far as the format holds it, and for gamma from
+/// 1/64 to 4.
 [[nodiscard]] FormatScore tune_fixed_svm(const Samples& x, std::span<const double> y,
                                          FixedSvmOptions options, std::span<const Fold> folds,
                                          SvmGrid grid, Scaling scaling, bool floating = false,

@@ -20,6 +20,25 @@ namespace {
 constexpr std::array default_cs = {0.25, 1.0, 4.0, 16.0};
 constexpr std::array default_gammas = {1.0 / 64, 1.0 / 16, 0.25, 1.0, 4.0};
 
+/// The default values of C that the format holds. They are those of the heaviest class.
+std::vector<double> cs_that_fit(const FixedSvmOptions& options, std::span<const double> y) {
+  double heaviest = 1;
+  if (options.weighs_classes()) {
+    const SvmOptions weighing{.class_weight = options.class_weight,
+                              .balance_classes = options.balance_classes};
+    for (const auto& [label, weight] : resolve(weighing, y, {}).class_weight) {
+      heaviest = std::max(heaviest, weight);
+    }
+  }
+  std::vector<double> cs;
+  for (const double c : default_cs) {
+    // Beside C, the integer bits hold a sign and leave room for a sum of two.
+    if (c > 1 && std::ilogb(c) + 2 > options.format.int_bits) continue;
+    cs.push_back(c / std::exp2(std::ceil(std::log2(heaviest))));
+  }
+  return cs;
+}
+
 void add_memory(const Samples& x, std::span<const double> y, FormatScore& score) {
   const FixedFormat& format = *score.format;
   const std::size_t classes = std::set(y.begin(), y.end()).size();
@@ -71,12 +90,7 @@ FormatScore tune_fixed_svm(const Samples& x, std::span<const double> y, FixedSvm
                            bool floating, const ValidationOptions& validation) {
   if (!validation.sample_weight.empty())
     throw InvalidOption("the fixed-point SVM takes no row weights");
-  if (grid.C.empty()) {
-    // Beside C, the integer bits hold a sign and leave room for a sum of two.
-    std::ranges::copy_if(default_cs, std::back_inserter(grid.C), [&](double c) {
-      return c <= 1 || std::ilogb(c) + 2 <= options.format.int_bits;
-    });
-  }
+  if (grid.C.empty()) grid.C = cs_that_fit(options, y);
   if (grid.gamma.empty()) grid.gamma.assign(default_gammas.begin(), default_gammas.end());
   const std::size_t settings = grid.C.size() * grid.gamma.size();
   const auto c_of = [&](std::size_t setting) { return grid.C[setting / grid.gamma.size()]; };
