@@ -353,3 +353,11 @@ def test_leave_one_out_is_exact_with_repeated_rows_and_collinear_columns(shape, 
     expected = [exact_leave_one_out(X, y, alpha, weights) for alpha in model.alphas_]
     np.testing.assert_allclose(model.loo_errors_, expected, rtol=TOLERANCE)
     assert exact_ridge(X, y, model.alpha_, sample_weight=weights).error_of(model) < TOLERANCE
+
+
+def test_a_merge_of_few_rows_is_refused_where_one_wild_cell_dwarfs_another():
+    X = 2.0**30 * np.array([[0, 1, 1e37], [1, 0, 1e20]])
+    first, second = (OnlineRidge().partial_fit(X[[i]], [i]) for i in (0, 1))
+    with pytest.raises(ValueError, match=r"feature 2 .* has a wild cell"):
+        second.merge(first)
+    assert not second.coef_.any()

@@ -23,6 +23,9 @@ namespace {
 /// the result has a variance inflation factor as large. With less, sound merges would take twice as
 /// long; with more, those that have lost half their digits would go unchecked.
 constexpr double least_tried_ratio = 1e18;
+/// The square of a cell so large that adding 1 changes nothing. With less, timestamps would count
+/// as wild; with more, fill values of 1e20 would not.
+constexpr double least_vast_squares = 0x1p106;
 /// The most that the trial may differ. With less, merges that keep six digits would be refused.
 constexpr double most_merge_error = 5e-7;
 
@@ -53,11 +56,12 @@ void add_model(Engine& engine, const Engine& other, std::span<const std::size_t>
   }
 }
 
+double squares(const Estimate& of, std::size_t j) {
+  return of.arrays.information[j] + of.weight_sum * std::pow(of.arrays.mean_high[j], 2);
+}
+
 /// A feature in which one of the two has a wild cell, by the other's rows.
 std::optional<std::size_t> wild_feature(const Estimate& first, const Estimate& second) {
-  const auto squares = [](const Estimate& of, std::size_t j) {
-    return of.arrays.information[j] + of.weight_sum * std::pow(of.arrays.mean_high[j], 2);
-  };
   for (std::size_t j = 0; j < first.features(); ++j) {
     const auto [less, more] = std::minmax({squares(first, j), squares(second, j)});
     if (has_varied(less, first.penalty[j]) && more > least_tried_ratio * less) return j;
@@ -81,8 +85,14 @@ void require_digits_kept(const Estimate& merged, const Engine& into, const Engin
   }
   const std::optional<std::size_t> wild = wild_feature(trials[0].estimate, trials[1].estimate);
   if (!wild) return;
+  // Where a wild cell dwarfs a second one, and the rows are too few to fix the weights, the trial
+  // loses the same digits as the merge, and proves nothing.
+  const double lesser =
+      std::min(squares(trials[0].estimate, *wild), squares(trials[1].estimate, *wild));
+  const bool trial_tells =
+      from.estimate.rows_seen > merged.features() || lesser < least_vast_squares;
   add_rows_of(trials[0].estimate, trials[1].estimate, places);
-  if (difference(merged, merged, trials[0].estimate) <= most_merge_error) return;
+  if (trial_tells && difference(merged, merged, trials[0].estimate) <= most_merge_error) return;
   throw InvalidInput(fmt::format(
       "cannot merge these models: feature {} (counted from 0) has a wild cell beside collinear "
       "columns, so rounding would decide the weights\n"
