@@ -70,11 +70,12 @@ test-sanitize: build-sanitize
 test-fuzz: build-sanitize
 	scripts/fuzz.sh $(FUZZ_SECONDS)
 
-# ThreadSanitizer cannot follow a fork.
+# ThreadSanitizer cannot follow a fork, nor see the locks inside the OpenMP runtime.
 test-threads: .venv/has-test
 	CXX=$(call llvm,clang++) cmake --preset threads
 	cmake --build --preset threads
-	build/threads/tests/fitlet_tests --gtest_brief=1 --gtest_filter='-*ForkedChild'
+	TSAN_OPTIONS=ignore_noninstrumented_modules=1 \
+	  build/threads/tests/fitlet_tests --gtest_brief=1 --gtest_filter='-*ForkedChild'
 
 # QEMU 7 aborts when a forked child starts a thread.
 test-aarch64:
