@@ -132,6 +132,11 @@ bool is_date(std::string_view text) {
          (shape == "9-9" && text.find('-') == 4 && text.size() == 7);
 }
 
+bool is_period(std::string_view text) {
+  const std::string shape = shape_of(text);
+  return shape == "9q9" || shape == "9-q9" || is_date(text);
+}
+
 bool is_stamped_number(std::string_view text) {
   const std::size_t last_word = text.find_last_of(" \t>]=;,|") + 1;
   const std::string_view stamp = trimmed(text.substr(0, last_word));

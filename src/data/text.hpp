@@ -54,6 +54,8 @@ const char* scan_number(const char* first, const char* last, char decimal, doubl
 [[nodiscard]] bool is_missing(std::string_view text);
 /// A date or a time of day.
 [[nodiscard]] bool is_date(std::string_view text);
+/// A date, or a quarter such as 1959Q1. Quarters date a table's rows, but may also be categories.
+[[nodiscard]] bool is_period(std::string_view text);
 /// A time stamp and then a reading, as a serial monitor writes them: 09:15:00 -> 16.4.
 [[nodiscard]] bool is_stamped_number(std::string_view text);
 /// A number with separators, a currency, a per cent sign or brackets: 1,234.5, $12, 7% or (3.5).

@@ -93,3 +93,9 @@ def test_a_row_of_totals_is_found_at_the_end_of_a_long_file(cli):
 def test_a_row_that_equals_a_sum_by_chance_is_learned(cli, rows):
     text = "\n".join(["x,y", *rows, ""])
     assert cli.json("ridge", "-", "--task", "regress", input=text)["rows"] == len(rows)
+
+
+def test_a_row_of_codes_above_quarters_is_not_learned(cli):
+    rows = [f"{1959 + i // 4}Q{i % 4 + 1},{i * i / 7:.2f},{i % 5 + 0.5}\n" for i in range(40)]
+    (cli.folder / "quarters.csv").write_text("".join(["date,a,b\n", "tcode,5,2\n", *rows]))
+    assert cli.json("ridge", "quarters.csv")["rows"] == 40

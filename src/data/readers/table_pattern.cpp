@@ -171,7 +171,7 @@ TablePattern::ColumnPattern TablePattern::learn(std::size_t column) const {
   // name; with fewer, the names of a table of a few rows pass for a row.
   holds = numbers + texts == 0                  ? Holds::nothing
           : 3 * numbers > 2 * texts             ? Holds::numbers
-          : is_date(last)                       ? Holds::dates
+          : is_period(last)                     ? Holds::dates
           : 3 * lone <= all_texts               ? Holds::labels
           : std::ranges::any_of(last, is_digit) ? Holds::codes
                                                 : Holds::free_text;
@@ -202,7 +202,7 @@ Likeness TablePattern::compare(const SampleRecord& record) const {
     if ((count > itself && !has_rare_copies(record, count)) ||
         (holds == Holds::codes && std::ranges::any_of(cell.text, is_digit) &&
          without_digits(cell.text) == without_digits(last)) ||
-        (holds == Holds::dates ? is_date(cell.text)
+        (holds == Holds::dates ? is_period(cell.text)
                                : holds != Holds::numbers && known_.is_value(cell))) {
       ++like.agree;
       continue;

@@ -310,7 +310,7 @@ class TopFinder {
   [[nodiscard]] bool is_caption_of_numbers(std::size_t index, std::size_t first_row) const {
     const SampleCell& below = records_[first_row].cells[0];
     return is_caption(records_[index].cells[0].text) && known_.count_names(records_[index]) == 0 &&
-           (below.kind == Kind::number || is_date(below.text));
+           (below.kind == Kind::number || is_period(below.text));
   }
 
   /// A key and its value, such as "Points,12", "Date,2024-01-05" or "Interval,10,s".
