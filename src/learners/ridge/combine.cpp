@@ -85,12 +85,11 @@ void require_digits_kept(const Estimate& merged, const Engine& into, const Engin
   }
   const std::optional<std::size_t> wild = wild_feature(trials[0].estimate, trials[1].estimate);
   if (!wild) return;
-  // Where a wild cell dwarfs a second one, and the rows are too few to fix the weights, the trial
+  // Where a wild cell dwarfs a second one, and there are hardly more rows than weights, the trial
   // loses the same digits as the merge, and proves nothing.
   const double lesser =
       std::min(squares(trials[0].estimate, *wild), squares(trials[1].estimate, *wild));
-  const bool trial_tells =
-      from.estimate.rows_seen > merged.features() || lesser < least_vast_squares;
+  const bool trial_tells = merged.rows_seen > 2 * merged.features() || lesser < least_vast_squares;
   add_rows_of(trials[0].estimate, trials[1].estimate, places);
   if (trial_tells && difference(merged, merged, trials[0].estimate) <= most_merge_error) return;
   throw InvalidInput(fmt::format(
