@@ -26,6 +26,9 @@ constexpr double least_tried_ratio = 1e18;
 /// The square of a cell so large that adding 1 changes nothing. With less, timestamps would count
 /// as wild; with more, fill values of 1e20 would not.
 constexpr double least_vast_squares = 0x1p106;
+/// Up to this many rows a feature, one wild cell that dwarfs another gets past the trial. With
+/// fewer, wrong merges pass; with more, further right ones are refused.
+constexpr std::size_t few_rows_per_feature = 2;
 /// The most that the trial may differ. With less, merges that keep six digits would be refused.
 constexpr double most_merge_error = 5e-7;
 
@@ -89,7 +92,8 @@ void require_digits_kept(const Estimate& merged, const Engine& into, const Engin
   // loses the same digits as the merge, and proves nothing.
   const double lesser =
       std::min(squares(trials[0].estimate, *wild), squares(trials[1].estimate, *wild));
-  const bool trial_tells = merged.rows_seen > 2 * merged.features() || lesser < least_vast_squares;
+  const bool trial_tells =
+      merged.rows_seen > few_rows_per_feature * merged.features() || lesser < least_vast_squares;
   add_rows_of(trials[0].estimate, trials[1].estimate, places);
   if (trial_tells && difference(merged, merged, trials[0].estimate) <= most_merge_error) return;
   throw InvalidInput(fmt::format(
