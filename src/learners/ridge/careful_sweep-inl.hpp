@@ -26,7 +26,9 @@
 #include <limits>
 #include <utility>
 
-#include "learners/ridge/ridge_sweeps-inl.hpp"
+#include "fitlet/embedded/udu.hpp"
+#include "learners/ridge/column_group-inl.hpp"
+#include "learners/ridge/ridge_kernels.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace fitlet::ridge::HWY_NAMESPACE {

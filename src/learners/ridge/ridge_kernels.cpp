@@ -14,7 +14,8 @@
 #include <hwy/highway.h>
 
 #include "learners/ridge/careful_sweep-inl.hpp"
-#include "learners/ridge/ridge_sweeps-inl.hpp"
+#include "learners/ridge/large_sweeps-inl.hpp"
+#include "learners/ridge/small_sweeps-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace fitlet::ridge::HWY_NAMESPACE {
