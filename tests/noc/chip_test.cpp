@@ -63,9 +63,6 @@ class RandomTester {
       }
       for (std::size_t word = 0; word < stored_.size(); ++word) load(core, word, true);
     });
-    const Network& network = chip_.network();
-    EXPECT_EQ(network.injected_flits(), network.ejected_flits());
-    EXPECT_TRUE(network.is_drained());
     return chip_.result();
   }
 

@@ -35,6 +35,7 @@ void Chip::run(const std::function<void(Core&)>& program) {
   if (!std::ranges::all_of(cores_, &Core::is_finished)) {
     throw std::logic_error("the simulated cores are deadlocked");
   }
+  if (!fabric_.is_drained()) throw std::logic_error("the simulated network has not drained");
 }
 
 void Chip::receive(const Message& message, const double* data) {

@@ -29,13 +29,12 @@ class Chip {
   [[nodiscard]] double* memory() { return dram_.data(); }
 
   /// Runs `program` on each thread's core, until all have ended and no message is under way.
-  /// Throws std::logic_error if they wait for each other for ever.
+  /// Throws std::logic_error if they wait for each other for ever, or the network loses a credit.
   void run(const std::function<void(Core&)>& program);
 
   /// Of the first run.
   [[nodiscard]] ChipResult result() const;
   [[nodiscard]] const Cache& cache(std::size_t thread) const { return cores_[thread]->cache(); }
-  [[nodiscard]] const Network& network() const { return fabric_.network(); }
 
  private:
   /// A cycle of the timing wheel is a bit of one word.

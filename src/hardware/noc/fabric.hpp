@@ -100,7 +100,7 @@ class Fabric {
     return corners_[line / tiles_ % controllers_];
   }
 
-  [[nodiscard]] const Network& network() const { return network_; }
+  [[nodiscard]] bool is_drained() const { return network_.is_drained(); }
   /// Fills in the packets, their latencies and the links, for a run of `result.cycles`.
   void report(ChipResult& result) const;
 

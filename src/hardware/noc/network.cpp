@@ -177,7 +177,6 @@ bool Network::inject_from(Injector& source, std::uint32_t queue_number) {
   Vc& vc = source.vcs[queue.place];
   if (vc.credits == 0) return false;
   --vc.credits;
-  ++injected_flits_;
   const bool tail = ++queue.sent == packet.flits;
   buffer(vc, vc.back++) = make_flit(queue.first, tail);
   in(injection_delay_).flits.add(&vc);
@@ -310,7 +309,6 @@ std::vector<LinkUse> Network::link_use(Cycle cycles) const {
 }
 
 void Network::clear_counts() {
-  injected_flits_ = 0;
   for (Port& port : ports_) port.flits = 0;
 }
 

@@ -61,7 +61,6 @@ class Network {
   [[nodiscard]] int least_latency() const { return injection_delay_ + 2 + flit_delay_; }
 
   /// Counts since the start or the last clear_counts().
-  [[nodiscard]] std::int64_t injected_flits() const { return injected_flits_; }
   [[nodiscard]] std::int64_t ejected_flits() const;
   [[nodiscard]] std::vector<LinkUse> link_use(Cycle cycles) const;
   void clear_counts();
@@ -237,7 +236,6 @@ class Network {
   /// When the last credit that has been sent will be home.
   Cycle busy_until_ = -1;
   std::size_t packets_inside_ = 0;
-  std::int64_t injected_flits_ = 0;
 };
 
 }  // namespace fitlet::noc
