@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <ranges>
 
 #include "data/text.hpp"
 #include "fitlet/error.hpp"
@@ -74,9 +73,11 @@ void CWriter::section(std::string_view file, std::string_view section) {
 }
 
 void CWriter::whole_file(std::string_view file) {
-  for (const auto range : std::views::split(template_named(file), '\n')) {
-    const std::string_view line(range.begin(), range.end());
+  const std::string_view code = template_named(file);
+  for (std::size_t start = 0; start <= code.size();) {
+    const std::string_view line = code.substr(start, code.find('\n', start) - start);
     if (!line.starts_with("#include \"")) text_.append(line).append("\n");
+    start += line.size() + 1;
   }
 }
 

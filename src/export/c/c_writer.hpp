@@ -40,12 +40,9 @@ class CWriter {
   void texts(std::string_view name, std::span<const std::string> values);
 
   /// The bytes of the tables since the last call, on a 32-bit target.
-  std::size_t take_bytes() {
-    taken_bytes_ += bytes_;
-    return std::exchange(bytes_, 0);
-  }
+  std::size_t take_bytes() { return bytes_ - std::exchange(taken_bytes_, bytes_); }
   /// The same for all tables so far.
-  [[nodiscard]] std::size_t all_bytes() const { return taken_bytes_ + bytes_; }
+  [[nodiscard]] std::size_t all_bytes() const { return bytes_; }
   [[nodiscard]] std::size_t real_bytes() const { return single_ ? 4 : 8; }
   [[nodiscard]] bool single() const { return single_; }
   [[nodiscard]] std::string take_text() { return std::move(text_); }

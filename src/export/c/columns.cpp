@@ -1,5 +1,7 @@
 #include "export/c/columns.hpp"
 
+#include <algorithm>
+
 namespace fitlet::exporting::c {
 
 void write_columns(const Model& model, CWriter& out, ExportedModel& sizes) {
@@ -30,6 +32,18 @@ void write_columns(const Model& model, CWriter& out, ExportedModel& sizes) {
   write("categories", "category", categories);
   write("labels", "label", labels);
   sizes.text_bytes = out.take_bytes();
+}
+
+Integers decisions_for(const Model& model, const Matrix& x) {
+  const std::vector<double> classes = model.classes();
+  const Matrix predicted = model.predict(x);
+  Integers decisions;
+  for (const double value : predicted.values()) {
+    decisions.push_back(model.schema.task == Task::outliers
+                            ? static_cast<std::int64_t>(value)
+                            : std::ranges::find(classes, value) - classes.begin());
+  }
+  return decisions;
 }
 
 }  // namespace fitlet::exporting::c

@@ -10,4 +10,8 @@ namespace fitlet::exporting::c {
 /// categories and classes with their functions. Adds to flash_bytes and sets text_bytes.
 void write_columns(const Model& model, CWriter& out, ExportedModel& sizes);
 
+/// What name_predict() returns for rows of unscaled features: the index of each one's class, or the
+/// sign that marks an outlier.
+[[nodiscard]] Integers decisions_for(const Model& model, const Matrix& x);
+
 }  // namespace fitlet::exporting::c

@@ -4,7 +4,6 @@
 
 #include "data/text.hpp"
 #include "export/c/parts.hpp"
-
 #include "fitlet/error.hpp"
 
 namespace fitlet {

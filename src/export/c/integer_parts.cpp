@@ -98,20 +98,11 @@ std::size_t write_integer_self_test(const Model& model, const ScoringForm& form,
   }
   const Matrix x = inputs.encode(rows);
   const Integers scores = bits_of(form.scores(model.transform(x)).values(), score_frac_bits);
-  Integers decisions = scores;
-  if (form.rule != DecisionRule::values) {
-    const std::vector<double> classes = model.classes();
-    const Matrix predicted = model.predict(x);
-    decisions.clear();
-    for (const double label : predicted.values()) {
-      decisions.push_back(std::ranges::find(classes, label) - classes.begin());
-    }
-  }
   out.define("TESTS", test_vector_count);
   out.define("TEST_FRAC_BITS", fraction);
   out.wide_integers("test_inputs", given);
   out.integers("test_scores", scores);
-  out.integers("test_decisions", decisions);
+  out.integers("test_decisions", form.rule == DecisionRule::values ? scores : decisions_for(model, x));
   out.section(integer_code, "self_test");
   return out.take_bytes();
 }

@@ -172,23 +172,12 @@ void write_self_test(const Model& model, const ScoringForm& form, CWriter& out) 
   const Task task = model.schema.task;
   const Matrix target = target_scores(form, model.scaler, x, {.single = out.single()});
   out.reals("test_tolerances", tolerances(score_errors(scores, target, task), out.single()));
-  inputs.resize_rows(test_vector_count);
-  scores.resize_rows(test_vector_count);
+  for (Matrix* const rows : {&inputs, &x, &scores}) rows->resize_rows(test_vector_count);
   out.define("TESTS", test_vector_count);
   out.reals("test_inputs", inputs.values());
   out.reals("test_scores", scores.values());
   const bool decides = task == Task::classify || task == Task::outliers;
-  if (decides) {
-    const std::vector<double> classes = model.classes();
-    const Matrix predicted = model.predict(x);
-    Integers decisions;
-    for (const double value : predicted.values().first(test_vector_count)) {
-      decisions.push_back(task == Task::outliers
-                              ? static_cast<std::int64_t>(value)
-                              : std::ranges::find(classes, value) - classes.begin());
-    }
-    out.integers("test_decisions", decisions);
-  }
+  if (decides) out.integers("test_decisions", decisions_for(model, x));
   out.section(code, "self_test");
   if (decides) out.section(code, "self_test_decision");
   out.section(code, "self_test_end");

@@ -11,7 +11,6 @@
 #include "linalg/select_rows.hpp"
 
 namespace fitlet::exporting {
-
 namespace {
 
 // Probes reach this many spreads from the centre, which gives them about the data's own variance.
@@ -19,7 +18,6 @@ constexpr double reach = 1.5;
 // A probe is at most this far from its support vector, as the exponent of a distance kernel.
 // Further out the scores would all be the intercept, and the self-test would miss a wrong table.
 constexpr double largest_exponent = 0.5;
-
 // It moves each feature by at most this share of its spread, and so stays among the data.
 constexpr double largest_move = 0.5;
 // A feature that did not vary gets this spread, and every feature at least this share of its size,

@@ -51,7 +51,7 @@ Real kernel_of(const Kernel& kernel, const Replay& replay, const std::vector<Rea
                                                   : x[j] * stored;
   }
   sum *= static_cast<Real>(kernel.gamma);
-  if (kernel.type == KernelType::rbf || kernel.type == KernelType::laplacian) return std::exp(-sum);
+  if (depends_on_distance(kernel.type)) return std::exp(-sum);
   sum += static_cast<Real>(kernel.coef0);
   return kernel.type == KernelType::sigmoid ? std::tanh(sum)
                                             : std::pow(sum, static_cast<Real>(kernel.degree));
