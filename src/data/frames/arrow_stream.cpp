@@ -40,9 +40,9 @@ Chunk chunk_of(const ArrowArray& array, const ValueType& type, std::int64_t firs
 
 bool has_null_rows(const ArrowArray& batch) {
   if (batch.null_count == 0 || batch.n_buffers == 0 || batch.buffers[0] == nullptr) return false;
-  const auto* const bits = static_cast<const unsigned char*>(batch.buffers[0]);
+  const auto* const bits = static_cast<const char*>(batch.buffers[0]);
   for (std::int64_t row = batch.offset; row < batch.offset + batch.length; ++row) {
-    if ((bits[row / 8] >> row % 8 & 1) == 0) return true;
+    if (!bit_at(bits, static_cast<std::size_t>(row))) return true;
   }
   return false;
 }

@@ -31,10 +31,6 @@ const char* address_of(const Chunk& chunk, std::size_t row) {
   return chunk.values + static_cast<std::ptrdiff_t>(row) * chunk.stride;
 }
 
-bool bit_at(const char* bits, std::size_t place) {
-  return (static_cast<unsigned char>(bits[place / 8]) >> place % 8 & 1U) != 0;
-}
-
 bool is_present(const Chunk& chunk, std::size_t row) {
   return chunk.present == nullptr || bit_at(chunk.present, chunk.first_bit + row);
 }

@@ -12,6 +12,11 @@
 // What a Table holds.
 namespace fitlet::data {
 
+/// Arrow packs bits from the lowest of each byte.
+[[nodiscard]] inline bool bit_at(const char* bits, std::size_t place) {
+  return (static_cast<unsigned char>(bits[place / 8]) >> place % 8 & 1U) != 0;
+}
+
 /// A run of one column's rows, in memory that someone else laid out.
 struct Chunk {
   /// In the whole column.

@@ -116,8 +116,7 @@ class FrameSource final : public CellSource {
       heading_.names.emplace_back(trimmed(column->name));
     }
     const bool named = std::ranges::count(heading_.names, "") < std::ssize(heading_.names);
-    heading_.row_names = heading_.columns() > 1 && !heading_.names[1].empty() &&
-                         (heading_.names[0].empty() || heading_.names[0] == "Unnamed: 0");
+    heading_.row_names = marks_row_names(heading_.names);
 
     const auto add_beside = [&](const FrameColumn& column) {
       columns_.push_back(&column);

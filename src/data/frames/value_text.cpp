@@ -7,7 +7,6 @@
 #include <chrono>
 #include <cstring>
 #include <limits>
-#include <ranges>
 #include <span>
 
 namespace fitlet::data {
@@ -31,9 +30,9 @@ std::string decimal_text(const char* integer, const ValueType& type) {
   std::string digits;
   for (bool more = true; more;) {
     std::uint64_t remainder = 0;
-    for (std::uint32_t& limb : limbs | std::views::reverse) {
-      remainder = remainder << 32 | limb;
-      limb = static_cast<std::uint32_t>(remainder / nine_digits);
+    for (std::size_t i = limbs.size(); i-- > 0;) {
+      remainder = remainder << 32 | limbs[i];
+      limbs[i] = static_cast<std::uint32_t>(remainder / nine_digits);
       remainder %= nine_digits;
     }
     more = std::ranges::any_of(limbs, [](std::uint32_t limb) { return limb != 0; });

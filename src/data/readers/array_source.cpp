@@ -65,10 +65,8 @@ Converter converter_for(const ArrayHeader& header) {
       {convert<std::uint8_t>, convert<std::uint16_t>, convert<std::uint32_t>,
        convert<std::uint64_t>},
   }};
-  return converters.at(header.kind == 'f'   ? 0
-                       : header.kind == 'i' ? 1
-                                            : 2)
-      .at(static_cast<std::size_t>(std::countr_zero(header.item_bytes)));
+  const std::size_t kind = header.kind == 'f' ? 0 : header.kind == 'i' ? 1 : 2;
+  return converters.at(kind).at(static_cast<std::size_t>(std::countr_zero(header.item_bytes)));
 }
 
 /// Sizes compare as their bits do, NaN above all others, and the compiler can vectorise that.

@@ -100,8 +100,6 @@ Feed::Stop Feed::fill(Rows& block, std::size_t most) {
   return stop.value_or(Stop::end);
 }
 
-void Feed::admit_novelty() { encoder_.admit(novelty_.value()); }
-
 void Feed::append(const Encoded& encoded, Rows& block) {
   for (const BadRow& bad : encoded.rows.bad_rows) {
     block.bad_rows.push_back({block.size() + bad.position, bad.message});

@@ -33,7 +33,7 @@ class Feed {
   void start_block(Rows& block, std::size_t rows, std::size_t entries = 0);
   /// Adds rows to `block` until it has `most`.
   Stop fill(Rows& block, std::size_t most);
-  void admit_novelty();
+  void admit_novelty() { encoder_.admit(novelty_.value()); }
 
  private:
   void append(const Encoded& encoded, Rows& block);

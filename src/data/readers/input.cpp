@@ -19,9 +19,6 @@ Input::Input(platform::InputFile& file) : file_(file) {
   }
 }
 
-Input::Input(Input&& other) noexcept = default;
-Input::~Input() = default;
-
 std::span<char> Input::spare() {
   if (buffer_.size() - last_ < least_read + padding && first_ > 0) {
     std::memmove(buffer_.data(), buffer_.data() + first_, last_ - first_);

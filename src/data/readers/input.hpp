@@ -21,8 +21,6 @@ class Input {
   static constexpr std::size_t padding = 64;
 
   explicit Input(platform::InputFile& file);
-  Input(Input&& other) noexcept;
-  ~Input();
 
   /// Valid until the next call of peek() or of append().
   [[nodiscard]] std::string_view buffered() const {

@@ -23,8 +23,8 @@ class JoinedSource final : public CellSource {
       throw InvalidInput(heading_.source + ": a LIBSVM file has its own labels; drop " +
                          spelled("labels"));
     }
-    if (heading_.rows && labels_->heading().rows && heading_.rows != labels_->heading().rows) {
-      refuse_count(*labels_->heading().rows < *heading_.rows);
+    if (heading_.rows && added.rows && heading_.rows != added.rows) {
+      refuse_count(*added.rows < *heading_.rows);
     }
     const bool named = !heading_.names.back().empty();
     first_label_ = added.row_names ? 1 : 0;

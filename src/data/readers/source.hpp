@@ -89,6 +89,11 @@ class CellSource {
   std::vector<CellUse> uses_;
 };
 
+/// Whether a header is that of a table whose first column names the rows, as R and pandas write it.
+[[nodiscard]] inline bool marks_row_names(const std::vector<std::string>& names) {
+  return names.size() > 1 && !names[1].empty() && (names[0].empty() || names[0] == "Unnamed: 0");
+}
+
 /// Recognises the format by the file's content.
 [[nodiscard]] std::unique_ptr<CellSource> open_source(platform::InputFile& file,
                                                       const SourceRequest& request);

@@ -97,8 +97,7 @@ void name_columns(const SampleRecord& header, Records rows, const Body& body,
       (request.live ? schema->has_names() && schema->columns[0].name.empty()
                     : starts_with_row_names(rows));
   if (lacks_row_names) names.emplace(names.begin());
-  heading.row_names =
-      names.size() > 1 && !names[1].empty() && (names[0].empty() || names[0] == "Unnamed: 0");
+  heading.row_names = marks_row_names(names);
 
   // A column without a name is one if most of these rows fill it, and otherwise the margin. With
   // fewer, one remark makes it the target; with more, so do remarks that start further down.
@@ -313,7 +312,7 @@ std::string explain_another_table(std::string_view what) {
 }
 
 std::optional<char> decimal_mark_in(std::string_view cell, char delimiter) {
-  const auto place = std::ranges::find_if(cell, [](char c) { return c == '.' || c == ','; });
+  const auto place = std::ranges::find_if(cell, is_decimal_mark);
   if (place == cell.end()) return {};
   const char mark = *place;
   const bool doubtful =

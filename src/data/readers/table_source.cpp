@@ -96,14 +96,13 @@ class TableSource final : public TextSource {
   /// above it are read alike however the text arrives.
   std::size_t settle_decimal(std::string_view records) {
     const TableSyntax& syntax = table_.syntax;
-    const auto is_mark = [](char c) { return c == '.' || c == ','; };
     const auto ends_cell = [&](char c) { return syntax.ends_cell(c) || c == '"'; };
     if (table_.style.decimal != NumberStyle::unknown ||
         std::min(records.find('.'), records.find(',')) == records.npos) {
       return records.size();
     }
     for (auto mark = records.begin();
-         (mark = std::find_if(mark, records.end(), is_mark)) != records.end();) {
+         (mark = std::find_if(mark, records.end(), is_decimal_mark)) != records.end();) {
       const auto first =
           std::find_if(std::reverse_iterator(mark), records.rend(), ends_cell).base();
       mark = std::find_if(mark + 1, records.end(), ends_cell);

@@ -9,6 +9,8 @@
 
 namespace fitlet::data {
 
+constexpr bool is_decimal_mark(char c) { return c == '.' || c == ','; }
+
 /// How a text table divides into cells: RFC 4180, with any delimiter and with padding.
 struct TableSyntax {
   /// A space stands for any run of spaces and tabs.

@@ -90,7 +90,7 @@ class TopFinder {
   static constexpr double ranges_to_settings = 10;
 
   /// Rows may start from zeros, or fall so steeply that the second is far from the rest too.
-  [[nodiscard]] static bool may_be_settings(std::span<const SampleRecord> rows) {
+  [[nodiscard]] static bool may_be_settings(Records rows) {
     const auto is_zero = [](const SampleCell& cell) { return cell.number == 0; };
     return rows[0].count(Kind::number) > 1 && !std::ranges::all_of(rows[0].cells, is_zero) &&
            is_far_from(rows[0], rows.subspan(1), ranges_to_settings) &&
