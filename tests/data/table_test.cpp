@@ -144,5 +144,37 @@ TEST_P(LongTable, IsCutIntoPiecesOnlyBetweenRecords) {
   }
 }
 
+TEST(Table, ALoneColumnOfNumbersIsNotDividedAtTheirMarks) {
+  const Schema schema = read_text("x;y\n0,5;1,5\n2,5;3,25\n4,5;5,75\n").schema;
+  const auto inputs = [&](std::string_view text, const DataOptions& options) {
+    return values_of(read_by(schema, text, Reading::features, options).rows.x);
+  };
+  EXPECT_EQ(inputs("1,5\n2,25\n", {.decimal = ','}), (Values{1.5, 2.25}));
+  EXPECT_EQ(inputs("x\n1,5\n2,25\n", {}), (Values{1.5, 2.25}));
+  EXPECT_EQ(inputs("1,500\n2,250\n", {.thousands = ','}), (Values{1500, 2250}));
+  EXPECT_EQ(inputs("1 500\n2 250\n", {.thousands = ' '}), (Values{1500, 2250}));
+  EXPECT_EQ(inputs("1,5\n2,25\n", {}), (Values{1, 2}));
+}
+
+TEST(Table, LabelsMayHaveTheMarksOfTheirData) {
+  const Scratch scratch;
+  const auto targets = [&](std::string_view data, std::string_view labels, DataOptions options) {
+    options.labels = scratch.write("labels", labels);
+    options.task = Task::regress;
+    return values_of(read_training_data(scratch.write("data", data), options).rows.y);
+  };
+  const std::string_view commas = "0,5;1,5\n2,5;3,25\n4,5;5,75\n";
+  const std::string_view points = "0.5,1.5\n2.5,3.25\n4.5,5.75\n";
+  const Values amounts = {1.5, -2.25, 3.75};
+  EXPECT_EQ(targets(commas, "1,5\n-2,25\n3,75\n", {}), amounts);
+  EXPECT_EQ(targets(commas, "1.5\n-2.25\n3.75\n", {.decimal = ','}), amounts);
+  EXPECT_EQ(targets(points, "price\n1,5\n-2,25\n3,75\n", {}), amounts);
+  EXPECT_EQ(targets(points, "1,500\n2,250\n3,750\n", {.thousands = ','}),
+            (Values{1500, 2250, 3750}));
+  EXPECT_EQ(targets(points, "1,5\n2,25\n3,75\n", {}), (Values{1, 5, 2, 25, 3, 75}));
+  EXPECT_EQ(targets(commas, "a,b\n1,5\n2,25\n3,75\n", {}), (Values{1, 5, 2, 25, 3, 75}));
+  EXPECT_EQ(targets(commas, "1,0\n0,1\n1,1\n", {}), (Values{1, 0, 0, 1, 1, 1}));
+}
+
 }  // namespace
 }  // namespace fitlet::testing

@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include "data/readers/table_layout.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/options.hpp"
 #include "runtime/threads.hpp"
@@ -70,10 +71,15 @@ void DataFile::open(SourceRequest request) {
                        " is for tables, and this is a LIBSVM file");
   }
   if (!labels_) return;
-  source_ = join_labels(
-      std::move(source_),
-      open_source(*labels_, {.labels = true, .options = {.missing = request.options.missing}}),
-      request.first_lines == 0);
+  const TableLayout* const table = source_->table();
+  const SourceRequest for_labels{
+      .labels = true,
+      .beside_decimal_commas = table != nullptr
+                                   ? table->style.decimal == ',' && table->syntax.delimiter != ','
+                                   : options_.decimal == ',',
+      .options = {.missing = request.options.missing, .thousands = options_.thousands}};
+  source_ =
+      join_labels(std::move(source_), open_source(*labels_, for_labels), request.first_lines == 0);
 }
 
 bool DataFile::rewind() {

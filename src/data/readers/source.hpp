@@ -51,6 +51,8 @@ struct SourceRequest {
   bool prompt = false;
   /// The file holds the targets of another.
   bool labels = false;
+  /// That other writes its numbers with decimal commas, and does not part its cells with commas.
+  bool beside_decimal_commas = false;
   /// If not 0, text is taken to end after this many lines.
   std::size_t first_lines = 0;
   /// An earlier source of the same file, whose layout holds.

@@ -189,11 +189,29 @@ TableSample take_live_sample(TextInput& text, const SourceRequest& request, Tabl
   return sample;
 }
 
+/// Lines such as 1,5 and 2,25 may be one column or two. They are one under a lone name that is
+/// known or heads the labels, and in the labels of data with decimal commas. Labels that are pairs
+/// of zeros and ones are two columns even so.
+TableSample divide_top(std::string_view lines, const SourceRequest& request) {
+  DataOptions options = request.options;
+  TableSample sample = divide_sample(lines, options, true);
+  if (sample.syntax.delimiter != ',' || sample.body.all_cells != 2 || options.decimal)
+    return sample;
+  const SampleRecord& first = sample.records[0];
+  const bool lone = first.all_cells == 1;
+  const bool one_column = request.labels ? (lone || request.beside_decimal_commas) &&
+                                               lines.find_first_of("23456789") != lines.npos
+                                         : lone && KnownTexts(request).count_names(first) > 0;
+  if (!one_column) return sample;
+  options.decimal = ',';
+  return divide_sample(lines, options, true);
+}
+
 /// Takes as few lines as show where the rows begin.
 TableSample take_sample(TextInput& text, const SourceRequest& request, TableTop& top) {
   for (std::size_t count = sample_lines;;) {
     const std::string_view lines = text.sample(count);
-    TableSample sample = divide_sample(lines, request.options, true);
+    TableSample sample = divide_top(lines, request);
     top = find_table_top(sample, request);
     const Body& body = sample.body;
     const std::size_t size = sample.records.size();

@@ -128,6 +128,20 @@ bool fits_its_first_line(const TableSample& sample) {
          });
 }
 
+/// Whether the options make `mark` a part of numbers, and each line that has it is one number. A
+/// column of 1,5 and 2,25 is then not divided in two.
+bool is_only_in_numbers(char mark, std::string_view text, const DataOptions& options) {
+  const char thousands = options.thousands.value_or(0);
+  const char decimal = options.decimal.value_or(thousands == '.' ? ',' : '.');
+  if (mark != decimal && mark != thousands) return false;
+  while (!text.empty()) {
+    const std::string_view line = trimmed(take_line(text));
+    if (line.find(mark) == line.npos || line.starts_with('#')) continue;
+    if (std::isnan(to_number(bare_number(line, thousands), decimal))) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 std::vector<std::string> names_in(const SampleRecord& record) {
@@ -169,6 +183,7 @@ TableSample divide_sample(std::string_view text, const DataOptions& options, boo
   for (const char delimiter : {'\t', ';', '|', ',', ' '}) {
     const auto occurs = [&](char c) { return text.find(c) != std::string_view::npos; };
     if (!occurs(delimiter) && !(delimiter == ' ' && occurs('\t'))) continue;
+    if (is_only_in_numbers(delimiter, text, options)) continue;
     TableSample sample = divide_at(delimiter);
     const double score = regularity(sample);
     if (score == 0.0) continue;
@@ -183,7 +198,8 @@ TableSample divide_sample(std::string_view text, const DataOptions& options, boo
       best_score = score;
     }
   }
-  return best_score > 0.0 ? std::move(best) : divide_at(',');
+  if (best_score > 0.0) return best;
+  return divide_at(is_only_in_numbers(',', text, options) ? ';' : ',');
 }
 
 }  // namespace fitlet::data

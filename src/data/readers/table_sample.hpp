@@ -25,8 +25,7 @@ struct SampleCell {
 
   /// Whether it is a number with a point or a comma in it.
   [[nodiscard]] bool has_mark() const {
-    return kind == Kind::number &&
-           std::ranges::any_of(text, is_decimal_mark);
+    return kind == Kind::number && std::ranges::any_of(text, is_decimal_mark);
   }
 };
 

@@ -102,7 +102,8 @@ std::size_t write_integer_self_test(const Model& model, const ScoringForm& form,
   out.define("TEST_FRAC_BITS", fraction);
   out.wide_integers("test_inputs", given);
   out.integers("test_scores", scores);
-  out.integers("test_decisions", form.rule == DecisionRule::values ? scores : decisions_for(model, x));
+  out.integers("test_decisions",
+               form.rule == DecisionRule::values ? scores : decisions_for(model, x));
   out.section(integer_code, "self_test");
   return out.take_bytes();
 }
