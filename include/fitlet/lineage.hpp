@@ -28,8 +28,9 @@ class Lineage {
 
   /// For a state with room for one name: the model's own, or else a shard's; 0 if it has none.
   [[nodiscard]] std::uint64_t name() const;
-  /// A lineage that has settled on that name.
-  [[nodiscard]] static Lineage named(std::uint64_t name);
+  /// A device's lineage: the name that it has settled on, and that of a save from before; either
+  /// may be 0. Devices that have settled differ by `name` alone, since a few rows may well agree.
+  [[nodiscard]] static Lineage named(std::uint64_t name, std::uint64_t early_name = 0);
 
   /// Whether the two have a shard in common.
   [[nodiscard]] bool overlaps(const Lineage& other) const;

@@ -1,6 +1,7 @@
 """The embedded learners through their calls for C, built with -Ofast, and their saved states."""
 
 import ctypes
+import itertools
 import subprocess
 import zlib
 
@@ -21,6 +22,7 @@ ORDER = np.random.default_rng(0).permutation(len(WINE))
 BYTES, GRAPE = np.round(128 * minmax_scale(WINE[ORDER])).astype(np.uint8), GRAPE[ORDER]
 SOURCE = """#define FITLET_DEFINE_LEARNERS
     #include "fitlet/embedded/c_learners.h"
+    #include "fitlet/embedded/last_layer.hpp"
     FITLET_RIDGE(ridge, float, 3, 1)
     FITLET_RIDGE(other, float, 2, 1)
     FITLET_SVM(svm, uint8_t, 13, 178, 3, 6, 18, 7, 2, 0)
@@ -44,6 +46,14 @@ SOURCE = """#define FITLET_DEFINE_LEARNERS
         if (const int status = ridge_learn_one(row, row + 3, 1)) return status;
       }
       return 0;
+    }
+    extern "C" int adapt(const float (*kernels)[3], const float* y, int rows, float (*out)[1]) {
+      using namespace fitlet::embedded;
+      LastLayer<float, 3, 1> layer;
+      int refused = layer.start_regression(0.1f) != Status::ok;
+      for (int i = 0; i < rows; ++i) refused += layer.learn_value(kernels[i], 0, y[i]) != Status::ok;
+      for (int i = 0; i < rows; ++i) layer.correct(kernels[i], out[i]);
+      return refused;
     }
     extern "C" void erase(int first) {
       for (size_t at = first; at < sizeof ridge_object; ++at) ((uint8_t*)&ridge_object)[at] = 255;
@@ -198,16 +208,54 @@ def test_a_fleets_states_merge_to_the_fit_of_all_rows_and_none_counts_twice(devi
     assert "rows" in cli.error("merge", "b", "later_b", "-o", "twice")
 
 
-def test_neither_a_young_state_nor_one_of_a_constant_target_counts_twice(device, cli):
+def test_neither_a_young_state_nor_one_of_a_constant_target_counts_twice(device, tmp_path):
     rows = rows_of(0)
     rows[:, 3] = 1
     assert device.ridge_start(1, 1, 1) == OK
-    for name, part in ("young", rows[:5]), ("older", rows[5:50]), ("oldest", rows[50:]):
+    states = []
+    for part in np.split(rows, [1, 5, 15, 50]):
         assert learn(device, part) == OK
-        (cli.folder / name).write_bytes(saved(device, "ridge"))
-    (cli.folder / "copy").write_bytes((cli.folder / "young").read_bytes())
-    assert "rows" in cli.error("merge", "young", "copy", "-o", "twice")
-    assert "rows" in cli.error("merge", "older", "oldest", "-o", "twice")
+        states.append(saved(device, "ridge"))
+        assert device.ridge_start(1, 1, 1) == load(device, "ridge", states[-1]) == OK
+    for first, second in itertools.product(states, repeat=2):
+        model = opened(first, tmp_path / "first")
+        with pytest.raises(ValueError, match="count twice"):
+            model.merge(opened(second, tmp_path / "second"))
+
+
+def test_devices_whose_first_save_agrees_merge_once_they_have_more_rows(device, tmp_path):
+    common, models = rows_of(9, 1), []
+    for seed, count in (0, 40), (1, 40), (2, 3):
+        assert device.ridge_start(1, 1, 1) == OK
+        for part in common if count == 40 else rows_of(8, 1), rows_of(seed, count):
+            assert learn(device, part) == OK
+            state = saved(device, "ridge")
+        models.append(opened(state, tmp_path / "state"))
+    fleet = models[0].merge(models[1]).merge(models[2])
+    parts = [common, common, rows_of(8, 1), rows_of(0, 40), rows_of(1, 40), rows_of(2, 3)]
+    rows = np.vstack(parts).astype(float)
+    np.testing.assert_allclose(fleet.coef_, Ridge().fit(rows[:, :3], rows[:, 3]).coef_, atol=1e-4)
+
+
+def test_the_last_layer_refuses_wild_targets_and_follows_a_lasting_change(device):
+    rows = rows_of(0, 900)
+    kernels = np.ascontiguousarray(rows[:, :3] / 10)
+    targets = 2 * kernels[:, 0] + np.random.default_rng(1).normal(size=900) / 10
+
+    def adapted(targets):
+        out = np.zeros(900, np.float32)
+        refused = device.adapt(kernels.ctypes, targets.astype(np.float32).ctypes, 900, out.ctypes)
+        return refused, out
+
+    wild = np.isin(np.arange(900), [0, 1, 300, 301, 302, 303, 304, 700])
+    exact = Ridge(0.01).fit(kernels[~wild].astype(float), targets[~wild]).predict(kernels)
+    for mark in -9999, 0xFFFFFFFF, np.nan:
+        refused, found = adapted(np.where(wild, mark, targets))
+        assert refused == wild.sum()
+        np.testing.assert_allclose(found, exact, atol=1e-3)
+    refused, found = adapted(targets + 100)
+    assert refused < 25
+    np.testing.assert_allclose(found, exact + 100, atol=0.03)
 
 
 def add(device, first, end):

@@ -1,8 +1,8 @@
 #pragma once
 
 // Adapting a compact model with its centres fixed. Online ridge learns, from a row's kernel values,
-// what the trained scores lack for that row. The host's CompactSvm::partial_fit() does the same,
-// with Huber's weights for a regression; here that is plain least squares.
+// what the trained scores lack for that row. The host's CompactSvm::partial_fit() does the same.
+// It gives a wild target a small weight, which takes kept rows; here such a target is refused.
 
 #include "online_ridge.hpp"
 
@@ -14,6 +14,9 @@ namespace embedded {
 constexpr double wanted_margin = 6;
 /// The ridge penalty. With more, it adapts slowly; with less, a few rows upset the far scores.
 constexpr double correction_alpha = 0.01;
+/// A target is wild if it is missed by this many usual errors. With less, a drift in a few of the
+/// rows is followed slowly; with more, a wild target moves the model further.
+constexpr double wild_target_errors = 10;
 
 /// Replaces a row's scores by what they lack for its class. A single score is the second class's.
 template <class Real>
@@ -46,9 +49,13 @@ class LastLayer {
     return ridge_.start(RidgeSettings<Real>::of(Real(correction_alpha), false, forgetting));
   }
 
-  /// A regression's correction has an intercept, since its targets may all move by far more than
-  /// the kernels could make up.
-  Status start_regression(Real forgetting = 1) {
+  /// `usual_error` is roughly what the trained model misses a target by, such as its test RMSE. The
+  /// correction has an intercept, since the targets may all move by far more than the kernels could
+  /// make up.
+  Status start_regression(Real usual_error, Real forgetting = 1) {
+    if (!is_within(usual_error, largest_ridge_value<Real>()) || usual_error <= 0)
+      return Status::bad_option;
+    usual_error_ = recent_error_ = usual_error;
     return ridge_.start(RidgeSettings<Real>::of(Real(correction_alpha), true, forgetting));
   }
 
@@ -64,10 +71,18 @@ class LastLayer {
     return ridge_.learn_one(kernels, shortfall, weight);
   }
 
+  /// Returns bad_input for a wild target, and does not learn it. Each one widens the bound by about
+  /// a quarter, so a lasting change soon gets in.
   Status learn_value(Kernels kernels, Real trained, Real target, Real weight = 1) {
-    if (!is_finite(trained) || !is_finite(target)) return Status::bad_input;
+    if (size_bits(usual_error_) == 0) return Status::bad_option;
     const Real shortfall[] = {target - trained};
-    return ridge_.learn_one(kernels, shortfall, weight);
+    Real learned[1];
+    ridge_.predict_one(kernels, learned);
+    const Real error = greater(shortfall[0] - learned[0], learned[0] - shortfall[0]);
+    if (!is_finite(trained) || !is_finite(target) || !is_finite(error)) return Status::bad_input;
+    const Real bound = Real(wild_target_errors) * greater(usual_error_, recent_error_);
+    recent_error_ += (lesser(error, bound) - recent_error_) / recent_rows;
+    return error > bound ? Status::bad_input : ridge_.learn_one(kernels, shortfall, weight);
   }
 
   /// Adds what it has learned to the trained `scores`, and returns the class that they then give.
@@ -82,11 +97,17 @@ class LastLayer {
     return Scores == 1 && scores[0] > 0 ? 1 : best;
   }
 
-  /// To save and load.
+  /// To save and load. Start a regression before loading it, as its errors are not saved.
   Ridge& ridge() { return ridge_; }
 
  private:
+  /// The recent error is a mean over about this many rows. With fewer, a short fault of the sensor
+  /// passes for a change; with more, more rows of a real change are refused.
+  static constexpr Real recent_rows = 32;
+
   Ridge ridge_;
+  Real usual_error_ = 0;
+  Real recent_error_ = 0;
 };
 
 }  // namespace embedded

@@ -63,7 +63,7 @@ struct RidgeSnapshot {
 
 /// The length of a saved OnlineRidge.
 constexpr size_t saved_ridge_bytes(size_t features, size_t outputs, size_t real_bytes) {
-  return saved_frame_bytes + 2 * sizeof(uint32_t) + 2 * sizeof(uint64_t) + 1 +
+  return saved_frame_bytes + 2 * sizeof(uint32_t) + 3 * sizeof(uint64_t) + 1 +
          real_bytes * (3 + outputs * (features + 4) + 4 * features + features * (features - 1) / 2);
 }
 
@@ -112,21 +112,23 @@ class OnlineRidge {
       for (size_t i = 0; i < j; ++i, ++at)
         upper_[Sweep::offset(i, j)] = FITLET_READ(from.upper[at]);
     }
-    origin_ = from.origin != 0 ? from.origin : fingerprint();
+    origin_ = from.origin != 0 ? from.origin : settled_name();
     seek_schedule();
     return Status::ok;
   }
 
   /// Writes saved_bytes() to `bytes`, which has room for `size`: an array, a pointer, or anything
   /// else that takes bytes[i] = byte, as Arduino's EEPROM does. Returns bad_state, and writes
-  /// nothing, if a number of the object is not finite.
+  /// nothing, if a number of the object is not finite. The first save names a model that has no
+  /// name yet, so that a merge knows the later saves to hold the same rows.
   template <class Bytes>
-  Status save(Bytes&& bytes, size_t size) const {
+  Status save(Bytes&& bytes, size_t size) {
     if (size < saved_bytes()) return Status::bad_size;
     FiniteCheck check;
     transfer(*this, check);
     if (!check.passed) return Status::bad_state;
     if (!is_started()) return Status::bad_option;
+    if (origin_ == 0 && early_name_ == 0 && rows_seen_ != 0) early_name_ = early_name();
     StateWriter<Bytes> writer(bytes, kind, saved_bytes());
     writer.integer(uint32_t{Features});
     writer.integer(uint32_t{Outputs});
@@ -195,7 +197,7 @@ class OnlineRidge {
       spread = decayed(spread, row.decay, weight * (1 - row.mean_step) * gap * gap, dither);
     }
     move_means(x, y, centred, row.mean_step);
-    if (++rows_seen_ >= rows_in_an_origin && origin_ == 0) origin_ = fingerprint();
+    if (++rows_seen_ >= rows_in_an_origin && origin_ == 0) origin_ = settled_name();
     if (forgetting_ < 1) top_up_penalty(centred, residuals, dither);
     // Any number of U, D or the means that is not finite has reached the weights by now.
     for (size_t o = 0; o < Outputs; ++o) {
@@ -233,7 +235,7 @@ class OnlineRidge {
   /// for it; with more, rounding biases the weight sum by over 0.1% first.
   static constexpr Real rows_to_dither = 65536;
   /// The state after this many rows names the model, so that a merge can tell two saves of it from
-  /// two models. With fewer, two devices could agree; with more, young saves go unrecognised.
+  /// two models. With fewer, two devices could agree; with more, more saves rest on an early name.
   static constexpr uint32_t rows_in_an_origin = 16;
 
   /// A prediction that is this many times the targets' standard deviation leaves them below its
@@ -278,7 +280,7 @@ class OnlineRidge {
   }
 
   void clear() {
-    rows_seen_ = origin_ = 0;
+    rows_seen_ = origin_ = early_name_ = 0;
     weight_sum_ = 0;
     for (Real& value : weights_) value = 0;
     for (size_t j = 0; j < Features + Outputs; ++j) mean_high_[j] = mean_low_[j] = 0;
@@ -295,6 +297,13 @@ class OnlineRidge {
   /// every row has been the same, as those of two idle devices may be.
   uint64_t fingerprint() const { return hashed(hashed(0, weights_), mean_low_); }
 
+  // The host's Lineage reads a name's two lowest bits: 1 if it is of many rows, and 0 if of few.
+  uint64_t settled_name() const {
+    const uint64_t hash = fingerprint();
+    return hash == 0 ? 0 : hash << 2 | 1;
+  }
+  uint64_t early_name() const { return (hashed(fingerprint(), mean_high_) + rows_seen_) << 2; }
+
   FITLET_SMALL static uint64_t hashed(uint64_t hash, Span<const Real> values) {
     for (const Real& value : values) hash += (hash << 15) + size_bits(value);
     return hash;
@@ -305,6 +314,7 @@ class OnlineRidge {
   static void transfer(Self& self, Stream& stream) {
     stream.integer(self.rows_seen_);
     stream.integer(self.origin_);
+    stream.integer(self.early_name_);
     stream.integer(self.fit_intercept_);
     stream.real(self.alpha_);
     stream.real(self.forgetting_);
@@ -394,6 +404,8 @@ class OnlineRidge {
   /// Each output's objective, then its spread. The host estimates the noise from them.
   Real sums_[2 * Outputs] = {};
   uint64_t origin_ = 0;
+  /// From the first save, if that came before the origin.
+  uint64_t early_name_ = 0;
 };
 
 }  // namespace embedded

@@ -19,10 +19,6 @@ using compact::panel_rows;
 /// partial_fit() holds the kernel values of this many rows at a time.
 constexpr std::size_t adapted_rows = 4096;
 
-/// RidgeOptions::huber for a regression's correction. With less, a drift in a few of the rows is
-/// followed slowly; with more, a wild target moves the model further.
-constexpr double correction_huber = 10;
-
 CompactModel corrected(CompactModel model, const OnlineRidge& correction) {
   if (correction.features() != model.n_centers() ||
       correction.outputs() != model.intercepts.size() ||
@@ -171,7 +167,7 @@ void CompactSvm::partial_fit(const Samples& x, std::span<const double> y,
                                        : OnlineRidge(base.n_centers(), base.intercepts.size(),
                                                      {.alpha = embedded::correction_alpha,
                                                       .fit_intercept = regression,
-                                                      .huber = regression ? correction_huber : 0});
+                                                      .huber = regression ? embedded::wild_target_errors : 0});
   correction.set_n_jobs(n_jobs_);
   for (std::size_t first = 0; first < x.rows(); first += adapted_rows) {
     const std::size_t end = std::min(x.rows(), first + adapted_rows);

@@ -80,10 +80,12 @@ std::uint64_t Lineage::name() const {
   return name_ != 0 || shards_.empty() ? name_ : shards_.front().name;
 }
 
-Lineage Lineage::named(std::uint64_t name) {
+Lineage Lineage::named(std::uint64_t name, std::uint64_t early_name) {
   Lineage lineage;
   lineage.digest_ = lineage.name_ = name;
   lineage.changes_ = name != 0 ? rows_in_a_name : 0;
+  if (early_name != 0 && name != 0) lineage.earlier_names_.push_back(early_name);
+  if (early_name != 0 && name == 0) lineage.add_shard({early_name, 0});
   return lineage;
 }
 
