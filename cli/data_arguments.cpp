@@ -21,6 +21,7 @@ void DataArguments::declare(Command& command, const Status& status, bool trainin
 void DataArguments::declare_options(Command& command, const Status& status, bool training) {
   command.group("Columns, by name or by number from 1");
   command.listed("target", options.target);
+  if (training) command.listed("features", options.features);
   command.listed("ignore", options.ignore);
   command.listed("keep", options.keep);
   command.listed("missing", options.missing, "MARK,MARK");
@@ -83,10 +84,14 @@ void DataArguments::require_schema(const Schema& schema, const std::filesystem::
     refuse_change("--task", model);
   if (case_option && case_option->given() && options.letter_case != schema.letter_case)
     refuse_change("--case", model);
-  const std::optional<std::size_t> group = schema.column_with(ColumnRole::group);
-  if (!options.group.empty() &&
-      (!group || find_columns(schema, {options.group}, "group").front() != *group))
+  if (!options.group.empty() && find_columns(schema, options.group, "group") != schema.keys)
     refuse_change("--group", model);
+  const std::vector<std::size_t> chosen = find_columns(schema, options.features, "features");
+  for (std::size_t index = 0; index < schema.columns.size() && !chosen.empty(); ++index) {
+    const Column& column = schema.columns[index];
+    if ((column.gives_features() || column.awaited) != (std::ranges::count(chosen, index) > 0))
+      refuse_change("--features", model);
+  }
   if (schema.columns.empty() && !options.categorical.empty()) refuse_change("--categorical", model);
   for (const std::size_t column : find_columns(schema, options.categorical, "categorical")) {
     if (schema.columns[column].role == ColumnRole::number) refuse_change("--categorical", model);

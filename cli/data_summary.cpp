@@ -22,10 +22,8 @@ std::string describe_task(const Schema& schema) {
       return fmt::format("classifying by {}, multi-label, from {}",
                          counted(schema.outputs, "label"), target);
     case Task::regress:
-      if (const auto group = schema.column_with(ColumnRole::group)) {
-        return fmt::format("regressing {} for each key in {}", target,
-                           data::column_title(*group, schema.columns[*group].name));
-      }
+      if (!schema.keys.empty())
+        return fmt::format("regressing {} for each key in {}", target, schema.describe_keys());
       return "regressing " + target;
     case Task::outliers:
       break;

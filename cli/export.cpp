@@ -18,8 +18,7 @@ struct ExportArguments {
 };
 
 /// The file's bytes, and what to report.
-std::pair<std::string, Facts> export_model(const ExportArguments& arguments) {
-  const Model model = Model::load(arguments.model);
+std::pair<std::string, Facts> export_model(const Model& model, const ExportArguments& arguments) {
   ExportOptions options = arguments.options;
   if (is_onnx_path(arguments.output)) {
     const OnnxModel exported = export_onnx(model, {.precision = options.precision});
@@ -40,7 +39,8 @@ void run(const ExportArguments& arguments) {
   }
   protect(arguments.model, arguments.output);
   claim_output(arguments.output);
-  const auto exported = export_model(arguments);
+  const Model model = Model::load(arguments.model);
+  const auto exported = export_model(model, arguments);
   platform::write_atomically(
       arguments.output, [&](const platform::ByteSink& write) { write(exported.first); },
       platform::Durability::on_disk,
@@ -49,6 +49,8 @@ void run(const ExportArguments& arguments) {
         flush_output();
       });
   arguments.report.status.say("saved " + arguments.output.string());
+  if (export_holds_training_rows(model, arguments.options.state))
+    say_rows_held(arguments.report.status, model, arguments.output);
 }
 
 }  // namespace

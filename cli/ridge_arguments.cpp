@@ -46,8 +46,7 @@ std::vector<RidgeSetting> declare_ridge_options(Command& command, RidgeOptions& 
 }
 
 Option declare_groups(Command& command, DataOptions& data, bool& adaptive_std) {
-  const Option group = command.option("--group", "COLUMN", help_of("group"),
-                                      [&data](const std::string& text) { data.group = text; });
+  const Option group = command.listed("group", data.group);
   return command.listed("adaptive_std", adaptive_std).needs(group);
 }
 

@@ -11,8 +11,10 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOSTRIP STABLE_ABI
   bindings/export.cpp
   bindings/gil.cpp
   bindings/grouped.cpp
+  bindings/grouped_tables.cpp
   bindings/in_place.cpp
   bindings/keyed_rows.cpp
+  bindings/keys.cpp
   bindings/linear.cpp
   bindings/model.cpp
   bindings/module.cpp

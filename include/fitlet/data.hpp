@@ -33,6 +33,8 @@ struct DataOptions {
   /// Column names, in any letter case, or 1-based numbers. Where a name is the number of another
   /// column, write "name:1" or "number:1". The target defaults to the last column.
   std::vector<std::string> target{};
+  /// If not empty, the only columns to learn from. They count as kept.
+  std::vector<std::string> features{};
   std::vector<std::string> ignore{};
   /// Columns to encode one-hot, whatever they hold.
   std::vector<std::string> categorical{};
@@ -45,9 +47,9 @@ struct DataOptions {
   std::string weight{};
   /// Weighs rows alike, though the model that they are read for remembers a column of weights.
   bool no_weight = false;
-  /// The column of the training table that gives Rows::groups, and so is no feature. The schema
-  /// keeps it. With a group, the task is regression unless it is given.
-  std::string group{};
+  /// The columns of the training table that together give Rows::groups, and so are no features. The
+  /// schema keeps them. With a group, the task is regression unless it is given.
+  std::vector<std::string> group{};
   /// The column that gives Rows::times, and so is no feature. A model with a time window keeps it.
   std::string time{};
   std::optional<DateOrder> date_order{};

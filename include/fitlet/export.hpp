@@ -84,6 +84,9 @@ struct OnnxModel {
 /// format's 2 GB, and if the precision would move a score by more than 0.1% of its spread.
 [[nodiscard]] OnnxModel export_onnx(const Model& model, const OnnxOptions& options = {});
 
+/// Whether an export has training rows in it: support vectors, or a `state` that gives rows back.
+[[nodiscard]] bool export_holds_training_rows(const Model& model, bool state = false);
+
 /// Whether the name ends with ".onnx", in any letter case.
 [[nodiscard]] bool is_onnx_path(const std::filesystem::path& path);
 

@@ -25,6 +25,9 @@ struct Groups;
 /// Texts are compared as written, except that "7" and "7.0" are one. A value matches any spelling
 /// of it: 7 matches "007", and "1.5e+0" matches "1.50". Values are whole numbers, numbers with a
 /// signed exponent, true and false, and ISO dates and times.
+///
+/// A key may have several parts, such as a shop and an item, which are each compared in that way.
+/// All the keys of a model have equally many.
 struct GroupKey {
   /// Throws InvalidInput from 2^63 on.
   template <std::integral Whole>
@@ -36,6 +39,14 @@ struct GroupKey {
   GroupKey(const std::string& spelling) : GroupKey(std::string_view(spelling)) {}
   GroupKey(const char* spelling) : GroupKey(std::string_view(spelling)) {}
 
+  /// Adds a part to the text of a key, which may be empty so far.
+  static void add_part(std::string& text, const GroupKey& part);
+  /// The text of the key that has these parts, as in `GroupKey::joined({"north", 7})`.
+  [[nodiscard]] static std::string joined(std::initializer_list<GroupKey> parts);
+  /// Just the key itself, unless it has several.
+  [[nodiscard]] std::vector<GroupKey> parts() const;
+
+  /// For people to read. Several parts have a bar between them.
   [[nodiscard]] std::string spelling() const;
   bool operator==(const GroupKey& other) const {
     return number == other.number && text == other.text;
@@ -55,6 +66,9 @@ struct GroupKey {
 using GroupKeys = std::variant<std::span<const std::int64_t>, std::span<const std::string>,
                                std::span<const std::string_view>>;
 
+/// A key, or one part of it, for each group: as numbers if all are whole numbers.
+using KeyColumn = std::variant<std::vector<std::int64_t>, std::vector<std::string>>;
+
 /// Everything that a GroupedRidge has learned, as plain arrays for storage. docs/model-format.md
 /// describes their columns.
 struct GroupedState {
@@ -62,7 +76,7 @@ struct GroupedState {
   bool adaptive_std = false;
   std::size_t features = 0;
   /// Numbers, if all the keys came as such.
-  std::variant<std::vector<std::int64_t>, std::vector<std::string>> keys;
+  KeyColumn keys;
   /// These have a row for each group, or none if the options do not call for them.
   Matrix models;
   Matrix recent_errors;
@@ -143,6 +157,10 @@ class GroupedRidge {
   [[nodiscard]] std::size_t groups() const;
   /// Its text lasts until the model next changes.
   [[nodiscard]] GroupKey key(std::size_t group) const;
+  /// How many parts each key has.
+  [[nodiscard]] std::size_t key_parts() const;
+  /// One for each part, with texts as spelling() gives them.
+  [[nodiscard]] std::vector<KeyColumn> key_columns() const;
   [[nodiscard]] std::optional<std::size_t> find(const GroupKey& key) const;
   /// A copy of one group's model.
   [[nodiscard]] OnlineRidge group(std::size_t group) const;
@@ -167,8 +185,6 @@ class GroupedRidge {
   [[nodiscard]] const RidgeOptions& options() const;
   [[nodiscard]] bool adaptive_std() const;
   void set_n_jobs(int n_jobs);
-  /// A window does, and so does a group of so few rows that its means and sums give them back.
-  [[nodiscard]] bool holds_training_rows() const;
   [[nodiscard]] GroupedState state() const;
 
   /// The shards whose rows the model holds.

@@ -2,14 +2,15 @@
 
 #include <filesystem>
 #include <span>
-#include <utility>
+#include <string>
+#include <vector>
 
 #include "fitlet/path.hpp"
 #include "fitlet/train.hpp"
 
-// OnlineRidge::path through a Model, on the rows of a file or a table. RidgeRecipe::path does the
-// same for a new model. A row is passed over if it lacks a number, a category, a target or its
-// time. Everything here throws InvalidInput, FileError and Cancelled.
+// OnlineRidge::path through a Model, on the rows of a file or a table. RidgeRecipe::path writes
+// that of a new model to a file. A row is passed over if it lacks a number, a category, a target or
+// its time. Everything here throws InvalidInput, FileError and Cancelled.
 
 namespace fitlet {
 
@@ -18,9 +19,20 @@ namespace fitlet {
                                         const std::filesystem::path& file,
                                         const DataOptions& options = {}, bool curve = false);
 
+struct ModelPath {
+  Training training;
+  RidgePath path;
+  /// Each row's time and key as its table has them, if it has any.
+  std::vector<std::string> times;
+  std::vector<std::string> groups;
+};
+
+/// As train(), and returns the path too. The recipe is one of ridge, with nothing to choose.
+[[nodiscard]] ModelPath path(const DataInput& input, const Recipe& recipe = {},
+                             DataOptions options = {});
+
 /// As resume(), and returns the path too. `times`, if given, take the place of a column.
-[[nodiscard]] std::pair<Training, RidgePath> path(Model model, const DataInput& input,
-                                                  const DataOptions& options = {},
-                                                  std::span<const Time> times = {});
+[[nodiscard]] ModelPath path(Model model, const DataInput& input, const DataOptions& options = {},
+                             std::span<const Time> times = {});
 
 }  // namespace fitlet

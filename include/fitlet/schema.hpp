@@ -22,7 +22,7 @@ enum class ColumnRole : std::uint8_t {
   category,  ///< One 0/1 feature a category. All are 0 for a missing or unseen value.
   target,
   unused,
-  group,  ///< The key that says which model of a GroupedRidge a row is for.
+  group,  ///< The key, or a part of it, that says which model of a GroupedRidge a row is for.
 };
 
 /// What to make of categories or classes that differ only in letter case.
@@ -74,6 +74,8 @@ struct Schema {
   std::vector<Column> columns{};
   /// The place in `columns` of each output.
   std::vector<std::size_t> targets{};
+  /// The place in `columns` of each part of a group's key.
+  std::vector<std::size_t> keys{};
 
   /// Class k, or output k of a multi-label LIBSVM file, as the user wrote it. If there are none, a
   /// learner's classes are the labels themselves.
@@ -96,6 +98,7 @@ struct Schema {
   [[nodiscard]] std::vector<std::string> feature_names() const;
   /// For a message, such as `column 4 ("age")`.
   [[nodiscard]] std::string describe_targets() const;
+  [[nodiscard]] std::string describe_keys() const;
   /// A predicted class, as the user wrote it. Empty if the learner has no class yet.
   [[nodiscard]] std::string label_of(double predicted) const;
 };

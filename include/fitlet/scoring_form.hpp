@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "fitlet/compact_tables.hpp"
+#include "fitlet/grouped_ridge.hpp"
 #include "fitlet/kernel.hpp"
 #include "fitlet/model.hpp"
 #include "fitlet/radial_map.hpp"
@@ -46,8 +47,8 @@ struct KernelExpansion {
 
 /// A linear map of one score for each key. The score of any other key is NaN.
 struct GroupMaps {
-  /// Numbers, if all the keys are.
-  std::variant<std::vector<std::int64_t>, std::vector<std::string>> keys;
+  /// One for each part of the keys.
+  std::vector<KeyColumn> keys;
   /// These have a row or a value for each key.
   Matrix weights;
   std::vector<double> intercepts;

@@ -95,6 +95,7 @@ void bind_preparation(nb::module_& module) {
       .def("offset", [](Self self) { return to_numpy(self.scaler.offset); })
       .def("scale", [](Self self) { return to_numpy(self.scaler.scale); })
       .def("targets", [](Self self) { return self.schema.targets; })
+      .def("key_places", [](Self self) { return self.schema.keys; })
       .def("metadata",
            [](Self self, const std::string& key) -> std::optional<nb::bytes> {
              const auto found = self.metadata.find(key);

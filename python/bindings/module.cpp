@@ -5,8 +5,10 @@
 #include "export.hpp"
 #include "fitlet/error.hpp"
 #include "grouped.hpp"
+#include "grouped_tables.hpp"
 #include "in_place.hpp"
 #include "keyed_rows.hpp"
+#include "keys.hpp"
 #include "linear.hpp"
 #include "model.hpp"
 #include "path.hpp"
@@ -40,6 +42,8 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   fitlet::python::bind_pipeline(module);
   fitlet::python::bind_path(module);
   fitlet::python::bind_posterior(module);
+  fitlet::python::bind_keys(module);
   fitlet::python::bind_grouped(module);
+  fitlet::python::bind_grouped_tables(module);
   fitlet::python::bind_learning_in_place(module);
 }

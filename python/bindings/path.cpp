@@ -14,6 +14,7 @@
 #include "fitlet/time_text.hpp"
 #include "shared.hpp"
 #include "table.hpp"
+#include "texts.hpp"
 
 namespace fitlet::python {
 namespace {
@@ -94,15 +95,21 @@ void bind_path(nb::module_& module) {
         });
       },
       "ridge"_a, "x"_a, "y"_a, "weights"_a.none(), "times"_a);
-  // This changes a copy of the estimator's model, which a failure may leave in any state.
+  nb::class_<ModelPath>(module, "ModelPath")
+      .def_ro("training", &ModelPath::training)
+      .def("take_arrays", [](ModelPath& self) { return to_numpy(std::move(self.path)); })
+      .def("times", [](const ModelPath& self) { return to_python(self.times); })
+      .def("groups", [](const ModelPath& self) { return to_python(self.groups); });
+  module.def("path_of_recipe",
+             [](const Recipe& recipe, nb::handle rows, const DataOptions& options) {
+               const DataInput input = input_of(rows);
+               return without_gil([&] { return path(input, recipe, options); });
+             });
+  // This uses the model up.
   module.def("path_of_model", [](Model& model, nb::handle rows, const DataOptions& options,
                                  const TimeArray& times) {
     const DataInput input = input_of(rows);
-    auto [training, found] =
-        without_gil([&] { return path(std::move(model), input, options, times_of(times)); });
-    model = std::move(training.model);
-    std::ranges::move(training.warnings, std::back_inserter(training.summary.warnings));
-    return std::pair(to_numpy(std::move(found)), std::move(training.summary));
+    return without_gil([&] { return path(std::move(model), input, options, times_of(times)); });
   });
 }
 

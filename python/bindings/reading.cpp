@@ -20,16 +20,18 @@ namespace {
 
 using namespace nb::literals;
 
-void make_data_options(DataOptions* unmade, int n_jobs, const Texts& target, const Texts& ignore,
-                       const Texts& categorical, const Texts& keep, const Texts& missing,
-                       const nb::bytes& weight, bool no_weight,
-                       std::optional<std::string_view> task) {
+void make_data_options(DataOptions* unmade, int n_jobs, const Texts& target, const Texts& features,
+                       const Texts& ignore, const Texts& categorical, const Texts& keep,
+                       const Texts& group, const Texts& missing, const nb::bytes& weight,
+                       bool no_weight, std::optional<std::string_view> task) {
   DataOptions& options = *new (unmade) DataOptions;
   options.n_jobs = n_jobs;
   options.target = from_python(target);
+  options.features = from_python(features);
   options.ignore = from_python(ignore);
   options.categorical = from_python(categorical);
   options.keep = from_python(keep);
+  options.group = from_python(group);
   options.missing = from_python(missing);
   options.weight = from_python(weight);
   options.no_weight = no_weight;
@@ -64,6 +66,15 @@ void set_letter_case(DataOptions& options, std::string_view name) {
   if (found == letter_case_names.end())
     throw InvalidOption(R"(letter_case must be "auto", "keep" or "ignore")");
   options.letter_case = static_cast<LetterCase>(found - letter_case_names.begin());
+}
+
+void set_time(DataOptions& options, const nb::bytes& column, Word date_order) {
+  options.time = from_python(column);
+  if (!date_order) return;
+  const auto* const found = std::ranges::find(date_order_names, *date_order);
+  if (found == date_order_names.end())
+    throw InvalidOption(R"(date_order must be "dmy", "mdy" or "ymd")");
+  options.date_order = static_cast<DateOrder>(found - date_order_names.begin());
 }
 
 /// Reads rows as a model's learner takes them.
@@ -115,14 +126,13 @@ class Reader {
 void bind_reading(nb::module_& module) {
   nb::class_<DataOptions>(module, "DataOptions")
       .def("__init__", make_data_options, "n_jobs"_a, "target"_a = nb::tuple(),
-           "ignore"_a = nb::tuple(), "categorical"_a = nb::tuple(), "keep"_a = nb::tuple(),
-           "missing"_a = nb::tuple(), "weight"_a = nb::bytes(""), "no_weight"_a = false,
-           "task"_a = nb::none())
+           "features"_a = nb::tuple(), "ignore"_a = nb::tuple(), "categorical"_a = nb::tuple(),
+           "keep"_a = nb::tuple(), "group"_a = nb::tuple(), "missing"_a = nb::tuple(),
+           "weight"_a = nb::bytes(""), "no_weight"_a = false, "task"_a = nb::none())
       .def("set_layout", set_layout, "delimiter"_a.none(), "decimal"_a.none(), "thousands"_a.none(),
            "header"_a.none(), "skip_rows"_a, "all_rows"_a, "zero_based"_a)
       .def("set_letter_case", set_letter_case)
-      .def("set_group",
-           [](DataOptions& self, const nb::bytes& column) { self.group = from_python(column); });
+      .def("set_time", set_time, "column"_a, "date_order"_a.none());
 
   module.def("are_classes", [](const VectorArray<double>& targets) {
     return task_of_numbers(span_of(targets)) == Task::classify;

@@ -154,6 +154,20 @@ class Storable(Convertible, _Estimator):
         """Return the parameters that a core shows."""
         raise NotImplementedError
 
+    def _scaler(self) -> Preparation | None:
+        """Return the preparation, if it scales the features that `coef_` has weights for."""
+        scales = self._preparation is not None and self._preparation.scales
+        return self._preparation if scales and not getattr(self, "random_features", None) else None
+
+    def _shown_weights(self, weights: Any) -> Any:
+        """Weights are shown in the units of the X that predict takes, as SHAP and people expect."""
+        return weights if (scaler := self._scaler()) is None else scaler.unscaled_weights(weights)
+
+    def _shown_intercept(self, intercept: Any) -> Any:
+        if (scaler := self._scaler()) is None or not hasattr(self, "coef_"):
+            return intercept
+        return intercept + scaler.intercept_shift(self.coef_)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, in one step: after a failure the file is the old one or the new."""
         self._as_file().save(path)

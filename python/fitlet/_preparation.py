@@ -49,8 +49,9 @@ class Preparation:
         self._fills = any(not math.isnan(fill) for _, _, fill, _ in used)
         self._offset, self._scale = core.offset(), core.scale()
         self.has_categories = any(self._categories)
+        self.scales = len(self._scale) > 0
         #: Whether even a complete row of numbers is changed.
-        self.changes_numbers = len(self._scale) > 0 or self.has_categories
+        self.changes_numbers = self.scales or self.has_categories
         self._encodes = self.has_categories or core.has_marks or self.width != core.features
         #: The one such category of each column that has one, by its place among those used.
         self._hidden = {
@@ -74,6 +75,14 @@ class Preparation:
     def is_needed(self) -> bool:
         changes = self.changes_numbers or self._fills or self.core.has_marks
         return changes or self.core.first_index is not None
+
+    def unscaled_weights(self, weights: Any) -> NDArray[np.float64]:
+        """Return weights of the scaled features, on the last axis, as those of the data."""
+        return (weights.toarray() if scipy.sparse.issparse(weights) else weights) / self._scale
+
+    def intercept_shift(self, unscaled_weights: NDArray[np.float64]) -> Any:
+        """Return what the scaler's offsets add to the intercepts of such weights."""
+        return -unscaled_weights @ self._offset
 
     def input_of(self, X: Any, learning: bool = False, with_targets: bool = False) -> Input:
         """To learn from X, more than its features may be needed: its targets, or its weights."""

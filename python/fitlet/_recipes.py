@@ -48,8 +48,6 @@ def recipe_of(estimator: Any) -> _core.Recipe:
         return _core.Recipe.ridge_search(
             options_of(estimator, 1.0), alphas, estimator._forgettings()
         )
-    if getattr(estimator, "time_window", None) is not None:
-        raise ValueError("Tabular takes no times, so use time_window with OnlineRidge.path")
     if isinstance(estimator, GroupedRidge):
         adaptive_std = flag("adaptive_std", estimator.adaptive_std)
         return _core.grouped_recipe(estimator._options(), adaptive_std)

@@ -31,7 +31,7 @@ from fitlet._reading import (
 )
 from fitlet._recipes import extras_of, recipe_of, task_of
 from fitlet._tables import Input, as_input, is_path, to_bytes, to_text
-from fitlet.ridge import GroupedRidge, _group_keys, _prepared
+from fitlet.ridge import GroupedRidge, RidgePath, _group_keys, _grouped_tables, _path, _prepared
 from fitlet.svm import SVMSearchCV
 from fitlet.svm._compact import BaseCompact
 from fitlet.svm._search import _values
@@ -71,6 +71,8 @@ class Tabular(Convertible, MetaEstimatorMixin, BaseEstimator):
     scale : "auto", "none", "standard" or "minmax"
         "auto" is "none" for ridge, "standard" for an SVM except on sparse text, "minmax" for
         FixedPointSVC, and a search's own `scale`. Ridge can learn in parts only without scaling.
+    features : column or list of columns, optional
+        The only columns to learn from.
     categorical : column or list of columns, optional
         Columns to take as categories whatever they hold, by name or by position from 0.
     ignore : column or list of columns, optional
@@ -79,8 +81,12 @@ class Tabular(Convertible, MetaEstimatorMixin, BaseEstimator):
         Further marks of a gap, such as "-" or -999.
     keep : column or list of columns, optional
         Columns to use though they look like row numbers, identifiers or dates.
-    group : column, optional
-        The column of keys, which a GroupedRidge needs and no other estimator takes.
+    group : column or list of columns, optional
+        The columns of keys, which a GroupedRidge needs and no other estimator takes.
+    time : column, optional
+        The column of each row's time, which `time_window` needs, and which labels a path.
+    date_order : "dmy", "mdy" or "ymd", optional
+        Which number of a time such as 03/04/2021 is the day.
     letter_case : "auto", "keep" or "ignore"
         Whether texts that differ only in letter case are different values. "auto" reads words
         such as "Male" and "male" as one with a warning, and asks about short codes.
@@ -91,8 +97,8 @@ class Tabular(Convertible, MetaEstimatorMixin, BaseEstimator):
     Attributes
     ----------
     estimator_ : estimator
-        The fitted copy. It takes the same tables, and its `coef_` or `support_vectors_` refer to
-        the scaled features that get_feature_names_out() names.
+        The fitted copy. It takes the same tables. Its `coef_` is for the features that
+        get_feature_names_out() names, in their own units; its `support_vectors_` are scaled.
     classes_, feature_names_in_, n_features_in_
         As in scikit-learn.
 
@@ -112,11 +118,14 @@ class Tabular(Convertible, MetaEstimatorMixin, BaseEstimator):
         estimator: Any,
         *,
         scale: str = "auto",
+        features: Columns = None,
         categorical: Columns = None,
         ignore: Columns = None,
         missing: Any = None,
         keep: Columns = None,
-        group: str | int | None = None,
+        group: Columns = None,
+        time: str | int | None = None,
+        date_order: str | None = None,
         letter_case: str = "auto",
         delimiter: str | None = None,
         decimal: str | None = None,
@@ -128,11 +137,14 @@ class Tabular(Convertible, MetaEstimatorMixin, BaseEstimator):
     ) -> None:
         self.estimator = estimator
         self.scale = scale
+        self.features = features
         self.categorical = categorical
         self.ignore = ignore
         self.missing = missing
         self.keep = keep
         self.group = group
+        self.time = time
+        self.date_order = date_order
         self.letter_case = letter_case
         self.delimiter = delimiter
         self.decimal = decimal
@@ -158,6 +170,16 @@ class Tabular(Convertible, MetaEstimatorMixin, BaseEstimator):
         """
         search = self.estimator if isinstance(self.estimator, SVMSearchCV) else None
         learner = search._checked_template() if search else clone(self.estimator)
+        recipe = self._recipe(learner, search)
+        given, options = self._training_input(learner, X, y, target, sample_weight)
+        if search:
+            training = self._search(search, recipe, given, options)
+        else:
+            training = _core.train(recipe, given, options)
+        self._take_training(learner, training, X, y)
+        return self._around(learner, training.grid() if search else None)
+
+    def _recipe(self, learner: Any, search: SVMSearchCV | None = None) -> _core.Recipe:
         recipe = recipe_of(learner)
         if not isinstance(self.scale, str) or self.scale not in _SCALES:
             raise ValueError(f"scale must be one of {_SCALES}, got {self.scale!r}")
@@ -165,19 +187,16 @@ class Tabular(Convertible, MetaEstimatorMixin, BaseEstimator):
         if scale != "auto":
             recipe.set_scale(scale)
         recipe.refuse_amounts()
+        return recipe
 
-        given, options = self._training_input(learner, X, y, target, sample_weight)
-        if search:
-            training = self._search(search, recipe, given, options)
-        else:
-            training = _core.train(recipe, given, options)
+    @staticmethod
+    def _take_training(learner: Any, training: _core.Training, X: Any, y: Any) -> None:
         preparation = Preparation(training.model.preparation(), is_path(X), all_columns=True)
         known = target_values(X, y, preparation.core.targets()) if is_classifier(learner) else None
         learner._become(training.model, preparation, known, extras_of(training))
         warn_of(training.summary)
         for message in map(to_text, training.warnings):
             warn(message[0].upper() + message[1:], ConvergenceWarning)
-        return self._around(learner, training.grid() if search else None)
 
     def _laid_out(self, X: Any) -> Any:
         if not is_path(X):
@@ -188,6 +207,8 @@ class Tabular(Convertible, MetaEstimatorMixin, BaseEstimator):
     def _training_input(
         self, learner: Any, X: Any, y: Any, target: Columns, sample_weight: Any
     ) -> tuple[Input, _core.DataOptions]:
+        if bool(selectors("group", self.group, X)) != isinstance(learner, GroupedRidge):
+            raise ValueError("a GroupedRidge needs a group, and no other estimator takes one")
         task = task_of(learner)
         given = as_input(self._laid_out(X))
         if y is not None and target is not None:
@@ -203,6 +224,8 @@ class Tabular(Convertible, MetaEstimatorMixin, BaseEstimator):
             given,
             thread_limit(learner.n_jobs),
             target=selectors("target", target, X),
+            features=selectors("features", self.features, X),
+            group=selectors("group", self.group, X),
             ignore=selectors("ignore", self.ignore, X),
             categorical=selectors("categorical", self.categorical, X),
             keep=selectors("keep", self.keep, X),
@@ -211,12 +234,12 @@ class Tabular(Convertible, MetaEstimatorMixin, BaseEstimator):
             task=task,
         )
         options.set_letter_case(str(self.letter_case))
-        keys = selectors("group", self.group, X)
-        if len(keys) != isinstance(learner, GroupedRidge):
-            raise ValueError("a GroupedRidge needs one column as group, and no other takes one")
-        if keys:
-            options.set_group(*keys)
+        self._set_time(options, X)
         return given, options
+
+    def _set_time(self, options: _core.DataOptions, X: Any) -> None:
+        if self.time is not None:
+            options.set_time(selectors("time", self.time, X)[0], self.date_order)
 
     @staticmethod
     def _search(
@@ -279,12 +302,37 @@ class Tabular(Convertible, MetaEstimatorMixin, BaseEstimator):
             _prepared.declare_classes(self._learner, classes)
         return self
 
+    @_delegated("path")  # type: ignore[untyped-decorator]
+    def path(
+        self, X: Any, y: Any = None, *, target: Columns = None, sample_weight: Any = None
+    ) -> RidgePath:
+        """Learn more rows, and return the coefficients after each, as `fitlet ridge --path` does.
+
+        A row with a gap is passed over, and keeps its place in the result.
+        """
+        if "estimator_" in vars(self):
+            learner = self._learner
+            given, options = learner._preparation.labelled_input(
+                self._laid_out(X), y, sample_weight, target, learner.n_jobs
+            )
+            self._set_time(options, X)
+            found = _path.go_on(learner, given, options)
+        else:
+            learner = clone(self.estimator)
+            given, options = self._training_input(learner, X, y, target, sample_weight)
+            found = _core.path_of_recipe(self._recipe(learner), given, options)
+            self._take_training(learner, found.training, X, y)
+            self._around(learner, None)
+        return _path.table_path(learner, found, X, self.time, self.group)
+
     def _answer(self, method: str, X: Any) -> NDArray[Any]:
         """Encode and answer a block at a time, since the features can be far larger than X."""
         learner = self._learner
         preparation = learner._preparation
         if isinstance(learner, GroupedRidge):
-            return learner._predict_table(preparation.input_of(self._laid_out(X), learning=True))
+            return _grouped_tables.predict(
+                learner, preparation.input_of(self._laid_out(X), learning=True)
+            )
         given = preparation.input_of(self._laid_out(X))
         blocks = preparation.blocks(given, thread_limit(learner.n_jobs))
         answers = [getattr(learner, method)(Encoded(block)) for block in blocks]
@@ -299,7 +347,7 @@ class Tabular(Convertible, MetaEstimatorMixin, BaseEstimator):
         learner = self._learner
         preparation = learner._preparation
         if isinstance(learner, GroupedRidge):
-            return learner._predict_table(preparation.row_input(x))[0]
+            return _grouped_tables.predict(learner, preparation.row_input(self._laid_out(x)))[0]
         return learner.predict(Encoded(preparation.row(x)[np.newaxis]))[0]
 
     @_delegated("decision_function")  # type: ignore[untyped-decorator]

@@ -194,7 +194,8 @@ def _cells_by_column(model: Any, variables: list[Any]) -> dict[str, tuple[Any, i
     used = [name for name, role in roles.items() if role not in ("target", "unused")]
     if isinstance(model, fitlet.GroupedRidge):
         # As in its predict, the keys come after the rows.
-        used.sort(key=lambda name: roles[name] == "group")
+        keys = [list(roles)[place] for place in stored.key_places()]
+        used = [name for name in used if name not in keys] + keys
     named = {variable.raw_name: (variable, 0) for variable in variables if _width(variable) == 1}
     if named.keys() >= set(used):
         return named

@@ -73,8 +73,7 @@ ColumnMatch match_places(const Schema& schema, const Heading& heading,
   std::vector<std::string> absent;
   for (std::size_t index = 0; index < places.size(); ++index) {
     if (!schema.columns[index].is_input()) continue;
-    (schema.columns[index].gives_features() ? match.features.emplace_back() : match.group) =
-        places[index];
+    if (schema.columns[index].gives_features()) match.features.push_back(places[index]);
     if (places[index] == nowhere) absent.push_back(schema.columns[index].name);
   }
   if (!absent.empty()) {
@@ -82,6 +81,7 @@ ColumnMatch match_places(const Schema& schema, const Heading& heading,
                                    heading.source, absent.size() == 1 ? "column" : "columns",
                                    quote_some(absent), quote_some(heading.names)));
   }
+  for (const std::size_t key : schema.keys) match.keys.push_back(places[key]);
   for (const std::size_t target : schema.targets) match.targets.push_back(places[target]);
   if (std::ranges::count(match.targets, nowhere) > 0) match.targets.clear();
   return match;
@@ -173,6 +173,35 @@ ColumnMatch with_time(ColumnMatch match, const Schema& schema, const Heading& he
   return match;
 }
 
+/// An option, and the columns that it names.
+struct Naming {
+  std::string_view option;
+  std::span<const std::string> names;
+};
+
+std::span<const std::string> as_list(const std::string& name) {
+  return {&name, name.empty() ? 0U : 1U};
+}
+
+/// The columns of `own`, which none of its `rivals` may name.
+std::vector<std::size_t> exclusive_columns(const Heading& heading, const Naming& own,
+                                           std::initializer_list<Naming> rivals) {
+  const auto columns_of = [&](const Naming& naming) {
+    return find_columns(heading, {naming.names.begin(), naming.names.end()}, naming.option);
+  };
+  std::vector<std::size_t> columns = columns_of(own);
+  if (columns.empty()) return columns;
+  for (const Naming& rival : rivals) {
+    for (const std::size_t column : columns_of(rival)) {
+      if (std::ranges::count(columns, column) == 0) continue;
+      throw InvalidInput(fmt::format("{}: {} is named by both {} and {}", heading.source,
+                                     heading.title(column), spelled(own.option),
+                                     spelled(rival.option)));
+    }
+  }
+  return columns;
+}
+
 std::vector<std::size_t> first_columns(std::size_t count) {
   std::vector<std::size_t> columns(count);
   std::iota(columns.begin(), columns.end(), 0);
@@ -196,19 +225,21 @@ std::vector<std::size_t> find_columns(const Heading& heading,
   return columns;
 }
 
-std::size_t group_column(const Heading& heading, const DataOptions& options) {
-  if (options.group.empty()) return nowhere;
-  const std::size_t column = find_columns(heading, {options.group}, "group").front();
-  for (const auto& [option, names] :
-       {std::pair{"target", options.target},
-        {"ignore", options.ignore},
-        {"categorical", options.categorical},
-        {"weight", std::vector(options.weight.empty() ? 0 : 1, options.weight)}}) {
-    if (std::ranges::count(find_columns(heading, names, option), column) == 0) continue;
-    throw InvalidInput(fmt::format("{}: {} is named by both {} and {}", heading.source,
-                                   heading.title(column), spelled("group"), spelled(option)));
-  }
-  return column;
+std::vector<std::size_t> key_columns(const Heading& heading, const DataOptions& options) {
+  return exclusive_columns(heading, {"group", options.group},
+                           {{"target", options.target},
+                            {"ignore", options.ignore},
+                            {"categorical", options.categorical},
+                            {"weight", as_list(options.weight)}});
+}
+
+std::vector<std::size_t> chosen_columns(const Heading& heading, const DataOptions& options) {
+  return exclusive_columns(heading, {"features", options.features},
+                           {{"target", options.target},
+                            {"ignore", options.ignore},
+                            {"group", options.group},
+                            {"weight", as_list(options.weight)},
+                            {"time", as_list(options.time)}});
 }
 
 std::vector<std::size_t> places_by_name(const Schema& schema, std::span<const std::string> names) {
@@ -281,13 +312,13 @@ ColumnMatch match_columns(const Schema& schema, const Heading& heading,
   if (schema.has_names() && has_names(heading)) {
     match = match_places(schema, heading, places_by_name(schema, heading.names));
     // A model from a data frame does not know its target's name, but one spare column is it.
-    const std::size_t inputs = match.features.size() + (match.group != nowhere ? 1 : 0);
+    const std::size_t inputs = match.features.size() + match.keys.size();
     if (schema.targets.empty() &&
         heading.columns() - heading.row_names == inputs + schema.outputs) {
       match.targets = first_columns(heading.columns());
       if (heading.row_names) std::erase(match.targets, 0);
       for (const std::size_t column : match.features) std::erase(match.targets, column);
-      std::erase(match.targets, match.group);
+      for (const std::size_t column : match.keys) std::erase(match.targets, column);
       match.targets.resize(schema.outputs);
     }
   } else {

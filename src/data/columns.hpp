@@ -20,8 +20,12 @@ namespace fitlet::data {
 
 inline constexpr auto nowhere = static_cast<std::size_t>(-1);
 
-/// That of options.group, or `nowhere`. Throws InvalidInput if another option names it too.
-[[nodiscard]] std::size_t group_column(const Heading& heading, const DataOptions& options);
+// Those of options.group and options.features. They throw InvalidInput if an option that rules such
+// a column out names it too.
+[[nodiscard]] std::vector<std::size_t> key_columns(const Heading& heading,
+                                                   const DataOptions& options);
+[[nodiscard]] std::vector<std::size_t> chosen_columns(const Heading& heading,
+                                                      const DataOptions& options);
 
 /// The place in `names` of each of the schema's columns, or `nowhere`. Exact names pair off first,
 /// in order, and then those that differ in letter case or Unicode form.
@@ -48,7 +52,8 @@ struct ColumnMatch {
   /// The source's column for each target; empty if it has none.
   std::vector<std::size_t> targets{};
   std::size_t weight = nowhere;
-  std::size_t group = nowhere;
+  /// The source's column for each part of a group's key.
+  std::vector<std::size_t> keys{};
   /// The source's column, or `nowhere`, for each of the schema's.
   std::vector<std::size_t> places{};
   TimeColumn time{};

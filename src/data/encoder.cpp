@@ -42,6 +42,19 @@ bool copy_numbers(const double* __restrict values, std::size_t count, double* __
   return carries >> 63 == 0;
 }
 
+void add_key_part(Cell cell, std::string& key) {
+  const auto start = static_cast<std::ptrdiff_t>(key.size());
+  if (!cell.text.empty()) {
+    key += cell.text;
+    if (!std::isnan(cell.number)) std::replace(key.begin() + start, key.end(), ',', '.');
+    return;
+  }
+  // A number without a text comes from a frame or an array, and is a value to GroupKey.
+  const bool whole = cell.number == std::floor(cell.number) && std::fabs(cell.number) < 0x1p63;
+  key += whole ? fmt::format("{}{}", static_cast<std::int64_t>(cell.number), value_mark)
+               : fmt::format("{:.16e}", cell.number);
+}
+
 }  // namespace
 
 /// One call of encode().
@@ -125,7 +138,7 @@ class Encoder::Pass {
         const bool counts = labelled_ || schema_.task == Task::outliers;
         result_.rows.weights.push_back(counts ? weight_in(cells_.cell(values[weight_])) : 0.0);
       }
-      if (encoder_.match_.group != nowhere) encode_key(cells_.cell(values[encoder_.match_.group]));
+      if (!encoder_.match_.keys.empty()) encode_key(values);
       if (encoder_.match_.time.column != nowhere) encode_time(values);
       encode_numbers(values, dense->row(at_).data());
       encode_categories(values, dense->row(at_).data());
@@ -137,21 +150,19 @@ class Encoder::Pass {
     labelled_ ? encode_targets(values, y) : void(std::ranges::fill(y, no_number));
   }
 
-  [[gnu::noinline]] void encode_key(Cell cell) {
-    if (cell.missing()) {
-      throw InvalidInput(heading_.title(encoder_.match_.group) +
-                         " is missing, expected the key of a group\n"
-                         "  hint: give every row a key, and put one such as \"NA\" in quotes");
+  [[gnu::noinline]] void encode_key(const double* values) {
+    std::string& key = result_.rows.groups.emplace_back();
+    for (const std::size_t column : encoder_.match_.keys) {
+      const Cell cell = cells_.cell(values[column]);
+      if (cell.missing() || cell.text.find(between_key_parts) != std::string_view::npos) {
+        throw InvalidInput(fmt::format(
+            "{} {}, expected the key of a group\n"
+            "  hint: give every row a key, and put one such as \"NA\" in quotes",
+            heading_.title(column), cell.missing() ? "is missing" : "has a control character"));
+      }
+      if (!key.empty()) key += between_key_parts;
+      add_key_part(cell, key);
     }
-    std::string& key = result_.rows.groups.emplace_back(cell.text);
-    if (!key.empty()) {
-      if (!std::isnan(cell.number)) std::ranges::replace(key, ',', '.');
-      return;
-    }
-    // A number without a text comes from a frame or an array, and is a value to GroupKey.
-    const bool whole = cell.number == std::floor(cell.number) && std::fabs(cell.number) < 0x1p63;
-    key = whole ? fmt::format("{}{}", static_cast<std::int64_t>(cell.number), value_mark)
-                : fmt::format("{:.16e}", cell.number);
   }
 
   [[gnu::noinline]] void encode_time(const double* values) {
@@ -197,7 +208,7 @@ class Encoder::Pass {
       throw InvalidInput(heading_.title(column) +
                          " is missing, and the model has no value to fill it with");
     }
-    ++(encoder_.match_.group != nowhere ? tally_.gaps_in_groups : tally_.missing_cells);
+    ++(encoder_.match_.keys.empty() ? tally_.missing_cells : tally_.gaps_in_groups);
     result_.rows.gaps.push_back(at_ * schema_.features + feature);
     return encoder_.fills_[feature];
   }
@@ -429,7 +440,7 @@ std::vector<CellUse> Encoder::uses() const {
   for (const CategoryColumn& column : category_columns_) uses[column.column] = CellUse::text;
   for (const std::size_t place : awaited_) uses[match_.places[place]] = CellUse::text;
   if (match_.weight != nowhere) uses[match_.weight] = CellUse::number;
-  if (match_.group != nowhere) uses[match_.group] = CellUse::text;
+  for (const std::size_t column : match_.keys) uses[column] = CellUse::text;
   if (match_.time.column != nowhere) uses[match_.time.column] = CellUse::text;
   for (const std::size_t column : match_.targets) {
     uses[column] = schema_.task == Task::classify ? CellUse::text : CellUse::number;

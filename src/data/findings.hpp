@@ -86,6 +86,7 @@ struct ColumnProfile {
   bool categorical = false;
   bool ignored = false;
   bool kept = false;
+  bool chosen = false;
   bool weight = false;
   bool group = false;
 };
@@ -97,6 +98,7 @@ struct Findings {
   LetterCase letter_case;
   std::vector<std::string> missing;
   std::vector<std::size_t> targets{};
+  std::vector<std::size_t> keys{};
   bool target_guessed = false;
   std::set<std::string> numeric_names{};
   /// The rows are the first of a stream, whose others cannot change the schema.

@@ -215,6 +215,12 @@ void point_out_a_mark(const Findings& found, const Schema& schema, DataSummary& 
   }
 }
 
+/// Such as Y1 or target_2.
+bool is_numbered_target(std::string_view name) {
+  const std::string_view stem = name.substr(0, name.find_last_not_of("0123456789_ ") + 1);
+  return stem.size() < name.size() && is_one_of(stem, {"y", "target", "label", "output"});
+}
+
 void require_plain_target(const Findings& found, const Schema& schema) {
   const Heading& heading = found.heading;
   const std::size_t last = found.targets[0];
@@ -225,6 +231,13 @@ void require_plain_target(const Findings& found, const Schema& schema) {
         heading.source, heading.title(last), heading.title(rival), why,
         spelled("target", found.selector(last)), spelled("target", found.selector(rival))));
   };
+  // A column of remarks comes last too, and would leave out most rows.
+  if (2 * found.rows < found.rows_seen && found.weights.empty() && !found.only_top) {
+    throw InvalidInput(fmt::format(
+        "{}: the last, {}, has a value in only {} of the {} rows, so it is no likely target\n"
+        "  hint: name the target with {}",
+        heading.source, heading.title(last), found.rows, found.rows_seen, spelled("target")));
+  }
   // Beside x, y is a coordinate.
   const bool has_x = std::ranges::any_of(
       heading.names, [](const std::string& name) { return is_one_of(name, {"x"}); });
@@ -232,14 +245,20 @@ void require_plain_target(const Findings& found, const Schema& schema) {
     const std::string& name = heading.names[index];
     const bool like_target =
         is_one_of(name, {"label", "target"}) || (!has_x && is_one_of(name, {"y"}));
-    if (like_target && !found.profiles[index].ignored) ask(index, "");
+    if (found.profiles[index].ignored || found.profiles[index].chosen) continue;
+    if (like_target) ask(index, "");
+    if (is_numbered_target(name) && is_numbered_target(heading.names[last]) &&
+        !is_numbered_target(heading.names[0])) {
+      ask(index, ", or both");
+    }
   }
   if (!is_numeric(found, last)) return;
   std::vector<std::size_t> texts;
   std::vector<std::size_t> named;
   for (std::size_t index = 0; index < schema.columns.size(); ++index) {
     const Column& column = schema.columns[index];
-    if (column.role != ColumnRole::category || found.profiles[index].categorical) continue;
+    const ColumnProfile& profile = found.profiles[index];
+    if (column.role != ColumnRole::category || profile.categorical || profile.chosen) continue;
     if (column.categories.size() < 2 || column.categories.size() > surely_amounts) continue;
     texts.push_back(index);
     if (is_target_name(column.name)) named.push_back(index);
@@ -375,6 +394,7 @@ Schema infer_schema(const Findings& found, DataSummary& summary) {
         std::max<std::int64_t>(0, found.last_index + 1 - found.first_index));
   } else {
     schema.targets = found.targets;
+    schema.keys = found.keys;
     for (std::size_t index = 0; index < found.heading.columns(); ++index) {
       const Column& column = schema.columns.emplace_back(infer_column(found, index, summary));
       schema.features += column.width();

@@ -83,6 +83,9 @@ std::vector<std::size_t> pair_columns(const Schema& first, const Schema& second)
   for (std::size_t k = 0; !first.targets.empty() && k < second.targets.size(); ++k) {
     if (pairs[second.targets[k]] != first.targets[k]) refuse("the order of their targets");
   }
+  for (std::size_t k = 0; k < second.keys.size(); ++k) {
+    if (pairs[second.keys[k]] != first.keys[k]) refuse("the order of their columns of keys");
+  }
   return pairs;
 }
 

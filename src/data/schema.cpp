@@ -11,6 +11,27 @@
 #include "fitlet/text.hpp"
 
 namespace fitlet {
+namespace {
+
+std::string titles_of(const Schema& schema, const std::vector<std::size_t>& places) {
+  constexpr std::size_t most_to_name = 3;
+  if (places.size() > most_to_name) return data::counted(places.size(), "column");
+  std::string titles;
+  for (const std::size_t place : places)
+    titles += (titles.empty() ? "" : ", ") + data::column_title(place, schema.columns[place].name);
+  return titles;
+}
+
+/// Whether `places` has each column of that role once, and no other.
+bool lists_each(const Schema& schema, ColumnRole role, const std::vector<std::size_t>& places) {
+  std::set<std::size_t> expected;
+  for (std::size_t index = 0; index < schema.columns.size(); ++index) {
+    if (schema.columns[index].role == role) expected.insert(index);
+  }
+  return std::set(places.begin(), places.end()) == expected && places.size() == expected.size();
+}
+
+}  // namespace
 
 bool Schema::has_names() const {
   return std::ranges::any_of(columns, [](const Column& column) { return !column.name.empty(); });
@@ -38,15 +59,10 @@ std::vector<std::string> Schema::feature_names() const {
 }
 
 std::string Schema::describe_targets() const {
-  constexpr std::size_t most_to_name = 3;
-  if (targets.empty()) return "the label";
-  if (targets.size() > most_to_name) return data::counted(targets.size(), "column");
-  std::string titles;
-  for (const std::size_t target : targets) {
-    titles += (titles.empty() ? "" : ", ") + data::column_title(target, columns[target].name);
-  }
-  return titles;
+  return targets.empty() ? "the label" : titles_of(*this, targets);
 }
+
+std::string Schema::describe_keys() const { return titles_of(*this, keys); }
 
 std::string Schema::label_of(double predicted) const {
   if (predicted >= 0 && predicted < static_cast<double>(labels.size())) {
@@ -70,22 +86,19 @@ void validate(const Schema& schema) {
           "first index is neither 0 nor 1");
 
   std::size_t features = 0;
-  std::set<std::size_t> targets;
-  for (std::size_t index = 0; index < schema.columns.size(); ++index) {
-    const Column& column = schema.columns[index];
+  for (const Column& column : schema.columns) {
     require(!std::isinf(column.fill), "fill values include infinity");
     require((column.role == ColumnRole::category) != column.categories.empty(),
             "categories do not match its columns");
     require(!column.awaited || column.role == ColumnRole::unused, "awaited columns are in use");
     features += column.width();
-    if (column.role == ColumnRole::target) targets.insert(index);
   }
   require(schema.columns.empty() || features == schema.features,
           "columns do not add up to its features");
-  require(targets == std::set(schema.targets.begin(), schema.targets.end()) &&
-              targets.size() == schema.targets.size() &&
-              (targets.empty() || targets.size() == schema.outputs),
+  require(lists_each(schema, ColumnRole::target, schema.targets) &&
+              (schema.targets.empty() || schema.targets.size() == schema.outputs),
           "targets do not match its columns");
+  require(lists_each(schema, ColumnRole::group, schema.keys), "keys do not match its columns");
 }
 
 }  // namespace fitlet

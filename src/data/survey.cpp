@@ -12,6 +12,7 @@
 #include "data/slips.hpp"
 #include "data/text.hpp"
 #include "fitlet/error.hpp"
+#include "fitlet/options.hpp"
 
 namespace fitlet::data {
 
@@ -36,6 +37,8 @@ Survey::Survey(Heading heading, const DataOptions& options)
   if (time != nowhere) profiles[time].ignored = true;
   for (const std::size_t column : find_columns(known, options.keep, "keep"))
     profiles[column].kept = true;
+  for (const std::size_t column : chosen_columns(known, options))
+    profiles[column].chosen = profiles[column].kept = true;
   for (std::size_t column = 0; column < uses_.size(); ++column) {
     ColumnProfile& profile = profiles[column];
     const ColumnType type = known.type(column);
@@ -55,13 +58,14 @@ Survey::Survey(Heading heading, const DataOptions& options)
     found_.weighted_sums = found_.weights = found_.sums;
   }
   // The keys are read as texts, but not looked at, so that a million of them cost nothing.
-  const std::size_t group = group_column(known, options);
-  if (group != nowhere) {
-    profiles[group].group = true;
-    uses_[group] = CellUse::skip;
+  found_.keys = key_columns(known, options);
+  for (const std::size_t column : found_.keys) {
+    profiles[column].group = true;
+    uses_[column] = CellUse::skip;
     found_.task = options.task.value_or(Task::regress);
   }
   choose_targets(options);
+  if (!options.features.empty()) ignore_unchosen();
   for (std::size_t column = 0; column < uses_.size(); ++column) {
     // Dates that will be left out are not worth spelling.
     if (known.type(column) == ColumnType::time && !profiles[column].categorical &&
@@ -71,7 +75,7 @@ Survey::Survey(Heading heading, const DataOptions& options)
     profiles[column].listed = uses_[column] == CellUse::text;
     if (uses_[column] == CellUse::number) counters_.push_back(column);
   }
-  if (group != nowhere) uses_[group] = CellUse::text;
+  for (const std::size_t column : found_.keys) uses_[column] = CellUse::text;
   if (time != nowhere) uses_[time] = CellUse::text;
   if (found_.targets.size() != 1) return;
   // Numbers with many values are amounts, unless something says otherwise.
@@ -89,7 +93,8 @@ void Survey::choose_targets(const DataOptions& options) {
   }
   for (std::size_t column = found_.heading.columns();
        column-- > 0 && found_.targets.empty() && found_.task != Task::outliers;) {
-    if (uses_[column] != CellUse::skip && column != weight_) found_.targets.push_back(column);
+    if (uses_[column] != CellUse::skip && column != weight_ && !found_.profiles[column].chosen)
+      found_.targets.push_back(column);
     found_.target_guessed = true;
   }
   if (found_.task == Task::outliers ? found_.targets.size() > 1 : found_.targets.empty()) {
@@ -102,6 +107,24 @@ void Survey::choose_targets(const DataOptions& options) {
                                      found_.heading.title(column)));
     }
     uses_[column] = CellUse::text;
+  }
+}
+
+void Survey::ignore_unchosen() {
+  for (std::size_t column = 0; column < uses_.size(); ++column) {
+    ColumnProfile& profile = found_.profiles[column];
+    if (profile.chosen || uses_[column] == CellUse::skip || column == weight_ ||
+        std::ranges::count(found_.targets, column) > 0) {
+      continue;
+    }
+    // Nothing more is seen of it, so it could not be weighed against the last as the target.
+    if (found_.target_guessed) {
+      throw InvalidInput(fmt::format("{}: the target could be {} or {}\n  hint: name it with {}",
+                                     found_.heading.source, found_.heading.title(found_.targets[0]),
+                                     found_.heading.title(column), spelled("target")));
+    }
+    profile.ignored = true;
+    uses_[column] = CellUse::skip;
   }
 }
 

@@ -29,6 +29,7 @@ class Survey {
 
  private:
   void choose_targets(const DataOptions& options);
+  void ignore_unchosen();
   [[nodiscard]] std::vector<std::size_t> rows_that_count(const Cells& cells);
   void observe_counters(const Cells& cells);
   void observe_low_ends(const Cells& cells);

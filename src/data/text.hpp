@@ -15,6 +15,8 @@ inline constexpr double no_number = std::numeric_limits<double>::quiet_NaN();
 
 /// Ends the text of a group's key that came as a whole number, and so matches any spelling of it.
 inline constexpr std::string_view value_mark = "e+0";
+/// ASCII's unit separator, in the text of a key that has several parts.
+inline constexpr char between_key_parts = '\x1f';
 
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }

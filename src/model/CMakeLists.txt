@@ -15,6 +15,7 @@ target_sources(fitlet PRIVATE
   model_file.cpp
   output_file.cpp
   preparation.cpp
+  revealed_rows.cpp
   ridge_record.cpp
   ridge_scores.cpp
   row_sums.cpp

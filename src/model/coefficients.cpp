@@ -68,7 +68,7 @@ std::optional<Coefficients> coefficients_of(const Model& model) {
     for (std::size_t j = 0; j < model.scaler.scale.size(); ++j)
       scores->coef_std(score, j) /= model.scaler.scale[j];
   }
-  const bool by_group = model.schema.column_with(ColumnRole::group).has_value();
+  const bool by_group = !model.schema.keys.empty();
   return Coefficients{by_group ? std::move(scores->keys) : score_names(model, scores->by_pairs),
                       model.schema.feature_names(),
                       std::move(scores->coef),

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "fitlet/error.hpp"
+#include "model/revealed_rows.hpp"
 #include "model/ridge_record.hpp"
 
 namespace fitlet::model {
@@ -13,18 +14,6 @@ namespace {
 /// What a new group starts as. It stands for the options, in the facts and in a file.
 OnlineRidge blank_group(const GroupedRidge& learner) {
   return {learner.features(), 1, learner.options()};
-}
-
-decltype(GroupMaps::keys) keys_of(const GroupedRidge& learner) {
-  std::vector<std::int64_t> numbers;
-  std::vector<std::string> texts;
-  for (std::size_t group = 0; group < learner.groups(); ++group) {
-    const GroupKey key = learner.key(group);
-    if (key.text.empty()) numbers.push_back(key.number);
-    texts.push_back(key.spelling());
-  }
-  if (numbers.size() == texts.size()) return numbers;
-  return texts;
 }
 
 /// The group whose predictions move most if its features are rounded.
@@ -44,7 +33,6 @@ std::size_t most_sensitive_group(const GroupedRidge& learner) {
 /// theirs, in the direction of the weights, so their group gets no fill.
 Matrix gap_fills(const GroupedRidge& learner) {
   if (!learner.options().fit_intercept) return {};
-  constexpr std::size_t most_revealed_rows = 2;
   const std::vector<std::int64_t> rows_seen = learner.group_rows();
   Matrix fills = learner.coef();
   for (std::size_t group = 0; group < fills.rows(); ++group) {
@@ -62,7 +50,11 @@ Matrix gap_fills(const GroupedRidge& learner) {
 }  // namespace
 
 LearnerShape shape_of(const GroupedRidge& learner) {
-  return {.task = Task::regress, .features = learner.features(), .outputs = 1, .grouped = true};
+  return {.task = Task::regress,
+          .features = learner.features(),
+          .outputs = 1,
+          .grouped = true,
+          .key_parts = learner.groups() == 0 ? 0 : learner.key_parts()};
 }
 
 Matrix predict_rows(const GroupedRidge& /*learner*/, const Samples& /*x*/, Answers& /*answers*/) {
@@ -79,11 +71,13 @@ ScoringForm form_of(const GroupedRidge& learner) {
   ScoringForm form = form_of(tried);
   form.scores = [tried](const Samples& x) { return tried.predict(x); };
   form.online_state = nullptr;
-  form.groups = {keys_of(learner), learner.coef(), learner.intercept(), gap_fills(learner)};
+  form.groups = {learner.key_columns(), learner.coef(), learner.intercept(), gap_fills(learner)};
   return form;
 }
 
-bool holds_training_rows(const GroupedRidge& learner) { return learner.holds_training_rows(); }
+bool holds_training_rows(const GroupedRidge& learner) {
+  return learner.options().has_window() && learner.rows_seen() > 0;
+}
 
 std::optional<LinearScores> linear_scores(const GroupedRidge& learner) {
   LinearScores scores{

@@ -19,6 +19,8 @@ struct LearnerShape {
   bool open_width = false;
   /// Whether each row needs a key.
   bool grouped = false;
+  /// Of each group's key; 0 while there is no group.
+  std::size_t key_parts = 0;
 };
 
 /// Scores that are linear in the learner's inputs: a row of `coef` and an intercept for each. They

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "fitlet/error.hpp"
 #include "model/answers.hpp"
 #include "model/contract.hpp"
 #include "model/ledger_record.hpp"
+#include "model/revealed_rows.hpp"
 
 namespace fitlet {
 namespace {
@@ -15,42 +17,18 @@ model::LearnerShape shape_of(const Learner& learner) {
   return std::visit([](const auto& kind) { return model::shape_of(kind); }, learner);
 }
 
-/// A covariance has the sums of each category's rows, which are the row itself if there is one.
-bool has_lone_category(const OnlineRidge& ridge, const Schema& schema, const Scaler& scaler) {
-  // Midway between one row and two. With less, a row of more than average weight would be missed.
-  constexpr double most_rows_of_a_lone_category = 1.5;
-  if (ridge.options().random_features != 0) return false;
-  // Under forgetting, the latest row is one in as many as are remembered.
-  const auto seen = static_cast<double>(ridge.rows_seen());
-  const double kept = ridge.options().forgetting;
-  const double remembered = kept < 1 ? (1 - std::pow(kept, seen)) / (1 - kept) : seen;
-  const std::vector<double> means = ridge.feature_means();
-  const std::vector<double> spreads = ridge.feature_spreads();
-  const bool scaled = scaler.scaling != Scaling::none;
-  std::size_t feature = 0;
-  for (const Column& column : schema.columns) {
-    for (const std::size_t end = feature + column.width(); feature < end; ++feature) {
-      // A 0/1 feature that is 1 in one row of n has a mean square, and a variance, of about 1 / n.
-      const double root = scaled ? spreads[feature] * scaler.scale[feature]
-                                 : std::hypot(means[feature], spreads[feature]);
-      const double rows = root * root * remembered;
-      if (column.role == ColumnRole::category && rows > 0 && rows < most_rows_of_a_lone_category)
-        return true;
-    }
-  }
-  return false;
-}
-
 Schema plain_schema(const Learner& learner) {
   const model::LearnerShape shape = shape_of(learner);
   Schema schema{.task = shape.task,
                 .features = shape.features,
                 .outputs = shape.outputs,
                 .open_width = shape.open_width};
-  if (shape.grouped) {
+  if (const auto* const grouped = std::get_if<GroupedRidge>(&learner)) {
     // A table for it has the keys first.
-    schema.columns.resize(1 + shape.features, {.fill = std::nan("")});
-    schema.columns.front() = {.role = ColumnRole::group};
+    schema.columns.resize(grouped->key_parts(), {.role = ColumnRole::group});
+    schema.keys.resize(schema.columns.size());
+    std::iota(schema.keys.begin(), schema.keys.end(), 0);
+    schema.columns.resize(schema.keys.size() + shape.features, {.fill = std::nan("")});
   }
   return schema;
 }
@@ -84,9 +62,8 @@ void validate(const Model& model) {
   };
   if (shape.task != schema.task || shape.features != schema.features ||
       shape.outputs != schema.outputs ||
-      std::ranges::count(schema.columns, ColumnRole::group, &Column::role) !=
-          (shape.grouped ? 1 : 0) ||
-      !std::ranges::all_of(shape.classes, has_label)) {
+      (shape.key_parts != 0 && shape.key_parts != schema.keys.size()) ||
+      shape.grouped == schema.keys.empty() || !std::ranges::all_of(shape.classes, has_label)) {
     throw InvalidInput("the model's learner does not suit its schema");
   }
   if (model.ledger && !model::suits(*model.ledger, schema))
@@ -135,20 +112,8 @@ bool Model::clamps_inputs() const {
 }
 
 bool Model::holds_training_rows() const {
-  const bool has_categories = schema.column_with(ColumnRole::category).has_value();
-  return std::visit(
-      [&]<class Kind>(const Kind& kind) {
-        if constexpr (requires { kind.group(0); }) {
-          for (std::size_t group = 0; has_categories && group < kind.groups(); ++group) {
-            if (has_lone_category(kind.group(group), schema, scaler)) return true;
-          }
-        } else if constexpr (model::LearnsOnline<Kind>) {
-          if (has_categories && has_lone_category(model::regression_of(kind), schema, scaler))
-            return true;
-        }
-        return model::holds_training_rows(kind);
-      },
-      learner);
+  return std::visit([](const auto& kind) { return model::holds_training_rows(kind); }, learner) ||
+         model::sums_reveal_a_row(*this);
 }
 
 void Model::set_n_jobs(int n_jobs) {

@@ -66,6 +66,8 @@ void write_schema(const Schema& schema, Archive& archive) {
   archive.put_integer("schema.features", static_cast<std::int64_t>(schema.features));
   archive.put_integer("schema.outputs", static_cast<std::int64_t>(schema.outputs));
   archive.put_integers("schema.targets", {schema.targets.begin(), schema.targets.end()});
+  if (!schema.keys.empty())
+    archive.put_integers("schema.keys", {schema.keys.begin(), schema.keys.end()});
   archive.put_texts("schema.labels", schema.labels);
   if (schema.first_index) archive.put_integer("schema.first_index", *schema.first_index);
   if (schema.letter_case != LetterCase::by_column) {
@@ -89,6 +91,10 @@ Schema read_schema(const Archive& archive) {
                 .columns = read_columns(archive),
                 .targets = {targets.begin(), targets.end()},
                 .labels = archive.texts("schema.labels")};
+  if (archive.has("schema.keys")) {
+    const std::vector<std::int64_t> keys = archive.integers("schema.keys");
+    schema.keys.assign(keys.begin(), keys.end());
+  }
   if (archive.has("schema.first_index"))
     schema.first_index = archive.flag("schema.first_index") ? 1 : 0;
   if (archive.has("schema.letter_case")) {

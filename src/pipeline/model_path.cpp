@@ -161,6 +161,10 @@ class PathLearner {
   std::uint64_t passed_over_ = 0;
 };
 
+void require_some_row(const Training& training) {
+  if (training.summary.rows == 0) throw InvalidInput("every row has a gap, so none was learned");
+}
+
 /// Returns learn(sink), whose path replaces the file only if all goes well.
 template <class Learn>
 Training write_path(const std::filesystem::path& file, const RidgeOptions& options,
@@ -173,27 +177,50 @@ Training write_path(const std::filesystem::path& file, const RidgeOptions& optio
   const auto produce = [&](const platform::ByteSink& write) {
     pipeline::PathTable table(write);
     result = learn(std::bind_front(&pipeline::PathTable::add, &table));
-    if (result->summary.rows == 0) throw InvalidInput("every row has a gap, so none was learned");
+    require_some_row(*result);
   };
   platform::write_atomically(file, produce, platform::Durability::in_cache);
   return std::move(result).value();
 }
 
+/// Returns the path of learn(sink) whole.
+template <class Learn>
+ModelPath keep_path(const Learn& learn) {
+  RidgePath whole;
+  std::vector<std::string> times;
+  std::vector<std::string> groups;
+  Training training =
+      learn([&](const Schema& /*schema*/, const Rows& rows, const RidgePath& block) {
+        for (const auto part : {&RidgePath::coef, &RidgePath::intercept, &RidgePath::predicted})
+          linalg::append_rows(block.*part, whole.*part);
+        for (const RowTime& time : rows.times) times.push_back(time.text);
+        for (const std::string& key : rows.groups) groups.push_back(GroupKey(key).spelling());
+      });
+  return {std::move(training), std::move(whole), std::move(times), std::move(groups)};
+}
+
+Training train_along(const DataInput& input, const RidgeRecipe& learner, Scaling scaling,
+                     DataOptions options, const PathSink& sink) {
+  options.task = options.task.value_or(Task::regress);
+  std::optional<PathLearner> along;
+  const auto start = [&](const Schema& schema) {
+    along.emplace(blank_ridge(schema, learner.options, {}, learner.adaptive_std), learner.curve,
+                  sink);
+    return scaling == Scaling::none ? along->block_rows() : SIZE_MAX;
+  };
+  const auto take = [&](Rows& rows) { along->take(rows, scaling); };
+  const Dataset data = scan_training_data(input, options, {start, take, {}, true});
+  Training result = along.value().finish(data.summary);
+  require_some_row(result);
+  return result;
+}
+
 }  // namespace
 
 Training pipeline::train_with_path(const DataInput& input, const RidgeRecipe& learner,
-                                   Scaling scaling, DataOptions options) {
-  options.task = options.task.value_or(Task::regress);
+                                   Scaling scaling, const DataOptions& options) {
   return write_path(learner.path, learner.options, [&](const PathSink& sink) {
-    std::optional<PathLearner> along;
-    const auto start = [&](const Schema& schema) {
-      along.emplace(blank_ridge(schema, learner.options, {}, learner.adaptive_std), learner.curve,
-                    sink);
-      return scaling == Scaling::none ? along->block_rows() : SIZE_MAX;
-    };
-    const auto take = [&](Rows& rows) { along->take(rows, scaling); };
-    const Dataset data = scan_training_data(input, options, {start, take, {}, true});
-    return along->finish(data.summary);
+    return train_along(input, learner, scaling, options, sink);
   });
 }
 
@@ -204,15 +231,23 @@ Training resume_with_path(Model model, const DataInput& input, const std::filesy
   });
 }
 
-std::pair<Training, RidgePath> path(Model model, const DataInput& input, const DataOptions& options,
-                                    std::span<const Time> times) {
-  RidgePath whole;
-  const auto keep = [&](const Schema& /*schema*/, const Rows& /*rows*/, const RidgePath& block) {
-    for (const auto part : {&RidgePath::coef, &RidgePath::intercept, &RidgePath::predicted})
-      linalg::append_rows(block.*part, whole.*part);
-  };
-  Training training = PathLearner(std::move(model), false, keep).resume(input, options, times);
-  return {std::move(training), std::move(whole)};
+ModelPath path(const DataInput& input, const Recipe& recipe, DataOptions options) {
+  pipeline::require_recipe_for_path(recipe);
+  pipeline::require_valid(recipe, options);
+  const auto& learner = std::get<RidgeRecipe>(recipe.learner);
+  pipeline::ask_for_times(learner.options, options);
+  ModelPath result = keep_path([&](const PathSink& sink) {
+    return train_along(input, learner, recipe.scale.value_or(Scaling::none), options, sink);
+  });
+  remember_columns(result.training.model, options);
+  return result;
+}
+
+ModelPath path(Model model, const DataInput& input, const DataOptions& options,
+               std::span<const Time> times) {
+  return keep_path([&](const PathSink& sink) {
+    return PathLearner(std::move(model), false, sink).resume(input, options, times);
+  });
 }
 
 }  // namespace fitlet

@@ -38,8 +38,7 @@ void learn_and_record(Model& model, const pipeline::RowRun& run, const auto& lea
 
 Model blank_ridge(const Schema& schema, const RidgeOptions& options,
                   const RidgeClassOptions& class_options, bool adaptive_std) {
-  if (schema.column_with(ColumnRole::group))
-    return pipeline::blank_grouped(schema, options, adaptive_std);
+  if (!schema.keys.empty()) return pipeline::blank_grouped(schema, options, adaptive_std);
   if (adaptive_std) throw InvalidOption(spelled("adaptive_std") + " needs " + spelled("group"));
   const bool classifies = schema.task == Task::classify;
   OnlineRidge blank(schema.features, classifies ? 0 : schema.outputs, options);

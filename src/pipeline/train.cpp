@@ -68,9 +68,13 @@ void validate(const Recipe& recipe) {
              recipe.learner);
 }
 
-Training train(const DataInput& input, const Recipe& recipe, DataOptions options) {
+void pipeline::require_valid(const Recipe& recipe, const DataOptions& options) {
   validate(recipe);
   if (!options.group.empty()) require_plain_ridge_for_groups(recipe);
+}
+
+Training train(const DataInput& input, const Recipe& recipe, DataOptions options) {
+  pipeline::require_valid(recipe, options);
   Training result = std::visit(
       [&](const auto& learner) {
         return pipeline::train_on_input(learner, recipe, input, options);
@@ -82,7 +86,7 @@ Training train(const DataInput& input, const Recipe& recipe, DataOptions options
 
 Training train(Dataset data, const Recipe& recipe) {
   validate(recipe);
-  if (data.schema.column_with(ColumnRole::group)) require_plain_ridge_for_groups(recipe);
+  if (!data.schema.keys.empty()) require_plain_ridge_for_groups(recipe);
   if (recipe.data_read) recipe.data_read(data.schema, data.summary);
   const std::unique_ptr<pipeline::Trainer> trainer =
       std::visit([&](const auto& learner) { return pipeline::make_trainer(learner, recipe, data); },

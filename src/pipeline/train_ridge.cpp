@@ -192,16 +192,21 @@ RidgeClassOptions class_options_of(const RidgeRecipe& recipe, const Schema& sche
   return options;
 }
 
-void require_valid_recipe(const RidgeRecipe& learner, const Recipe& recipe) {
-  ridge::require_valid_options(learner.options);
-  if (!learner.path.empty() &&
-      (learner.choose_alpha || learner.choose_forgetting || learner.select != 0 || recipe.search ||
-       learner.has_class_options())) {
+void require_recipe_for_path(const Recipe& recipe) {
+  const auto* const ridge = std::get_if<RidgeRecipe>(&recipe.learner);
+  if (ridge == nullptr) throw InvalidOption(spelled("path") + " is for ridge");
+  if (ridge->choose_alpha || ridge->choose_forgetting || ridge->select != 0 || recipe.search ||
+      ridge->has_class_options()) {
     throw InvalidOption(fmt::format(
         "{} follows one regression through the rows, so it cannot go with a choice of alpha, "
         "forgetting or features, with {}, or with options for classes",
         spelled("path"), spelled("cv")));
   }
+}
+
+void require_valid_recipe(const RidgeRecipe& learner, const Recipe& recipe) {
+  ridge::require_valid_options(learner.options);
+  if (!learner.path.empty()) require_recipe_for_path(recipe);
   if (learner.select != 0)
     ridge::require_all_rows_count({.huber = learner.options.huber}, "choose features for");
   if (learner.choose_forgetting && learner.options.has_window()) {

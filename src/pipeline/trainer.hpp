@@ -75,7 +75,11 @@ void require_svm_target(const Schema& schema);
 
 /// Ridge that writes RidgeRecipe::path. It holds all the rows only to scale them.
 [[nodiscard]] Training train_with_path(const DataInput& input, const RidgeRecipe& learner,
-                                       Scaling scaling, DataOptions options);
+                                       Scaling scaling, const DataOptions& options);
+/// Throws InvalidOption unless the recipe is one ridge regression with given options.
+void require_recipe_for_path(const Recipe& recipe);
+/// validate(), and that the recipe suits any groups.
+void require_valid(const Recipe& recipe, const DataOptions& options);
 
 /// Ridge that holds only a block of the rows.
 [[nodiscard]] Training train_in_blocks(const DataInput& input, const RidgeRecipe& learner,

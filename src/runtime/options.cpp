@@ -36,7 +36,7 @@ constexpr OptionSpec table[] = {
      "2 suits most data"},
     {"path", "Write the coefficients after each row, as CSV; rows with gaps are passed over"},
     {"random_features", "Learn on N random Fourier features of an RBF kernel", count_from_one},
-    {"group", "Keep a model for each key in this column"},
+    {"group", "Keep a model for each key in this column, or in these together"},
     {"adaptive_std", "Make each group's standard deviations follow its recent errors"},
     {"select", "Keep the N features that leave-one-out picks", count_from_one},
 
@@ -61,6 +61,7 @@ constexpr OptionSpec table[] = {
 
     // Data
     {"target", "What to predict (default: the last column, or the model's own)"},
+    {"features", "The columns to learn from (default: all the others)"},
     {"ignore", "Columns to leave out"},
     {"keep", "Columns to use though they seem to name or count the rows"},
     {"missing", "Further marks of a missing cell; the model keeps them"},
@@ -146,8 +147,9 @@ std::string spelled(std::string_view name, std::string_view value) {
   if (as_flags) return fmt::format("{} {}", spelled(name), value);
   const bool number = value.find_first_not_of("0123456789") == value.npos;
   // Messages count columns from 1, and Python would take a bare number as a position from 0.
-  if (number && (name == "target" || name == "ignore" || name == "keep" || name == "categorical"))
-    return fmt::format("{}=\"number:{}\"", name, value);
+  const bool of_column = name == "target" || name == "features" || name == "ignore" ||
+                         name == "keep" || name == "categorical";
+  if (number && of_column) return fmt::format("{}=\"number:{}\"", name, value);
   const bool bare = number || value.starts_with('"');
   return fmt::format("{0}={2}{1}{2}", name, value, bare ? "" : "\"");
 }

@@ -5,6 +5,9 @@ import shlex
 
 import numpy as np
 import pytest
+from sklearn.linear_model import Ridge
+
+from fitlet import OnlineRidge, Tabular
 
 X = np.random.default_rng(0).uniform(1, 40, size=(30, 3)).round(2)
 
@@ -142,3 +145,80 @@ def test_categories_that_look_alike_get_a_warning(cli, twin):
     cli.run("ridge", "-", "-o", "m", input=text.replace(twin, "low"))
     for command in (["predict", "m", "-"], ["stream", "m"]):
         assert '"low", which are kept apart' in cli.run(*command, "-q", input=text).stderr
+
+
+RARE = {
+    "class": (
+        "a,b,y",
+        lambda n, a, b, rare: f"{a},{b},{'yew' if n < rare else n % 2 * 'x' + 'oak'}",
+    ),
+    "dummy": ("a,b,y", lambda n, a, b, rare: f"{a},{int(n < rare)},{b}"),
+    "all but": ("a,b,y", lambda n, a, b, rare: f"{a},{int(n >= rare)},{b}"),
+    "amount": ("a,b,y", lambda n, a, b, rare: f"{a},{a * (n < rare)},{b}"),
+    "cell": ("a,b,y", lambda n, a, b, rare: f"{a},{a if n < rare else ''},{b}"),
+    "weighty": (
+        "a,g,w,y",
+        lambda n, a, b, rare: f"{a},{'yew' if n < rare else 'oak'},{3 if n < 5 else 1},{b}",
+    ),
+}
+
+
+@pytest.mark.parametrize("rare", [1, 3])
+@pytest.mark.parametrize(
+    ("case", "flags"),
+    [(case, ["--weight", "w"] * (case == "weighty")) for case in RARE]
+    + [("class", ["--class-weight", "balanced"]), ("amount", ["--scale", "standard"])],
+)
+def test_so_does_whatever_else_only_one_row_has(cli, case, flags, rare):
+    header, row = RARE[case]
+    cli.write("d.csv", table(header, lambda n, a, b, c: row(n, a, b, rare)))
+    cli.run("ridge", "d.csv", "-o", "m", *flags)
+    assert cli.json("info", "m")["holds_training_rows"] == (rare == 1)
+    if "balanced" not in flags:
+        assert ("holds" in cli.run("export", "m", "-o", "m.h", "--state").stderr) == (rare == 1)
+    assert "holds" not in cli.run("export", "m", "-o", "m.h").stderr
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+def test_an_export_says_that_it_has_support_vectors(cli, pets, kernel):
+    cli.run("svm", pets, "--kernel", kernel, "-o", "m")
+    for name in "m.h", "m.onnx":
+        assert ("holds training" in cli.run("export", "m", "-o", name).stderr) == (kernel == "rbf")
+
+
+def test_a_last_column_that_is_no_likely_target_is_asked_about(cli):
+    remarks = table(
+        "a,b,remark", lambda n, a, b, c: f"{a},{b},{['late', 'wet', '', '', ''][n % 5]}"
+    )
+    assert "only 12 of the 30 rows" in cli.error("ridge", cli.write("d.csv", remarks))
+    assert cli.json("ridge", "d.csv", "--target", "remark")["rows"] == 12
+    cli.write("d.csv", table("X1,Y1,Y2", lambda n, a, b, c: f"{a},{b},{c}"))
+    assert "or both" in cli.error("ridge", "d.csv")
+    assert cli.json("ridge", "d.csv", "--target", "Y1,Y2")["features"] == 1
+    # Past values of one series are features.
+    cli.write("d.csv", table("y1,y2,y3", lambda n, a, b, c: f"{a},{b},{c}"))
+    assert cli.json("ridge", "d.csv")["features"] == 2
+
+
+def test_features_names_the_only_columns_to_learn_from(cli):
+    cli.write(
+        "d.csv", table("id,note,a,b,c", lambda n, a, b, c: f"{n},{n if n else 'x'},{a},{b},{c}")
+    )
+    cli.run("ridge", "d.csv", "--features", "b,id", "--target", "a", "-o", "m")
+    exact = Ridge().fit(np.c_[range(30), X[:, 1]], X[:, 0])
+    rows = cli.write("new.csv", "b,id\n2.5,7\n")
+    assert cli.numbers("predict", "m", rows) == pytest.approx(exact.predict([[7, 2.5]])[0])
+    tabular = Tabular(OnlineRidge(), features=["b", "id"]).fit(cli.folder / "d.csv", target="a")
+    np.testing.assert_allclose(tabular.estimator_.coef_, exact.coef_)
+
+    assert "name it with --target" in cli.error("ridge", "d.csv", "--features", "a")
+    cli.run("ridge", "d.csv", "--features", "a,c,id", "--ignore", "note", "-o", "n")
+    assert cli.json("info", "n")["target"] == ["b"]
+    assert "both --features and --target" in cli.error(
+        "ridge", "d.csv", "--features", "a,b", "--target", "b"
+    )
+    cli.write("more.csv", "id,note,a,b,c\n40,x,1,2,3\n")
+    cli.run("ridge", "more.csv", "--resume", "m", "--features", "id,b")
+    assert "--features" in cli.error(
+        "ridge", "more.csv", "--resume", "m", "--features", "b", code=2
+    )

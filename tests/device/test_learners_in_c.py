@@ -29,6 +29,7 @@ SOURCE = """#define FITLET_DEFINE_LEARNERS
     FITLET_SVM(small, uint8_t, 13, 12, 3, 6, 18, 7, 2, 0)
     FITLET_SVM(coarse, uint8_t, 13, 12, 3, 6, 18, 6, 2, 0)
     FITLET_SVM(with_sign, int8_t, 13, 12, 3, 6, 18, 7, 2, 0)
+    extern "C" size_t most_saved() { return small_object.most_saved_bytes(); }
     extern "C" size_t save_counts(uint8_t* state) {
       using namespace fitlet::embedded;
       static const uint8_t counts[] = {10, 200}, labels[] = {0, 1};
@@ -50,8 +51,9 @@ SOURCE = """#define FITLET_DEFINE_LEARNERS
     extern "C" int adapt(const float (*kernels)[3], const float* y, int rows, float (*out)[1]) {
       using namespace fitlet::embedded;
       LastLayer<float, 3, 1> layer;
-      int refused = layer.start_regression(0.1f) != Status::ok;
-      for (int i = 0; i < rows; ++i) refused += layer.learn_value(kernels[i], 0, y[i]) != Status::ok;
+      int refused = layer.start_regression(1) != Status::ok;
+      for (int i = 0; i < rows; ++i)
+        refused += layer.learn_value(kernels[i], 0, y[i]) != Status::ok;
       for (int i = 0; i < rows; ++i) layer.correct(kernels[i], out[i]);
       return refused;
     }
@@ -324,7 +326,7 @@ def test_the_svm_drops_rows_takes_more_and_goes_on_from_its_solution(device, tmp
     assert add(device, 0, 178) == {OK, BAD_SIZE}
 
 
-def test_a_full_svm_keeps_every_class_through_a_long_run_of_one(device):
+def test_a_full_svm_keeps_every_class_through_a_long_run_of_one(device, tmp_path):
     firsts = [np.flatnonzero(grape == GRAPE)[0] for grape in (1, 2)]
     assert device.small_start(None) == OK
     for row in [*firsts, *np.flatnonzero(GRAPE == 0)]:
@@ -337,6 +339,9 @@ def test_a_full_svm_keeps_every_class_through_a_long_run_of_one(device):
         1,
         2,
     ]
+    vectors = len(opened(saved(device, "small"), tmp_path / "state").support_)
+    # A support vector takes 13 inputs, a label and two coefficients.
+    assert device.most_saved() == device.small_saved_bytes() + (12 - vectors) * (13 + 1 + 8)
     # Firmware whose inputs have another unit must not take that state.
     assert load(device, "coarse", saved(device, "small")) == BAD_FORMAT
     assert load(device, "with_sign", saved(device, "small")) == BAD_SIZE

@@ -222,3 +222,46 @@ def test_plain_arrays_keep_the_fills_right_and_leave_copies_alone(cli, y):
     assert_same(model, cli.folder / "all", table)
     for untouched in copies:
         assert_same(untouched, cli.folder / "first", table)
+
+
+@pytest.mark.parametrize("scale", ["standard", "minmax"])
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        fitlet.OnlineRidge(),
+        fitlet.OnlineRidge(fit_intercept=False),
+        fitlet.OnlineRidgeClassifier(),
+        fitlet.SVC(kernel="linear"),
+        fitlet.SVR(kernel="linear"),
+        fitlet.LinearSVC(),
+        fitlet.LinearSVR(fit_intercept=False),
+    ],
+    ids=repr,
+)
+def test_the_weights_of_a_model_with_a_scaler_apply_to_the_rows_as_given(
+    estimator, scale, tmp_path
+):
+    random = np.random.default_rng(0)
+    X = random.normal([50, -3, 0], [10, 0.1, 1000], (80, 3))
+    y = (X @ [0.1, 10, 0.001] + random.normal(size=80) > -25).astype(int)
+    fitlet.Tabular(estimator, scale=scale).fit(X, y).save(tmp_path / "m")
+    model = fitlet.load(tmp_path / "m").estimator_
+    scores = getattr(model, "decision_function", model.predict)(X)
+    np.testing.assert_allclose(X @ np.ravel(model.coef_) + model.intercept_, scores, atol=1e-9)
+    if isinstance(model, fitlet.LinearSVC):
+        with pytest.raises(AttributeError, match="scales its own input"):
+            model.coef_ = np.ones((1, 3))
+        np.testing.assert_allclose(model.sparsify().decision_function(X), scores)
+
+
+def test_so_do_their_errors_and_draws():
+    random = np.random.default_rng(0)
+    X = random.normal([50, -3, 0], [10, 0.1, 1000], (80, 3))
+    y = X @ [[0.1, 0], [10, 1], [0.001, 0]] + random.normal(size=(80, 2))
+    # With no penalty to speak of, scaling changes nothing.
+    plain = fitlet.OnlineRidge(1e-12).fit(X, y)
+    scaled = fitlet.Tabular(fitlet.OnlineRidge(1e-12), scale="standard").fit(X, y).estimator_
+    for name in "coef_", "intercept_", "coef_std_", "covariance_":
+        np.testing.assert_allclose(getattr(scaled, name), getattr(plain, name), rtol=1e-6)
+    draws = scaled.sample_coef(4000, random_state=0)
+    np.testing.assert_allclose(draws.std(axis=0), plain.coef_std_, rtol=0.05)

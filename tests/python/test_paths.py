@@ -11,6 +11,7 @@ import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.linear_model import Ridge
 
 import fitlet
 import fitlet.plot
@@ -291,3 +292,31 @@ def test_a_frame_has_each_targets_columns_and_the_times_and_keys():
     assert list(frame) == ["group", "predicted", "intercept", "coef_x0"]
     assert list(frame.group) == ["p", "q", "p"]
     assert_allclose(frame.predicted, [0, 0, 4])
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+def test_tabular_follows_a_table_with_times_keys_and_categories(as_file, tmp_path):
+    random = np.random.default_rng(0)
+    days = pd.date_range("2024-01-01", periods=80)
+    table = pd.DataFrame({"day": days, "x": random.normal(size=80), "shop": ["a", "b"] * 40})
+    table["sale"], table["y"] = random.choice(["no", "yes"], 80), random.normal(size=80)
+    table.loc[70, "x"] = np.nan
+    model = fitlet.Tabular(fitlet.GroupedRidge(time_window="20d"), group="shop", time="day")
+    frames = []
+    for part in table[:50], table[50:]:
+        part.to_csv(tmp_path / "part.csv", index=False)
+        frames.append(model.path(tmp_path / "part.csv" if as_file else part).to_frame())
+    found = pd.concat(frames)
+    assert pd.to_datetime(found.index).tolist() == days.tolist()
+    assert found.group.tolist() == table.shop.tolist()
+    features = pd.get_dummies(table[["x", "sale"]], prefix_sep="=").add_prefix("coef_")
+    for row in 30, 61, 78:
+        own = [at for at in range(row - 18, row + 1, 2) if at != 70]
+        exact = Ridge().fit(features.loc[own], table.y[own])
+        assert_allclose(found[features.columns].iloc[row], exact.coef_, atol=1e-9)
+
+    whole = fitlet.Tabular(OnlineRidge(time_window="20d"), time="day", features="x")
+    exact = Ridge().fit(table[["x"]][30:50], table.y[30:50])
+    assert_allclose(whole.fit(table[:50], target="y").estimator_.coef_, exact.coef_)
+    with pytest.raises(ValueError, match="name its column with time"):
+        whole.set_params(time=None).fit(table, target="y")

@@ -89,7 +89,8 @@ def test_it_matches_a_column_transformer():
     for scale, steps in (("auto", []), ("standard", [StandardScaler()])):
         model = Tabular(fitlet.OnlineRidge(), scale=scale).fit(frame, amounts)
         expected = by_scikit_learn(*steps, Ridge()).fit(frame, amounts)
-        assert_allclose(model.estimator_.coef_, expected[-1].coef_)
+        units = expected[-2].scale_ if steps else 1
+        assert_allclose(model.estimator_.coef_, expected[-1].coef_ / units)
         assert_allclose(model.predict(frame), expected.predict(frame))
     assert list(model.get_feature_names_out()) == ["size", "town=Bern", "town=Köln", "town=Oslo"]
     assert list(model.feature_names_in_) == ["size", "town"]

@@ -352,12 +352,12 @@ class OnlineRidgeClassifier(ClassifierMixin, BaseRidge):
     @property
     def coef_(self) -> Floats:
         """Classes or labels by features; for two classes, the second's vector. It is a copy."""
-        coef = self._fitted().coef()
+        coef = self._shown_weights(self._fitted().coef())
         return coef[1] if self._is_binary else coef
 
     @property
     def intercept_(self) -> Any:
         intercept = self._fitted().intercept()
         if not self._ridge.options().fit_intercept:
-            return 0.0
-        return intercept[1:] if self._is_binary else intercept
+            return self._shown_intercept(0.0)
+        return self._shown_intercept(intercept[1:] if self._is_binary else intercept)

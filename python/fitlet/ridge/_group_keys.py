@@ -1,8 +1,10 @@
 """Turns the keys of groups into what the core takes, and back."""
 
 import sys
+from collections.abc import Iterable
 from datetime import date, datetime, timezone
 from decimal import Decimal
+from itertools import chain, repeat
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,10 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fitlet import _core
-from fitlet._tables import is_pandas, to_bytes, to_text
+from fitlet._tables import is_pandas, labels_of, to_bytes, to_text
 
 #: Whole numbers from this size on do not fit the core's integers, and are spelled out.
 _TOO_LARGE = 2**63
+_BETWEEN_PARTS = b"\x1f"
 
 
 def _date_spelling(key: date | np.datetime64) -> bytes:
@@ -43,6 +46,8 @@ def spelling(key: Any) -> bytes:
         return to_bytes(key)
     if isinstance(key, bytes):
         return key
+    if isinstance(key, tuple):
+        return _BETWEEN_PARTS.join(map(spelling, key))
     if isinstance(key, bool | np.bool_):
         return str(key).encode()
     if isinstance(key, date | np.datetime64) and str(key) != "NaT":
@@ -52,8 +57,8 @@ def spelling(key: Any) -> bytes:
     if is_number and (isinstance(key, Integral) or np.isfinite(float(key))):
         return _number_spelling(key)
     raise ValueError(
-        f"a group's key is {key!r}, expected a number, a text or a date\n"
-        "  hint: give every row a key; several columns can be joined as text"
+        f"a group's key is {key!r}, expected a number, a text, a date or a tuple of those\n"
+        "  hint: give every row a key"
     )
 
 
@@ -70,8 +75,34 @@ def _text_keys(texts: NDArray[Any]) -> _core.Keys:
     return _core.Keys(tuple(texts.tolist()), None, spelling)
 
 
-def core_keys(groups: Any) -> _core.Keys:
-    """Return a key for each row. Numbers are read in place, and a Series' texts by their codes."""
+def columns_of(groups: Any, names: tuple[str, ...] = ()) -> list[Any]:
+    """Return a column for each part of the keys. Those of a frame come in the order of `names`."""
+    if is_pandas(groups, "MultiIndex"):
+        groups = groups.to_frame(index=False)
+    if (labels := labels_of(groups)) is not None:
+        return [groups[label] for label in (names if {*names} == {*labels} else labels)]
+    if isinstance(groups, np.ndarray) and groups.ndim == 2:
+        return list(groups.T)
+    if isinstance(groups, Iterable) and isinstance(next(iter(groups), None), tuple):
+        if len({len(key) if isinstance(key, tuple) else 0 for key in groups}) > 1:
+            raise ValueError("the keys in groups differ in their number of parts")
+        return list(zip(*groups, strict=True))
+    return [groups]
+
+
+def by_row(columns: list[Any]) -> Any:
+    """Return the one column, or else a tuple for each row."""
+    return columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
+
+
+def core_keys(columns: list[Any]) -> _core.Keys:
+    """Return a key for each row."""
+    parts = list(map(_column_keys, columns))
+    return parts[0] if len(parts) == 1 else _core.Keys.of_parts(parts)
+
+
+def _column_keys(groups: Any) -> _core.Keys:
+    """Numbers are read in place, and a Series' texts by their codes."""
     if isinstance(groups, list | tuple) and not set(map(type, groups)) <= {int}:
         return _core.Keys(tuple(groups), None, spelling)
     if hasattr(groups, "factorize") and groups.dtype.kind in "OM":
@@ -86,7 +117,7 @@ def core_keys(groups: Any) -> _core.Keys:
                 distinct, groups.cast(polars.Enum(distinct)).to_physical().to_numpy()
             )
     if np.ma.isMaskedArray(groups):
-        return core_keys(groups.tolist())
+        return _column_keys(groups.tolist())
     keys = np.asarray(groups)
     if keys.ndim != 1:
         raise ValueError(f"groups must have one key for each row, got shape {keys.shape}")
@@ -105,25 +136,33 @@ def core_keys(groups: Any) -> _core.Keys:
 
 
 def with_typed_keys(X: Any, group: Any) -> Any:
-    """Return a table whose float32 keys, if they are categories or in a list, are an array.
+    """Return a table, or one row, whose float32 keys will be read as the decimals that a file has.
 
-    Only in an array does the core see their type, and read them as the decimals that a file has.
+    The core sees their type only in an array.
     """
     if not (isinstance(X, dict) or is_pandas(X)):
         return X
     labels = list(X)
-    if isinstance(group, Integral) and group not in labels and 0 <= int(group) < len(labels):
-        group = labels[int(group)]
-    if labels.count(group) != 1:
-        return X
-    column = X[group]
+    for name in [group] if isinstance(group, str | Integral) else group:
+        by_place = (
+            isinstance(name, Integral) and name not in labels and 0 <= int(name) < len(labels)
+        )
+        label = labels[int(name)] if by_place else name
+        if labels.count(label) == 1 and (typed := _as_float32(X[label])) is not None:
+            X = X.copy()
+            X[label] = typed
+    return X
+
+
+def _as_float32(column: Any) -> Any:
+    """Return None unless these are float32 keys that the core would take for float64."""
+    if type(column) is np.float32:
+        return float(str(column))
     values = column.cat.categories.to_numpy() if hasattr(column, "cat") else column
     is_listed = values is not column or isinstance(column, list | tuple)
-    if not (is_listed and len(values) and all(type(key) is np.float32 for key in values)):
-        return X
-    typed = X.copy()
-    typed[group] = np.asarray(column, np.float32)
-    return typed
+    if is_listed and len(values) and all(type(key) is np.float32 for key in values):
+        return np.asarray(column, np.float32)
+    return None
 
 
 def type_of(groups: Any) -> str:
@@ -138,8 +177,18 @@ def type_of(groups: Any) -> str:
     return next((name for name in kinds if isinstance(first, kinds[name])), "")
 
 
-def as_array(keys: Any, key_type: str) -> NDArray[Any]:
-    """Return the core's keys in the type in which they were given, if they all have it."""
+def as_array(columns: list[Any], types: tuple[str, ...]) -> NDArray[Any]:
+    """Return the core's keys, as tuples if they have several parts."""
+    parts = [
+        _in_type(keys, kind) for keys, kind in zip(columns, chain(types, repeat("")), strict=False)
+    ]
+    if len(parts) == 1:
+        return parts[0]
+    return np.fromiter(by_row([part.tolist() for part in parts]), object)
+
+
+def _in_type(keys: Any, key_type: str) -> NDArray[Any]:
+    """Return keys in the type in which they were given, if they all have it."""
     if isinstance(keys, np.ndarray):
         if key_type == "str":
             return keys.astype(str).astype(object)

@@ -13,14 +13,14 @@ from fitlet import _core
 from fitlet._parameters import flag, thread_limit
 from fitlet._persistence import Contents
 from fitlet._preparation import Preparation
-from fitlet._reading import options_for, warn, warn_of
+from fitlet._reading import warn
 from fitlet._rows import Rows, column_names, naming_columns, training_rows
-from fitlet._tables import Input, is_pandas, is_path, labels_of, to_bytes, to_text
+from fitlet._tables import labels_of, to_bytes, to_text
 from fitlet._targets import Floats, as_weights
-from fitlet.ridge import _group_keys, _inputs, _prepared, _times
+from fitlet.ridge import _group_keys, _grouped_tables, _inputs, _times
 from fitlet.ridge._base import RidgeCore
 from fitlet.ridge._inputs import Row
-from fitlet.ridge._path import RidgePath, prepared_path, shaped_path, times_for
+from fitlet.ridge._path import RidgePath, feature_names_of, prepared_path, shaped_path, times_for
 from fitlet.ridge._regressor import OnlineRidge
 
 Self = TypeVar("Self", bound="GroupedRidge")
@@ -29,8 +29,9 @@ Self = TypeVar("Self", bound="GroupedRidge")
 class GroupedRidge(RegressorMixin, RidgeCore):
     """An OnlineRidge of one target for each key, such as a sensor, a share or a bandit's arm.
 
-    Keys are numbers, texts or dates. Rows may come in any order, and a new key starts a new group.
-    Asked about a key that it does not know, the model warns and predicts NaN.
+    Keys are numbers, texts or dates, or tuples of those; `groups` may then be a frame with a column
+    for each part. Rows may come in any order, and a new key starts a new group. Asked about a key
+    that it does not know, the model warns and predicts NaN.
 
     Parameters
     ----------
@@ -60,11 +61,11 @@ class GroupedRidge(RegressorMixin, RidgeCore):
     """
 
     _fixed_too = ("adaptive_std",)
-    #: The columns of the file that the model came from, with that of the keys.
+    #: The columns of the file that the model came from, with those of the keys.
     _columns: _core.Preparation | None = None
-    #: What a file calls the column of keys, and the type that groups_ gives them.
-    _group_name = "group"
-    _key_type = ""
+    #: For each part of the keys: the name of its column, and the type that groups_ gives it.
+    _group_names: tuple[str, ...] = ()
+    _key_types: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -96,31 +97,20 @@ class GroupedRidge(RegressorMixin, RidgeCore):
         return super()._learning()
 
     def _begin(self, ridge: _core.GroupedRidge, names: NDArray[Any] | None, groups: Any) -> None:
-        name = getattr(groups, "name", None)
-        name = name if isinstance(name, str) and name else "group"
+        columns = _group_keys.columns_of(groups)
+        labels = labels_of(groups) or [getattr(column, "name", None) for column in columns]
         self._adopt(
-            ridge, names, _columns=None, _group_name=name, _key_type=_group_keys.type_of(groups)
+            ridge,
+            names,
+            _columns=None,
+            _group_names=tuple(
+                name if name and isinstance(name, str) else "group" for name in labels
+            ),
+            _key_types=tuple(map(_group_keys.type_of, columns)),
         )
 
-    def _remembered(self, role: str, X: Any) -> Any:
-        """Return the column of weights or times that the model's file names, if X has it."""
-        name = None if self._columns is None else self._columns.metadata(role)
-        return X[to_text(name)] if name and to_text(name) in (labels_of(X) or ()) else None
-
-    def _widened(self: Self, X: Any, y: Any, weights: Any) -> Self | None:
-        """Return a copy that also has the new categories in X, if there are any."""
-        features, columns = self._preparation, self._columns
-        if features is None or columns is None or not features.has_categories or is_path(X):
-            return None
-        given, options = features.labelled_input(X, y, weights, None, self.n_jobs)
-        if not isinstance(given, _core.Table) or given.rows() is None:
-            return None  # It could not be read again.
-        if (grown := _core.with_new_categories(columns, given, options)) is None:
-            return None
-        model, wider = self._as_model(), self._sharing_the_core()
-        _core.grow(model, grown)
-        _prepared.take(wider, model, None)
-        return wider
+    def _keys_of(self, groups: Any) -> _core.Keys:
+        return _group_keys.core_keys(_group_keys.columns_of(groups, self._group_names))
 
     @naming_columns
     def _learn(
@@ -131,15 +121,18 @@ class GroupedRidge(RegressorMixin, RidgeCore):
         if targets.shape[1:] not in ((), (1,)):
             raise ValueError(f"GroupedRidge takes one target, but y has shape {targets.shape}")
         targets = np.ascontiguousarray(targets, np.float64).ravel()
-        if method != "fit":
-            weights = self._remembered("weight_column", X) if weights is None else weights
-            times = self._remembered("time_column", X) if times is None else times
-        keys, weights = _group_keys.core_keys(groups), as_weights(weights, len(targets))
+        if method != "fit" and weights is None:
+            weights = _grouped_tables.remembered(self, "weight_column", X)
+        if method != "fit" and times is None:
+            times = _grouped_tables.remembered(self, "time_column", X)
+        order = () if method == "fit" else self._group_names
+        keys = _group_keys.core_keys(_group_keys.columns_of(groups, order))
+        weights = as_weights(weights, len(targets))
         if method == "fit":
             _inputs.require_some_weight(weights)
         with self._lock:
             starts = method == "fit" or self._ridge is None
-            if not starts and (wider := self._widened(X, targets, weights)):
+            if not starts and (wider := _grouped_tables.widened(self, X, targets, weights)):
                 result = wider._learn(X, method, y, groups, weights, times)
                 self.__dict__.update(wider.__getstate__())
                 return result
@@ -159,56 +152,21 @@ class GroupedRidge(RegressorMixin, RidgeCore):
                 return learn(self._rows(X), targets, keys, weights, times)
             except ValueError as error:
                 if method == "path":
-                    filled, complete = self._filled(error, X, groups)
+                    filled, complete = _grouped_tables.filled(self, error, X, keys)
                     filled[complete == 0] = np.nan
                 else:
                     in_turn = None if method == "partial_fit" else targets
-                    filled, weights = self._filled(error, X, groups, weights, in_turn)
+                    filled, weights = _grouped_tables.filled(self, error, X, keys, weights, in_turn)
             return learn(filled, targets, keys, weights, times)
-
-    def _filled(
-        self,
-        error: ValueError,
-        X: Any,
-        groups: Any,
-        weights: Any = None,
-        y: Floats | None = None,
-        one_row: bool = False,
-    ) -> tuple[Floats, Floats]:
-        """Read again, as the command does, rows that were refused with `error`, perhaps for gaps.
-
-        Returns the features with their groups' means in the gaps, and the weights, which are 0 for
-        those rows. With `y`, each mean is as it will be once the earlier rows are learned.
-        """
-        if self._columns is None:
-            raise error
-        features = self._preparation or Preparation(_core.without_keys(self._columns))
-        given = features.row_input(X) if one_row else features.input_of(X)
-        count = given.rows() if isinstance(given, _core.Table) else None
-        if count != len(groups) or (y is not None and count != len(y)):
-            raise error
-        filled, weights, summary = _core.fill_gaps(
-            self._ridge,
-            self._columns,
-            given,
-            options_for(given, thread_limit(self.n_jobs)),
-            _group_keys.core_keys(groups),
-            np.full(len(groups), 1.0 if weights is None else weights, np.float64),
-            y,
-        )
-        if not summary.gaps_in_groups:
-            raise error
-        warn_of(summary)
-        return filled, weights
 
     def _ask(self, X: Rows, groups: Any, *methods: str) -> list[Floats]:
         """Return what each of these methods of the core says of the rows."""
-        ridge, keys = self._fitted(), _group_keys.core_keys(groups)
+        ridge, keys = self._fitted(), self._keys_of(groups)
         try:
             rows = self._rows(X)
             return [getattr(ridge, method)(rows, keys) for method in methods]
         except ValueError as error:
-            filled, _ = self._filled(error, X, groups)
+            filled, _ = _grouped_tables.filled(self, error, X, keys)
         return [getattr(ridge, method)(filled, keys) for method in methods]
 
     def fit(
@@ -263,42 +221,26 @@ class GroupedRidge(RegressorMixin, RidgeCore):
         times: Any = None,
     ) -> RidgePath:
         """Learn the rows, and return the model of each row's own group just after that row."""
-        if (table := self._with_keys(X, groups)) is not None:
-            arrays, names = prepared_path(self, table, y, sample_weight, times)
+        columns = _group_keys.columns_of(groups, self._group_names)
+        if (table := _grouped_tables.with_keys(self, X, columns)) is not None:
+            arrays = prepared_path(self, table, y, sample_weight, times).take_arrays()
+            names: Any = feature_names_of(self)
         else:
             arrays = self._learn(X, "path", y, groups, sample_weight, times)
             names = None if self._preparation is not None else self._names()
         path = shaped_path(arrays, (), names, _times.index_of(X) if times is None else times)
-        return dataclasses.replace(path, groups=groups)
-
-    def _with_keys(self, X: Any, groups: Any) -> Any:
-        """Return a frame with its keys, if only the command's reader can tell the gaps in it."""
-        labels = labels_of(X)
-        if (
-            self._preparation is None
-            or self._columns is None
-            or self._names() is None
-            or not labels
-        ):
-            return None
-        name = next(
-            to_text(name) for name, role, _, _ in self._columns.columns() if role == "group"
-        )
-        # Taken from a Series one by one, a float32 would become another number.
-        groups = groups if isinstance(groups, list | tuple) else np.asarray(groups)
-        keys = {name: [to_text(_group_keys.spelling(key)) for key in groups]}
-        return X.assign(**keys) if is_pandas(X) else {label: X[label] for label in labels} | keys
+        return dataclasses.replace(path, groups=_group_keys.by_row(columns))
 
     def add_groups(self: Self, groups: ArrayLike, n_features: int | None = None) -> Self:
         """Start a group without rows for each new key. An unfitted model needs `n_features`."""
         with self._lock:
             if self._ridge is not None:
-                self._learning().add_groups(_group_keys.core_keys(groups))
+                self._learning().add_groups(self._keys_of(groups))
             elif n_features is None or n_features < 1:
                 raise ValueError("a model that has learned nothing needs n_features, of 1 or more")
             else:
                 ridge = self._blank(n_features)
-                ridge.add_groups(_group_keys.core_keys(groups))
+                ridge.add_groups(self._keys_of(groups))
                 self._begin(ridge, None, groups)
         return self
 
@@ -316,16 +258,16 @@ class GroupedRidge(RegressorMixin, RidgeCore):
             ):
                 self._convert_and_learn(x, y, group, sample_weight)
         except ValueError as error:
-            filled, _ = self._filled(error, x, [group], one_row=True)
+            filled = _grouped_tables.filled_row(self, error, x, group)
             target = _inputs.as_row(y, None, "y").item()
-            self._learning().learn_one(filled[0], target, _group_keys.spelling(group), 0.0)
+            self._learning().learn_one(filled, target, _group_keys.spelling(group), 0.0)
         return self
 
     def _convert_and_learn(self, x: Row, y: float, group: Any, weight: float | None) -> None:
         with self._lock:
             target = _inputs.as_row(y, None, "y")
             table = self._preparation and self._preparation.row_input(x)
-            if wider := self._widened(table, target, weight):
+            if wider := _grouped_tables.widened(self, table, target, weight):
                 self.__dict__.update(wider.learn_one(x, y, group, weight).__getstate__())
                 return
             row, starts = self._row(x), self._ridge is None
@@ -353,8 +295,8 @@ class GroupedRidge(RegressorMixin, RidgeCore):
                 x, group = self._row(x), _group_keys.spelling(group)
                 mean = ridge.predict_one(x, group)
         except ValueError as error:
-            filled, _ = self._filled(error, x, [group], one_row=True)
-            x, group = filled[0], _group_keys.spelling(group)
+            x = _grouped_tables.filled_row(self, error, x, group)
+            group = _group_keys.spelling(group)
             mean = ridge.predict_one(x, group)
         if mean != mean:
             # Without the key in it, Python shows the message once, and not for each new group.
@@ -373,16 +315,6 @@ class GroupedRidge(RegressorMixin, RidgeCore):
                 f"{first!r}, and predicts NaN for them"
             )
         return (mean, *deviations) if return_std else mean
-
-    def _predict_table(self, given: Input) -> Floats:
-        """For Tabular, whose tables have the keys among their columns."""
-        assert self._columns is not None
-        options = options_for(given, thread_limit(self.n_jobs))
-        predicted, summary = _core.predict_table(self._fitted(), self._columns, given, options)
-        if summary.rows == 0:
-            raise ValueError("X has no rows")
-        warn_of(summary)
-        return predicted
 
     def score(
         self, X: Rows, y: ArrayLike, groups: ArrayLike, sample_weight: ArrayLike | None = None
@@ -449,6 +381,11 @@ class GroupedRidge(RegressorMixin, RidgeCore):
                 ridge.merge(other._ridge, same_start)
                 self._adopt(ridge, other._names(), **other._target_attributes())
                 return self
+            parts, their_parts = self._group_names, other._group_names
+            if parts != their_parts and sorted(parts) == sorted(their_parts):
+                raise ValueError(
+                    "cannot merge models that differ in the order of their keys' parts"
+                )
             ridge, ours, theirs = self._learning(), self._names(), other._names()
             moved = ours is not None and theirs is not None and list(ours) != list(theirs)
             if not moved and self._preparation is None and other._preparation is None:
@@ -462,21 +399,23 @@ class GroupedRidge(RegressorMixin, RidgeCore):
 
     def _target_attributes(self) -> dict[str, object]:
         """What describes the columns, for _adopt."""
-        names = ("_columns", "_keys", "_preparation", "_group_name", "_key_type")
+        names = ("_columns", "_keys", "_preparation", "_group_names", "_key_types")
         return {name: getattr(self, name) for name in names}
 
     def _contents(self) -> Contents:
-        return Contents(self._fitted(), None, {"key_type": self._key_type})
+        return Contents(self._fitted(), None, {"key_types": self._key_types})
 
     def _as_model(self, columns: Any = (), contents: Contents | None = None) -> _core.Model:
         model = _core.Model.of_core(self._fitted())
         if self._columns is not None:
             model.set_preparation(self._columns, [])
         elif (names := self._names()) is not None:
-            name = self._group_name
-            while name in names:
-                name += "_"
-            _core.name_grouped_columns(model, [to_bytes(each).strip() for each in (name, *names)])
+            keys: list[str] = []
+            for name in self._group_names:
+                while name in names or name in keys:
+                    name += "_"
+                keys.append(name)
+            _core.name_grouped_columns(model, [to_bytes(each).strip() for each in (*keys, *names)])
         return model
 
     def _become(
@@ -490,11 +429,12 @@ class GroupedRidge(RegressorMixin, RidgeCore):
         flags = preparation.from_file, preparation.all_columns
         features = Preparation(_core.without_keys(preparation.core), *flags)
         super()._become(model, features, None, extras, core)
-        self._columns = preparation.core
+        self._columns, columns = preparation.core, preparation.core.columns()
+        self._group_names = tuple(to_text(columns[key][0]) for key in preparation.core.key_places())
 
     def _restore(self, contents: Contents, model: _core.Model) -> None:
         contents.core.set_n_jobs(thread_limit(self.n_jobs))
-        self._adopt(contents.core, None, _key_type=contents.extras.get("key_type", ""))
+        self._adopt(contents.core, None, _key_types=contents.extras.get("key_types", ()))
         self._options_changed = True
 
     @staticmethod
@@ -503,7 +443,7 @@ class GroupedRidge(RegressorMixin, RidgeCore):
 
     @property
     def groups_(self) -> NDArray[Any]:
-        return _group_keys.as_array(self._fitted().keys(), self._key_type)
+        return _group_keys.as_array(self._fitted().key_columns(), self._key_types)
 
     @property
     def coef_(self) -> Floats:

@@ -1,16 +1,17 @@
 """The coefficients of a ridge regression after every row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from fitlet import _core
-from fitlet._reading import warn_of
+from fitlet._reading import warn, warn_of
 from fitlet._rows import Rows, column_names, naming_columns, training_rows
-from fitlet._tables import labels_of, to_text
+from fitlet._tables import Input, labels_of, to_text
 from fitlet._targets import Floats, as_weights
-from fitlet.ridge import _inputs, _prepared, _times
+from fitlet.ridge import _group_keys, _inputs, _prepared, _times
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,11 @@ def learn_in_time(estimator: Any, X: Rows, y: Any, weights: Any, times: Any, lea
         return result
 
 
-def prepared_path(estimator: Any, X: Rows, y: Any, weights: Any, times: Any) -> tuple[Any, Any]:
+def feature_names_of(estimator: Any) -> list[str]:
+    return [to_text(name) for name in estimator._preparation.core.feature_names()]
+
+
+def prepared_path(estimator: Any, X: Any, y: Any, weights: Any, times: Any) -> _core.ModelPath:
     """A model with columns of its own reads the rows as the command does."""
     with estimator._lock:
         column = estimator._preparation.core.metadata("time_column")
@@ -125,11 +130,35 @@ def prepared_path(estimator: Any, X: Rows, y: Any, weights: Any, times: Any) -> 
         given, options = estimator._preparation.labelled_input(
             X, y, weights, None, estimator.n_jobs
         )
-        model = estimator._as_model()
-        arrays, summary = _core.path_of_model(model, given, options, found)
-        warn_of(summary)
-        _prepared.take(estimator, model, None)
-        return arrays, map(to_text, estimator._preparation.core.feature_names())
+        return go_on(estimator, given, options, found)
+
+
+def go_on(
+    estimator: Any, given: Input, options: _core.DataOptions, times: Floats = _times.NO_TIMES
+) -> _core.ModelPath:
+    """Take the estimator along a table's rows."""
+    with estimator._lock:
+        estimator._learning()
+        found = _core.path_of_model(estimator._as_model(), given, options, times)
+        warn_of(found.training.summary)
+        for message in found.training.warnings:
+            warn(to_text(message))
+        _prepared.take(estimator, found.training.model, None)
+        return found
+
+
+def table_path(estimator: Any, found: _core.ModelPath, X: Any, time: Any, group: Any) -> RidgePath:
+    """Label a table's path by its columns of times and keys: a frame's own, or a file's texts."""
+    labels = labels_of(X) or []
+    keys = [group] if isinstance(group, str | Integral | None) else list(group)
+    times = X[time] if time in labels else list(map(to_text, found.times())) or _times.index_of(X)
+    if all(key in labels for key in keys):
+        groups = _group_keys.by_row([X[key] for key in keys])
+    else:
+        groups = list(map(to_text, found.groups())) or None
+    names = None if estimator._ridge.options().random_features else feature_names_of(estimator)
+    path = shaped_path(found.take_arrays(), getattr(estimator, "_target_shape", ()), names, times)
+    return replace(path, groups=groups)
 
 
 def path(estimator: Any, X: Rows, y: Any, weights: Any, times: Any) -> RidgePath:
@@ -137,7 +166,8 @@ def path(estimator: Any, X: Rows, y: Any, weights: Any, times: Any) -> RidgePath
         arrays = learn_in_time(estimator, X, y, weights, times, _core.path)
         names = estimator._names()
     else:
-        arrays, names = prepared_path(estimator, X, y, weights, times)
+        arrays = prepared_path(estimator, X, y, weights, times).take_arrays()
+        names = feature_names_of(estimator)
     if estimator._ridge.options().random_features:
         names = None
     times = _times.index_of(X) if times is None else times

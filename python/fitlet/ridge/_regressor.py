@@ -145,7 +145,7 @@ class _RidgeRegressor(MultiOutputMixin, RegressorMixin, BaseRidge):
         takes the place of ``noise_std_``, which is infinite for the first few rows.
         """
         draws = self._fitted().sample_coef(*_inputs.draw_options(size, random_state, noise_std))
-        draws = draws.reshape(len(draws), *self.coef_.shape)
+        draws = self._shown_weights(draws.reshape(len(draws), *self.coef_.shape))
         return draws[0] if size is None else draws
 
     def learn_one(self: Self, x: Row, y: ArrayLike, sample_weight: float | None = None) -> Self:
@@ -160,15 +160,15 @@ class _RidgeRegressor(MultiOutputMixin, RegressorMixin, BaseRidge):
     @property
     def coef_(self) -> Floats:
         """Outputs by features, or a vector for one output. It is a copy."""
-        coef = self._fitted().coef()
+        coef = self._shown_weights(self._fitted().coef())
         return coef[0] if len(coef) == 1 else coef
 
     @property
     def intercept_(self) -> Any:
         intercept = self._fitted().intercept()
         if not self._ridge.options().fit_intercept:
-            return 0.0
-        return intercept if self._target_shape else intercept[0]
+            return self._shown_intercept(0.0)
+        return self._shown_intercept(intercept if self._target_shape else intercept[0])
 
     @property
     def noise_std_(self) -> Any:
@@ -179,7 +179,7 @@ class _RidgeRegressor(MultiOutputMixin, RegressorMixin, BaseRidge):
     @property
     def coef_std_(self) -> Floats:
         """The standard errors of ``coef_``."""
-        errors = self._fitted().coef_std()
+        errors = self._shown_weights(self._fitted().coef_std())
         return errors[0] if len(errors) == 1 else errors
 
     @property
@@ -187,7 +187,8 @@ class _RidgeRegressor(MultiOutputMixin, RegressorMixin, BaseRidge):
         """The covariance of ``coef_``: features by features, and first by output if several."""
         stacked = self._fitted().covariance()
         features = stacked.shape[1]
-        return stacked if len(stacked) == features else stacked.reshape(-1, features, features)
+        each = stacked if len(stacked) == features else stacked.reshape(-1, features, features)
+        return self._shown_weights(self._shown_weights(each).swapaxes(-1, -2)).swapaxes(-1, -2)
 
     def __dir__(self) -> list[str]:
         """A notebook's view computes every attribute listed here, and some take O(n^3)."""

@@ -257,7 +257,7 @@ class BaseSVM(Storable, BaseEstimator):
 
     @property
     def intercept_(self) -> Floats:
-        return self._sign * self._fitted().intercept()
+        return self._shown_intercept(self._sign * self._fitted().intercept())
 
     @property
     def n_iter_(self) -> Any:
@@ -277,4 +277,4 @@ class BaseSVM(Storable, BaseEstimator):
             weights = as_csr(weights, shape=(len(weights[2]) - 1, self._svm.features))
             values = weights.data
         values.flags.writeable = False
-        return weights
+        return self._shown_weights(weights)

@@ -1,6 +1,7 @@
 """Linear SVMs with the parameters and the objective of scikit-learn's."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -46,7 +47,10 @@ def class_weights(given: Any, classes: NDArray[Any] | None) -> tuple[dict[float,
 
 
 class BaseLinear(Storable, BaseEstimator):
-    """The model is `coef_` and `intercept_` themselves, so a user may change or replace them."""
+    """The model is `coef_` and `intercept_` themselves, so a user may change or replace them.
+
+    A model with a scaler of its own is the exception: it shows a copy, in the units of the data.
+    """
 
     _losses: ClassVar[tuple[str, ...]]
 
@@ -62,8 +66,6 @@ class BaseLinear(Storable, BaseEstimator):
     warm_start: bool
     n_jobs: int | None
 
-    coef_: Any
-    intercept_: Any
     #: For each score: its sigmoid's a and b, and how its problem ended.
     _sigmoids: tuple[list[float], list[float]] = ([], [])
     _reports: tuple[tuple[int, float, float, bool], ...] = ()
@@ -75,6 +77,41 @@ class BaseLinear(Storable, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+    def _own(self, name: str) -> Any:
+        if name not in vars(self):
+            raise NotFittedError(
+                f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
+            )
+        return vars(self)[name]
+
+    def _shown(self, name: str, in_data_units: Callable[[Any], Any]) -> Any:
+        if self._scaler() is None:
+            return self._own(name)
+        copy = np.asarray(in_data_units(self._own(name)))
+        copy.flags.writeable = False
+        return copy
+
+    def _replace(self, name: str, value: Any) -> None:
+        if self._scaler() is not None:
+            raise AttributeError(f"{name} cannot be set on a model that scales its own input")
+        self.__dict__[name] = value
+
+    @property
+    def coef_(self) -> Any:
+        return self._shown("coef_", self._shown_weights)
+
+    @coef_.setter
+    def coef_(self, value: Any) -> None:
+        self._replace("coef_", value)
+
+    @property
+    def intercept_(self) -> Any:
+        return self._shown("intercept_", self._shown_intercept)
+
+    @intercept_.setter
+    def intercept_(self, value: Any) -> None:
+        self._replace("intercept_", value)
 
     def _objective(self) -> tuple[str, str]:
         """Return the loss and the penalty."""
@@ -137,8 +174,8 @@ class BaseLinear(Storable, BaseEstimator):
     def _take_fit(self, parts: tuple[Any, ...], classes: NDArray[Any] | None) -> None:
         if warning := parts[-1]:
             warnings.warn(warning[0].upper() + warning[1:], ConvergenceWarning, 5)
-        self._take(parts, classes)
         self.__dict__.pop("_preparation", None)
+        self._take(parts, classes)
         for iterations, objective, gap, _ in self._reports if self.verbose else ():
             print(f"[fitlet] {iterations} iterations, objective {objective:.9g}, gap {gap:.2g}")
 
@@ -146,8 +183,8 @@ class BaseLinear(Storable, BaseEstimator):
         coef, intercept, prob_a, prob_b, self._extents, reports, self._warning = parts
         self._sigmoids = (prob_a, prob_b)
         self._reports = tuple(reports)
-        self.coef_ = coef[0] if classes is None else coef
-        self.intercept_ = intercept if self.fit_intercept or intercept.any() else 0.0
+        self.__dict__["coef_"] = coef[0] if classes is None else coef
+        self.__dict__["intercept_"] = intercept if self.fit_intercept or intercept.any() else 0.0
         self.n_iter_ = max((report[0] for report in reports), default=0)
         self.objective_ = np.array([report[1] for report in reports])
         self.dual_gap_ = max((report[2] for report in reports), default=np.nan)
@@ -156,12 +193,7 @@ class BaseLinear(Storable, BaseEstimator):
 
     def _map(self) -> tuple[Floats, Floats]:
         """Return the weights, as scores by features, and an intercept for each score."""
-        try:
-            coef, intercept = self.coef_, self.intercept_
-        except AttributeError:
-            raise NotFittedError(
-                f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
-            ) from None
+        coef, intercept = self._own("coef_"), self._own("intercept_")
         if type(coef) is not np.ndarray:
             coef = coef.toarray("F") if is_sparse(coef) else np.asarray(coef, np.float64)
         if coef.ndim == 1:
@@ -347,12 +379,12 @@ class LinearSVC(ClassifierMixin, BaseLinear):
     def sparsify(self: Self) -> Self:
         """Store `coef_` as a sparse matrix, which makes an L1 model's pickle small."""
         coef, _ = self._map()
-        self.coef_ = as_csr(coef, shape=coef.shape)
+        self.__dict__["coef_"] = as_csr(coef, shape=coef.shape)
         return self
 
     def densify(self: Self) -> Self:
         """Store `coef_` as an array again, which predicts faster."""
-        self.coef_, _ = self._map()
+        self.__dict__["coef_"], _ = self._map()
         return self
 
 

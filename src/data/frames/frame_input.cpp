@@ -164,11 +164,11 @@ class FrameSource final : public CellSource {
     const auto is_truth = [](const FrameColumn* column) { return column->type.is_truth(); };
     const auto has_marks = [](const Column& column) { return has_mark(column.categories); };
     if (std::ranges::none_of(columns_, is_truth) && !has_mark(schema.labels) &&
-        std::ranges::none_of(schema.columns, has_marks) && !schema.column_with(ColumnRole::group)) {
+        std::ranges::none_of(schema.columns, has_marks) && schema.keys.empty()) {
       return;
     }
     const ColumnMatch match = match_columns(schema, heading_, options);
-    if (match.group != nowhere) readings_[match.group].keys = true;
+    for (const std::size_t index : match.keys) readings_[index].keys = true;
     for (std::size_t place = 0; place < match.places.size(); ++place) {
       const std::size_t index = match.places[place];
       if (index != nowhere) adopt_spellings(schema.columns[place].categories, readings_[index]);
@@ -180,8 +180,7 @@ class FrameSource final : public CellSource {
   void look_at_top(std::size_t rows, const DataOptions& options) {
     const bool numeric_targets = heading_.label_columns > 1 || options.task == Task::regress ||
                                  options.task == Task::multilabel;
-    if (const std::size_t group = group_column(heading_, options); group != nowhere)
-      readings_[group].keys = true;
+    for (const std::size_t index : key_columns(heading_, options)) readings_[index].keys = true;
     for (std::size_t index = 0; index < columns_.size(); ++index) {
       const FrameColumn& column = *columns_[index];
       const bool as_number = numeric_targets && index >= heading_.own_columns();

@@ -97,10 +97,10 @@ bool stands_apart(const SampleRecord& line, std::span<const SampleRecord> rows) 
 
 KnownTexts::KnownTexts(const SourceRequest& request) : schema_(request.schema) {
   const DataOptions& options = request.options;
-  for (const auto* list : {&options.target, &options.ignore, &options.categorical, &options.keep}) {
+  for (const auto* list : {&options.target, &options.features, &options.ignore,
+                           &options.categorical, &options.keep, &options.group}) {
     for (const std::string& name : *list) names_.insert(name_key(name));
   }
-  if (!options.group.empty()) names_.insert(name_key(options.group));
   if (!options.time.empty()) names_.insert(name_key(options.time));
   if (schema_ == nullptr || !schema_->has_names()) return;
   for (const Column& column : schema_->columns) {

@@ -51,6 +51,11 @@ ExportedModel export_c(const Model& model, const ExportOptions& options) {
   return exported;
 }
 
+bool export_holds_training_rows(const Model& model, bool state) {
+  return (state || std::holds_alternative<KernelExpansion>(scoring_form(model).map)) &&
+         model.holds_training_rows();
+}
+
 std::string export_name_for(const std::filesystem::path& path) {
   std::string name = data::lowered(path.stem().string());
   for (char& c : name) c = data::is_letter(c) || data::is_digit(c) ? c : '_';

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 
 #include "data/text.hpp"
@@ -30,27 +31,54 @@ Value without_marks(Value numbers, const Schema& schema, Type given_type) {
   return numbers;
 }
 
-/// Declares the input of keys, and returns it with the place of each.
-std::pair<Value, Value> key_input(Graph& graph, const std::string& name, const GroupMaps& groups) {
-  Integers places(groups.intercepts.size());
-  std::iota(places.begin(), places.end(), 0);
-  const std::int64_t unknown = std::ssize(places);
-  const auto look_up = [&](Type type, const Attribute& known) {
-    const Value keys = graph.input(name, type, {any_rows, 1});
-    return std::pair(keys, op("LabelEncoder", {keys},
-                              {known, {"values_int64s", places}, {"default_int64", unknown}}));
-  };
-  if (const auto* const numbers = std::get_if<Integers>(&groups.keys))
-    return look_up(Type::int64, {"keys_int64s", *numbers});
-  Texts texts = std::get<Texts>(groups.keys);
-  // A column of real numbers spells the key 7 as 7.0.
-  for (std::int64_t place = 0; place < unknown; ++place) {
-    if (std::string real = texts[place] + ".0"; GroupKey(real).text.empty()) {
-      texts.push_back(std::move(real));
-      places.push_back(place);
+/// For each value of `given`, the first place at which `listed` has it, or else `unknown`. Sets
+/// `of_listed` to those places for the listed values themselves.
+template <class Key>
+Value first_places(const Value& given, const std::vector<Key>& listed, std::int64_t unknown,
+                   Integers& of_listed) {
+  constexpr bool is_text = std::is_same_v<Key, std::string>;
+  std::map<Key, std::int64_t> first;
+  of_listed.clear();
+  for (const Key& key : listed) {
+    const std::int64_t place = first.try_emplace(key, std::ssize(of_listed)).first->second;
+    of_listed.push_back(place);
+    // A column of real numbers spells the key 7 as 7.0.
+    if constexpr (is_text) {
+      if (GroupKey(key + ".0").text.empty()) first.try_emplace(key + ".0", place);
     }
   }
-  return look_up(Type::text, {"keys_strings", texts});
+  std::vector<Key> keys;
+  Integers places;
+  for (const auto& [key, place] : first) {
+    keys.push_back(key);
+    places.push_back(place);
+  }
+  return op("LabelEncoder", {given},
+            {{is_text ? "keys_strings" : "keys_int64s", keys},
+             {"values_int64s", places},
+             {"default_int64", unknown}});
+}
+
+/// The group of each row, from an input for each part of its key; past the last if it has none.
+Value group_places(const Values& inputs, const GroupMaps& groups) {
+  const std::int64_t unknown = std::ssize(groups.intercepts);
+  const auto look_up = [&](std::size_t part, Integers& of_groups) {
+    return std::visit(
+        [&](const auto& keys) { return first_places(inputs[part], keys, unknown, of_groups); },
+        groups.keys[part]);
+  };
+  Integers so_far;
+  Value places = look_up(0, so_far);
+  // The parts so far and the next one make a pair, whose two places are the digits of one number.
+  for (std::size_t part = 1; part < inputs.size(); ++part) {
+    Integers pairs;
+    const Value next = look_up(part, pairs);
+    for (std::size_t group = 0; group < pairs.size(); ++group)
+      pairs[group] += so_far[group] * (unknown + 1);
+    places =
+        first_places(places * places.graph->integer(unknown + 1) + next, pairs, unknown, so_far);
+  }
+  return places;
 }
 
 }  // namespace
@@ -93,11 +121,15 @@ GraphInputs::GraphInputs(Graph& graph, const Model& model, const ScoringForm& fo
     fills_.resize(categories_.size(), column.role == ColumnRole::number ? column.fill : no_number);
   }
   if (form.groups) {
-    const std::size_t index = schema.column_with(ColumnRole::group).value();
-    const std::string& name = schema.columns[index].name;
-    const auto [keys, places] = key_input(graph, name.empty() ? "groups" : name, *form.groups);
-    parts.push_back(cast(places, graph.real_type));
-    columns_by_input[keys.name] = {column_name(schema, index)};
+    Values keys;
+    for (const std::size_t index : schema.keys) {
+      const std::string& name = schema.columns[index].name;
+      const bool whole = std::holds_alternative<Integers>(form.groups->keys[keys.size()]);
+      keys.push_back(graph.input(name.empty() ? "groups" : name, whole ? Type::int64 : Type::text,
+                                 {any_rows, 1}));
+      columns_by_input[keys.back().name] = {column_name(schema, index)};
+    }
+    parts.push_back(cast(group_places(keys, *form.groups), graph.real_type));
     ++width;
   }
   cells = side_by_side(parts);

@@ -163,11 +163,12 @@ void CompactSvm::partial_fit(const Samples& x, std::span<const double> y,
   learners::require_valid_targets(x.rows(), y, sample_weight);
   linalg::require_valid_samples(x, "X");
   const bool regression = base.classes.empty();
-  OnlineRidge correction = correction_ ? *correction_
-                                       : OnlineRidge(base.n_centers(), base.intercepts.size(),
-                                                     {.alpha = embedded::correction_alpha,
-                                                      .fit_intercept = regression,
-                                                      .huber = regression ? embedded::wild_target_errors : 0});
+  OnlineRidge correction =
+      correction_ ? *correction_
+                  : OnlineRidge(base.n_centers(), base.intercepts.size(),
+                                {.alpha = embedded::correction_alpha,
+                                 .fit_intercept = regression,
+                                 .huber = regression ? embedded::wild_target_errors : 0});
   correction.set_n_jobs(n_jobs_);
   for (std::size_t first = 0; first < x.rows(); first += adapted_rows) {
     const std::size_t end = std::min(x.rows(), first + adapted_rows);

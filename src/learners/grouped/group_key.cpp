@@ -115,9 +115,25 @@ bool is_plain_whole(std::string_view text) {
          text.find_first_not_of("0.", digits.size()) == text.npos;
 }
 
+bool has_parts(std::string_view text) { return text.find(data::between_key_parts) != text.npos; }
+
+template <class Take>
+void for_each_part(std::string_view text, const Take& take) {
+  for (std::size_t start = 0, end = 0; end < text.size(); start = end + 1) {
+    end = std::min(text.find(data::between_key_parts, start), text.size());
+    take(GroupKey(text.substr(start, end - start)));
+  }
+}
+
 }  // namespace
 
 bool have_one_value(const GroupKey& first, const GroupKey& second) {
+  if (has_parts(first.text)) {
+    return std::ranges::equal(
+        first.parts(), second.parts(), [](const GroupKey& a, const GroupKey& b) {
+          return a == b || ((a.is_value || b.is_value) && have_one_value(a, b));
+        });
+  }
   const std::optional<KeyValue> ours = value_of(first);
   const std::optional<KeyValue> theirs = value_of(second);
   return ours && theirs && ours->equals(*theirs);
@@ -125,7 +141,7 @@ bool have_one_value(const GroupKey& first, const GroupKey& second) {
 
 std::string stored_spelling(const GroupKey& key) {
   if (!key.text.empty()) return std::string(key.text);
-  return fmt::format("{}{}", key.number, key.is_value ? data::value_mark : "");
+  return std::to_string(key.number).append(key.is_value ? data::value_mark : "");
 }
 
 }  // namespace fitlet::grouped
@@ -135,6 +151,17 @@ namespace fitlet {
 GroupKey::GroupKey(std::string_view spelling) : text(data::trimmed(spelling)) {
   using grouped::KeyValue;
   if (text.empty()) throw InvalidInput("a group's key is empty, expected a number or a text");
+  if (grouped::has_parts(text)) {
+    // Any spelling of its parts gives the same hash, and have_one_value() then compares them.
+    constexpr std::uint64_t large_prime = 0x100000001b3;
+    std::uint64_t hash = 0;
+    grouped::for_each_part(text, [&](const GroupKey& part) {
+      hash = hash * large_prime + static_cast<std::uint64_t>(part.number);
+    });
+    number = static_cast<std::int64_t>(hash);
+    is_value = true;
+    return;
+  }
   const std::optional<KeyValue> value = grouped::value_in(text);
   if (!value) {
     number = static_cast<std::int64_t>(std::hash<std::string_view>()(text));
@@ -151,8 +178,31 @@ void GroupKey::refuse(std::uint64_t whole) {
       fmt::format("the key {} is too large for a number\n  hint: give the keys as texts", whole));
 }
 
+void GroupKey::add_part(std::string& text, const GroupKey& part) {
+  if (!text.empty()) text += data::between_key_parts;
+  text += grouped::stored_spelling(part);
+}
+
+std::string GroupKey::joined(std::initializer_list<GroupKey> parts) {
+  std::string text;
+  for (const GroupKey& part : parts) add_part(text, part);
+  return text;
+}
+
+std::vector<GroupKey> GroupKey::parts() const {
+  if (text.empty()) return {*this};
+  std::vector<GroupKey> all;
+  grouped::for_each_part(text, [&](const GroupKey& part) { all.push_back(part); });
+  return all;
+}
+
 std::string GroupKey::spelling() const {
   if (text.empty()) return std::to_string(number);
+  if (grouped::has_parts(text)) {
+    std::string all;
+    for (const GroupKey& part : parts()) all += (all.empty() ? "" : "|") + part.spelling();
+    return all;
+  }
   const double real = is_value ? data::to_number(text) : data::no_number;
   return std::isnan(real) ? std::string(text) : fmt::to_string(real);
 }

@@ -214,6 +214,15 @@ GroupKey GroupedRidge::key(std::size_t group) const {
   return groups_->index.key(group);
 }
 
+std::size_t GroupedRidge::key_parts() const { return groups_->index.parts(); }
+
+std::vector<KeyColumn> GroupedRidge::key_columns() const {
+  std::vector<KeyColumn> columns;
+  for (std::size_t part = 0; part < key_parts(); ++part)
+    columns.push_back(groups_->index.column(part));
+  return columns;
+}
+
 std::optional<std::size_t> GroupedRidge::find(const GroupKey& key) const {
   const Index group = groups_->index.find(key);
   return group != absent ? std::optional<std::size_t>(group) : std::nullopt;
@@ -301,15 +310,6 @@ std::uint64_t GroupedRidge::rows_seen() const {
 }
 
 void GroupedRidge::set_n_jobs(int n_jobs) { groups_->models.set_n_jobs(n_jobs); }
-
-bool GroupedRidge::holds_training_rows() const {
-  // One row is its own mean, and two lie on either side of theirs, as far as their squares say.
-  constexpr std::int64_t most_revealed_rows = 2;
-  const bool windows = options().has_window();
-  return std::ranges::any_of(group_rows(), [&](std::int64_t rows) {
-    return rows > 0 && (windows || rows <= most_revealed_rows);
-  });
-}
 
 const Lineage& GroupedRidge::lineage() const { return groups_->lineage; }
 void GroupedRidge::set_lineage(Lineage lineage) { groups_->lineage = std::move(lineage); }

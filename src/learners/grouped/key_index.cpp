@@ -4,6 +4,7 @@
 
 #include "data/text.hpp"
 #include "fitlet/error.hpp"
+#include "fitlet/text.hpp"
 #include "learners/grouped/group_key.hpp"
 
 namespace fitlet::grouped {
@@ -19,17 +20,41 @@ Index KeyIndex::find_by_value(const GroupKey& wanted) const {
     if (found != absent) {
       throw InvalidInput(
           fmt::format("the key {} could be the group {} or {}\n  hint: give the keys as texts",
-                      wanted.spelling(), data::quote(text_of(found)), data::quote(text_of(group))));
+                      wanted.spelling(), data::quote(key(found).spelling()),
+                      data::quote(key(group).spelling())));
     }
     found = group;
   }
   return found;
 }
 
+KeyColumn KeyIndex::column(std::size_t part) const {
+  const auto part_of = [&](std::size_t group) {
+    return parts_ == 1 ? key(group) : key(group).parts()[part];
+  };
+  std::vector<std::int64_t> numbers;
+  for (std::size_t group = 0; group < size(); ++group) {
+    const GroupKey value = part_of(group);
+    if (!value.text.empty()) break;
+    numbers.push_back(value.number);
+  }
+  if (numbers.size() == size()) return numbers;
+  std::vector<std::string> texts;
+  for (std::size_t group = 0; group < size(); ++group) texts.push_back(part_of(group).spelling());
+  return texts;
+}
+
 Index KeyIndex::add(const GroupKey& key) {
   constexpr std::size_t most_groups = INT32_MAX;
   if (size() == most_groups)
     throw InvalidInput(fmt::format("a model can have at most {} groups", most_groups));
+  const std::size_t parts = 1 + std::ranges::count(key.text, data::between_key_parts);
+  if (size() > 0 && parts != parts_) {
+    throw InvalidInput(fmt::format("the key {} has {}, but the others have {}",
+                                   data::quote(key.spelling()), data::counted(parts, "part"),
+                                   parts_));
+  }
+  parts_ = parts;
   // Each collision is a mispredicted branch, so a table that fits in the cache is kept emptier.
   constexpr std::size_t most_cached_slots = 1U << 16U;
   const std::size_t slots_per_key = slots_.size() <= most_cached_slots ? 8 : 2;

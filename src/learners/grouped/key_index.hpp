@@ -24,6 +24,8 @@ class KeyIndex {
  public:
   [[nodiscard]] std::size_t size() const { return numbers_.size(); }
   [[nodiscard]] bool has_texts() const { return !text_ends_.empty(); }
+  /// Of each key.
+  [[nodiscard]] std::size_t parts() const { return size() == 0 ? 1 : parts_; }
   [[nodiscard]] bool has_only_numbers() const {
     return !has_texts() && std::ranges::count(are_values_, false) == 0;
   }
@@ -33,6 +35,9 @@ class KeyIndex {
     found.is_value = are_values_[group];
     return found;
   }
+
+  /// That part of each key.
+  [[nodiscard]] KeyColumn column(std::size_t part) const;
 
   /// The key's group, or `absent`. Panels list their keys in the same order at each time, so the
   /// group after `previous` is tried before the hash table.
@@ -52,7 +57,8 @@ class KeyIndex {
     return !has_texts() && std::ranges::equal(numbers, numbers_);
   }
 
-  /// Gives a key that is absent the next number.
+  /// Gives a key that is absent the next number. Throws InvalidInput if it has more or fewer parts
+  /// than the others.
   Index add(const GroupKey& key);
   /// Forgets the keys from `count` on.
   void truncate(std::size_t count);
@@ -88,6 +94,7 @@ class KeyIndex {
   }
   void rebuild(std::size_t slots);
 
+  std::size_t parts_ = 1;
   std::vector<std::int64_t> numbers_;
   std::vector<bool> are_values_;
   /// Where each key's text ends in `texts_`, as far as the last key that has one.
