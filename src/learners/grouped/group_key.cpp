@@ -200,7 +200,7 @@ std::string GroupKey::spelling() const {
   if (text.empty()) return std::to_string(number);
   if (grouped::has_parts(text)) {
     std::string all;
-    for (const GroupKey& part : parts()) all += (all.empty() ? "" : "|") + part.spelling();
+    for (const GroupKey& part : parts()) all.append(all.empty() ? 0 : 1, '|') += part.spelling();
     return all;
   }
   const double real = is_value ? data::to_number(text) : data::no_number;
