@@ -26,6 +26,7 @@ std::pair<std::string, Facts> export_model(const Model& model, const ExportArgum
   }
   if (options.name.empty()) options.name = export_name_for(arguments.output);
   const ExportedModel exported = export_c(model, options);
+  if (!exported.warning.empty()) warn(exported.warning);
   Facts facts = describe(exported);
   facts.emplace(facts.begin(), "name", options.name);
   return {exported.header, facts};

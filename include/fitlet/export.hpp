@@ -41,6 +41,8 @@ struct ExportedModel {
   std::size_t text_bytes = 0;
   std::size_t self_test_bytes = 0;
   std::size_t state_bytes = 0;
+  /// How to give categories that are numbers, if there are any.
+  std::string warning{};
 };
 
 /// The model as a C99 header that needs only libm; docs/export.md has its interface.

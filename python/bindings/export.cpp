@@ -10,6 +10,7 @@
 #include "fitlet/export.hpp"
 #include "fitlet/files.hpp"
 #include "texts.hpp"
+#include "warnings.hpp"
 
 namespace fitlet::python {
 namespace {
@@ -18,16 +19,16 @@ using namespace nb::literals;
 
 nb::dict export_header(const Model& model, const std::filesystem::path& path,
                        const std::optional<std::string>& name, bool single, bool state) {
-  const Facts facts = without_gil([&] {
-    const ExportedModel exported =
-        export_c(model, {name.value_or(export_name_for(path)),
-                         single ? Precision::float32 : Precision::float64, state});
-    platform::write_atomically(path,
-                               [&](const platform::ByteSink& write) { write(exported.header); });
-    return describe(exported);
+  const ExportedModel exported = without_gil([&] {
+    ExportedModel made = export_c(model, {name.value_or(export_name_for(path)),
+                                          single ? Precision::float32 : Precision::float64, state});
+    platform::write_atomically(path, [&](const platform::ByteSink& write) { write(made.header); });
+    return made;
   });
+  if (!exported.warning.empty()) warn(exported.warning);
   nb::dict sizes;
-  for (const auto& [key, bytes] : facts) sizes[key.c_str()] = std::get<std::int64_t>(bytes);
+  for (const auto& [key, bytes] : describe(exported))
+    sizes[key.c_str()] = std::get<std::int64_t>(bytes);
   return sizes;
 }
 

@@ -3,6 +3,7 @@
 import csv
 import ctypes
 import io
+import json
 import re
 import subprocess
 
@@ -435,3 +436,54 @@ def test_what_cannot_be_exported_is_refused_and_the_old_header_stays(tmp_path):
             fitlet.export(model, header, **options)
     assert header.read_text() == "old"
     fitlet.export(OnlineRidge().fit(seconds, np.arange(100)), header)
+
+
+@pytest.mark.parametrize(
+    ("training", "precision"),
+    [
+        ("ridge", "double"),
+        ("svm", "float"),
+        ("svm --fixed 6.18", "integers"),
+        ("svm --max-bytes 400", "integers"),
+    ],
+)
+def test_marks_are_gaps_and_categories_go_by_their_codes(cli, training, precision):
+    random = np.random.default_rng(0)
+    sizes, modes = random.integers(-99, 99, 90) / 16, random.integers(1, 5, 90)
+    labels = np.where(sizes + modes > 2, "high", "low")
+    sizes[:4] = -999, 0, 99.9, 1e99
+    rows = np.column_stack([sizes, modes])
+    lines = [f"{s},{m},{label}\n" for s, m, label in zip(sizes, modes, labels, strict=True)]
+    cli.write("d.csv", "".join(["size,mode,label\n", *lines]))
+    flags = ["--missing", "-999,0,99.9,1e99,n/k", "--categorical", "mode", "-o", "model"]
+    cli.run(*training.split(), "d.csv", *flags)
+    single = ["--precision", "float"] if precision == "float" else []
+    done = cli.run("export", "model", "-o", "m.h", "-q", "--json", *single)
+    assert "m_category_of_code(" in done.stderr
+    assert "--max-bytes" not in training or json.loads(done.stdout)["table_bytes"] <= 400
+    scores = fitlet.load(cli.folder / "model").decision_function(rows)
+
+    predict = {
+        "m_real": "m_predict(x)",
+        "double": "m_predict_real(x, 0)",
+        "int64_t": "m_predict(x, 16, 0)",
+    }
+
+    def check(row_type, call, kept, factor=1):
+        """Return the size of the last score. The index 4 is past the last, and must give -1."""
+        both = f"""x[1] = ({row_type})m_category_of_code(1, (long)in[1]); {call}
+                   x[1] = 4; out[1] = (double){predict[row_type]} + 1;"""
+        found = apply(cli.folder, both, kept * [factor, 1], 2, row_type)
+        assert not found[:, 1].any()
+        return np.abs(found[:, 0])
+
+    held = np.arange(90) != 3  # Only a double holds 1e99.
+    if precision == "integers":
+        call = """int64_t f[M_FEATURES], s[1]; %s; m_scores_scaled(f, s, 0);
+                  out[0] = ldexp((double)s[0], -M_SCORE_FRAC_BITS);"""
+        assert (check("double", call % "m_features_real(x, f)", rows) == abs(scores)).all()
+        found = check("int64_t", call % "m_features(x, 16, f)", rows[held], 2**16)
+    else:
+        call = "m_real s[M_SCORES]; m_scores(x, s); out[0] = (double)s[M_SCORES - 1];"
+        found = check("m_real", call, rows[held])
+    np.testing.assert_allclose(found, abs(scores[held]), atol=1e-4)

@@ -58,9 +58,12 @@ CWriter::CWriter(const ExportOptions& options)
 
 void CWriter::section(std::string_view file, std::string_view section) {
   const std::string mark = fmt::format("//@ {}\n", section);
-  std::string_view code = template_named(file);
-  code.remove_prefix(code.find(mark) + mark.size());
-  code = code.substr(0, code.find("//@ "));
+  std::string_view rest = template_named(file);
+  rest.remove_prefix(rest.find(mark) + mark.size());
+  code(rest.substr(0, rest.find("//@ ")));
+}
+
+void CWriter::code(std::string_view code) {
   while (!code.empty()) {
     const bool is_prefix = code.starts_with("name_") || code.starts_with("NAME_");
     if (is_prefix) {

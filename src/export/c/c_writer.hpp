@@ -23,6 +23,8 @@ class CWriter {
 
   /// Copies what follows "//@ section" in a template, with the prefix in place of name_ and NAME_.
   void section(std::string_view file, std::string_view section);
+  /// The same for code that was put together, and has no text of the user's.
+  void code(std::string_view code);
   /// Copies a header. Those of fitlet that it includes must have been copied before.
   void whole_file(std::string_view file);
 

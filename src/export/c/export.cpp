@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "data/text.hpp"
+#include "export/c/columns.hpp"
 #include "export/c/parts.hpp"
 #include "fitlet/error.hpp"
 
@@ -40,6 +41,12 @@ ExportedModel export_c(const Model& model, const ExportOptions& options) {
   out.define("ALL_TABLE_BYTES", static_cast<std::int64_t>(out.all_bytes()));
   out.section("columns.in", "end");
 
+  if (const auto coded = exporting::c::columns_of_codes(model.schema); !coded.empty()) {
+    exported.warning = fmt::format(
+        "the header takes the categories of {} by index, and not as the numbers that they are; "
+        "give it {}_category_of_code(input, number)",
+        data::quote_some(coded), data::lowered(options.name));
+  }
   exported.table_bytes = exported.flash_bytes;
   exported.flash_bytes += code_allowance;
   exported.ram_bytes += frame_allowance;

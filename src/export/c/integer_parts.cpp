@@ -1,5 +1,7 @@
 #include "export/c/integer_parts.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -20,6 +22,19 @@ int fraction_for(double size, int bits) { return bits - 1 - std::ilogb(std::max(
 std::string_view decision_for(const Model& model, const ScoringForm& form) {
   if (form.rule == DecisionRule::vote) return "vote";
   return form.intercepts.size() < model.classes().size() ? "second_if_positive" : "highest";
+}
+
+void write_scaled_marks(const Inputs& inputs, CWriter& out) {
+  std::string tests;
+  for (const double mark : inputs.marks) {
+    int exponent = 0;
+    double digits = std::frexp(std::fabs(mark), &exponent);
+    for (; digits != std::floor(digits); --exponent) digits *= 2;
+    tests += fmt::format(" || name_is_mark(x, frac_bits, {}, {:.0f}u, {})", mark < 0 ? -1 : 1,
+                         digits, exponent);
+  }
+  if (!tests.empty()) out.section(integer_code, "marks");
+  out.code(fmt::format("#define NAME_IS_SCALED_MARK(x, frac_bits) (0{})\n", tests));
 }
 
 }  // namespace
@@ -60,6 +75,7 @@ void write_integer_calls(const Model& model, const ScoringForm& form, std::int64
                          CWriter& out) {
   out.section(integer_code, "missing");
   const Inputs inputs(model.schema);
+  write_scaled_marks(inputs, out);
   if (inputs.has_fills()) {
     Integers fills;
     for (std::size_t i = 0, j = 0; i < inputs.count(); ++i) {

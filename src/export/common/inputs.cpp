@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "data/text.hpp"
+
 namespace fitlet::exporting {
 
 Inputs::Inputs(const Schema& schema) : features(schema.features) {
@@ -10,6 +12,10 @@ Inputs::Inputs(const Schema& schema) : features(schema.features) {
     if (!column.gives_features()) continue;
     category_counts.push_back(std::ssize(column.categories));
     fills.push_back(column.role == ColumnRole::number ? column.fill : std::nan(""));
+  }
+  for (const std::string& mark : schema.missing) {
+    const double number = data::number_in_any_style(data::trimmed(mark));
+    if (std::isfinite(number)) marks.push_back(number);
   }
   if (schema.columns.empty()) {
     category_counts.resize(features);
@@ -27,7 +33,8 @@ Matrix Inputs::encode(const Matrix& inputs) const {
   Matrix x(inputs.rows(), features);
   for (std::size_t row = 0; row < inputs.rows(); ++row) {
     for (std::size_t i = 0, j = 0; i < count(); ++i) {
-      if (category_counts[i] == 0) x(row, j++) = inputs(row, i);
+      const bool filled = std::ranges::count(marks, inputs(row, i)) > 0 && !std::isnan(fills[i]);
+      if (category_counts[i] == 0) x(row, j++) = filled ? fills[i] : inputs(row, i);
       for (std::int64_t k = 0; k < category_counts[i]; ++k) {
         x(row, j++) = inputs(row, i) == static_cast<double>(k) ? 1 : 0;
       }

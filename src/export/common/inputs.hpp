@@ -27,6 +27,8 @@ struct Inputs {
   std::vector<std::int64_t> category_counts;
   /// NaN for a category, and for a number that may not be missing.
   std::vector<double> fills;
+  /// The user's marks of a gap that are numbers.
+  std::vector<double> marks;
 };
 
 /// A column without a name goes by its number, from 1.

@@ -21,8 +21,7 @@ bool has_number(const std::vector<double>& values) {
 /// Makes NaN of the user's own marks of a gap.
 Value without_marks(Value numbers, const Schema& schema, Type given_type) {
   Graph& graph = *numbers.graph;
-  for (const std::string& mark : schema.missing) {
-    double number = data::number_in_any_style(data::trimmed(mark));
+  for (double number : exporting::Inputs(schema).marks) {
     if (given_type == Type::float32) number = static_cast<float>(number);
     if (!std::isfinite(number)) continue;
     numbers =
