@@ -1,6 +1,7 @@
 #include <memory>
 
 #include "commands.hpp"
+#include "fitlet/positive_class.hpp"
 #include "training.hpp"
 
 namespace fitlet::cli {
@@ -8,6 +9,7 @@ namespace {
 
 struct ScoreArguments {
   std::filesystem::path model;
+  std::string pos_label;
   DataArguments data;
   ReportArguments report;
 };
@@ -16,6 +18,7 @@ void run(const ScoreArguments& arguments) {
   const Status& status = arguments.report.status;
   Model model = Model::load(arguments.model);
   model.set_n_jobs(arguments.data.options.n_jobs);
+  if (!arguments.pos_label.empty()) set_positive_class(model, arguments.pos_label);
   Facts facts = score(model, arguments.data, status);
   const Fact rows = facts.front().second;
   facts.insert(facts.begin(),
@@ -29,6 +32,7 @@ void run(const ScoreArguments& arguments) {
 void declare_score(Command& command) {
   const auto arguments = std::make_shared<ScoreArguments>();
   command.path("MODEL", "", "A model file", arguments->model).required();
+  declare_pos_label(command, arguments->pos_label);
   arguments->data.declare(command, arguments->report.status, false);
   arguments->report.declare(command);
   command.examples("  fitlet score houses.fitlet sold.csv --json");

@@ -53,6 +53,8 @@ void say_grid(const Training& trained, const Status& status) {
                         i == tuning.best ? '*' : ' ');
   }
   status.say(text);
+  status.say(
+      "the best setting's cv_ figures chose it, and so flatter it; --test gives unbiased ones");
   if (tuning.best_is_on_edge()) {
     status.say(fmt::format("the best setting is on the edge of the grid; {} to try",
                            has_gamma ? "-C and --gamma take lists" : "-C takes a list"));

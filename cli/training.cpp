@@ -6,6 +6,7 @@
 #include "fitlet/evaluate.hpp"
 #include "fitlet/files.hpp"
 #include "fitlet/model_path.hpp"
+#include "fitlet/positive_class.hpp"
 #include "fitlet/text.hpp"
 #include "outputs.hpp"
 
@@ -34,6 +35,7 @@ void TrainingArguments::declare(Command& command) {
   const Option scored = command.path("--test", "DATA", "Rows to score the model on", test);
   command.path("--test-labels", "FILE", "A second file with the targets of --test", test_labels)
       .needs(scored);
+  declare_pos_label(command, pos_label);
   data.declare(command, report.status, true);
   report.declare(command);
 }
@@ -59,7 +61,7 @@ void TrainingArguments::check_paths() const {
 }
 
 Training TrainingArguments::train(LearnerRecipe learner) const {
-  Recipe recipe{std::move(learner), scale};
+  Recipe recipe{.learner = std::move(learner), .scale = scale, .pos_label = pos_label};
   if (searches) recipe.search = search;
   recipe.data_read = [this](const Schema& schema, const DataSummary& summary) {
     say_data(report.status, data.path, summary);
@@ -77,6 +79,7 @@ Training TrainingArguments::go_on_from(const std::filesystem::path& model,
       asked.path.empty()
           ? resume(std::move(loaded), data.path, data.options, asked.curve)
           : resume_with_path(std::move(loaded), data.path, asked.path, data.options, asked.curve);
+  if (!pos_label.empty()) set_positive_class(trained.model, pos_label);
   say_data(report.status, data.path, trained.summary);
   return trained;
 }
@@ -110,6 +113,11 @@ void TrainingArguments::finish(const Training& training) const {
       set_fact(facts, name, fact);
   }
   report.save_and_print(model, output, facts);
+}
+
+void declare_pos_label(Command& command, std::string& label) {
+  command.option(spelled("pos_label"), "LABEL", help_of("pos_label"),
+                 [&label](const std::string& text) { label = text; });
 }
 
 Option declare_class_weight(Command& command, std::vector<std::string>& items) {

@@ -19,6 +19,7 @@ struct TrainingArguments {
   std::filesystem::path test;
   std::filesystem::path test_labels;
   std::optional<Scaling> scale;
+  std::string pos_label;
   /// Used only if `searches`.
   Search search;
   bool searches = false;
@@ -44,6 +45,7 @@ struct TrainingArguments {
   [[nodiscard]] DataArguments test_data() const;
 };
 
+void declare_pos_label(Command& command, std::string& label);
 Option declare_class_weight(Command& command, std::vector<std::string>& items);
 /// Adds the items of --class-weight to `named`, or returns true if they say "balanced".
 [[nodiscard]] bool parse_class_weights(const std::vector<std::string>& items, NamedWeights& named);

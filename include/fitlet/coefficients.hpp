@@ -30,6 +30,10 @@ struct Coefficients {
 /// Nullopt unless the model is linear in its features.
 [[nodiscard]] std::optional<Coefficients> coefficients_of(const Model& model);
 
+/// The numeric columns that vary so little, in their units, that a ridge model's penalty outweighs
+/// the rows and holds their weights near 0.
+[[nodiscard]] std::vector<std::string> columns_held_by_alpha(const Model& model);
+
 // The posterior of those coefficients: a matrix for each score, with a column for each feature.
 // These throw InvalidInput unless the model is a ridge regression without random features.
 [[nodiscard]] std::vector<Matrix> covariances_of(const Model& model);

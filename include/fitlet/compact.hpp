@@ -116,7 +116,7 @@ class CompactSvm {
   /// Rows by scores.
   [[nodiscard]] Matrix decision_function(const Samples& x, std::uint64_t* clamped = nullptr) const;
   /// Rows by classes. With class weights, the most probable class need not be the predicted one.
-  [[nodiscard]] Matrix predict_proba(const Samples& x) const;
+  [[nodiscard]] Matrix predict_proba(const Samples& x, std::uint64_t* clamped = nullptr) const;
   /// Rows by centres: the values from 0 to 1 that the weights apply to.
   [[nodiscard]] Matrix kernel_values(const Samples& x) const;
 

@@ -60,6 +60,10 @@ class Metrics {
   /// Whether there are two classes, and no target is of a third.
   [[nodiscard]] bool is_binary() const { return classes_.size() == 2 && !met_unknown_class_; }
   [[nodiscard]] double pos_label() const { return pos_label_; }
+  /// It holds for the rows so far too.
+  void set_pos_label(double label);
+  /// The weight of the rows of each of the classifier's classes.
+  [[nodiscard]] std::vector<double> totals() const;
 
   /// Adds every measure of classes that applies, as `prefix`_f1 and so on.
   void add_class_facts(const std::string& prefix, Facts& facts) const;
@@ -112,12 +116,11 @@ struct Scoring {
 /// names, if none of that name suits the task.
 [[nodiscard]] const Scoring& scoring_named(std::string_view name, Task task);
 
-/// Whether the first of a schema's two classes sorts after the second, as numbers if both are.
-/// scikit-learn's decision value is positive for the one that sorts last.
-[[nodiscard]] bool first_sorts_last(const Schema& schema, std::span<const double> classes);
+/// The order of labels: as numbers if both are, and otherwise as text.
+[[nodiscard]] bool sorts_after(const std::string& first, const std::string& second);
 
-/// The positive one of a schema's two classes: the one that is spelled as the number 1, as in
-/// scikit-learn, and otherwise the one that sorts last.
-[[nodiscard]] double positive_class(const Schema& schema, std::span<const double> classes);
+/// Whether the first of a schema's two classes sorts after the second. scikit-learn's decision
+/// value is positive for the one that sorts last.
+[[nodiscard]] bool first_sorts_last(const Schema& schema, std::span<const double> classes);
 
 }  // namespace fitlet

@@ -96,6 +96,10 @@ struct Model {
 /// Model::answer(), for a learner that is kept apart and rows that are already transformed.
 [[nodiscard]] Answers answer_by_group(const GroupedRidge& learner, Rows& rows, Asked asked);
 
+/// The options that train() gave an SVM and that the learner does not hold, such as "C", from a
+/// model's metadata. A class's own weight is "class_weight.LABEL".
+[[nodiscard]] Facts remembered_options(const std::map<std::string, std::string>& metadata);
+
 /// The names of the columns by their roles, and the first LIBSVM index.
 [[nodiscard]] Facts describe_columns(const Schema& schema);
 

@@ -121,12 +121,14 @@ struct Recipe {
   std::optional<Search> search{};
   /// Told what the data was taken to be, as soon as that is settled.
   std::function<void(const Schema&, const DataSummary&)> data_read{};
+  /// The positive one of two classes, as the data spells it; by default, see positive_place().
+  std::string pos_label{};
 };
 
 /// What a training run found, beside its model.
 struct TrainingReport {
   DataSummary summary{};
-  /// Such as "C", "cv_error" and "selected".
+  /// Such as "cv_error" and "selected".
   Facts facts{};
   /// Such as that a solver stopped short.
   std::vector<std::string> warnings{};

@@ -8,6 +8,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <cstdint>
+#include <functional>
 #include <numeric>
 #include <optional>
 
@@ -15,6 +16,7 @@
 #include "fitlet/compact_parts.hpp"
 #include "fitlet/compact_warning.hpp"
 #include "model.hpp"
+#include "warnings.hpp"
 
 namespace fitlet::python {
 namespace {
@@ -87,14 +89,17 @@ CompactSvm adapted(CompactSvm svm, nb::handle x, const Numbers& y, const Weights
   });
 }
 
-/// Binds answer(svm, rows). A single row is done sooner than the GIL could be given up.
+/// Binds answer(svm, rows, clamped). A single row is done sooner than the GIL could be given up.
 template <class Answer>
 auto on_rows(const Answer& answer) {
   return [answer](CompactSvm svm, nb::handle x, int n_jobs) {
     svm.set_n_jobs(n_jobs);
     const Samples rows = samples_of(x);
-    const auto work = [&] { return answer(svm, rows); };
-    return to_numpy(rows.rows() == 1 ? work() : without_gil(work));
+    std::uint64_t clamped = 0;
+    const auto work = [&] { return std::invoke(answer, svm, rows, &clamped); };
+    auto result = rows.rows() == 1 ? work() : without_gil(work);
+    warn_if_clamped(clamped);
+    return to_numpy(std::move(result));
   };
 }
 
@@ -116,11 +121,12 @@ void bind_compact(nb::module_& module) {
            [](CompactSvm& unmade, const nb::bytes& state) {
              new (&unmade) CompactSvm(std::get<CompactSvm>(learner_in(state)));
            })
-      .def("predict", on_rows([](Self self, Rows x) { return self.predict(x); }))
-      .def("decision_function",
-           on_rows([](Self self, Rows x) { return self.decision_function(x); }))
-      .def("predict_proba", on_rows([](Self self, Rows x) { return self.predict_proba(x); }))
-      .def("kernel_values", on_rows([](Self self, Rows x) { return self.kernel_values(x); }))
+      .def("predict", on_rows(&CompactSvm::predict))
+      .def("decision_function", on_rows(&CompactSvm::decision_function))
+      .def("predict_proba", on_rows(&CompactSvm::predict_proba))
+      .def("kernel_values", on_rows([](Self self, Rows x, std::uint64_t* /*clamped*/) {
+             return self.kernel_values(x);
+           }))
       .def("adapted", adapted, "x"_a, "y"_a, "sample_weight"_a.none(), "n_jobs"_a)
       .def("map", map_of)
       .def("classes", [](Self self) { return to_numpy(self.model().classes); })

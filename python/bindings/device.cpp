@@ -12,6 +12,7 @@
 #include "arrays.hpp"
 #include "fitlet/word_lengths.hpp"
 #include "model.hpp"
+#include "warnings.hpp"
 
 namespace fitlet::python {
 namespace {
@@ -35,7 +36,10 @@ template <auto method>
 auto on_device_rows(FixedPointSvm svm, nb::handle x, int n_jobs) {
   const Samples rows = samples_of(x);
   svm.set_n_jobs(n_jobs);
-  return to_numpy(without_gil([&] { return (svm.*method)(rows, nullptr); }));
+  std::uint64_t clamped = 0;
+  auto result = without_gil([&] { return (svm.*method)(rows, &clamped); });
+  warn_if_clamped(clamped);
+  return to_numpy(std::move(result));
 }
 
 std::uint64_t count_clamped(const FixedPointSvm& svm, nb::handle x) {

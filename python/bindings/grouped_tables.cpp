@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
@@ -60,24 +61,29 @@ std::optional<Preparation> with_new_categories(const Preparation& columns, nb::h
   });
 }
 
-/// The predictions for a table that has its keys, and what the reader has to say of it.
+/// The predictions for a table that has its keys, their deviations if asked for, and what the
+/// reader has to say of it.
 auto predict_table(const SharedGroups& self, const Preparation& columns, nb::handle table,
-                   const DataOptions& options) {
+                   const DataOptions& options, bool return_std) {
   const DataInput input = input_of(table);
   DataReader reader =
       without_gil([&] { return DataReader(input, columns.schema, Reading::features, options); });
   std::vector<double> predicted;
+  std::vector<double> deviations;
   UnknownKeys unknown;
   for (Rows rows; without_gil([&] { return reader.read(rows, rows_per_block(columns.schema)); });) {
-    const Answers answers = self.read_without_gil(
-        [&](const GroupedRidge& learner) { return answer_by_group(learner, rows, {}); });
+    const Answers answers = self.read_without_gil([&](const GroupedRidge& learner) {
+      return answer_by_group(learner, rows, {.deviations = return_std});
+    });
     unknown.count(answers.predicted, rows);
     std::ranges::copy(answers.predicted.values(), std::back_inserter(predicted));
+    std::ranges::copy(answers.deviations.values(), std::back_inserter(deviations));
   }
   DataSummary summary = reader.summary();
   if (unknown.rows > 0)
     summary.warnings.push_back(unknown.warning() + ", and predicts NaN for those");
-  return std::pair(to_numpy(std::move(predicted)), std::move(summary));
+  return std::tuple(to_numpy(std::move(predicted)), to_numpy(std::move(deviations)),
+                    std::move(summary));
 }
 
 /// Reads a table whose keys come beside it. Returns its features with the group's mean in each gap,

@@ -4,12 +4,15 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include <limits>
 
 #include "arrays.hpp"
+#include "fitlet/positive_class.hpp"
 #include "fitlet/preparation.hpp"
 #include "fitlet/ridge_kinds.hpp"
 #include "fitlet/text.hpp"
@@ -102,6 +105,21 @@ void bind_preparation(nb::module_& module) {
              if (found == self.metadata.end()) return std::nullopt;
              return to_python(found->second);
            })
+      .def("options",
+           [](Self self) {
+             std::vector<std::pair<nb::bytes, Fact>> options;
+             for (const auto& [name, value] : remembered_options(self.metadata))
+               options.emplace_back(to_python(name), value);
+             return options;
+           })
+      .def("marks", [](Self self) { return to_python(self.schema.missing); })
+      .def_prop_ro(
+          "scaling",
+          [](Self self) { return scaling_names.at(static_cast<std::size_t>(self.scaler.scaling)); })
+      .def_prop_ro("letter_case",
+                   [](Self self) {
+                     return letter_case_names.at(static_cast<std::size_t>(self.schema.letter_case));
+                   })
       .def_prop_ro("features", [](Self self) { return self.schema.features; })
       .def_prop_ro("has_marks", [](Self self) { return !self.schema.missing.empty(); })
       .def_prop_ro("first_index", [](Self self) { return self.schema.first_index; });
@@ -127,6 +145,10 @@ void bind_model(nb::module_& module) {
     for (const nb::bytes& text : texts) numbers.push_back(data::to_number(view_of(text)));
     return to_numpy(std::move(numbers));
   });
+  module.def("positive_place",
+             [](const Texts& labels, const std::vector<double>& totals, const nb::bytes& named) {
+               return positive_place(from_python(labels), totals, from_python(named));
+             });
 
   nb::class_<Model>(module, "Model")
       .def_static("load",
@@ -152,6 +174,11 @@ void bind_model(nb::module_& module) {
              validate(self);
            })
       .def("classes", [](const Model& self) { return to_numpy(self.classes()); })
+      .def("positive_class",
+           [](const Model& self) { return to_python(self.schema.label_of(positive_class(self))); })
+      .def(
+          "set_positive_class",
+          [](Model& self, const nb::bytes& label) { set_positive_class(self, from_python(label)); })
       .def("holds_training_rows", &Model::holds_training_rows);
 }
 

@@ -20,6 +20,7 @@
 #include "fitlet/train.hpp"
 #include "table.hpp"
 #include "texts.hpp"
+#include "warnings.hpp"
 
 namespace fitlet::python {
 namespace {
@@ -146,6 +147,8 @@ void bind_training(nb::module_& module) {
              self.scale = static_cast<Scaling>(std::ranges::find(scaling_names, name) -
                                                scaling_names.begin());
            })
+      .def("set_pos_label",
+           [](Recipe& self, const nb::bytes& label) { self.pos_label = from_python(label); })
       .def("refuse_amounts", [](Recipe& self) { self.data_read = refuse_amounts; })
       .def("set_search", set_search, "C"_a, "gamma"_a, "scoring"_a, "folds"_a);
 
@@ -186,6 +189,7 @@ void bind_training(nb::module_& module) {
                // An unknown class counts as an error, but an unknown key would go unseen.
                DataSummary summary = found.summary;
                if (amounts) std::ranges::copy(found.warnings, std::back_inserter(summary.warnings));
+               if (found.clamped > 0) summary.warnings.emplace_back(clamping_warning);
                return std::pair(amounts ? errors.r2() : 1 - errors.error(), std::move(summary));
              }));
 }

@@ -16,6 +16,7 @@ from fitlet._labels import class_values
 from fitlet._parameters import duration_text
 from fitlet._preparation import Preparation
 from fitlet._reading import named_targets
+from fitlet._refitting import Treatment
 from fitlet._tables import is_pandas, to_bytes, to_text
 
 if TYPE_CHECKING:
@@ -134,13 +135,48 @@ def classes_in(
 class Storable(Convertible, _Estimator):
     """Gives an estimator save(), and lets it become a Model and be made from one."""
 
-    #: For a model that encodes, fills or scales its input, until the next fit.
+    #: For a model that encodes, fills or scales its input.
     _preparation: Preparation | None = None
+    #: For a clone of such a model, until it is fitted.
+    _cloned_treatment: Treatment | None = None
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         if cls.__module__.startswith("fitlet."):
             may_be_stored(cls)
+
+    def _treatment(self) -> Treatment | None:
+        if self._preparation is None:
+            return self._cloned_treatment
+        return Treatment.of(self._preparation)
+
+    def __sklearn_clone__(self) -> Any:
+        twin = super().__sklearn_clone__()
+        if (treatment := self._treatment()) is not None:
+            twin._cloned_treatment = treatment
+        return twin
+
+    def _refuse_plain_refit(self, option: str) -> None:
+        """For a fit that takes, beside X, what Tabular takes as the column `option`."""
+        if self._treatment() is not None:
+            raise ValueError(
+                "this model scales or encodes its input, which this fit would not\n"
+                f"  hint: use Tabular(model, {option}=...), or type(model)(**model.get_params())"
+            )
+
+    def _refitted(self, X: Any, y: Any, sample_weight: Any = None) -> bool:
+        """Fit a model that scales or encodes its input as Tabular would. Leave any other alone."""
+        if (treatment := self._treatment()) is None:
+            return False
+        plain = type(self)(**self.get_params(deep=False))
+        tabular = ESTIMATORS["Tabular"](plain, **treatment.options_for(X))
+        fitted = tabular.fit(X, y, sample_weight=sample_weight).estimator_
+        # A search puts attributes of its own here, so only the results of an earlier fit may go.
+        for name in [*vars(self)]:
+            if name.endswith("_") or name in ("_as_stored", "_keys", "_cloned_treatment"):
+                del self.__dict__[name]
+        self.__dict__.update(vars(fitted) | self.get_params(deep=False))
+        return True
 
     def _contents(self) -> Contents:
         raise NotImplementedError
@@ -232,6 +268,17 @@ class Storable(Convertible, _Estimator):
             self._preparation = preparation
 
 
+def _remembered_parameters(preparation: _core.Preparation) -> dict[str, Any]:
+    """Return the options that the command trained an SVM with."""
+    options: dict[str, Any] = {to_text(name): value for name, value in preparation.options()}
+    labels = preparation.labels()
+    keys = [f"class_weight.{to_text(label)}" for label in labels]
+    if options.keys() & keys:
+        classes = zip(class_values(labels).tolist(), keys, strict=True)
+        options["class_weight"] = {each: options[key] for each, key in classes if key in options}
+    return options
+
+
 def load(path: str | os.PathLike[str]) -> Any:
     """Return the estimator in a model file from Python, C++, the fitlet command or LIBSVM.
 
@@ -246,7 +293,8 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     plainest = ESTIMATORS[_PLAINEST[getattr(core, "type", type(core).__name__)]]
     kind = ESTIMATORS.get(settings.get("class", ""), plainest)
-    estimator = _make(kind, kind._parameters_in(core) | settings.get("parameters", {}))
+    parameters = settings.get("parameters") or _remembered_parameters(rest)
+    estimator = _make(kind, kind._parameters_in(core) | parameters)
     tabular = settings.get("tabular")
     preparation = Preparation(rest, settings.get("from_file", True), tabular is not None)
     estimator._become(model, preparation, settings.get("classes"), settings.get("extras", {}), core)

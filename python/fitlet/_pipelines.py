@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fitlet import _core
 from fitlet._persistence import Storable
+from fitlet._tables import to_bytes
 from fitlet._tabular import Tabular
 from fitlet.svm import FixedPointSVC
 from fitlet.svm._search import _dense
@@ -58,6 +59,12 @@ def _clamps_alike(scaler: Any, estimator: Storable) -> bool:
 def as_one_model(model: Any, action: str) -> _core.Model:
     """`action` is for messages."""
     *scalers, estimator = _steps(model) or [model]
+    if hasattr(estimator, "best_threshold_") or hasattr(estimator, "threshold"):
+        raise ValueError(
+            f"cannot {action} the threshold of a {type(estimator).__name__}\n"
+            f"  hint: {action} its estimator_ and compare the scores with the threshold, "
+            "or search class_weight in its place"
+        )
     if not isinstance(estimator, Storable | Tabular):
         raise ValueError(f"cannot {action} {type(estimator).__name__}, which is no fitlet model")
     if callable(getattr(estimator, "kernel", None)):
@@ -69,6 +76,9 @@ def as_one_model(model: Any, action: str) -> _core.Model:
 
     named = [step for step in scalers if hasattr(step, "feature_names_in_")]
     stored = estimator._as_file(named[0].feature_names_in_ if named else ())
+    search = model[-1] if isinstance(model, Pipeline) else model
+    if (positive := getattr(search, "pos_label_", None)) is not None:
+        stored.set_positive_class(to_bytes(positive))
     for step in scalers:
         offset, scale = _offset_and_scale(step, action)
         if getattr(step, "clip", False) and not (

@@ -16,7 +16,7 @@ from sklearn.utils.validation import assert_all_finite, check_is_fitted, check_s
 
 from fitlet import _core
 from fitlet._convertible import Convertible
-from fitlet._labels import target_values
+from fitlet._labels import class_values, target_values
 from fitlet._parameters import thread_limit
 from fitlet._persistence import may_be_stored
 from fitlet._preparation import Encoded, Preparation
@@ -161,23 +161,40 @@ class Tabular(Convertible, MetaEstimatorMixin, BaseEstimator):
         return tags
 
     def fit(
-        self, X: Any, y: Any = None, *, target: Columns = None, sample_weight: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        target: Columns = None,
+        sample_weight: Any = None,
+        groups: ArrayLike | None = None,
     ) -> "Tabular":
         """Learn the rows of X.
 
         The targets are `y`, or else the columns of X that `target` names, by default the last.
         `sample_weight` is an array, or the name of a column. Rows without a target are left out.
+        `groups` has a value for each row, for the splitter of an SVMSearchCV.
         """
         search = self.estimator if isinstance(self.estimator, SVMSearchCV) else None
+        if groups is not None and not search:
+            raise ValueError(
+                "groups are for the splitter of an SVMSearchCV; "
+                "a GroupedRidge takes the column that Tabular's group names"
+            )
         learner = search._checked_template() if search else clone(self.estimator)
         recipe = self._recipe(learner, search)
         given, options = self._training_input(learner, X, y, target, sample_weight)
         if search:
-            training = self._search(search, recipe, given, options)
+            training = self._search(search, recipe, given, options, groups)
         else:
             training = _core.train(recipe, given, options)
         self._take_training(learner, training, X, y)
-        return self._around(learner, training.grid() if search else None)
+        if not search:
+            return self._around(learner, None)
+        positive = None
+        if len(classes := getattr(learner, "classes_", ())) == 2:
+            positive = class_values([training.model.positive_class()], np.asarray(classes)).item()
+        return self._around(learner, (*training.grid(), positive))
 
     def _recipe(self, learner: Any, search: SVMSearchCV | None = None) -> _core.Recipe:
         recipe = recipe_of(learner)
@@ -243,21 +260,27 @@ class Tabular(Convertible, MetaEstimatorMixin, BaseEstimator):
 
     @staticmethod
     def _search(
-        search: SVMSearchCV, recipe: _core.Recipe, given: Input, options: _core.DataOptions
+        search: SVMSearchCV,
+        recipe: _core.Recipe,
+        given: Input,
+        options: _core.DataOptions,
+        groups: Any,
     ) -> _core.Training:
         data = _core.Dataset.read(given, options)
         data.refuse_amounts()
-        if data.summary.rows_without_target and not (
-            isinstance(search.cv, Integral | None) or hasattr(search.cv, "get_n_splits")
-        ):
-            raise ValueError("cv lists rows by number, so every row must have a target")
-        folds = search._folds(data.targets()[:, 0])
+        splits = isinstance(search.cv, Integral | None) or hasattr(search.cv, "get_n_splits")
+        if data.summary.rows_without_target and (groups is not None or not splits):
+            by_number = "groups" if splits else "cv"
+            raise ValueError(f"{by_number} lists rows by number, so every row must have a target")
+        folds = search._folds(data.targets()[:, 0], groups)
+        if search.pos_label is not None:
+            recipe.set_pos_label(to_bytes(search.pos_label).strip())
         grid = _values("C", search.C), _values("gamma", search.gamma)
         recipe.set_search(*grid, search.scoring or "", folds)
         return data.train(recipe)
 
     def _around(self, learner: Any, grid: tuple[Any, ...] | None) -> "Tabular":
-        """Become fitted. A search has a `grid`: its C, gamma, scores and best setting."""
+        """Become fitted. A search has a `grid`: the arguments of its _record()."""
         fitted = learner
         if grid is not None:
             fitted = clone(self.estimator)
@@ -325,30 +348,44 @@ class Tabular(Convertible, MetaEstimatorMixin, BaseEstimator):
             self._around(learner, None)
         return _path.table_path(learner, found, X, self.time, self.group)
 
-    def _answer(self, method: str, X: Any) -> NDArray[Any]:
+    def _answer(self, method: str, X: Any, **asked: bool) -> Any:
         """Encode and answer a block at a time, since the features can be far larger than X."""
         learner = self._learner
         preparation = learner._preparation
         if isinstance(learner, GroupedRidge):
             return _grouped_tables.predict(
-                learner, preparation.input_of(self._laid_out(X), learning=True)
+                learner, preparation.input_of(self._laid_out(X), learning=True), **asked
             )
         given = preparation.input_of(self._laid_out(X))
         blocks = preparation.blocks(given, thread_limit(learner.n_jobs))
-        answers = [getattr(learner, method)(Encoded(block)) for block in blocks]
+        answers = [getattr(learner, method)(Encoded(block), **asked) for block in blocks]
+        if asked:
+            return tuple(map(np.concatenate, zip(*answers, strict=True)))
         return answers[0] if len(answers) == 1 else np.concatenate(answers)
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Return a prediction for each row. An unknown category warns, and counts as a gap."""
-        return self._answer("predict", X)
+    def _asking_for_std(self, return_std: bool) -> dict[str, bool]:
+        if return_std and not hasattr(self._learner, "leverage"):
+            raise ValueError("only a ridge regression has standard deviations")
+        return {"return_std": True} if return_std else {}
 
-    def predict_one(self, x: Any) -> Any:
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """Return a prediction for each row. An unknown category warns, and counts as a gap.
+
+        With return_std, a ridge regression also gives the standard deviation of a new target.
+        """
+        return self._answer("predict", X, **self._asking_for_std(return_std))
+
+    def predict_one(self, x: Any, return_std: bool = False) -> Any:
         """Predict one row: a dict or another row with names, or a sequence of values."""
         learner = self._learner
         preparation = learner._preparation
+        asked = self._asking_for_std(True) if return_std else {}
         if isinstance(learner, GroupedRidge):
-            return _grouped_tables.predict(learner, preparation.row_input(self._laid_out(x)))[0]
-        return learner.predict(Encoded(preparation.row(x)[np.newaxis]))[0]
+            given = preparation.row_input(self._laid_out(x))
+            answer = _grouped_tables.predict(learner, given, return_std)
+        else:
+            answer = learner.predict(Encoded(preparation.row(x)[np.newaxis]), **asked)
+        return (answer[0][0], answer[1][0]) if return_std else answer[0]
 
     @_delegated("decision_function")  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> NDArray[np.float64]:

@@ -77,6 +77,40 @@ std::optional<Coefficients> coefficients_of(const Model& model) {
                       by_group};
 }
 
+// The penalty leaves s / (s + penalty) of a weight, where s is the column's sum of squares about
+// its mean. Correlated columns lose more than that.
+std::vector<std::string> columns_held_by_alpha(const Model& model) {
+  // With more, every column that has a 1 in a single row would be named at the default alpha.
+  constexpr double most_share_left = 1.0 / 3;
+  const OnlineRidge* ridge = nullptr;
+  std::visit(
+      [&]<class Kind>(const Kind& learner) {
+        if constexpr (model::LearnsOnline<Kind>) ridge = &fitlet::ridge::regression_of(learner);
+      },
+      model.learner);
+  if (ridge == nullptr || model.schema.columns.empty() || ridge->outputs() == 0 ||
+      ridge->random_features() != nullptr ||
+      ridge->features() > OnlineRidge::most_features_to_go_on) {
+    return {};
+  }
+  const std::vector<double> spreads = ridge->feature_spreads();
+  const std::vector<double> penalty = ridge->penalty();
+  const Matrix coef = ridge->coef();
+  std::vector<std::string> held;
+  for (std::size_t index = 0, j = 0; index < model.schema.columns.size(); ++index) {
+    const Column& column = model.schema.columns[index];
+    if (!column.gives_features()) continue;
+    // A constant column has the weight 0 whatever the penalty.
+    if (column.role == ColumnRole::number && coef(0, j) != 0) {
+      const double squares = spreads[j] * spreads[j] * ridge->weight_sum();
+      if (squares < most_share_left * (squares + penalty[j]))
+        held.push_back(column.name.empty() ? std::to_string(index + 1) : column.name);
+    }
+    j += column.width();
+  }
+  return held;
+}
+
 std::vector<Matrix> covariances_of(const Model& model) {
   const std::size_t n = model.schema.features;
   const Matrix all = from_posterior(model, [](const auto& ridge) { return ridge.covariance(); });

@@ -1,13 +1,18 @@
 #include "fitlet/model.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
+#include <iterator>
 #include <numeric>
 
+#include "fitlet/coefficients.hpp"
 #include "fitlet/error.hpp"
+#include "fitlet/text.hpp"
 #include "model/answers.hpp"
 #include "model/contract.hpp"
 #include "model/ledger_record.hpp"
+#include "model/metadata_keys.hpp"
 #include "model/revealed_rows.hpp"
 
 namespace fitlet {
@@ -135,7 +140,30 @@ Facts Model::describe() const {
   facts.emplace_back("scale",
                      std::string(scaling_names.at(static_cast<std::size_t>(scaler.scaling))));
   std::visit([&](const auto& kind) { model::add_facts(kind, facts); }, learner);
+  std::ranges::move(remembered_options(metadata), std::back_inserter(facts));
+  if (std::vector<std::string> held = columns_held_by_alpha(*this); !held.empty())
+    facts.emplace_back("held_near_0_by_alpha", std::move(held));
   facts.emplace_back("holds_training_rows", holds_training_rows());
+  return facts;
+}
+
+Facts remembered_options(const std::map<std::string, std::string>& metadata) {
+  Facts facts;
+  for (const auto& [key, text] : metadata) {
+    if (!key.starts_with(model::option_prefix)) continue;
+    const std::string name = key.substr(model::option_prefix.size());
+    const double number = data::to_number(text);
+    std::int64_t count = 0;
+    if (name == "max_iter" || name == "max_bytes" || name == "n_centers" ||
+        name == "random_state") {
+      std::from_chars(text.data(), text.data() + text.size(), count);
+      facts.emplace_back(name, count);
+    } else {
+      facts.emplace_back(name, text == "false"      ? Fact(false)
+                               : std::isnan(number) ? Fact(text)
+                                                    : Fact(number));
+    }
+  }
   return facts;
 }
 

@@ -15,6 +15,7 @@ target_sources(fitlet PRIVATE
   online_learner.cpp
   online_model.cpp
   path_table.cpp
+  positive_class.cpp
   refill.cpp
   reshape.cpp
   row_spool.cpp

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "fitlet/error.hpp"
+#include "fitlet/positive_class.hpp"
 #include "fitlet/text.hpp"
 
 namespace fitlet {
@@ -60,7 +61,7 @@ Evaluation evaluate(const Model& model, const DataInput& input, const DataOption
   const std::vector<double> classes = model.classes();
   const Asked asked{.scores = classes.size() == 2,
                     .probabilities = !classes.empty() && model.gives_probabilities()};
-  Evaluation result{{schema.task, schema.outputs, classes, positive_class(schema, classes)}};
+  Evaluation result{{schema.task, schema.outputs, classes, positive_class(model)}};
   Metrics& metrics = result.metrics;
 
   UnknownKeys unknown;
@@ -76,6 +77,7 @@ Evaluation evaluate(const Model& model, const DataInput& input, const DataOption
     throw InvalidInput(input.name() + ": no row has a target to score" +
                        (unknown.rows > 0 ? ", and a key that the model knows" : ""));
   }
+  metrics.set_pos_label(positive_class(model, metrics.totals()));
   result.summary = reader.summary();
   if (const auto unseen = std::span(reader.labels()).subspan(schema.labels.size());
       !unseen.empty()) {

@@ -108,6 +108,19 @@ std::map<double, Metrics::ClassTotals> Metrics::class_totals() const {
   return totals;
 }
 
+void Metrics::set_pos_label(double label) {
+  if (std::exchange(pos_label_, label) == label) return;
+  for (Ranked& row : by_score_) row = {-row.score, -row.signed_weight};
+}
+
+std::vector<double> Metrics::totals() const {
+  std::map<double, ClassTotals> all = class_totals();
+  std::vector<double> own;
+  own.reserve(classes_.size());
+  for (const double label : classes_) own.push_back(all[label].actual);
+  return own;
+}
+
 double Metrics::baseline_error() const {
   if (task_ == Task::regress) return std::sqrt(errors_.target_variance());
   double wrong = 0.0;
@@ -232,21 +245,15 @@ void Metrics::add_class_facts(const std::string& prefix, Facts& facts) const {
   add("log_loss", log_loss());
 }
 
-bool first_sorts_last(const Schema& schema, std::span<const double> classes) {
-  if (classes.size() != 2) return false;
-  const std::string first = schema.label_of(classes[0]);
-  const std::string second = schema.label_of(classes[1]);
+bool sorts_after(const std::string& first, const std::string& second) {
   const double a = data::to_number(first);
   const double b = data::to_number(second);
   return std::isnan(a) || std::isnan(b) ? first > second : a > b;
 }
 
-double positive_class(const Schema& schema, std::span<const double> classes) {
-  if (classes.size() != 2) return 1.0;
-  for (const double label : classes) {
-    if (data::to_number(schema.label_of(label)) == 1.0) return label;
-  }
-  return classes[first_sorts_last(schema, classes) ? 0 : 1];
+bool first_sorts_last(const Schema& schema, std::span<const double> classes) {
+  return classes.size() == 2 &&
+         sorts_after(schema.label_of(classes[0]), schema.label_of(classes[1]));
 }
 
 }  // namespace fitlet

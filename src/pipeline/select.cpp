@@ -29,8 +29,9 @@ SelectedModel select(const Model& model, std::size_t count) {
   pipeline::with_online_learner(
       narrow, [&](auto& kind) { kind = ridge::with_selection(kind, std::move(found.model)); });
   narrow.schema = data::keep_features(model.schema, kept);
-  std::erase_if(narrow.metadata,
-                [](const auto& entry) { return entry.first != model::weight_column_key; });
+  std::erase_if(narrow.metadata, [](const auto& entry) {
+    return entry.first != model::weight_column_key && entry.first != model::positive_class_key;
+  });
   narrow.ledger = model.schema.columns.empty() ? std::nullopt : pipeline::true_ledger(model);
   if (narrow.ledger) pipeline::move_features(*narrow.ledger, count, places);
   return result;

@@ -7,6 +7,7 @@
 #include "fitlet/compact_warning.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/options.hpp"
+#include "fitlet/positive_class.hpp"
 #include "fitlet/text.hpp"
 #include "learners/common/class_weights.hpp"
 #include "pipeline/row_spool.hpp"
@@ -30,6 +31,18 @@ CompactOptions compact_options_for(const CompactRecipe& learner, const Schema& s
 void report_rounding(const CompactSvm& fitted, const Rows& rows, TrainingReport& report) {
   std::string warning = rounding_warning(fitted, rows.x, rows.y.values(), rows.weights);
   if (!warning.empty()) report.warnings.push_back(std::move(warning));
+}
+
+Model compact_model(Schema schema, CompactSvm fitted, const CompactOptions& options) {
+  Model model(std::move(schema), {}, std::move(fitted));
+  remember_option(model, "C", options.C);
+  remember_option(model, "epsilon", options.epsilon, 0);
+  remember_option(model, "max_bytes", static_cast<double>(options.max_bytes), 0);
+  remember_option(model, "n_centers", static_cast<double>(options.n_centers), 0);
+  if (options.gamma.rule == Gamma::Rule::given)
+    remember_option(model, "gamma", options.gamma.value);
+  remember_shared_options(model, options);
+  return model;
 }
 
 class CompactTrainer final : public Trainer {
@@ -61,7 +74,7 @@ class CompactTrainer final : public Trainer {
   Model fit(const Schema& schema, const Rows& rows, TrainingReport& report) override {
     CompactSvm fitted = fit_rows(rows);
     report_rounding(fitted, rows, report);
-    return {schema, {}, std::move(fitted)};
+    return compact_model(schema, std::move(fitted), options_);
   }
 
  private:
@@ -94,7 +107,9 @@ class SpooledRows {
 
   [[nodiscard]] CompactSvm fit(CompactOptions options, std::size_t part_rows,
                                TrainingReport& report) {
-    if (std::exchange(options.balance_classes, false)) balance(options.class_weight);
+    // By the weights of all the rows, which one part would only estimate.
+    if (std::exchange(options.balance_classes, false))
+      options.class_weight = learners::class_weights(options.class_weight, true, totals());
     const std::size_t count = runtime::divide_up(spool_.rows(), part_rows);
     Rows first;
     spool_.read(0, count, options.random_state, first);
@@ -116,14 +131,13 @@ class SpooledRows {
     return fitted;
   }
 
- private:
-  /// By the weights of all the rows, which one part would only estimate.
-  void balance(learners::ByClass& class_weight) const {
+  [[nodiscard]] learners::ByClass totals() const {
     learners::ByClass totals;
     for (const double total : totals_) totals.emplace(totals.size(), total);
-    class_weight = learners::class_weights(class_weight, true, totals);
+    return totals;
   }
 
+ private:
   RowSpool spool_;
   /// For each class, the weight and the number of its rows.
   std::vector<double> totals_;
@@ -173,8 +187,11 @@ Training train_on_input(const CompactRecipe& learner, const Recipe& recipe, cons
   }
   if (recipe.data_read) recipe.data_read(data.schema, data.summary);
   TrainingReport report{.summary = std::move(data.summary)};
-  CompactSvm fitted = spooled->fit(compact_options_for(learner, data.schema), part_rows, report);
-  return {std::move(report), {std::move(data.schema), {}, std::move(fitted)}};
+  const CompactOptions used = compact_options_for(learner, data.schema);
+  const std::string positive_name = positive_label(recipe, data.schema, spooled->totals());
+  Model model = compact_model(std::move(data.schema), spooled->fit(used, part_rows, report), used);
+  if (model.classes().size() == 2) set_positive_class(model, positive_name);
+  return {std::move(report), std::move(model)};
 }
 
 Training adapt(Model model, const DataInput& input, const DataOptions& options) {

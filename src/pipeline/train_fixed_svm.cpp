@@ -45,10 +45,12 @@ class FixedSvmTrainer final : public Trainer {
   }
 
   Model fit(const Schema& schema, const Rows& rows, TrainingReport& report) override {
-    report.facts.emplace(report.facts.begin(), "C", options_.C);
     const auto finish = [&](auto fitted) {
       if (!fitted.model().converged()) report.warnings.push_back(fitted.model().warning);
-      return Model(schema, {}, std::move(fitted));
+      Model model(schema, {}, std::move(fitted));
+      remember_option(model, "C", options_.C);
+      remember_shared_options(model, options_);
+      return model;
     };
     const std::span<const double> y = rows.y.values();
     return floating_ ? finish(SvmPredictor(fit_floating_svm(rows.x, y, options_), options_.n_jobs))

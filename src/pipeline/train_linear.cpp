@@ -59,11 +59,16 @@ class LinearTrainer final : public Trainer {
           poor_scale_warning(fitted.model(), rows.x, rows.y.values(), options_, rows.weights)}) {
       if (!warning.empty()) report.warnings.push_back(warning);
     }
-    Facts used = {{"C", options_.C}};
-    if (!classifies(options_.loss)) used.emplace_back("epsilon", options_.epsilon);
-    if (options_.fit_intercept) used.emplace_back("intercept_scaling", options_.intercept_scaling);
-    report.facts.insert(report.facts.begin(), used.begin(), used.end());
-    return {schema, {}, std::move(fitted)};
+    Model model(schema, {}, std::move(fitted));
+    remember_option(model, "C", options_.C);
+    if (!classifies(options_.loss)) remember_option(model, "epsilon", options_.epsilon);
+    if (options_.fit_intercept) {
+      remember_option(model, "intercept_scaling", options_.intercept_scaling);
+    } else {
+      remember_option(model, "fit_intercept", "false");
+    }
+    remember_shared_options(model, options_);
+    return model;
   }
 
  private:

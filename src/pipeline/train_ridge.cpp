@@ -4,10 +4,12 @@
 #include <cmath>
 
 #include "data/reshaping.hpp"
+#include "fitlet/coefficients.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/online_model.hpp"
 #include "fitlet/options.hpp"
 #include "fitlet/ridge_search.hpp"
+#include "fitlet/text.hpp"
 #include "learners/ridge/options.hpp"
 #include "pipeline/online_learner.hpp"
 #include "pipeline/timed_rows.hpp"
@@ -46,12 +48,14 @@ Matrix numeric_targets(Task task, const Matrix& y) {
 
 struct RidgeFit {
   Model model;
-  /// The mean squared leave-one-out error, if a choice was made by it.
+  /// The mean squared leave-one-out error, if alpha alone was chosen by it.
   std::optional<double> loo_error{};
   std::vector<double> alphas{};
   std::vector<double> alpha_errors{};
   /// The names of the features that were kept, in the order picked.
   std::vector<std::string> selected{};
+  /// Their places, in increasing order.
+  std::vector<std::size_t> kept{};
 };
 
 AlphaSearch search_alpha(const RidgeRecipe& recipe, const Schema& schema, const Rows& rows) {
@@ -84,6 +88,14 @@ RidgeRecipe with_choices_made(RidgeRecipe recipe, const Schema& schema, const Ro
   recipe.choose_alpha = recipe.choose_forgetting = false;
   // The model's own facts leave out a forgetting of 1.
   report.facts.emplace_back("forgetting", found.options.forgetting);
+  const double error = std::ranges::min(found.errors);
+  if (schema.task == Task::classify) {
+    report.facts.emplace_back("prequential_error", error);
+  } else if (recipe.options.huber != 0.0) {
+    report.facts.emplace_back("prequential_mae", error);
+  } else {
+    report.facts.emplace_back("prequential_rmse", std::sqrt(error));
+  }
   report.forgettings = std::move(found.forgettings);
   report.forgetting_errors = std::move(found.errors);
   return recipe;
@@ -119,10 +131,32 @@ RidgeFit fit_selected_features(const RidgeRecipe& recipe, const Schema& schema, 
   std::ranges::sort(kept);
   RidgeFit result =
       fit_all_features(recipe, data::keep_features(schema, kept), data::keep_features(rows, kept));
-  if (!result.loo_error) result.loo_error = search.errors.back();
+  // The features were picked to make that error small, which they do even on pure noise.
+  result.loo_error.reset();
+  result.kept = std::move(kept);
   const std::vector<std::string> names = schema.feature_names();
   for (const std::size_t feature : search.features) result.selected.push_back(names[feature]);
   return result;
+}
+
+RidgeFit fit_recipe(const RidgeRecipe& recipe, const Schema& schema, const Rows& rows) {
+  return recipe.select == 0 ? fit_all_features(recipe, schema, rows)
+                            : fit_selected_features(recipe, schema, rows);
+}
+
+/// The default alpha suits features of about unit size. One that the user gave is meant.
+void warn_of_small_units(const RidgeRecipe& recipe, Training& result) {
+  if (recipe.choose_alpha || recipe.options.alpha != RidgeOptions().alpha ||
+      result.model.scaler.scaling != Scaling::none) {
+    return;
+  }
+  const std::vector<std::string> held = columns_held_by_alpha(result.model);
+  if (held.empty()) return;
+  result.warnings.push_back(
+      fmt::format("the values of {} vary so little that the default alpha holds {} near 0; "
+                  "lower {}, or use {}",
+                  data::quote_some(held), held.size() == 1 ? "its weight" : "their weights",
+                  spelled("alpha"), spelled("scale", "standard")));
 }
 
 class RidgeTrainer final : public Trainer {
@@ -148,8 +182,9 @@ class RidgeTrainer final : public Trainer {
           }
           TrainingReport unused;
           const RidgeRecipe recipe = with_choices_made(recipe_, schema_, round.train, unused);
-          validation.record(round, 0, fit_all_features(recipe, schema_, round.train).model.learner,
-                            round.test.x);
+          const RidgeFit found = fit_recipe(recipe, schema_, round.train);
+          if (recipe.select != 0) round.test.x = data::keep_columns(round.test.x, found.kept);
+          validation.record(round, 0, found.model.learner, round.test.x);
         });
     return validation.score(0);
   }
@@ -157,8 +192,7 @@ class RidgeTrainer final : public Trainer {
   Model fit(const Schema& schema, const Rows& rows, TrainingReport& report) override {
     recipe_ = with_choices_made(recipe_, schema, rows, report);
     if (recipe_.curve) return learn_with_curve(schema, rows, report);
-    RidgeFit found = recipe_.select == 0 ? fit_all_features(recipe_, schema, rows)
-                                         : fit_selected_features(recipe_, schema, rows);
+    RidgeFit found = fit_recipe(recipe_, schema, rows);
     if (found.loo_error) report.facts.emplace_back("loo_rmse", std::sqrt(*found.loo_error));
     if (!found.selected.empty()) report.facts.emplace_back("selected", found.selected);
     report.alphas = std::move(found.alphas);
@@ -225,9 +259,8 @@ void require_valid_recipe(const RidgeRecipe& learner, const Recipe& recipe) {
                         spelled("alpha", "auto"));
   }
   const bool scaled = recipe.scale.value_or(Scaling::none) != Scaling::none;
-  if (learner.select != 0 && (recipe.search || scaled)) {
-    throw InvalidOption(fmt::format("{} cannot go with {} or {}", spelled("select"), spelled("cv"),
-                                    spelled("scale")));
+  if (learner.select != 0 && scaled) {
+    throw InvalidOption(fmt::format("{} cannot go with {}", spelled("select"), spelled("scale")));
   }
 }
 
@@ -241,13 +274,14 @@ bool is_blockwise_ridge(const Recipe& recipe) {
 Training train_on_input(const RidgeRecipe& learner, const Recipe& recipe, const DataInput& input,
                         DataOptions& options) {
   ask_for_times(learner.options, options);
-  if (learner.path.empty() && !is_blockwise_ridge(recipe))
-    return train(read_training_data(input, options), recipe);
+  const bool all_at_once = learner.path.empty() && !is_blockwise_ridge(recipe);
   Training result =
-      learner.path.empty()
+      all_at_once ? train(read_training_data(input, options), recipe)
+      : learner.path.empty()
           ? train_in_blocks(input, learner, options)
           : train_with_path(input, learner, recipe.scale.value_or(Scaling::none), options);
-  if (recipe.data_read) recipe.data_read(result.model.schema, result.summary);
+  if (recipe.data_read && !all_at_once) recipe.data_read(result.model.schema, result.summary);
+  warn_of_small_units(learner, result);
   return result;
 }
 

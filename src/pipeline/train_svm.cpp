@@ -116,15 +116,18 @@ class SvmTrainer final : public Trainer {
             : fitted.model().warning;
     if (!warning.empty()) report.warnings.push_back(warning);
 
-    if (options_.type != SvmType::nu_svc && options_.type != SvmType::one_class) {
-      const Samples x = rows.x;
-      const SvmOptions used = resolve(options_, y, rows.weights, &x);
-      if (used.type == SvmType::epsilon_svr) {
-        report.facts.emplace(report.facts.begin(), "epsilon", used.epsilon);
-      }
-      report.facts.emplace(report.facts.begin(), "C", used.C);
+    Model model(schema, {}, std::move(fitted));
+    const Samples x = rows.x;
+    const SvmOptions used =
+        regresses(options_.type) ? resolve(options_, y, rows.weights, &x) : options_;
+    if (used.type == SvmType::c_svc || regresses(used.type)) remember_option(model, "C", used.C);
+    if (used.type == SvmType::epsilon_svr) {
+      remember_option(model, "epsilon", used.epsilon);
+    } else if (used.type != SvmType::c_svc) {
+      remember_option(model, "nu", used.nu);
     }
-    return {schema, {}, std::move(fitted)};
+    remember_shared_options(model, used);
+    return model;
   }
 
  private:

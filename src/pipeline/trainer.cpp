@@ -7,29 +7,38 @@
 #include "fitlet/error.hpp"
 #include "fitlet/options.hpp"
 #include "fitlet/text.hpp"
+#include "model/metadata_keys.hpp"
 
 namespace fitlet::pipeline {
-namespace {
 
-/// The place of the class that the user has named. A number may be spelled another way.
-double class_named(const std::string& name, const std::vector<std::string>& labels) {
+std::size_t class_named(std::string_view option, const std::string& name,
+                        std::span<const std::string> labels) {
   auto label = std::ranges::find(labels, name);
   if (label == labels.end()) {
     label = std::ranges::find(labels, data::to_number(name),
                               [](const std::string& known) { return data::to_number(known); });
   }
   if (label == labels.end()) {
-    throw InvalidOption(fmt::format("{} has {}, but the classes are {}", spelled("class_weight"),
+    throw InvalidOption(fmt::format("{} has {}, but the classes are {}", spelled(option),
                                     data::quote(name), data::quote_some(labels)));
   }
-  return static_cast<double>(label - labels.begin());
+  return static_cast<std::size_t>(label - labels.begin());
 }
-
-}  // namespace
 
 void weigh_named_classes(const NamedWeights& named, const Schema& schema,
                          std::map<double, double>& class_weight) {
-  for (const auto& [name, weight] : named) class_weight[class_named(name, schema.labels)] = weight;
+  for (const auto& [name, weight] : named) {
+    class_weight[static_cast<double>(class_named("class_weight", name, schema.labels))] = weight;
+  }
+}
+
+void remember_option(Model& model, std::string_view name, const std::string& value) {
+  model.metadata[fmt::format("{}{}", model::option_prefix, name)] = value;
+}
+
+void remember_option(Model& model, std::string_view name, double value,
+                     std::optional<double> usual) {
+  if (value != usual) remember_option(model, name, fmt::to_string(value));
 }
 
 void require_svm_target(const Schema& schema) {

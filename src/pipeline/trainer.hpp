@@ -63,6 +63,36 @@ Training train_on_input(const CompactRecipe& learner, const Recipe& recipe, cons
 /// Whether it is a ridge that can learn without seeing all the rows at once.
 [[nodiscard]] bool is_blockwise_ridge(const Recipe& recipe);
 
+/// The place of the class that the user has named in `option`. A number may be spelled another way.
+[[nodiscard]] std::size_t class_named(std::string_view option, const std::string& name,
+                                      std::span<const std::string> labels);
+
+/// The positive one of two classes, by the weight of each one's rows. Empty for any other number.
+[[nodiscard]] std::string positive_label(const Recipe& recipe, const Schema& schema,
+                                         const std::map<double, double>& totals);
+
+// Keep, for remembered_options(), what a fit used and its learner does not hold. A value that is
+// the `usual` one in every front is left out.
+void remember_option(Model& model, std::string_view name, const std::string& value);
+void remember_option(Model& model, std::string_view name, double value,
+                     std::optional<double> usual = {});
+/// Those that all SVMs have.
+template <class Options>
+void remember_shared_options(Model& model, const Options& used) {
+  const Options usual;
+  if (used.balance_classes) remember_option(model, "class_weight", "balanced");
+  for (const auto& [label, weight] : used.class_weight)
+    remember_option(model, "class_weight." + model.schema.label_of(label), weight);
+  if constexpr (requires { used.tol; }) {
+    remember_option(model, "tol", used.tol, usual.tol);
+    if (used.max_iter >= 0) remember_option(model, "max_iter", std::to_string(used.max_iter));
+  }
+  if constexpr (requires { used.random_state; }) {
+    if (used.random_state != usual.random_state)
+      remember_option(model, "random_state", std::to_string(used.random_state));
+  }
+}
+
 /// Adds the weights that the user gave by name to those by the classes' places in the schema.
 void weigh_named_classes(const NamedWeights& named, const Schema& schema,
                          std::map<double, double>& class_weight);

@@ -101,6 +101,9 @@ constexpr OptionSpec table[] = {
     {"cv", "Report the error over this many folds", {2, INT32_MAX, false, "2 or more"}},
     {"tune", "Pick C and gamma from a grid, or from the lists given for them"},
     {"scoring", "What the search maximises, by scikit-learn's name (default: accuracy, or r2)"},
+    {"pos_label",
+     "The class of two that F1, precision and recall are about (default: 1, true or yes, or else "
+     "the rarer)"},
     {"random_state", "The seed of whatever is random", {0, 9e18, false, "from 0 to 9e18"}},
     {"weight", "The column of each row's weight; the model remembers it"},
     {"n_jobs",

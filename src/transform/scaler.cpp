@@ -20,9 +20,13 @@
 namespace fitlet {
 namespace {
 
-/// With fewer, tables that only come in a sparse format would go unscaled; with more, small
-/// vocabularies would be standardised.
+/// Rows of any length are text from this width on. With fewer, tables that only come in a sparse
+/// format would go unscaled; with more, small vocabularies would be standardised.
 constexpr std::size_t least_text_features = 1000;
+
+/// How far from 1 the length of a normalised row may be. With less, a file with three digits a
+/// value would not pass; with much more, tables would.
+constexpr double length_rounding = 0.01;
 
 /// With fewer columns each, members would mostly read the same cache lines; with more, a narrow
 /// table would have few threads.
@@ -88,12 +92,30 @@ struct Spread {
   double high = -std::numeric_limits<double>::infinity();
 };
 
+/// Whether each row that is not empty has length 1, in the Euclidean or the L1 norm, as tf-idf
+/// does.
+bool has_unit_rows(const SparseView& x) {
+  for (std::size_t row = 0; row + 1 < x.row_starts.size(); ++row) {
+    double sum = 0;
+    double squares = 0;
+    for (auto at = x.row_starts[row]; at < x.row_starts[row + 1]; ++at) {
+      const double value = x.values[static_cast<std::size_t>(at)];
+      sum += std::fabs(value);
+      squares += value * value;
+    }
+    if (sum > 0 && std::min(std::fabs(sum - 1), std::fabs(squares - 1)) > length_rounding)
+      return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 Scaling usual_svm_scaling(const Samples& x) {
   const bool text =
-      x.sparse() != nullptr && x.columns() >= least_text_features &&
-      std::ranges::all_of(x.sparse()->values, [](double value) { return std::fabs(value) <= 1; });
+      x.sparse() != nullptr &&
+      std::ranges::all_of(x.sparse()->values, [](double value) { return std::fabs(value) <= 1; }) &&
+      (x.columns() >= least_text_features || has_unit_rows(*x.sparse()));
   return text ? Scaling::none : Scaling::standard;
 }
 

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.decomposition import PCA
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, GroupKFold, TunedThresholdClassifierCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 
@@ -200,6 +200,7 @@ def test_save_refuses_what_a_file_cannot_hold(tmp_path):
         (make_pipeline(PCA(), fitlet.SVR()).fit(X, amounts), "cannot save a pipeline with PCA"),
         (make_pipeline(MinMaxScaler(clip=True), fitlet.SVR()).fit(X, amounts), "clip"),
         (fitlet.SVMSearchCV(), "not fitted"),
+        (TunedThresholdClassifierCV(fitlet.SVC()).fit(X, amounts > 0), "save its estimator_"),
     ]:
         with pytest.raises(ValueError, match=message):
             fitlet.save(model, tmp_path / "m")
@@ -265,3 +266,100 @@ def test_so_do_their_errors_and_draws():
         np.testing.assert_allclose(getattr(scaled, name), getattr(plain, name), rtol=1e-6)
     draws = scaled.sample_coef(4000, random_state=0)
     np.testing.assert_allclose(draws.std(axis=0), plain.coef_std_, rtol=0.05)
+
+
+@pytest.mark.parametrize(
+    ("flags", "parameters"),
+    [
+        ("svm --tune -C 7,8 --class-weight balanced", {"class_weight": "balanced"}),
+        ("svm -C 50 --class-weight up=3 --tol 0.01", {"C": 50, "class_weight": {"up": 3}}),
+        ("svm --nu 0.3 --max-iter 9999", {"nu": 0.3, "max_iter": 9999}),
+        ("svm --outliers --nu 0.2 --ignore label", {"nu": 0.2}),
+        ("svm --linear -C 0.1 --no-intercept", {"C": 0.1, "fit_intercept": False}),
+        ("svm --fixed 6.18 -C 4 --class-weight balanced", {"C": 4}),
+        ("svm --max-bytes 300 -C 2 --random-state 5", {"C": 2, "max_bytes": 300}),
+        ("svm --target b --ignore label", {}),
+        ("svm --linear --target b --ignore label", {}),
+        ("ridge --alpha 30 --scale standard", {"alpha": 30}),
+    ],
+)
+def test_a_loaded_model_and_its_clone_fit_what_the_command_did(cli, flags, parameters):
+    table = (X * [1, 100, 0.01]).assign(
+        a=X.a.where(X.index % 7 > 0, -999),
+        kind=X.index % 3 * 10,
+        label=np.where(amounts > 1, "up", "down"),
+    )
+    table.to_csv(cli.folder / "d.csv", index=False)
+    report = cli.json(
+        *flags.split(), "d.csv", "--missing", -999, "--categorical", "kind", "-o", "m"
+    )
+    model = fitlet.load(cli.folder / "m")
+    assert parameters.items() <= model.get_params().items()
+    assert report.get("C") == cli.json("info", "m").get("C") == getattr(model, "C", None)
+
+    y = table.b if "--target" in flags else table.label
+    method = "predict" if "--target" in flags else "decision_function"
+    expected = getattr(model, method)(table)
+    array = table[model.feature_names_in_].to_numpy()
+    # The whole table has the target too, which must not become a feature.
+    for again, rows in (clone(clone(model)), table), (clone(model), array), (model, table):
+        assert again.fit(rows, y) is again
+        assert_allclose(getattr(again, method)(rows), expected, atol=0.02 * expected.std())
+
+
+def test_a_refit_that_would_learn_the_marks_as_numbers_is_refused(cli):
+    X.assign(shop=X.index % 2, y=amounts).to_csv(cli.folder / "d.csv", index=False)
+    cli.run("ridge", "d.csv", "--group", "shop", "--missing", -999, "-o", "m")
+    with pytest.raises(ValueError, match=r"Tabular\(model, group="):
+        clone(fitlet.load(cli.folder / "m")).fit(X, amounts, X.index % 2)
+
+
+def test_a_search_over_a_loaded_model_scales_in_each_fold(tmp_path):
+    rows, y = X * [1, 100, 0.01], amounts > 0
+    pipeline = make_pipeline(StandardScaler(), fitlet.SVC())
+    fitlet.save(pipeline.fit(rows, y), tmp_path / "m")
+    found = GridSearchCV(fitlet.load(tmp_path / "m"), {"C": [1, 9]}).fit(rows, y)
+    expected = GridSearchCV(pipeline, {"svc__C": [1, 9]}).fit(rows, y)
+    assert_allclose(found.cv_results_["mean_test_score"], expected.cv_results_["mean_test_score"])
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        fitlet.CompactSVR(max_bytes=300),
+        fitlet.CompactSVC(max_bytes=300, probability=True),
+        fitlet.Tabular(fitlet.FixedPointSVC()),
+    ],
+    ids=repr,
+)
+def test_clamped_inputs_are_warned_of(model):
+    y = 1 * (amounts > 0)
+    model.fit(X, y).predict(X)
+    for method in "predict", "decision_function", "predict_proba":
+        if hasattr(model, method):
+            with pytest.warns(UserWarning, match="clamped"):
+                getattr(model, method)(X * 1000)
+    with pytest.warns(UserWarning, match="clamped"):
+        model.score(X * 1000, y)
+
+
+def test_a_table_gives_standard_deviations():
+    table = X.assign(shop=X.index % 2, y=amounts + X.a**2)
+    plain = fitlet.Tabular(fitlet.OnlineRidge(), ignore="shop").fit(table)
+    grouped = fitlet.Tabular(fitlet.GroupedRidge(), group="shop").fit(table)
+    for model, expected in [
+        (plain, fitlet.OnlineRidge().fit(X, table.y).predict(X, True)),
+        (grouped, fitlet.GroupedRidge().fit(X, table.y, table.shop).predict(X, table.shop, True)),
+    ]:
+        assert_allclose(model.predict(table, return_std=True), expected)
+        assert_allclose(model.predict_one(table[:1], return_std=True), np.array(expected)[:, 0])
+    with pytest.raises(ValueError, match="only a ridge regression"):
+        fitlet.Tabular(fitlet.SVR()).fit(table).predict(table, return_std=True)
+
+
+def test_a_table_passes_groups_to_the_splitter():
+    search = fitlet.SVMSearchCV(fitlet.SVR(), C=[1, 9], gamma=[0.1], cv=GroupKFold(3))
+    found = fitlet.Tabular(search).fit(X, amounts, groups=X.index % 5).estimator_.scores_
+    assert_allclose(found, search.fit(X, amounts, X.index % 5).scores_, atol=1e-3)
+    with pytest.raises(ValueError, match="every row must have a target"):
+        fitlet.Tabular(search).fit(X, amounts.where(X.index > 0), groups=X.index % 5)

@@ -320,3 +320,13 @@ def test_tabular_follows_a_table_with_times_keys_and_categories(as_file, tmp_pat
     assert_allclose(whole.fit(table[:50], target="y").estimator_.coef_, exact.coef_)
     with pytest.raises(ValueError, match="name its column with time"):
         whole.set_params(time=None).fit(table, target="y")
+
+
+def test_fit_starts_a_time_window_afresh():
+    X, y = np.hsplit(np.random.default_rng(0).normal(size=(ROWS, 3)), [2])
+    model = OnlineRidge(time_window=30).fit(X[::-1], y, times=np.arange(ROWS) + 1000)
+    model.fit(X, y, times=np.arange(ROWS))
+    np.testing.assert_allclose(model.coef_, OnlineRidge().fit(X[-30:], y[-30:]).coef_)
+    with pytest.raises(ValueError, match="time of each row"):
+        model.fit(X, y)
+    assert model.n_samples_seen_ == ROWS

@@ -266,7 +266,8 @@ class BaseRidge(RidgeCore):
 
     def fit(self: Self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Forget everything, then learn these rows."""
-        self._learn(X, "fit", y, sample_weight)
+        if not self._refitted(X, y, sample_weight):
+            self._learn(X, "fit", y, sample_weight)
         return self
 
     def unlearn(self: Self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:

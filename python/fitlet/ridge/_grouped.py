@@ -179,6 +179,7 @@ class GroupedRidge(RegressorMixin, RidgeCore):
         times: Any = None,
     ) -> Self:
         """Forget every group, then learn these rows. `groups` has the key of each."""
+        self._refuse_plain_refit("group")
         self._learn(X, "fit", y, groups, sample_weight, times)
         return self
 

@@ -94,13 +94,15 @@ def with_keys(estimator: "GroupedRidge", X: Any, key_columns: list[Any]) -> Any:
     return X.assign(**keys) if is_pandas(X) else {label: X[label] for label in labels} | keys
 
 
-def predict(estimator: "GroupedRidge", given: Input) -> Floats:
+def predict(estimator: "GroupedRidge", given: Input, return_std: bool = False) -> Any:
     """For Tabular, whose tables have the keys among their columns."""
     assert estimator._columns is not None
     options = options_for(given, thread_limit(estimator.n_jobs))
     ridge = estimator._fitted()
-    predicted, summary = _core.predict_table(ridge, estimator._columns, given, options)
+    predicted, std, summary = _core.predict_table(
+        ridge, estimator._columns, given, options, return_std
+    )
     if summary.rows == 0:
         raise ValueError("X has no rows")
     warn_of(summary)
-    return predicted
+    return (predicted, std) if return_std else predicted

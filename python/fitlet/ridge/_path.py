@@ -98,12 +98,14 @@ def times_for(options: _core.RidgeOptions, X: Rows, times: Any) -> Floats:
 
 
 @naming_columns
-def learn_in_time(estimator: Any, X: Rows, y: Any, weights: Any, times: Any, learn: Any) -> Any:
-    """Call the core's path or partial_fit_at, on a new core if there is none."""
-    targets = _inputs.given_targets(estimator._in_target_order(y), estimator)
+def learn_in_time(
+    estimator: Any, X: Rows, y: Any, weights: Any, times: Any, learn: Any, afresh: bool = False
+) -> Any:
+    """Call the core's path or partial_fit_at, on a new core if there is none, or if `afresh`."""
+    targets = _inputs.given_targets(y if afresh else estimator._in_target_order(y), estimator)
     columns, weights = _inputs.as_columns(targets), as_weights(weights, len(targets))
     with estimator._lock:
-        starts = estimator._ridge is None
+        starts = afresh or estimator._ridge is None
         if starts:
             rows, shape = training_rows(X, estimator)
             ridge = _core.Ridge(shape[1], columns.shape[1], estimator._options())

@@ -222,7 +222,7 @@ class OnlineRidge(_RidgeRegressor):
         measured robustly on the latest rows. 2 suits most data.
     time_window : str, timedelta, float or None
         Be the model of the rows in this span of time: a duration such as "30d" for dates, or a
-        number for times that are numbers. It learns by ``path`` and ``partial_fit``.
+        number for times that are numbers. ``fit``, ``partial_fit`` and ``path`` take the times.
 
     Attributes
     ----------
@@ -274,6 +274,21 @@ class OnlineRidge(_RidgeRegressor):
         self.random_state = random_state
         self.huber = huber
         self.time_window = time_window
+
+    def fit(
+        self,
+        X: Rows,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        times: Any = None,
+    ) -> "OnlineRidge":
+        """Forget everything, then learn these rows. `times` are taken as in path()."""
+        if times is None and self.time_window is None:
+            return super().fit(X, y, sample_weight)
+        self._refuse_plain_refit("time")
+        _path.learn_in_time(self, X, y, sample_weight, times, _core.partial_fit_at, afresh=True)
+        return self
 
 
 class OnlineRidgeCV(_RidgeRegressor):

@@ -49,7 +49,8 @@ class ForwardSelector(Convertible, SelectorMixin, BaseEstimator):
     selected_ : ndarray
         The columns, in the order picked.
     loo_errors_ : ndarray
-        The mean squared leave-one-out error after each pick.
+        The mean squared leave-one-out error after each pick. The picks were made to lower it, so
+        it is too low for new rows; cross-validate a pipeline with the selector for those.
     support_ : ndarray of bool
         Whether each feature is selected.
 

@@ -39,6 +39,8 @@ class BaseSVC(ClassifierMixin, BaseSVM):
                 "decision_function_shape must be 'ovr' or 'ovo', "
                 f"got {self.decision_function_shape!r}"
             )
+        if self._refitted(X, y, sample_weight):
+            return self
         classes, codes = as_classes(y, self)
         options = self._options(classes)
         weights = self._fit(X, codes, sample_weight, options)

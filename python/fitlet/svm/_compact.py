@@ -167,7 +167,8 @@ class CompactSVC(ClassifierMixin, BaseCompact):
     n_centers : int, default=None
         The number of centres. With None, held-out rows choose it.
     max_bytes : int, default=None
-        Makes the model one of integers, whose exported tables take no more than this.
+        Makes the model one of integers, whose exported tables take no more than this. Inputs
+        far outside those of training are then clamped, with a warning.
     class_weight : dict or "balanced", default=None
         Multiplies the weights of a class's rows.
     probability : bool, default=False
@@ -216,6 +217,8 @@ class CompactSVC(ClassifierMixin, BaseCompact):
 
     def fit(self: Self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn the classes `y`. Only the ratios of the rows' weights count."""
+        if self._refitted(X, y, sample_weight):
+            return self
         classes, codes = as_classes(y, self)
         self._fit(X, codes, sample_weight, classes)
         return self
@@ -319,6 +322,8 @@ class CompactSVR(RegressorMixin, BaseCompact):
 
     def fit(self: Self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn the targets `y`. Only the ratios of the rows' weights count."""
+        if self._refitted(X, y, sample_weight):
+            return self
         self._fit(X, as_targets(y, self), sample_weight, None)
         return self
 

@@ -47,7 +47,7 @@ class FixedPointSVC(ClassifierMixin, Storable, BaseEstimator):
     """The classifier that a microcontroller or the FPGA core trains, with the same bits.
 
     The kernel is ``2^(-gamma |a - b|_1)``. Inputs lie in [0, 1], so put a MinMaxScaler before it:
-    fit() refuses other inputs, and predict() clamps them.
+    fit() refuses other inputs, and predict() clamps them with a warning.
 
     Parameters
     ----------
@@ -154,6 +154,8 @@ class FixedPointSVC(ClassifierMixin, Storable, BaseEstimator):
     @naming_columns
     def fit(self, X: Rows, y: ArrayLike) -> "FixedPointSVC":
         """Learn the classes `y`, one against one."""
+        if self._refitted(X, y):
+            return self
         classes, codes = as_classes(y, self)
         rows, shape = training_rows(X, self)
         fit = _core.fit_floating_svm if self.frac_bits is None else _core.fit_fixed_svm

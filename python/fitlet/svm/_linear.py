@@ -330,6 +330,8 @@ class LinearSVC(ClassifierMixin, BaseLinear):
 
     def fit(self: Self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn the classes `y`. A row's `sample_weight` multiplies its C."""
+        if self._refitted(X, y, sample_weight):
+            return self
         classes, codes = as_classes(y, self)
         self._fit(X, codes, sample_weight, classes)
         return self
@@ -461,6 +463,8 @@ class LinearSVR(RegressorMixin, BaseLinear):
 
     def fit(self: Self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn the targets `y`. A row's `sample_weight` multiplies its C."""
+        if self._refitted(X, y, sample_weight):
+            return self
         self._fit(X, as_targets(y, self), sample_weight, None)
         return self
 

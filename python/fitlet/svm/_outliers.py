@@ -71,6 +71,8 @@ class OneClassSVM(OutlierMixin, BaseSVM):
         self, X: Rows, y: object = None, sample_weight: ArrayLike | None = None
     ) -> "OneClassSVM":
         """Learn where the rows lie. `y` is ignored."""
+        if self._refitted(X, None, sample_weight):
+            return self
         self._fit(X, np.empty(0), sample_weight, self._options())
         return self
 

@@ -16,6 +16,8 @@ Self = TypeVar("Self", bound="BaseSVR")
 class BaseSVR(RegressorMixin, BaseSVM):
     def fit(self: Self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn the targets `y`. A row's `sample_weight` multiplies its C."""
+        if self._refitted(X, y, sample_weight):
+            return self
         self._fit(X, as_targets(y, self), sample_weight, self._options())
         return self
 

@@ -29,6 +29,7 @@ from fitlet._convertible import Convertible
 from fitlet._parameters import number
 from fitlet._persistence import may_be_stored
 from fitlet._rows import Rows, is_sparse, naming_columns, training_rows
+from fitlet._tables import to_bytes
 from fitlet._targets import Floats, as_classes, as_targets
 from fitlet.svm._base import svm_weights
 from fitlet.svm._classifiers import SVC, BaseSVC
@@ -51,12 +52,7 @@ def _values(name: str, given: ArrayLike | None) -> list[float]:
     return values
 
 
-def _positive_place(classes: NDArray[Any] | None) -> int:
-    labels = [] if classes is None else classes.tolist()
-    return labels.index(1) if 1 in labels else 1
-
-
-def _scorer(model: Searchable, scoring: str) -> Any:
+def _scorer(model: Searchable, scoring: str, positive: Any) -> Any:
     """Return scikit-learn's scorer, for the positive class that the search took."""
     of_one_class = {
         "f1": (f1_score, "predict"),
@@ -64,10 +60,9 @@ def _scorer(model: Searchable, scoring: str) -> Any:
         "recall": (recall_score, "predict"),
         "average_precision": (average_precision_score, "decision_function"),
     }
-    if scoring not in of_one_class or not is_classifier(model):
+    if scoring not in of_one_class or positive is None:
         return check_scoring(model, scoring)
     measure, method = of_one_class[scoring]
-    positive = model.classes_.tolist()[_positive_place(model.classes_)]
     return make_scorer(measure, response_method=method, pos_label=positive)
 
 
@@ -93,10 +88,13 @@ class SVMSearchCV(Convertible, MetaEstimatorMixin, BaseEstimator):
         As in GridSearchCV.
     scale : "auto", "standard", "minmax" or "none"
         Fitted inside each fold. Sparse rows are standardised without centring. "auto" is
-        "standard", but "none" for text: sparse rows of 1000 features or more, all from -1 to 1.
+        "standard", but "none" for text: sparse rows that have length 1, as with tf-idf, or 1000
+        features or more that are all from -1 to 1.
     scoring : str, optional
         One of scikit-learn's names, such as "roc_auc" or "f1_macro"; by default accuracy or R^2.
-        Of two classes the positive one is the label 1, or else the one that sorts last.
+    pos_label : label, optional
+        The one of two classes that "f1", "precision", "recall" and "average_precision" are about.
+        By default it is 1, True or "yes", or else the rarer class.
 
     Attributes
     ----------
@@ -104,6 +102,8 @@ class SVMSearchCV(Convertible, MetaEstimatorMixin, BaseEstimator):
         As in GridSearchCV.
     best_estimator_ : Pipeline
         The scaler and the best SVM, fitted on all rows.
+    pos_label_ : label or None
+        That class, if there are two.
     C_, gamma_, scores_ : ndarray
         The grid, and its mean scores with a row for each C.
 
@@ -120,6 +120,7 @@ class SVMSearchCV(Convertible, MetaEstimatorMixin, BaseEstimator):
     __metadata_request__fit: ClassVar = {"groups": UNUSED}
     #: For a pickle from before there was a choice.
     scoring: str | None = None
+    pos_label: Any = None
 
     def __init__(
         self,
@@ -130,6 +131,7 @@ class SVMSearchCV(Convertible, MetaEstimatorMixin, BaseEstimator):
         cv: Any = 5,
         scale: str = "auto",
         scoring: str | None = None,
+        pos_label: Any = None,
     ) -> None:
         self.estimator = estimator
         self.C = C
@@ -137,6 +139,7 @@ class SVMSearchCV(Convertible, MetaEstimatorMixin, BaseEstimator):
         self.cv = cv
         self.scale = scale
         self.scoring = scoring
+        self.pos_label = pos_label
 
     def _template(self) -> Searchable:
         return SVC() if self.estimator is None else self.estimator
@@ -144,6 +147,7 @@ class SVMSearchCV(Convertible, MetaEstimatorMixin, BaseEstimator):
     def _checked_template(self) -> Searchable:
         """Return a copy of the estimator, if the search's parameters are valid."""
         model = clone(self._template())
+        vars(model).pop("_cloned_treatment", None)  # The search does the scaling.
         if not isinstance(model, Searchable) or callable(getattr(model, "kernel", None)):
             raise ValueError(
                 "estimator must be fitlet's SVC, NuSVC, SVR or NuSVR with a named kernel, "
@@ -203,6 +207,8 @@ class SVMSearchCV(Convertible, MetaEstimatorMixin, BaseEstimator):
         else:
             targets = as_targets(y, self)
         folds = self._folds(targets, groups)
+        labels = [] if classes is None else classes.tolist()
+        place = self._positive_place(labels, targets, weights)
         scale = _core.usual_svm_scaling(rows) if self.scale == "auto" else self.scale
 
         C, gamma, scores, best, tol, warning = _core.tune_svm(
@@ -215,13 +221,21 @@ class SVMSearchCV(Convertible, MetaEstimatorMixin, BaseEstimator):
             scale,
             weights,
             self.scoring or "",
-            _positive_place(classes),
+            place,
         )
         if warning:
             warnings.warn(warning[0].upper() + warning[1:], ConvergenceWarning, 3)
         model.set_params(**self._settings(C, gamma)[best], tol=tol)
-        self._record(self._refit(model, scale, X, y, weights), C, gamma, scores, best)
+        positive = labels[place] if len(labels) == 2 else None
+        self._record(self._refit(model, scale, X, y, weights), C, gamma, scores, best, positive)
         return self
+
+    def _positive_place(self, labels: list[Any], codes: Floats, weights: Floats | None) -> int:
+        totals = np.bincount(codes.astype(np.intp), weights).tolist() if labels else []
+        named = b"" if self.pos_label is None else to_bytes(self.pos_label)
+        if self.pos_label in labels:
+            named = to_bytes(labels[labels.index(self.pos_label)])
+        return _core.positive_place([to_bytes(label) for label in labels], totals, named)
 
     def _folds(self, targets: Floats, groups: Any = None) -> list[tuple[Any, Any]]:
         splitter = check_cv(self.cv, targets, classifier=is_classifier(self._template()))
@@ -237,11 +251,11 @@ class SVMSearchCV(Convertible, MetaEstimatorMixin, BaseEstimator):
         return [{"C": c, "gamma": each} for c in C.tolist() for each in gamma.tolist()]
 
     def _record(
-        self, refitted: Pipeline, C: Floats, gamma: Floats, scores: Floats, best: int
+        self, refitted: Pipeline, C: Floats, gamma: Floats, scores: Floats, best: int, positive: Any
     ) -> None:
         """Become fitted. `scores` has a row for each setting and a column for each fold."""
         settings = self._settings(C, gamma)
-        self.best_estimator_ = refitted
+        self.best_estimator_, self.pos_label_ = refitted, positive
         means = scores.mean(axis=1)
         self.C_, self.gamma_, self.scores_ = C, gamma, means.reshape(len(C), len(gamma))
         self.best_index_, self.best_params_ = best, settings[best]
@@ -300,7 +314,7 @@ class SVMSearchCV(Convertible, MetaEstimatorMixin, BaseEstimator):
         rows = best[:-1].transform(X) if len(best) > 1 else X
         if self.scoring is None:
             return best[-1].score(rows, y, sample_weight)
-        scorer = _scorer(best[-1], self.scoring)
+        scorer = _scorer(best[-1], self.scoring, self.pos_label_)
         with config_context(enable_metadata_routing=False):
             return scorer(best[-1], rows, y, sample_weight=sample_weight)
 

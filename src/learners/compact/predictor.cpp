@@ -134,13 +134,13 @@ std::vector<double> CompactSvm::predict(const Samples& x, std::uint64_t* clamped
   return result;
 }
 
-Matrix CompactSvm::predict_proba(const Samples& x) const {
+Matrix CompactSvm::predict_proba(const Samples& x, std::uint64_t* clamped) const {
   const CompactModel& fitted = model();
   if (fitted.prob_a.empty()) {
     throw InvalidInput("the model has no probabilities; train a classifier with " +
                        spelled("probability", "true"));
   }
-  const Matrix scores = decision_function(x);
+  const Matrix scores = decision_function(x, clamped);
   Matrix result(x.rows(), fitted.classes.size());
   for (std::size_t row = 0; row < x.rows(); ++row) {
     const std::span<double> shares = result.row(row);
