@@ -51,7 +51,7 @@ void say_clamped(const Status& status, std::uint64_t clamped) {
 
 void say_data(const Status& status, const std::filesystem::path& path, const DataSummary& summary) {
   say_layout(status, path, summary, "; " + counted(summary.rows, "row"));
-  if (!summary.first_dropped.empty()) status.say(summary.first_dropped);
+  if (!summary.first_dropped.empty()) warn(summary.first_dropped);
   say_counts(status, summary);
 }
 
@@ -59,15 +59,18 @@ void say_layout(const Status& status, const std::filesystem::path& path, const D
                 std::string_view more) {
   status.say(fmt::format("{}: {}{}", path == "-" ? "standard input" : path.string(), summary.layout,
                          more));
-  for (const std::string& note : summary.notes) status.say(note);
+  for (const std::string& note : summary.notes) tells_of_loss(note) ? warn(note) : status.say(note);
 }
 
 void say_counts(const Status& status, const DataSummary& summary) {
   const auto say_count = [&](std::uint64_t count, std::string_view noun, std::string_view what) {
     if (count > 0) status.say(fmt::format("{} {}", counted(count, noun), what));
   };
+  const auto warn_count = [](std::uint64_t count, std::string_view noun, std::string_view what) {
+    if (count > 0) warn(fmt::format("{} {}", counted(count, noun), what));
+  };
   say_count(summary.comment_lines, "comment line", "skipped");
-  say_count(summary.rows_with_margin, "row",
+  warn_count(summary.rows_with_margin, "row",
             "with cells past the last named column, which are left out");
   say_count(summary.rows_without_target, "row", "without a target, left out");
   say_count(summary.missing_cells, "missing cell",
@@ -76,8 +79,8 @@ void say_counts(const Status& status, const DataSummary& summary) {
     warn(fmt::format("warning: {}; such a row is predicted with its group's mean, and not learned",
                      counted(summary.gaps_in_groups, "missing number")));
   }
-  say_count(summary.unseen_categories, "unseen value", "read as none of the known categories");
-  say_count(summary.unseen_entries, "value", "left out, at indices that training did not have");
+  warn_count(summary.unseen_categories, "unseen value", "read as none of the known categories");
+  warn_count(summary.unseen_entries, "value", "left out, at indices that training did not have");
   for (const std::string& warning : summary.warnings) warn("warning: " + warning);
 }
 

@@ -68,12 +68,16 @@ void write_predictions(const PredictArguments& arguments, const Model& model,
     write(text);
   }
   if (count == 0) throw InvalidInput(arguments.data.path.string() + ": there are no data rows");
+  const DataSummary summary = reader.summary();
   if (json) {
     write(model.clamps_inputs() ? fmt::format("],\"clamped\":{}", clamped) : "]");
+    if (const std::uint64_t unseen = summary.unseen_categories + summary.unseen_entries; unseen > 0)
+      write(fmt::format(",\"unseen_values\":{}", unseen));
+    if (unknown.rows > 0) write(fmt::format(",\"unknown_key_rows\":{}", unknown.rows));
     write(fmt::format(",\"rows\":{},\"features\":{},\"seconds\":{}}}\n", count, schema.features,
                       arguments.report.status.seconds()));
   }
-  say_data(arguments.report.status, arguments.data.path, reader.summary());
+  say_data(arguments.report.status, arguments.data.path, summary);
   if (unknown.rows > 0) warn("warning: " + unknown.warning() + ", and predicts nan for those");
   say_clamped(arguments.report.status, clamped);
 }

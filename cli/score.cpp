@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <memory>
 
 #include "commands.hpp"
@@ -20,7 +21,7 @@ void run(const ScoreArguments& arguments) {
   model.set_n_jobs(arguments.data.options.n_jobs);
   if (!arguments.pos_label.empty()) set_positive_class(model, arguments.pos_label);
   Facts facts = score(model, arguments.data, status);
-  const Fact rows = facts.front().second;
+  const Fact rows = std::ranges::find(facts, "test_rows", &Facts::value_type::first)->second;
   facts.insert(facts.begin(),
                {{"rows", rows}, {"features", static_cast<std::int64_t>(model.schema.features)}});
   set_fact(facts, "seconds", status.seconds());

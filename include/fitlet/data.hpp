@@ -79,7 +79,12 @@ struct DataOptions {
 
   /// For a DataReader whose rows will be learned: a new category, LIBSVM index or awaited column in
   /// a row with a target becomes a new feature, up to twice the schema's features or 2048.
+  /// In training, it says that more rows will follow, so texts need to recur less to be categories.
   bool grow = false;
+  /// The order of the rows matters to the learner, so times that mostly fall are refused.
+  bool in_order = false;
+  /// Learns or unlearns a file though the model has had its rows before. A Table is always taken.
+  bool allow_repeats = false;
 
   /// 0 uses the cores that the process may use, as far as they help.
   int n_jobs = 0;
@@ -157,6 +162,9 @@ class DataReader {
 /// Whether a target with these numbers is read as classes or as amounts. Empty where a reader would
 /// ask. A NaN is a gap.
 [[nodiscard]] std::optional<Task> task_of_numbers(std::span<const double> targets);
+
+/// Whether one of DataSummary::notes tells of a column that is left out or of values that are merged.
+[[nodiscard]] bool tells_of_loss(std::string_view note);
 
 /// The rows of a block that is large enough to be quick and small enough not to matter.
 [[nodiscard]] std::size_t rows_per_block(const Schema& schema);

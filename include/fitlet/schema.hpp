@@ -25,7 +25,7 @@ enum class ColumnRole : std::uint8_t {
   group,  ///< The key, or a part of it, that says which model of a GroupedRidge a row is for.
 };
 
-/// What to make of categories or classes that differ only in letter case.
+/// What to make of categories or classes that differ only in letter case, or as 250.1 and 250.10 do.
 enum class LetterCase : std::uint8_t {
   by_column,  ///< Words are one value. Codes of one or two characters, such as a and A, are not.
   keep,
@@ -85,6 +85,8 @@ struct Schema {
   std::vector<std::string> missing{};
   /// Categories were selected, so one that is not listed may yet have been in the rows learned.
   bool narrowed = false;
+  /// Its only input had decimal commas, so a line such as 1,5 is one number.
+  bool lone_decimal_commas = false;
 
   /// The LIBSVM index of the first feature, if the training file had indices.
   std::optional<int> first_index{};

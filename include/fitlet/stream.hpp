@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -17,6 +19,9 @@
 #include "fitlet/train.hpp"
 
 namespace fitlet {
+namespace pipeline {
+class InputWatch;
+}  // namespace pipeline
 
 struct StreamOptions {
   /// The model to go on from. If there is no such file, a new model is started.
@@ -47,7 +52,7 @@ class StreamListener {
   virtual void answer(const Schema& schema, std::span<const double> predicted) = 0;
   /// Every row that has arrived has its answer. It may wait, and keeps no save from happening.
   virtual void deliver() = 0;
-  /// A bad row, or a value that is left out.
+  /// A bad row, a value that is left out, or a likely mistake in the data.
   virtual void warn(const std::string& /*message*/) {}
   /// The first line has shown how the input is laid out.
   virtual void opened(const DataSummary& /*summary*/) {}
@@ -60,13 +65,15 @@ struct StreamTally {
   ErrorTally errors;
   /// What errors.error() is: "rmse" or "error".
   std::string measure{};
+  /// Without the warnings, which the listener has had.
   DataSummary summary{};
   /// Whether this run has replaced the output.
   bool saved = false;
 };
 
 /// Answers each row of an input as it arrives, learns it if it has a target, and saves the model.
-/// Rows are learned one by one, so how they arrive changes no bit.
+/// Rows are learned one by one, so how they arrive changes no bit. If the input begins with all the
+/// rows of one that the model has learned, those are only answered; see DataOptions::allow_repeats.
 ///
 /// One thread calls start() if need be, and then run(). From then on any other may checkpoint() or
 /// finish(). Everything throws InvalidInput and FileError.
@@ -74,6 +81,7 @@ class Stream {
  public:
   /// Claims the output, and loads the model if there is one.
   Stream(std::filesystem::path input, StreamOptions options, StreamListener& listener);
+  ~Stream();
 
   /// The file that the model came from; empty if it is new.
   [[nodiscard]] const std::filesystem::path& source() const { return source_; }
@@ -102,7 +110,9 @@ class Stream {
  private:
   void read_rows();
   void take(Rows& rows);
-  void take_row(const Rows& rows, std::size_t row);
+  [[nodiscard]] bool is_new(const Rows& rows, std::size_t row);
+  void take_row(const Rows& rows, std::size_t row, bool learn);
+  [[nodiscard]] std::string input_name() const;
   void skip(const std::string& message);
   void deliver(std::unique_lock<std::mutex> state);
   void keep_summary();
@@ -120,7 +130,11 @@ class Stream {
   /// Guards all that follows.
   std::mutex state_;
   std::optional<Model> model_;
+  std::unique_ptr<pipeline::InputWatch> watch_;
+  /// The model as it was loaded, while the first rows may yet prove to be ones that it has learned.
+  std::optional<Model> loaded_;
   std::optional<LearningCurve> curve_;
+  std::set<std::string> warnings_;
   DataSummary summary_;
   std::vector<double> predicted_;
   std::uint64_t rows_ = 0;

@@ -6,6 +6,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "arrays.hpp"
 #include "fitlet/data.hpp"
@@ -51,7 +52,7 @@ std::optional<char> separator(const char* option, Word word, char (*parse)(std::
 }
 
 void set_layout(DataOptions& options, Word delimiter, Word decimal, Word thousands,
-                std::optional<bool> header, std::size_t skip_rows, bool all_rows, bool zero_based) {
+                std::optional<bool> header, std::size_t skip_rows, bool all_rows, bool zero_based, bool allow_repeats) {
   options.delimiter = separator("delimiter", delimiter, parse_delimiter);
   options.decimal = separator("decimal", decimal, parse_decimal);
   options.thousands = separator("thousands", thousands, parse_thousands);
@@ -59,6 +60,7 @@ void set_layout(DataOptions& options, Word delimiter, Word decimal, Word thousan
   options.skip_rows = skip_rows;
   options.all_rows = all_rows;
   options.zero_based = zero_based;
+  options.allow_repeats = allow_repeats;
 }
 
 void set_letter_case(DataOptions& options, std::string_view name) {
@@ -130,7 +132,8 @@ void bind_reading(nb::module_& module) {
            "keep"_a = nb::tuple(), "group"_a = nb::tuple(), "missing"_a = nb::tuple(),
            "weight"_a = nb::bytes(""), "no_weight"_a = false, "task"_a = nb::none())
       .def("set_layout", set_layout, "delimiter"_a.none(), "decimal"_a.none(), "thousands"_a.none(),
-           "header"_a.none(), "skip_rows"_a, "all_rows"_a, "zero_based"_a)
+           "header"_a.none(), "skip_rows"_a, "all_rows"_a, "zero_based"_a, "allow_repeats"_a)
+      .def_rw("grow", &DataOptions::grow)
       .def("set_letter_case", set_letter_case)
       .def("set_time", set_time, "column"_a, "date_order"_a.none());
 
@@ -146,7 +149,12 @@ void bind_reading(nb::module_& module) {
       .def_prop_ro("unseen",
                    [](Summary self) { return self.unseen_categories + self.unseen_entries; })
       .def_prop_ro("first_dropped", [](Summary self) { return to_python(self.first_dropped); })
-      .def_prop_ro("notes", [](Summary self) { return to_python(self.notes); })
+      .def_prop_ro("losses",
+                   [](Summary self) {
+                     std::vector<std::string> losses;
+                     std::ranges::copy_if(self.notes, std::back_inserter(losses), tells_of_loss);
+                     return to_python(losses);
+                   })
       .def_prop_ro("warnings", [](Summary self) { return to_python(self.warnings); });
 
   nb::class_<Reader>(module, "Reader")

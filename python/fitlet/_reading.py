@@ -45,8 +45,7 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
 
 def warn_of(summary: _core.DataSummary) -> None:
     """Warn of the columns, rows and values that took no part, or were merged."""
-    losses = [n for n in summary.notes if n.startswith(b"left out") or b", read as one" in n]
-    for message in summary.warnings + losses:
+    for message in summary.warnings + summary.losses:
         warn(to_text(message))
     if count := summary.rows_without_target:
         warn(f"left out {count} {'row' if count == 1 else 'rows'} without a target")
@@ -92,6 +91,22 @@ def target_columns(y: Any) -> tuple[list[Any], list[Any]]:
         raise ValueError(f"y must have one or two dimensions, got shape {array.shape}")
     columns = [array] if array.ndim == 1 else list(array.T)
     return [None] * len(columns), columns
+
+
+def own_columns(y: Any, X: Any) -> list[Any]:
+    """Return the labels of y's columns, if they are columns of X: the same in name and values."""
+    labels = labels_of(X)
+    if labels is None or not hasattr(y, "equals"):
+        return []
+    names, columns = target_columns(y)
+    own = [
+        name
+        for name, column in zip(names, columns, strict=True)
+        if name in labels and type(X[name]) is type(column) and X[name].equals(column)
+    ]
+    if 0 < len(own) < len(names):
+        raise ValueError(f"the target {own[0]!r} is also a column of X; drop it from X")
+    return own
 
 
 def order_of_targets(given: Sequence[Any], known: Sequence[Any]) -> list[int] | None:

@@ -23,6 +23,7 @@ from fitlet._preparation import Encoded, Preparation
 from fitlet._reading import (
     LaidOutFile,
     options_for,
+    own_columns,
     selectors,
     set_targets,
     set_weights,
@@ -31,7 +32,7 @@ from fitlet._reading import (
 )
 from fitlet._recipes import extras_of, recipe_of, task_of
 from fitlet._tables import Input, as_input, is_path, to_bytes, to_text
-from fitlet.ridge import GroupedRidge, RidgePath, _group_keys, _grouped_tables, _path, _prepared
+from fitlet.ridge import GroupedRidge, RidgePath, _group_keys, _grouped_tables, _path, _prepared, _times
 from fitlet.svm import SVMSearchCV
 from fitlet.svm._compact import BaseCompact
 from fitlet.svm._search import _values
@@ -93,6 +94,8 @@ class Tabular(Convertible, MetaEstimatorMixin, BaseEstimator):
     delimiter, decimal, thousands, header, skip_rows, all_rows, zero_based
         The command's options of those names, for every X that is a path. They are needed only
         where a file allows two readings, and then the error names them.
+    allow_repeats : bool
+        Whether partial_fit and path take a file whose rows the model has already learned.
 
     Attributes
     ----------
@@ -134,6 +137,7 @@ class Tabular(Convertible, MetaEstimatorMixin, BaseEstimator):
         skip_rows: int = 0,
         all_rows: bool = False,
         zero_based: bool = False,
+        allow_repeats: bool = False,
     ) -> None:
         self.estimator = estimator
         self.scale = scale
@@ -153,6 +157,7 @@ class Tabular(Convertible, MetaEstimatorMixin, BaseEstimator):
         self.skip_rows = skip_rows
         self.all_rows = all_rows
         self.zero_based = zero_based
+        self.allow_repeats = allow_repeats
 
     def __sklearn_tags__(self) -> Tags:
         tags = get_tags(self.estimator)
@@ -219,7 +224,7 @@ class Tabular(Convertible, MetaEstimatorMixin, BaseEstimator):
         if not is_path(X):
             return X if self.group is None else _group_keys.with_typed_keys(X, self.group)
         check_scalar(self.skip_rows, "skip_rows", Integral, min_val=0)
-        return LaidOutFile(X, {name: getattr(self, name) for name in _LAYOUT})
+        return LaidOutFile(X, {name: getattr(self, name) for name in (*_LAYOUT, "allow_repeats")})
 
     def _training_input(
         self, learner: Any, X: Any, y: Any, target: Columns, sample_weight: Any
@@ -230,6 +235,9 @@ class Tabular(Convertible, MetaEstimatorMixin, BaseEstimator):
         given = as_input(self._laid_out(X))
         if y is not None and target is not None:
             raise ValueError("give either y or target, and not both")
+        _times.require_table_order(self, X)
+        if task != "outliers" and (own := own_columns(y, X)):
+            y, target = None, own
         if y is not None and task != "outliers":
             if isinstance(y, np.ndarray):
                 y = _checked_targets(y, get_tags(learner).target_tags.multi_output)
@@ -318,11 +326,15 @@ class Tabular(Convertible, MetaEstimatorMixin, BaseEstimator):
             else:
                 self._learner._adapt_to_table(self._laid_out(X), y, sample_weight, target)
         elif "estimator_" in vars(self):
+            _times.require_table_order(self, X)
             X = self._laid_out(X)
             _prepared.learn(self._learner, "partial_fit", X, y, sample_weight, classes, target)
         else:
-            self.fit(X, y, target=target, sample_weight=sample_weight)
-            _prepared.declare_classes(self._learner, classes)
+            learner = clone(self.estimator)
+            given, options = self._training_input(learner, X, y, target, sample_weight)
+            options.grow = True
+            self._take_training(learner, _core.train(self._recipe(learner), given, options), X, y)
+            _prepared.declare_classes(self._around(learner, None)._learner, classes)
         return self
 
     @_delegated("path")  # type: ignore[untyped-decorator]
@@ -333,6 +345,7 @@ class Tabular(Convertible, MetaEstimatorMixin, BaseEstimator):
 
         A row with a gap is passed over, and keeps its place in the result.
         """
+        _times.require_table_order(self, X, path=True)
         if "estimator_" in vars(self):
             learner = self._learner
             given, options = learner._preparation.labelled_input(

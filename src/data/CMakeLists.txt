@@ -12,6 +12,7 @@ target_sources(fitlet PRIVATE
   slips.cpp
   survey.cpp
   text.cpp
+  time_order.cpp
   time_text.cpp
   total_row.cpp
   vocabulary.cpp

@@ -46,6 +46,20 @@ ValueCounts merged_by(const ValueCounts& distinct, const Key& key_of) {
   return merged;
 }
 
+/// Describes two spellings of a number that may be different codes, as 250.1 and 250.10 or 007 and
+/// 7 may. Among whole numbers, 1 and 1.0 are the same.
+std::string find_code_twins(const Findings& found, std::size_t column) {
+  const ColumnProfile& profile = found.profiles[column];
+  const auto is_padded = [](const std::string& text) {
+    return text.size() > 1 && text[0] == '0' && is_digit(text[1]);
+  };
+  const bool like_codes =
+      profile.has_fraction || std::ranges::any_of(profile.distinct.values.spellings(), is_padded);
+  const bool declared = found.heading.sparse || found.heading.type(column) == ColumnType::category;
+  return like_codes && !declared && profile.texts == 0 ? find_twins(profile.distinct, without_zeros)
+                                                       : std::string();
+}
+
 void note_slips(const ValueCounts& distinct, const std::string& title, DataSummary& summary) {
   if (const std::string twins = find_twins(distinct, lookalike_key); !twins.empty()) {
     return summary.warnings.push_back(fmt::format("{} has {}, which are kept apart", title, twins));
@@ -77,10 +91,16 @@ ValueCounts values_in(const Findings& found, std::size_t column) {
 
 std::vector<std::string> list_categories(const Findings& found, std::size_t column,
                                          DataSummary& summary) {
-  ValueCounts distinct = values_in(found, column);
   const std::string title = found.heading.title(column);
-  const std::string twins = find_twins(distinct, lowered);
-  if (!twins.empty() && ignores_case(distinct.values.spellings(), found.letter_case)) {
+  const std::string codes = find_code_twins(found, column);
+  const bool keeps_codes = !codes.empty() && found.letter_case == LetterCase::keep;
+  const auto own_text = [](Cell cell) { return std::string(cell.is_quoted_mark() ? "" : cell.text); };
+  ValueCounts distinct = keeps_codes ? merged_by(found.profiles[column].distinct, own_text)
+                                     : values_in(found, column);
+  const std::string twins = codes.empty() ? find_twins(distinct, lowered) : codes;
+  const bool ignores = codes.empty() ? ignores_case(distinct.values.spellings(), found.letter_case)
+                                     : found.letter_case == LetterCase::ignore;
+  if (!twins.empty() && ignores) {
     summary.notes.push_back(fmt::format("{} has {}, read as one ({} parts them)", title, twins,
                                         spelled("letter_case", "keep")));
     distinct = merged_by(distinct, [](Cell cell) { return lowered(cell.text); });

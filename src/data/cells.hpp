@@ -181,6 +181,9 @@ struct Heading {
   bool sparse = false;
   /// The format says that texts in another letter case are other values.
   bool case_sensitive = false;
+  bool decimal_commas = false;
+  /// Its own columns are of that type.
+  bool float32 = false;
   /// The number of rows, if the format states it. A damaged file may state any.
   std::optional<std::uint64_t> rows{};
   /// Such as "comma-separated table with a header".

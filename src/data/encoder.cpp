@@ -161,7 +161,8 @@ class Encoder::Pass {
             heading_.title(column), cell.missing() ? "is missing" : "has a control character"));
       }
       if (!key.empty()) key += between_key_parts;
-      add_key_part(cell, key);
+      add_key_part(heading_.float32 ? Cell{{}, as_written(static_cast<float>(cell.number))} : cell,
+                   key);
     }
   }
 
@@ -446,6 +447,17 @@ std::vector<CellUse> Encoder::uses() const {
     uses[column] = schema_.task == Task::classify ? CellUse::text : CellUse::number;
   }
   return uses;
+}
+
+std::vector<NumberColumn> Encoder::number_columns() const {
+  std::vector<NumberColumn> columns;
+  if (heading_.sparse) return columns;
+  columns.reserve(fills_.size() + match_.targets.size());
+  for (const auto [column, feature, count] : runs_) {
+    for (std::size_t i = 0; i < count; ++i) columns.push_back({column + i, fills_[feature + i]});
+  }
+  for (const std::size_t column : match_.targets) columns.push_back({column, no_number});
+  return columns;
 }
 
 void Encoder::clear(Rows& rows) const {

@@ -8,6 +8,7 @@
 
 #include "data/cells.hpp"
 #include "data/columns.hpp"
+#include "data/marks.hpp"
 #include "data/novelty.hpp"
 #include "data/vocabulary.hpp"
 #include "fitlet/rows.hpp"
@@ -38,6 +39,8 @@ class Encoder {
   [[nodiscard]] Reading reading() const { return reading_; }
   /// What the source has to keep of each column.
   [[nodiscard]] std::vector<CellUse> uses() const;
+  /// The features that are numbers, and the targets.
+  [[nodiscard]] std::vector<NumberColumn> number_columns() const;
 
   /// Makes `rows` an empty block of the right kind and width, keeping its memory if it is one.
   void clear(Rows& rows) const;

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <set>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "data/cells.hpp"
@@ -37,37 +35,6 @@ struct ValueCounts {
   [[nodiscard]] bool overflowed() const { return values.size() > limit; }
 };
 
-/// The ends of a column's numbers, which show a mark such as -999 below the real values.
-struct LowEnd {
-  /// Above this, a low value is as likely real, as -40 degrees is; below it, -99 would be missed.
-  static constexpr double highest_mark = -99;
-  /// With fewer copies it may be one outlier; with more, a sensor that seldom fails shows none.
-  static constexpr std::uint64_t least_copies_of_a_mark = 3;
-
-  double least = HUGE_VAL;
-  std::uint64_t least_count = 0;
-  double next = HUGE_VAL;
-  double most = -HUGE_VAL;
-
-  void add(double number) {
-    if (number > most) most = number;
-    if (!(number < next)) return;
-    if (number < least) {
-      next = std::exchange(least, number);
-      least_count = 0;
-    }
-    if (number == least) ++least_count;
-    if (number > least) next = number;
-  }
-
-  /// Marks are low whole numbers, recur, and lie further from the other values than those
-  /// do from each other.
-  [[nodiscard]] bool looks_like_a_mark() const {
-    return least <= highest_mark && least == std::floor(least) &&
-           least_count >= least_copies_of_a_mark && most > next && next - least > most - next;
-  }
-};
-
 /// What has been seen of a column, beside its sum.
 struct ColumnProfile {
   /// Cells that are neither numbers nor missing, nor quoted marks of missing cells.
@@ -78,8 +45,6 @@ struct ColumnProfile {
   ValueCounts distinct;
   bool listed = false;
   bool has_fraction = false;
-  /// In the first rows.
-  LowEnd low_end;
   /// Its first value, if each row has held one more than the row before.
   std::optional<double> counts_from;
   /// What the user has said of it.
@@ -103,6 +68,9 @@ struct Findings {
   std::set<std::string> numeric_names{};
   /// The rows are the first of a stream, whose others cannot change the schema.
   bool only_top = false;
+  /// As DataOptions::grow and DataOptions::in_order; the latter only if no column gives the times.
+  bool more_to_come = false;
+  bool in_order = false;
 
   std::uint64_t rows_seen = 0;
   /// Those that have a target and some weight. The others count for nothing below.

@@ -9,6 +9,7 @@
 #include "data/limits.hpp"
 #include "data/marks.hpp"
 #include "data/text.hpp"
+#include "data/time_order.hpp"
 #include "fitlet/data.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/options.hpp"
@@ -46,6 +47,27 @@ bool rarely_repeats(const ValueCounts& distinct, double cells) {
   const auto values = static_cast<double>(distinct.values.size());
   return distinct.overflowed() || (values > many_values && values > cells / 2) ||
          (values >= many_lone_values && values == cells);
+}
+
+/// Whether, in the first rows of many, so many texts recur that there seem to be a few hundred at
+/// most. A lower share would make categories of free text; a higher one would leave out 500 shops.
+bool starts_to_repeat(const ValueCounts& distinct, double cells) {
+  constexpr double least_share = 0.05;
+  const auto recurring =
+      std::ranges::count_if(distinct.counts, [](std::uint64_t count) { return count > 1; });
+  return !distinct.overflowed() && static_cast<double>(recurring) >= least_share * cells;
+}
+
+void require_oldest_first(const Findings& found, std::size_t column) {
+  TimeOrder order({});
+  for (const std::string& time : found.profiles[column].distinct.values.spellings()) {
+    if (order.is_open()) order.add(time);
+  }
+  if (!order.is_newest_first()) return;
+  throw InvalidInput(fmt::format(
+      "{}: {} has the newest time first, so the past would be predicted from the future\n"
+      "  hint: sort the rows by time, oldest first; to take them as they are, use {}",
+      found.heading.source, found.heading.title(column), spelled("ignore", found.selector(column))));
 }
 
 bool is_numeric(const Findings& found, std::size_t column) {
@@ -113,8 +135,12 @@ std::string objection_to_text(const Findings& found, std::size_t column) {
                     quote(profile.first_text), spelled("ignore", selector)));
   }
   if (profile.kept) return {};
-  if (share_of_texts(distinct.values, is_date) > 0.5) return "it holds dates or times";
+  if (share_of_texts(distinct.values, is_date) > 0.5) {
+    if (found.in_order) require_oldest_first(found, column);
+    return "it holds dates or times";
+  }
   if (!rarely_repeats(distinct, cells)) return {};
+  if (found.more_to_come && profile.listed && starts_to_repeat(distinct, cells)) return {};
   return fmt::format(
       "with {}{} different values it looks like identifiers or free text ({} keeps it)",
       distinct.overflowed() ? "over " : "", std::min(distinct.limit, distinct.values.size()),
@@ -200,18 +226,6 @@ void leave_out_counters(const Findings& found, Schema& schema, DataSummary& summ
     summary.notes.push_back(
         fmt::format("kept {}, which only counts the rows but may be a trend ({} leaves it out)",
                     found.heading.title(index), spelled("ignore", found.selector(index))));
-  }
-}
-
-void point_out_a_mark(const Findings& found, const Schema& schema, DataSummary& summary) {
-  for (std::size_t index = 0; index < schema.columns.size(); ++index) {
-    const ColumnRole role = schema.columns[index].role;
-    const LowEnd& low = found.profiles[index].low_end;
-    if ((role != ColumnRole::number && role != ColumnRole::target) || !low.looks_like_a_mark())
-      continue;
-    return summary.warnings.push_back(fmt::format(
-        "{} repeats {}, far below its other values; if that marks a missing cell, give {}",
-        found.heading.title(index), low.least, missing_option(fmt::to_string(low.least))));
   }
 }
 
@@ -401,7 +415,8 @@ Schema infer_schema(const Findings& found, DataSummary& summary) {
     }
     if (found.heading.weighted) schema.columns.pop_back();
     leave_out_counters(found, schema, summary);
-    point_out_a_mark(found, schema, summary);
+    schema.lone_decimal_commas =
+        found.heading.decimal_commas && std::ranges::count_if(schema.columns, &Column::is_input) == 1;
   }
   if (schema.features == 0) {
     std::string message = found.heading.source + ": there are no features to learn from";
@@ -431,6 +446,10 @@ Schema infer_schema(const Findings& found, DataSummary& summary) {
 }
 
 }  // namespace fitlet::data
+
+bool fitlet::tells_of_loss(std::string_view note) {
+  return note.starts_with("left out") || note.find(", read as one") != note.npos;
+}
 
 std::optional<fitlet::Task> fitlet::task_of_numbers(std::span<const double> targets) {
   data::ValueCounts distinct{.limit = data::surely_amounts, .values = {}};

@@ -24,6 +24,8 @@ Survey::Survey(Heading heading, const DataOptions& options)
   found_.sums.resize(uses_.size());
   found_.numbers.resize(uses_.size());
   profiles.resize(uses_.size());
+  found_.more_to_come = options.grow;
+  found_.in_order = options.in_order && options.time.empty();
   if (options.zero_based) found_.first_index = 0;
   if (known.case_sensitive && options.letter_case == LetterCase::by_column) {
     found_.letter_case = LetterCase::keep;
@@ -132,7 +134,6 @@ void Survey::observe(const Cells& cells) {
   found_.heading.require_no_fault(cells);
   if (found_.heading.sparse) observe_entries(cells.entries);
   observe_counters(cells);
-  observe_low_ends(cells);
   found_.rows_seen += cells.rows();
   const std::vector<std::size_t> starts = rows_that_count(cells);
   if (starts.empty()) return;
@@ -187,16 +188,6 @@ void Survey::observe_counters(const Cells& cells) {
     from = counts ? std::optional(first) : std::nullopt;
     return !counts;
   });
-}
-
-void Survey::observe_low_ends(const Cells& cells) {
-  // With fewer, a sensor that fails now and then shows no mark; more would slow the reading.
-  constexpr std::size_t cells_looked_at = 16'384;
-  for (std::size_t row = 0;
-       row < cells.rows() && (found_.rows_seen + row) * cells.columns < cells_looked_at; ++row) {
-    for (std::size_t column = 0; column < cells.columns; ++column)
-      found_.profiles[column].low_end.add(cells.cell(cells.values_of(row)[column]).number);
-  }
 }
 
 void Survey::observe_weighted(const Cells& cells, std::span<const std::size_t> starts) {

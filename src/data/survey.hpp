@@ -32,7 +32,6 @@ class Survey {
   void ignore_unchosen();
   [[nodiscard]] std::vector<std::size_t> rows_that_count(const Cells& cells);
   void observe_counters(const Cells& cells);
-  void observe_low_ends(const Cells& cells);
   void observe_weighted(const Cells& cells, std::span<const std::size_t> starts);
   void observe_words(const Cells& cells, std::span<const std::size_t> starts);
   void observe_value(std::size_t column, Cell cell, std::uint64_t line, std::uint64_t count);

@@ -14,6 +14,20 @@ std::string spelling_of(std::string_view text, double number) {
   return text.empty() && !std::isnan(number) ? fmt::format("{}", number) : std::string(text);
 }
 
+double as_written(float value) {
+  return value == std::floor(value) && std::isfinite(value) ? static_cast<double>(value)
+                                                            : to_number(fmt::to_string(value));
+}
+
+std::string without_zeros(std::string_view text) {
+  while (text.size() > 1 && text[0] == '0' && is_digit(text[1])) text.remove_prefix(1);
+  if (text.find_first_of(".,") != text.npos && text.find_first_of("eE") == text.npos) {
+    while (text.ends_with('0')) text.remove_suffix(1);
+    if (!is_digit(text.back())) text.remove_suffix(1);
+  }
+  return std::string(text);
+}
+
 bool ignores_case(std::span<const std::string> spellings, LetterCase letter_case) {
   const auto is_word = [](const std::string& text) {
     const auto starts_character = [](char c) { return (c & 0xc0) != 0x80; };
@@ -33,7 +47,8 @@ std::string exact_key(std::string_view text, double number) {
 
 Vocabulary::Vocabulary(std::span<const std::string> spellings, LetterCase letter_case,
                        std::span<const std::string> to_come)
-    : ignores_case_(data::ignores_case(spellings, letter_case)) {
+    : ignores_case_(data::ignores_case(spellings, letter_case)),
+      keeps_zeros_(letter_case == LetterCase::keep) {
   // The file that is read may have another decimal mark than the one that gave the spellings.
   const auto is_number = [](const std::string& text) {
     return !std::isnan(number_in_any_style(text));
@@ -43,16 +58,30 @@ Vocabulary::Vocabulary(std::span<const std::string> spellings, LetterCase letter
   for (const std::string& spelling : spellings) add(spelling, number_in_any_style(spelling));
 }
 
+std::size_t Vocabulary::find_number(double number) const {
+  auto found = by_number_.find(number);
+  if (found == by_number_.end() && all_numbers_ && std::fabs(number) < 0x1p24) {
+    const auto rounded = static_cast<float>(number);
+    const double written = as_written(rounded);
+    if (number == written) found = by_number_.find(static_cast<double>(rounded));
+    if (number == static_cast<double>(rounded)) found = by_number_.find(written);
+  }
+  return found == by_number_.end() ? absent : found->second;
+}
+
 std::size_t Vocabulary::find(std::string_view text, double number) const {
   const auto place_in = [](const auto& places, const auto& key) {
     const auto found = places.find(key);
     return found == places.end() ? absent : found->second;
   };
-  if (text.empty()) return place_in(by_number_, number);
+  if (text.empty()) return find_number(number);
   if (const std::size_t place = place_in(by_text_, text); place != absent) return place;
   // A program may print a known label with more digits. Past 2^53 they make it another label.
-  if (all_numbers_ && std::fabs(number) < 0x1p53) return place_in(by_number_, number);
-  return place_in(by_key_, key_of(text, number));
+  if (!(all_numbers_ && std::fabs(number) < 0x1p53)) return place_in(by_key_, key_of(text, number));
+  const std::size_t place = find_number(number);
+  const bool is_other_code = keeps_zeros_ && place != absent && number != std::floor(number) &&
+                             without_zeros(text) == without_zeros(spellings_[place]);
+  return is_other_code ? absent : place;
 }
 
 std::string Vocabulary::key_of(std::string_view text, double number) const {

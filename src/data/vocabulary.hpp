@@ -15,6 +15,12 @@ namespace fitlet::data {
 /// How a value is written: as its text, or else as its number.
 [[nodiscard]] std::string spelling_of(std::string_view text, double number);
 
+/// A float32 as a file would have it: the shortest decimal that rounds to it.
+[[nodiscard]] double as_written(float value);
+
+/// A number's text without the zeros that add nothing to it, as in 007 and 250.10.
+[[nodiscard]] std::string without_zeros(std::string_view text);
+
 /// Whether, among these values, letter case makes no difference.
 [[nodiscard]] bool ignores_case(std::span<const std::string> spellings, LetterCase letter_case);
 
@@ -31,7 +37,8 @@ class Vocabulary {
   /// It keeps all spellings apart.
   Vocabulary() = default;
   /// A spelling that is absent is looked for again in any letter case, if ignores_case() says so,
-  /// and by its value, if these spellings and those `to_come` are all numbers.
+  /// and by its value, if these spellings and those `to_come` are all numbers. A fraction then
+  /// matches its float32; but with LetterCase::keep, 250.10 does not match 250.1.
   Vocabulary(std::span<const std::string> spellings, LetterCase letter_case,
              std::span<const std::string> to_come = {});
 
@@ -53,6 +60,7 @@ class Vocabulary {
     using is_transparent = void;
   };
 
+  [[nodiscard]] std::size_t find_number(double number) const;
   [[nodiscard]] std::string key_of(std::string_view text, double number) const;
 
   std::vector<std::string> spellings_;
@@ -60,6 +68,7 @@ class Vocabulary {
   std::unordered_map<std::string, std::size_t, TextHash, std::equal_to<>> by_text_;
   std::unordered_map<double, std::size_t> by_number_;
   bool ignores_case_ = false;
+  bool keeps_zeros_ = false;
   bool all_numbers_ = false;
   std::unordered_map<std::string, std::size_t> by_key_;
 };

@@ -80,6 +80,7 @@ void write_schema(const Schema& schema, Archive& archive) {
     archive.put_texts("schema.missing", schema.missing);
   }
   if (schema.narrowed) archive.put_integer("schema.narrowed", 1);
+  if (schema.lone_decimal_commas) archive.put_integer("schema.lone_decimal_commas", 1);
   write_columns(schema.columns, archive);
 }
 
@@ -103,6 +104,8 @@ Schema read_schema(const Archive& archive) {
   }
   if (archive.has("schema.missing")) schema.missing = archive.texts("schema.missing");
   schema.narrowed = archive.has("schema.narrowed") && archive.flag("schema.narrowed");
+  schema.lone_decimal_commas =
+      archive.has("schema.lone_decimal_commas") && archive.flag("schema.lone_decimal_commas");
   return schema;
 }
 

@@ -4,6 +4,7 @@ target_sources(fitlet PRIVATE
   emptied.cpp
   error_tally.cpp
   evaluate.cpp
+  input_watch.cpp
   learning_curve.cpp
   ledger.cpp
   libsvm.cpp

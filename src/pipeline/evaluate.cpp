@@ -86,6 +86,8 @@ Evaluation evaluate(const Model& model, const DataInput& input, const DataOption
                     data::counted(unseen.size(), "class"), data::quote_some(unseen)));
   }
 
+  const std::uint64_t dropped = result.summary.unseen_categories + result.summary.unseen_entries;
+  if (dropped > 0) result.facts.emplace_back("unseen_values", static_cast<std::int64_t>(dropped));
   if (unknown.rows > 0) {
     result.warnings.push_back(unknown.warning() + ", and leaves those out of the score");
     result.facts.emplace_back("unknown_key_rows", static_cast<std::int64_t>(unknown.rows));

@@ -5,10 +5,13 @@
 #include <numeric>
 #include <utility>
 
+#include "data/marks.hpp"
 #include "data/reshaping.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/online_model.hpp"
+#include "fitlet/text.hpp"
 #include "pipeline/by_group.hpp"
+#include "pipeline/input_watch.hpp"
 #include "pipeline/ledger.hpp"
 #include "pipeline/online_learner.hpp"
 #include "pipeline/refill.hpp"
@@ -30,6 +33,19 @@ Model in_schema(Model shard, const Schema& schema, std::span<const std::size_t> 
   pipeline::spread_features(shard, schema, features);
   pipeline::move_classes(shard, schema.labels, classes);
   return shard;
+}
+
+/// A model may have learned as a value what only the other takes for a missing cell.
+void require_marks(const Model& model, const Model& other) {
+  const data::MissingMarks marks(model.schema.missing);
+  for (const std::string& mark : other.schema.missing) {
+    const std::string_view text = data::trimmed(mark);
+    if (rows_in(model) == 0 || marks.match({text, data::number_in_any_style(text)})) continue;
+    throw InvalidInput(
+        fmt::format("cannot merge models of which only one reads {} as a missing cell\n"
+                    "  hint: train each shard with {}",
+                    data::quote(mark), data::missing_option(mark)));
+  }
 }
 
 /// Merges models that have one schema. Returns whether their gaps now have one fill.
@@ -69,6 +85,8 @@ bool merge_alike(Model& ours, Model& theirs, bool same_start) {
 bool merge(Model& model, const Model& other, bool same_start) {
   if ((grouped_in(model) == nullptr) != (grouped_in(other) == nullptr))
     throw InvalidInput("cannot merge a grouped model with one that has no groups");
+  require_marks(model, other);
+  require_marks(other, model);
   const double their_rows = rows_in(other);
   const double all_rows = their_rows + rows_in(model);
   const data::UnitedSchema united =
@@ -80,6 +98,7 @@ bool merge(Model& model, const Model& other, bool same_start) {
   Model ours = in_schema(model, united.schema, united.first_places, our_classes);
   Model theirs = in_schema(other, united.schema, united.second_places, their_classes);
   const bool exact = merge_alike(ours, theirs, same_start);
+  pipeline::add_receipts(ours, other);
   model = std::move(ours);
   return exact;
 }

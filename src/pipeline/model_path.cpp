@@ -13,6 +13,7 @@
 #include "fitlet/options.hpp"
 #include "fitlet/text.hpp"
 #include "linalg/select_rows.hpp"
+#include "pipeline/input_watch.hpp"
 #include "pipeline/ledger.hpp"
 #include "pipeline/path_table.hpp"
 #include "pipeline/timed_rows.hpp"
@@ -44,7 +45,7 @@ std::vector<bool> lacks_feature(const Schema& schema, const Rows& rows) {
 class PathLearner {
  public:
   PathLearner(Model model, bool curve, PathSink sink)
-      : result_{{}, std::move(model)}, sink_(std::move(sink)) {
+      : result_{{}, std::move(model)}, sink_(std::move(sink)), watch_(result_.model) {
     if (curve) result_.curve.emplace(result_.model.schema);
   }
 
@@ -52,6 +53,7 @@ class PathLearner {
 
   /// Rows that are to be scaled must come in one block.
   void take(Rows& rows, Scaling scaling = Scaling::none) {
+    if (watched_ && scaling == Scaling::none) watch_.take(model().schema, rows);
     const std::vector<bool> lacks = lacks_feature(model().schema, rows);
     const auto is_complete = [&](std::size_t row) {
       return !lacks[row] && !std::isnan(rows.y(row, 0)) &&
@@ -88,6 +90,8 @@ class PathLearner {
   /// Goes on from a model that has its columns already.
   Training resume(const DataInput& input, DataOptions options, std::span<const Time> times) {
     require_online(model());
+    watched_ = input.table() == nullptr;
+    options.in_order = true;
     if (times.empty()) pipeline::ask_for_times(model(), options);
     options.grow = ridge_options_of(model()).random_features == 0;
     if (options.grow) meet_new_features(input, options);
@@ -110,6 +114,7 @@ class PathLearner {
       take(rows);
     }
     if (!times.empty() && learned_ + passed_over_ != times.size()) refuse_count_of(times);
+    if (pipeline::refuses_repeats(input, options)) watch_.require_new(input.name());
     remember_columns(model(), options);
     return finish(reader.summary());
   }
@@ -120,6 +125,7 @@ class PathLearner {
   }
 
   Training finish(DataSummary summary) {
+    if (watched_) watch_.enter_learned(model());
     const std::string warning = model().ledger ? refill(model()) : "";
     if (!warning.empty()) result_.warnings.push_back(warning);
     summary.rows = learned_;
@@ -157,6 +163,8 @@ class PathLearner {
 
   Training result_;
   PathSink sink_;
+  pipeline::InputWatch watch_;
+  bool watched_ = true;
   std::uint64_t learned_ = 0;
   std::uint64_t passed_over_ = 0;
 };
@@ -202,6 +210,7 @@ ModelPath keep_path(const Learn& learn) {
 Training train_along(const DataInput& input, const RidgeRecipe& learner, Scaling scaling,
                      DataOptions options, const PathSink& sink) {
   options.task = options.task.value_or(Task::regress);
+  options.in_order = true;
   std::optional<PathLearner> along;
   const auto start = [&](const Schema& schema) {
     along.emplace(blank_ridge(schema, learner.options, {}, learner.adaptive_std), learner.curve,

@@ -8,8 +8,10 @@
 
 #include "fitlet/error.hpp"
 #include "fitlet/online_model.hpp"
+#include "fitlet/options.hpp"
 #include "fitlet/text.hpp"
 #include "linalg/dense.hpp"
+#include "pipeline/input_watch.hpp"
 #include "pipeline/stream_source.hpp"
 #include "pipeline/timed_rows.hpp"
 #include "pipeline/trainer.hpp"
@@ -51,7 +53,11 @@ Stream::Stream(std::filesystem::path input, StreamOptions options, StreamListene
   model_ = std::move(found->model);
   model_->set_n_jobs(options_.data.n_jobs);
   curve_.emplace(model_->schema);
+  watch_ = std::make_unique<pipeline::InputWatch>(*model_);
+  if (watch_->is_open() && !options_.data.allow_repeats) loaded_ = model_;
 }
+
+Stream::~Stream() = default;
 
 void Stream::start() {
   options_.data.grow = true;
@@ -61,6 +67,7 @@ void Stream::start() {
                        class_options_for(options_, reader_->schema()), options_.adaptive_std);
   remember_columns(*model_, options_.data);
   curve_.emplace(model_->schema);
+  watch_ = std::make_unique<pipeline::InputWatch>(*model_);
 }
 
 bool Stream::has_its_class_weights() const {
@@ -92,6 +99,8 @@ void Stream::read_rows() {
 
   const std::lock_guard state(state_);
   keep_summary();
+  if (!ended_ && !options_.data.allow_repeats && watch_->rows() < watch_->known_rows())
+    watch_->refuse(input_name());
   if (summary_.cut_off) {
     listener_.warn(
         "the pipe closed in the middle of a line, so that row was not learned\n"
@@ -113,20 +122,45 @@ void Stream::take(Rows& rows) {
   for (std::size_t row = 0; row <= rows.size(); ++row) {
     for (; bad != rows.bad_rows.end() && bad->position == row; ++bad) skip(bad->message);
     if (row == rows.size()) break;
+    const bool learn = !std::isnan(rows.y(row, 0)) && is_new(rows, row);
     try {
-      take_row(rows, row);
+      take_row(rows, row, learn);
     } catch (const InvalidInput& error) {
-      skip(fmt::format("{}, row {}: {}", input_ == "-" ? "standard input" : input_.string(),
-                       rows_ + 1, error.what()));
+      skip(fmt::format("{}, row {}: {}", input_name(), rows_ + 1, error.what()));
     }
     if (unsaved_rows_ > 0 && unsaved_rows_ == options_.checkpoint_rows) save();
   }
   deliver(std::move(state));
 }
 
-void Stream::take_row(const Rows& rows, std::size_t row) {
+bool Stream::is_new(const Rows& rows, std::size_t row) {
+  const std::uint64_t known_before = watch_->known_rows();
+  watch_->take(model_->schema, rows, row);
+  if (options_.data.allow_repeats) return true;
+  const std::uint64_t known = watch_->known_rows();
+  if (known != known_before) {
+    // No answer may wait, so the rows that show the input to be known have been learned again.
+    model_ = loaded_.value();
+    grow(*model_, reader_->schema());
+    curve_.emplace(model_->schema);
+    unsaved_rows_ = 0;
+    if (saved_) save();
+    listener_.warn(fmt::format(
+        "the model has already learned the first {}, which are only answered ({} learns them)",
+        data::counted(known, "row"), spelled("allow_repeats", "true")));
+  }
+  if (loaded_ && !watch_->is_open()) loaded_.reset();
+  if (watch_->rows() == known && !watch_->repeats_it()) watch_->refuse(input_name());
+  return watch_->rows() > known;
+}
+
+std::string Stream::input_name() const {
+  return input_ == "-" ? "standard input" : input_.string();
+}
+
+void Stream::take_row(const Rows& rows, std::size_t row, bool learn) {
   predict_one(*model_, rows, row, predicted_);
-  if (!std::isnan(rows.y(row, 0))) {
+  if (learn) {
     learn_one(*model_, rows, row);
     curve_->add(predicted_, rows.y.row(row));
     ++unsaved_rows_;
@@ -158,12 +192,16 @@ void Stream::deliver(std::unique_lock<std::mutex> state) {
 void Stream::keep_summary() {
   const bool warned = !summary_.first_dropped.empty();
   summary_ = reader_->summary();
+  for (const std::string& warning : std::exchange(summary_.warnings, {})) {
+    if (warnings_.insert(warning).second) listener_.warn("warning: " + warning);
+  }
   if (warned || summary_.first_dropped.empty()) return;
   listener_.warn(summary_.first_dropped + "; such values are left out, and counted at the end");
 }
 
 void Stream::save() {
   ended_ = true;  // Unless all goes well.
+  watch_->enter_learned(*model_);
   output_.save(*model_);
   saved_ = true;
   if (!options_.curve.empty()) curve_->save(options_.curve);

@@ -45,6 +45,7 @@ bool has_time_window(const Model& model) {
 }
 
 void ask_for_times(const RidgeOptions& ridge, DataOptions& options) {
+  options.in_order = options.in_order || ridge.forgetting < 1.0 || ridge.window != 0;
   if (ridge.time_window.span == 0.0) return;
   if (options.time.empty()) {
     throw InvalidOption(fmt::format("{} needs each row's time\n  hint: name its column with {}",

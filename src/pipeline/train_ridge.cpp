@@ -273,6 +273,7 @@ bool is_blockwise_ridge(const Recipe& recipe) {
 
 Training train_on_input(const RidgeRecipe& learner, const Recipe& recipe, const DataInput& input,
                         DataOptions& options) {
+  options.in_order = options.in_order || learner.choose_forgetting;
   ask_for_times(learner.options, options);
   const bool all_at_once = learner.path.empty() && !is_blockwise_ridge(recipe);
   Training result =

@@ -68,7 +68,7 @@ constexpr OptionSpec table[] = {
     {"time", "The column of each row's time, for a time window or a path"},
     {"date_order", "Which number of a date such as 03/04/2021 is the day"},
     {"categorical", "Columns to encode one-hot, whatever they hold"},
-    {"letter_case", "Whether letter case tells values apart"},
+    {"letter_case", "Whether letter case, or a zero as in 250.10, tells values apart"},
     {"task", "Overrides what the target suggests"},
     {"labels", "A second file that holds the targets"},
     {"format", "The kind of file"},
@@ -78,6 +78,7 @@ constexpr OptionSpec table[] = {
     {"header", "The first row names the columns"},
     {"skip_rows", "Lines to skip at the top", {0, INT32_MAX, false, "from 0 to 2147483647"}},
     {"all_rows", "Rows that look like totals or a second table are samples"},
+    {"allow_repeats", "Take these rows though the model has had them before"},
     {"zero_based", "LIBSVM indices start at 0"},
 
     // Linear SVMs

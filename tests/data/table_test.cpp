@@ -153,7 +153,8 @@ TEST(Table, ALoneColumnOfNumbersIsNotDividedAtTheirMarks) {
   EXPECT_EQ(inputs("x\n1,5\n2,25\n", {}), (Values{1.5, 2.25}));
   EXPECT_EQ(inputs("1,500\n2,250\n", {.thousands = ','}), (Values{1500, 2250}));
   EXPECT_EQ(inputs("1 500\n2 250\n", {.thousands = ' '}), (Values{1500, 2250}));
-  EXPECT_EQ(inputs("1,5\n2,25\n", {}), (Values{1, 2}));
+  EXPECT_EQ(inputs("1,5\n2,25\n", {}), (Values{1.5, 2.25}));
+  EXPECT_EQ(inputs("1,5\n2,25\n", {.decimal = '.'}), (Values{1, 2}));
 }
 
 TEST(Table, LabelsMayHaveTheMarksOfTheirData) {

@@ -23,7 +23,7 @@ from fitlet._rows import (
 )
 from fitlet._tables import is_pandas, labelled_values, labels_of
 from fitlet._targets import Floats, as_weights
-from fitlet.ridge import _inputs, _prepared
+from fitlet.ridge import _inputs, _prepared, _times
 from fitlet.ridge._inputs import Block, Row
 
 AnyRidge = TypeVar("AnyRidge", bound="RidgeCore")
@@ -220,6 +220,7 @@ class BaseRidge(RidgeCore):
 
     @naming_columns
     def _learn(self, X: Rows, method: str, y: Any, weights: Any, classes: Any = None) -> Any:
+        _times.require_order(self, X)
         order = None if method == "fit" else self._target_order(y)
         if order is not None:
             result = self._learn(X, method, np.asarray(y)[:, order], weights, classes)

@@ -126,7 +126,9 @@ class GroupedRidge(RegressorMixin, RidgeCore):
         if method != "fit" and times is None:
             times = _grouped_tables.remembered(self, "time_column", X)
         order = () if method == "fit" else self._group_names
-        keys = _group_keys.core_keys(_group_keys.columns_of(groups, order))
+        columns = _group_keys.columns_of(groups, order)
+        keys = _group_keys.core_keys(columns)
+        _times.require_order(self, X, columns)
         weights = as_weights(weights, len(targets))
         if method == "fit":
             _inputs.require_some_weight(weights)
@@ -223,6 +225,7 @@ class GroupedRidge(RegressorMixin, RidgeCore):
     ) -> RidgePath:
         """Learn the rows, and return the model of each row's own group just after that row."""
         columns = _group_keys.columns_of(groups, self._group_names)
+        _times.require_order(self, X, columns, path=True)
         if (table := _grouped_tables.with_keys(self, X, columns)) is not None:
             arrays = prepared_path(self, table, y, sample_weight, times).take_arrays()
             names: Any = feature_names_of(self)

@@ -164,6 +164,7 @@ def table_path(estimator: Any, found: _core.ModelPath, X: Any, time: Any, group:
 
 
 def path(estimator: Any, X: Rows, y: Any, weights: Any, times: Any) -> RidgePath:
+    _times.require_order(estimator, X, path=True)
     if estimator._preparation is None:
         arrays = learn_in_time(estimator, X, y, weights, times, _core.path)
         names = estimator._names()

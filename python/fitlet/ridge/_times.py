@@ -1,7 +1,9 @@
-"""Turns the rows' times into what the core takes: two numbers each, whose sum is the time."""
+"""Checks the rows' times, and turns each into what the core takes: two numbers that sum to it."""
 
+import sys
+from collections.abc import Sequence
 from datetime import date
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +20,62 @@ def index_of(X: Any) -> Any:
     index = X.index if is_pandas(X) else None
     timed = is_pandas(index, "PeriodIndex") or (index is not None and index.dtype.kind in "mM")
     return index if timed else None
+
+
+def _falls_often(steps: NDArray[Any]) -> bool:
+    """As for a file's column of times, a few steps back make no difference."""
+    zero = steps.dtype.type(0)
+    falls, rises = np.count_nonzero(steps < zero), np.count_nonzero(steps > zero)
+    return bool((falls >= 3 and falls >= 9 * rises) or (falls >= 8 and 2 * falls > rises))
+
+
+def _order_matters(estimator: Any, path: bool) -> bool:
+    forgets = getattr(estimator, "forgetting", 1) != 1 or any(
+        getattr(estimator, name, None) is not None for name in ("window", "forgettings")
+    )
+    # A window of time checks each row itself.
+    return (path or forgets) and getattr(estimator, "time_window", None) is None
+
+
+def _refuse_order(where: str, remedy: str) -> NoReturn:
+    raise ValueError(
+        f"the times in {where} keep falling, so the past would be predicted from the future\n"
+        f"  hint: sort the rows by time, oldest first; to take them as they are, use {remedy}"
+    )
+
+
+def require_order(estimator: Any, X: Any, keys: Sequence[Any] = (), path: bool = False) -> None:
+    """Refuse an index of times that keep falling within their groups, if the order matters."""
+    if type(X) is np.ndarray or not _order_matters(estimator, path):
+        return
+    if (index := index_of(X)) is None or index.is_monotonic_increasing:
+        return
+    times = as_array(index)
+    falls = _falls_often(np.diff(times))
+    if falls and keys and all(len(key) == len(times) for key in keys):
+        by_group = sys.modules["pandas"].Series(times).groupby(list(map(np.asarray, keys)))
+        falls = _falls_often(by_group.diff().to_numpy())
+    if falls:
+        _refuse_order("the index of X", "reset_index(drop=True)")
+
+
+def require_table_order(tabular: Any, X: Any, path: bool = False) -> None:
+    """The same for a Tabular without `time`, and for the columns of dates that it leaves out."""
+    if tabular.time is not None or not _order_matters(tabular.estimator, path) or not is_pandas(X):
+        return
+
+    def named_by(option: Any) -> list[Any]:
+        given = np.ravel(np.array(option, object)).tolist()
+        return [label for place, label in enumerate(X) if label in given or place in given]
+
+    require_order(tabular.estimator, X, [X[key] for key in named_by(tabular.group)], path)
+    for label, dtype in X.dtypes.items():
+        if dtype.kind != "M" or not X[label].is_monotonic_decreasing:
+            continue
+        options = tabular.ignore, tabular.keep, tabular.categorical, tabular.group
+        spoken_for = tabular.features is not None or any(label in named_by(o) for o in options)
+        if not spoken_for and _falls_often(np.diff(as_array(X[label]))):
+            _refuse_order(f"column {label!r}", f"ignore={label!r}")
 
 
 def as_array(times: Any) -> NDArray[Any]:

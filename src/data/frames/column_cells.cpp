@@ -12,6 +12,7 @@
 
 #include "data/frames/value_text.hpp"
 #include "data/half.hpp"
+#include "data/vocabulary.hpp"
 #include "linalg/rows.hpp"
 
 namespace fitlet::data {
@@ -155,12 +156,8 @@ class ColumnWriter::ChunkReader {
   template <class T>
   void read_reals(const Run& run) {
     if (std::is_same_v<T, float> && reading_.keys) {
-      // As a key, a float32 is the shortest decimal that rounds to it, which a file would have.
       return fill(run, [&](std::size_t row) {
-        const auto value = load<float>(address_of(run.chunk, row));
-        return value == std::floor(value) && std::isfinite(value)
-                   ? static_cast<double>(value)
-                   : to_number(fmt::to_string(value));
+        return as_written(load<float>(address_of(run.chunk, row)));
       });
     }
     fill(run, [&](std::size_t row) {

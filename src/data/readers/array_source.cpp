@@ -90,6 +90,7 @@ class ArraySource final : public CellSource {
     heading_.source = input_.name();
     heading_.names.resize(columns_);
     heading_.rows = rows_;
+    heading_.float32 = header_.kind == 'f' && header_.item_bytes == sizeof(float);
     heading_.needs_labels = format == "IDX" || header_.shape.size() > 2;
     if (format == "IDX" && header_.kind != 'f' && !shares) {
       heading_.types.assign(columns_ == 1 ? 1 : 0, ColumnType::category);

@@ -62,6 +62,7 @@ void DataFile::open(SourceRequest request) {
   ended_ = false;
   survey_ = nullptr;
   total_.reset();
+  mark_watch_ = {};
   request.options = options_;
   if (request.schema != nullptr) add_marks(request.options.missing, request.schema->missing);
   marks_ = MissingMarks(request.options.missing);
@@ -71,12 +72,17 @@ void DataFile::open(SourceRequest request) {
                        " is for tables, and this is a LIBSVM file");
   }
   if (!labels_) return;
-  const TableLayout* const table = source_->table();
+  std::optional<bool> decimal_commas;
+  if (const TableLayout* const table = source_->table()) {
+    decimal_commas = table->style.decimal == ',' && table->syntax.delimiter != ',';
+  } else if (options_.decimal) {
+    decimal_commas = options_.decimal == ',';
+  } else if (request.schema != nullptr) {
+    decimal_commas = request.schema->outputs == 1;
+  }
   const SourceRequest for_labels{
       .labels = true,
-      .beside_decimal_commas = table != nullptr
-                                   ? table->style.decimal == ',' && table->syntax.delimiter != ','
-                                   : options_.decimal == ',',
+      .beside_decimal_commas = decimal_commas,
       .options = {.missing = request.options.missing, .thousands = options_.thousands}};
   source_ =
       join_labels(std::move(source_), open_source(*labels_, for_labels), request.first_lines == 0);
@@ -109,7 +115,9 @@ void DataFile::check_total(Parcel& parcel) {
   total_.reset();
 }
 
-void DataFile::describe(DataSummary& summary) const {
+void DataFile::describe(const Encoder& encoder, DataSummary& summary) const {
+  if (std::string mark = mark_watch_.warning(heading(), encoder.number_columns()); !mark.empty())
+    summary.warnings.push_back(std::move(mark));
   summary.layout = heading().description;
   summary.comment_lines = comment_lines_;
   summary.rows_with_margin = rows_with_margin_;
@@ -195,6 +203,7 @@ class DataFile::Round {
     file_.source_->place(parcel);
     file_.marks_.apply(parcel.cells);
     if (file_.total_) file_.check_total(parcel);
+    file_.mark_watch_.observe(parcel.cells);
     file_.rows_ += parcel.cells.rows();
     file_.comment_lines_ += parcel.cells.comment_lines;
     file_.rows_with_margin_ += parcel.cells.rows_with_margin;

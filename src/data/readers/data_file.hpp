@@ -72,8 +72,8 @@ class DataFile {
   /// Makes these the next to be delivered.
   void put_back(std::deque<Parcel> parcels);
 
-  /// Adds the file's layout, and what has been skipped in it so far.
-  void describe(DataSummary& summary) const;
+  /// Adds the file's layout, what has been skipped in it so far, and what `encoder` may misread.
+  void describe(const Encoder& encoder, DataSummary& summary) const;
   /// How many rows the whole file is likely to have; for a pipe, those read so far.
   [[nodiscard]] double likely_rows() const;
 
@@ -89,6 +89,7 @@ class DataFile {
   std::optional<platform::InputFile> labels_;
   std::unique_ptr<CellSource> source_;
   MissingMarks marks_{{}};
+  MarkWatch mark_watch_;
   Survey* survey_ = nullptr;
   std::optional<TotalRow> total_;
   bool live_ = false;

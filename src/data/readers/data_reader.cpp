@@ -150,7 +150,7 @@ DataSummary DataReader::summary() const {
        {&std::as_const(impl_->found.warnings), &impl_->feed.encoder().warnings()}) {
     summary.warnings.insert(summary.warnings.end(), more->begin(), more->end());
   }
-  impl_->file.describe(summary);
+  impl_->file.describe(impl_->feed.encoder(), summary);
   return summary;
 }
 

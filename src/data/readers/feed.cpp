@@ -1,8 +1,11 @@
 #include "data/readers/feed.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <memory>
 
+#include "fitlet/options.hpp"
 #include "platform/memory.hpp"
 #include "runtime/aligned.hpp"
 
@@ -35,6 +38,13 @@ std::span<char> pages_in(void* first, std::size_t bytes) {
 }
 
 }  // namespace
+
+Feed::Feed(DataFile& file, Encoder encoder) : file_(file), encoder_(std::move(encoder)) {
+  // A window of time checks each row itself.
+  const DataOptions& options = file.options();
+  if (options.in_order && !options.time.empty() && !options.dated.has_value())
+    order_.emplace(options.date_order);
+}
 
 void Feed::start_block(Rows& block, std::size_t rows, std::size_t entries) {
   encoder_.clear(block);
@@ -100,7 +110,22 @@ Feed::Stop Feed::fill(Rows& block, std::size_t most) {
   return stop.value_or(Stop::end);
 }
 
+void Feed::require_order(const Rows& rows) {
+  // The rows of a live feed may well overtake each other.
+  const bool live = encoder_.reading() == Reading::live;
+  for (std::size_t row = 0; row < rows.times.size() && order_ && order_->is_open(); ++row) {
+    const RowTime& time = rows.times[row];
+    order_->add(time.text, rows.groups.empty() ? std::string() : rows.groups[row]);
+    if (!order_->is_newest_first() && (live || !order_->is_shuffled())) continue;
+    throw InvalidInput(fmt::format(
+        "{}: the times keep falling, here to {}, so the past would be predicted from the future\n"
+        "  hint: sort the rows by time, oldest first; to take them as they are, use {} in place of {}",
+        file_.heading().place(time.line), quote(time.text), spelled("ignore"), spelled("time")));
+  }
+}
+
 void Feed::append(const Encoded& encoded, Rows& block) {
+  require_order(encoded.rows);
   for (const BadRow& bad : encoded.rows.bad_rows) {
     block.bad_rows.push_back({block.size() + bad.position, bad.message});
   }

@@ -9,6 +9,7 @@
 
 #include "data/encoder.hpp"
 #include "data/readers/data_file.hpp"
+#include "data/time_order.hpp"
 #include "fitlet/data.hpp"
 
 namespace fitlet::data {
@@ -23,7 +24,7 @@ class Feed {
     novelty,  ///< The next row needs admit_novelty().
   };
 
-  Feed(DataFile& file, Encoder encoder) : file_(file), encoder_(std::move(encoder)) {}
+  Feed(DataFile& file, Encoder encoder);
 
   [[nodiscard]] const Encoder& encoder() const { return encoder_; }
   /// The counts of the rows so far.
@@ -37,12 +38,14 @@ class Feed {
 
  private:
   void append(const Encoded& encoded, Rows& block);
+  void require_order(const Rows& rows);
   void map_ahead(std::size_t bytes);
 
   DataFile& file_;
   Encoder encoder_;
   DataSummary tally_;
   std::optional<Novelty> novelty_;
+  std::optional<TimeOrder> order_;
   /// The block's memory if it is fresh from the system, and how much of it has been asked for.
   std::span<char> fresh_;
   std::atomic<std::size_t> wanted_bytes_ = 0;

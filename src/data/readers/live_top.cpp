@@ -125,7 +125,7 @@ class LineJudge {
 
 LiveTop judge_live_top(std::string_view text, const SourceRequest& request) {
   const LineJudge judge(request);
-  DataOptions options = request.options;
+  DataOptions options = request.dividing_options();
   LiveTop top;
   std::vector<std::size_t> places;
   std::size_t names = 0;

@@ -52,12 +52,20 @@ struct SourceRequest {
   /// The file holds the targets of another.
   bool labels = false;
   /// That other writes its numbers with decimal commas, and does not part its cells with commas.
-  bool beside_decimal_commas = false;
+  /// Empty if nothing tells, as beside an array.
+  std::optional<bool> beside_decimal_commas{};
   /// If not 0, text is taken to end after this many lines.
   std::size_t first_lines = 0;
   /// An earlier source of the same file, whose layout holds.
   const CellSource* surveyed = nullptr;
   DataOptions options{};
+
+  /// The options to find the delimiter by.
+  [[nodiscard]] DataOptions dividing_options() const {
+    DataOptions result = options;
+    if (schema != nullptr && schema->lone_decimal_commas && !options.thousands) result.decimal = options.decimal.value_or(',');
+    return result;
+  }
 };
 
 /// The rows of a file of some format, as cells. Each piece is cut, parsed and placed. The first and

@@ -177,7 +177,7 @@ std::size_t record_at(const TableSample& sample, std::uint64_t line) {
 TableSample take_live_sample(TextInput& text, const SourceRequest& request, TableTop& top) {
   std::string_view lines;
   const LiveTop live = await_live_top(text, request, lines);
-  DataOptions options = request.options;
+  DataOptions options = request.dividing_options();
   if (live.delimiter) options.delimiter = live.delimiter;
   TableSample sample = divide_sample(lines, options, false);
   top = {.first_row = record_at(sample, live.first_row)};
@@ -192,26 +192,33 @@ TableSample take_live_sample(TextInput& text, const SourceRequest& request, Tabl
 /// Lines such as 1,5 and 2,25 may be one column or two. They are one under a lone name that is
 /// known or heads the labels, and in the labels of data with decimal commas. Labels that are pairs
 /// of zeros and ones are two columns even so.
-TableSample divide_top(std::string_view lines, const SourceRequest& request) {
-  DataOptions options = request.options;
+TableSample divide_top(std::string_view lines, const SourceRequest& request,
+                       const std::string& source) {
+  DataOptions options = request.dividing_options();
   TableSample sample = divide_sample(lines, options, true);
   if (sample.syntax.delimiter != ',' || sample.body.all_cells != 2 || options.decimal)
     return sample;
   const SampleRecord& first = sample.records[0];
   const bool lone = first.all_cells == 1;
-  const bool one_column = request.labels ? (lone || request.beside_decimal_commas) &&
+  const bool may_be_one = request.labels ? (lone || request.beside_decimal_commas != false) &&
                                                lines.find_first_of("23456789") != lines.npos
                                          : lone && KnownTexts(request).count_names(first) > 0;
-  if (!one_column) return sample;
+  if (!may_be_one) return sample;
   options.decimal = ',';
-  return divide_sample(lines, options, true);
+  TableSample whole = divide_sample(lines, options, true);
+  if (whole.syntax.delimiter == ',' || lone || request.beside_decimal_commas.has_value())
+    return whole;
+  throw InvalidInput(fmt::format(
+      "{}: {} could be two targets, or one with a decimal comma\n  hint: choose with {} or {}",
+      source, quote(trimmed(first_line_of(first))), spelled("decimal", "point"),
+      spelled("decimal", "comma")));
 }
 
 /// Takes as few lines as show where the rows begin.
 TableSample take_sample(TextInput& text, const SourceRequest& request, TableTop& top) {
   for (std::size_t count = sample_lines;;) {
     const std::string_view lines = text.sample(count);
-    TableSample sample = divide_top(lines, request);
+    TableSample sample = divide_top(lines, request, text.name());
     top = find_table_top(sample, request);
     const Body& body = sample.body;
     const std::size_t size = sample.records.size();
@@ -302,6 +309,7 @@ TableLayout find_table_layout(TextInput& text, const SourceRequest& request) {
   table.spans_lines = std::ranges::any_of(rows, [](const SampleRecord& row) {
     return !row.broken && row.end_line > row.first_line + 1;
   });
+  heading.decimal_commas = table.style.decimal == ',';
   heading.description = describe(table, top.names.has_value());
   if (!options.all_rows && !request.live && request.first_lines == 0) {
     for (const SampleRecord& record : records.first(top.first_row)) {

@@ -58,7 +58,7 @@ class TrainingScan {
     result.summary = feed_->tally();
     result.summary.notes = std::move(found.notes);
     result.summary.warnings = std::move(found.warnings);
-    file_.describe(result.summary);
+    file_.describe(feed_->encoder(), result.summary);
     return result;
   }
 

@@ -1,13 +1,16 @@
 #include "fitlet/lineage.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 #include "fitlet/error.hpp"
+#include "runtime/hash.hpp"
 
 namespace fitlet {
 namespace {
+
+using runtime::entry_hash;
+using runtime::mixed;
 
 /// The name of fewer rows is kept only for a branch. With a lower limit, every model's first rows
 /// could be found by trying their values; with a higher one, a shard of more rows would go
@@ -18,19 +21,6 @@ constexpr std::uint8_t least_rows_in_an_earlier_name = 5;
 constexpr std::uint64_t many_rows_bit = 1;
 /// Set in stamps, and in no other name.
 constexpr std::uint64_t stamp_bit = 2;
-
-/// The finaliser of SplitMix64, in which every bit of the input changes half of the output's.
-std::uint64_t mixed(std::uint64_t hash, std::uint64_t word) {
-  hash = (hash ^ word) + 0x9e3779b97f4a7c15;
-  hash = (hash ^ (hash >> 30U)) * 0xbf58476d1ce4e5b9;
-  hash = (hash ^ (hash >> 27U)) * 0x94d049bb133111eb;
-  return hash ^ (hash >> 31U);
-}
-
-/// A list's hash is the sum of these. Zeros add nothing, so sparse and dense rows agree.
-std::uint64_t entry_hash(std::size_t index, double value) {
-  return value == 0.0 ? 0 : mixed(index, std::rotl(std::bit_cast<std::uint64_t>(value), 32));
-}
 
 std::uint64_t row_hash(const Samples& rows, std::size_t row) {
   std::uint64_t hash = 0;

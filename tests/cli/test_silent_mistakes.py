@@ -1,0 +1,290 @@
+"""Inputs that could pass for good ones: repeated, marked, backwards, or ambiguous."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fitlet
+from fitlet import GroupedRidge, OnlineRidge, OnlineRidgeClassifier, OnlineRidgeCV, Tabular
+
+
+@pytest.fixture
+def log():
+    """Readings with a category that comes late, and gaps."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.uniform(1, 9, (900, 2)).round(2), columns=["wind", "rain"])
+    frame["sky"] = np.where(rng.random(900) < 0.5, "sun", "cloud")
+    frame.loc[500::7, "sky"] = "fog"
+    frame["y"] = (2 * frame.wind - frame.rain + rng.normal(size=900)).round(2)
+    frame.loc[3::11, "rain"] = np.nan
+    return frame
+
+
+def text(frame):
+    return frame.to_csv(index=False)
+
+
+def rows_of(cli, model):
+    return cli.json("info", model)["rows"]
+
+
+FIRST_RUNS = ["ridge a -o m", "ridge a --alpha auto -o m", "ridge a --forgetting 0.99 -o m"]
+
+
+@pytest.mark.parametrize("first_run", [*FIRST_RUNS, "ridge a --path p -o m", "stream m"])
+def test_a_file_is_not_learned_twice(cli, log, first_run):
+    cli.write("a", text(log[:400]))
+    cli.write("b", text(log[400:]))
+    cli.run(*first_run.split(), "--target", "y", input=text(log[:400]))
+    cli.run("ridge", "b", "--resume", "m", "-o", "m")
+    before = (cli.folder / "m").read_bytes()
+    for data, rows, more in ("a", 400, []), ("b", 500, []), ("b", 500, ["--path", "p"]):
+        refusal = cli.error("ridge", data, "--resume", "m", "-o", "m", *more)
+        assert f"already learned {rows} rows" in refusal
+    assert (cli.folder / "m").read_bytes() == before
+    cli.run("ridge", "b", "--resume", "m", "-o", "twice", "--allow-repeats")
+    assert rows_of(cli, "twice") == rows_of(cli, "m") + 500
+
+
+def test_a_merged_model_knows_the_files_of_its_shards(cli, log):
+    cli.run("ridge", cli.write("a", text(log[:400])), "--target", "y", "-o", "ma")
+    cli.run("ridge", cli.write("b", text(log[400:].iloc[:, ::-1])), "--target", "y", "-o", "mb")
+    cli.run("merge", "ma", "mb", "-o", "m")
+    assert "already learned 500 rows" in cli.error("ridge", "b", "--resume", "m")
+
+
+@pytest.mark.parametrize("flags", [[], ["--checkpoint-rows", 3], ["--group", "sky"]])
+def test_a_stream_that_starts_again_from_the_top_learns_each_row_once(cli, log, flags):
+    log = log.fillna(5)
+    flags = ["--target", "y", "--forgetting", 0.99, "--start-lines", 8, *flags]
+    stops = (9, 30, 60) if 3 in flags else (9, 300, 300, 900)
+    for stop in stops:
+        assert len(cli.lines("stream", "m", *flags, input=text(log[:stop]))) == stop
+        assert rows_of(cli, "m") == stop
+    cli.run("stream", "unbroken", *flags, input=text(log[: stops[-1]]))
+    cli.write("a", text(log))
+    assert cli.lines("predict", "m", "a") == cli.lines("predict", "unbroken", "a")
+
+
+@pytest.mark.parametrize("rows", [100, 400])
+def test_a_stream_that_only_begins_like_an_earlier_one_is_refused(cli, log, rows):
+    cli.run("stream", "m", "--target", "y", input=text(log[:300]))
+    other = text(pd.concat([log[:20], log[400 : 400 + rows]]))
+    assert "--allow-repeats" in cli.error("stream", "m", input=other).splitlines()[-1]
+    assert rows_of(cli, "m") == 300
+    cli.run("stream", "m", "--allow-repeats", input=other)
+    assert rows_of(cli, "m") == 320 + rows
+
+
+@pytest.mark.parametrize("first", [0, 100])
+def test_a_file_is_not_unlearned_twice_but_may_come_back(cli, log, first):
+    cli.run("ridge", cli.write("a", text(log)), "--target", "y", "-o", "m")
+    cli.write("gone", text(log[first : first + 30]))
+    for _ in range(2):
+        cli.run("unlearn", "m", "gone", "-o", "m")
+        assert "already unlearned" in cli.error("unlearn", "m", "gone", "-o", "m")
+        assert rows_of(cli, "m") == 870
+        assert "already learned" in cli.error("ridge", "a", "--resume", "m")
+        cli.run("ridge", "gone", "--resume", "m", "-o", "m")
+
+
+def test_no_receipt_depends_on_a_row_that_was_unlearned(cli, log, read_entries):
+    kept = []
+    for secret in 1.5, 2.5:
+        log.loc[[50, 402], "y"] = secret
+        cli.run("ridge", cli.write("a", text(log[:400])), "--target", "y", "-o", "m")
+        cli.run("ridge", cli.write("b", text(log[400:408])), "--resume", "m", "-o", "m")
+        cli.run("unlearn", "m", cli.write("gone", text(log.loc[[50, 402]])), "-o", "m")
+        kept.append(read_entries(cli.folder / "m")["metadata"])
+    assert kept[0] == kept[1]
+
+
+def test_python_passes_over_a_frame_again_but_not_a_file(cli, log):
+    path = cli.write("a", text(log))
+    model = Tabular(OnlineRidge()).fit(path, target="y").partial_fit(log).partial_fit(log)
+    with pytest.raises(ValueError, match="allow_repeats=True"):
+        model.partial_fit(path)
+    model.set_params(allow_repeats=True).partial_fit(path).save(cli.folder / "m")
+    assert rows_of(cli, "m") == 3600
+
+
+@pytest.mark.parametrize("mark", [-999, 9999])
+@pytest.mark.parametrize("column", ["wind", "y"])
+def test_a_mark_is_pointed_out_wherever_it_is_read(cli, log, mark, column):
+    cli.run("ridge", cli.write("a", text(log[:400])), "--target", "y", "-o", "m")
+    log.loc[::20, column] = mark
+    cli.write("b", text(log[400:]))
+    runs = ["ridge b --target y", "ridge b --resume m", "score m b", "stream m -o out"]
+    for run in runs + (["predict m b"] if column == "wind" else []):
+        said = cli.run(*run.split(), "-q", input=text(log[400:])).stderr
+        assert said.count(f"--missing {mark}") == 1
+    assert "warning" not in cli.run("score", "m", "b", "--missing", mark).stderr
+    with pytest.warns(UserWarning, match=f"has {mark}, far"):
+        Tabular(OnlineRidge()).fit(log[400:], target="y")
+
+
+@pytest.mark.parametrize(("wind", "warns"), [(-999, True), (9999, True), (99, False), (987, False)])
+def test_a_mark_in_a_lone_row_is_pointed_out(cli, log, wind, warns):
+    cli.run("ridge", cli.write("a", text(log)), "--target", "y", "-o", "m")
+    assert ("--missing" in cli.run("predict", "m", "-", input=f"{wind},2,sun\n").stderr) == warns
+
+
+def test_shards_with_other_marks_are_not_merged(cli, log):
+    log.loc[::20, "wind"] = -999
+    cli.write("a", text(log[:400]))
+    cli.run("ridge", "a", "--target", "y", "--missing", -999, "-o", "ma")
+    cli.run("ridge", cli.write("b", text(log[400:])), "--target", "y", "-o", "mb")
+    for order in ("ma", "mb"), ("mb", "ma"):
+        assert "--missing -999" in cli.error("merge", *order, "-o", "m")
+    cli.run("ridge", "b", "--target", "y", "--missing", "-999.0", "-o", "mb")
+    cli.run("merge", "ma", "mb", "-o", "m")
+
+
+def test_quiet_keeps_what_is_left_out(cli, log):
+    named = log.assign(name=[f"n{row}x" for row in range(900)])
+    done = cli.run("ridge", cli.write("a", text(named)), "--target", "y", "-o", "m", "-q")
+    assert 'left out column 5 ("name")' in done.stderr
+    cli.write("b", text(named[:3].assign(sky="hail")))
+    for command in "predict", "score":
+        assert '"hail"' in cli.run(command, "m", "b", "-q").stderr
+        facts = cli.json(command, "m", "b")
+        assert (facts["rows"], facts["unseen_values"]) == (3, 3)
+
+
+def test_categories_that_are_rare_in_the_first_rows_are_kept(cli):
+    rng = np.random.default_rng(0)
+    shop, price = rng.integers(150, size=1000), rng.uniform(1, 5, 1000).round(2)
+    sales = pd.DataFrame({"shop": [f"shop{k}" for k in shop], "price": price})
+    sales["receipt"] = [f"r{row}x" for row in range(1000)]
+    sales["y"] = (20 * rng.normal(size=150)[shop] - 3 * price).round(2)
+    cli.run("ridge", cli.write("a", text(sales)), "--target", "y", "-o", "whole")
+    whole = cli.numbers("predict", "whole", "a")
+    cli.run("stream", "m", "--target", "y", input=text(sales))
+    np.testing.assert_allclose(cli.numbers("predict", "m", "a"), whole, atol=1e-7)
+    with pytest.warns(UserWarning, match="receipt"):
+        model = Tabular(OnlineRidge()).partial_fit(sales[:100], target="y")
+    np.testing.assert_allclose(model.partial_fit(sales[100:]).predict(sales), whole, atol=1e-7)
+
+
+@pytest.fixture
+def dated(log):
+    return log[["wind", "y"]][:60].set_axis(pd.date_range("2024-01-01", periods=60, name="day"))
+
+
+@pytest.mark.parametrize("style", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y"])
+@pytest.mark.parametrize("time", [[], ["--time", "day"]])
+def test_a_file_with_the_newest_row_first_is_refused_where_order_matters(cli, dated, style, time):
+    rising, falling = (rows.to_csv(date_format=style) for rows in (dated, dated[::-1]))
+    for run in "ridge - --window 9", "ridge - --path p", "stream m --forgetting 0.9":
+        assert "oldest first" in cli.error(*run.split(), *time, input=falling)
+        cli.run(*run.split(), *time, input=rising)
+    cli.run("ridge", "-", *time, input=falling)
+    cli.run("ridge", "-", "--window", 9, "--ignore", "day", input=falling)
+
+
+def test_times_need_to_rise_only_within_a_group(cli, dated):
+    # Each shop has two days, and a later shop has earlier ones.
+    panel = dated.iloc[np.arange(60).reshape(30, 2)[::-1].ravel()].assign(shop=np.arange(60) // 2)
+    flags = ["ridge", "-", "--target", "y", "--time", "day", "--path", "p"]
+    assert "oldest first" in cli.error(*flags, input=panel.to_csv())
+    cli.run(*flags, "--group", "shop", input=panel.to_csv())
+    assert "oldest first" in cli.error(*flags, "--group", "shop", input=panel[::-1].to_csv())
+    for path in (
+        lambda rows: GroupedRidge().path(rows[["wind"]], rows.y, rows.shop),
+        lambda rows: Tabular(GroupedRidge(), group="shop").path(rows, target="y"),
+    ):
+        assert len(path(panel).coef) == 60
+        with pytest.raises(ValueError, match="oldest first"):
+            path(panel[::-1])
+
+
+@pytest.mark.parametrize(
+    "learn",
+    [
+        lambda X, y: OnlineRidge().path(X, y),
+        lambda X, y: OnlineRidge(window=9).fit(X, y),
+        lambda X, y: OnlineRidgeCV(forgettings="auto").fit(X, y),
+        lambda X, y: Tabular(OnlineRidge(forgetting=0.9)).partial_fit(X, y),
+    ],
+)
+def test_an_index_out_of_order_is_refused_where_order_matters(dated, learn):
+    for rows in dated[::-1], dated.sample(frac=1, random_state=0):
+        with pytest.raises(ValueError, match="oldest first"):
+            learn(rows[["wind"]], rows.y)
+        OnlineRidge().fit(rows[["wind"]], rows.y)
+        learn(rows[["wind"]].reset_index(drop=True), rows.y)
+
+
+def test_a_frame_whose_column_of_dates_falls_is_refused(dated):
+    falling = dated[::-1].reset_index()
+    for time in None, "day":
+        with pytest.raises(ValueError, match="oldest first"):
+            Tabular(OnlineRidge(), time=time).path(falling)
+    assert len(Tabular(OnlineRidge(), ignore="day").path(falling).coef) == 60
+
+
+@pytest.mark.parametrize("twins", [("250.1", "250.10"), ("007", "7")])
+def test_codes_that_are_one_number_get_a_question(cli, twins):
+    codes = [*twins, "401"]
+    cli.write("a", "x,code\n" + "".join(f"{n % 3}.5,{codes[n % 3]}\n" for n in range(30)))
+    classes = ["svm", "a", "--task", "classify"]
+    category = ["ridge", "a", "--target", "x", "--task", "regress", "--categorical", "code"]
+    for run in classes, category:
+        assert "one value or two" in cli.error(*run)
+    assert cli.json(*category, "--case", "ignore")["features"] == 2
+    assert cli.json(*category, "--case", "keep")["features"] == 3
+    cli.run(*classes, "--case", "keep", "-o", "m")
+    assert cli.lines("predict", "m", "a")[:3] == codes
+    assert len(set(fitlet.load(cli.folder / "m").classes_)) == 3
+
+
+def test_a_code_that_comes_later_is_kept_apart_too(cli):
+    cli.write("a", "x,code\n" + "1,250.1\n2,401.9\n" * 5)
+    cli.run("ridge", "a", "--case", "keep", "-o", "m")
+    cli.run("ridge", "-", "--resume", "m", "-o", "m", input="x,code\n3,250.10\n")
+    assert len(fitlet.load(cli.folder / "m").classes_) == 3
+
+
+@pytest.mark.parametrize("flag", ["--group", "--categorical"])
+@pytest.mark.parametrize(("trained", "asked"), [("a.npy", "a.csv"), ("a.csv", "a.npy")])
+def test_a_float32_matches_its_decimal(cli, flag, trained, asked):
+    rows = np.array([[(n % 3 + 1) / 10, n, 10 * (n % 3) + n / 4] for n in range(30, 60)])
+    np.save(cli.folder / "a.npy", rows.astype(np.float32))
+    np.savetxt(cli.folder / "a.csv", rows, "%g", ",")
+    cli.run("ridge", trained, flag, 1, "--alpha", 1e-9, "-o", "m")
+    np.testing.assert_allclose(cli.numbers("predict", "m", asked), rows[:, 2], atol=1e-6)
+
+
+@pytest.mark.parametrize("command", [["predict", "m", "-"], ["stream", "m"]])
+def test_a_lone_feature_keeps_its_decimal_comma(cli, command):
+    for mark, delimiter, expected in (",", ";", 3), (".", ",", 2):
+        rows = "".join(f"{n}{mark}25{delimiter}{2 * n}{mark}5\n" for n in range(9))
+        cli.run("ridge", "-", "--alpha", 1e-9, "-o", "m", input=rows)
+        assert cli.numbers(*command, input="1,5\n") == pytest.approx(expected)
+
+
+def test_labels_beside_an_array_that_could_be_two_targets_get_a_question(cli):
+    np.save(cli.folder / "x.npy", np.arange(10.0, 19)[:, None])
+    cli.write("y", "".join(f"{n},66\n" for n in range(9)))
+    run = ["ridge", "x.npy", "--labels", "y", "--alpha", 1e-9, "-o", "m"]
+    assert "--decimal point or --decimal comma" in cli.error(*run)
+    for decimal, first in ("point", [0, 66]), ("comma", 0.66):
+        cli.run(*run, "--decimal", decimal)
+        np.testing.assert_allclose(cli.numbers("predict", "m", "x.npy")[0], first, atol=1e-6)
+        assert cli.json("score", "m", "x.npy", "--labels", "y")["test_rmse"] < 1e-6
+
+
+def test_a_target_that_is_a_column_of_x_is_no_feature(log):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        model = Tabular(OnlineRidge()).fit(log, log.y)
+        classifier = Tabular(OnlineRidgeClassifier()).fit(log, log.sky)
+    by_name = Tabular(OnlineRidge()).fit(log, target="y")
+    np.testing.assert_array_equal(model.predict(log), by_name.predict(log))
+    assert model.partial_fit(log, log.y).score(log, log.y) < 0.99
+    assert list(classifier.get_feature_names_out()) == ["wind", "rain", "y"]
+    # Tomorrow's value has the same name, and today's is a fair feature for it.
+    ahead = Tabular(OnlineRidge()).fit(log, log.y.shift(-1).fillna(0))
+    assert "y" in ahead.get_feature_names_out()
