@@ -71,7 +71,7 @@ void say_counts(const Status& status, const DataSummary& summary) {
   };
   say_count(summary.comment_lines, "comment line", "skipped");
   warn_count(summary.rows_with_margin, "row",
-            "with cells past the last named column, which are left out");
+             "with cells past the last named column, which are left out");
   say_count(summary.rows_without_target, "row", "without a target, left out");
   say_count(summary.missing_cells, "missing cell",
             "filled: a number with its column's training mean, a category with none");

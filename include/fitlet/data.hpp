@@ -163,7 +163,8 @@ class DataReader {
 /// ask. A NaN is a gap.
 [[nodiscard]] std::optional<Task> task_of_numbers(std::span<const double> targets);
 
-/// Whether one of DataSummary::notes tells of a column that is left out or of values that are merged.
+/// Whether one of DataSummary::notes tells of a column that is left out or of values that are
+/// merged.
 [[nodiscard]] bool tells_of_loss(std::string_view note);
 
 /// The rows of a block that is large enough to be quick and small enough not to matter.

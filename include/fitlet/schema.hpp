@@ -25,7 +25,8 @@ enum class ColumnRole : std::uint8_t {
   group,  ///< The key, or a part of it, that says which model of a GroupedRidge a row is for.
 };
 
-/// What to make of categories or classes that differ only in letter case, or as 250.1 and 250.10 do.
+/// What to make of categories or classes that differ only in letter case, or as 250.1 and 250.10
+/// do.
 enum class LetterCase : std::uint8_t {
   by_column,  ///< Words are one value. Codes of one or two characters, such as a and A, are not.
   keep,

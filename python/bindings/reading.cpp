@@ -52,7 +52,8 @@ std::optional<char> separator(const char* option, Word word, char (*parse)(std::
 }
 
 void set_layout(DataOptions& options, Word delimiter, Word decimal, Word thousands,
-                std::optional<bool> header, std::size_t skip_rows, bool all_rows, bool zero_based, bool allow_repeats) {
+                std::optional<bool> header, std::size_t skip_rows, bool all_rows, bool zero_based,
+                bool allow_repeats) {
   options.delimiter = separator("delimiter", delimiter, parse_delimiter);
   options.decimal = separator("decimal", decimal, parse_decimal);
   options.thousands = separator("thousands", thousands, parse_thousands);

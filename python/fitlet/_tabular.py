@@ -32,7 +32,15 @@ from fitlet._reading import (
 )
 from fitlet._recipes import extras_of, recipe_of, task_of
 from fitlet._tables import Input, as_input, is_path, to_bytes, to_text
-from fitlet.ridge import GroupedRidge, RidgePath, _group_keys, _grouped_tables, _path, _prepared, _times
+from fitlet.ridge import (
+    GroupedRidge,
+    RidgePath,
+    _group_keys,
+    _grouped_tables,
+    _path,
+    _prepared,
+    _times,
+)
 from fitlet.svm import SVMSearchCV
 from fitlet.svm._compact import BaseCompact
 from fitlet.svm._search import _values

@@ -94,9 +94,11 @@ std::vector<std::string> list_categories(const Findings& found, std::size_t colu
   const std::string title = found.heading.title(column);
   const std::string codes = find_code_twins(found, column);
   const bool keeps_codes = !codes.empty() && found.letter_case == LetterCase::keep;
-  const auto own_text = [](Cell cell) { return std::string(cell.is_quoted_mark() ? "" : cell.text); };
-  ValueCounts distinct = keeps_codes ? merged_by(found.profiles[column].distinct, own_text)
-                                     : values_in(found, column);
+  const auto own_text = [](Cell cell) {
+    return std::string(cell.is_quoted_mark() ? "" : cell.text);
+  };
+  ValueCounts distinct =
+      keeps_codes ? merged_by(found.profiles[column].distinct, own_text) : values_in(found, column);
   const std::string twins = codes.empty() ? find_twins(distinct, lowered) : codes;
   const bool ignores = codes.empty() ? ignores_case(distinct.values.spellings(), found.letter_case)
                                      : found.letter_case == LetterCase::ignore;

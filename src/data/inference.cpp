@@ -67,7 +67,8 @@ void require_oldest_first(const Findings& found, std::size_t column) {
   throw InvalidInput(fmt::format(
       "{}: {} has the newest time first, so the past would be predicted from the future\n"
       "  hint: sort the rows by time, oldest first; to take them as they are, use {}",
-      found.heading.source, found.heading.title(column), spelled("ignore", found.selector(column))));
+      found.heading.source, found.heading.title(column),
+      spelled("ignore", found.selector(column))));
 }
 
 bool is_numeric(const Findings& found, std::size_t column) {
@@ -415,8 +416,8 @@ Schema infer_schema(const Findings& found, DataSummary& summary) {
     }
     if (found.heading.weighted) schema.columns.pop_back();
     leave_out_counters(found, schema, summary);
-    schema.lone_decimal_commas =
-        found.heading.decimal_commas && std::ranges::count_if(schema.columns, &Column::is_input) == 1;
+    schema.lone_decimal_commas = found.heading.decimal_commas &&
+                                 std::ranges::count_if(schema.columns, &Column::is_input) == 1;
   }
   if (schema.features == 0) {
     std::string message = found.heading.source + ": there are no features to learn from";

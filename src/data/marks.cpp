@@ -22,7 +22,7 @@ constexpr std::size_t cells_in_a_trickle = 1024;
 
 /// Nines, and the ends of 16 bits, of either sign.
 bool is_usual_mark(double number) {
-  constexpr std::array<double, 13> marks = {99,      99.9,  99.99,  999,     999.9, 999.99, 9999,
+  constexpr std::array<double, 13> marks = {99,     99.9,   99.99,   999,    999.9,  999.99, 9999,
                                             9999.9, 99'999, 999'999, 32'767, 32'768, 65'535};
   return std::fabs(number) >= marks[0] && std::ranges::count(marks, std::fabs(number)) > 0;
 }
@@ -84,12 +84,14 @@ void MarkWatch::observe(const Cells& cells) {
 }
 
 bool MarkWatch::is_mark(const End& end, const End& opposite, bool low, double mean) const {
-  // With fewer copies a number may be one outlier; with more, a sensor that seldom fails shows none.
+  // With fewer copies a number may be one outlier; with more, a sensor that seldom fails shows
+  // none.
   constexpr std::uint64_t least_copies = 3;
   // Fewer rows say little about the range of a column; with more, a small table shows no mark.
   constexpr std::uint64_t least_rows = 20;
   // A high mark is this many ranges away, and a lone one this many times the size of the others.
-  // With less, a cap such as 99999 on an amount would be one; with more, 999 among temperatures not.
+  // With less, a cap such as 99999 on an amount would be one; with more, 999 among temperatures
+  // not.
   constexpr double lead = 5;
 
   const bool usual = is_usual_mark(end.least);
@@ -100,7 +102,8 @@ bool MarkWatch::is_mark(const End& end, const End& opposite, bool low, double me
       end.next - end.least > (low ? 1 : lead) * (farthest - end.next)) {
     return true;
   }
-  if (!usual || std::fabs(end.least) < 999 || (std::isnan(mean) && rows_ < least_rows)) return false;
+  if (!usual || std::fabs(end.least) < 999 || (std::isnan(mean) && rows_ < least_rows))
+    return false;
   const double others =
       farthest >= end.next ? std::max(std::fabs(end.next), std::fabs(farthest)) : no_number;
   return -end.least > lead * std::fmax(others, std::fabs(mean));

@@ -32,7 +32,8 @@ struct NumberColumn {
   double mean;
 };
 
-/// Looks for a number such as -999 or 9999 that seems to mark missing cells, but is read as a value.
+/// Looks for a number such as -999 or 9999 that seems to mark missing cells, but is read as a
+/// value.
 class MarkWatch {
  public:
   /// Takes the first rows, those that come a few at a time, and a sample of the others.

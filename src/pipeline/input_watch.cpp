@@ -135,10 +135,10 @@ bool InputWatch::cancels(const Receipt& receipt, bool unlearned) const {
 }
 
 void InputWatch::refuse(const std::string& input) const {
-  throw InvalidInput(fmt::format(
-      "{}: the model has already learned {} that began like these\n"
-      "  hint: give only the new rows; to learn all of these even so, use {}",
-      input, data::counted(known_rows(), "row"), spelled("allow_repeats", "true")));
+  throw InvalidInput(
+      fmt::format("{}: the model has already learned {} that began like these\n"
+                  "  hint: give only the new rows; to learn all of these even so, use {}",
+                  input, data::counted(known_rows(), "row"), spelled("allow_repeats", "true")));
 }
 
 void InputWatch::require_new(const std::string& input) const {

@@ -119,7 +119,8 @@ void Feed::require_order(const Rows& rows) {
     if (!order_->is_newest_first() && (live || !order_->is_shuffled())) continue;
     throw InvalidInput(fmt::format(
         "{}: the times keep falling, here to {}, so the past would be predicted from the future\n"
-        "  hint: sort the rows by time, oldest first; to take them as they are, use {} in place of {}",
+        "  hint: sort the rows by time, oldest first; to take them as they are, use {} in place of "
+        "{}",
         file_.heading().place(time.line), quote(time.text), spelled("ignore"), spelled("time")));
   }
 }

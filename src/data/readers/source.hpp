@@ -63,7 +63,8 @@ struct SourceRequest {
   /// The options to find the delimiter by.
   [[nodiscard]] DataOptions dividing_options() const {
     DataOptions result = options;
-    if (schema != nullptr && schema->lone_decimal_commas && !options.thousands) result.decimal = options.decimal.value_or(',');
+    if (schema != nullptr && schema->lone_decimal_commas && !options.thousands)
+      result.decimal = options.decimal.value_or(',');
     return result;
   }
 };
