@@ -219,9 +219,7 @@ def streams(folder: Path) -> Iterator[Row]:
     first = file_cases.write(folder / "first.csv", file_cases.decimals, 0.02)
     table = file_cases.write(folder / "stream.csv", file_cases.decimals, 40)
     timed(FITLET, "ridge", first, "-o", folder / "live")
-    # The two files begin alike, and the script learns those rows again too.
-    ours = [FITLET, "stream", folder / "live", "--allow-repeats"]
-    trips, seconds, found = converse(ours, table, 200_000)
+    trips, seconds, found = converse([FITLET, "stream", folder / "live"], table, 200_000)
     peer = [sys.executable, "-c", STREAM_SCRIPT, first]
     their_trips, theirs, expected = converse(peer, table, 30_000)
     same = np.allclose(np.array(found, float), np.array(expected, float))

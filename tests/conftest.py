@@ -44,7 +44,7 @@ def read_entries():
 
 @pytest.fixture(scope="session")
 def read_state(read_entries):
-    """A model file's entries but for its metadata, which tells how the rows were cut into inputs."""
+    """A model file's entries but for its metadata, which lists the inputs of its rows."""
     return lambda path: read_entries(path) | {"metadata": None}
 
 
