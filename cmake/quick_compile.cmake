@@ -7,6 +7,20 @@ cmake_dependent_option(FITLET_UNITY "Compile source files together, in a few lar
 # In a sanitizer's build, most units would take longer to optimise than their tests take to run.
 set(FITLET_OPTIMISED_UNITS "^$" CACHE STRING "A regular expression for units to compile with -O1")
 
+# g++ first collects its garbage at 128 MB, and spends a tenth of a large unit's time on that. With
+# more than this many kB, a compiler takes more memory and is hardly quicker.
+set(fitlet_collect_late "$<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=600000>")
+
+# Ninja starts a compiler for each core and two more, whether or not the memory holds them. They
+# may take three quarters of it.
+if(FITLET_UNITY AND PROJECT_IS_TOP_LEVEL AND NOT CMAKE_JOB_POOL_COMPILE)
+  cmake_host_system_information(RESULT megabytes QUERY TOTAL_PHYSICAL_MEMORY)
+  set(megabytes_per_unit 1500)
+  math(EXPR compilers "1 + ${megabytes} / ${megabytes_per_unit} * 3 / 4")
+  set_property(GLOBAL APPEND PROPERTY JOB_POOLS fitlet_units=${compilers})
+  set(CMAKE_JOB_POOL_COMPILE fitlet_units)
+endif()
+
 # Highway compiles a file once for each instruction set, by including the one that
 # HWY_TARGET_INCLUDE names. A unit names itself, and again after its members have named themselves.
 function(fitlet_unit_for_each_instruction_set text path)
@@ -59,7 +73,7 @@ function(fitlet_compile_together target name)
     file(CONFIGURE OUTPUT ${path} CONTENT "@${unit}_text@" @ONLY)
     target_sources(${target} PRIVATE ${path})
     # g++ takes an included source file for a header, where private types would be a mistake.
-    set_property(SOURCE ${path} PROPERTY COMPILE_OPTIONS ${${unit}_options}
+    set_property(SOURCE ${path} PROPERTY COMPILE_OPTIONS ${${unit}_options} ${fitlet_collect_late}
                  $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   endforeach()
 endfunction()

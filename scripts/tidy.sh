@@ -15,4 +15,5 @@ mapfile -t units < <(grep -oP '"file": "\K.*/units/[^"]*' "$build/compile_comman
     grep -qF "#include \"$PWD/$file\"" "${units[@]}" /dev/null || echo "$file"
   done
 } | xargs -d '\n' -n 1 -P "$(nproc)" "$tidy" --quiet -p "$build" \
-  --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-deprecated-declarations
+  --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-unused-command-line-argument \
+  --extra-arg=-Wno-deprecated-declarations

@@ -12,8 +12,11 @@ foreach(folder platform runtime linalg kernel data data/frames data/readers tran
 endforeach()
 
 # Fewer units would take less work in all, but more memory each, and would leave cores idle.
-fitlet_compile_together(fitlet models model pipeline)
+fitlet_compile_together(fitlet models model pipeline export/common)
 fitlet_compile_together(fitlet tables data platform)
 fitlet_compile_together(fitlet ridge linalg learners/ridge learners/paths learners/grouped)
 fitlet_compile_together(fitlet svm kernel learners runtime transform)
 fitlet_compile_together(fitlet exports)
+# The writers of C and ONNX spend their time in fmt and in copying, whatever their own level.
+set_property(SOURCE ${PROJECT_BINARY_DIR}/units/exports.cxx APPEND PROPERTY COMPILE_OPTIONS
+             $<$<CONFIG:Release>:-O1>)
