@@ -145,8 +145,18 @@ def remember_features(estimator: BaseEstimator, names: NDArray[Any] | None, coun
     estimator.n_features_in_ = count
 
 
+def require_no_treatment(estimator: Any) -> None:
+    """Only fit gives a clone the scaler, categories and marks of the model that it came from."""
+    if vars(estimator).get("_cloned_treatment") and estimator._preparation is None:
+        raise ValueError(
+            "this is a clone of a model that scales or encodes its input, which only fit sets up\n"
+            "  hint: call fit first, or use type(model)(**model.get_params())"
+        )
+
+
 def training_rows(X: Rows, estimator: BaseEstimator) -> tuple[object, tuple[int, int]]:
     """Return X for the core, and its shape."""
+    require_no_treatment(estimator)
     if is_sparse(X):
         return _sparse_parts(X), X.shape
     table = _table(X, estimator)

@@ -363,3 +363,13 @@ def test_a_table_passes_groups_to_the_splitter():
     assert_allclose(found, search.fit(X, amounts, X.index % 5).scores_, atol=1e-3)
     with pytest.raises(ValueError, match="every row must have a target"):
         fitlet.Tabular(search).fit(X, amounts.where(X.index > 0), groups=X.index % 5)
+
+
+def test_a_blankdoes_not_start_to_learn_without_its_marks():
+    blank = clone(fitlet.Tabular(fitlet.OnlineRidge(), missing=-999).fit(X, amounts).estimator_)
+    for method in "partial_fit", "prequential", "path":
+        with pytest.raises(ValueError, match="only fit sets up"):
+            getattr(blank, method)(X, amounts)
+    with pytest.raises(ValueError, match="only fit sets up"):
+        blank.learn_one(X.iloc[0], 1.0)
+    assert blank.fit(X, amounts).partial_fit(X + 1, amounts).n_samples_seen_ == 2 * len(X)

@@ -300,7 +300,7 @@ class OnlineRidge {
   // The host's Lineage reads a name's two lowest bits: 1 if it is of many rows, and 0 if of few.
   uint64_t settled_name() const {
     const uint64_t hash = fingerprint();
-    return hash == 0 ? 0 : hash << 2 | 1;
+    return hash == 0 ? 0 : (hash & ~uint64_t{3}) | 1;
   }
   uint64_t early_name() const { return (hashed(fingerprint(), mean_high_) + rows_seen_) << 2; }
 
@@ -393,6 +393,9 @@ class OnlineRidge {
   bool fit_intercept_ = false;
   Real forgetting_ = 0;
   uint64_t rows_seen_ = 0;
+  uint64_t origin_ = 0;
+  /// From the first save, if that came before the origin.
+  uint64_t early_name_ = 0;
   Real weight_sum_ = 0;
   TopUpSchedule schedule_{};
   Real weights_[Outputs * Features] = {};
@@ -403,9 +406,6 @@ class OnlineRidge {
   Real upper_[columns * (columns - 1) / 2] = {};
   /// Each output's objective, then its spread. The host estimates the noise from them.
   Real sums_[2 * Outputs] = {};
-  uint64_t origin_ = 0;
-  /// From the first save, if that came before the origin.
-  uint64_t early_name_ = 0;
 };
 
 }  // namespace embedded

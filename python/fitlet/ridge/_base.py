@@ -19,6 +19,7 @@ from fitlet._rows import (
     fitted_rows,
     naming_columns,
     remember_features,
+    require_no_treatment,
     training_rows,
 )
 from fitlet._tables import is_pandas, labelled_values, labels_of
@@ -161,6 +162,8 @@ class RidgeCore(Storable, BaseEstimator):
     def _row(self, x: Row) -> Floats:
         if self._preparation is not None:
             return self._preparation.row(x)
+        if self._ridge is None:
+            require_no_treatment(self)
         if self._keys and not isinstance(x, np.ndarray) and {*_inputs.keys_of(x)} == {*self._keys}:
             return _inputs.as_row(x, self._keys)
         return _inputs.as_row(x, self._names() if self._ridge is not None else _inputs.names_of(x))
