@@ -135,6 +135,15 @@ std::string objection_to_text(const Findings& found, std::size_t column) {
                     found.heading.place(profile.first_text_line), found.heading.title(column),
                     quote(profile.first_text), spelled("ignore", selector)));
   }
+  if (const std::string_view unit = unit_of(profile.first_text);
+      !unit.empty() && distinct.values.size() > many_values &&
+      share_of_texts(distinct.values, [&](auto text) { return unit_of(text) == unit; }) > 0.5) {
+    throw InvalidInput(fmt::format(
+        "{}: {} is {}, a number with a unit\n  hint: take {} out of the cells, or use {} or {}",
+        found.heading.place(profile.first_text_line), found.heading.title(column),
+        quote(profile.first_text), quote(unit), spelled("ignore", selector),
+        spelled("categorical", selector)));
+  }
   if (profile.kept) return {};
   if (share_of_texts(distinct.values, is_date) > 0.5) {
     if (found.in_order) require_oldest_first(found, column);

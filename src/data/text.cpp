@@ -165,6 +165,12 @@ bool is_formatted_number(std::string_view text) {
          !is_date(text);
 }
 
+std::string_view unit_of(std::string_view text) {
+  const std::size_t end = text.find_first_not_of("0123456789.,+- ");
+  if (end == text.npos || std::isnan(number_in_any_style(trimmed(text.substr(0, end))))) return {};
+  return is_date(text) ? std::string_view() : text.substr(end);
+}
+
 bool is_target_name(std::string_view name) {
   return is_one_of(name, {"y", "label", "class", "target", "outcome", "response"});
 }

@@ -65,6 +65,8 @@ const char* scan_number(const char* first, const char* last, char decimal, doubl
 [[nodiscard]] bool is_stamped_number(std::string_view text);
 /// A number with separators, a currency, a per cent sign or brackets: 1,234.5, $12, 7% or (3.5).
 [[nodiscard]] bool is_formatted_number(std::string_view text);
+/// What follows the number that a text such as "4.4 min" starts with; empty for other texts.
+[[nodiscard]] std::string_view unit_of(std::string_view text);
 /// A name that targets often have, such as "label".
 [[nodiscard]] bool is_target_name(std::string_view name);
 /// A name that row numbers often have, such as "PassengerId", "No." or "#".

@@ -224,3 +224,15 @@ def test_features_names_the_only_columns_to_learn_from(cli):
     assert "--features" in cli.error(
         "ridge", "more.csv", "--resume", "m", "--features", "b", code=2
     )
+
+
+@pytest.mark.parametrize(
+    ("cell", "refused"),
+    [("{:.1f} min", True), ("{:.0f}°C", True), ("{few} doors", False), ("{few}{letter}", False)],
+)
+def test_many_numbers_with_one_unit_are_not_taken_for_categories(cli, cell, refused):
+    cells = [cell.format(n % 25, few=n % 5, letter="ABCDEFG"[n % 7]) for n in range(200)]
+    cli.write("d.csv", "a,y\n" + "".join(f"{cell},{n % 9 / 2}\n" for n, cell in enumerate(cells)))
+    done = cli.run("ridge", "d.csv", "--target", "y", code=int(refused))
+    assert ("a number with a unit" in done.stderr) == refused
+    cli.run("ridge", "d.csv", "--target", "y", "--categorical", "a")
