@@ -26,11 +26,11 @@ class Lineage {
   explicit Lineage(std::span<const std::int64_t> words);
   [[nodiscard]] std::vector<std::int64_t> words() const;
 
-  /// For a state with room for one name: the model's own, or else a shard's; 0 if it has none.
+  /// For a state with room for one name; 0 if it has none. Several become a name that overlaps
+  /// every lineage, since nothing then tells which shards it holds.
   [[nodiscard]] std::uint64_t name() const;
-  /// A device's lineage: the name that it has settled on, and that of a save from before; either
-  /// may be 0. Devices that have settled differ by `name` alone, since a few rows may well agree.
-  [[nodiscard]] static Lineage named(std::uint64_t name, std::uint64_t early_name = 0);
+  /// The lineage of such a state.
+  [[nodiscard]] static Lineage named(std::uint64_t name);
 
   /// Whether the two have a shard in common.
   [[nodiscard]] bool overlaps(const Lineage& other) const;

@@ -73,7 +73,8 @@ struct StreamTally {
 
 /// Answers each row of an input as it arrives, learns it if it has a target, and saves the model.
 /// Rows are learned one by one, so how they arrive changes no bit. If the input begins with all the
-/// rows of one that the model has learned, those are only answered; see DataOptions::allow_repeats.
+/// rows of one that the model has learned, those do not count again; see
+/// DataOptions::allow_repeats.
 ///
 /// One thread calls start() if need be, and then run(). From then on any other may checkpoint() or
 /// finish(). Everything throws InvalidInput and FileError.
@@ -110,7 +111,10 @@ class Stream {
  private:
   void read_rows();
   void take(Rows& rows);
-  [[nodiscard]] bool is_new(const Rows& rows, std::size_t row);
+  void watch(const Rows& rows, std::size_t row);
+  [[nodiscard]] bool in_doubt() const;
+  /// Throws InvalidInput if the latest rows may be ones that the model has learned.
+  void settle_repeats();
   void take_row(const Rows& rows, std::size_t row, bool learn);
   [[nodiscard]] std::string input_name() const;
   void skip(const std::string& message);
@@ -140,6 +144,8 @@ class Stream {
   std::uint64_t rows_ = 0;
   std::uint64_t bad_rows_ = 0;
   std::uint64_t unsaved_rows_ = 0;
+  /// Those that a time window could not take, which is no fault if they prove to be known.
+  std::uint64_t rows_behind_ = 0;
   /// Whether the output lacks something other than those rows.
   bool outdated_ = false;
   bool saved_ = false;

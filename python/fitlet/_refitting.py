@@ -8,6 +8,8 @@ import scipy.sparse
 from fitlet._preparation import Preparation
 from fitlet._tables import labels_of, to_text
 
+_USED = ("number", "category")
+
 
 class Treatment(NamedTuple):
     """What was done to a model's columns. It has nothing of their values."""
@@ -16,6 +18,8 @@ class Treatment(NamedTuple):
     options: dict[str, Any]
     #: The name, which may be empty, and the role of each column that an array for the model has.
     columns: list[tuple[str, str]]
+    #: The names of the columns that gave no features.
+    others: list[str]
 
     @classmethod
     def of(cls, preparation: Preparation) -> "Treatment | None":
@@ -28,6 +32,7 @@ class Treatment(NamedTuple):
         return cls(
             {"scale": core.scaling, "missing": marks, "letter_case": core.letter_case},
             [(to_text(name), role) for name, role, _, _ in core.columns() if role not in left_out],
+            [to_text(name) for name, role, _, _ in core.columns() if role not in _USED],
         )
 
     def options_for(self, X: Any) -> dict[str, Any]:
@@ -47,4 +52,6 @@ class Treatment(NamedTuple):
             roles.update(enumerate(role for _, role in self.columns if by_place))
         used = [column for column in roles if roles[column] != "unused"]
         categorical = [column for column in used if roles[column] == "category"]
-        return self.options | {"features": used or None, "categorical": categorical, "keep": used}
+        ignore = [column for column in roles if column not in used]
+        ignore += [name for name in self.others if roles and name in (labels or ())]
+        return self.options | {"ignore": ignore, "categorical": categorical, "keep": used}

@@ -1,5 +1,6 @@
 """An estimator that reads its own columns, as the fitlet command does."""
 
+import functools
 import os
 from collections.abc import Iterable
 from numbers import Integral
@@ -244,8 +245,14 @@ class Tabular(Convertible, MetaEstimatorMixin, BaseEstimator):
         if y is not None and target is not None:
             raise ValueError("give either y or target, and not both")
         _times.require_table_order(self, X)
+        features, ignore = (
+            selectors(name, getattr(self, name), X) for name in ("features", "ignore")
+        )
+        if self.features is not None and not features:
+            raise ValueError("features is empty; give None for all the columns")
         if task != "outliers" and (own := own_columns(y, X)):
             y, target = None, own
+            ignore = [column for column in ignore if column not in selectors("target", own, X)]
         if y is not None and task != "outliers":
             if isinstance(y, np.ndarray):
                 y = _checked_targets(y, get_tags(learner).target_tags.multi_output)
@@ -257,9 +264,9 @@ class Tabular(Convertible, MetaEstimatorMixin, BaseEstimator):
             given,
             thread_limit(learner.n_jobs),
             target=selectors("target", target, X),
-            features=selectors("features", self.features, X),
+            features=features,
             group=selectors("group", self.group, X),
-            ignore=selectors("ignore", self.ignore, X),
+            ignore=ignore,
             categorical=selectors("categorical", self.categorical, X),
             keep=selectors("keep", self.keep, X),
             missing=[to_bytes(mark) for mark in marks],
@@ -335,8 +342,10 @@ class Tabular(Convertible, MetaEstimatorMixin, BaseEstimator):
                 self._learner._adapt_to_table(self._laid_out(X), y, sample_weight, target)
         elif "estimator_" in vars(self):
             _times.require_table_order(self, X)
-            X = self._laid_out(X)
-            _prepared.learn(self._learner, "partial_fit", X, y, sample_weight, classes, target)
+            rows, set_time = self._laid_out(X), functools.partial(self._set_time, X=X)
+            _prepared.learn(
+                self._learner, "partial_fit", rows, y, sample_weight, classes, target, set_time
+            )
         else:
             learner = clone(self.estimator)
             given, options = self._training_input(learner, X, y, target, sample_weight)

@@ -136,7 +136,7 @@ std::string objection_to_text(const Findings& found, std::size_t column) {
                     quote(profile.first_text), spelled("ignore", selector)));
   }
   if (const std::string_view unit = unit_of(profile.first_text);
-      !unit.empty() && distinct.values.size() > many_values &&
+      !unit.empty() && distinct.values.size() > many_values && !rarely_repeats(distinct, cells) &&
       share_of_texts(distinct.values, [&](auto text) { return unit_of(text) == unit; }) > 0.5) {
     throw InvalidInput(fmt::format(
         "{}: {} is {}, a number with a unit\n  hint: take {} out of the cells, or use {} or {}",

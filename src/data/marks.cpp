@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "fitlet/options.hpp"
@@ -33,6 +34,11 @@ MissingMarks::MissingMarks(std::span<const std::string> marks) {
   for (const std::string& mark : marks) {
     const double number = number_in_any_style(trimmed(mark));
     std::isnan(number) ? texts_.push_back(name_key(trimmed(mark))) : numbers_.push_back(number);
+    if (!(std::fabs(number) <= std::numeric_limits<float>::max())) continue;
+    // What float32 makes of it is the mark too, unless that is a plain count, as 1e8 for 99999999.
+    const double single = static_cast<float>(number);
+    if (single != number && (single != std::floor(single) || std::fabs(single) > 0x1p53))
+      numbers_.push_back(single);
   }
 }
 

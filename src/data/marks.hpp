@@ -12,12 +12,13 @@
 namespace fitlet::data {
 
 /// The user's own marks of a missing cell. A text matches in any letter case, and a number however
-/// it is spelled.
+/// it is spelled, also as a float32.
 class MissingMarks {
  public:
   explicit MissingMarks(std::span<const std::string> marks);
 
   [[nodiscard]] bool match(Cell cell) const;
+  [[nodiscard]] const std::vector<double>& numbers() const { return numbers_; }
   /// Makes the cells that match missing.
   void apply(Cells& cells) const;
 

@@ -53,7 +53,6 @@ OnlineRidge ridge_from(DeviceReader& reader) {
   RidgeState state;
   reader.integer(state.rows_seen);
   const auto origin = reader.take<std::uint64_t>();
-  const auto early_name = reader.take<std::uint64_t>();
   reader.integer(state.options.fit_intercept);
   state.options.alpha = as_written<Real>(next());
   state.options.forgetting = as_written<Real>(next());
@@ -72,7 +71,7 @@ OnlineRidge ridge_from(DeviceReader& reader) {
   if (state.options.forgetting == 1) {
     std::ranges::transform(state.penalty, state.penalty.begin(), as_written<Real>);
   }
-  state.lineage = Lineage::named(origin, early_name);
+  state.lineage = Lineage::named(origin);
   return OnlineRidge(state);
 }
 

@@ -1,6 +1,7 @@
 #include "model/revealed_rows.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 #include <vector>
@@ -31,6 +32,19 @@ bool is_one_row(double share, double most_share) {
   return rarer > moment_tolerance * most_share && rarer < most_share;
 }
 
+/// Where all n values but one are equal, they lie spread / sqrt(n - 1) from the mean. That shows if
+/// they are a whole number, such as the 0 of a sparse feature or the usual one of two codes.
+bool has_lone_value(double mean, double spread, double rows) {
+  const double step = spread / std::sqrt(rows - 1);
+  if (agree(std::fabs(mean), step)) return true;
+  // Beyond this, rounding leaves too few digits of the fraction.
+  constexpr double largest_code = 1e4;
+  return std::ranges::any_of(std::array{mean - step, mean + step}, [&](double common) {
+    return std::fabs(common) < largest_code &&
+           std::fabs(common - std::round(common)) < moment_tolerance * std::min(step, 1.0);
+  });
+}
+
 std::vector<bool> are_categories(const Schema& schema) {
   std::vector<bool> found;
   for (const Column& column : schema.columns)
@@ -57,8 +71,7 @@ bool has_lone_feature(const OnlineRidge& ridge, const Model& model, double heavi
     // The mean square of zeros and ones is their mean, and so the share of the ones.
     if ((categories[j] || agree(mean_square, mean)) && is_one_row(mean_square, most_share))
       return true;
-    // That of one value among n - 1 zeros is n times their squared mean.
-    if (agree(mean_square, static_cast<double>(ridge.rows_seen()) * mean * mean)) return true;
+    if (has_lone_value(mean, spread, static_cast<double>(ridge.rows_seen()))) return true;
   }
   return false;
 }

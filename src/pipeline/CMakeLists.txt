@@ -17,6 +17,7 @@ target_sources(fitlet PRIVATE
   online_model.cpp
   path_table.cpp
   positive_class.cpp
+  receipt.cpp
   refill.cpp
   reshape.cpp
   row_spool.cpp

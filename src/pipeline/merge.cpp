@@ -11,9 +11,9 @@
 #include "fitlet/online_model.hpp"
 #include "fitlet/text.hpp"
 #include "pipeline/by_group.hpp"
-#include "pipeline/input_watch.hpp"
 #include "pipeline/ledger.hpp"
 #include "pipeline/online_learner.hpp"
+#include "pipeline/receipt.hpp"
 #include "pipeline/refill.hpp"
 #include "pipeline/reshape.hpp"
 

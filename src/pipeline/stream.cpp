@@ -99,8 +99,7 @@ void Stream::read_rows() {
 
   const std::lock_guard state(state_);
   keep_summary();
-  if (!ended_ && !options_.data.allow_repeats && watch_->rows() < watch_->known_rows())
-    watch_->refuse(input_name());
+  if (!ended_) settle_repeats();
   if (summary_.cut_off) {
     listener_.warn(
         "the pipe closed in the middle of a line, so that row was not learned\n"
@@ -118,40 +117,64 @@ void Stream::take(Rows& rows) {
   grow(*model_, reader_->schema());
   predicted_.resize(model_->schema.outputs);
   linalg::make_dense(rows.x);
+  const auto skip_row = [&](const InvalidInput& error) {
+    skip(fmt::format("{}, row {}: {}", input_name(), rows_ + 1, error.what()));
+  };
   auto bad = rows.bad_rows.begin();
   for (std::size_t row = 0; row <= rows.size(); ++row) {
     for (; bad != rows.bad_rows.end() && bad->position == row; ++bad) skip(bad->message);
     if (row == rows.size()) break;
-    const bool learn = !std::isnan(rows.y(row, 0)) && is_new(rows, row);
+    const bool labelled = !std::isnan(rows.y(row, 0));
     try {
-      take_row(rows, row, learn);
+      take_row(rows, row, labelled);
+    } catch (const TimeOutOfOrder& error) {
+      if (loaded_) {
+        take_row(rows, row, false);
+        ++rows_behind_;
+      } else {
+        skip_row(error);
+      }
     } catch (const InvalidInput& error) {
-      skip(fmt::format("{}, row {}: {}", input_name(), rows_ + 1, error.what()));
+      skip_row(error);
     }
-    if (unsaved_rows_ > 0 && unsaved_rows_ == options_.checkpoint_rows) save();
+    if (labelled) watch(rows, row);
+    if (options_.checkpoint_rows != 0 && unsaved_rows_ >= options_.checkpoint_rows && !in_doubt())
+      save();
   }
   deliver(std::move(state));
 }
 
-bool Stream::is_new(const Rows& rows, std::size_t row) {
-  const std::uint64_t known_before = watch_->known_rows();
+// No answer may wait and no new row be lost, so every row is learned, and the model goes back once
+// the rows prove to be known. Nothing is saved while that is in doubt.
+void Stream::watch(const Rows& rows, std::size_t row) {
+  const std::uint64_t repeated = watch_->repeated_rows();
+  const bool doubted = in_doubt();
   watch_->take(model_->schema, rows, row);
-  if (options_.data.allow_repeats) return true;
-  const std::uint64_t known = watch_->known_rows();
-  if (known != known_before) {
-    // No answer may wait, so the rows that show the input to be known have been learned again.
-    model_ = loaded_.value();
+  if (!loaded_) return;
+  if (watch_->repeated_rows() > repeated) {
+    model_ = loaded_;
     grow(*model_, reader_->schema());
     curve_.emplace(model_->schema);
-    unsaved_rows_ = 0;
-    if (saved_) save();
+    unsaved_rows_ = rows_behind_ = 0;
+    if (saved_) output_.save(*loaded_);
     listener_.warn(fmt::format(
-        "the model has already learned the first {}, which are only answered ({} learns them)",
-        data::counted(known, "row"), spelled("allow_repeats", "true")));
+        "the model had already learned the first {}, which do not count again ({} counts them)",
+        data::counted(watch_->repeated_rows(), "row"), spelled("allow_repeats", "true")));
+  } else if (in_doubt() && !doubted && saved_) {
+    output_.save(*loaded_);
   }
-  if (loaded_ && !watch_->is_open()) loaded_.reset();
-  if (watch_->rows() == known && !watch_->repeats_it()) watch_->refuse(input_name());
-  return watch_->rows() > known;
+  if (watch_->cannot_tell() || !watch_->is_open()) settle_repeats();
+}
+
+bool Stream::in_doubt() const { return loaded_ && watch_->suspects(); }
+
+void Stream::settle_repeats() {
+  if (in_doubt()) watch_->refuse(input_name());
+  loaded_.reset();
+  if (rows_behind_ == 0) return;
+  listener_.warn(fmt::format("{} not learned, being earlier than the model's latest",
+                             data::counted(rows_behind_, "row")));
+  bad_rows_ += std::exchange(rows_behind_, 0);
 }
 
 std::string Stream::input_name() const {
@@ -211,13 +234,13 @@ void Stream::save() {
 
 void Stream::abandon(bool keep) {
   const std::lock_guard state(state_);
-  if (keep && !ended_ && unsaved_rows_ > 0) save();
+  if (keep && !ended_ && unsaved_rows_ > 0 && !in_doubt()) save();
   ended_ = true;
 }
 
 bool Stream::checkpoint() {
   const std::lock_guard state(state_);
-  if (ended_ || unsaved_rows_ == 0) return false;
+  if (ended_ || unsaved_rows_ == 0 || in_doubt()) return false;
   save();
   return true;
 }
@@ -227,6 +250,7 @@ void Stream::finish() {
   if (std::exchange(ended_, true)) {
     throw FileError("the stream has ended, and cannot save " + output().string());
   }
+  settle_repeats();
   if (bad_rows_ > 0 && bad_rows_ == rows_) {
     throw InvalidInput(fmt::format("every row was bad: {}", data::counted(rows_, "row")));
   }

@@ -156,6 +156,7 @@ RARE = {
     ),
     "dummy": ("a,b,y", lambda n, a, b, rare: f"{a},{int(n < rare)},{b}"),
     "all but": ("a,b,y", lambda n, a, b, rare: f"{a},{int(n >= rare)},{b}"),
+    "code": ("a,b,y", lambda n, a, b, rare: f"{a},{1 + (n < rare)},{b}"),
     "amount": ("a,b,y", lambda n, a, b, rare: f"{a},{a * (n < rare)},{b}"),
     "cell": ("a,b,y", lambda n, a, b, rare: f"{a},{a if n < rare else ''},{b}"),
     "weighty": (
@@ -228,11 +229,20 @@ def test_features_names_the_only_columns_to_learn_from(cli):
 
 @pytest.mark.parametrize(
     ("cell", "refused"),
-    [("{:.1f} min", True), ("{:.0f}°C", True), ("{few} doors", False), ("{few}{letter}", False)],
+    [
+        ("{:.1f} min", True),
+        ("{:.0f}°C", True),
+        ("{few} doors", False),
+        ("{few}{letter}", False),
+        ("{n:06}.jpg", False),
+    ],
 )
 def test_many_numbers_with_one_unit_are_not_taken_for_categories(cli, cell, refused):
-    cells = [cell.format(n % 25, few=n % 5, letter="ABCDEFG"[n % 7]) for n in range(200)]
-    cli.write("d.csv", "a,y\n" + "".join(f"{cell},{n % 9 / 2}\n" for n, cell in enumerate(cells)))
+    cells = [cell.format(n % 25, n=n, few=n % 5, letter="ABCDEFG"[n % 7]) for n in range(200)]
+    cli.write(
+        "d.csv",
+        "a,b,y\n" + "".join(f"{cell},{n % 4},{n % 9 / 2}\n" for n, cell in enumerate(cells)),
+    )
     done = cli.run("ridge", "d.csv", "--target", "y", code=int(refused))
     assert ("a number with a unit" in done.stderr) == refused
     cli.run("ridge", "d.csv", "--target", "y", "--categorical", "a")

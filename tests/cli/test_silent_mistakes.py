@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import Ridge
 
 import fitlet
 from fitlet import GroupedRidge, OnlineRidge, OnlineRidgeClassifier, OnlineRidgeCV, Tabular
@@ -68,14 +69,68 @@ def test_a_stream_that_starts_again_from_the_top_learns_each_row_once(cli, log, 
     assert cli.lines("predict", "m", "a") == cli.lines("predict", "unbroken", "a")
 
 
-@pytest.mark.parametrize("rows", [100, 400])
-def test_a_stream_that_only_begins_like_an_earlier_one_is_refused(cli, log, rows):
+@pytest.mark.parametrize("rows", [100, 280, 400])
+@pytest.mark.parametrize(
+    "run", ["stream m", "stream m --checkpoint-rows 7", "ridge - --resume m -o m"]
+)
+def test_an_input_that_only_begins_like_an_earlier_one_is_learned_once(cli, log, rows, run):
+    log = log.fillna(5).drop(columns="sky")
+    cli.run("stream", "m", input=text(log[:300]))
+    other = pd.concat([log[:20], log[400 : 400 + rows]])
+    cli.run(*run.split(), input=text(other))
+    for again in other, log[:300]:
+        cli.run(*run.split(), input=text(again), code=int("ridge" in run))
+    both = pd.concat([log[:300], other])
+    exact = Ridge().fit(both[["wind", "rain"]], both.y)
+    np.testing.assert_allclose(fitlet.load(cli.folder / "m").coef_, exact.coef_)
+
+
+def test_one_other_target_makes_another_input(cli, log):
+    cli.run("stream", "m", "--target", "y", input=text(log))
+    log.loc[897, "y"] += 1
+    cli.run("stream", "m", input=text(log))
+    assert rows_of(cli, "m") == 1800
+
+
+def test_a_stream_that_cannot_be_told_from_a_repeat_is_refused(cli, log):
     cli.run("stream", "m", "--target", "y", input=text(log[:300]))
-    other = text(pd.concat([log[:20], log[400 : 400 + rows]]))
-    assert "--allow-repeats" in cli.error("stream", "m", input=other).splitlines()[-1]
+    assert "--allow-repeats" in cli.error("stream", "m", input=text(log[:200]))
+    cli.run("stream", "m", "--checkpoint-rows", 3, input=text(log[:200]), code=3)
     assert rows_of(cli, "m") == 300
-    cli.run("stream", "m", "--allow-repeats", input=other)
-    assert rows_of(cli, "m") == 320 + rows
+    cli.run("unlearn", "m", cli.write("gone", text(log[1:2])), "-o", "m")
+    assert "--allow-repeats" in cli.error("stream", "m", input=text(log))
+    cli.run("stream", "m", "--allow-repeats", input=text(log))
+    cli.run("stream", "m", input=text(log))
+    assert rows_of(cli, "m") == 299 + 900
+
+
+@pytest.mark.parametrize("idle", [0, 300])
+def test_a_log_that_was_learned_in_pieces_is_known_whole(cli, log, idle):
+    log = log.fillna(5).drop(columns="sky")
+    log[:idle] = 0.5
+    cli.run("ridge", cli.write("a", text(log[:600])), "-o", "m")
+    cli.run("ridge", cli.write("b", text(log[600:700])), "--resume", "m", "-o", "m")
+    for _ in range(2):
+        cli.run("stream", "m", input=text(log))
+        assert rows_of(cli, "m") == 900
+
+
+def test_a_window_of_time_takes_its_log_again_without_complaint(cli, log):
+    log = log.fillna(5).assign(t=2 * log.index)
+    flags = "--target", "y", "--time", "t", "--time-window", 50
+    cli.run("stream", "m", *flags, input=text(log[:300]))
+    assert "0 bad" in cli.run("stream", "m", input=text(log[:400])).stderr
+    assert rows_of(cli, "m") == 400
+    assert "5 bad" in cli.run("stream", "m", input=text(log[394:500])).stderr
+
+
+def test_a_corrected_file_can_be_unlearned_again(cli, log):
+    log = log.fillna(5).drop(columns="sky")
+    cli.run("ridge", cli.write("a", text(log[300:])), "-o", "m")
+    for rows in log[:100], log[:99]:
+        cli.run("ridge", cli.write("b", text(rows)), "--resume", "m", "-o", "m")
+        cli.run("unlearn", "m", "b", "-o", "m")
+    assert rows_of(cli, "m") == 600
 
 
 @pytest.mark.parametrize("first", [0, 100])
@@ -288,3 +343,23 @@ def test_a_target_that_is_a_column_of_x_is_no_feature(log):
     # Tomorrow's value has the same name, and today's is a fair feature for it.
     ahead = Tabular(OnlineRidge()).fit(log, log.y.shift(-1).fillna(0))
     assert "y" in ahead.get_feature_names_out()
+
+
+@pytest.mark.parametrize("mark", [-999.9, 1e30])
+def test_a_mark_is_known_in_float32(log, mark):
+    log = log.drop(columns="sky").astype(np.float32)
+    marked = log.fillna(np.float32(mark))
+    model = Tabular(OnlineRidge(), missing=mark).fit(marked, target="y")
+    expected = Tabular(OnlineRidge()).fit(log, target="y").predict(log)
+    np.testing.assert_allclose(model.predict(marked), expected)
+
+
+def test_a_tables_own_options_hold_in_every_call(log):
+    model = Tabular(OnlineRidge(), ignore="y").fit(log, log.y)
+    assert "y" not in model.get_feature_names_out()
+    with pytest.raises(ValueError, match="features is empty"):
+        Tabular(OnlineRidge(), features=[]).fit(log, target="y")
+    log["t"] = log.index
+    model = Tabular(OnlineRidge(window=20), time="t").partial_fit(log[:100], target="y")
+    with pytest.raises(ValueError, match="keep falling"):
+        model.partial_fit(log[:99:-1])

@@ -68,13 +68,13 @@ TEST(Libsvm, NamesThePlaceAndTheCauseOfWhatItRefuses) {
 }
 
 constexpr std::string_view images = "\0\0\x08\x03\0\0\0\x02\0\0\0\x01\0\0\0\x02\0\xff\x33\x66"sv;
-constexpr std::string_view labels = "\0\0\x08\x01\0\0\0\x02\x07\x03"sv;
+constexpr std::string_view idx_labels = "\0\0\x08\x01\0\0\0\x02\x07\x03"sv;
 
 TEST(Idx, ScalesItsBytesAndFindsItsLabels) {
   const Scratch scratch;
   const auto path = scratch.write("a-images-idx3-ubyte", images);
   EXPECT_TRUE(refuses([&] { return read_training_data(path); }, "with labels"));
-  scratch.write("a-labels-idx1-ubyte", labels);
+  scratch.write("a-labels-idx1-ubyte", idx_labels);
   const Dataset data = read_training_data(path);
   EXPECT_EQ(values_of(data.rows.x), (Values{0, 1, 0.2, 0.4}));
   EXPECT_EQ(values_of(data.rows.y), (Values{1, 0}));

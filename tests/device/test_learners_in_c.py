@@ -225,39 +225,63 @@ def test_neither_a_young_state_nor_one_of_a_constant_target_counts_twice(device,
             model.merge(opened(second, tmp_path / "second"))
 
 
-def test_devices_whose_first_save_agrees_merge_once_they_have_more_rows(device, tmp_path):
-    common, models = rows_of(9, 1), []
-    for seed, count in (0, 40), (1, 40), (2, 3):
-        assert device.ridge_start(1, 1, 1) == OK
-        for part in common if count == 40 else rows_of(8, 1), rows_of(seed, count):
-            assert learn(device, part) == OK
-            state = saved(device, "ridge")
-        models.append(opened(state, tmp_path / "state"))
-    fleet = models[0].merge(models[1]).merge(models[2])
-    parts = [common, common, rows_of(8, 1), rows_of(0, 40), rows_of(1, 40), rows_of(2, 3)]
-    rows = np.vstack(parts).astype(float)
+def test_saves_that_grew_apart_from_one_page_do_not_merge_but_young_devices_do(device, tmp_path):
+    assert device.ridge_start(1, 1, 1) == learn(device, rows_of(9, 10)) == OK
+    page, models = saved(device, "ridge"), []
+    for seed in 0, 1:
+        assert load(device, "ridge", page) == learn(device, rows_of(seed, 30)) == OK
+        models.append(opened(saved(device, "ridge"), tmp_path / "state"))
+    with pytest.raises(ValueError, match="count twice"):
+        models[0].merge(models[1])
+    assert device.ridge_start(1, 1, 1) == learn(device, rows_of(2, 1)) == OK
+    fleet = models[0].merge(opened(saved(device, "ridge"), tmp_path / "state"))
+    rows = np.vstack([rows_of(9, 10), rows_of(0, 30), rows_of(2, 1)]).astype(float)
     np.testing.assert_allclose(fleet.coef_, Ridge().fit(rows[:, :3], rows[:, 3]).coef_, atol=1e-4)
 
 
-def test_the_last_layer_refuses_wild_targets_and_follows_a_lasting_change(device):
-    rows = rows_of(0, 900)
-    kernels = np.ascontiguousarray(rows[:, :3] / 10)
-    targets = 2 * kernels[:, 0] + np.random.default_rng(1).normal(size=900) / 10
+def test_a_state_that_was_exported_from_a_fleet_merges_with_none_of_it(device, tmp_path):
+    states = []
+    for seed in 0, 1:
+        assert device.ridge_start(1, 1, 1) == learn(device, rows_of(seed)) == OK
+        states.append(saved(device, "ridge"))
+    fleet = opened(states[0], tmp_path / "a").merge(opened(states[1], tmp_path / "b"))
+    fitlet.export(fleet, tmp_path / "m.h", precision="float", state=True)
+    (tmp_path / "main.cpp").write_text("""#include <stdio.h>
+        #include "fitlet/embedded/online_ridge.hpp"
+        #include "m.h"
+        int main() {
+          static fitlet::embedded::OnlineRidge<float, 3> ridge;
+          unsigned char page[ridge.saved_bytes()];
+          m_restore(ridge);
+          ridge.save(page, sizeof page);
+          fwrite(page, 1, sizeof page, stdout);
+        }""")
+    subprocess.run(["c++", f"-I{cortex_m.ROOT / 'include'}", "main.cpp"], cwd=tmp_path, check=True)
+    restored = opened(subprocess.check_output(tmp_path / "a.out"), tmp_path / "restored")
+    for name in "ab":
+        with pytest.raises(ValueError, match="count twice"):
+            restored.merge(fitlet.load(tmp_path / name))
 
-    def adapted(targets):
-        out = np.zeros(900, np.float32)
-        refused = device.adapt(kernels.ctypes, targets.astype(np.float32).ctypes, 900, out.ctypes)
-        return refused, out
 
-    wild = np.isin(np.arange(900), [0, 1, 300, 301, 302, 303, 304, 700])
-    exact = Ridge(0.01).fit(kernels[~wild].astype(float), targets[~wild]).predict(kernels)
-    for mark in -9999, 0xFFFFFFFF, np.nan:
-        refused, found = adapted(np.where(wild, mark, targets))
-        assert refused == wild.sum()
-        np.testing.assert_allclose(found, exact, atol=1e-3)
-    refused, found = adapted(targets + 100)
-    assert refused < 25
-    np.testing.assert_allclose(found, exact + 100, atol=0.03)
+def test_the_last_layer_is_little_moved_by_wild_targets_and_follows_real_changes(device):
+    random = np.random.default_rng(1)
+    rare = np.arange(2000) % 20 == 7
+    kernels = np.column_stack([random.random((2000, 2)), rare]).astype(np.float32)
+    sound = 2 * kernels[:, 0]
+    targets = sound + random.normal(size=2000)
+
+    def misses(targets, expected):
+        out = np.zeros(2000, np.float32)
+        refused = device.adapt(kernels.ctypes, targets.astype(np.float32).ctypes, 2000, out.ctypes)
+        assert refused == np.isnan(targets).sum()
+        return np.abs(out - expected).max()
+
+    rows = np.arange(2000)
+    for wild in rows < 2, rows % 8 == 0, (rows >= 300) & (rows < 340):
+        for mark in -999, 0xFFFFFFFF, np.nan:
+            assert misses(np.where(wild, mark, targets), sound) < 0.5
+    for change in 100, 30 * rare:
+        assert misses(targets + change, sound + change) < 1
 
 
 def add(device, first, end):

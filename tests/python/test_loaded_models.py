@@ -373,3 +373,11 @@ def test_a_blankdoes_not_start_to_learn_without_its_marks():
     with pytest.raises(ValueError, match="only fit sets up"):
         blank.learn_one(X.iloc[0], 1.0)
     assert blank.fit(X, amounts).partial_fit(X + 1, amounts).n_samples_seen_ == 2 * len(X)
+
+
+def test_a_refit_takes_new_columns_and_leaves_out_what_was_left_out():
+    table = X.assign(noise=X.a * X.a)
+    model = fitlet.Tabular(fitlet.SVR(), ignore="noise").fit(table, amounts).estimator_
+    model.fit(table.assign(new=amounts), amounts)
+    expected = fitlet.Tabular(fitlet.SVR()).fit(X.assign(new=amounts), amounts)
+    assert_allclose(model.support_vectors_, expected.estimator_.support_vectors_)

@@ -2,7 +2,7 @@
 
 // Adapting a compact model with its centres fixed. Online ridge learns, from a row's kernel values,
 // what the trained scores lack for that row. The host's CompactSvm::partial_fit() does the same.
-// It gives a wild target a small weight, which takes kept rows; here such a target is refused.
+// Both give a wild target a small weight.
 
 #include "online_ridge.hpp"
 
@@ -55,7 +55,7 @@ class LastLayer {
   Status start_regression(Real usual_error, Real forgetting = 1) {
     if (!is_within(usual_error, largest_ridge_value<Real>()) || usual_error <= 0)
       return Status::bad_option;
-    usual_error_ = recent_error_ = usual_error;
+    usual_error_ = median_error_ = usual_error;
     return ridge_.start(RidgeSettings<Real>::of(Real(correction_alpha), true, forgetting));
   }
 
@@ -71,18 +71,23 @@ class LastLayer {
     return ridge_.learn_one(kernels, shortfall, weight);
   }
 
-  /// Returns bad_input for a wild target, and does not learn it. Each one widens the bound by about
-  /// a quarter, so a lasting change soon gets in.
+  /// A wild target is learned as if it lay at the bound, and the further beyond that it lies, the
+  /// less it weighs. So a glitch hardly counts, even in the first row, and a real change gets in.
   Status learn_value(Kernels kernels, Real trained, Real target, Real weight = 1) {
     if (size_bits(usual_error_) == 0) return Status::bad_option;
-    const Real shortfall[] = {target - trained};
     Real learned[1];
     ridge_.predict_one(kernels, learned);
-    const Real error = greater(shortfall[0] - learned[0], learned[0] - shortfall[0]);
-    if (!is_finite(trained) || !is_finite(target) || !is_finite(error)) return Status::bad_input;
-    const Real bound = Real(wild_target_errors) * greater(usual_error_, recent_error_);
-    recent_error_ += (lesser(error, bound) - recent_error_) / recent_rows;
-    return error > bound ? Status::bad_input : ridge_.learn_one(kernels, shortfall, weight);
+    const Real miss = target - trained - learned[0];
+    if (!is_finite(trained) || !is_finite(target) || !is_finite(miss)) return Status::bad_input;
+    const Real error = greater(miss, -miss);
+    const Real bound = Real(wild_target_errors) * median_error_;
+    const Real share = error > bound ? bound / error : 1;
+    const Real shortfall[] = {error > bound ? learned[0] + share * miss : target - trained};
+    const Status status = ridge_.learn_one(kernels, shortfall, share * weight);
+    if (status != Status::ok) return status;
+    const Real step = error > median_error_ ? median_step : 1 / median_step;
+    median_error_ = greater(usual_error_, median_error_ * step);
+    return status;
   }
 
   /// Adds what it has learned to the trained `scores`, and returns the class that they then give.
@@ -101,13 +106,13 @@ class LastLayer {
   Ridge& ridge() { return ridge_; }
 
  private:
-  /// The recent error is a mean over about this many rows. With fewer, a short fault of the sensor
-  /// passes for a change; with more, more rows of a real change are refused.
-  static constexpr Real recent_rows = 32;
+  /// The estimate of the errors' median moves by this factor a row. With more, a short fault of the
+  /// sensor passes for a change; with less, a real change is followed more slowly.
+  static constexpr Real median_step = Real(1.03);
 
   Ridge ridge_;
   Real usual_error_ = 0;
-  Real recent_error_ = 0;
+  Real median_error_ = 0;
 };
 
 }  // namespace embedded

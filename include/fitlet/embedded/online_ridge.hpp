@@ -63,7 +63,7 @@ struct RidgeSnapshot {
 
 /// The length of a saved OnlineRidge.
 constexpr size_t saved_ridge_bytes(size_t features, size_t outputs, size_t real_bytes) {
-  return saved_frame_bytes + 2 * sizeof(uint32_t) + 3 * sizeof(uint64_t) + 1 +
+  return saved_frame_bytes + 2 * sizeof(uint32_t) + 2 * sizeof(uint64_t) + 1 +
          real_bytes * (3 + outputs * (features + 4) + 4 * features + features * (features - 1) / 2);
 }
 
@@ -128,7 +128,7 @@ class OnlineRidge {
     transfer(*this, check);
     if (!check.passed) return Status::bad_state;
     if (!is_started()) return Status::bad_option;
-    if (origin_ == 0 && early_name_ == 0 && rows_seen_ != 0) early_name_ = early_name();
+    if (origin_ == 0 && rows_seen_ != 0) origin_ = early_name();
     StateWriter<Bytes> writer(bytes, kind, saved_bytes());
     writer.integer(uint32_t{Features});
     writer.integer(uint32_t{Outputs});
@@ -234,8 +234,8 @@ class OnlineRidge {
   /// Float is dithered once the rows before outweigh a row by this much. With less, more models pay
   /// for it; with more, rounding biases the weight sum by over 0.1% first.
   static constexpr Real rows_to_dither = 65536;
-  /// The state after this many rows names the model, so that a merge can tell two saves of it from
-  /// two models. With fewer, two devices could agree; with more, more saves rest on an early name.
+  /// The state after this many rows names the model, unless a save comes first, so that a merge can
+  /// tell two saves of it from two models. With fewer, two devices would more often agree.
   static constexpr uint32_t rows_in_an_origin = 16;
 
   /// A prediction that is this many times the targets' standard deviation leaves them below its
@@ -280,7 +280,7 @@ class OnlineRidge {
   }
 
   void clear() {
-    rows_seen_ = origin_ = early_name_ = 0;
+    rows_seen_ = origin_ = 0;
     weight_sum_ = 0;
     for (Real& value : weights_) value = 0;
     for (size_t j = 0; j < Features + Outputs; ++j) mean_high_[j] = mean_low_[j] = 0;
@@ -314,7 +314,6 @@ class OnlineRidge {
   static void transfer(Self& self, Stream& stream) {
     stream.integer(self.rows_seen_);
     stream.integer(self.origin_);
-    stream.integer(self.early_name_);
     stream.integer(self.fit_intercept_);
     stream.real(self.alpha_);
     stream.real(self.forgetting_);
@@ -394,8 +393,6 @@ class OnlineRidge {
   Real forgetting_ = 0;
   uint64_t rows_seen_ = 0;
   uint64_t origin_ = 0;
-  /// From the first save, if that came before the origin.
-  uint64_t early_name_ = 0;
   Real weight_sum_ = 0;
   TopUpSchedule schedule_{};
   Real weights_[Outputs * Features] = {};

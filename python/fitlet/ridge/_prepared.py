@@ -1,5 +1,6 @@
 """A ridge model with columns of its own learns through the command's functions, on a Model."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,7 @@ def learn(
     sample_weight: Any,
     classes: ArrayLike | None = None,
     target: Any = None,
+    add_options: Callable[[_core.DataOptions], None] | None = None,
 ) -> Any:
     """Call the learning method of that name. Without y, the targets are among X's columns."""
     with estimator._lock:
@@ -62,6 +64,8 @@ def learn(
         given, options = estimator._preparation.labelled_input(
             X, y, sample_weight, target, estimator.n_jobs
         )
+        if add_options is not None:
+            add_options(options)
         model = estimator._as_model()
         predicted = None
         if classes is not None:

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "data/text.hpp"
+#include "data/marks.hpp"
 
 namespace fitlet::exporting {
 
@@ -13,10 +13,7 @@ Inputs::Inputs(const Schema& schema) : features(schema.features) {
     category_counts.push_back(std::ssize(column.categories));
     fills.push_back(column.role == ColumnRole::number ? column.fill : std::nan(""));
   }
-  for (const std::string& mark : schema.missing) {
-    const double number = data::number_in_any_style(data::trimmed(mark));
-    if (std::isfinite(number)) marks.push_back(number);
-  }
+  marks = data::MissingMarks(schema.missing).numbers();
   if (schema.columns.empty()) {
     category_counts.resize(features);
     fills.assign(features, std::nan(""));

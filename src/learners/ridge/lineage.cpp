@@ -21,6 +21,8 @@ constexpr std::uint8_t least_rows_in_an_earlier_name = 5;
 constexpr std::uint64_t many_rows_bit = 1;
 /// Set in stamps, and in no other name.
 constexpr std::uint64_t stamp_bit = 2;
+/// Stands for shards whose names were lost.
+constexpr std::uint64_t unknown_shards = many_rows_bit;
 
 std::uint64_t row_hash(const Samples& rows, std::size_t row) {
   std::uint64_t hash = 0;
@@ -67,15 +69,18 @@ std::vector<std::int64_t> Lineage::words() const {
 }
 
 std::uint64_t Lineage::name() const {
-  return name_ != 0 || shards_.empty() ? name_ : shards_.front().name;
+  if (shards_.empty()) return name_;
+  return name_ == 0 && shards_.size() == 1 ? shards_.front().name : unknown_shards;
 }
 
-Lineage Lineage::named(std::uint64_t name, std::uint64_t early_name) {
+Lineage Lineage::named(std::uint64_t name) {
   Lineage lineage;
-  lineage.digest_ = lineage.name_ = name;
-  lineage.changes_ = name != 0 ? rows_in_a_name : 0;
-  if (early_name != 0 && name != 0) lineage.earlier_names_.push_back(early_name);
-  if (early_name != 0 && name == 0) lineage.add_shard({early_name, 0});
+  if ((name & many_rows_bit) != 0) {
+    lineage.digest_ = lineage.name_ = name;
+    lineage.changes_ = rows_in_a_name;
+  } else if (name != 0) {
+    lineage.add_shard({name, 0});
+  }
   return lineage;
 }
 
@@ -101,6 +106,7 @@ bool Lineage::has_a_shard_of(const Lineage& other) const {
 }
 
 bool Lineage::overlaps(const Lineage& other) const {
+  if (!empty() && !other.empty() && (has(unknown_shards) || other.has(unknown_shards))) return true;
   return has_a_shard_of(other) || other.has_a_shard_of(*this);
 }
 
