@@ -34,7 +34,7 @@ Prepared prepare(const FpgaArguments& arguments) {
   Dataset data = read_for_fixed_point(training.data, recipe, training.report.status);
   return {data.summary, data.schema.features,
           FpgaDesign(std::move(data), arguments.scaling, recipe.options, arguments.core,
-                     recipe.class_weight)};
+                     recipe.class_weight, training.pos_label)};
 }
 
 void print_report(const FpgaArguments& arguments, const Prepared& prepared, Facts facts) {

@@ -96,10 +96,11 @@ class FpgaDesign {
  public:
   FpgaDesign(const Samples& x, std::span<const double> y, const FixedSvmOptions& fit,
              const FpgaOptions& options = {});
-  /// From a file's rows, which it scales. They must have classes, which `class_weight` names as the
-  /// file spells them.
+  /// From a file's rows, which it scales. They must have classes, which `class_weight` and
+  /// `pos_label` name as the file spells them.
   FpgaDesign(Dataset data, Scaling scaling, const FixedSvmOptions& fit,
-             const FpgaOptions& options = {}, const NamedWeights& class_weight = {});
+             const FpgaOptions& options = {}, const NamedWeights& class_weight = {},
+             const std::string& pos_label = {});
 
   /// Memory, area, cycles and time by formula, beside the paper's equations 15 to 18.
   [[nodiscard]] Facts plan() const;
@@ -129,6 +130,7 @@ class FpgaDesign {
   std::shared_ptr<const Parts> parts_;
   Schema schema_;
   Scaler scaler_;
+  std::string positive_label_;
 };
 
 }  // namespace fitlet

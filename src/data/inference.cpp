@@ -137,7 +137,8 @@ std::string objection_to_text(const Findings& found, std::size_t column) {
   }
   if (const std::string_view unit = unit_of(profile.first_text);
       !unit.empty() && distinct.values.size() > many_values && !rarely_repeats(distinct, cells) &&
-      share_of_texts(distinct.values, [&](auto text) { return unit_of(text) == unit; }) > 0.5) {
+      share_of_texts(distinct.values, [&](const auto& text) { return unit_of(text) == unit; }) >
+          0.5) {
     throw InvalidInput(fmt::format(
         "{}: {} is {}, a number with a unit\n  hint: take {} out of the cells, or use {} or {}",
         found.heading.place(profile.first_text_line), found.heading.title(column),

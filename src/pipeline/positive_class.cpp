@@ -54,7 +54,7 @@ std::size_t positive_place(std::span<const std::string> labels, std::span<const 
   return last_place(labels);
 }
 
-std::string pipeline::positive_label(const Recipe& recipe, const Schema& schema,
+std::string pipeline::positive_label(const std::string& named, const Schema& schema,
                                      const std::map<double, double>& totals) {
   std::vector<std::string> labels;
   std::vector<double> weights;
@@ -63,7 +63,7 @@ std::string pipeline::positive_label(const Recipe& recipe, const Schema& schema,
     labels.push_back(schema.label_of(label));
     weights.push_back(total);
   }
-  const std::size_t place = positive_place(labels, weights, recipe.pos_label);
+  const std::size_t place = positive_place(labels, weights, named);
   return labels.size() == 2 ? labels[place] : "";
 }
 

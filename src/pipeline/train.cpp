@@ -120,7 +120,7 @@ Training train(Dataset data, const Recipe& recipe) {
                  recipe.learner);
   TrainingReport report{.summary = data.summary};
   const std::string positive_name =
-      pipeline::positive_label(recipe, data.schema,
+      pipeline::positive_label(recipe.pos_label, data.schema,
                                data.schema.task == Task::classify
                                    ? learners::class_totals(data.rows.y.values(), data.rows.weights)
                                    : learners::ByClass());

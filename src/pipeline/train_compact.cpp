@@ -189,7 +189,8 @@ Training train_on_input(const CompactRecipe& learner, const Recipe& recipe, cons
   if (recipe.data_read) recipe.data_read(data.schema, data.summary);
   TrainingReport report{.summary = std::move(data.summary)};
   const CompactOptions used = compact_options_for(learner, data.schema);
-  const std::string positive_name = positive_label(recipe, data.schema, spooled->totals());
+  const std::string positive_name =
+      positive_label(recipe.pos_label, data.schema, spooled->totals());
   Model model = compact_model(std::move(data.schema), spooled->fit(used, part_rows, report), used);
   if (model.classes().size() == 2) set_positive_class(model, positive_name);
   return {std::move(report), std::move(model)};

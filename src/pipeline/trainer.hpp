@@ -67,8 +67,9 @@ Training train_on_input(const CompactRecipe& learner, const Recipe& recipe, cons
 [[nodiscard]] std::size_t class_named(std::string_view option, const std::string& name,
                                       std::span<const std::string> labels);
 
-/// The positive one of two classes, by the weight of each one's rows. Empty for any other number.
-[[nodiscard]] std::string positive_label(const Recipe& recipe, const Schema& schema,
+/// The positive one of two classes: that which is `named`, or else by the weight of each one's
+/// rows. Empty for any other number.
+[[nodiscard]] std::string positive_label(const std::string& named, const Schema& schema,
                                          const std::map<double, double>& totals);
 
 // Keep, for remembered_options(), what a fit used and its learner does not hold. A value that is

@@ -152,11 +152,13 @@ def test_adult_trains_from_external_memory_near_the_ports_bandwidth(cli, data_di
 
 def test_a_run_gives_the_hosts_model_and_scores_and_a_waveform(cli, pets):
     options = [pets, "--fixed", "4.12", "--class-weight", "cat=0.25", "--test", "-"]
+    options += ["--pos-label", "cat"]
     piped = {"input": pets.read_text()}
     run = cli.json("fpga", "run", *options, "--lanes", 2, "-o", "m", "--waveform", "w.vcd", **piped)
     host = cli.json("svm", *options, "-o", "host", **piped)
     assert (cli.folder / "m").read_bytes() == (cli.folder / "host").read_bytes()
     assert (run["confusion"], run["predictions_match_host"]) == (host["confusion"], True)
+    assert run["positive_class"] == host["positive_class"] == "cat"
     assert "u_selector" in (cli.folder / "w.vcd").read_text()
 
 

@@ -5,9 +5,11 @@
 
 #include "fitlet/error.hpp"
 #include "fitlet/fpga.hpp"
+#include "fitlet/positive_class.hpp"
 #include "fitlet/train.hpp"
 #include "hardware/fpga/folder.hpp"
 #include "hardware/fpga/steps.hpp"
+#include "learners/common/class_weights.hpp"
 #include "pipeline/trainer.hpp"
 
 namespace fitlet {
@@ -77,9 +79,12 @@ FpgaDesign::FpgaDesign(const Samples& x, std::span<const double> y, const FixedS
     : parts_(std::make_shared<const Parts>(x, y, fit, options)) {}
 
 FpgaDesign::FpgaDesign(Dataset data, Scaling scaling, const FixedSvmOptions& fit,
-                       const FpgaOptions& options, const NamedWeights& class_weight) {
+                       const FpgaOptions& options, const NamedWeights& class_weight,
+                       const std::string& pos_label) {
   require_classes(data);
   schema_ = std::move(data.schema);
+  positive_label_ = pipeline::positive_label(pos_label, schema_,
+                                             learners::class_totals(data.rows.y.values(), {}));
   FixedSvmOptions weighted = fit;
   pipeline::weigh_named_classes(class_weight, schema_, weighted.class_weight);
   scaler_ = Scaler::fit(data.rows.x, scaling);
@@ -117,7 +122,11 @@ FpgaRun FpgaDesign::run_and_test(const DataInput& test, const DataOptions& readi
 }
 
 Model FpgaDesign::with_columns(const FixedPointSvm& fitted) const {
-  return schema_.features == 0 ? Model(fitted) : Model(schema_, scaler_, fitted);
+  Model model = schema_.features == 0 ? Model(fitted) : Model(schema_, scaler_, fitted);
+  pipeline::remember_option(model, "C", parts_->fit.options.C);
+  pipeline::remember_shared_options(model, parts_->fit.options);
+  if (!positive_label_.empty()) set_positive_class(model, positive_label_);
+  return model;
 }
 
 Model FpgaDesign::model_of(const FpgaRun& run) const {

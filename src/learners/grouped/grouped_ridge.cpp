@@ -217,9 +217,9 @@ GroupKey GroupedRidge::key(std::size_t group) const {
 std::size_t GroupedRidge::key_parts() const { return groups_->index.parts(); }
 
 std::vector<KeyColumn> GroupedRidge::key_columns() const {
-  std::vector<KeyColumn> columns;
-  for (std::size_t part = 0; part < key_parts(); ++part)
-    columns.push_back(groups_->index.column(part));
+  std::vector<KeyColumn> columns(key_parts());
+  for (std::size_t part = 0; part < columns.size(); ++part)
+    columns[part] = groups_->index.column(part);
   return columns;
 }
 

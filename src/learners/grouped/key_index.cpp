@@ -39,8 +39,8 @@ KeyColumn KeyIndex::column(std::size_t part) const {
     numbers.push_back(value.number);
   }
   if (numbers.size() == size()) return numbers;
-  std::vector<std::string> texts;
-  for (std::size_t group = 0; group < size(); ++group) texts.push_back(part_of(group).spelling());
+  std::vector<std::string> texts(size());
+  for (std::size_t group = 0; group < size(); ++group) texts[group] = part_of(group).spelling();
   return texts;
 }
 
