@@ -56,9 +56,11 @@ build-release: build-packages
 
 # Two at a time, since installing and much of the testing keep only one core busy. The Python tests
 # are the longest such job, so they start first, and the other builds give way to them with `nice`.
+# Make passes over a job whose prerequisite is running, so the build has a round of its own.
 test: build-packages
-	@$(MAKE) --no-print-directory -j2 -Otarget test-packages test-python test-cpp test-sanitize \
-	  test-threads test-fuzz test-install lint docs
+	@$(MAKE) --no-print-directory -j2 -Otarget build
+	@$(MAKE) --no-print-directory -j2 -Otarget --assume-old=build test-python test-install \
+	  test-sanitize test-threads lint test-fuzz test-cpp docs
 
 build: .venv/has-test test-packages
 	cmake --preset dev -DFITLET_BUILD_BENCH=ON
