@@ -18,6 +18,8 @@ struct ValidationOptions {
   double pos_label = 1.0;
   /// The default score counts each error by its class's weight, as the fit does.
   bool by_class_weight = false;
+  /// The Rows::gaps of dense rows. Each fold fills them with the means of its own training rows.
+  std::span<const std::size_t> gaps{};
 };
 
 /// How one setting did in a cross-validation.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <set>
 #include <utility>
 
@@ -57,6 +58,54 @@ bool has_one_value(const MatrixView& y) {
   return true;
 }
 
+/// Writes NaN in the gaps of `part`, whose rows had the given numbers among all rows.
+void reopen_gaps(Matrix& part, std::span<const std::uint32_t> rows,
+                 std::span<const std::size_t> gaps) {
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const std::size_t start = rows[i] * part.columns();
+    for (auto gap = std::ranges::lower_bound(gaps, start);
+         gap != gaps.end() && *gap < start + part.columns(); ++gap) {
+      part(i, *gap - start) = std::nan("");
+    }
+  }
+}
+
+/// The mean of each column's values, if it has any. That of equal values is exact, so a constant
+/// column stays one.
+std::vector<std::optional<double>> means_of_values(const Matrix& x,
+                                                   std::span<const double> weights) {
+  std::vector<std::optional<double>> means(x.columns());
+  std::vector<double> totals(x.columns());
+  for (std::size_t i = 0; i < x.rows(); ++i) {
+    const double weight = weights.empty() ? 1 : weights[i];
+    for (std::size_t j = 0; j < x.columns(); ++j) {
+      if (std::isnan(x(i, j))) continue;
+      totals[j] += weight;
+      const double mean = means[j].value_or(0);
+      means[j] = mean + weight / totals[j] * (x(i, j) - mean);
+    }
+  }
+  return means;
+}
+
+/// The fills that the rows came with would tell a fold's model of its test rows.
+void refill_gaps(CrossValidation::Round& round, const Fold& fold,
+                 std::span<const std::size_t> gaps) {
+  auto& train = std::get<Matrix>(round.train.x);
+  auto& test = std::get<Matrix>(round.test.x);
+  reopen_gaps(train, fold.train, gaps);
+  reopen_gaps(test, fold.test, gaps);
+  const auto means = means_of_values(train, round.train.weights);
+  for (Matrix* const part : {&train, &test}) {
+    for (std::size_t i = 0; i < part->rows(); ++i) {
+      for (std::size_t j = 0; j < means.size(); ++j) {
+        // A model leaves out a column that is empty in its training rows.
+        if (!means[j] || std::isnan((*part)(i, j))) (*part)(i, j) = means[j].value_or(0);
+      }
+    }
+  }
+}
+
 std::vector<Fold> weighted_folds(const Experiment& experiment) {
   require_valid_rows(experiment);
   if (experiment.folds.empty()) throw InvalidInput("there are no folds");
@@ -104,6 +153,8 @@ void require_valid_rows(const Experiment& experiment) {
     if (count == rows) continue;
     throw InvalidInput(fmt::format("X has {} rows, but {} has {}", rows, name, count));
   }
+  if (experiment.x.sparse() && !experiment.options.gaps.empty())
+    throw InvalidInput("sparse rows have no gaps to fill");
   linalg::require_valid_samples(experiment.x, "X", runtime::Context(experiment.n_jobs));
   linalg::require_valid_values(experiment.y, "y");
   if (experiment.task == Task::classify && has_one_value(experiment.y)) {
@@ -172,6 +223,8 @@ Rows CrossValidation::rows_of(std::span<const std::uint32_t> rows, const Fold& f
 CrossValidation::Round CrossValidation::round_of(std::size_t fold, const runtime::Context& team) {
   const Fold& cut = folds_[fold];
   Round round{fold, rows_of(cut.train, cut, team), rows_of(cut.test, cut, team)};
+  const std::span<const std::size_t> gaps = experiment_.options.gaps;
+  if (!gaps.empty() && !experiment_.precomputed) refill_gaps(round, cut, gaps);
   monitor_.poll();
   const Scaler scaler = transform::fit_scaler(
       round.train.x, experiment_.precomputed ? Scaling::none : experiment_.scaling,

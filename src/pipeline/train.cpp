@@ -59,7 +59,8 @@ void cross_validate(pipeline::Trainer& trainer, const Dataset& data, const Searc
   const ValidationOptions options{.sample_weight = rows.weights,
                                   .scoring = search.scoring,
                                   .pos_label = pos_label,
-                                  .by_class_weight = true};
+                                  .by_class_weight = true,
+                                  .gaps = rows.gaps};
   report.scoring = trainer.weighs_classes() && search.scoring.empty()
                        ? "class_weighted_accuracy"
                        : scoring_named(search.scoring, schema.task).name;

@@ -5,11 +5,13 @@ import pandas as pd
 import pytest
 import scipy.sparse
 from sklearn.datasets import dump_svmlight_file
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
 from sklearn.metrics import average_precision_score, f1_score
 from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, normalize
+from sklearn.svm import SVR
 
 import fitlet
 
@@ -87,6 +89,29 @@ def test_selection_is_repeated_in_each_fold(cli):
     assert report["cv_rmse"] == pytest.approx(np.sqrt(squares.mean()))
     assert report["cv_rmse"] > report["baseline_rmse"]
     assert "loo_rmse" not in report
+
+
+@pytest.mark.filterwarnings("ignore:Skipping features without any observed values")
+@pytest.mark.parametrize(
+    ("learner", "steps"),
+    [
+        ("ridge", [Ridge()]),
+        (
+            "svm -C 1 --epsilon 0.1 --gamma 0.5 --tol 1e-9",
+            [StandardScaler(), SVR(gamma=0.5, tol=1e-9)],
+        ),
+    ],
+)
+def test_each_fold_fills_gaps_from_its_own_training_rows(cli, learner, steps):
+    # `b` drifts, so the folds' means differ, and only the first fold's test rows have `c`.
+    rows = X.assign(b=X.b + np.linspace(0, 9, 200), c=X.b[:30] + 50)
+    y = rows.a + rows.b
+    rows.loc[::3, "b"] = np.nan
+    write(cli, "d.csv", y, rows)
+    report = cli.json(*learner.split(), "d.csv", "--target", "label", "--cv", 4, "--no-shuffle")
+    pipeline = make_pipeline(SimpleImputer(), *steps)
+    squares = -cross_val_score(pipeline, rows, y, cv=KFold(4), scoring="neg_mean_squared_error")
+    assert report["cv_rmse"] == pytest.approx(np.sqrt(squares.mean()))
 
 
 def test_the_held_out_score_is_of_the_setting_that_the_other_folds_choose(cli):
