@@ -9,6 +9,9 @@
 // Reads and words users' text as the library does, for the fronts' options and messages.
 namespace fitlet::data {
 
+/// A double tells every whole number below this from its neighbours.
+inline constexpr double exact_integer_limit = 0x1p53;
+
 /// NaN unless all of `text` is a number.
 [[nodiscard]] double to_number(std::string_view text, char decimal = '.');
 

@@ -11,6 +11,7 @@
 #include <optional>
 #include <unordered_map>
 
+#include "fitlet/text.hpp"
 #include "floats.hpp"
 #include "texts.hpp"
 
@@ -39,7 +40,8 @@ std::optional<double> number_in(nb::handle value) {
   if (!PyLong_Check(value.ptr()) || PyBool_Check(value.ptr())) return std::nullopt;
   int overflow = 0;
   const auto number = static_cast<double>(PyLong_AsLongLongAndOverflow(value.ptr(), &overflow));
-  return overflow == 0 && std::fabs(number) < 0x1p53 ? std::optional(number) : std::nullopt;
+  return overflow == 0 && std::fabs(number) < data::exact_integer_limit ? std::optional(number)
+                                                                        : std::nullopt;
 }
 
 /// 0, 1, or -1 for a gap.

@@ -6,6 +6,7 @@
 #include <limits>
 #include <memory>
 
+#include "fitlet/text.hpp"
 #include "linalg/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -202,7 +203,7 @@ HWY_NOINLINE void read_batch(const char* text, const std::uint32_t* ends, char d
     } else {
       if constexpr (Words == 2) {
         value = hn::MulAdd(high, scale, low);
-        read = hn::And(read, value < hn::Set(f64, 0x1p53));
+        read = hn::And(read, value < hn::Set(f64, exact_integer_limit));
       }
       // Both operands are exact, so the quotient is rounded once.
       value = value / divisor;

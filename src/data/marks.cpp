@@ -37,7 +37,8 @@ MissingMarks::MissingMarks(std::span<const std::string> marks) {
     if (!(std::fabs(number) <= std::numeric_limits<float>::max())) continue;
     // What float32 makes of it is the mark too, unless that is a plain count, as 1e8 for 99999999.
     const double single = static_cast<float>(number);
-    if (single != number && (single != std::floor(single) || std::fabs(single) > 0x1p53))
+    if (single != number &&
+        (single != std::floor(single) || std::fabs(single) > exact_integer_limit))
       numbers_.push_back(single);
   }
 }

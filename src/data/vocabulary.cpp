@@ -77,7 +77,8 @@ std::size_t Vocabulary::find(std::string_view text, double number) const {
   if (text.empty()) return find_number(number);
   if (const std::size_t place = place_in(by_text_, text); place != absent) return place;
   // A program may print a known label with more digits. Past 2^53 they make it another label.
-  if (!(all_numbers_ && std::fabs(number) < 0x1p53)) return place_in(by_key_, key_of(text, number));
+  if (!(all_numbers_ && std::fabs(number) < exact_integer_limit))
+    return place_in(by_key_, key_of(text, number));
   const std::size_t place = find_number(number);
   const bool is_other_code = keeps_zeros_ && place != absent && number != std::floor(number) &&
                              without_zeros(text) == without_zeros(spellings_[place]);

@@ -7,6 +7,7 @@
 #include <iterator>
 #include <sstream>
 
+#include "fitlet/lineage.hpp"
 #include "model/metadata_keys.hpp"
 #include "platform/crc32.hpp"
 #include "runtime/hash.hpp"
@@ -17,12 +18,6 @@ namespace {
 using runtime::entry_hash;
 using runtime::mixed;
 
-/// The different rows that settle a name. With fewer, separate inputs of coarse data would more
-/// often start alike; with more, a stream that is stopped early would more often go unrecognised.
-constexpr std::size_t rows_in_a_name = 16;
-/// An input of fewer different rows gets no receipt. With a lower limit its rows could be found by
-/// trying values; with a higher one, more small inputs could be learned twice.
-constexpr std::size_t least_rows_in_a_name = 5;
 /// Until the name is settled, each of this many rows is hashed. With fewer, a short input that
 /// starts idle could get no receipt; more would slow the learning of few different rows.
 constexpr std::uint64_t most_rows_all_hashed = 256;
@@ -30,7 +25,7 @@ constexpr std::uint64_t most_rows_all_hashed = 256;
 /// changes to its features go unseen; more would slow the learning.
 constexpr std::uint64_t rows_in_a_sample = 32;
 /// Before this, the name tells inputs apart.
-constexpr std::uint64_t first_milestone = 2 * rows_in_a_name;
+constexpr std::uint64_t first_milestone = std::uint64_t{2} * Lineage::rows_in_a_name;
 /// A receipt takes up to 150 bytes. With fewer, a daily job would forget the past year's files.
 constexpr std::size_t most_receipts = 400;
 
@@ -128,10 +123,12 @@ bool ReceiptMaker::take_sampled(std::uint64_t hash) {
   if (!in_name) return false;
   receipt_.name = mixed(receipt_.name, hash);
   if (std::ranges::count(first_rows_, hash) == 0) first_rows_.push_back(hash);
-  receipt_.few_rows = first_rows_.size() < rows_in_a_name;
+  receipt_.few_rows = first_rows_.size() < Lineage::rows_in_a_name;
   return true;
 }
 
-bool ReceiptMaker::may_be_kept() const { return first_rows_.size() >= least_rows_in_a_name; }
+bool ReceiptMaker::may_be_kept() const {
+  return first_rows_.size() >= Lineage::least_rows_in_a_name;
+}
 
 }  // namespace fitlet::pipeline

@@ -48,8 +48,7 @@ class FixedSvmTrainer final : public Trainer {
     const auto finish = [&](auto fitted) {
       if (!fitted.model().converged()) report.warnings.push_back(fitted.model().warning);
       Model model(schema, {}, std::move(fitted));
-      remember_option(model, "C", options_.C);
-      remember_shared_options(model, options_);
+      remember_fixed_options(model, options_);
       return model;
     };
     const std::span<const double> y = rows.y.values();
@@ -64,6 +63,11 @@ class FixedSvmTrainer final : public Trainer {
 };
 
 }  // namespace
+
+void remember_fixed_options(Model& model, const FixedSvmOptions& used) {
+  remember_option(model, "C", used.C);
+  remember_shared_options(model, used);
+}
 
 void require_valid_recipe(const FixedSvmRecipe& learner, const Recipe& /*recipe*/) {
   try {

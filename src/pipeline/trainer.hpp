@@ -94,6 +94,9 @@ void remember_shared_options(Model& model, const Options& used) {
   }
 }
 
+/// The host's fit and the FPGA core's keep the same.
+void remember_fixed_options(Model& model, const FixedSvmOptions& used);
+
 /// Adds the weights that the user gave by name to those by the classes' places in the schema.
 void weigh_named_classes(const NamedWeights& named, const Schema& schema,
                          std::map<double, double>& class_weight);

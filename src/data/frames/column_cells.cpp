@@ -18,9 +18,6 @@
 namespace fitlet::data {
 namespace {
 
-/// Above this, neighbouring integers can round to one double.
-constexpr double largest_exact_integer = 0x1p53;
-
 template <class T>
 T load(const char* bytes) {
   T value{};
@@ -172,7 +169,7 @@ class ColumnWriter::ChunkReader {
       const auto integer = load<T>(address_of(run.chunk, row));
       const auto value = static_cast<double>(integer);
       // As a class or a category, a long identifier needs all its digits.
-      if (sizeof(T) == 8 && std::fabs(value) >= largest_exact_integer &&
+      if (sizeof(T) == 8 && std::fabs(value) >= exact_integer_limit &&
           reading_.use == CellUse::text) {
         return store(fmt::to_string(integer));
       }

@@ -233,7 +233,8 @@ class ArraySource final : public CellSource {
     }
     // Labels past 2^53 can be told apart only by their digits.
     for (std::size_t column = 0; column < columns_ && has_long_integers(); ++column) {
-      if (uses_[column] != CellUse::text || std::fabs(numbers[column]) < 0x1p53) continue;
+      if (uses_[column] != CellUse::text || std::fabs(numbers[column]) < exact_integer_limit)
+        continue;
       const auto bits = load<std::uint64_t>(bytes + column * sizeof(std::uint64_t), swapped_);
       const std::string digits = header_.kind == 'i'
                                      ? fmt::to_string(static_cast<std::int64_t>(bits))

@@ -125,7 +125,8 @@ Texts category_patterns(const Schema& schema, std::size_t column, bool any_case)
     }
     std::string pattern = pattern_of(key, spellings[any_case ? 1 : 0]);
     // Among numbers, the host goes by value: 007 and 7.0 are 7.
-    if (all_numbers && number == std::floor(number) && std::fabs(number) < 0x1p53)
+    if (all_numbers && number == std::floor(number) &&
+        std::fabs(number) < data::exact_integer_limit)
       pattern += fmt::format(R"(|{}0*{:.0f}(?:\.0*)?)", number < 0 ? "-" : "", std::fabs(number));
     if (!std::isnan(number)) pattern += fmt::format("|'(?:{})'", pattern);
     // Pieces may overlap, as a sharp s does with an s before it, so its own spelling is listed too.
@@ -142,7 +143,7 @@ Texts category_patterns(const Schema& schema, std::size_t column, bool any_case)
 std::optional<std::vector<double>> numeric_categories(const Column& column, Type type) {
   const bool single = type == Type::float32;
   // From here on, a whole number's neighbours would pass for it.
-  const double limit = single ? 0x1p24 : 0x1p53;
+  const double limit = single ? 0x1p24 : data::exact_integer_limit;
   std::vector<double> numbers;
   for (const std::string& category : column.categories) {
     const double number = data::number_in_any_style(category);

@@ -73,7 +73,7 @@ OnnxClasses classes_of(const Model& model) {
   std::vector<double> numbers;
   for (const std::string& label : labels) {
     numbers.push_back(data::to_number(label));
-    if (!(std::fabs(numbers.back()) < 0x1p53)) return labels;
+    if (!(std::fabs(numbers.back()) < data::exact_integer_limit)) return labels;
   }
   if (std::set(numbers.begin(), numbers.end()).size() < numbers.size()) return labels;
   if (std::ranges::any_of(numbers, [](double number) { return number != std::floor(number); }))

@@ -123,8 +123,7 @@ FpgaRun FpgaDesign::run_and_test(const DataInput& test, const DataOptions& readi
 
 Model FpgaDesign::with_columns(const FixedPointSvm& fitted) const {
   Model model = schema_.features == 0 ? Model(fitted) : Model(schema_, scaler_, fitted);
-  pipeline::remember_option(model, "C", parts_->fit.options.C);
-  pipeline::remember_shared_options(model, parts_->fit.options);
+  pipeline::remember_fixed_options(model, parts_->fit.options);
   if (!positive_label_.empty()) set_positive_class(model, positive_label_);
   return model;
 }

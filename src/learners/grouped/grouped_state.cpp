@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "fitlet/error.hpp"
+#include "fitlet/text.hpp"
 #include "learners/grouped/group_key.hpp"
 #include "learners/grouped/groups.hpp"
 #include "linalg/rows.hpp"
@@ -29,7 +30,7 @@ bool has_shape(const Matrix& matrix, std::size_t rows, std::size_t columns) {
 }
 
 bool is_count(double value) {
-  return value >= 0.0 && value <= 0x1p53 && value == std::floor(value);
+  return value >= 0.0 && value <= data::exact_integer_limit && value == std::floor(value);
 }
 
 /// Rows from `first` on; or none, if `all` has too few.

@@ -12,11 +12,6 @@ namespace {
 using runtime::entry_hash;
 using runtime::mixed;
 
-/// The name of fewer rows is kept only for a branch. With a lower limit, every model's first rows
-/// could be found by trying their values; with a higher one, a shard of more rows would go
-/// unrecognised when it is trained again on further ones.
-constexpr std::uint8_t least_rows_in_an_earlier_name = 5;
-
 /// Set in a name that comes from enough rows to give none of them away.
 constexpr std::uint64_t many_rows_bit = 1;
 /// Set in stamps, and in no other name.
@@ -150,7 +145,7 @@ void Lineage::take(const Samples& x, const MatrixView& y, std::span<const double
     if (name_ != 0 && static_cast<std::uint8_t>(hash) == latest_) continue;
     if (std::exchange(branches_, false) && name_ != 0) {
       add_shard({name_, 0});
-    } else if (changes_ >= least_rows_in_an_earlier_name) {
+    } else if (changes_ >= least_rows_in_a_name) {
       earlier_names_.insert(std::ranges::upper_bound(earlier_names_, name_), name_);
     }
     ++changes_;
