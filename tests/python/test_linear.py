@@ -1,7 +1,6 @@
 import pickle
 import signal
 import warnings
-from functools import partial
 
 import numpy as np
 import pytest
@@ -17,7 +16,6 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import check_estimator
 
 import fitlet
@@ -111,17 +109,12 @@ def least_on_lines(model, X, y):
     return min(at(fitted + step * axis) for axis in [*axes, fitted] for step in steps)
 
 
-# The checks of sample weights compare predictions to seven digits, which takes a gap of twice that.
+# The checks of sample weights compare scores to 1e-9, and a smooth loss leaves them free by about
+# the square root of the gap.
 @pytest.mark.parametrize(
-    "model", [LinearSVC(tol=1e-15), LinearSVR(tol=1e-15), LinearSVC(probability=True)], ids=repr
+    "model", [LinearSVC(tol=1e-20), LinearSVR(tol=1e-15), LinearSVC(probability=True)], ids=repr
 )
-def test_passes_scikit_learns_checks(model, monkeypatch):
-    # Near its minimum the objective is flat, so a tolerance of 1e-15 leaves the weights free by
-    # about its square root. That is more than the 1e-9 which scikit-learn allows two fits.
-    compare = estimator_checks.assert_allclose_dense_sparse
-    monkeypatch.setattr(
-        estimator_checks, "assert_allclose_dense_sparse", partial(compare, atol=1e-7)
-    )
+def test_passes_scikit_learns_checks(model):
     names = [f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")]
     folds = dict.fromkeys(names, "the folds for probabilities fall differently on repeated rows")
     with warnings.catch_warnings():
