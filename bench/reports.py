@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import subprocess
+import sysconfig
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -17,7 +18,9 @@ def report_of(*arguments: object) -> Report:
     """Run the command with --json."""
     command = os.environ.get("FITLET_COMMAND", ROOT / "build/dev/cli/fitlet")
     words = [str(word) for word in (command, *arguments, "--json", "--quiet")]
-    done = subprocess.run(words, capture_output=True, text=True)
+    # The command runs tools, such as nextpnr, that pip has put beside this Python.
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+    done = subprocess.run(words, capture_output=True, text=True, env=os.environ | {"PATH": path})
     if done.returncode != 0:
         raise RuntimeError(f"{shlex.join(words)} failed:\n{done.stderr}")
     return json.loads(done.stdout)
