@@ -1,6 +1,7 @@
 """The embedded learners through their calls for C, built with -Ofast, and their saved states."""
 
 import ctypes
+import functools
 import itertools
 import subprocess
 import zlib
@@ -223,6 +224,17 @@ def test_neither_a_young_state_nor_one_of_a_constant_target_counts_twice(device,
         model = opened(first, tmp_path / "first")
         with pytest.raises(ValueError, match="count twice"):
             model.merge(opened(second, tmp_path / "second"))
+
+
+def test_devices_with_coarse_readings_and_a_constant_target_have_their_own_names(device, tmp_path):
+    rng = np.random.default_rng(0)
+    models = []
+    for _ in range(30):
+        rows = np.zeros((20, 4), np.float32)
+        rows[:, 0] = rng.integers(500, 520, 20)
+        assert device.ridge_start(1, 1, 1) == learn(device, rows) == OK
+        models.append(opened(saved(device, "ridge"), tmp_path / "state"))
+    assert functools.reduce(fitlet.OnlineRidge.merge, models).n_samples_seen_ == 600
 
 
 def test_saves_that_grew_apart_from_one_page_do_not_merge_but_young_devices_do(device, tmp_path):
