@@ -67,10 +67,6 @@ Option DataArguments::declare_weight(Command& command, bool online) {
   return column;
 }
 
-void DataArguments::declare_repeats(Command& command) {
-  command.listed("allow_repeats", options.allow_repeats);
-}
-
 void DataArguments::declare_time(Command& command) {
   const auto set = [this](const std::string& text) { options.time = text; };
   command.option("--time", "COLUMN", help_of("time"), set);

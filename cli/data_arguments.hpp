@@ -28,7 +28,6 @@ struct DataArguments {
   Option declare_weight(Command& command, bool online = true);
   /// Declares --time and --date-order.
   void declare_time(Command& command);
-  void declare_repeats(Command& command);
 
   /// Throws UsageError if `output` is the data or its labels, under any name.
   void protect_from(const std::filesystem::path& output) const;

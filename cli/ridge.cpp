@@ -53,7 +53,6 @@ void declare_ridge(Command& command) {
   command.group("Ridge");
   const Option resumed = command.path("--resume", "MODEL",
                                       "Go on from this model, with its options", arguments->resume);
-  arguments->training.data.declare_repeats(command);
   command
       .option("--alpha", "A",
               "Penalty on the weights; auto, or a list A,B,C, chooses by leave-one-out",

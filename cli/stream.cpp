@@ -22,7 +22,8 @@
 namespace fitlet::cli {
 namespace {
 
-/// The exit code of a run that fails after it has saved. After exit code 1 the model is unchanged.
+/// The exit code of a run that fails after it has saved. Running it again on the same rows would
+/// learn some twice, which after exit code 1 it never does.
 constexpr int failed_after_saving = 3;
 
 struct StreamArguments {
@@ -201,7 +202,6 @@ void declare_stream(Command& command) {
   command.path("--curve", "FILE", "Write the learning curve at each save", options.curve);
   arguments->data.declare_weight(command);
   arguments->data.declare_time(command);
-  arguments->data.declare_repeats(command);
   command.group("A new model");
   command
       .integer("--start-lines", "Lines to wait for, which settle the columns and the task",
@@ -216,11 +216,10 @@ void declare_stream(Command& command) {
   arguments->data.declare_options(command, arguments->report.status, true);
   arguments->report.declare(command);
   command.examples(
-      "  tail -n +1 -f sensor.csv | fitlet stream sensor.fitlet --forgetting 0.999\n\n"
+      "  tail -n 0 -F sensor.csv | fitlet stream sensor.fitlet --forgetting 0.999\n\n"
       "Each row on stdin gets one line on stdout, which is empty for a bad row. A row that has "
       "its\n"
-      "target is then learned. SIGINT, SIGTERM and SIGHUP save the model and end the run.\n"
-      "If the input starts again from its top, the rows that were learned are only answered.");
+      "target is then learned. SIGINT, SIGTERM and SIGHUP save the model and end the run.");
   command.on_run([arguments] { run(*arguments); });
 }
 

@@ -37,13 +37,13 @@ void declare_unlearn(Command& command) {
       .path("-o,--output", "MODEL", "Where to save the model of the other rows", arguments->output)
       .required();
   arguments->data.declare_weight(command);
-  arguments->data.declare_repeats(command);
   arguments->data.declare(command, arguments->report.status, false);
   arguments->report.declare(command);
   command.examples(
       "  fitlet unlearn houses.fitlet withdrawn.csv -o houses.fitlet\n\n"
-      "A file of 16 different rows or more is refused a second time. But a model cannot prove\n"
-      "that it holds a row: one that it does not hold may be taken, and leaves a wrong model.");
+      "A model cannot prove that it ever learned a row. One that it did not learn, or that is "
+      "taken\n"
+      "out twice, is not always refused, and then leaves a wrong model.");
   command.on_run([arguments] { run(*arguments); });
 }
 

@@ -42,12 +42,6 @@ def read_entries():
     return names["read_entries"]
 
 
-@pytest.fixture(scope="session")
-def read_state(read_entries):
-    """A model file's entries but for its metadata, which lists the inputs of its rows."""
-    return lambda path: read_entries(path) | {"metadata": None}
-
-
 class Cli:
     """Runs the fitlet command in a folder of its own."""
 

@@ -83,8 +83,6 @@ struct DataOptions {
   bool grow = false;
   /// The order of the rows matters to the learner, so times that mostly fall are refused.
   bool in_order = false;
-  /// Learns or unlearns a file though the model has had its rows before. A Table is always taken.
-  bool allow_repeats = false;
 
   /// 0 uses the cores that the process may use, as far as they help.
   int n_jobs = 0;

@@ -21,13 +21,6 @@ namespace fitlet {
 /// therefore given up as soon as any row is unlearned.
 class Lineage {
  public:
-  /// The rows that settle a name, not counting repeats. With fewer, separate shards of coarse data
-  /// could start alike. With more, a model would keep more earlier names.
-  static constexpr std::uint8_t rows_in_a_name = 16;
-  /// The name of fewer rows is kept only for a branch. With a lower limit, every model's first rows
-  /// could be found by trying their values; with a higher one, more small shards could count twice.
-  static constexpr std::uint8_t least_rows_in_a_name = 5;
-
   Lineage() = default;
   /// Rebuilds a stored lineage from its words(), as a branch(). Throws InvalidInput for others.
   explicit Lineage(std::span<const std::int64_t> words);
@@ -73,6 +66,10 @@ class Lineage {
   bool forget_few_rows();
 
  private:
+  /// The rows that settle a name, not counting repeats of the row before. With fewer, separate
+  /// shards of coarse data could start alike. With more, a model would keep more earlier names.
+  static constexpr std::uint8_t rows_in_a_name = 16;
+
   struct Shard {
     std::uint64_t name;
     /// When it was merged; 0 for a stamp or a branch.

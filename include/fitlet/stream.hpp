@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
-#include <memory>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -14,14 +13,12 @@
 
 #include "fitlet/data.hpp"
 #include "fitlet/learning_curve.hpp"
+#include "fitlet/lineage.hpp"
 #include "fitlet/model.hpp"
 #include "fitlet/output_file.hpp"
 #include "fitlet/train.hpp"
 
 namespace fitlet {
-namespace pipeline {
-class InputWatch;
-}  // namespace pipeline
 
 struct StreamOptions {
   /// The model to go on from. If there is no such file, a new model is started.
@@ -72,9 +69,7 @@ struct StreamTally {
 };
 
 /// Answers each row of an input as it arrives, learns it if it has a target, and saves the model.
-/// Rows are learned one by one, so how they arrive changes no bit. If the input begins with all the
-/// rows of one that the model has learned, those do not count again; see
-/// DataOptions::allow_repeats.
+/// Rows are learned one by one, so how they arrive changes no bit.
 ///
 /// One thread calls start() if need be, and then run(). From then on any other may checkpoint() or
 /// finish(). Everything throws InvalidInput and FileError.
@@ -82,7 +77,6 @@ class Stream {
  public:
   /// Claims the output, and loads the model if there is one.
   Stream(std::filesystem::path input, StreamOptions options, StreamListener& listener);
-  ~Stream();
 
   /// The file that the model came from; empty if it is new.
   [[nodiscard]] const std::filesystem::path& source() const { return source_; }
@@ -111,12 +105,7 @@ class Stream {
  private:
   void read_rows();
   void take(Rows& rows);
-  void watch(const Rows& rows, std::size_t row);
-  [[nodiscard]] bool in_doubt() const;
-  /// Throws InvalidInput if the latest rows may be ones that the model has learned.
-  void settle_repeats();
-  void take_row(const Rows& rows, std::size_t row, bool learn);
-  [[nodiscard]] std::string input_name() const;
+  void take_row(const Rows& rows, std::size_t row);
   void skip(const std::string& message);
   void deliver(std::unique_lock<std::mutex> state);
   void keep_summary();
@@ -134,18 +123,15 @@ class Stream {
   /// Guards all that follows.
   std::mutex state_;
   std::optional<Model> model_;
-  std::unique_ptr<pipeline::InputWatch> watch_;
-  /// The model as it was loaded, while the first rows may yet prove to be ones that it has learned.
-  std::optional<Model> loaded_;
   std::optional<LearningCurve> curve_;
+  /// The name that this run's first rows would give a model.
+  Lineage start_;
   std::set<std::string> warnings_;
   DataSummary summary_;
   std::vector<double> predicted_;
   std::uint64_t rows_ = 0;
   std::uint64_t bad_rows_ = 0;
   std::uint64_t unsaved_rows_ = 0;
-  /// Those that a time window could not take, which is no fault if they prove to be known.
-  std::uint64_t rows_behind_ = 0;
   /// Whether the output lacks something other than those rows.
   bool outdated_ = false;
   bool saved_ = false;

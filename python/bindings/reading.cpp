@@ -52,8 +52,7 @@ std::optional<char> separator(const char* option, Word word, char (*parse)(std::
 }
 
 void set_layout(DataOptions& options, Word delimiter, Word decimal, Word thousands,
-                std::optional<bool> header, std::size_t skip_rows, bool all_rows, bool zero_based,
-                bool allow_repeats) {
+                std::optional<bool> header, std::size_t skip_rows, bool all_rows, bool zero_based) {
   options.delimiter = separator("delimiter", delimiter, parse_delimiter);
   options.decimal = separator("decimal", decimal, parse_decimal);
   options.thousands = separator("thousands", thousands, parse_thousands);
@@ -61,7 +60,6 @@ void set_layout(DataOptions& options, Word delimiter, Word decimal, Word thousan
   options.skip_rows = skip_rows;
   options.all_rows = all_rows;
   options.zero_based = zero_based;
-  options.allow_repeats = allow_repeats;
 }
 
 void set_letter_case(DataOptions& options, std::string_view name) {
@@ -133,7 +131,7 @@ void bind_reading(nb::module_& module) {
            "keep"_a = nb::tuple(), "group"_a = nb::tuple(), "missing"_a = nb::tuple(),
            "weight"_a = nb::bytes(""), "no_weight"_a = false, "task"_a = nb::none())
       .def("set_layout", set_layout, "delimiter"_a.none(), "decimal"_a.none(), "thousands"_a.none(),
-           "header"_a.none(), "skip_rows"_a, "all_rows"_a, "zero_based"_a, "allow_repeats"_a)
+           "header"_a.none(), "skip_rows"_a, "all_rows"_a, "zero_based"_a)
       .def_rw("grow", &DataOptions::grow)
       .def("set_letter_case", set_letter_case)
       .def("set_time", set_time, "column"_a, "date_order"_a.none());

@@ -103,8 +103,6 @@ class Tabular(Convertible, MetaEstimatorMixin, BaseEstimator):
     delimiter, decimal, thousands, header, skip_rows, all_rows, zero_based
         The command's options of those names, for every X that is a path. They are needed only
         where a file allows two readings, and then the error names them.
-    allow_repeats : bool
-        Whether partial_fit and path take a file whose rows the model has already learned.
 
     Attributes
     ----------
@@ -146,7 +144,6 @@ class Tabular(Convertible, MetaEstimatorMixin, BaseEstimator):
         skip_rows: int = 0,
         all_rows: bool = False,
         zero_based: bool = False,
-        allow_repeats: bool = False,
     ) -> None:
         self.estimator = estimator
         self.scale = scale
@@ -166,7 +163,6 @@ class Tabular(Convertible, MetaEstimatorMixin, BaseEstimator):
         self.skip_rows = skip_rows
         self.all_rows = all_rows
         self.zero_based = zero_based
-        self.allow_repeats = allow_repeats
 
     def __sklearn_tags__(self) -> Tags:
         tags = get_tags(self.estimator)
@@ -233,7 +229,7 @@ class Tabular(Convertible, MetaEstimatorMixin, BaseEstimator):
         if not is_path(X):
             return X if self.group is None else _group_keys.with_typed_keys(X, self.group)
         check_scalar(self.skip_rows, "skip_rows", Integral, min_val=0)
-        return LaidOutFile(X, {name: getattr(self, name) for name in (*_LAYOUT, "allow_repeats")})
+        return LaidOutFile(X, {name: getattr(self, name) for name in _LAYOUT})
 
     def _training_input(
         self, learner: Any, X: Any, y: Any, target: Columns, sample_weight: Any

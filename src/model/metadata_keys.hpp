@@ -19,9 +19,6 @@ inline constexpr const char* positive_class_key = "positive_class";
 /// Followed by its name: an option of an SVM's training that the learner itself does not keep.
 inline constexpr std::string_view option_prefix = "option.";
 
-/// A line for each input that a ridge model has learned or unlearned; see pipeline::Receipt.
-inline constexpr const char* inputs_key = "inputs";
-
 /// What a Python estimator has found in its rows beside its learner, such as its classes.
 inline constexpr const char* fitted_in_python_key = "python";
 

@@ -4,7 +4,6 @@ target_sources(fitlet PRIVATE
   emptied.cpp
   error_tally.cpp
   evaluate.cpp
-  input_watch.cpp
   learning_curve.cpp
   ledger.cpp
   libsvm.cpp
@@ -17,7 +16,6 @@ target_sources(fitlet PRIVATE
   online_model.cpp
   path_table.cpp
   positive_class.cpp
-  receipt.cpp
   refill.cpp
   reshape.cpp
   row_spool.cpp

@@ -13,7 +13,6 @@
 #include "pipeline/by_group.hpp"
 #include "pipeline/ledger.hpp"
 #include "pipeline/online_learner.hpp"
-#include "pipeline/receipt.hpp"
 #include "pipeline/refill.hpp"
 #include "pipeline/reshape.hpp"
 
@@ -98,7 +97,6 @@ bool merge(Model& model, const Model& other, bool same_start) {
   Model ours = in_schema(model, united.schema, united.first_places, our_classes);
   Model theirs = in_schema(other, united.schema, united.second_places, their_classes);
   const bool exact = merge_alike(ours, theirs, same_start);
-  pipeline::add_receipts(ours, other);
   model = std::move(ours);
   return exact;
 }

@@ -13,7 +13,6 @@
 #include "fitlet/options.hpp"
 #include "fitlet/text.hpp"
 #include "linalg/select_rows.hpp"
-#include "pipeline/input_watch.hpp"
 #include "pipeline/ledger.hpp"
 #include "pipeline/path_table.hpp"
 #include "pipeline/timed_rows.hpp"
@@ -45,7 +44,7 @@ std::vector<bool> lacks_feature(const Schema& schema, const Rows& rows) {
 class PathLearner {
  public:
   PathLearner(Model model, bool curve, PathSink sink)
-      : result_{{}, std::move(model)}, sink_(std::move(sink)), watch_(result_.model) {
+      : result_{{}, std::move(model)}, sink_(std::move(sink)) {
     if (curve) result_.curve.emplace(result_.model.schema);
   }
 
@@ -53,7 +52,6 @@ class PathLearner {
 
   /// Rows that are to be scaled must come in one block.
   void take(Rows& rows, Scaling scaling = Scaling::none) {
-    if (watched_ && scaling == Scaling::none) watch_.take(model().schema, rows);
     const std::vector<bool> lacks = lacks_feature(model().schema, rows);
     const auto is_complete = [&](std::size_t row) {
       return !lacks[row] && !std::isnan(rows.y(row, 0)) &&
@@ -90,7 +88,6 @@ class PathLearner {
   /// Goes on from a model that has its columns already.
   Training resume(const DataInput& input, DataOptions options, std::span<const Time> times) {
     require_online(model());
-    watched_ = input.table() == nullptr;
     options.in_order = true;
     if (times.empty()) pipeline::ask_for_times(model(), options);
     options.grow = ridge_options_of(model()).random_features == 0;
@@ -114,7 +111,6 @@ class PathLearner {
       take(rows);
     }
     if (!times.empty() && learned_ + passed_over_ != times.size()) refuse_count_of(times);
-    if (pipeline::refuses_repeats(input, options)) watch_.require_new(input.name());
     remember_columns(model(), options);
     return finish(reader.summary());
   }
@@ -125,7 +121,6 @@ class PathLearner {
   }
 
   Training finish(DataSummary summary) {
-    if (watched_) watch_.enter_learned(model());
     const std::string warning = model().ledger ? refill(model()) : "";
     if (!warning.empty()) result_.warnings.push_back(warning);
     summary.rows = learned_;
@@ -163,8 +158,6 @@ class PathLearner {
 
   Training result_;
   PathSink sink_;
-  pipeline::InputWatch watch_;
-  bool watched_ = true;
   std::uint64_t learned_ = 0;
   std::uint64_t passed_over_ = 0;
 };

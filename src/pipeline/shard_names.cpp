@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "pipeline/by_group.hpp"
 #include "pipeline/online_learner.hpp"
 #include "platform/crc32.hpp"
 
@@ -76,6 +77,11 @@ void name_fit(Model& model, const Rows& rows) {
   if (!take_cells(lineage, model, RowRun(rows))) return;
   lineage.branch();
   set_lineage(model, std::move(lineage));
+}
+
+bool starts_again(const Model& model, const RowRun& run, Lineage& start) {
+  return start.is_open() && grouped_in(model) == nullptr && take_cells(start, model, run) &&
+         !start.is_open() && regression_of(model).lineage().includes(start);
 }
 
 void release_shard(Model& model, const Rows& rows) {

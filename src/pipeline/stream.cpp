@@ -8,10 +8,9 @@
 
 #include "fitlet/error.hpp"
 #include "fitlet/online_model.hpp"
-#include "fitlet/options.hpp"
 #include "fitlet/text.hpp"
 #include "linalg/dense.hpp"
-#include "pipeline/input_watch.hpp"
+#include "pipeline/shard_names.hpp"
 #include "pipeline/stream_source.hpp"
 #include "pipeline/timed_rows.hpp"
 #include "pipeline/trainer.hpp"
@@ -53,11 +52,7 @@ Stream::Stream(std::filesystem::path input, StreamOptions options, StreamListene
   model_ = std::move(found->model);
   model_->set_n_jobs(options_.data.n_jobs);
   curve_.emplace(model_->schema);
-  watch_ = std::make_unique<pipeline::InputWatch>(*model_);
-  if (watch_->is_open() && !options_.data.allow_repeats) loaded_ = model_;
 }
-
-Stream::~Stream() = default;
 
 void Stream::start() {
   options_.data.grow = true;
@@ -67,7 +62,6 @@ void Stream::start() {
                        class_options_for(options_, reader_->schema()), options_.adaptive_std);
   remember_columns(*model_, options_.data);
   curve_.emplace(model_->schema);
-  watch_ = std::make_unique<pipeline::InputWatch>(*model_);
 }
 
 bool Stream::has_its_class_weights() const {
@@ -99,7 +93,6 @@ void Stream::read_rows() {
 
   const std::lock_guard state(state_);
   keep_summary();
-  if (!ended_) settle_repeats();
   if (summary_.cut_off) {
     listener_.warn(
         "the pipe closed in the middle of a line, so that row was not learned\n"
@@ -117,73 +110,27 @@ void Stream::take(Rows& rows) {
   grow(*model_, reader_->schema());
   predicted_.resize(model_->schema.outputs);
   linalg::make_dense(rows.x);
-  const auto skip_row = [&](const InvalidInput& error) {
-    skip(fmt::format("{}, row {}: {}", input_name(), rows_ + 1, error.what()));
-  };
   auto bad = rows.bad_rows.begin();
   for (std::size_t row = 0; row <= rows.size(); ++row) {
     for (; bad != rows.bad_rows.end() && bad->position == row; ++bad) skip(bad->message);
     if (row == rows.size()) break;
-    const bool labelled = !std::isnan(rows.y(row, 0));
     try {
-      take_row(rows, row, labelled);
-    } catch (const TimeOutOfOrder& error) {
-      if (loaded_) {
-        take_row(rows, row, false);
-        ++rows_behind_;
-      } else {
-        skip_row(error);
-      }
+      take_row(rows, row);
     } catch (const InvalidInput& error) {
-      skip_row(error);
+      skip(fmt::format("{}, row {}: {}", input_ == "-" ? "standard input" : input_.string(),
+                       rows_ + 1, error.what()));
     }
-    if (labelled) watch(rows, row);
-    if (options_.checkpoint_rows != 0 && unsaved_rows_ >= options_.checkpoint_rows && !in_doubt())
-      save();
+    if (unsaved_rows_ > 0 && unsaved_rows_ == options_.checkpoint_rows) save();
   }
   deliver(std::move(state));
 }
 
-// No answer may wait and no new row be lost, so every row is learned, and the model goes back once
-// the rows prove to be known. Nothing is saved while that is in doubt.
-void Stream::watch(const Rows& rows, std::size_t row) {
-  const std::uint64_t repeated = watch_->repeated_rows();
-  const bool doubted = in_doubt();
-  watch_->take(model_->schema, rows, row);
-  if (!loaded_) return;
-  if (watch_->repeated_rows() > repeated) {
-    model_ = loaded_;
-    grow(*model_, reader_->schema());
-    curve_.emplace(model_->schema);
-    unsaved_rows_ = rows_behind_ = 0;
-    if (saved_) output_.save(*loaded_);
-    listener_.warn(fmt::format(
-        "the model had already learned the first {}, which do not count again ({} counts them)",
-        data::counted(watch_->repeated_rows(), "row"), spelled("allow_repeats", "true")));
-  } else if (in_doubt() && !doubted && saved_) {
-    output_.save(*loaded_);
-  }
-  if (watch_->cannot_tell() || !watch_->is_open()) settle_repeats();
-}
-
-bool Stream::in_doubt() const { return loaded_ && watch_->suspects(); }
-
-void Stream::settle_repeats() {
-  if (in_doubt()) watch_->refuse(input_name());
-  loaded_.reset();
-  if (rows_behind_ == 0) return;
-  listener_.warn(fmt::format("{} not learned, being earlier than the model's latest",
-                             data::counted(rows_behind_, "row")));
-  bad_rows_ += std::exchange(rows_behind_, 0);
-}
-
-std::string Stream::input_name() const {
-  return input_ == "-" ? "standard input" : input_.string();
-}
-
-void Stream::take_row(const Rows& rows, std::size_t row, bool learn) {
+void Stream::take_row(const Rows& rows, std::size_t row) {
   predict_one(*model_, rows, row, predicted_);
-  if (learn) {
+  if (!std::isnan(rows.y(row, 0))) {
+    if (start_.is_open() &&
+        pipeline::starts_again(*model_, {rows, row, model_->schema.features}, start_))
+      listener_.warn(fmt::format("warning: {}", pipeline::repeated_start));
     learn_one(*model_, rows, row);
     curve_->add(predicted_, rows.y.row(row));
     ++unsaved_rows_;
@@ -224,7 +171,6 @@ void Stream::keep_summary() {
 
 void Stream::save() {
   ended_ = true;  // Unless all goes well.
-  watch_->enter_learned(*model_);
   output_.save(*model_);
   saved_ = true;
   if (!options_.curve.empty()) curve_->save(options_.curve);
@@ -234,13 +180,13 @@ void Stream::save() {
 
 void Stream::abandon(bool keep) {
   const std::lock_guard state(state_);
-  if (keep && !ended_ && unsaved_rows_ > 0 && !in_doubt()) save();
+  if (keep && !ended_ && unsaved_rows_ > 0) save();
   ended_ = true;
 }
 
 bool Stream::checkpoint() {
   const std::lock_guard state(state_);
-  if (ended_ || unsaved_rows_ == 0 || in_doubt()) return false;
+  if (ended_ || unsaved_rows_ == 0) return false;
   save();
   return true;
 }
@@ -250,7 +196,6 @@ void Stream::finish() {
   if (std::exchange(ended_, true)) {
     throw FileError("the stream has ended, and cannot save " + output().string());
   }
-  settle_repeats();
   if (bad_rows_ > 0 && bad_rows_ == rows_) {
     throw InvalidInput(fmt::format("every row was bad: {}", data::counted(rows_, "row")));
   }

@@ -11,7 +11,6 @@
 #include "fitlet/positive_class.hpp"
 #include "fitlet/text.hpp"
 #include "learners/common/class_weights.hpp"
-#include "pipeline/input_watch.hpp"
 #include "pipeline/trainer.hpp"
 
 namespace fitlet {
@@ -131,11 +130,6 @@ Training train(Dataset data, const Recipe& recipe) {
   scaler.apply(data.rows.x);
   Model model = trainer->fit(data.schema, data.rows, report);
   model.scaler = std::move(scaler);
-  if (model.learns_online() && model.scaler.scaling == Scaling::none) {
-    pipeline::InputWatch watch(model);
-    watch.take(data.schema, data.rows);
-    watch.enter_learned(model);
-  }
   // A scaled model cannot go on learning, so it has no use for the sums of its gaps.
   if (model.scaler.scaling != Scaling::none) model.ledger.reset();
   if (model.classes().size() == 2) set_positive_class(model, positive_name);

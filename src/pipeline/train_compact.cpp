@@ -10,7 +10,6 @@
 #include "fitlet/positive_class.hpp"
 #include "fitlet/text.hpp"
 #include "learners/common/class_weights.hpp"
-#include "pipeline/input_watch.hpp"
 #include "pipeline/row_spool.hpp"
 #include "pipeline/trainer.hpp"
 #include "runtime/aligned.hpp"
@@ -198,22 +197,18 @@ Training train_on_input(const CompactRecipe& learner, const Recipe& recipe, cons
 
 Training adapt(Model model, const DataInput& input, const DataOptions& options) {
   DataReader reader(input, model.schema, Reading::labelled, options);
-  InputWatch watch(model);
   for (Rows rows; reader.read(rows, rows_per_block(model.schema));) {
     if (reader.labels().size() > model.schema.labels.size()) {
       throw InvalidInput(fmt::format(
           "{}: the class {} is new, and a compact SVM adapts only to those it was trained on",
           input.name(), data::quote(reader.labels()[model.schema.labels.size()])));
     }
-    if (input.table() == nullptr) watch.take(model.schema, rows);
     std::get<CompactSvm>(model.learner)
         .partial_fit(model.transform(std::move(rows.x)), rows.y.values(), rows.weights);
   }
   if (reader.summary().rows == 0) {
     throw InvalidInput(input.name() + ": no row has a target to learn");
   }
-  if (refuses_repeats(input, options)) watch.require_new(input.name());
-  watch.enter_learned(model);
   return {{.summary = reader.summary()}, std::move(model)};
 }
 

@@ -3,8 +3,8 @@
 #include "fitlet/error.hpp"
 #include "fitlet/online_model.hpp"
 #include "pipeline/by_group.hpp"
-#include "pipeline/input_watch.hpp"
 #include "pipeline/refill.hpp"
+#include "pipeline/shard_names.hpp"
 #include "pipeline/trainer.hpp"
 
 namespace fitlet {
@@ -17,9 +17,7 @@ constexpr std::size_t least_block_values = std::size_t{1} << 19U;
 /// Feeds a ridge model the blocks of a file.
 class BlockLearner {
  public:
-  BlockLearner(Model model, bool blank, bool curve, bool watched = true)
-      : result_{{}, std::move(model)}, blank_(blank) {
-    if (watched) watch_.emplace(result_.model);
+  BlockLearner(Model model, bool blank, bool curve) : result_{{}, std::move(model)}, blank_(blank) {
     if (curve) result_.curve.emplace(result_.model.schema);
   }
 
@@ -43,7 +41,6 @@ class BlockLearner {
   }
 
   void take(const Rows& rows) {
-    if (watch_) watch_->take(model().schema, rows);
     if (result_.curve) {
       result_.curve->add(prequential(model(), rows), rows.y);
     } else if (blank_ && rows.size() < block_rows()) {
@@ -54,10 +51,7 @@ class BlockLearner {
     blank_ = false;
   }
 
-  void require_new(const DataInput& input) const { watch_.value().require_new(input.name()); }
-
   [[nodiscard]] Training finish(DataSummary summary) {
-    if (watch_) watch_->enter_learned(model());
     result_.summary = std::move(summary);
     if (const GroupedRidge* const grouped = pipeline::grouped_in(model())) {
       if (std::string warning = pipeline::lookalike_keys(*grouped); !warning.empty())
@@ -70,7 +64,6 @@ class BlockLearner {
  private:
   Training result_;
   bool blank_;
-  std::optional<pipeline::InputWatch> watch_;
 };
 
 }  // namespace
@@ -102,20 +95,24 @@ Training resume(Model model, const DataInput& input, const DataOptions& options,
     return pipeline::adapt(std::move(model), input, options);
   }
   require_online(model);
-  // A program's many small tables would push out the receipts of files.
-  BlockLearner blocks(std::move(model), false, curve, input.table() == nullptr);
+  BlockLearner blocks(std::move(model), false, curve);
   DataReader reader = learning_reader(blocks.model(), input, Reading::labelled, options);
+  Lineage start;
+  bool repeats = false;
   for (Rows rows; reader.read(rows, blocks.block_rows());) {
     grow(blocks.model(), reader.schema());
+    // A program may well pass over a table in its memory several times.
+    if (input.table() == nullptr)
+      repeats = repeats || pipeline::starts_again(blocks.model(), pipeline::RowRun(rows), start);
     blocks.take(rows);
   }
   if (reader.summary().rows == 0) {
     throw InvalidInput(input.name() + ": no row has a target to learn");
   }
-  if (pipeline::refuses_repeats(input, options)) blocks.require_new(input);
   const std::string warning = refill(blocks.model());
   remember_columns(blocks.model(), options);
   Training result = blocks.finish(reader.summary());
+  if (repeats) result.warnings.emplace_back(pipeline::repeated_start);
   if (!warning.empty()) result.warnings.push_back(warning);
   return result;
 }

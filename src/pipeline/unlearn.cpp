@@ -8,7 +8,6 @@
 #include "fitlet/online_model.hpp"
 #include "model/metadata_keys.hpp"
 #include "pipeline/emptied.hpp"
-#include "pipeline/input_watch.hpp"
 #include "pipeline/ledger.hpp"
 #include "pipeline/online_learner.hpp"
 #include "pipeline/refill.hpp"
@@ -36,15 +35,12 @@ bool needs_ledger(const Schema& schema) {
 /// Takes rows out of a copy of a model. The schema stays as it is until the last of them.
 class Unlearning {
  public:
-  explicit Unlearning(const Model& model) : before_(model), model_(model), watch_(model) {
+  explicit Unlearning(const Model& model) : before_(model), model_(model) {
     require_online(model);
     model_.ledger = pipeline::true_ledger(model);
   }
 
-  /// Refuses the rows of `input`, unless that is null, if they have been unlearned before.
-  void take(const Rows& rows, const DataInput* input = nullptr) {
-    watch_.take(model_.schema, rows);
-    if (input != nullptr) watch_.require_not_unlearned(input->name());
+  void take(const Rows& rows) {
     if (model_.ledger)
       pipeline::require_recordable(*model_.ledger, model_.schema, pipeline::RowRun(rows));
     pipeline::release_shard(model_, rows);
@@ -78,7 +74,6 @@ class Unlearning {
     for (Column& column : model_.schema.columns) {
       if (column.role != ColumnRole::number) column.fill = 0.0;
     }
-    watch_.enter_unlearned(model_);
     model_.metadata.erase(model::fitted_in_python_key);
     return std::move(model_);
   }
@@ -120,7 +115,6 @@ class Unlearning {
 
   const Model& before_;
   Model model_;
-  pipeline::InputWatch watch_;
 };
 
 }  // namespace
@@ -144,7 +138,7 @@ DataSummary unlearn(Model& model, const DataInput& input, const DataOptions& opt
                          ", so it cannot unlearn this row\n"
                          "  hint: if it learned the row without that value, leave the value out");
     }
-    unlearning.take(rows, pipeline::refuses_repeats(input, options) ? &input : nullptr);
+    unlearning.take(rows);
   }
   if (reader.summary().rows == 0) throw InvalidInput(input.name() + ": no row has a target");
   DataSummary summary = reader.summary();

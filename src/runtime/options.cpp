@@ -78,7 +78,6 @@ constexpr OptionSpec table[] = {
     {"header", "The first row names the columns"},
     {"skip_rows", "Lines to skip at the top", {0, INT32_MAX, false, "from 0 to 2147483647"}},
     {"all_rows", "Rows that look like totals or a second table are samples"},
-    {"allow_repeats", "Take these rows though the model has had them before"},
     {"zero_based", "LIBSVM indices start at 0"},
 
     // Linear SVMs

@@ -16,7 +16,7 @@ def test_the_ignore_of_training_may_be_given_again_without_a_header(cli):
     cli.run("ridge", data, "--ignore", 1, "-o", "m")
     assert cli.lines("predict", "m", data, "--ignore", 1) == cli.lines("predict", "m", data)
     assert cli.json("score", "m", data, "--ignore", 1)["test_rows"] == 40
-    assert cli.json("ridge", data, "--ignore", 1, "--resume", "m", "--allow-repeats")["rows"] == 40
+    assert cli.json("ridge", data, "--ignore", 1, "--resume", "m")["rows"] == 40
 
 
 @pytest.mark.parametrize("flags", [[], ["--ignore", 1]])
@@ -64,7 +64,7 @@ def test_a_row_of_totals_is_not_learned(cli, total):
     assert cause in cli.error("ridge", "-", input=text + "Source: a survey,,,\n")
     for _ in range(2):
         with cli.write("d.csv", text).open() as file:
-            messages = cli.run("stream", "m", "--allow-repeats", stdin=file).stderr
+            messages = cli.run("stream", "m", stdin=file).stderr
         assert cause in messages
         assert "40 learned, 1 bad" in messages
     assert cli.json("ridge", "-", "--all-rows", "--ignore", 1, input=text)["rows"] == 41

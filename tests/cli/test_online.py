@@ -70,7 +70,7 @@ def test_rows_are_weighted_in_learning_and_unlearning(cli):
     assert_predicts_as(cli, "m", Ridge().fit(X, Y, weights))
     cli.run("unlearn", "m", "1.csv", "-o", "m")
     assert_predicts_as(cli, "m", Ridge().fit(X[200:], Y[200:], weights[200:]))
-    assert "cannot unlearn" in cli.error("unlearn", "m", "1.csv", "-o", "m", "--allow-repeats")
+    assert "cannot unlearn" in cli.error("unlearn", "m", "1.csv", "-o", "m")
     assert_predicts_as(cli, "m", Ridge().fit(X[200:], Y[200:], weights[200:]))
 
 
@@ -191,7 +191,7 @@ def test_stream_passes_over_a_banner(cli, banner):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.parametrize("flags", [["--forgetting", 0.9], ["--window", 30]])
-def test_a_stopped_and_resumed_stream_has_the_bits_of_an_unbroken_one(cli, read_state, stop, flags):
+def test_a_stopped_and_resumed_stream_has_the_bits_of_an_unbroken_one(cli, stop, flags):
     for name in ("broken", "unbroken"):
         cli.run("ridge", table(cli, "d.csv", slice(10)), *flags, "-o", name)
     expected = cli.lines("stream", "unbroken", input=csv(X[10:], Y[10:]))
@@ -204,7 +204,7 @@ def test_a_stopped_and_resumed_stream_has_the_bits_of_an_unbroken_one(cli, read_
         assert "running rmse" in stream.stderr.read()
     answers += cli.lines("stream", "broken", input=csv(X[111:], Y[111:]))
     assert answers == expected
-    assert read_state(cli.folder / "broken") == read_state(cli.folder / "unbroken")
+    assert (cli.folder / "broken").read_bytes() == (cli.folder / "unbroken").read_bytes()
 
 
 def test_stream_checkpoints_while_it_waits_and_learns_new_classes(cli, pets):
@@ -298,7 +298,7 @@ def test_no_other_command_saves_over_the_model_of_a_running_stream(cli):
         stream.stdin.write("1,2,3,4,5,6\n")
         stream.stdin.flush()
         stream.stdout.readline()
-        cli.run("ridge", "d.csv", "--resume", "m", "-o", "copy", "--allow-repeats")
+        cli.run("ridge", "d.csv", "--resume", "m", "-o", "copy")
         for rival in (
             "stream link",
             "ridge d.csv --resume m -o m",

@@ -131,9 +131,7 @@ def test_the_model_keeps_the_marks_of_missing_cells(cli):
     assert cli.lines("predict", "plain", "-", "--missing", "x", input=text("X", "x")) == expected
     assert (
         "30 learned, 0 bad"
-        in cli.run(
-            "stream", "m", "--allow-repeats", "--missing", "x", input=text("x", "---")
-        ).stderr
+        in cli.run("stream", "m", "--missing", "x", input=text("x", "---")).stderr
     )
     cli.run("ridge", "-", "--missing", "x,---,-200", "-o", "other", input=text("1", "2"))
     cli.run("merge", "other", "m", "-o", "both")

@@ -31,138 +31,38 @@ def rows_of(cli, model):
     return cli.json("info", model)["rows"]
 
 
-FIRST_RUNS = ["ridge a -o m", "ridge a --alpha auto -o m", "ridge a --forgetting 0.99 -o m"]
+REPEATED = "begins with rows that the model has already learned"
 
 
-@pytest.mark.parametrize("first_run", [*FIRST_RUNS, "ridge a --path p -o m", "stream m"])
-def test_a_file_is_not_learned_twice(cli, log, first_run):
-    cli.write("a", text(log[:400]))
-    cli.write("b", text(log[400:]))
-    cli.run(*first_run.split(), "--target", "y", input=text(log[:400]))
-    cli.run("ridge", "b", "--resume", "m", "-o", "m")
-    before = (cli.folder / "m").read_bytes()
-    for data, rows, more in ("a", 400, []), ("b", 500, []), ("b", 500, ["--path", "p"]):
-        refusal = cli.error("ridge", data, "--resume", "m", "-o", "m", *more)
-        assert f"already learned {rows} rows" in refusal
-    assert (cli.folder / "m").read_bytes() == before
-    cli.run("ridge", "b", "--resume", "m", "-o", "twice", "--allow-repeats")
-    assert rows_of(cli, "twice") == rows_of(cli, "m") + 500
+@pytest.mark.parametrize("target", ["y", "sky"])
+@pytest.mark.parametrize("first_run", ["ridge - -o m", "stream m"])
+@pytest.mark.parametrize("run", ["ridge - --resume m -o m", "stream m"])
+def test_a_log_that_is_read_from_its_top_again_is_pointed_out(cli, log, target, first_run, run):
+    said = cli.run(*first_run.split(), "--target", target, input=text(log[:300])).stderr
+    said += cli.run(*run.split(), input=text(log[300:600])).stderr
+    assert REPEATED not in said
+    assert cli.run(*run.split(), "-q", input=text(log)).stderr.count(REPEATED) == 1
+    assert rows_of(cli, "m") == 1500
 
 
-def test_a_merged_model_knows_the_files_of_its_shards(cli, log):
-    cli.run("ridge", cli.write("a", text(log[:400])), "--target", "y", "-o", "ma")
-    cli.run("ridge", cli.write("b", text(log[400:].iloc[:, ::-1])), "--target", "y", "-o", "mb")
-    cli.run("merge", "ma", "mb", "-o", "m")
-    assert "already learned 500 rows" in cli.error("ridge", "b", "--resume", "m")
-
-
-@pytest.mark.parametrize("flags", [[], ["--checkpoint-rows", 3], ["--group", "sky"]])
-def test_a_stream_that_starts_again_from_the_top_learns_each_row_once(cli, log, flags):
-    log = log.fillna(5)
-    flags = ["--target", "y", "--forgetting", 0.99, "--start-lines", 8, *flags]
-    stops = (9, 30, 60) if 3 in flags else (9, 300, 300, 900)
-    for stop in stops:
-        assert len(cli.lines("stream", "m", *flags, input=text(log[:stop]))) == stop
-        assert rows_of(cli, "m") == stop
-    cli.run("stream", "unbroken", *flags, input=text(log[: stops[-1]]))
-    cli.write("a", text(log))
-    assert cli.lines("predict", "m", "a") == cli.lines("predict", "unbroken", "a")
-
-
-@pytest.mark.parametrize("rows", [100, 280, 400])
-@pytest.mark.parametrize(
-    "run", ["stream m", "stream m --checkpoint-rows 7", "ridge - --resume m -o m"]
-)
-def test_an_input_that_only_begins_like_an_earlier_one_is_learned_once(cli, log, rows, run):
-    log = log.fillna(5).drop(columns="sky")
-    cli.run("stream", "m", input=text(log[:300]))
-    other = pd.concat([log[:20], log[400 : 400 + rows]])
-    cli.run(*run.split(), input=text(other))
-    for again in other, log[:300]:
-        cli.run(*run.split(), input=text(again), code=int("ridge" in run))
-    both = pd.concat([log[:300], other])
-    exact = Ridge().fit(both[["wind", "rain"]], both.y)
+@pytest.mark.parametrize("run", ["ridge - --resume m -o m", "stream m"])
+def test_days_that_differ_only_in_their_date_are_all_learned(cli, log, run):
+    day = log[:24].fillna(5).drop(columns="sky")
+    days = [day.assign(date=f"2026-03-0{n}")[["date", *day]] for n in (7, 8, 9)]
+    cli.run("ridge", "-", "-o", "m", input=text(days[0]))
+    for later in days[1:]:
+        cli.run(*run.split(), input=text(later))
+    exact = Ridge().fit(pd.concat(days)[["wind", "rain"]], pd.concat(days).y)
     np.testing.assert_allclose(fitlet.load(cli.folder / "m").coef_, exact.coef_)
 
 
-def test_one_other_target_makes_another_input(cli, log):
-    cli.run("stream", "m", "--target", "y", input=text(log))
-    log.loc[897, "y"] += 1
-    cli.run("stream", "m", input=text(log))
-    assert rows_of(cli, "m") == 1800
-
-
-def test_a_stream_that_cannot_be_told_from_a_repeat_is_refused(cli, log):
-    cli.run("stream", "m", "--target", "y", input=text(log[:300]))
-    assert "--allow-repeats" in cli.error("stream", "m", input=text(log[:200]))
-    cli.run("stream", "m", "--checkpoint-rows", 3, input=text(log[:200]), code=3)
-    assert rows_of(cli, "m") == 300
-    cli.run("unlearn", "m", cli.write("gone", text(log[1:2])), "-o", "m")
-    assert "--allow-repeats" in cli.error("stream", "m", input=text(log))
-    cli.run("stream", "m", "--allow-repeats", input=text(log))
-    cli.run("stream", "m", input=text(log))
-    assert rows_of(cli, "m") == 299 + 900
-
-
-@pytest.mark.parametrize("idle", [0, 300])
-def test_a_log_that_was_learned_in_pieces_is_known_whole(cli, log, idle):
-    log = log.fillna(5).drop(columns="sky")
-    log[:idle] = 0.5
-    cli.run("ridge", cli.write("a", text(log[:600])), "-o", "m")
-    cli.run("ridge", cli.write("b", text(log[600:700])), "--resume", "m", "-o", "m")
-    for _ in range(2):
-        cli.run("stream", "m", input=text(log))
-        assert rows_of(cli, "m") == 900
-
-
-def test_a_window_of_time_takes_its_log_again_without_complaint(cli, log):
-    log = log.fillna(5).assign(t=2 * log.index)
-    flags = "--target", "y", "--time", "t", "--time-window", 50
-    cli.run("stream", "m", *flags, input=text(log[:300]))
-    assert "0 bad" in cli.run("stream", "m", input=text(log[:400])).stderr
-    assert rows_of(cli, "m") == 400
-    assert "5 bad" in cli.run("stream", "m", input=text(log[394:500])).stderr
-
-
-def test_a_corrected_file_can_be_unlearned_again(cli, log):
-    log = log.fillna(5).drop(columns="sky")
-    cli.run("ridge", cli.write("a", text(log[300:])), "-o", "m")
-    for rows in log[:100], log[:99]:
-        cli.run("ridge", cli.write("b", text(rows)), "--resume", "m", "-o", "m")
-        cli.run("unlearn", "m", "b", "-o", "m")
-    assert rows_of(cli, "m") == 600
-
-
-@pytest.mark.parametrize("first", [0, 100])
-def test_a_file_is_not_unlearned_twice_but_may_come_back(cli, log, first):
-    cli.run("ridge", cli.write("a", text(log)), "--target", "y", "-o", "m")
-    cli.write("gone", text(log[first : first + 30]))
-    for _ in range(2):
-        cli.run("unlearn", "m", "gone", "-o", "m")
-        assert "already unlearned" in cli.error("unlearn", "m", "gone", "-o", "m")
-        assert rows_of(cli, "m") == 870
-        assert "already learned" in cli.error("ridge", "a", "--resume", "m")
-        cli.run("ridge", "gone", "--resume", "m", "-o", "m")
-
-
-def test_no_receipt_depends_on_a_row_that_was_unlearned(cli, log, read_entries):
-    kept = []
-    for secret in 1.5, 2.5:
-        log.loc[[50, 402], "y"] = secret
-        cli.run("ridge", cli.write("a", text(log[:400])), "--target", "y", "-o", "m")
-        cli.run("ridge", cli.write("b", text(log[400:408])), "--resume", "m", "-o", "m")
-        cli.run("unlearn", "m", cli.write("gone", text(log.loc[[50, 402]])), "-o", "m")
-        kept.append(read_entries(cli.folder / "m")["metadata"])
-    assert kept[0] == kept[1]
-
-
-def test_python_passes_over_a_frame_again_but_not_a_file(cli, log):
+def test_python_points_out_a_repeated_file_but_not_another_pass_over_a_frame(cli, log):
     path = cli.write("a", text(log))
-    model = Tabular(OnlineRidge()).fit(path, target="y").partial_fit(log).partial_fit(log)
-    with pytest.raises(ValueError, match="allow_repeats=True"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        model = Tabular(OnlineRidge()).fit(path, target="y").partial_fit(log)
+    with pytest.warns(UserWarning, match=REPEATED):
         model.partial_fit(path)
-    model.set_params(allow_repeats=True).partial_fit(path).save(cli.folder / "m")
-    assert rows_of(cli, "m") == 3600
 
 
 @pytest.mark.parametrize("mark", [-999, 9999])

@@ -41,7 +41,7 @@ def model(cli):
 def test_a_stream_keeps_the_layout_of_its_first_lines_and_finds_it_again(cli, text):
     assert len(cli.lines("stream", "m", input=text)) == 150
     assert_learned_as_by_ridge(cli, text)
-    assert "150 rows: 0 learned, 0 bad" in cli.run("stream", "m", input=text).stderr
+    assert "150 learned, 0 bad" in cli.run("stream", "m", input=text).stderr
 
 
 def test_a_new_stream_takes_quoted_line_breaks_if_its_first_lines_have_them(cli):
@@ -53,7 +53,7 @@ def test_a_new_stream_takes_quoted_line_breaks_if_its_first_lines_have_them(cli)
 def test_a_stream_may_ignore_a_column_without_a_header(cli):
     text = "".join(f"{n},{row}" for n, row in enumerate(ROWS))
     for _ in range(2):
-        cli.run("stream", "m", "--ignore", 1, "--allow-repeats", input=text)
+        cli.run("stream", "m", "--ignore", 1, input=text)
     assert_learned_as_by_ridge(cli, 2 * text, "--ignore", 1)
 
 
@@ -166,13 +166,13 @@ def test_the_first_value_that_is_dropped_gets_a_warning(cli, row, part):
     assert count.startswith("fitlet: 2 ")
 
 
-def test_letter_case_does_not_depend_on_restarts(cli, read_state):
+def test_letter_case_does_not_depend_on_restarts(cli):
     first = "x,y\n" + "".join(f"{n},ok\n" for n in range(120)) + "200,fault\n"
     rest = "201,Fault\n202,OK\n"
     for name, text in (("unbroken", first + rest), ("m", first), ("m", rest)):
         cli.run("stream", name, input=text)
     assert cli.json("info", "m")["classes"] == ["ok", "fault"]
-    assert read_state(cli.folder / "m") == read_state(cli.folder / "unbroken")
+    assert (cli.folder / "m").read_bytes() == (cli.folder / "unbroken").read_bytes()
 
 
 @pytest.mark.parametrize("row", ["M,1,a", "m,1,A"])
@@ -206,7 +206,7 @@ def test_a_row_without_a_weight_is_bad_in_every_command(cli, weight):
 def test_options_that_would_give_other_columns_are_refused(cli, command):
     for flags in (["--task", "classify"], ["--categorical", "a"], ["--case", "keep"]):
         assert f"{flags[0]} is for a new" in cli.error(*command, *flags, input=PLAIN, code=2)
-    cli.run(*command, "--task", "regress", "--case", "auto", "--allow-repeats", input=PLAIN)
+    cli.run(*command, "--task", "regress", "--case", "auto", input=PLAIN)
 
 
 def answer_line_by_line(cli, arguments, lines, silent=0):

@@ -57,7 +57,7 @@ def test_class_weights_give_scikit_learns_model_in_every_front(class_weight, cli
     counts = {label: (y == label).sum() for label in set(y)}
     weights = WEIGHTS if class_weight == WEIGHTS else {k: 100 / counts[k] for k in counts}
     twice = RidgeClassifier(0.5, class_weight=weights).fit(X, y).decision_function(X)
-    cli.run("ridge", "rows.csv", "--allow-repeats", "--resume", "model", "-o", "model")
+    cli.run("ridge", "rows.csv", "--resume", "model", "-o", "model")
     for model in (
         fitted.partial_fit(X, y),
         loaded.partial_fit(X, y),

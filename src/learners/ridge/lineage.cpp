@@ -1,16 +1,18 @@
 #include "fitlet/lineage.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "fitlet/error.hpp"
-#include "runtime/hash.hpp"
 
 namespace fitlet {
 namespace {
 
-using runtime::entry_hash;
-using runtime::mixed;
+/// The name of fewer rows is kept only for a branch. With a lower limit, every model's first rows
+/// could be found by trying their values; with a higher one, a shard of more rows would go
+/// unrecognised when it is trained again on further ones.
+constexpr std::uint8_t least_rows_in_an_earlier_name = 5;
 
 /// Set in a name that comes from enough rows to give none of them away.
 constexpr std::uint64_t many_rows_bit = 1;
@@ -18,6 +20,19 @@ constexpr std::uint64_t many_rows_bit = 1;
 constexpr std::uint64_t stamp_bit = 2;
 /// Stands for shards whose names were lost.
 constexpr std::uint64_t unknown_shards = many_rows_bit;
+
+/// The finaliser of SplitMix64, in which every bit of the input changes half of the output's.
+std::uint64_t mixed(std::uint64_t hash, std::uint64_t word) {
+  hash = (hash ^ word) + 0x9e3779b97f4a7c15;
+  hash = (hash ^ (hash >> 30U)) * 0xbf58476d1ce4e5b9;
+  hash = (hash ^ (hash >> 27U)) * 0x94d049bb133111eb;
+  return hash ^ (hash >> 31U);
+}
+
+/// A list's hash is the sum of these. Zeros add nothing, so sparse and dense rows agree.
+std::uint64_t entry_hash(std::size_t index, double value) {
+  return value == 0.0 ? 0 : mixed(index, std::rotl(std::bit_cast<std::uint64_t>(value), 32));
+}
 
 std::uint64_t row_hash(const Samples& rows, std::size_t row) {
   std::uint64_t hash = 0;
@@ -145,7 +160,7 @@ void Lineage::take(const Samples& x, const MatrixView& y, std::span<const double
     if (name_ != 0 && static_cast<std::uint8_t>(hash) == latest_) continue;
     if (std::exchange(branches_, false) && name_ != 0) {
       add_shard({name_, 0});
-    } else if (changes_ >= least_rows_in_a_name) {
+    } else if (changes_ >= least_rows_in_an_earlier_name) {
       earlier_names_.insert(std::ranges::upper_bound(earlier_names_, name_), name_);
     }
     ++changes_;
