@@ -293,16 +293,17 @@ class OnlineRidge {
     if (forgetting_ < 1) schedule_ = TopUpSchedule(Features, forgetting_, rows_seen_);
   }
 
-  /// Whether the rows have all been the same, as those of two idle devices may be.
-  bool is_idle() const { return hashed(hashed(0, weights_), mean_low_) == 0; }
-  /// The weights alone would not do, as they stay 0 until the target changes.
-  FITLET_SMALL uint64_t fingerprint() const {
-    return hashed(hashed(hashed(0, weights_), mean_high_), diagonal_);
-  }
+  /// Of the weights, and of the means' low parts for a target that never changes. It is 0 while
+  /// every row has been the same, as those of two idle devices may be.
+  uint64_t fingerprint() const { return hashed(hashed(0, weights_), mean_low_); }
 
   // The host's Lineage reads a name's two lowest bits: 1 if it is of many rows, and 0 if of few.
-  uint64_t settled_name() const { return is_idle() ? 0 : fingerprint() << 2 | 1; }
-  uint64_t early_name() const { return (fingerprint() + rows_seen_) << 2; }
+  uint64_t settled_name() const {
+    const uint64_t hash = fingerprint();
+    // Coarse readings give few low parts, so the covariance tells such devices apart.
+    return hash == 0 ? 0 : hashed(hash, diagonal_) << 2 | 1;
+  }
+  uint64_t early_name() const { return (hashed(fingerprint(), mean_high_) + rows_seen_) << 2; }
 
   FITLET_SMALL static uint64_t hashed(uint64_t hash, Span<const Real> values) {
     for (const Real& value : values) hash += (hash << 15) + size_bits(value);
