@@ -286,7 +286,8 @@ def test_classes_and_their_weights_are_scikit_learns(classes, class_weight):
     weights = np.random.default_rng(0).integers(0, 4, len(y))
     parameters = {"class_weight": class_weight, "tol": 1e-12, "intercept_scaling": 2.5}
     ours = LinearSVC(**parameters).fit(X, y, weights)
-    theirs = sklearn.svm.LinearSVC(**parameters).fit(X, y, weights)
+    # Before its version 1.7, scikit-learn balanced the classes without the rows' weights.
+    theirs = sklearn.svm.LinearSVC(**parameters).fit(X.repeat(weights, 0), y.repeat(weights))
     assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-5)
     assert_array_equal(ours.predict(X), theirs.predict(X))
 

@@ -13,6 +13,7 @@ from dask.distributed import Client
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from sklearn.datasets import load_digits, load_svmlight_file, make_classification
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import log_loss
@@ -72,8 +73,11 @@ def test_attributes_signs_and_order_are_scikit_learns(name, classes, container):
     weights = np.random.default_rng(0).uniform(0.5, 2, len(y))
     models = both(name, gamma=0.1, tol=1e-8)
     ours, theirs = (model.fit(container(X), y, weights) for model in models)
+    # On sparse rows, scikit-learn 1.6 gives a regression's n_support_ times the number of features.
+    counted = clone(theirs).fit(X, y, weights)
     for attribute in ["support_", "n_support_", "support_vectors_", "dual_coef_", "intercept_"]:
-        mine, expected = getattr(ours, attribute), getattr(theirs, attribute)
+        oracle = counted if attribute == "n_support_" else theirs
+        mine, expected = getattr(ours, attribute), getattr(oracle, attribute)
         assert (type(mine), mine.dtype) == (type(expected), expected.dtype), attribute
         # LIBSVM keeps kernel values in float32.
         assert_allclose(dense(mine), dense(expected), atol=2e-3, err_msg=attribute)
