@@ -62,8 +62,8 @@ def as_one_model(model: Any, action: str) -> _core.Model:
     if hasattr(estimator, "best_threshold_") or hasattr(estimator, "threshold"):
         raise ValueError(
             f"cannot {action} the threshold of a {type(estimator).__name__}\n"
-            f"  hint: {action} its estimator_ and compare the scores with the threshold, "
-            "or search class_weight in its place"
+            "  hint: fit it with response_method='decision_function' on y == the class to find; "
+            f"then {action} its estimator_, and compare the decision values with the threshold"
         )
     if not isinstance(estimator, Storable | Tabular):
         raise ValueError(f"cannot {action} {type(estimator).__name__}, which is no fitlet model")
