@@ -62,6 +62,12 @@ struct Column {
   }
 };
 
+/// Those of a text table.
+struct Separators {
+  char delimiter = ',';
+  char thousands = ',';
+};
+
 /// How the rows of a data file become a learner's features and targets.
 struct Schema {
   Task task = Task::regress;
@@ -88,6 +94,8 @@ struct Schema {
   bool narrowed = false;
   /// Its only input had decimal commas, so a line such as 1,5 is one number.
   bool lone_decimal_commas = false;
+  /// If the training table had a thousands separator, so has a later one with the same delimiter.
+  std::optional<Separators> separators{};
 
   /// The LIBSVM index of the first feature, if the training file had indices.
   std::optional<int> first_index{};

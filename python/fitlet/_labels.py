@@ -13,7 +13,9 @@ from fitlet._tables import is_pandas, labels_of, to_bytes, to_text
 
 
 def _read(labels: list[bytes]) -> NDArray[Any]:
-    """Return labels as numbers if they all are and no two are equal, and otherwise as text."""
+    """Return labels as pandas reads them: as truths or numbers if all are and no two are equal."""
+    if sorted(lowered := [label.lower() for label in labels]) == [b"false", b"true"]:
+        return np.array(lowered) == b"true"
     numbers = _core.to_numbers(labels)
     if np.isnan(numbers).any() or len(set(_keys(labels))) < len(labels):
         return np.array([to_text(label) for label in labels])

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fitlet import _core
 from fitlet._parameters import thread_limit
 from fitlet._reading import options_for, selectors, set_targets, set_weights, warn, warn_of
-from fitlet._tables import Input, as_input, as_names, is_pandas, row_table, to_text
+from fitlet._tables import Input, as_input, as_names, by_fields, is_pandas, row_table, to_text
 
 #: Texts that pandas.read_csv takes for a gap, though they may be categories of a model.
 _PANDAS_GAPS = frozenset(
@@ -43,6 +43,7 @@ class Preparation:
         taken = [column for column in columns if column[1] != "target"] if all_columns else used
         #: Empty if the features are just numbered.
         self.names = [name for name, _, _, _ in taken]
+        self._used_names = [name for name, _, _, _ in used]
         self.target_names = [columns[place][0] for place in core.targets()]
         self.width = len(taken) or core.features
         self._categories = [categories for _, _, _, categories in used]
@@ -119,7 +120,7 @@ class Preparation:
     def row_input(self, x: Any) -> Input:
         if self._hidden and (is_pandas(x, "Series") or (is_pandas(x) and len(x) == 1)):
             return self.input_of(x if is_pandas(x) else x.to_frame().T, learning=True)
-        return self._of_right_width(row_table(x))
+        return self._of_right_width(row_table(by_fields(x, map(to_text, self._used_names))))
 
     def _of_right_width(self, given: Input) -> Input:
         """A file may have its target among unnamed columns, but in an array that is a slip."""

@@ -241,6 +241,17 @@ def labelled_values(x: Any) -> tuple[list[Any], list[Any]] | None:
     return (list(x.keys()), [x[key] for key in list(x.keys())]) if hasattr(x, "keys") else None
 
 
+def by_fields(x: Any, names: Iterable[Any]) -> Any:
+    """Return a named tuple as a dict, if it has these fields. Any other is taken by position."""
+    if not hasattr(x, "_fields") or not (wanted := set(names)) or not wanted <= set(x._fields):
+        return x
+    return {
+        name: value
+        for name, value in zip(x._fields, x, strict=True)
+        if name != "Index" or name in wanted
+    }
+
+
 def row_table(x: Any) -> _core.Table:
     """Return a table of one row: a sequence of values, or values by name."""
     if (labelled := labelled_values(x)) is not None:

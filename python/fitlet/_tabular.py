@@ -467,6 +467,11 @@ class Tabular(Convertible, MetaEstimatorMixin, BaseEstimator):
         return self._learner.offset_
 
     @property
+    def holds_training_rows_(self) -> bool:
+        """Whether a saved file or a pickle has training rows in it, such as support vectors."""
+        return self._learner.holds_training_rows_
+
+    @property
     def n_features_in_(self) -> int:
         return self._learner.n_features_in_
 

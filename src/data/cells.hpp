@@ -12,6 +12,7 @@
 
 #include "data/text.hpp"
 #include "fitlet/error.hpp"
+#include "fitlet/schema.hpp"
 #include "fitlet/sparse.hpp"
 
 namespace fitlet::data {
@@ -63,6 +64,8 @@ struct Cells {
   SparseMatrix entries;
   std::vector<Fault> faults;
   std::uint64_t comment_lines = 0;
+  /// The line of the first of those that could as well be a row; 0 if there is none.
+  std::uint64_t commented_row = 0;
   /// Rows with something to the right of a table's last column.
   std::uint64_t rows_with_margin = 0;
   /// The last row may lack its end, so that its target cannot be trusted.
@@ -78,7 +81,7 @@ struct Cells {
     entries.indices.clear();
     entries.values.clear();
     faults.clear();
-    comment_lines = rows_with_margin = 0;
+    comment_lines = commented_row = rows_with_margin = 0;
     cut_off = false;
   }
 
@@ -182,8 +185,10 @@ struct Heading {
   /// The format says that texts in another letter case are other values.
   bool case_sensitive = false;
   bool decimal_commas = false;
-  /// Its own columns are of that type.
-  bool float32 = false;
+  /// Those of a text table whose numbers have a thousands separator.
+  std::optional<Separators> separators{};
+  /// The columns of that type, in increasing order.
+  std::vector<std::size_t> float32_columns{};
   /// The number of rows, if the format states it. A damaged file may state any.
   std::optional<std::uint64_t> rows{};
   /// Such as "comma-separated table with a header".

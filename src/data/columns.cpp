@@ -87,6 +87,25 @@ ColumnMatch match_places(const Schema& schema, const Heading& heading,
   return match;
 }
 
+/// Of two columns with one name, either could be the one that the model knows.
+void require_clear_names(const Schema& schema, const Heading& heading,
+                         const std::vector<std::size_t>& places) {
+  std::map<std::string_view, std::size_t> used;
+  std::vector<bool> matched(heading.columns());
+  for (std::size_t index = 0; index < places.size(); ++index) {
+    if (places[index] == nowhere) continue;
+    matched[places[index]] = true;
+    if (schema.columns[index].is_input()) used.emplace(heading.names[places[index]], places[index]);
+  }
+  for (std::size_t column = 0; column < heading.own_columns(); ++column) {
+    const auto twin = matched[column] ? used.end() : used.find(heading.names[column]);
+    if (twin == used.end() || twin->first.empty()) continue;
+    throw InvalidInput(fmt::format("{}: the model needs one of {} and {}\n  hint: rename the other",
+                                   heading.source, heading.title(twin->second),
+                                   heading.title(column)));
+  }
+}
+
 /// `free` lists the source's columns that the user has not spoken for.
 ColumnMatch match_by_position(const Schema& schema, const Heading& heading,
                               std::vector<std::size_t> free, bool targets_given) {
@@ -311,6 +330,8 @@ ColumnMatch match_columns(const Schema& schema, const Heading& heading,
   ColumnMatch match;
   if (schema.has_names() && has_names(heading)) {
     match = match_places(schema, heading, places_by_name(schema, heading.names));
+    if (heading.own_columns() > match.features.size())
+      require_clear_names(schema, heading, match.places);
     // A model from a data frame does not know its target's name, but one spare column is it.
     const std::size_t inputs = match.features.size() + match.keys.size();
     if (schema.targets.empty() &&

@@ -161,8 +161,8 @@ class Encoder::Pass {
             heading_.title(column), cell.missing() ? "is missing" : "has a control character"));
       }
       if (!key.empty()) key += between_key_parts;
-      add_key_part(heading_.float32 ? Cell{{}, as_written(static_cast<float>(cell.number))} : cell,
-                   key);
+      const bool single = std::ranges::binary_search(heading_.float32_columns, column);
+      add_key_part(single ? Cell{{}, as_written(static_cast<float>(cell.number))} : cell, key);
     }
   }
 

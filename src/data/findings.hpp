@@ -54,6 +54,9 @@ struct ColumnProfile {
   bool chosen = false;
   bool weight = false;
   bool group = false;
+  /// It is left out unasked, but its first values are listed, to see whether they are falling
+  /// dates.
+  bool may_show_order = false;
 };
 
 /// What the user has said and a Survey has seen of a training source.

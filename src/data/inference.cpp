@@ -99,7 +99,13 @@ bool has_marks(const Findings& found, std::size_t column) {
   const std::uint64_t line = profile.first_text_line;
   std::string message = fmt::format("{}: {} {}", found.heading.place(line),
                                     found.heading.title(column), not_a_number(profile.first_text));
-  if (message.find('\n') != std::string::npos) throw InvalidInput(message);
+  const std::string otherwise =
+      remedy.empty() ? "" : "; if the column is not numeric, use " + remedy;
+  if (message.find('\n') != std::string::npos) {
+    // A text with separators is surely a number, while "3+" may be a category.
+    const bool separated = profile.first_text.find_first_of(".,' ") != std::string::npos;
+    throw InvalidInput(separated ? message : message + otherwise);
+  }
   message += "\n  hint: correct the value";
   if (!found.heading.sparse && profile.first_text.find(',') == std::string::npos) {
     message += "; if it marks a missing cell, use " + missing_option(profile.first_text);
@@ -108,8 +114,7 @@ bool has_marks(const Findings& found, std::size_t column) {
       found.heading.names[column].empty() && std::ranges::none_of(profile.first_text, is_digit)) {
     message += "; if this line is no row, use " + spelled("skip_rows", std::to_string(line));
   }
-  throw InvalidInput(remedy.empty() ? message
-                                    : message + "; if the column is not numeric, use " + remedy);
+  throw InvalidInput(message + otherwise);
 }
 
 /// Why a column of text makes no categories; empty if it does. Throws if it holds numbers that
@@ -172,6 +177,8 @@ Column infer_column(const Findings& found, std::size_t index, DataSummary& summa
     return column;
   }
   if (profile.group) column.role = ColumnRole::group;
+  if (profile.may_show_order && share_of_texts(profile.distinct.values, is_date) > 0.5)
+    require_oldest_first(found, index);
   if (profile.ignored || profile.weight || profile.group) return column;
   if (!profile.categorical && !profile.kept) {
     if (type == ColumnType::index) return left_out("it names the rows");
@@ -249,7 +256,19 @@ bool is_numbered_target(std::string_view name) {
 void require_plain_target(const Findings& found, const Schema& schema) {
   const Heading& heading = found.heading;
   const std::size_t last = found.targets[0];
-  if (is_target_name(heading.names[last])) return;
+  const std::string& own = heading.names[last];
+  if (!own.empty() && std::ranges::count(heading.names, own) == 2) {
+    const auto twin =
+        static_cast<std::size_t>(std::ranges::find(heading.names, own) - heading.names.begin());
+    if (twin != last && schema.columns[twin].gives_features()) {
+      throw InvalidInput(
+          fmt::format("{}: {} is named like the last, so it could be a copy of the target\n"
+                      "  hint: leave it out with {}, or keep it with {}",
+                      heading.source, heading.title(twin), spelled("ignore", found.selector(twin)),
+                      spelled("target", found.selector(last))));
+    }
+  }
+  if (is_target_name(own)) return;
   const auto ask = [&](std::size_t rival, const std::string& why) {
     throw InvalidInput(fmt::format(
         "{}: the target could be the last, {}, or {}{}\n  hint: choose with {} or {}",
@@ -412,7 +431,9 @@ Schema infer_schema(const Findings& found, DataSummary& summary) {
         "{}: no row has a target; {} is empty", found.heading.source,
         found.targets.size() == 1 ? found.heading.title(found.targets[0]) : "one or another"));
   }
-  Schema schema{.letter_case = found.letter_case, .missing = found.missing};
+  Schema schema{.letter_case = found.letter_case,
+                .missing = found.missing,
+                .separators = found.heading.separators};
   if (found.heading.sparse) {
     schema.first_index = found.first_index;
     schema.features = static_cast<std::size_t>(

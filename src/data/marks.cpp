@@ -35,11 +35,11 @@ MissingMarks::MissingMarks(std::span<const std::string> marks) {
     const double number = number_in_any_style(trimmed(mark));
     std::isnan(number) ? texts_.push_back(name_key(trimmed(mark))) : numbers_.push_back(number);
     if (!(std::fabs(number) <= std::numeric_limits<float>::max())) continue;
-    // What float32 makes of it is the mark too, unless that is a plain count, as 1e8 for 99999999.
+    // What float32 makes of it is the mark too, also in a file that was written from such numbers.
+    // But a plain count, as 1e8 for 99999999, may well be a value there.
     const double single = static_cast<float>(number);
-    if (single != number &&
-        (single != std::floor(single) || std::fabs(single) > exact_integer_limit))
-      numbers_.push_back(single);
+    const bool is_count = single == std::floor(single) && std::fabs(single) <= exact_integer_limit;
+    if (single != number) (is_count ? rounded_counts_ : numbers_).push_back(single);
   }
 }
 
@@ -48,8 +48,16 @@ bool MissingMarks::match(Cell cell) const {
   return !texts_.empty() && std::ranges::count(texts_, name_key(cell.text)) > 0;
 }
 
-void MissingMarks::apply(Cells& cells) const {
+void MissingMarks::apply(Cells& cells, const Heading& heading) const {
   if (texts_.empty() && numbers_.empty()) return;
+  for (const double mark : rounded_counts_) {
+    for (std::size_t row = 0; row < cells.rows(); ++row) {
+      for (const std::size_t column : heading.float32_columns) {
+        double& value = cells.values[row * cells.columns + column];
+        if (value == mark) value = no_number;
+      }
+    }
+  }
   std::vector<bool> is_mark;
   is_mark.reserve(cells.words.size());
   for (const Cells::Word& word : cells.words) is_mark.push_back(match(cells.cell(word)));

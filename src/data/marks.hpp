@@ -20,11 +20,13 @@ class MissingMarks {
   [[nodiscard]] bool match(Cell cell) const;
   [[nodiscard]] const std::vector<double>& numbers() const { return numbers_; }
   /// Makes the cells that match missing.
-  void apply(Cells& cells) const;
+  void apply(Cells& cells, const Heading& heading) const;
 
  private:
   std::vector<std::string> texts_;
   std::vector<double> numbers_;
+  /// These are marks only in a column of float32.
+  std::vector<double> rounded_counts_;
 };
 
 /// A column of a source that is read as numbers, with its training mean or else NaN.

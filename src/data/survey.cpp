@@ -72,8 +72,10 @@ Survey::Survey(Heading heading, const DataOptions& options)
     // Dates that will be left out are not worth spelling.
     if (known.type(column) == ColumnType::time && !profiles[column].categorical &&
         !profiles[column].kept && std::ranges::count(found_.targets, column) == 0) {
+      profiles[column].may_show_order |= found_.in_order && uses_[column] != CellUse::skip;
       uses_[column] = CellUse::skip;
     }
+    if (profiles[column].may_show_order) uses_[column] = CellUse::text;
     profiles[column].listed = uses_[column] == CellUse::text;
     if (uses_[column] == CellUse::number) counters_.push_back(column);
   }
@@ -125,6 +127,7 @@ void Survey::ignore_unchosen() {
                                      found_.heading.source, found_.heading.title(found_.targets[0]),
                                      found_.heading.title(column), spelled("target")));
     }
+    profile.may_show_order = found_.in_order && uses_[column] == CellUse::text;
     profile.ignored = true;
     uses_[column] = CellUse::skip;
   }
@@ -149,6 +152,10 @@ void Survey::observe(const Cells& cells) {
   }
   for (const std::size_t column : found_.targets) {
     if (found_.profiles[column].distinct.overflowed()) uses_[column] = CellUse::number;
+  }
+  for (std::size_t column = 0; column < uses_.size() && found_.in_order; ++column) {
+    const ColumnProfile& profile = found_.profiles[column];
+    if (profile.may_show_order && profile.distinct.overflowed()) uses_[column] = CellUse::skip;
   }
 }
 

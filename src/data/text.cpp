@@ -153,6 +153,10 @@ bool is_stamped_number(std::string_view text) {
 
 bool is_formatted_number(std::string_view text) {
   std::string shape = shape_of(text);
+  // Such as (0,2] and [0, 2), the bands that R's and pandas' cut make.
+  if ((text.starts_with('(') && text.ends_with(']')) ||
+      (text.starts_with('[') && text.ends_with(')')))
+    return false;
   for (const std::string_view sign :
        {"$", "€", "£", "¥", "%", "(", ")", "[", "]", "+", "−", "'", " ", "\u00a0", "\u202f"}) {
     for (std::size_t at = 0; (at = shape.find(sign, at)) != std::string::npos;) {
@@ -197,7 +201,10 @@ std::string lookalike_key(std::string_view text) {
   return key;
 }
 
-std::string name_key(std::string_view name) { return lowered(without_single_quotes(name)); }
+std::string name_key(std::string_view name) {
+  // At the start of a file's header, the mark in "# of beds" cannot be told from NumPy's.
+  return lowered(without_single_quotes(name.substr(name.starts_with("# ") ? 2 : 0)));
+}
 
 std::string lowered(std::string_view text) {
   std::string result = normalised(text, UTF8PROC_CASEFOLD);

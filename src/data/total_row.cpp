@@ -4,20 +4,26 @@
 #include <array>
 #include <cmath>
 #include <span>
+#include <utility>
 
 namespace fitlet::data {
 namespace {
 
-/// The target and the first columns of numbers. With fewer, a sheet that sums only some columns is
-/// missed; with more, the sums leave the registers and slow the reading.
-constexpr std::size_t most_columns = 4;
 /// Excel and Calc hold no more.
 constexpr std::uint64_t most_rows = 1 << 20;
 /// A sheet adds its values before it rounds them, so a total is only near their sum. With less,
 /// totals of whole numbers are missed; with more, samples pass for totals.
 constexpr double tolerance = 0.01;
-/// Under fewer rows, one row may well equal the sum of the others.
-constexpr std::uint64_t many_rows_above = 10;
+/// Among fewer rows, one row may well equal the sum of the others.
+constexpr std::uint64_t many_other_rows = 10;
+
+/// Under a total with a title may stand the mean, the count and the like. More would only cost
+/// time.
+constexpr std::size_t most_rows_under = 6;
+
+bool is_near(double amount, double sum) {
+  return amount != 0 && std::abs(amount - sum) <= tolerance * std::abs(amount);
+}
 
 /// 0 for a cell that has none.
 double amount_in(const Cells& cells, std::size_t row, std::size_t column) {
@@ -31,25 +37,43 @@ double amount_in(const Cells& cells, std::size_t row, std::size_t column) {
 }  // namespace
 
 void TotalRow::observe(const Cells& cells) {
-  if (rows_ > most_rows) return line_.reset();
-  if (sums_.empty()) choose_columns(cells);
-  std::size_t end = cells.rows();
-  const auto is_missing = [&](std::size_t column) {
-    return cells.is_missing(cells.values_of(end - 1)[column]);
-  };
-  while (end > 0 && std::ranges::any_of(targets_, is_missing)) --end;
-  if (end == 0) return add(cells, 0, cells.rows());
-  add(cells, 0, end - 1);
-  line_ = is_total(cells, end - 1) ? std::optional(cells.lines[end - 1]) : std::nullopt;
-  add(cells, end - 1, cells.rows());
+  if (under_first_.rows > most_rows || cells.rows() == 0) return;
+  if (columns_.empty()) choose_columns(cells);
+  std::size_t added = 0;
+  if (!first_) first_ = row_at(cells, added++);
+  // The last rows that have a target, from the bottom up.
+  std::vector<std::size_t> ends;
+  for (std::size_t row = cells.rows(); row-- > added && ends.size() <= most_rows_under;) {
+    const auto is_missing = [&](std::size_t column) {
+      return cells.is_missing(cells.values_of(row)[column]);
+    };
+    if (std::ranges::none_of(targets_, is_missing)) ends.push_back(row);
+  }
+  for (; !ends.empty(); ends.pop_back()) {
+    add(cells, std::exchange(added, ends.back()), ends.back());
+    const Row row = row_at(cells, ends.back());
+    ++rows_under_last_;
+    if (!is_total(row, all_rows()) && !is_grand_total(row, all_rows())) continue;
+    last_ = row;
+    rows_under_last_ = 0;
+  }
+  add(cells, added, cells.rows());
+}
+
+std::optional<std::uint64_t> TotalRow::line() const {
+  if (!first_ || under_first_.rows > most_rows) return {};
+  if (last_ && rows_under_last_ <= (last_->titled ? most_rows_under : 0)) return last_->line;
+  const bool leads = is_total(*first_, under_first_) || is_grand_total(*first_, under_first_);
+  // A series that dies away begins with about the sum of its other rows, but has no title.
+  return leads && first_->titled ? std::optional(first_->line) : std::nullopt;
 }
 
 void TotalRow::choose_columns(const Cells& cells) {
   const std::size_t rows = std::min<std::size_t>(cells.rows(), 16);
   const auto consider = [&](std::size_t column) {
-    for (std::size_t row = 0; row < rows && sums_.size() < most_columns; ++row) {
+    for (std::size_t row = 0; row < rows && columns_.size() < most_columns; ++row) {
       if (!std::isnan(cells.cell(cells.values_of(row)[column]).number))
-        return sums_.push_back({column});
+        return columns_.push_back(column);
     }
   };
   consider(targets_.front());
@@ -58,44 +82,72 @@ void TotalRow::choose_columns(const Cells& cells) {
   }
 }
 
-void TotalRow::add(const Cells& cells, std::size_t first, std::size_t last) {
-  // A local array of a fixed size stays in registers.
-  std::array<Sum, most_columns> sums{};
-  sums.fill({targets_.front()});
-  std::ranges::copy(sums_, sums.begin());
-  for (std::size_t row = first; row < last; ++row) {
-#pragma GCC unroll 4
-    for (auto& [column, sum, largest] : sums) {
-      const double amount = amount_in(cells, row, column);
-      sum += amount;
-      largest = std::max(largest, std::abs(amount));
-    }
-  }
-  std::copy_n(sums.begin(), sums_.size(), sums_.begin());
-  rows_ += last - first;
+TotalRow::Row TotalRow::row_at(const Cells& cells, std::size_t row) const {
+  const auto lacks_number = [&](double value) { return std::isnan(cells.cell(value).number); };
+  Row found{
+      .titled = std::ranges::any_of(std::span(cells.values_of(row), cells.columns), lacks_number),
+      .line = cells.lines[row]};
+  for (std::size_t k = 0; k < columns_.size(); ++k)
+    found.amounts.at(k) = amount_in(cells, row, columns_[k]);
+  return found;
 }
 
-bool TotalRow::is_total(const Cells& cells, std::size_t row) const {
+void TotalRow::add(const Cells& cells, std::size_t first, std::size_t last) {
+  // Local arrays of a fixed size stay in registers.
+  std::array<Sum, most_columns> sums = under_first_.columns;
+  std::array<std::size_t, most_columns> columns{};
+  columns.fill(targets_.front());
+  std::ranges::copy(columns_, columns.begin());
+  for (std::size_t row = first; row < last; ++row) {
+#pragma GCC unroll 4
+    for (std::size_t k = 0; k < most_columns; ++k) {
+      const double amount = amount_in(cells, row, columns[k]);
+      sums[k].sum += amount;
+      sums[k].largest = std::max(sums[k].largest, std::abs(amount));
+    }
+  }
+  under_first_ = {sums, under_first_.rows + last - first};
+}
+
+TotalRow::Sums TotalRow::all_rows() const {
+  Sums all{under_first_.columns, under_first_.rows + 1};
+  for (std::size_t k = 0; k < most_columns; ++k) {
+    const double amount = first_.value().amounts.at(k);
+    auto& [sum, largest] = all.columns.at(k);
+    sum += amount;
+    largest = std::max(largest, std::abs(amount));
+  }
+  return all;
+}
+
+bool TotalRow::is_total(const Row& row, const Sums& others) {
   std::size_t amounts = 0;
   std::size_t matches = 0;
   bool stands_out = false;
-  for (const auto& [column, sum, largest] : sums_) {
-    const double amount = amount_in(cells, row, column);
-    if (amount == 0) continue;
-    ++amounts;
-    if (std::abs(amount - sum) > tolerance * std::abs(amount)) continue;
+  for (std::size_t k = 0; k < most_columns; ++k) {
+    const double amount = row.amounts.at(k);
+    amounts += amount != 0 ? 1 : 0;
+    if (!is_near(amount, others.columns.at(k).sum)) continue;
     ++matches;
     // Small counts, and values around zero, often equal their sum by chance.
-    stands_out = stands_out || std::abs(amount) > 2 * largest;
+    stands_out = stands_out || std::abs(amount) > 2 * others.columns.at(k).largest;
   }
   if (!stands_out || 2 * matches < amounts) return false;
-  // It takes two of three further signs: a second sum, many rows above, and a cell without a
-  // number, which is where the word "Total" goes.
-  const bool titled =
-      std::ranges::any_of(std::span(cells.values_of(row), cells.columns),
-                          [&](double value) { return std::isnan(cells.cell(value).number); });
-  const bool many_rows = rows_ >= many_rows_above;
-  return matches > 1 ? titled || many_rows : titled && many_rows && amounts == 1;
+  // It takes two of three further signs: a second sum, many other rows, and a title.
+  const bool many_rows = others.rows >= many_other_rows;
+  return matches > 1 ? row.titled || many_rows : row.titled && many_rows && amounts == 1;
+}
+
+// With subtotals among the other rows, each amount is in their sum twice. The largest subtotal may
+// be near the total, so this takes all three signs.
+bool TotalRow::is_grand_total(const Row& row, const Sums& others) {
+  std::size_t matches = 0;
+  for (std::size_t k = 0; k < most_columns; ++k) {
+    const auto [sum, largest] = others.columns.at(k);
+    matches +=
+        is_near(row.amounts.at(k), sum / 2) && std::abs(row.amounts.at(k)) >= largest ? 1 : 0;
+  }
+  return matches > 1 && row.titled && others.rows >= many_other_rows;
 }
 
 }  // namespace fitlet::data

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -11,35 +12,54 @@
 
 namespace fitlet::data {
 
-/// Tells whether a table ends with a spreadsheet's row of totals. To be cheap, it sums only a few
-/// columns, and no more rows than a sheet holds.
+/// Tells whether a table begins or ends with a spreadsheet's row of totals. To be cheap, it sums
+/// only a few columns, and no more rows than a sheet holds.
 class TotalRow {
  public:
   static constexpr std::string_view fault =
-      "this row holds the sums of the rows above, like a spreadsheet's total";
+      "this row holds the sums of other rows, like a spreadsheet's total";
 
   explicit TotalRow(std::vector<std::size_t> targets) : targets_(std::move(targets)) {}
 
   /// Takes the next rows.
   void observe(const Cells& cells);
-  /// That of the latest row with a target, if it is a total.
-  [[nodiscard]] std::optional<std::uint64_t> line() const { return line_; }
+  /// That of the total, if the table ends here and has one.
+  [[nodiscard]] std::optional<std::uint64_t> line() const;
 
  private:
+  /// The target and the first columns of numbers. With fewer, a sheet that sums only some columns
+  /// is missed; with more, the sums leave the registers and slow the reading.
+  static constexpr std::size_t most_columns = 4;
+
   struct Sum {
-    std::size_t column;
     double sum = 0;
     double largest = 0;
   };
+  struct Sums {
+    std::array<Sum, most_columns> columns{};
+    std::uint64_t rows = 0;
+  };
+  struct Row {
+    std::array<double, most_columns> amounts{};
+    /// It has a cell without a number, which is where the word "Total" goes.
+    bool titled = false;
+    std::uint64_t line = 0;
+  };
 
   void choose_columns(const Cells& cells);
+  [[nodiscard]] Row row_at(const Cells& cells, std::size_t row) const;
   void add(const Cells& cells, std::size_t first, std::size_t last);
-  [[nodiscard]] bool is_total(const Cells& cells, std::size_t row) const;
+  [[nodiscard]] Sums all_rows() const;
+  [[nodiscard]] static bool is_total(const Row& row, const Sums& others);
+  [[nodiscard]] static bool is_grand_total(const Row& row, const Sums& others);
 
   std::vector<std::size_t> targets_;
-  std::vector<Sum> sums_;
-  std::uint64_t rows_ = 0;
-  std::optional<std::uint64_t> line_;
+  std::vector<std::size_t> columns_;
+  std::optional<Row> first_;
+  Sums under_first_;
+  /// The latest total of the rows above it, and how many rows with a target have followed.
+  std::optional<Row> last_;
+  std::size_t rows_under_last_ = 0;
 };
 
 }  // namespace fitlet::data

@@ -5,6 +5,7 @@
 
 #include "data/columns.hpp"
 #include "data/text.hpp"
+#include "fitlet/error.hpp"
 #include "model/archive.hpp"
 #include "model/contract.hpp"
 #include "model/gap_sums.hpp"
@@ -14,14 +15,16 @@
 namespace fitlet {
 namespace {
 
-/// The place of a class among `labels`, to which it is added if it is new. A number may be spelled
-/// another way.
+/// The place of a class among `labels`, to which it is added if it is new. A number or a truth
+/// may be spelled another way.
 int place_of(std::string_view spelling, std::vector<std::string>& labels) {
   auto label = std::ranges::find(labels, spelling);
   if (label == labels.end()) {
     label = std::ranges::find(labels, data::to_number(spelling),
                               [](const std::string& known) { return data::to_number(known); });
   }
+  if (label == labels.end() && data::is_one_of(spelling, {"false", "true"}))
+    label = std::ranges::find(labels, data::lowered(spelling), data::lowered);
   if (label == labels.end()) label = labels.emplace(label, spelling);
   return static_cast<int>(label - labels.begin());
 }
@@ -40,12 +43,16 @@ Preparation Preparation::taken_from(Model& model) {
 }
 
 void Preparation::give_to(Model& model, std::span<const std::string> classes) && {
+  const std::size_t known = schema.labels.size();
   const auto renumber = [&]<class Kind>(Kind& learner) {
     if constexpr (model::NumbersClasses<Kind>) {
       std::vector<int> places;
       for (const std::string& spelling : classes) {
         places.push_back(place_of(data::trimmed(spelling), schema.labels));
       }
+      // The ledger has a place for each class of the schema, and none for another.
+      if (ledger && schema.labels.size() > known)
+        throw InvalidInput("the estimator has a class that its model does not know");
       if (places != learner.classes()) learner = learner.relabelled(places);
     }
   };

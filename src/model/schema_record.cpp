@@ -81,6 +81,8 @@ void write_schema(const Schema& schema, Archive& archive) {
   }
   if (schema.narrowed) archive.put_integer("schema.narrowed", 1);
   if (schema.lone_decimal_commas) archive.put_integer("schema.lone_decimal_commas", 1);
+  if (const auto& marks = schema.separators)
+    archive.put_text("schema.separators", std::string{marks->delimiter, marks->thousands});
   write_columns(schema.columns, archive);
 }
 
@@ -106,6 +108,11 @@ Schema read_schema(const Archive& archive) {
   schema.narrowed = archive.has("schema.narrowed") && archive.flag("schema.narrowed");
   schema.lone_decimal_commas =
       archive.has("schema.lone_decimal_commas") && archive.flag("schema.lone_decimal_commas");
+  if (archive.has("schema.separators")) {
+    const std::string& marks = archive.text("schema.separators");
+    if (marks.size() != 2) throw InvalidInput("schema.separators must have two characters");
+    schema.separators = {marks[0], marks[1]};
+  }
   return schema;
 }
 

@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.linear_model import Ridge
 
@@ -180,6 +181,37 @@ def test_a_frame_whose_column_of_dates_falls_is_refused(dated):
     assert len(Tabular(OnlineRidge(), ignore="day").path(falling).coef) == 60
 
 
+@pytest.mark.parametrize(
+    "index",
+    [
+        lambda days: days.astype(str),
+        lambda days: days.date,
+        lambda days: pd.MultiIndex.from_arrays([["shop"] * len(days), days]),
+    ],
+)
+def test_every_kind_of_index_shows_its_order(dated, index):
+    rows = dated.set_axis(index(dated.index))
+    OnlineRidge().path(rows[["wind"]], rows.y)
+    with pytest.raises(ValueError, match="oldest first"):
+        OnlineRidge().path(rows[::-1][["wind"]], rows[::-1].y)
+
+
+@pytest.mark.filterwarnings("ignore:left out column")
+@pytest.mark.parametrize("features", [None, "wind"])
+@pytest.mark.parametrize("kind", ["pandas", "polars", "file"])
+def test_dates_that_are_left_out_show_their_order(cli, dated, kind, features):
+    def fit(rows, **options):
+        path = cli.write("a", rows.to_csv())
+        table = {"pandas": rows.reset_index(), "polars": pl.read_csv(path, try_parse_dates=True)}
+        model = Tabular(OnlineRidge(window=9), features=features, **options)
+        return model.fit(table.get(kind, path), target="y").estimator_.coef_
+
+    np.testing.assert_allclose(fit(dated), Ridge().fit(dated[-9:][["wind"]], dated.y[-9:]).coef_)
+    with pytest.raises(ValueError, match="oldest first"):
+        fit(dated[::-1])
+    fit(dated[::-1], ignore="day")
+
+
 @pytest.mark.parametrize("twins", [("250.1", "250.10"), ("007", "7")])
 def test_codes_that_are_one_number_get_a_question(cli, twins):
     codes = [*twins, "401"]
@@ -245,7 +277,7 @@ def test_a_target_that_is_a_column_of_x_is_no_feature(log):
     assert "y" in ahead.get_feature_names_out()
 
 
-@pytest.mark.parametrize("mark", [-999.9, 1e30])
+@pytest.mark.parametrize("mark", [-999.9, 1e30, 99999999])
 def test_a_mark_is_known_in_float32(log, mark):
     log = log.drop(columns="sky").astype(np.float32)
     marked = log.fillna(np.float32(mark))

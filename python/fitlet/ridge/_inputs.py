@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_array
 from fitlet import _core
 from fitlet._parameters import duration_text, flag, number, seed_from, thread_limit, whole_number
 from fitlet._rows import is_sparse, require_numbers
-from fitlet._tables import UNLABELLED, labelled_values, labels_of
+from fitlet._tables import UNLABELLED, by_fields, labelled_values, labels_of
 from fitlet._targets import Floats, require_targets
 
 #: One row: a sequence of numbers, or a dict or Series of them by name.
@@ -87,7 +87,11 @@ def as_row(x: Any, names: Any, what: str = "x") -> Floats:
     """Return one row as a plain vector. If it has names, they are put in the order of `names`."""
     own = None
     if type(x) not in UNLABELLED:
-        x = x if type(x) is dict else _dict_or_values(x, names)
+        x = (
+            x
+            if type(x) is dict
+            else _dict_or_values(by_fields(x, () if names is None else names), names)
+        )
         own = list(x) if type(x) is dict else None
     if own is not None:
         if names is None:

@@ -1,5 +1,6 @@
 """Checks the rows' times, and turns each into what the core takes: two numbers that sum to it."""
 
+import contextlib
 import sys
 from collections.abc import Sequence
 from datetime import date
@@ -13,6 +14,8 @@ from fitlet._tables import is_pandas
 from fitlet._targets import Floats
 
 NO_TIMES: Floats = np.empty((0, 2))
+#: As for a file. More would slow every fit; fewer would miss more disorder.
+_DATES_TO_PARSE = 128
 
 
 def index_of(X: Any) -> Any:
@@ -20,6 +23,17 @@ def index_of(X: Any) -> Any:
     index = X.index if is_pandas(X) else None
     timed = is_pandas(index, "PeriodIndex") or (index is not None and index.dtype.kind in "mM")
     return index if timed else None
+
+
+def _times_of_index(index: Any) -> NDArray[Any] | None:
+    """Return the times in an index or in one of its levels; of dates as text, only the first."""
+    for level in map(index.get_level_values, range(index.nlevels)):
+        if is_pandas(level, "PeriodIndex") or level.dtype.kind in "mM":
+            return None if level.is_monotonic_increasing else as_array(level)
+        if level.dtype.kind == "O":
+            with contextlib.suppress(ValueError):
+                return core_times(level[:_DATES_TO_PARSE], dated=True).sum(axis=1)
+    return None
 
 
 def _falls_often(steps: NDArray[Any]) -> bool:
@@ -48,12 +62,15 @@ def require_order(estimator: Any, X: Any, keys: Sequence[Any] = (), path: bool =
     """Refuse an index of times that keep falling within their groups, if the order matters."""
     if type(X) is np.ndarray or not _order_matters(estimator, path):
         return
-    if (index := index_of(X)) is None or index.is_monotonic_increasing:
+    if not is_pandas(X) or (times := _times_of_index(X.index)) is None:
         return
-    times = as_array(index)
     falls = _falls_often(np.diff(times))
-    if falls and keys and all(len(key) == len(times) for key in keys):
-        by_group = sys.modules["pandas"].Series(times).groupby(list(map(np.asarray, keys)))
+    if falls and keys and all(len(key) == len(X) for key in keys):
+        by_group = (
+            sys.modules["pandas"]
+            .Series(times)
+            .groupby([np.asarray(key)[: len(times)] for key in keys])
+        )
         falls = _falls_often(by_group.diff().to_numpy())
     if falls:
         _refuse_order("the index of X", "reset_index(drop=True)")
@@ -73,7 +90,7 @@ def require_table_order(tabular: Any, X: Any, path: bool = False) -> None:
         if dtype.kind != "M" or not X[label].is_monotonic_decreasing:
             continue
         options = tabular.ignore, tabular.keep, tabular.categorical, tabular.group
-        spoken_for = tabular.features is not None or any(label in named_by(o) for o in options)
+        spoken_for = any(label in named_by(option) for option in (*options, tabular.features))
         if not spoken_for and _falls_often(np.diff(as_array(X[label]))):
             _refuse_order(f"column {label!r}", f"ignore={label!r}")
 

@@ -301,6 +301,11 @@ class SVMSearchCV(Convertible, MetaEstimatorMixin, BaseEstimator):
         return self._best().classes_
 
     @property
+    def holds_training_rows_(self) -> bool:
+        """Whether a saved file or a pickle has training rows in it, such as support vectors."""
+        return self._best()[-1].holds_training_rows_
+
+    @property
     def n_features_in_(self) -> int:
         return self._best().n_features_in_
 

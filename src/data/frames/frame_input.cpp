@@ -53,6 +53,10 @@ class FrameSource final : public CellSource {
       streamed_ = stream_->columns();
     }
     list_columns(frame);
+    for (std::size_t index = 0; index < columns_.size(); ++index) {
+      if (columns_[index]->type.storage == Storage::float32)
+        heading_.float32_columns.push_back(index);
+    }
     const std::size_t top = rows_at_hand(top_rows);
     if (request.schema != nullptr) {
       follow_schema(*request.schema, request.options);

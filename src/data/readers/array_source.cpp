@@ -10,6 +10,7 @@
 #include <cstring>
 #include <filesystem>
 #include <limits>
+#include <numeric>
 #include <type_traits>
 
 #include "data/half.hpp"
@@ -90,7 +91,10 @@ class ArraySource final : public CellSource {
     heading_.source = input_.name();
     heading_.names.resize(columns_);
     heading_.rows = rows_;
-    heading_.float32 = header_.kind == 'f' && header_.item_bytes == sizeof(float);
+    if (header_.kind == 'f' && header_.item_bytes == sizeof(float)) {
+      heading_.float32_columns.resize(heading_.columns());
+      std::iota(heading_.float32_columns.begin(), heading_.float32_columns.end(), 0);
+    }
     heading_.needs_labels = format == "IDX" || header_.shape.size() > 2;
     if (format == "IDX" && header_.kind != 'f' && !shares) {
       heading_.types.assign(columns_ == 1 ? 1 : 0, ColumnType::category);

@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include "data/columns.hpp"
 #include "data/readers/table_layout.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/options.hpp"
@@ -56,7 +57,7 @@ void DataFile::prepare_to_rewind(const std::function<bool()>& stop) {
 }
 
 void DataFile::open(SourceRequest request) {
-  rows_ = comment_lines_ = rows_with_margin_ = 0;
+  rows_ = comment_lines_ = commented_row_ = rows_with_margin_ = 0;
   live_ = request.live;
   stream_ = request.live || request.first_lines > 0;
   ended_ = false;
@@ -71,10 +72,19 @@ void DataFile::open(SourceRequest request) {
     throw InvalidInput(heading().source + ": " + spelled("missing") +
                        " is for tables, and this is a LIBSVM file");
   }
+  if (live_ && source_->table() != nullptr) {
+    // Rows without names have the training table's columns.
+    const Schema& schema = *request.schema;
+    const bool by_place =
+        heading().names.back().empty() && heading().columns() == schema.columns.size();
+    second_header_.emplace(by_place ? heading_of(schema).names : heading().names);
+  }
   if (!labels_) return;
+  std::optional<char> thousands = options_.thousands;
   std::optional<bool> decimal_commas;
   if (const TableLayout* const table = source_->table()) {
     decimal_commas = table->style.decimal == ',' && table->syntax.delimiter != ',';
+    if (table->style.thousands != 0) thousands = table->style.thousands;
   } else if (options_.decimal) {
     decimal_commas = options_.decimal == ',';
   } else if (request.schema != nullptr) {
@@ -83,7 +93,7 @@ void DataFile::open(SourceRequest request) {
   const SourceRequest for_labels{
       .labels = true,
       .beside_decimal_commas = decimal_commas,
-      .options = {.missing = request.options.missing, .thousands = options_.thousands}};
+      .options = {.missing = request.options.missing, .thousands = thousands}};
   source_ =
       join_labels(std::move(source_), open_source(*labels_, for_labels), request.first_lines == 0);
 }
@@ -115,9 +125,27 @@ void DataFile::check_total(Parcel& parcel) {
   total_.reset();
 }
 
+void DataFile::end_at_second_header(Cells& cells) {
+  const std::optional<std::size_t> row = second_header_->find(cells);
+  if (!row) return;
+  const std::uint64_t line = cells.lines[*row];
+  failure_ = fmt::format("{}: {}", heading().place(line), SecondHeader::fault);
+  ended_ = true;
+  cells.lines.resize(*row);
+  cells.cut_off = false;
+  std::erase_if(cells.faults, [&](const Cells::Fault& fault) { return fault.line > line; });
+}
+
 void DataFile::describe(const Encoder& encoder, DataSummary& summary) const {
   if (std::string mark = mark_watch_.warning(heading(), encoder.number_columns()); !mark.empty())
     summary.warnings.push_back(std::move(mark));
+  if (commented_row_ != 0) {
+    summary.warnings.push_back(
+        fmt::format("{}: this line has the cells of a row, but starts with \"# \", so it is "
+                    "skipped as a comment\n"
+                    "  hint: if it is a row, put its first cell in quotes",
+                    heading().place(commented_row_)));
+  }
   summary.layout = heading().description;
   summary.comment_lines = comment_lines_;
   summary.rows_with_margin = rows_with_margin_;
@@ -201,11 +229,13 @@ class DataFile::Round {
 
   void place(Parcel& parcel) {
     file_.source_->place(parcel);
-    file_.marks_.apply(parcel.cells);
+    if (file_.second_header_) file_.end_at_second_header(parcel.cells);
+    file_.marks_.apply(parcel.cells, file_.heading());
     if (file_.total_) file_.check_total(parcel);
     file_.mark_watch_.observe(parcel.cells);
     file_.rows_ += parcel.cells.rows();
     file_.comment_lines_ += parcel.cells.comment_lines;
+    if (file_.commented_row_ == 0) file_.commented_row_ = parcel.cells.commented_row;
     file_.rows_with_margin_ += parcel.cells.rows_with_margin;
     if (file_.survey_ != nullptr) file_.survey_->observe(parcel.cells);
   }
@@ -249,6 +279,7 @@ bool DataFile::deliver(const std::function<Verdict(Parcel&)>& take,
     if (options_.progress) options_.progress(rows_, source_->share_read());
     if (!wants_more) return true;
   }
+  if (!failure_.empty()) throw InvalidInput(failure_);
   return false;
 }
 

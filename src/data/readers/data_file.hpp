@@ -13,6 +13,7 @@
 #include "data/frames/frame_input.hpp"
 #include "data/marks.hpp"
 #include "data/readers/source.hpp"
+#include "data/second_header.hpp"
 #include "data/survey.hpp"
 #include "data/total_row.hpp"
 #include "runtime/aligned.hpp"
@@ -57,8 +58,8 @@ class DataFile {
 
   /// From now on `survey` sees each piece once, and says what to keep of each column.
   void watch(Survey& survey) { survey_ = &survey; }
-  /// Until the next open(), a last row that holds a table's totals is an error, or in a stream a
-  /// bad row. From a live pipe a row is learned before it is known to be the last, and gets a
+  /// Until the next open(), a row that holds a table's totals is an error, or at a stream's end
+  /// a bad row. From a live pipe a row is learned before it is known to be the last, and gets a
   /// warning.
   void watch_for_total(const std::vector<std::size_t>& targets);
 
@@ -72,7 +73,6 @@ class DataFile {
   /// Makes these the next to be delivered.
   void put_back(std::deque<Parcel> parcels);
 
-  /// Adds the file's layout, what has been skipped in it so far, and what `encoder` may misread.
   void describe(const Encoder& encoder, DataSummary& summary) const;
   /// How many rows the whole file is likely to have; for a pipe, those read so far.
   [[nodiscard]] double likely_rows() const;
@@ -80,6 +80,7 @@ class DataFile {
  private:
   class Round;
   void check_total(Parcel& parcel);
+  void end_at_second_header(Cells& cells);
   [[nodiscard]] runtime::Context useful_team() const;
 
   DataOptions options_;
@@ -92,12 +93,17 @@ class DataFile {
   MarkWatch mark_watch_;
   Survey* survey_ = nullptr;
   std::optional<TotalRow> total_;
+  /// Only for a live feed, which would pass over such a line as a bad row.
+  std::optional<SecondHeader> second_header_;
+  /// Why the rows end early. It is thrown once those before have been delivered.
+  std::string failure_;
   bool live_ = false;
   /// The rows are those of a stream, or its first lines.
   bool stream_ = false;
   bool ended_ = false;
   std::uint64_t rows_ = 0;
   std::uint64_t comment_lines_ = 0;
+  std::uint64_t commented_row_ = 0;
   std::uint64_t rows_with_margin_ = 0;
   /// Those that each thread has in hand, which keep their memory.
   std::vector<Parcel> in_hand_;

@@ -60,11 +60,21 @@ struct SourceRequest {
   const CellSource* surveyed = nullptr;
   DataOptions options{};
 
+  /// Those of the model's training table, unless the options say how numbers are written.
+  [[nodiscard]] std::optional<Separators> trained_separators() const {
+    if (schema == nullptr || options.thousands || options.decimal) return {};
+    return schema->separators;
+  }
   /// The options to find the delimiter by.
   [[nodiscard]] DataOptions dividing_options() const {
     DataOptions result = options;
     if (schema != nullptr && schema->lone_decimal_commas && !options.thousands)
       result.decimal = options.decimal.value_or(',');
+    // This makes numbers of cells such as 1.234,5, and must not keep commas from being delimiters.
+    if (const auto trained = trained_separators(); trained && trained->thousands != ',') {
+      result.thousands = trained->thousands;
+      result.decimal = result.decimal.value_or('.');
+    }
     return result;
   }
 };

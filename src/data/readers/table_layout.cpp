@@ -52,6 +52,20 @@ char find_decimal(Records rows, std::size_t width, char delimiter) {
   return shown ? '.' : NumberStyle::unknown;
 }
 
+NumberStyle find_style(Records rows, std::size_t width, char delimiter,
+                       const SourceRequest& request) {
+  NumberStyle style;
+  const std::optional<Separators> trained = request.trained_separators();
+  style.thousands = trained && trained->delimiter == delimiter
+                        ? trained->thousands
+                        : request.options.thousands.value_or(0);
+  style.decimal = request.options.decimal  ? *request.options.decimal
+                  : style.thousands == '.' ? ','
+                  : style.thousands == ',' ? '.'
+                                           : find_decimal(rows, width, delimiter);
+  return style;
+}
+
 /// A column is of text if it has some, or has quoted marks such as "NA" and no numbers.
 std::vector<ColumnType> find_types(Records rows, std::size_t width) {
   std::vector<ColumnType> types(width);
@@ -300,12 +314,9 @@ TableLayout find_table_layout(TextInput& text, const SourceRequest& request) {
   heading.types = find_types(rows, heading.columns());
 
   const DataOptions& options = request.options;
-  table.style.thousands = options.thousands.value_or(0);
-  table.style.decimal = options.decimal            ? *options.decimal
-                        : options.thousands == '.' ? ','
-                        : options.thousands == ','
-                            ? '.'
-                            : find_decimal(rows, heading.columns(), sample.syntax.delimiter);
+  table.style = find_style(rows, heading.columns(), sample.syntax.delimiter, request);
+  if (table.style.thousands != 0)
+    heading.separators = {sample.syntax.delimiter, table.style.thousands};
   table.spans_lines = std::ranges::any_of(rows, [](const SampleRecord& row) {
     return !row.broken && row.end_line > row.first_line + 1;
   });

@@ -162,6 +162,8 @@ class TableSource final : public TextSource {
         }
       } else if (is_remark(text, fits)) {
         cells.comment_lines += *start == '#' ? 1 : 0;
+        if (fits && width > 1 && heading_.type(0) == ColumnType::text && cells.commented_row == 0)
+          cells.commented_row = line;
         std::string_view rest = text;
         if (const std::string_view comment = take_line(rest); starts_another_table(comment))
           cells.reject_row(line, explain_another_table(quote(comment)));

@@ -129,6 +129,7 @@ void TextInput::place(Piece& piece) {
   cells.cut_off = cells.cut_off && cells.rows() > 0 && cells.lines.back() == piece.lines;
   for (std::uint64_t& line : cells.lines) line += lines_;
   for (Cells::Fault& fault : cells.faults) fault.line += lines_;
+  if (cells.commented_row != 0) cells.commented_row += lines_;
   cells.comment_lines += std::exchange(comment_lines_, 0);
   lines_ += piece.lines;
 }

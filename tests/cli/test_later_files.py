@@ -1,0 +1,157 @@
+"""Tables as spreadsheets and loggers write them, beside the model of the clean rows."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import Ridge
+
+import fitlet
+from fitlet import SVC, OnlineRidge, SVMSearchCV, Tabular
+
+random = np.random.default_rng(0)
+NUMBERS = ["price", "ads", "units"]
+SALES = pd.DataFrame(
+    {
+        "shop": random.choice(["North", "South", "West"], 200),
+        "price": random.uniform(1, 5, 200).round(2),
+        "ads": random.integers(1000, 5000, 200),
+    }
+)
+SALES["units"] = (20 - 2 * SALES.price + SALES.ads / 1000 + random.normal(0, 0.1, 200)).round(2)
+X = SALES[["price", "ads"]]
+EXACT = Ridge().fit(X, SALES.units)
+
+
+def text(frame):
+    return frame.to_csv(index=False)
+
+
+@pytest.mark.parametrize(("delimiter", "mark"), [(";", "point"), ("\t", "point"), (";", "comma")])
+@pytest.mark.parametrize("command", ["predict m -", "stream m"])
+def test_a_model_remembers_its_thousands_separator(cli, command, delimiter, mark):
+    def table(*rows):
+        lines = [delimiter.join(f"{cell:,}" for cell in row) + "\n" for row in rows]
+        return "".join(lines).replace(",", "." if mark == "point" else ",")
+
+    names = f"km{delimiter}age{delimiter}y\n"
+    rows = [(1500 * n, n % 7, 3000 * n + n % 7) for n in range(1, 150)]
+    flags = ["--thousands", mark, "--alpha", 1e-9, "-o", "m"]
+    cli.run("ridge", "-", *flags, input=names + table(*rows))
+    for later in table((150_000, 5)), "km,age\n150000,5\n", "150000,5\n":
+        assert cli.numbers(*command.split(), input=later) == pytest.approx(300_005)
+    # A file with another delimiter comes from elsewhere.
+    assert cli.numbers(*command.split(), input="1.250,5\n") == pytest.approx(7.5, abs=1e-4)
+    cli.write("new", names + table((80_500, 2, 0)))
+    assert fitlet.load(cli.folder / "m").predict(cli.folder / "new") == pytest.approx(161_002)
+
+
+def summary(rows, title, how="sum"):
+    return pd.DataFrame([{"shop": title, **rows[NUMBERS].agg(how).round(2)}])
+
+
+TOTAL = summary(SALES, "Total")
+BY_SHOP = [part for shop, rows in SALES.groupby("shop") for part in (rows, summary(rows, shop))]
+
+
+@pytest.mark.parametrize(
+    ("parts", "line"),
+    [
+        ([TOTAL, SALES], 2),
+        ([SALES, TOTAL, *(summary(SALES, how, how) for how in ("mean", "min", "max"))], 202),
+        ([*BY_SHOP, TOTAL], 205),
+        ([TOTAL, *BY_SHOP], 2),
+    ],
+    ids=["first", "above other figures", "under subtotals", "above subtotals"],
+)
+def test_a_total_is_found_wherever_a_sheet_puts_it(cli, parts, line):
+    run = ["ridge", cli.write("a", text(pd.concat(parts))), "--target", "units"]
+    assert f"a:{line}: this row holds the sums" in cli.error(*run)
+    cli.run(*run, "--all-rows")
+
+
+@pytest.mark.parametrize("ratio", [0.5, 1.5])
+def test_a_series_that_grows_or_dies_away_has_no_total(cli, ratio):
+    series = ratio ** np.arange(30)
+    assert (
+        cli.json("ridge", "-", input=text(pd.DataFrame({"a": series, "b": 3 * series})))["rows"]
+        == 30
+    )
+
+
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize("rows_before", [30, 150])
+def test_a_stream_stops_at_its_names_in_another_order(cli, header, rows_before):
+    rows = SALES[NUMBERS]
+    if not header:
+        cli.run("ridge", "-", "-o", "m", input=text(rows[:10]))
+    before = rows[0 if header else 10 : rows_before].to_csv(index=False, header=header)
+    after = text(rows[rows_before:][["ads", "price", "units"]])
+    done = cli.run("stream", "m", input=before + after, code=3)
+    assert f"input:{before.count(chr(10)) + 1}: this line has the columns' names" in done.stderr
+    assert cli.json("info", "m")["rows"] == rows_before
+    cli.run("stream", "m", input=after)
+    np.testing.assert_allclose(fitlet.load(cli.folder / "m").coef_, EXACT.coef_)
+
+
+def test_a_comment_that_could_be_a_row_is_pointed_out(cli):
+    cli.run("ridge", "-", "-o", "m", input=text(SALES[NUMBERS]))
+    rows = "note,price,ads\nok,1,2\nok,3,4\n{},5,6\nok,7,8\n"
+    done = cli.run("predict", "m", "-", "-q", input=rows.format("# 4 on the list"))
+    assert "input:4: this line has the cells of a row" in done.stderr
+    assert len(cli.lines("predict", "m", "-", input=rows.format('"# 4 on the list"'))) == 4
+
+
+def test_a_first_name_may_start_like_a_comment(cli):
+    table = SALES[NUMBERS].rename(columns={"price": "# of beds"})
+    path = cli.write("a", text(table))
+    Tabular(OnlineRidge()).fit(table).save(cli.folder / "from_frame")
+    np.testing.assert_allclose(cli.numbers("predict", "from_frame", "a"), EXACT.predict(X))
+    np.testing.assert_allclose(Tabular(OnlineRidge()).fit(path).predict(table), EXACT.predict(X))
+
+
+def test_a_name_that_comes_twice_gets_a_question(cli):
+    cli.run("ridge", "-", "-o", "m", input=text(SALES[NUMBERS]))
+    twice = text(SALES[["price", "price", "ads"]])
+    assert 'one of column 1 ("price") and column 2' in cli.error("predict", "m", "-", input=twice)
+    unused = text(SALES[["shop", "price", "ads", "shop"]])
+    np.testing.assert_allclose(cli.numbers("predict", "m", "-", input=unused), EXACT.predict(X))
+    copied = text(SALES[[*NUMBERS, "units"]])
+    assert "--ignore 3, or keep it with --target 4" in cli.error("ridge", "-", input=copied)
+    assert cli.json("ridge", "-", "--ignore", 3, input=copied)["features"] == 2
+    assert cli.json("ridge", "-", "--target", 4, input=copied)["features"] == 3
+
+
+@pytest.mark.parametrize("model", [OnlineRidge(), Tabular(OnlineRidge())], ids=repr)
+@pytest.mark.parametrize("index", [True, False])
+def test_a_named_tuple_is_read_by_its_fields(model, index):
+    row = next(X[["ads", "price"]].itertuples(index=index))
+    assert model.fit(X, SALES.units).predict_one(row) == pytest.approx(EXACT.predict(X)[0])
+
+
+@pytest.mark.parametrize("truths", [["False", "True"], ["FALSE", "TRUE"]])
+def test_a_files_truths_are_pandas_truths(cli, truths):
+    dear = np.array(truths)[(SALES.price > 3).astype(int)]
+    path = cli.write("a", text(X.assign(dear=dear)))
+    cli.run("ridge", path, "-o", "m")
+    model, table = fitlet.load(cli.folder / "m"), pd.read_csv(path)
+    assert (model.predict(table) == table.dear).mean() == model.score(table, table.dear) > 0.9
+    model.partial_fit(X, table.dear).save(cli.folder / "m")
+    assert cli.json("info", "m")["classes"] == truths
+    assert cli.json("score", "m", "a")["test_error"] < 0.1
+
+
+def test_bands_of_numbers_are_categories(cli):
+    bands = pd.DataFrame({"band": pd.cut(SALES.price, [0, 2, 4, 6])})
+    names = Tabular(OnlineRidge()).fit(bands, SALES.units).get_feature_names_out()
+    assert list(names) == ["band=(0, 2]", "band=(2, 4]", "band=(4, 6]"]
+    survey = SALES[NUMBERS].assign(price=random.choice(["0", "1", "2", "3+"], 200))
+    assert "--categorical 1" in cli.error("ridge", "-", input=text(survey))
+
+
+@pytest.mark.parametrize(
+    ("model", "holds"),
+    [(Tabular(SVC()), True), (SVMSearchCV(C=[1]), True), (Tabular(fitlet.LinearSVC()), False)],
+    ids=repr,
+)
+def test_a_wrapper_says_whether_it_holds_rows(model, holds):
+    assert model.fit(X, SALES.price > 3).holds_training_rows_ is holds
