@@ -12,10 +12,24 @@ from fitlet._reading import target_columns
 from fitlet._tables import is_pandas, labels_of, to_bytes, to_text
 
 
+def _are_truths(labels: list[bytes]) -> bool:
+    if not 0 < len(labels) <= 2:
+        return False
+    lowered = {label.lower() for label in labels}
+    return len(lowered) == len(labels) and lowered <= {b"false", b"true"}
+
+
+def as_truths(y: Any, labels: list[bytes]) -> Any:
+    """To Python, targets of 0 and 1 are a model's classes False and True."""
+    if not _are_truths(labels) or (values := np.asarray(y)).dtype.kind not in "iuf":
+        return y
+    return values.astype(bool) if np.isin(values, (0, 1)).all() else y
+
+
 def _read(labels: list[bytes]) -> NDArray[Any]:
     """Return labels as pandas reads them: as truths or numbers if all are and no two are equal."""
-    if sorted(lowered := [label.lower() for label in labels]) == [b"false", b"true"]:
-        return np.array(lowered) == b"true"
+    if _are_truths(labels):
+        return np.array([label.lower() == b"true" for label in labels])
     numbers = _core.to_numbers(labels)
     if np.isnan(numbers).any() or len(set(_keys(labels))) < len(labels):
         return np.array([to_text(label) for label in labels])
@@ -47,8 +61,6 @@ def class_values(labels: list[bytes], known: NDArray[Any] | None = None) -> NDAr
     kind = known.dtype.kind
     if kind in "UT" or (kind == "O" and all(isinstance(value, str) for value in given)):
         plain: list[Any] = [to_text(label) for label in labels]
-    elif kind == "b" and set(labels) <= {b"False", b"True"}:
-        plain = [label == b"True" for label in labels]
     else:
         plain = _read(labels).tolist()
     by_key = dict(zip(_keys(spellings)[::-1], given[::-1], strict=True))

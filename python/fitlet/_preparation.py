@@ -9,6 +9,7 @@ import scipy.sparse
 from numpy.typing import NDArray
 
 from fitlet import _core
+from fitlet._labels import as_truths
 from fitlet._parameters import thread_limit
 from fitlet._reading import options_for, selectors, set_targets, set_weights, warn, warn_of
 from fitlet._tables import Input, as_input, as_names, by_fields, is_pandas, row_table, to_text
@@ -43,7 +44,7 @@ class Preparation:
         taken = [column for column in columns if column[1] != "target"] if all_columns else used
         #: Empty if the features are just numbered.
         self.names = [name for name, _, _, _ in taken]
-        self._used_names = [name for name, _, _, _ in used]
+        self._texts = [to_text(name) for name in self.names]
         self.target_names = [columns[place][0] for place in core.targets()]
         self.width = len(taken) or core.features
         self._categories = [categories for _, _, _, categories in used]
@@ -103,7 +104,7 @@ class Preparation:
         given = self.input_of(X, learning=True, with_targets=y is None)
         alike = False
         if y is not None:
-            set_targets(given, y, self.target_names)
+            set_targets(given, as_truths(y, self.core.labels()), self.target_names)
             # Rows that come as X and y need not have the column that the model was weighted by.
             names = given.column_names() if isinstance(given, _core.Table) else []
             alike = self.core.metadata("weight_column") not in names
@@ -120,7 +121,7 @@ class Preparation:
     def row_input(self, x: Any) -> Input:
         if self._hidden and (is_pandas(x, "Series") or (is_pandas(x) and len(x) == 1)):
             return self.input_of(x if is_pandas(x) else x.to_frame().T, learning=True)
-        return self._of_right_width(row_table(by_fields(x, map(to_text, self._used_names))))
+        return self._of_right_width(row_table(by_fields(x, self._texts)))
 
     def _of_right_width(self, given: Input) -> Input:
         """A file may have its target among unnamed columns, but in an array that is a slip."""

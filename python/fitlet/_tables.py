@@ -6,7 +6,7 @@ What the values mean is for the core to say, as it does for a file.
 import numbers
 import os
 import sys
-from collections.abc import Container, Iterable, Mapping, Sized
+from collections.abc import Collection, Container, Iterable, Mapping, Sized
 from datetime import datetime, timezone
 from decimal import Decimal
 from typing import Any
@@ -241,15 +241,17 @@ def labelled_values(x: Any) -> tuple[list[Any], list[Any]] | None:
     return (list(x.keys()), [x[key] for key in list(x.keys())]) if hasattr(x, "keys") else None
 
 
-def by_fields(x: Any, names: Iterable[Any]) -> Any:
-    """Return a named tuple as a dict, if it has these fields. Any other is taken by position."""
-    if not hasattr(x, "_fields") or not (wanted := set(names)) or not wanted <= set(x._fields):
+def by_fields(x: Any, names: Collection[Any]) -> Any:
+    """Return a named tuple as a dict if its fields are not just `names` in their order."""
+    if not hasattr(x, "_fields"):
         return x
-    return {
-        name: value
-        for name, value in zip(x._fields, x, strict=True)
-        if name != "Index" or name in wanted
-    }
+    places = {str(name).casefold(): place for place, name in enumerate(names)}
+    row = dict(zip(x._fields, x, strict=True))
+    if x._fields[:1] == ("Index",) and "Index" not in names:
+        del row["Index"]  # pandas' itertuples() puts the row's label first.
+    moved = any(places.get(field.casefold(), place) != place for place, field in enumerate(row))
+    wider = 0 < len(places) < len(row) and all(name in row for name in names)
+    return row if moved or wider else tuple(row.values())
 
 
 def row_table(x: Any) -> _core.Table:

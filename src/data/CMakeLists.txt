@@ -8,7 +8,6 @@ target_sources(fitlet PRIVATE
   novelty.cpp
   reshaping.cpp
   schema.cpp
-  second_header.cpp
   separators.cpp
   slips.cpp
   survey.cpp

@@ -70,6 +70,8 @@ struct Cells {
   std::uint64_t rows_with_margin = 0;
   /// The last row may lack its end, so that its target cannot be trusted.
   bool cut_off = false;
+  /// In a live feed: the last fault is no bad row, but keeps all further ones from being read.
+  bool ends_early = false;
 
   /// Keeps the memory.
   void reset(std::size_t column_count) {
@@ -82,7 +84,7 @@ struct Cells {
     entries.values.clear();
     faults.clear();
     comment_lines = commented_row = rows_with_margin = 0;
-    cut_off = false;
+    cut_off = ends_early = false;
   }
 
   [[nodiscard]] std::size_t rows() const { return lines.size(); }

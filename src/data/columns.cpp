@@ -95,7 +95,8 @@ void require_clear_names(const Schema& schema, const Heading& heading,
   for (std::size_t index = 0; index < places.size(); ++index) {
     if (places[index] == nowhere) continue;
     matched[places[index]] = true;
-    if (schema.columns[index].is_input()) used.emplace(heading.names[places[index]], places[index]);
+    if (schema.columns[index].role != ColumnRole::unused)
+      used.emplace(heading.names[places[index]], places[index]);
   }
   for (std::size_t column = 0; column < heading.own_columns(); ++column) {
     const auto twin = matched[column] ? used.end() : used.find(heading.names[column]);

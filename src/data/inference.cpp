@@ -58,12 +58,26 @@ bool starts_to_repeat(const ValueCounts& distinct, double cells) {
   return !distinct.overflowed() && static_cast<double>(recurring) >= least_share * cells;
 }
 
-void require_oldest_first(const Findings& found, std::size_t column) {
+bool holds_dates(const ColumnProfile& profile) {
+  return share_of_texts(profile.distinct.values, is_date) > 0.5;
+}
+
+bool is_newest_first(const ColumnProfile& profile) {
   TimeOrder order({});
-  for (const std::string& time : found.profiles[column].distinct.values.spellings()) {
+  for (const std::string& time : profile.distinct.values.spellings()) {
     if (order.is_open()) order.add(time);
   }
-  if (!order.is_newest_first()) return;
+  return order.is_newest_first();
+}
+
+/// Of several columns of dates, one with the most values is the rows' own time.
+void require_oldest_first(const Findings& found, std::size_t column) {
+  const ColumnProfile& own = found.profiles[column];
+  const auto overrules = [&](const ColumnProfile& other) {
+    return other.distinct.values.size() >= own.distinct.values.size() && holds_dates(other) &&
+           !is_newest_first(other);
+  };
+  if (!is_newest_first(own) || std::ranges::any_of(found.profiles, overrules)) return;
   throw InvalidInput(fmt::format(
       "{}: {} has the newest time first, so the past would be predicted from the future\n"
       "  hint: sort the rows by time, oldest first; to take them as they are, use {}",
@@ -151,7 +165,7 @@ std::string objection_to_text(const Findings& found, std::size_t column) {
         spelled("categorical", selector)));
   }
   if (profile.kept) return {};
-  if (share_of_texts(distinct.values, is_date) > 0.5) {
+  if (holds_dates(profile)) {
     if (found.in_order) require_oldest_first(found, column);
     return "it holds dates or times";
   }
@@ -177,8 +191,7 @@ Column infer_column(const Findings& found, std::size_t index, DataSummary& summa
     return column;
   }
   if (profile.group) column.role = ColumnRole::group;
-  if (profile.may_show_order && share_of_texts(profile.distinct.values, is_date) > 0.5)
-    require_oldest_first(found, index);
+  if (profile.may_show_order && holds_dates(profile)) require_oldest_first(found, index);
   if (profile.ignored || profile.weight || profile.group) return column;
   if (!profile.categorical && !profile.kept) {
     if (type == ColumnType::index) return left_out("it names the rows");

@@ -204,6 +204,7 @@ UnitedSchema unite(const Schema& first, const Schema& second, double second_shar
   if (first.letter_case != second.letter_case) refuse(spelled("letter_case"));
   UnitedSchema united{first};
   add_marks(united.schema.missing, second.missing);
+  if (!first.separators) united.schema.separators = second.separators;
   united.schema.narrowed = first.narrowed || second.narrowed;
   for (const std::size_t place :
        unite_values(united.schema.labels, second.labels, first.letter_case)) {

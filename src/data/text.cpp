@@ -206,6 +206,17 @@ std::string name_key(std::string_view name) {
   return lowered(without_single_quotes(name.substr(name.starts_with("# ") ? 2 : 0)));
 }
 
+std::size_t place_of_label(std::string_view name, std::span<const std::string> labels) {
+  auto label = std::ranges::find(labels, name);
+  if (label == labels.end()) {
+    label = std::ranges::find(labels, to_number(name),
+                              [](const std::string& known) { return to_number(known); });
+  }
+  if (label == labels.end() && is_one_of(name, {"false", "true"}))
+    label = std::ranges::find(labels, lowered(name), lowered);
+  return static_cast<std::size_t>(label - labels.begin());
+}
+
 std::string lowered(std::string_view text) {
   std::string result = normalised(text, UTF8PROC_CASEFOLD);
   std::ranges::transform(result, result.begin(), lower);

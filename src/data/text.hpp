@@ -78,6 +78,10 @@ const char* scan_number(const char* first, const char* last, char decimal, doubl
 [[nodiscard]] std::string lookalike_key(std::string_view text);
 /// What two names of the same column share.
 [[nodiscard]] std::string name_key(std::string_view name);
+/// The place of a class among `labels`, or their count. A number or a truth may be spelled another
+/// way.
+[[nodiscard]] std::size_t place_of_label(std::string_view name,
+                                         std::span<const std::string> labels);
 
 /// Such as `is "1..2", expected a number`, with a hint where the cause is known.
 [[nodiscard]] std::string not_a_number(std::string_view text);

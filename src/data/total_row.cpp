@@ -6,6 +6,8 @@
 #include <span>
 #include <utility>
 
+#include "data/text.hpp"
+
 namespace fitlet::data {
 namespace {
 
@@ -17,12 +19,19 @@ constexpr double tolerance = 0.01;
 /// Among fewer rows, one row may well equal the sum of the others.
 constexpr std::uint64_t many_other_rows = 10;
 
-/// Under a total with a title may stand the mean, the count and the like. More would only cost
+/// Under a total may stand the mean, the count and the like. More would only cost
 /// time.
 constexpr std::size_t most_rows_under = 6;
 
 bool is_near(double amount, double sum) {
   return amount != 0 && std::abs(amount - sum) <= tolerance * std::abs(amount);
+}
+
+bool says_total(std::string_view text) {
+  const std::string title = lowered(text);
+  return std::ranges::any_of(std::array{"total", "sum", "gesamt"}, [&](const char* word) {
+    return title.find(word) != std::string::npos;
+  });
 }
 
 /// 0 for a cell that has none.
@@ -62,10 +71,9 @@ void TotalRow::observe(const Cells& cells) {
 
 std::optional<std::uint64_t> TotalRow::line() const {
   if (!first_ || under_first_.rows > most_rows) return {};
-  if (last_ && rows_under_last_ <= (last_->titled ? most_rows_under : 0)) return last_->line;
+  if (last_ && rows_under_last_ <= (last_->says_total ? most_rows_under : 0)) return last_->line;
   const bool leads = is_total(*first_, under_first_) || is_grand_total(*first_, under_first_);
-  // A series that dies away begins with about the sum of its other rows, but has no title.
-  return leads && first_->titled ? std::optional(first_->line) : std::nullopt;
+  return leads && first_->says_total ? std::optional(first_->line) : std::nullopt;
 }
 
 void TotalRow::choose_columns(const Cells& cells) {
@@ -83,10 +91,13 @@ void TotalRow::choose_columns(const Cells& cells) {
 }
 
 TotalRow::Row TotalRow::row_at(const Cells& cells, std::size_t row) const {
-  const auto lacks_number = [&](double value) { return std::isnan(cells.cell(value).number); };
-  Row found{
-      .titled = std::ranges::any_of(std::span(cells.values_of(row), cells.columns), lacks_number),
-      .line = cells.lines[row]};
+  Row found{.line = cells.lines[row]};
+  for (const double value : std::span(cells.values_of(row), cells.columns)) {
+    const Cell cell = cells.cell(value);
+    if (!std::isnan(cell.number)) continue;
+    found.titled = true;
+    found.says_total = found.says_total || says_total(cell.text);
+  }
   for (std::size_t k = 0; k < columns_.size(); ++k)
     found.amounts.at(k) = amount_in(cells, row, columns_[k]);
   return found;
@@ -138,8 +149,8 @@ bool TotalRow::is_total(const Row& row, const Sums& others) {
   return matches > 1 ? row.titled || many_rows : row.titled && many_rows && amounts == 1;
 }
 
-// With subtotals among the other rows, each amount is in their sum twice. The largest subtotal may
-// be near the total, so this takes all three signs.
+// With subtotals among the other rows, each amount is in their sum twice. The largest of a few
+// cities may be half the sum of the others too, so this takes every sign.
 bool TotalRow::is_grand_total(const Row& row, const Sums& others) {
   std::size_t matches = 0;
   for (std::size_t k = 0; k < most_columns; ++k) {
@@ -147,7 +158,7 @@ bool TotalRow::is_grand_total(const Row& row, const Sums& others) {
     matches +=
         is_near(row.amounts.at(k), sum / 2) && std::abs(row.amounts.at(k)) >= largest ? 1 : 0;
   }
-  return matches > 1 && row.titled && others.rows >= many_other_rows;
+  return matches > 1 && row.says_total && others.rows >= many_other_rows;
 }
 
 }  // namespace fitlet::data

@@ -43,6 +43,8 @@ class TotalRow {
     std::array<double, most_columns> amounts{};
     /// It has a cell without a number, which is where the word "Total" goes.
     bool titled = false;
+    /// It has such a word. Only a last row passes for a total without one.
+    bool says_total = false;
     std::uint64_t line = 0;
   };
 

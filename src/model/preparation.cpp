@@ -1,6 +1,5 @@
 #include "fitlet/preparation.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include "data/columns.hpp"
@@ -15,18 +14,11 @@
 namespace fitlet {
 namespace {
 
-/// The place of a class among `labels`, to which it is added if it is new. A number or a truth
-/// may be spelled another way.
+/// The place of a class among `labels`, to which it is added if it is new.
 int place_of(std::string_view spelling, std::vector<std::string>& labels) {
-  auto label = std::ranges::find(labels, spelling);
-  if (label == labels.end()) {
-    label = std::ranges::find(labels, data::to_number(spelling),
-                              [](const std::string& known) { return data::to_number(known); });
-  }
-  if (label == labels.end() && data::is_one_of(spelling, {"false", "true"}))
-    label = std::ranges::find(labels, data::lowered(spelling), data::lowered);
-  if (label == labels.end()) label = labels.emplace(label, spelling);
-  return static_cast<int>(label - labels.begin());
+  const std::size_t place = data::place_of_label(spelling, labels);
+  if (place == labels.size()) labels.emplace_back(spelling);
+  return static_cast<int>(place);
 }
 
 }  // namespace

@@ -15,6 +15,7 @@
 #include "linalg/select_rows.hpp"
 #include "pipeline/ledger.hpp"
 #include "pipeline/path_table.hpp"
+#include "pipeline/shard_names.hpp"
 #include "pipeline/timed_rows.hpp"
 #include "pipeline/trainer.hpp"
 
@@ -93,6 +94,7 @@ class PathLearner {
     options.grow = ridge_options_of(model()).random_features == 0;
     if (options.grow) meet_new_features(input, options);
     DataReader reader = weighted_reader(model(), input, Reading::every_row, options);
+    Lineage start;
     for (Rows rows; reader.read(rows, block_rows());) {
       const std::uint64_t before = learned_ + passed_over_;
       if (before > 0 && reader.schema().features != model().schema.features) {
@@ -102,6 +104,9 @@ class PathLearner {
             input.name(), before + 1));
       }
       grow(model(), reader.schema());
+      if (input.table() == nullptr &&
+          pipeline::starts_again(model(), pipeline::RowRun(rows), start))
+        result_.warnings.emplace_back(pipeline::repeated_start);
       if (!times.empty()) {
         if (before + rows.size() > times.size()) refuse_count_of(times);
         rows.times.resize(rows.size());

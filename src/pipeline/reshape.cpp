@@ -113,6 +113,7 @@ void grow(Model& model, const Schema& schema) {
     pipeline::move_classes(model, schema.labels, places);
   }
   model.schema.missing = schema.missing;
+  model.schema.separators = schema.separators;
 }
 
 void add_classes(Model& model, std::span<const std::string> labels) {

@@ -19,7 +19,7 @@ void name_fit(Model& model, const Rows& rows);
 [[nodiscard]] bool starts_again(const Model& model, const RowRun& run, Lineage& start);
 /// Only a warning, since separate days may begin with the same rows.
 inline constexpr const char* repeated_start =
-    "this input begins with rows that the model has already learned, and they count again\n"
+    "this input begins with rows that the model has already learned, so they may count twice\n"
     "  hint: give only the new rows";
 
 /// Gives up the name of a merged shard, if these are all its rows.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "data/text.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/options.hpp"
 #include "fitlet/text.hpp"
@@ -13,16 +14,12 @@ namespace fitlet::pipeline {
 
 std::size_t class_named(std::string_view option, const std::string& name,
                         std::span<const std::string> labels) {
-  auto label = std::ranges::find(labels, name);
-  if (label == labels.end()) {
-    label = std::ranges::find(labels, data::to_number(name),
-                              [](const std::string& known) { return data::to_number(known); });
-  }
-  if (label == labels.end()) {
+  const std::size_t place = data::place_of_label(name, labels);
+  if (place == labels.size()) {
     throw InvalidOption(fmt::format("{} has {}, but the classes are {}", spelled(option),
                                     data::quote(name), data::quote_some(labels)));
   }
-  return static_cast<std::size_t>(label - labels.begin());
+  return place;
 }
 
 void weigh_named_classes(const NamedWeights& named, const Schema& schema,

@@ -45,6 +45,21 @@ def test_a_model_remembers_its_thousands_separator(cli, command, delimiter, mark
     assert fitlet.load(cli.folder / "m").predict(cli.folder / "new") == pytest.approx(161_002)
 
 
+@pytest.mark.parametrize(("delimiter", "mark"), [("\t", "comma"), (";", "point"), (";", "space")])
+def test_the_separator_lasts_through_updates_and_holds_for_one_column(cli, delimiter, mark):
+    sign = {"comma": ",", "point": ".", "space": " "}[mark]
+    rows = [f"{700 * n:,}{delimiter}{1400 * n:,}\n".replace(",", sign) for n in range(1, 150)]
+    cli.write("marked", "".join([f"area{delimiter}y\n", *rows]))
+    plain = text(pd.DataFrame({"area": range(150), "y": range(0, 300, 2)}))
+    cli.run("ridge", "-", "--keep", "area", "--alpha", 1e-9, "-o", "plain", input=plain)
+    cli.run("ridge", "marked", "--thousands", mark, "--alpha", 1e-9, "-o", "own")
+    cli.run("ridge", "marked", "--thousands", mark, "--resume", "plain", "-o", "resumed")
+    cli.run("merge", "plain", "own", "-o", "merged")
+    for model in "own", "resumed", "merged":
+        for later in f"area\n1{sign}500\n", f"1{sign}500\n":
+            assert cli.numbers("predict", model, "-", input=later) == pytest.approx(3000)
+
+
 def summary(rows, title, how="sum"):
     return pd.DataFrame([{"shop": title, **rows[NUMBERS].agg(how).round(2)}])
 
@@ -69,13 +84,12 @@ def test_a_total_is_found_wherever_a_sheet_puts_it(cli, parts, line):
     cli.run(*run, "--all-rows")
 
 
-@pytest.mark.parametrize("ratio", [0.5, 1.5])
+@pytest.mark.parametrize("ratio", [0.5, 2 / 3, 1.5])
 def test_a_series_that_grows_or_dies_away_has_no_total(cli, ratio):
     series = ratio ** np.arange(30)
-    assert (
-        cli.json("ridge", "-", input=text(pd.DataFrame({"a": series, "b": 3 * series})))["rows"]
-        == 30
-    )
+    days = pd.date_range("2026-01-01", periods=30)
+    rows = text(pd.DataFrame({"day": days, "a": series, "b": 3 * series}))
+    assert cli.json("ridge", "-", input=rows)["rows"] == 30
 
 
 @pytest.mark.parametrize("header", [True, False])
@@ -91,6 +105,21 @@ def test_a_stream_stops_at_its_names_in_another_order(cli, header, rows_before):
     assert cli.json("info", "m")["rows"] == rows_before
     cli.run("stream", "m", input=after)
     np.testing.assert_allclose(fitlet.load(cli.folder / "m").coef_, EXACT.coef_)
+
+
+@pytest.mark.parametrize("mark", ["", "# ", "\ufeff"])
+@pytest.mark.parametrize("order", [[0, 2, 1, 3], [1, 0, 2, 3]])
+@pytest.mark.parametrize(("run", "code", "name"), [("stream m", 3, "450"), ("ridge -", 1, "ads")])
+def test_no_kind_of_second_header_is_passed_over(cli, mark, order, run, code, name):
+    rows = SALES.rename(columns={"ads": name})
+    log = mark + text(rows[:150]) + mark + text(rows.iloc[150:, order])
+    flags = ["--target", "units", "--ignore", "shop"]
+    assert "input:152: " in cli.error(*run.split(), *flags, input=log, code=code)
+
+
+def test_answers_that_are_named_like_the_questions_are_rows(cli):
+    answers = pd.DataFrame(random.choice(list("ABC"), (150, 4)), columns=[*"ABC", "label"])
+    assert len(cli.lines("stream", "m", "--header", input=text(answers))) == 150
 
 
 def test_a_comment_that_could_be_a_row_is_pointed_out(cli):
@@ -109,6 +138,13 @@ def test_a_first_name_may_start_like_a_comment(cli):
     np.testing.assert_allclose(Tabular(OnlineRidge()).fit(path).predict(table), EXACT.predict(X))
 
 
+def test_a_first_name_keeps_its_mark_beside_its_twin(cli):
+    table = SALES[NUMBERS].rename(columns={"price": "# rooms", "ads": "rooms"})
+    cli.run("ridge", "-", "-o", "m", input=text(table[["rooms", "# rooms", "units"]]))
+    found = cli.numbers("predict", "m", "-", input=text(table))
+    np.testing.assert_allclose(found, EXACT.predict(X))
+
+
 def test_a_name_that_comes_twice_gets_a_question(cli):
     cli.run("ridge", "-", "-o", "m", input=text(SALES[NUMBERS]))
     twice = text(SALES[["price", "price", "ads"]])
@@ -116,6 +152,7 @@ def test_a_name_that_comes_twice_gets_a_question(cli):
     unused = text(SALES[["shop", "price", "ads", "shop"]])
     np.testing.assert_allclose(cli.numbers("predict", "m", "-", input=unused), EXACT.predict(X))
     copied = text(SALES[[*NUMBERS, "units"]])
+    assert 'one of column 3 ("units")' in cli.error("score", "m", "-", input=copied)
     assert "--ignore 3, or keep it with --target 4" in cli.error("ridge", "-", input=copied)
     assert cli.json("ridge", "-", "--ignore", 3, input=copied)["features"] == 2
     assert cli.json("ridge", "-", "--target", 4, input=copied)["features"] == 3
@@ -128,6 +165,22 @@ def test_a_named_tuple_is_read_by_its_fields(model, index):
     assert model.fit(X, SALES.units).predict_one(row) == pytest.approx(EXACT.predict(X)[0])
 
 
+@pytest.mark.parametrize("model", [OnlineRidge(), Tabular(OnlineRidge())], ids=repr)
+def test_a_named_tuple_with_a_renamed_field_must_be_in_order(model):
+    rows = X.rename(columns={"ads": "paid ads"})
+    model.fit(rows, SALES.units)
+    assert model.predict_one(next(rows.itertuples())) == pytest.approx(EXACT.predict(X)[0])
+    with pytest.raises(ValueError, match="paid ads"):
+        model.predict_one(next(rows.iloc[:, ::-1].itertuples()))
+
+
+def test_the_label_of_a_named_tuple_is_no_feature():
+    model = OnlineRidge()
+    for row, units in zip(X.itertuples(), SALES.units, strict=True):
+        model.learn_one(row, units)
+    np.testing.assert_allclose(model.coef_, EXACT.coef_)
+
+
 @pytest.mark.parametrize("truths", [["False", "True"], ["FALSE", "TRUE"]])
 def test_a_files_truths_are_pandas_truths(cli, truths):
     dear = np.array(truths)[(SALES.price > 3).astype(int)]
@@ -135,9 +188,15 @@ def test_a_files_truths_are_pandas_truths(cli, truths):
     cli.run("ridge", path, "-o", "m")
     model, table = fitlet.load(cli.folder / "m"), pd.read_csv(path)
     assert (model.predict(table) == table.dear).mean() == model.score(table, table.dear) > 0.9
+    model.partial_fit(X, table.dear.astype(int)).learn_one(X.iloc[0], 1)
     model.partial_fit(X, table.dear).save(cli.folder / "m")
     assert cli.json("info", "m")["classes"] == truths
     assert cli.json("score", "m", "a")["test_error"] < 0.1
+    weighted = Tabular(fitlet.OnlineRidgeClassifier(class_weight={True: 1e6})).fit(path)
+    assert weighted.predict(table).mean() > table.dear.mean()
+    cheap = cli.write("cheap", text(X.assign(dear=truths[0])))
+    grown = Tabular(fitlet.OnlineRidgeClassifier()).fit(cheap, target="dear").partial_fit(path)
+    assert grown.classes_.tolist() == [False, True]
 
 
 def test_bands_of_numbers_are_categories(cli):

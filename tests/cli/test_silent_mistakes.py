@@ -57,6 +57,11 @@ def test_days_that_differ_only_in_their_date_are_all_learned(cli, log, run):
     np.testing.assert_allclose(fitlet.load(cli.folder / "m").coef_, exact.coef_)
 
 
+def test_a_path_points_out_a_repeated_start(cli, log):
+    cli.run("ridge", cli.write("a", text(log.dropna())), "--target", "y", "-o", "m")
+    assert REPEATED in cli.run("ridge", "a", "--resume", "m", "--path", "p").stderr
+
+
 def test_python_points_out_a_repeated_file_but_not_another_pass_over_a_frame(cli, log):
     path = cli.write("a", text(log))
     with warnings.catch_warnings():
@@ -210,6 +215,17 @@ def test_dates_that_are_left_out_show_their_order(cli, dated, kind, features):
     with pytest.raises(ValueError, match="oldest first"):
         fit(dated[::-1])
     fit(dated[::-1], ignore="day")
+
+
+@pytest.mark.filterwarnings("ignore:left out column")
+def test_only_the_rows_own_time_must_rise(cli, dated):
+    opened = pd.Timestamp("2020") - pd.to_timedelta(np.arange(60) // 5, "D")
+    rows = dated.reset_index().assign(opened=opened)
+    for table in rows, cli.write("a", text(rows)):
+        for features in None, "wind":
+            Tabular(OnlineRidge(window=9), features=features).fit(table, target="y")
+    labelled = rows.set_index(["opened", "day"])
+    assert len(OnlineRidge().path(labelled[["wind"]], labelled.y).coef) == 60
 
 
 @pytest.mark.parametrize("twins", [("250.1", "250.10"), ("007", "7")])

@@ -26,14 +26,17 @@ def index_of(X: Any) -> Any:
 
 
 def _times_of_index(index: Any) -> NDArray[Any] | None:
-    """Return the times in an index or in one of its levels; of dates as text, only the first."""
+    """Return the times in an index, unless some level has rising ones. Of text, only the first."""
+    found = []
     for level in map(index.get_level_values, range(index.nlevels)):
         if is_pandas(level, "PeriodIndex") or level.dtype.kind in "mM":
-            return None if level.is_monotonic_increasing else as_array(level)
-        if level.dtype.kind == "O":
-            with contextlib.suppress(ValueError):
-                return core_times(level[:_DATES_TO_PARSE], dated=True).sum(axis=1)
-    return None
+            if level.is_monotonic_increasing:
+                return None
+            found.append(as_array(level))
+        elif level.dtype.kind == "O":
+            with contextlib.suppress(TypeError, ValueError):
+                found.append(core_times(level[:_DATES_TO_PARSE], dated=True).sum(axis=1))
+    return found[-1] if found else None
 
 
 def _falls_often(steps: NDArray[Any]) -> bool:
@@ -86,8 +89,13 @@ def require_table_order(tabular: Any, X: Any, path: bool = False) -> None:
         return [label for place, label in enumerate(X) if label in given or place in given]
 
     require_order(tabular.estimator, X, [X[key] for key in named_by(tabular.group)], path)
-    for label, dtype in X.dtypes.items():
-        if dtype.kind != "M" or not X[label].is_monotonic_decreasing:
+    dates = [label for label, dtype in X.dtypes.items() if dtype.kind == "M"]
+    for label in dates:
+        # Of several columns of dates, one with the most values is the rows' own time.
+        if not X[label].is_monotonic_decreasing or any(
+            X[other].nunique() >= X[label].nunique() and not X[other].is_monotonic_decreasing
+            for other in dates
+        ):
             continue
         options = tabular.ignore, tabular.keep, tabular.categorical, tabular.group
         spoken_for = any(label in named_by(option) for option in (*options, tabular.features))

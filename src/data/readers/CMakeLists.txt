@@ -13,6 +13,7 @@ target_sources(fitlet PRIVATE
   libsvm_source.cpp
   live_top.cpp
   plain_rows.cpp
+  second_header.cpp
   source.cpp
   table_layout.cpp
   table_pattern.cpp

@@ -8,7 +8,6 @@
 #include <string>
 #include <utility>
 
-#include "data/columns.hpp"
 #include "data/readers/table_layout.hpp"
 #include "fitlet/error.hpp"
 #include "fitlet/options.hpp"
@@ -72,13 +71,6 @@ void DataFile::open(SourceRequest request) {
     throw InvalidInput(heading().source + ": " + spelled("missing") +
                        " is for tables, and this is a LIBSVM file");
   }
-  if (live_ && source_->table() != nullptr) {
-    // Rows without names have the training table's columns.
-    const Schema& schema = *request.schema;
-    const bool by_place =
-        heading().names.back().empty() && heading().columns() == schema.columns.size();
-    second_header_.emplace(by_place ? heading_of(schema).names : heading().names);
-  }
   if (!labels_) return;
   std::optional<char> thousands = options_.thousands;
   std::optional<bool> decimal_commas;
@@ -123,17 +115,6 @@ void DataFile::check_total(Parcel& parcel) {
   if (cells.rows() == 0 || cells.lines.back() != line) return;
   cells.take_back_row(fault);
   total_.reset();
-}
-
-void DataFile::end_at_second_header(Cells& cells) {
-  const std::optional<std::size_t> row = second_header_->find(cells);
-  if (!row) return;
-  const std::uint64_t line = cells.lines[*row];
-  failure_ = fmt::format("{}: {}", heading().place(line), SecondHeader::fault);
-  ended_ = true;
-  cells.lines.resize(*row);
-  cells.cut_off = false;
-  std::erase_if(cells.faults, [&](const Cells::Fault& fault) { return fault.line > line; });
 }
 
 void DataFile::describe(const Encoder& encoder, DataSummary& summary) const {
@@ -229,7 +210,12 @@ class DataFile::Round {
 
   void place(Parcel& parcel) {
     file_.source_->place(parcel);
-    if (file_.second_header_) file_.end_at_second_header(parcel.cells);
+    if (parcel.cells.ends_early) {
+      const Cells::Fault& fault = parcel.cells.faults.back();
+      file_.failure_ = file_.heading().place(fault.line) + ": " + fault.message;
+      file_.ended_ = true;
+      parcel.cells.faults.pop_back();
+    }
     file_.marks_.apply(parcel.cells, file_.heading());
     if (file_.total_) file_.check_total(parcel);
     file_.mark_watch_.observe(parcel.cells);

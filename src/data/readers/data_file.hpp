@@ -13,7 +13,6 @@
 #include "data/frames/frame_input.hpp"
 #include "data/marks.hpp"
 #include "data/readers/source.hpp"
-#include "data/second_header.hpp"
 #include "data/survey.hpp"
 #include "data/total_row.hpp"
 #include "runtime/aligned.hpp"
@@ -80,7 +79,6 @@ class DataFile {
  private:
   class Round;
   void check_total(Parcel& parcel);
-  void end_at_second_header(Cells& cells);
   [[nodiscard]] runtime::Context useful_team() const;
 
   DataOptions options_;
@@ -93,8 +91,6 @@ class DataFile {
   MarkWatch mark_watch_;
   Survey* survey_ = nullptr;
   std::optional<TotalRow> total_;
-  /// Only for a live feed, which would pass over such a line as a bad row.
-  std::optional<SecondHeader> second_header_;
   /// Why the rows end early. It is thrown once those before have been delivered.
   std::string failure_;
   bool live_ = false;

@@ -36,6 +36,7 @@ data::Encoder open_for(data::DataFile& file, Schema schema, Reading reading) {
              .live = reading == Reading::live,
              .prompt = reading == Reading::features});
   const data::Heading& heading = file.heading();
+  if (file.options().thousands && heading.separators) schema.separators = heading.separators;
   const data::ColumnMatch match = data::match_columns(schema, heading, file.options());
   if ((reading == Reading::labelled || reading == Reading::every_row) && match.targets.empty()) {
     throw InvalidInput(fmt::format("{}: found no target\n  hint: name it with {}, or give {}",

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -70,9 +71,10 @@ struct SourceRequest {
     DataOptions result = options;
     if (schema != nullptr && schema->lone_decimal_commas && !options.thousands)
       result.decimal = options.decimal.value_or(',');
-    // This makes numbers of cells such as 1.234,5, and must not keep commas from being delimiters.
-    if (const auto trained = trained_separators(); trained && trained->thousands != ',') {
-      result.thousands = trained->thousands;
+    // This makes numbers of cells such as 1.234,5. Between several inputs, a comma is a delimiter.
+    if (const auto trained = trained_separators()) {
+      const bool lone = std::ranges::count_if(schema->columns, &Column::is_input) == 1;
+      if (lone || trained->thousands != ',') result.thousands = trained->thousands;
       result.decimal = result.decimal.value_or('.');
     }
     return result;

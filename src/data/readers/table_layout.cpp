@@ -56,7 +56,7 @@ NumberStyle find_style(Records rows, std::size_t width, char delimiter,
                        const SourceRequest& request) {
   NumberStyle style;
   const std::optional<Separators> trained = request.trained_separators();
-  style.thousands = trained && trained->delimiter == delimiter
+  style.thousands = trained && (trained->delimiter == delimiter || width == 1)
                         ? trained->thousands
                         : request.options.thousands.value_or(0);
   style.decimal = request.options.decimal  ? *request.options.decimal
@@ -105,6 +105,9 @@ std::size_t width_for_model(Records rows, std::size_t width, const SourceRequest
 void name_columns(const SampleRecord& header, Records rows, const Body& body,
                   const SourceRequest& request, Heading& heading) {
   std::vector<std::string>& names = heading.names = names_in(header);
+  // The mark of a comment is part of the first name if that would otherwise be another column's.
+  if (header.comment && !names[0].empty() && std::ranges::count(names, names[0]) == 2)
+    names[0].insert(0, "# ");
   const Schema* const schema = request.schema;
   const bool lacks_row_names =
       !rows.empty() && names.size() + 1 == body.width && header.all_cells < body.all_cells &&

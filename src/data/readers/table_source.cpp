@@ -7,7 +7,9 @@
 #include <numeric>
 #include <utility>
 
+#include "data/columns.hpp"
 #include "data/readers/plain_rows.hpp"
+#include "data/readers/second_header.hpp"
 #include "data/readers/table_layout.hpp"
 #include "data/readers/table_syntax.hpp"
 #include "data/text.hpp"
@@ -21,6 +23,13 @@ std::string_view key_of(std::string_view comment) {
   return trimmed(comment.substr(0, comment.find_first_of(":=0123456789\r\n")));
 }
 
+/// Rows without names have the training table's columns.
+std::vector<std::string> names_of_columns(const Heading& heading, const Schema* schema) {
+  const bool by_place = schema != nullptr && heading.columns() == schema->columns.size() &&
+                        std::ranges::all_of(heading.names, &std::string::empty);
+  return by_place ? heading_of(*schema).names : heading.names;
+}
+
 class TableSource final : public TextSource {
  public:
   TableSource(TextInput text, const SourceRequest& request)
@@ -32,7 +41,9 @@ class TableSource final : public TextSource {
                           !request.options.labels.empty()),
         keeps_blank_lines_(request.schema != nullptr && !request.live &&
                            table_.heading.columns() == 1),
-        all_rows_(request.options.all_rows) {
+        all_rows_(request.options.all_rows),
+        live_(request.live),
+        second_header_(names_of_columns(table_.heading, request.schema), table_.syntax.delimiter) {
     if (request.surveyed != nullptr) {
       // Otherwise a stray quote would hold back the rows after it.
       table_.syntax.multiline = table_.spans_lines;
@@ -124,8 +135,10 @@ class TableSource final : public TextSource {
   void parse(Piece& piece) const override {
     const std::size_t width = uses_.size();
     Cells& cells = piece.cells;
-    CellCursor cursor(piece.bytes, table_.syntax);
-    PlainRows plain(piece.bytes, table_.syntax, piece.style, uses_, table_.names_line);
+    // Elsewhere such a line fails as a row, but a live feed would go on past a bad row.
+    const std::string_view bytes = live_ ? second_header_.rows_above(piece.bytes) : piece.bytes;
+    CellCursor cursor(bytes, table_.syntax);
+    PlainRows plain(bytes, table_.syntax, piece.style, uses_, table_.names_line);
     // The latest run of blank lines.
     std::uint64_t blank_lines = 0;
     std::uint64_t last_blank_line = 0;
@@ -167,6 +180,7 @@ class TableSource final : public TextSource {
         std::string_view rest = text;
         if (const std::string_view comment = take_line(rest); starts_another_table(comment))
           cells.reject_row(line, explain_another_table(quote(comment)));
+        if (second_header_.is(text)) cells.reject_row(line, std::string(SecondHeader::fault));
       } else if (std::string_view rest = text; take_line(rest) == table_.names_line) {
         if (!all_rows_) cells.reject_row(line, explain_another_table("this copy of the names"));
       } else if (fits) {
@@ -177,6 +191,9 @@ class TableSource final : public TextSource {
       }
     }
     piece.lines = cursor.lines();
+    if (bytes.size() == piece.bytes.size()) return;
+    cells.reject_row(++piece.lines, std::string(SecondHeader::fault));
+    cells.ends_early = true;
   }
 
   /// Whether a comment gives another value to a key of those above the table, as Octave does for
@@ -235,6 +252,8 @@ class TableSource final : public TextSource {
   /// In a table of one column, a blank line is an empty row.
   bool keeps_blank_lines_;
   bool all_rows_;
+  bool live_;
+  SecondHeader second_header_;
   std::vector<std::size_t> all_columns_;
   std::vector<std::size_t> required_columns_;
 };
