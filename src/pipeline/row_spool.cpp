@@ -54,17 +54,18 @@ void unpack_rows(std::span<const double> packed, Rows& out) {
 
 }  // namespace
 
-void RowSpool::add(const Rows& rows) {
+void RowSpool::add(const Rows& rows, const std::vector<bool>& rare) {
   const std::size_t columns = Samples(rows.x).columns();
   blank_ = {Matrix(0, columns), Matrix(0, 1)};
   if (Samples(rows.x).sparse()) blank_.x = SparseMatrix{.column_count = columns};
   std::vector<double> packed;
-  for (std::size_t first = 0; first < rows.size(); first += run_rows) {
+  for (std::size_t row = 0; row < rows.size();) {
     runtime::Context().poll();
     packed.clear();
-    for (std::size_t row = first; row < std::min(rows.size(), first + run_rows); ++row) {
-      pack_row(rows, row, packed);
-    }
+    const std::size_t end = std::min(rows.size(), row + run_rows);
+    do {
+      pack_row(rows, row++, packed);
+    } while (row < end && !rare[row - 1]);
     file_.write(std::as_bytes(std::span(packed)));
     starts_.push_back(starts_.back() + packed.size());
   }
@@ -75,7 +76,8 @@ void RowSpool::read(std::size_t part, std::size_t parts, std::uint64_t deal, Row
   out = blank_;
   const std::size_t runs = starts_.size() - 1;
   if (auto* const dense = std::get_if<Matrix>(&out.x)) {
-    dense->reserve_rows((runs / parts + 2) * run_rows);
+    // With room to spare, since the runs differ in length.
+    dense->reserve_rows(rows_ / parts + rows_ / parts / 8);
   }
   // Of every `parts` runs in a row, each part gets one. A random turn breaks any period of the
   // file.
