@@ -1,4 +1,5 @@
 #include "model/compact_record.hpp"
+#include "model/revealed_rows.hpp"
 
 #include <climits>
 #include <string>
@@ -92,7 +93,10 @@ ScoringForm form_of(const CompactSvm& learner) {
 }
 
 bool holds_training_rows(const CompactSvm& learner) {
-  return learner.correction() != nullptr && learner.correction()->holds_training_rows();
+  // The kernel values of a row give the row away.
+  const OnlineRidge* const correction = learner.correction();
+  return correction != nullptr &&
+         (correction->holds_training_rows() || correction->rows_seen() <= most_revealed_rows);
 }
 bool has_probabilities(const CompactSvm& learner) { return !learner.model().prob_a.empty(); }
 bool clamps_inputs(const CompactSvm& learner) { return learner.model().tables.has_value(); }

@@ -17,6 +17,10 @@ constexpr double most_rows_of_a_lone_column = 1.5;
 /// With less, rounding hides that two moments agree; with more, others agree by chance.
 constexpr double moment_tolerance = 1e-9;
 
+/// A spread is the root of a rounded sum. With more, readings near a large level would pass for
+/// one.
+constexpr double rounding_in_a_spread = 1e-6;
+
 bool agree(double a, double b) { return std::fabs(a - b) < moment_tolerance * b; }
 
 /// Under forgetting, the latest row is one in as many as are remembered.
@@ -61,6 +65,11 @@ bool has_lone_feature(const OnlineRidge& ridge, const Model& model, double heavi
                                      (1 + moment_tolerance) * heaviest / ridge.weight_sum());
   const std::vector<double> means = ridge.feature_means();
   const std::vector<double> spreads = ridge.feature_spreads();
+  // Only one row has any weight, or all are the same.
+  const auto is_rounding = [](double spread, double mean) {
+    return spread <= rounding_in_a_spread * std::fabs(mean);
+  };
+  if (std::ranges::equal(spreads, means, is_rounding)) return true;
   const std::vector<bool> categories = are_categories(model.schema);
   const Scaler& scaler = model.scaler;
   const bool scaled = scaler.scaling != Scaling::none;

@@ -162,7 +162,7 @@ def test_adapting_is_ridge_on_the_kernel_values_in_any_pieces():
     X, y = wave(200, seed=1)
     y += X[:, 0]
     H, before = model.kernel_values(X), model.predict(X)
-    correction = Ridge(alpha=0.01).fit(H, y - before)
+    correction = Ridge(alpha=0.3).fit(H, y - before)
     centers = model.centers_
     model.partial_fit(X[:1], y[:1])
     model = pickle.loads(pickle.dumps(model)).partial_fit(X[1:], y[1:])
@@ -273,3 +273,32 @@ def test_the_plot_has_each_models_bytes_and_error():
     points = fitlet.plot.error_by_bytes(models, X, y, Figure().subplots()).lines[0].get_xydata()
     expected = [(each.n_bytes_ / 1024, 100 - 100 * each.score(X, y)) for each in models[::-1]]
     assert_allclose(points, expected, atol=1e-9)
+
+
+def test_adapting_to_more_of_the_same_rows_does_little_harm(data_dir):
+    rows = np.loadtxt(data_dir / "more/power-plant.csv", delimiter=",", skiprows=1)
+    X, y = rows[:, :4], rows[:, 4]
+    model = CompactSVR(n_centers=64).fit(X[:2000], y[:2000])
+    twins = [pickle.loads(pickle.dumps(model)) for _ in range(10)]
+    scores = [
+        twin.partial_fit(X[2000 + k :: 10][:30], y[2000 + k :: 10][:30]).score(X[8000:], y[8000:])
+        for k, twin in enumerate(twins)
+    ]
+    assert np.median(scores) > model.score(X[8000:], y[8000:]) - 0.025
+
+
+def test_a_classifier_that_has_adapted_to_one_row_says_that_it_holds_it():
+    X, y = wave(300)
+    model = CompactSVC(n_centers=10).fit(X, y > 0)
+    assert not model.holds_training_rows_
+    assert model.partial_fit(X[:1], y[:1] > 0).holds_training_rows_
+    assert not model.partial_fit(X, y > 0).holds_training_rows_
+
+
+def test_a_rare_class_at_the_end_of_many_rows_is_learned():
+    X = np.random.default_rng(5).uniform(-1, 1, (10**6, 3))
+    y = (X[:, 0] * X[:, 1] > 0).astype(int)
+    X[-300:, 2] += 5
+    y[-300:] = 2
+    model = fitlet.Tabular(CompactSVC(n_centers=16)).fit(X, y)
+    assert (model.predict(X[-300:]) == 2).mean() > 0.8

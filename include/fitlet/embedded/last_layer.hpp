@@ -14,6 +14,8 @@ namespace embedded {
 constexpr double wanted_margin = 6;
 /// The ridge penalty. With more, it adapts slowly; with less, a few rows upset the far scores.
 constexpr double correction_alpha = 0.01;
+/// The same for a regression, which would otherwise learn the noise of its first rows.
+constexpr double regression_correction_alpha = 0.3;
 /// A target is wild if it is missed by this many usual errors. With less, a drift in a few of the
 /// rows is followed slowly; with more, a wild target moves the model further.
 constexpr double wild_target_errors = 10;
@@ -56,7 +58,8 @@ class LastLayer {
     if (!is_within(usual_error, largest_ridge_value<Real>()) || usual_error <= 0)
       return Status::bad_option;
     usual_error_ = median_error_ = usual_error;
-    return ridge_.start(RidgeSettings<Real>::of(Real(correction_alpha), true, forgetting));
+    return ridge_.start(
+        RidgeSettings<Real>::of(Real(regression_correction_alpha), true, forgetting));
   }
 
   Status learn_class(Kernels kernels, typename Ridge::Targets trained, size_t label,

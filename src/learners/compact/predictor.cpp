@@ -166,7 +166,8 @@ void CompactSvm::partial_fit(const Samples& x, std::span<const double> y,
   OnlineRidge correction =
       correction_ ? *correction_
                   : OnlineRidge(base.n_centers(), base.intercepts.size(),
-                                {.alpha = embedded::correction_alpha,
+                                {.alpha = regression ? embedded::regression_correction_alpha
+                                                     : embedded::correction_alpha,
                                  .fit_intercept = regression,
                                  .huber = regression ? embedded::wild_target_errors : 0});
   correction.set_n_jobs(n_jobs_);
