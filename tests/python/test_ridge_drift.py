@@ -280,3 +280,33 @@ def test_the_commands_selection_keeps_forgetting_and_huber(cli):
     rows = X[:, kept], spoiled(y, 1e6)
     expected = OnlineRidge(forgetting=0.98, huber=2).fit(*rows).partial_fit(*rows)
     assert_allclose(fitlet.load(cli.folder / "small").coef_, expected.coef_, atol=1e-3)
+
+
+@pytest.mark.parametrize(("cells", "share_of_plain_error"), [(1, 0.5), (3, 1.01)])
+def test_a_wild_feature_does_not_choose_the_forgetting(cells, share_of_plain_error):
+    """One such cell is soon forgotten. Several cost no more than they do without forgetting."""
+    X, y = stream(4000)
+    X[1000 : 1000 + 500 * cells : 500, 0] = -9999
+    chosen, plain = (
+        np.std(model.fit(X[:3000], y[:3000]).predict(X[3000:]) - y[3000:])
+        for model in (OnlineRidgeCV(forgettings="auto"), Ridge())
+    )
+    assert chosen < share_of_plain_error * plain
+
+
+@pytest.mark.parametrize("ageing", [{"forgetting": 0.998}, {"window": 1000}])
+def test_huber_follows_a_machine_that_is_mostly_off(ageing):
+    rng = np.random.default_rng(0)
+    row = np.arange(10_000)
+    is_on = row % 100 >= 90
+    X = rng.uniform(1, 3, (len(row), 2)) * is_on[:, None]
+    y = (np.where(row < 5000, 2, 3) * X[:, 0] - X[:, 1] + rng.normal(0, 0.3, len(row))) * is_on
+    model = OnlineRidge(huber=2, **ageing).fit(X, y)
+    assert_allclose(model.coef_, [3, -1], atol=0.2)
+    assert model.noise_std_ == pytest.approx(0.3, rel=0.3)
+
+
+def test_a_model_of_one_row_with_weight_says_that_it_holds_it():
+    X, y = stream(100)
+    assert not OnlineRidge().fit(X, y).holds_training_rows_
+    assert OnlineRidge().fit(X, y, np.arange(100) == 5).holds_training_rows_

@@ -139,6 +139,23 @@ std::vector<double> largest_errors(const MatrixView& y) {
   return bounds;
 }
 
+/// For each output, the targets' range widened by its own length at each end. A prediction beyond
+/// that comes from a wild feature, and its size would otherwise decide the search alone.
+std::vector<std::pair<double, double>> sane_predictions(const MatrixView& y, bool fit_intercept) {
+  std::vector<std::pair<double, double>> ranges(y.columns(), {HUGE_VAL, -HUGE_VAL});
+  for (std::size_t o = 0; o < y.columns(); ++o) {
+    auto& [low, high] = ranges[o];
+    for (std::size_t row = 0; row < y.rows(); ++row) {
+      low = std::min(low, y(row, o));
+      high = std::max(high, y(row, o));
+    }
+    // Without an intercept, a sound model starts from 0.
+    if (!fit_intercept) ranges[o] = {std::min(low, 0.0), std::max(high, 0.0)};
+    ranges[o] = {2 * low - high, 2 * high - low};
+  }
+  return ranges;
+}
+
 }  // namespace
 
 ForgettingSearch choose_forgetting(const Samples& x, const MatrixView& y,
@@ -149,13 +166,15 @@ ForgettingSearch choose_forgetting(const Samples& x, const MatrixView& y,
   const std::vector<double> shares = shares_of(y.rows(), weights);
   const std::vector<double> bounds =
       options.huber != 0.0 ? largest_errors(y) : std::vector<double>();
+  const auto sane = sane_predictions(y, options.fit_intercept);
   return search(y.rows(), grid, options, [&](const RidgeOptions& candidate) {
     const Matrix predicted =
         OnlineRidge(x.columns(), y.columns(), candidate).prequential(x, y, weights);
     double error = 0.0;
     for (std::size_t row = 0; row < y.rows(); ++row) {
       for (std::size_t o = 0; shares[row] > 0.0 && o < y.columns(); ++o) {
-        const double miss = std::fabs(predicted(row, o) - y(row, o));
+        const double miss =
+            std::fabs(std::clamp(predicted(row, o), sane[o].first, sane[o].second) - y(row, o));
         error += shares[row] * (bounds.empty() ? miss * miss : std::min(miss, bounds[o]));
       }
     }

@@ -103,7 +103,8 @@ double RecentResiduals::scale() const {
 }
 
 Huber::Huber(std::size_t features, std::size_t outputs)
-    : residuals_(outputs),
+    : features_(features),
+      residuals_(outputs),
       first_rows_(features, outputs, 0),
       predicted_(outputs),
       targets_(outputs) {}
@@ -146,6 +147,12 @@ RowView Huber::weigh(const Estimate& estimate, const RowView& row) {
 }
 
 void Huber::add_residuals(const RowView& row, const double* predicted) {
+  // A machine that is off gives rows of zeros. They are met exactly, and say nothing of the noise.
+  const auto is_zero = [](double value) { return value == 0.0; };
+  if (std::all_of(row.y, row.y + residuals_.size(), is_zero) &&
+      std::all_of(row.x, row.x + features_, is_zero)) {
+    return;
+  }
   for (std::size_t o = 0; row.weight > 0.0 && o < residuals_.size(); ++o) {
     residuals_[o].add(std::fmin(std::fabs(row.y[o] - predicted[o]), linalg::largest_value));
   }

@@ -85,6 +85,7 @@ class Huber {
   bool rescale(const Matrix& predicted);
   void relearn_first_rows(Engine& engine);
 
+  std::size_t features_;
   std::vector<RecentResiduals> residuals_;
   KeptRows first_rows_;
   /// Those of the first rows whose weight is not 0.
