@@ -200,10 +200,18 @@ def _named_columns(X: Any) -> Mapping[Any, Any] | None:
     return None
 
 
+def _is_lazy_frame(kind: type) -> bool:
+    """Dask's frames would pass for arrays, and so lose their names."""
+    lazy = hasattr(kind, "__dask_graph__") or hasattr(kind, "collect")
+    return lazy and hasattr(kind, "columns") and not hasattr(kind, "__arrow_c_stream__")
+
+
 def as_table(X: Any, name: str = "X", wanted: Container[int] | None = None) -> _core.Table:
     """Of a pandas frame, only the columns at `wanted` are made readable, if that is given."""
     if scipy.sparse.issparse(X):
         raise TypeError("a table cannot be sparse; give a sparse matrix to the estimator itself")
+    if _is_lazy_frame(type(X)):
+        raise TypeError(f"{name} is a lazy frame; give the result of its compute() or collect()")
     table = _core.Table(name)
     if is_pandas(X):
         names = as_names(X.columns.tolist())

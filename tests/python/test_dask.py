@@ -7,6 +7,7 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
@@ -153,3 +154,10 @@ def test_a_linear_svm_reaches_the_optimum_of_one_fit(estimator, features):
 def test_a_linear_svm_needs_a_squared_loss():
     with pytest.raises(ValueError, match="needs a squared loss"):
         fitlet.dask.fit(LinearSVR(), da.ones((10, 2)), da.ones(10))
+
+
+def test_a_table_model_refuses_a_lazy_frame():
+    frame = pd.DataFrame({"a": [1.0, 2, 4], "y": [2.0, 4, 8]})
+    for lazy in dd.from_pandas(frame, npartitions=1), pl.from_pandas(frame).lazy():
+        with pytest.raises(TypeError, match="lazy frame"):
+            fitlet.Tabular(fitlet.OnlineRidge()).fit(lazy, target="y")
