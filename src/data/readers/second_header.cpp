@@ -13,12 +13,15 @@ SecondHeader::SecondHeader(std::vector<std::string> names, char delimiter)
   std::ranges::sort(sorted_);
   // A row could well hold names that are all numbers.
   const auto is_word = [](const std::string& name) {
-    return !name.empty() && std::isnan(number_in_any_style(name));
+    return std::isnan(number_in_any_style(name));
   };
-  if (std::ranges::none_of(names_, is_word)) sorted_.clear();
+  for (const std::string& name : names_) {
+    if (name.size() > longest_word_.size() && is_word(name)) longest_word_ = name;
+  }
 }
 
 bool SecondHeader::is(std::string_view line) const {
+  if (longest_word_.empty()) return false;
   // Files that were joined each keep their byte-order mark.
   line = without_byte_order_mark(line);
   CellCursor cursor(line.substr(line.starts_with("# ") ? 2 : 0), syntax_);
@@ -35,7 +38,11 @@ bool SecondHeader::is(std::string_view line) const {
 }
 
 std::string_view SecondHeader::rows_above(std::string_view text) const {
-  for (std::string_view rest = text; !rest.empty(); take_line(rest)) {
+  // Searching for one name is much quicker than looking at every line.
+  for (std::string_view rest = text; !longest_word_.empty(); take_line(rest)) {
+    const std::size_t place = rest.find(longest_word_);
+    if (place == rest.npos) break;
+    rest.remove_prefix(whole_lines(rest.substr(0, place)));
     if (is(rest)) return text.substr(0, text.size() - rest.size());
   }
   return text;

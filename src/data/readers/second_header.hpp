@@ -26,6 +26,8 @@ class SecondHeader {
  private:
   std::vector<std::string> names_;
   std::vector<std::string> sorted_;
+  /// Of the names that are no numbers; empty if there is none.
+  std::string longest_word_;
   TableSyntax syntax_;
 };
 
