@@ -119,7 +119,9 @@ format: .venv/has-test test-packages
 docs: build
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
+# A peer's start-up must not include compiling its modules. A few of their files are not valid Python.
 bench: .venv/has-bench build
+	-@$(BIN)/python -m compileall -qq -j0 .venv/lib
 	PYTHONPATH=python $(BIN)/python bench/run.py $(ONLY)
 
 papers: .venv/has-test test-packages
