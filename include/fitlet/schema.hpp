@@ -94,7 +94,8 @@ struct Schema {
   bool narrowed = false;
   /// Its only input had decimal commas, so a line such as 1,5 is one number.
   bool lone_decimal_commas = false;
-  /// If the training table had a thousands separator, so has a later one with the same delimiter.
+  /// If the training table had a thousands separator, so has a later one with the same delimiter,
+  /// or with one column.
   std::optional<Separators> separators{};
 
   /// The LIBSVM index of the first feature, if the training file had indices.

@@ -1,6 +1,7 @@
 target_sources(fitlet PRIVATE
   categories.cpp
   cell_kernels.cpp
+  column_kinds.cpp
   columns.cpp
   encoder.cpp
   inference.cpp
@@ -11,6 +12,7 @@ target_sources(fitlet PRIVATE
   separators.cpp
   slips.cpp
   survey.cpp
+  target.cpp
   text.cpp
   time_order.cpp
   time_text.cpp

@@ -64,7 +64,7 @@ struct Cells {
   SparseMatrix entries;
   std::vector<Fault> faults;
   std::uint64_t comment_lines = 0;
-  /// The line of the first of those that could as well be a row; 0 if there is none.
+  /// The line of the first comment that could as well be a row; 0 if there is none.
   std::uint64_t commented_row = 0;
   /// Rows with something to the right of a table's last column.
   std::uint64_t rows_with_margin = 0;

@@ -54,8 +54,7 @@ struct ColumnProfile {
   bool chosen = false;
   bool weight = false;
   bool group = false;
-  /// It is left out unasked, but its first values are listed, to see whether they are falling
-  /// dates.
+  /// It is left out unasked, but its first values are listed in case they are falling dates.
   bool may_show_order = false;
 };
 

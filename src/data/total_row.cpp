@@ -19,8 +19,7 @@ constexpr double tolerance = 0.01;
 /// Among fewer rows, one row may well equal the sum of the others.
 constexpr std::uint64_t many_other_rows = 10;
 
-/// Under a total may stand the mean, the count and the like. More would only cost
-/// time.
+/// Under a total may stand the mean, the count and the like. More would only cost time.
 constexpr std::size_t most_rows_under = 6;
 
 bool is_near(double amount, double sum) {

@@ -87,11 +87,8 @@ def as_row(x: Any, names: Any, what: str = "x") -> Floats:
     """Return one row as a plain vector. If it has names, they are put in the order of `names`."""
     own = None
     if type(x) not in UNLABELLED:
-        x = (
-            x
-            if type(x) is dict
-            else _dict_or_values(by_fields(x, () if names is None else names), names)
-        )
+        if type(x) is not dict:
+            x = _dict_or_values(by_fields(x, () if names is None else names), names)
         own = list(x) if type(x) is dict else None
     if own is not None:
         if names is None:

@@ -69,11 +69,8 @@ def require_order(estimator: Any, X: Any, keys: Sequence[Any] = (), path: bool =
         return
     falls = _falls_often(np.diff(times))
     if falls and keys and all(len(key) == len(X) for key in keys):
-        by_group = (
-            sys.modules["pandas"]
-            .Series(times)
-            .groupby([np.asarray(key)[: len(times)] for key in keys])
-        )
+        groups = [np.asarray(key)[: len(times)] for key in keys]
+        by_group = sys.modules["pandas"].Series(times).groupby(groups)
         falls = _falls_often(by_group.diff().to_numpy())
     if falls:
         _refuse_order("the index of X", "reset_index(drop=True)")
