@@ -5,6 +5,13 @@
 #include "saved_state.hpp"
 #include "smo.hpp"
 
+/// Such a function is never inlined, but all that it calls is.
+#if FITLET_PACKED
+#define FITLET_WHOLE __attribute__((noinline, flatten))
+#else
+#define FITLET_WHOLE
+#endif
+
 namespace fitlet {
 namespace embedded {
 
@@ -212,10 +219,7 @@ class FixedSvm {
 
   /// A decision between two classes, less its bias. With packed instructions, a call to the kernel
   /// would be a tenth of its cost, and inlined in predict(), its loop would run out of registers.
-#if FITLET_PACKED
-  __attribute__((noinline, flatten))
-#endif
-  int64_t sum_of_terms(const Input* x, FixedArithmetic arithmetic) const {
+  FITLET_WHOLE int64_t sum_of_terms(const Input* x, FixedArithmetic arithmetic) const {
     int64_t sum = 0;
     const Input* inputs = x_;
     for (const int32_t coefficient : Span<int32_t>(coefficients_, labels_.size())) {

@@ -244,7 +244,7 @@ HWY_FLATTEN double observe_row(RidgeArrays& arrays, const double* x, const doubl
     total = embedded::update_factors(sweep, width, arrays.diagonal.data(), observation.variance,
                                      observation.growth);
   } else if (width <= most_staged_width) {
-    total = staged_sweep<Width == 0>(arrays, width, seen, observation, f, gain);
+    total = staged_sweep<(Width == 0)>(arrays, width, seen, observation, f, gain);
   } else if (arrays.pending.bounds.empty()) {
     total = direct_sweep(arrays, seen, observation.variance, observation.growth, gain);
   } else {
