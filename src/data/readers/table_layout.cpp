@@ -29,8 +29,16 @@ std::size_t count_in(Records rows, std::size_t column, bool (*test)(const Sample
 
 bool is_number(const SampleCell& cell) { return cell.kind == Kind::number; }
 
+bool has_mark(const SampleCell& cell) { return cell.has_mark(); }
+
+/// Fractions seldom all end in 0, but amounts such as 150.000 and 89.500 do.
+bool needs_last_digit(const SampleCell& cell) {
+  return cell.has_mark() && !without_single_quotes(cell.text).ends_with('0');
+}
+
 /// The mark that most numbers show. If none does, 1.278 is a fraction only in a column that has no
-/// whole numbers; elsewhere the mark stays unknown, and reading such a cell asks for it.
+/// whole numbers, and in a table where some such number needs its last digit. Elsewhere the mark
+/// stays unknown, and reading such a cell asks for it.
 char find_decimal(Records rows, std::size_t width, char delimiter) {
   std::ptrdiff_t lead_of_points = 0;
   bool shown = false;
@@ -44,10 +52,9 @@ char find_decimal(Records rows, std::size_t width, char delimiter) {
   }
   if (shown || delimiter == ',') return lead_of_points < 0 ? ',' : '.';
   for (std::size_t column = 0; column < width && delimiter == ';'; ++column) {
-    const std::size_t points =
-        count_in(rows, column, [](const SampleCell& cell) { return cell.has_mark(); });
+    const std::size_t points = count_in(rows, column, has_mark);
     if (points > 0 && points < count_in(rows, column, is_number)) return NumberStyle::unknown;
-    shown = shown || points > 0;
+    shown = shown || count_in(rows, column, needs_last_digit) > 0;
   }
   return shown ? '.' : NumberStyle::unknown;
 }
