@@ -15,12 +15,19 @@ from fitlet.ridge._inputs import class_weights_of, options_of
 Features = dict[Hashable, Any]
 
 
-class _Keyed:
+class _Keyed(base.Base):
     """A core whose features are named by keys. Until the first key, it has one that is always 0."""
 
     _ridge: Any
     #: The core's feature for each key, in the order in which the keys came.
     _places: dict[Hashable, int]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # The core has taken the parameters, and would go on with the old value.
+        is_set = not name.startswith("_") and "_ridge" in vars(self)
+        if is_set and name in self._get_params() and value != getattr(self, name):
+            raise AttributeError(f"{name} is fixed; for a new model use clone({{{name!r}: ...}})")
+        super().__setattr__(name, value)
 
     def _learn_new_keys(self, learn: Callable[..., bool], x: Features, y: Any, w: float) -> None:
         new = [key for key in x if key not in self._places]

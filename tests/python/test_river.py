@@ -30,6 +30,15 @@ def test_rivers_own_checks(kind):
     checks.check_estimator(kind())
 
 
+@pytest.mark.parametrize("kind", [OnlineRidge, OnlineRidgeClassifier])
+def test_a_parameter_cannot_be_changed_to_no_effect(kind):
+    model = kind(alpha=2)
+    with pytest.raises(AttributeError, match="alpha is fixed"):
+        model.alpha = 5
+    assert model.alpha == 2
+    assert model.clone({"alpha": 5}).alpha == 5
+
+
 @pytest.mark.parametrize("window", [None, 100])
 def test_a_new_key_is_a_new_feature_and_an_absent_one_is_zero(window):
     dicts, keys, X, y = ragged()
