@@ -23,13 +23,16 @@ using namespace nb::literals;
 using OptionalWeights = std::optional<VectorArray<double>>;
 
 /// Dates as two columns. None is a missing one.
-NumpyArray<double> parse_dates(const std::vector<std::optional<std::string>>& texts) {
+NumpyArray<double> parse_dates(const std::vector<std::optional<std::string>>& texts,
+                               std::optional<bool> day_first) {
+  std::optional<DateOrder> order;
+  if (day_first) order = *day_first ? DateOrder::dmy : DateOrder::mdy;
   Matrix times(texts.size(), 2, std::nan(""));
   for (std::size_t row = 0; row < texts.size(); ++row) {
     const std::string text = texts[row].value_or("");
     if (text.empty()) continue;
     try {
-      const Time time = parse_date(text);
+      const Time time = parse_date(text, order);
       times(row, 0) = time.high;
       times(row, 1) = time.low;
     } catch (const InvalidInput& error) {
@@ -74,7 +77,7 @@ void set_time_window(RidgeOptions& options, nb::handle window) {
 }
 
 void bind_path(nb::module_& module) {
-  module.def("parse_dates", parse_dates);
+  module.def("parse_dates", parse_dates, "texts"_a, "day_first"_a = nb::none());
   module.def(
       "path",
       [](Shared<OnlineRidge>& self, nb::handle x, const TableArray& y,

@@ -121,7 +121,7 @@ class Preparation:
     def row_input(self, x: Any) -> Input:
         if self._hidden and (is_pandas(x, "Series") or (is_pandas(x) and len(x) == 1)):
             return self.input_of(x if is_pandas(x) else x.to_frame().T, learning=True)
-        return self._of_right_width(row_table(by_fields(x, self._texts)))
+        return self._of_right_width(row_table(by_fields(x, self._texts), self.core.has_marks))
 
     def _of_right_width(self, given: Input) -> Input:
         """A file may have its target among unnamed columns, but in an array that is a slip."""

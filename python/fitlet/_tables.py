@@ -262,8 +262,13 @@ def by_fields(x: Any, names: Collection[Any]) -> Any:
     return row if moved or wider else tuple(row.values())
 
 
-def row_table(x: Any) -> _core.Table:
-    """Return a table of one row: a sequence of values, or values by name."""
+def row_table(x: Any, keep_float32: bool) -> _core.Table:
+    """Return a table of one row: a sequence of values, or values by name.
+
+    `keep_float32` is slower, but only so is a mark such as 99999999 known when it is rounded.
+    """
+    if keep_float32 and labels_of(x) is not None and len(x) == 1:
+        return as_table(x, "x")
     if (labelled := labelled_values(x)) is not None:
         labels, values = labelled
         if isinstance(x, Mapping) and set(labels) == set(range(len(labels))):
@@ -273,7 +278,13 @@ def row_table(x: Any) -> _core.Table:
         row = x.toarray() if scipy.sparse.issparse(x) else x
         names, values = [], row.ravel().tolist() if isinstance(row, np.ndarray) else list(row)
     table = _core.Table("x")
-    table.add_row(names, values, _simplify)
+    if keep_float32 and str(getattr(x, "dtype", "")).lower() == "float32":
+        values = [np.float32(value) if type(value) is float else value for value in values]
+    if keep_float32 and np.float32 in map(type, values):
+        for name, value in zip(names or [b""] * len(values), values, strict=True):
+            add_column(table, name, np.array([value]) if type(value) is np.float32 else [value])
+    else:
+        table.add_row(names, values, _simplify)
     return table
 
 

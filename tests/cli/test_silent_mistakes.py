@@ -190,6 +190,8 @@ def test_a_frame_whose_column_of_dates_falls_is_refused(dated):
     "index",
     [
         lambda days: days.astype(str),
+        lambda days: days.strftime("%m/%d/%Y"),
+        lambda days: days.strftime("%d/%m/%y"),
         lambda days: days.date,
         lambda days: pd.MultiIndex.from_arrays([["shop"] * len(days), days]),
     ],
@@ -300,6 +302,12 @@ def test_a_mark_is_known_in_float32(log, mark):
     model = Tabular(OnlineRidge(), missing=mark).fit(marked, target="y")
     expected = Tabular(OnlineRidge()).fit(log, target="y").predict(log)
     np.testing.assert_allclose(model.predict(marked), expected)
+    at = log.isna().any(axis=1).argmax()
+    frame = marked.drop(columns="y")[at : at + 1]
+    row = frame.iloc[0]
+    assert np.float32(mark) in row.to_numpy()
+    for x in frame, pl.from_pandas(frame), row, row.to_numpy(), dict(row), list(row.to_numpy()):
+        assert model.predict_one(x) == pytest.approx(expected[at])
 
 
 def test_a_tables_own_options_hold_in_every_call(log):

@@ -33,10 +33,18 @@ def _times_of_index(index: Any) -> NDArray[Any] | None:
             if level.is_monotonic_increasing:
                 return None
             found.append(as_array(level))
-        elif level.dtype.kind == "O":
-            with contextlib.suppress(TypeError, ValueError):
-                found.append(core_times(level[:_DATES_TO_PARSE], dated=True).sum(axis=1))
+        elif level.dtype.kind == "O" and (readings := _readings_of(level[:_DATES_TO_PARSE])):
+            found.append(min(readings, key=lambda times: np.count_nonzero(np.diff(times) < 0)))
     return found[-1] if found else None
+
+
+def _readings_of(dates: Any) -> list[Floats]:
+    """Return the seconds with the day first and with the month first, where all dates allow it."""
+    readings = []
+    for day_first in True, False:
+        with contextlib.suppress(TypeError, ValueError):
+            readings.append(_core.parse_dates(list(map(_text, dates)), day_first).sum(axis=1))
+    return readings
 
 
 def _falls_often(steps: NDArray[Any]) -> bool:
