@@ -60,16 +60,11 @@ std::vector<bool> are_categories(const Schema& schema) {
 /// `heaviest` is the most that a row weighs, or 0 if that is not known.
 bool has_lone_feature(const OnlineRidge& ridge, const Model& model, double heaviest) {
   if (ridge.options().random_features != 0 || ridge.rows_seen() == 0) return false;
-  if (ridge.rows_seen() <= most_revealed_rows) return true;
+  if (has_too_few_rows(ridge)) return true;
   const double most_share = std::max(most_rows_of_a_lone_column / remembered_rows(ridge),
                                      (1 + moment_tolerance) * heaviest / ridge.weight_sum());
   const std::vector<double> means = ridge.feature_means();
   const std::vector<double> spreads = ridge.feature_spreads();
-  // Only one row has any weight, or all are the same.
-  const auto is_rounding = [](double spread, double mean) {
-    return spread <= rounding_in_a_spread * std::fabs(mean);
-  };
-  if (std::ranges::equal(spreads, means, is_rounding)) return true;
   const std::vector<bool> categories = are_categories(model.schema);
   const Scaler& scaler = model.scaler;
   const bool scaled = scaler.scaling != Scaling::none;
@@ -143,6 +138,14 @@ bool reveals(const GroupedRidge& groups, const Model& model) {
 }
 
 }  // namespace
+
+bool has_too_few_rows(const OnlineRidge& ridge) {
+  const auto is_rounding = [](double spread, double mean) {
+    return spread <= rounding_in_a_spread * std::fabs(mean);
+  };
+  return ridge.rows_seen() <= most_revealed_rows ||
+         std::ranges::equal(ridge.feature_spreads(), ridge.feature_means(), is_rounding);
+}
 
 bool sums_reveal_a_row(const Model& model) {
   return std::visit(

@@ -5,14 +5,15 @@
 #include <span>
 
 #include "fitlet/error.hpp"
+#include "learners/common/shuffle.hpp"
 #include "linalg/samples.hpp"
 #include "runtime/context.hpp"
 
 namespace fitlet::pipeline {
 namespace {
 
-/// Rows are dealt in runs of this many. Shorter runs take more reads; with longer ones, a part of a
-/// sorted file is a poorer sample.
+/// Rows are shuffled, and then dealt in runs of this many. Shorter runs take more reads; with
+/// longer ones, the parts differ more in size.
 constexpr std::size_t run_rows = 128;
 
 /// A row is its target, its weight, and then its values, or their number and each with its index.
@@ -54,18 +55,20 @@ void unpack_rows(std::span<const double> packed, Rows& out) {
 
 }  // namespace
 
-void RowSpool::add(const Rows& rows, const std::vector<bool>& rare) {
+void RowSpool::add(const Rows& rows) {
   const std::size_t columns = Samples(rows.x).columns();
   blank_ = {Matrix(0, columns), Matrix(0, 1)};
   if (Samples(rows.x).sparse()) blank_.x = SparseMatrix{.column_count = columns};
   std::vector<double> packed;
-  for (std::size_t row = 0; row < rows.size();) {
+  // A part that lacked a rare class or episode, whose rows lie together, would unlearn it.
+  std::vector<linalg::RowIndex> order = linalg::row_range(0, rows.size());
+  std::mt19937_64 random(rows_);
+  learners::shuffle(std::span(order), random);
+  for (std::size_t first = 0; first < rows.size(); first += run_rows) {
     runtime::Context().poll();
     packed.clear();
-    const std::size_t end = std::min(rows.size(), row + run_rows);
-    do {
-      pack_row(rows, row++, packed);
-    } while (row < end && !rare[row - 1]);
+    for (std::size_t at = first; at < std::min(rows.size(), first + run_rows); ++at)
+      pack_row(rows, order[at], packed);
     file_.write(std::as_bytes(std::span(packed)));
     starts_.push_back(starts_.back() + packed.size());
   }
@@ -75,10 +78,8 @@ void RowSpool::add(const Rows& rows, const std::vector<bool>& rare) {
 void RowSpool::read(std::size_t part, std::size_t parts, std::uint64_t deal, Rows& out) {
   out = blank_;
   const std::size_t runs = starts_.size() - 1;
-  if (auto* const dense = std::get_if<Matrix>(&out.x)) {
-    // With room to spare, since the runs differ in length.
-    dense->reserve_rows(rows_ / parts + rows_ / parts / 8);
-  }
+  if (auto* const dense = std::get_if<Matrix>(&out.x))
+    dense->reserve_rows((runs / parts + 1) * run_rows);
   // Of every `parts` runs in a row, each part gets one. A random turn breaks any period of the
   // file.
   std::mt19937_64 random(deal);

@@ -13,9 +13,8 @@ namespace fitlet::pipeline {
 /// is a fair sample of them, however they were sorted.
 class RowSpool {
  public:
-  /// Rows are dealt in runs. A row for which `rare` is true ends one, so that such rows are spread
-  /// over the parts even if they lie together.
-  void add(const Rows& rows, const std::vector<bool>& rare);
+  /// Give many rows at a time, since only those of one call are mixed.
+  void add(const Rows& rows);
 
   [[nodiscard]] std::size_t rows() const { return rows_; }
   /// Replaces `out` by one of `parts` that together have each row once. Another `deal` divides them

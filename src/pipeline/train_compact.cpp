@@ -86,10 +86,6 @@ class CompactTrainer final : public Trainer {
   CompactOptions options_;
 };
 
-/// A class's first rows are dealt one by one, or a part that lacks the class would unlearn it. With
-/// fewer, a sorted file's parts differ more; each one more is a read of its own.
-constexpr std::size_t rows_of_a_rare_class = 2048;
-
 /// The rows of a file that is larger than a part.
 class SpooledRows {
  public:
@@ -97,17 +93,15 @@ class SpooledRows {
       : totals_(schema.labels.size()), seen_(totals_.size()) {}
 
   void add(const Rows& rows) {
-    std::vector<bool> rare(rows.size());
     std::vector<std::size_t> examples;
     for (std::size_t row = 0; !totals_.empty() && row < rows.size(); ++row) {
       const auto place = static_cast<std::size_t>(rows.y(row, 0));
       const double weight = rows.weights.empty() ? 1 : rows.weights[row];
       totals_[place] += weight;
       if (weight == 0) continue;
-      rare[row] = seen_[place] < rows_of_a_rare_class;
       if (seen_[place]++ < compact_examples_per_class) examples.push_back(row);
     }
-    spool_.add(rows, rare);
+    spool_.add(rows);
     if (examples_.size() == 0) examples_ = spool_.blank();
     for (const std::size_t row : examples) RowSpool::copy_row(rows, row, examples_);
   }

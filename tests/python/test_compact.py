@@ -292,6 +292,8 @@ def test_a_classifier_that_has_adapted_to_one_row_says_that_it_holds_it():
     model = CompactSVC(n_centers=10).fit(X, y > 0)
     assert not model.holds_training_rows_
     assert model.partial_fit(X[:1], y[:1] > 0).holds_training_rows_
+    assert model.partial_fit(X[[0] * 5], y[[0] * 5] > 0).holds_training_rows_
+    assert model.partial_fit(X[:9], y[:9] > 0, sample_weight=np.arange(9) == 0).holds_training_rows_
     assert not model.partial_fit(X, y > 0).holds_training_rows_
 
 
@@ -302,3 +304,24 @@ def test_a_rare_class_at_the_end_of_many_rows_is_learned():
     y[-300:] = 2
     model = fitlet.Tabular(CompactSVC(n_centers=16)).fit(X, y)
     assert (model.predict(X[-300:]) == 2).mean() > 0.8
+
+
+@pytest.mark.parametrize("seed", [0, 3])
+def test_a_heavy_rare_class_survives_the_rounding(seed):
+    """Its few rows draw sharp kernels, beside the broad ones that divide the classes."""
+    rng = np.random.default_rng(1)
+    y, test_y = np.repeat([0, 1], [600_000, 1000]), np.repeat([0, 1], 2000)
+    X, test_X = (rng.normal(size=(len(c), 4)) + np.outer(c, [2, 0, 0, 0]) for c in (y, test_y))
+    estimator = CompactSVC(max_bytes=2048, class_weight="balanced", random_state=seed)
+    # The classes overlap, so that no model can pass 0.84.
+    assert fitlet.Tabular(estimator).fit(X, y).score(test_X, test_y) > 0.78
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_regression_learns_one_episode_among_many_rows(seed):
+    rng = np.random.default_rng(1)
+    in_episode = np.repeat([0, 1], [1_100_000, 400])
+    X = rng.normal(size=(len(in_episode), 4)) + np.outer(in_episode, [0, 8, 0, 0])
+    y = X[:, 0] + 20 * in_episode + rng.normal(0, 0.3, len(X))
+    model = fitlet.Tabular(CompactSVR(n_centers=64, random_state=seed)).fit(X, y)
+    assert np.mean(np.abs(model.predict(X[-400:]) - y[-400:])) < 3

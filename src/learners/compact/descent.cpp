@@ -45,6 +45,9 @@ constexpr float quadratic_range = 3;
 /// Beyond these, a kernel is flat or a spike, and its exponent loses its digits in float32.
 constexpr float least_log_sharpness = -8;
 constexpr float most_log_sharpness = 10;
+/// In integers, a byte holds each kernel's sharpness. With a wider range than this, the broadest
+/// ones are rounded beyond repair; with a narrower one, a model cannot have both detail and reach.
+constexpr float most_sharpness_octaves = 5;
 constexpr float dropped_log_height = -64;
 
 /// Values are frozen between these shares of a run. Earlier, the grids are chosen for a network
@@ -204,6 +207,21 @@ class Optimiser {
   std::size_t steps_ = 0;
 };
 
+/// Draws the sharpest and the broadest kernels toward each other.
+void limit_sharpness_range(Network& network) {
+  float least = most_log_sharpness;
+  float most = least_log_sharpness;
+  network.log_sharpness.for_each([&](std::size_t at) {
+    least = std::min(least, network.values[at]);
+    most = std::max(most, network.values[at]);
+  });
+  const float excess = (most - least - most_sharpness_octaves) / 2;
+  if (excess <= 0) return;
+  network.log_sharpness.for_each([&](std::size_t at) {
+    network.values[at] = std::clamp(network.values[at], least + excess, most - excess);
+  });
+}
+
 void drop_centers(Network& network, double share, std::mt19937_64& random) {
   network.log_height.for_each([&](std::size_t at) {
     const bool dropped = std::ldexp(static_cast<double>(random() >> 32U), -32) < share;
@@ -276,6 +294,7 @@ std::optional<Rounding> descend(Network& network, const TrainingSet& set, const 
     exponents.finish_gradient(network, gradient);
     const double left = 1 - std::lerp(schedule.from, schedule.to, done);
     optimiser.step(gradient, first_rate * std::min(left, done / warm_up));
+    if (options.max_bytes != 0 && !rounding) limit_sharpness_range(network);
   }
 
   if (rounding) rounding->freeze(1, network, optimiser.mobility());
