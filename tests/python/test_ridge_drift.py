@@ -306,6 +306,47 @@ def test_huber_follows_a_machine_that_is_mostly_off(ageing):
     assert model.noise_std_ == pytest.approx(0.3, rel=0.3)
 
 
+@pytest.mark.parametrize("beside", ["ambient", "switch"])
+def test_huber_knows_idle_rows_that_have_features(beside):
+    rng = np.random.default_rng(0)
+    is_on = np.arange(1700) % 210 < 60
+    X = rng.normal(5, 1, (len(is_on), 3)) * is_on[:, None]
+    y = (X @ [2, -1, 3] + rng.normal(0, 0.3, len(X))) * is_on
+    X = np.column_stack([X, rng.normal(20, 2, len(X)) if beside == "ambient" else is_on])
+    model = OnlineRidge(huber=2, forgetting=0.99).fit(X, y)
+    assert model.noise_std_ == pytest.approx(0.3, rel=0.3)
+    assert np.std((model.predict(X) - y)[is_on]) < 0.37
+
+
+@pytest.mark.parametrize("place", [200, 201, 202])
+def test_huber_drops_a_glitch_when_the_machine_first_starts(place):
+    rng = np.random.default_rng(0)
+    is_on = np.arange(1200) >= 200
+    X = rng.normal(5, 1, (len(is_on), 3)) * is_on[:, None]
+    y = (X @ [2, -1, 3] + rng.normal(0, 0.3, len(X))) * is_on
+    y[place] = 65535
+    assert_allclose(OnlineRidge(huber=2).fit(X, y).coef_, [2, -1, 3], atol=0.05)
+
+
+@pytest.mark.parametrize("share", [0.4, 0.6])
+def test_huber_takes_neither_of_two_values_for_bad(share):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(3000, 3)), rng.random(3000) < share
+    assert OnlineRidge(huber=2).fit(X, y).intercept_ == pytest.approx(share, abs=0.05)
+
+
+@pytest.mark.parametrize("value", [-999, 0])
+def test_a_wild_row_does_not_choose_the_forgetting(value):
+    X, y = stream(4000)
+    X, y = X + 50, y + 400
+    X[1000], y[1000] = value, value
+    chosen, plain = (
+        np.std(model.fit(X[:3000], y[:3000]).predict(X[3000:]) - y[3000:])
+        for model in (OnlineRidgeCV(forgettings="auto"), Ridge())
+    )
+    assert chosen < 1.01 * plain
+
+
 def test_a_model_of_one_row_with_weight_says_that_it_holds_it():
     X, y = stream(100)
     assert not OnlineRidge().fit(X, y).holds_training_rows_

@@ -122,38 +122,23 @@ std::vector<double> shares_of(std::size_t rows, std::span<const double> weights)
   return shares;
 }
 
-/// For each output, the most that one row's error counts under huber.
-std::vector<double> largest_errors(const MatrixView& y) {
-  // In widths of the middle 90% of the targets. With fewer, the errors after a real jump would be
-  // cut short; with many more, bad targets would hide the differences between the candidates.
-  constexpr double widths = 3.0;
+/// For each output, the most that one row's error counts. A larger one comes from a wild cell, and
+/// would otherwise decide the search alone.
+std::vector<double> largest_errors(const MatrixView& y, bool robust) {
+  // In widths of the middle 99% of the targets, or 90% under huber. With fewer, the errors after a
+  // real jump would be cut short; with many more, a wild cell would hide the candidates'
+  // differences.
+  const double widths = robust ? 3.0 : 2.0;
+  const std::size_t tail = robust ? y.rows() / 20 : (y.rows() + 100) / 200;
   std::vector<double> bounds;
   std::vector<double> values(y.rows());
   for (std::size_t o = 0; o < y.columns(); ++o) {
     for (std::size_t row = 0; row < y.rows(); ++row) values[row] = y(row, o);
     std::ranges::sort(values);
-    const std::size_t tail = values.size() / 20;
     const double width = values[values.size() - 1 - tail] - values[tail];
     bounds.push_back(width > 0.0 ? widths * width : HUGE_VAL);
   }
   return bounds;
-}
-
-/// For each output, the targets' range widened by its own length at each end. A prediction beyond
-/// that comes from a wild feature, and its size would otherwise decide the search alone.
-std::vector<std::pair<double, double>> sane_predictions(const MatrixView& y, bool fit_intercept) {
-  std::vector<std::pair<double, double>> ranges(y.columns(), {HUGE_VAL, -HUGE_VAL});
-  for (std::size_t o = 0; o < y.columns(); ++o) {
-    auto& [low, high] = ranges[o];
-    for (std::size_t row = 0; row < y.rows(); ++row) {
-      low = std::min(low, y(row, o));
-      high = std::max(high, y(row, o));
-    }
-    // Without an intercept, a sound model starts from 0.
-    if (!fit_intercept) ranges[o] = {std::min(low, 0.0), std::max(high, 0.0)};
-    ranges[o] = {2 * low - high, 2 * high - low};
-  }
-  return ranges;
 }
 
 }  // namespace
@@ -164,18 +149,16 @@ ForgettingSearch choose_forgetting(const Samples& x, const MatrixView& y,
   if (y.columns() == 0) throw InvalidInput("y has no outputs");
   linalg::require_valid_values(y, "y");
   const std::vector<double> shares = shares_of(y.rows(), weights);
-  const std::vector<double> bounds =
-      options.huber != 0.0 ? largest_errors(y) : std::vector<double>();
-  const auto sane = sane_predictions(y, options.fit_intercept);
+  const bool robust = options.huber != 0.0;
+  const std::vector<double> bounds = largest_errors(y, robust);
   return search(y.rows(), grid, options, [&](const RidgeOptions& candidate) {
     const Matrix predicted =
         OnlineRidge(x.columns(), y.columns(), candidate).prequential(x, y, weights);
     double error = 0.0;
     for (std::size_t row = 0; row < y.rows(); ++row) {
       for (std::size_t o = 0; shares[row] > 0.0 && o < y.columns(); ++o) {
-        const double miss =
-            std::fabs(std::clamp(predicted(row, o), sane[o].first, sane[o].second) - y(row, o));
-        error += shares[row] * (bounds.empty() ? miss * miss : std::min(miss, bounds[o]));
+        const double miss = std::min(std::fabs(predicted(row, o) - y(row, o)), bounds[o]);
+        error += shares[row] * (robust ? miss : miss * miss);
       }
     }
     return error / static_cast<double>(y.columns());

@@ -29,6 +29,10 @@ constexpr std::size_t least_residuals = 3;
 /// for longer; with more, bad targets would move a model that fits exactly.
 constexpr double least_noise_share = 1e-13;
 
+/// Targets of 0 are left out of the scale if they are missed by less than this share of it. With
+/// less, a machine's idle rows pull the scale to 0; with more, sound zeros among counts are lost.
+constexpr double idle_noise_share = 0.5;
+
 /// No row's weight is cut by more than this. A target that would need more is moved toward the
 /// prediction until it does not, which leaves its pull the same. With a lower value, a wild target
 /// costs the means their digits; with a higher one, a real jump takes more rows to follow.
@@ -38,7 +42,7 @@ constexpr double least_weight_factor = 1e-6;
 /// the model that judges the next rows is poor; more only take memory and time.
 constexpr std::size_t least_first_rows = 128;
 constexpr std::size_t first_rows_per_weight = 3;
-/// Rows of weight 0 age the others, so they are kept too, but only up to this many times as many.
+/// Rows of weight 0 and rows of zeros are kept too, but only up to this many times as many.
 constexpr std::size_t most_idle_rows_per_row = 16;
 /// With fewer rows for each weight, a fit's residuals say little of the noise, and rows are judged
 /// by their distance from the median target. With more, mildly bad targets stay in for longer.
@@ -75,6 +79,10 @@ double shrinkage(const Estimate& estimate, const RowView& row, std::size_t outpu
     per_pull += gain * estimate.penalty[j] * gain;
   }
   return std::fabs(sum) / std::max(1.0, doubted * row.weight * per_pull);
+}
+
+bool are_zeros(const double* values, std::size_t count) {
+  return std::all_of(values, values + count, [](double value) { return value == 0.0; });
 }
 
 }  // namespace
@@ -147,10 +155,14 @@ RowView Huber::weigh(const Estimate& estimate, const RowView& row) {
 }
 
 void Huber::add_residuals(const RowView& row, const double* predicted) {
-  // A machine that is off gives rows of zeros. They are met exactly, and say nothing of the noise.
-  const auto is_zero = [](double value) { return value == 0.0; };
-  if (std::all_of(row.y, row.y + residuals_.size(), is_zero) &&
-      std::all_of(row.x, row.x + features_, is_zero)) {
+  // A machine that is off gives targets of 0. They are met closely, and say nothing of the noise.
+  // While there is no noise to go by, only features of 0 tell that from a target that is stuck.
+  const auto is_met = [](const RecentResiduals& recent, double miss) {
+    return recent.count() >= least_residuals && std::fabs(miss) < idle_noise_share * recent.scale();
+  };
+  if (are_zeros(row.y, targets_.size()) &&
+      (are_zeros(row.x, features_) ||
+       std::ranges::equal(residuals_, std::span(predicted, targets_.size()), is_met))) {
     return;
   }
   for (std::size_t o = 0; row.weight > 0.0 && o < residuals_.size(); ++o) {
@@ -160,7 +172,8 @@ void Huber::add_residuals(const RowView& row, const double* predicted) {
 
 void Huber::keep(const RowView& row) {
   first_rows_.push(row);
-  if (row.weight > 0.0) ++counted_;
+  if (row.weight > 0.0 && !(are_zeros(row.y, targets_.size()) && are_zeros(row.x, features_)))
+    ++counted_;
 }
 
 void Huber::publish_scales(Estimate& estimate) const {
@@ -171,13 +184,14 @@ void Huber::publish_scales(Estimate& estimate) const {
 void Huber::note_learned(Engine& engine, const RowView& row) {
   add_residuals(row, predicted_.data());
   if (first_rows_.size() + 1 == engine.estimate.rows_seen) {
+    const std::size_t counted_before = counted_;
     keep(row);
     const std::size_t weights = engine.estimate.features() + 1;
     const std::size_t enough = std::max(least_first_rows, first_rows_per_weight * weights);
     const bool last = counted_ >= enough || first_rows_.size() >= most_idle_rows_per_row * enough;
     const bool due = counted_ <= rows_judged_each || std::has_single_bit(counted_) ||
                      counted_ == least_rows_per_weight * weights;
-    if ((last || (due && row.weight > 0.0)) && counted_ >= least_residuals)
+    if ((last || (due && counted_ > counted_before)) && counted_ >= least_residuals)
       relearn_first_rows(engine);
     if (last) first_rows_ = KeptRows();
   }

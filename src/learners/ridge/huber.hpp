@@ -88,7 +88,7 @@ class Huber {
   std::size_t features_;
   std::vector<RecentResiduals> residuals_;
   KeptRows first_rows_;
-  /// Those of the first rows whose weight is not 0.
+  /// Those of the first rows that have a weight, and are not all zeros.
   std::size_t counted_ = 0;
   std::vector<double> predicted_;
   /// Of the row that was last moderated: its targets, and its weight's factor before any limit.
