@@ -92,6 +92,8 @@ class Preparation:
             places = self.core.feature_columns(as_names(X.columns.tolist()))
             X = self._with_hidden_categories(X, places)
             return as_input(X, None if learning else set(places))
+        if isinstance(X, list) and X and hasattr(X[0], "_fields"):
+            X = [by_fields(row, self._texts) for row in X]
         given = as_input(X.toarray() if scipy.sparse.issparse(X) else X)
         return given if with_targets else self._of_right_width(given)
 

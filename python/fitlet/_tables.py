@@ -259,7 +259,13 @@ def by_fields(x: Any, names: Collection[Any]) -> Any:
         del row["Index"]  # pandas' itertuples() puts the row's label first.
     moved = any(places.get(field.casefold(), place) != place for place, field in enumerate(row))
     wider = 0 < len(places) < len(row) and all(name in row for name in names)
-    return row if moved or wider else tuple(row.values())
+    # Among fields that are named as the features are, another name is another column.
+    named = [field.casefold() in places for field in row]
+    strange = any(named) and any(
+        str(name).isidentifier() and not (is_named or field.startswith("_"))
+        for name, field, is_named in zip(names, row, named, strict=False)
+    )
+    return row if moved or wider or strange else tuple(row.values())
 
 
 def row_table(x: Any, keep_float32: bool) -> _core.Table:

@@ -123,7 +123,7 @@ class Encoder::Pass {
     }
     // A row that counts for nothing brings no new class.
     if (!is_weightless() || schema_.task != Task::classify || schema_.labels.empty()) return true;
-    return place_of(encoder_.labels_, cells_.values_of(row_)[targets_[0]]) != Vocabulary::absent;
+    return place_of_class(cells_.values_of(row_)[targets_[0]]) != Vocabulary::absent;
   }
 
   [[nodiscard]] bool is_weightless() const {
@@ -188,6 +188,14 @@ class Encoder::Pass {
       word_places_[word] = vocabulary.find(cell.text, cell.number);
     }
     return word_places_[word];
+  }
+
+  std::size_t place_of_class(double value) {
+    const std::size_t place = place_of(encoder_.labels_, value);
+    if (place != Vocabulary::absent) [[likely]]
+      return place;
+    const std::size_t truth = place_of_truth(cells_.cell(value).number, schema_.labels);
+    return truth < schema_.labels.size() ? truth : Vocabulary::absent;
   }
 
   void encode_numbers(const double* values, double* features) {
@@ -316,7 +324,7 @@ class Encoder::Pass {
     if (!schema_.labels.empty()) {
       const double value = values[targets_[0]];
       if (schema_.task == Task::classify) {
-        const std::size_t place = place_of(encoder_.labels_, value);
+        const std::size_t place = place_of_class(value);
         y[0] = static_cast<double>(static_cast<std::int64_t>(place));
         return place == Vocabulary::absent ? meet_class(cells_.cell(value)) : void();
       }

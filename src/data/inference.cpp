@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "data/categories.hpp"
 #include "data/column_kinds.hpp"
+#include "data/marks.hpp"
 #include "data/target.hpp"
 #include "data/text.hpp"
 #include "data/time_order.hpp"
@@ -33,22 +35,22 @@ bool holds_dates(const ColumnProfile& profile) {
   return share_of_texts(profile.distinct.values, is_date) > 0.5;
 }
 
-bool is_newest_first(const ColumnProfile& profile) {
+TimeOrder order_of(const ColumnProfile& profile) {
   TimeOrder order({});
   for (const std::string& time : profile.distinct.values.spellings()) {
     if (order.is_open()) order.add(time);
   }
-  return order.is_newest_first();
+  return order;
 }
 
-/// Of several columns of dates, one with the most values is the rows' own time.
+/// A column of rising dates with at least as many values would be the rows' own time.
 void require_oldest_first(const Findings& found, std::size_t column) {
   const ColumnProfile& own = found.profiles[column];
   const auto overrules = [&](const ColumnProfile& other) {
     return other.distinct.values.size() >= own.distinct.values.size() && holds_dates(other) &&
-           !is_newest_first(other);
+           order_of(other).is_oldest_first();
   };
-  if (!is_newest_first(own) || std::ranges::any_of(found.profiles, overrules)) return;
+  if (!order_of(own).is_newest_first() || std::ranges::any_of(found.profiles, overrules)) return;
   throw InvalidInput(fmt::format(
       "{}: {} has the newest time first, so the past would be predicted from the future\n"
       "  hint: sort the rows by time, oldest first; to take them as they are, use {}",
@@ -216,6 +218,12 @@ Schema infer_schema(const Findings& found, DataSummary& summary) {
   Schema schema{.letter_case = found.letter_case,
                 .missing = found.missing,
                 .separators = found.heading.separators};
+  if (!found.heading.float32_columns.empty()) {
+    // Later rows from the same source have the mark rounded, but may no longer show their type.
+    const MissingMarks marks(found.missing);
+    for (const double mark : marks.rounded_counts())
+      add_marks(schema.missing, std::array{fmt::to_string(mark)});
+  }
   if (found.heading.sparse) {
     schema.first_index = found.first_index;
     schema.features = static_cast<std::size_t>(

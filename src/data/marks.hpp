@@ -19,6 +19,7 @@ class MissingMarks {
 
   [[nodiscard]] bool match(Cell cell) const;
   [[nodiscard]] const std::vector<double>& numbers() const { return numbers_; }
+  [[nodiscard]] const std::vector<double>& rounded_counts() const { return rounded_counts_; }
   /// Makes the cells that match missing.
   void apply(Cells& cells, const Heading& heading) const;
 

@@ -52,6 +52,8 @@ bool TimeOrder::falls(const std::string& from, const std::string& to) {
   return !rises && !orders_.empty();
 }
 
+bool TimeOrder::is_oldest_first() const { return !orders_.empty() && 10 * falls_ <= steps_; }
+
 bool TimeOrder::is_newest_first() const {
   // A clock without a date steps the other way at midnight.
   return falls_ >= least_falls_in_a_row && 10 * falls_ >= 9 * steps_;

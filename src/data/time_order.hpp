@@ -21,6 +21,7 @@ class TimeOrder {
   /// Times need to rise only within a group.
   void add(const std::string& time, const std::string& group = {});
 
+  [[nodiscard]] bool is_oldest_first() const;
   [[nodiscard]] bool is_newest_first() const;
   [[nodiscard]] bool is_shuffled() const;
 

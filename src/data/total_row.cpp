@@ -19,7 +19,7 @@ constexpr double tolerance = 0.01;
 /// Among fewer rows, one row may well equal the sum of the others.
 constexpr std::uint64_t many_other_rows = 10;
 
-/// Under a total may stand the mean, the count and the like. More would only cost time.
+/// Beside a total may stand the mean, the count and the like. More would only cost time.
 constexpr std::size_t most_rows_under = 6;
 
 bool is_near(double amount, double sum) {
@@ -61,7 +61,14 @@ void TotalRow::observe(const Cells& cells) {
     add(cells, std::exchange(added, ends.back()), ends.back());
     const Row row = row_at(cells, ends.back());
     ++rows_under_last_;
-    if (!is_total(row, all_rows()) && !is_grand_total(row, all_rows())) continue;
+    if (sums_above_.size() > most_rows_under) sums_above_.erase(sums_above_.begin());
+    sums_above_.push_back(all_rows());
+    // A row that says so may also be the total of the rows above a mean, a count and the like.
+    const auto candidates = std::span(sums_above_).last(row.says_total ? sums_above_.size() : 1);
+    const auto is_their_total = [&](const Sums& above) {
+      return is_total(row, above) || is_grand_total(row, above);
+    };
+    if (std::ranges::none_of(candidates, is_their_total)) continue;
     last_ = row;
     rows_under_last_ = 0;
   }
@@ -157,7 +164,8 @@ bool TotalRow::is_grand_total(const Row& row, const Sums& others) {
     matches +=
         is_near(row.amounts.at(k), sum / 2) && std::abs(row.amounts.at(k)) >= largest ? 1 : 0;
   }
-  return matches > 1 && row.says_total && others.rows >= many_other_rows;
+  const bool all_match = matches + std::ranges::count(row.amounts, 0.0) == most_columns;
+  return matches > (all_match ? 0 : 1) && row.says_total && others.rows >= many_other_rows;
 }
 
 }  // namespace fitlet::data

@@ -59,6 +59,8 @@ class TotalRow {
   std::vector<std::size_t> columns_;
   std::optional<Row> first_;
   Sums under_first_;
+  /// Of the rows above each of the latest few.
+  std::vector<Sums> sums_above_;
   /// The latest total of the rows above it, and how many rows with a target have followed.
   std::optional<Row> last_;
   std::size_t rows_under_last_ = 0;

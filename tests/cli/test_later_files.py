@@ -60,6 +60,12 @@ def test_the_separator_lasts_through_updates_and_holds_for_one_column(cli, delim
             assert cli.numbers("predict", model, "-", input=later) == pytest.approx(3000)
 
 
+def test_a_feed_may_start_with_round_fractions(cli):
+    cli.run("ridge", "-", "-o", "m", input="a;y\n1.001;2.002\n2.501;5.002\n3.125;6.250\n")
+    assert len(cli.lines("stream", "m", input="a;y\n2.500;5.000\n2.501;5.002\n")) == 2
+    assert cli.numbers("predict", "m", "-", input="a;b\n2.500;1\n") == pytest.approx(5, abs=0.3)
+
+
 def summary(rows, title, how="sum"):
     return pd.DataFrame([{"shop": title, **rows[NUMBERS].agg(how).round(2)}])
 
@@ -75,8 +81,17 @@ BY_SHOP = [part for shop, rows in SALES.groupby("shop") for part in (rows, summa
         ([SALES, TOTAL, *(summary(SALES, how, how) for how in ("mean", "min", "max"))], 202),
         ([*BY_SHOP, TOTAL], 205),
         ([TOTAL, *BY_SHOP], 2),
+        ([SALES[:30], summary(SALES[:30], "Mean", "mean"), summary(SALES[:30], "Total")], 33),
+        ([part[["shop", "units"]] for part in (*BY_SHOP, TOTAL)], 205),
     ],
-    ids=["first", "above other figures", "under subtotals", "above subtotals"],
+    ids=[
+        "first",
+        "above other figures",
+        "under subtotals",
+        "above subtotals",
+        "under the mean",
+        "of one column",
+    ],
 )
 def test_a_total_is_found_wherever_a_sheet_puts_it(cli, parts, line):
     run = ["ridge", cli.write("a", text(pd.concat(parts))), "--target", "units"]
@@ -174,6 +189,18 @@ def test_a_named_tuple_with_a_renamed_field_must_be_in_order(model):
         model.predict_one(next(rows.iloc[:, ::-1].itertuples()))
 
 
+@pytest.mark.parametrize("model", [OnlineRidge(), Tabular(OnlineRidge())], ids=repr)
+def test_a_named_tuple_with_another_column_is_refused(model):
+    with pytest.raises(ValueError, match="ads"):
+        model.fit(X, SALES.units).predict_one(next(SALES[["price", "units"]].itertuples()))
+
+
+def test_a_list_of_named_tuples_is_read_by_its_fields():
+    rows = list(X[["ads", "price"]].itertuples())
+    model = Tabular(OnlineRidge()).fit(X, SALES.units)
+    np.testing.assert_allclose(model.predict(rows), EXACT.predict(X))
+
+
 def test_the_label_of_a_named_tuple_is_no_feature():
     model = OnlineRidge()
     for row, units in zip(X.itertuples(), SALES.units, strict=True):
@@ -189,6 +216,8 @@ def test_a_files_truths_are_pandas_truths(cli, truths):
     model, table = fitlet.load(cli.folder / "m"), pd.read_csv(path)
     assert (model.predict(table) == table.dear).mean() == model.score(table, table.dear) > 0.9
     model.partial_fit(X, table.dear.astype(int)).learn_one(X.iloc[0], 1)
+    as_numbers = Tabular(fitlet.OnlineRidgeClassifier()).fit(path)
+    assert as_numbers.partial_fit(table.astype({"dear": int})).classes_.tolist() == [False, True]
     model.partial_fit(X, table.dear).save(cli.folder / "m")
     assert cli.json("info", "m")["classes"] == truths
     assert cli.json("score", "m", "a")["test_error"] < 0.1

@@ -193,6 +193,7 @@ def test_a_frame_whose_column_of_dates_falls_is_refused(dated):
         lambda days: days.strftime("%m/%d/%Y"),
         lambda days: days.strftime("%d/%m/%y"),
         lambda days: days.date,
+        lambda days: pd.Index(days.date, "date32[pyarrow]"),
         lambda days: pd.MultiIndex.from_arrays([["shop"] * len(days), days]),
     ],
 )
@@ -228,6 +229,16 @@ def test_only_the_rows_own_time_must_rise(cli, dated):
             Tabular(OnlineRidge(window=9), features=features).fit(table, target="y")
     labelled = rows.set_index(["opened", "day"])
     assert len(OnlineRidge().path(labelled[["wind"]], labelled.y).coef) == 60
+
+
+@pytest.mark.filterwarnings("ignore:left out column")
+def test_dates_in_no_order_do_not_excuse_falling_ones(cli, dated):
+    born = pd.Timestamp("1950") + pd.to_timedelta(np.arange(60) * 37 % 60, "D")
+    rows = dated[::-1].reset_index().assign(born=born)
+    clocked = rows.assign(born=[f"{n % 24}.{n:02}.00" for n in range(60)])
+    for table in rows, cli.write("a", text(rows)), cli.write("b", text(clocked)):
+        with pytest.raises(ValueError, match="oldest first"):
+            Tabular(OnlineRidge(window=9)).fit(table, target="y")
 
 
 @pytest.mark.parametrize("twins", [("250.1", "250.10"), ("007", "7")])
@@ -306,6 +317,9 @@ def test_a_mark_is_known_in_float32(log, mark):
     frame = marked.drop(columns="y")[at : at + 1]
     row = frame.iloc[0]
     assert np.float32(mark) in row.to_numpy()
+    assert model.predict_one(row.to_dict()) == pytest.approx(expected[at])
+    # A model that has never seen a float32 goes by the row's type.
+    model.fit(log.astype(float), target="y")
     for x in frame, pl.from_pandas(frame), row, row.to_numpy(), dict(row), list(row.to_numpy()):
         assert model.predict_one(x) == pytest.approx(expected[at])
 

@@ -375,9 +375,9 @@ TEST(DecimalMark, IsTakenFromTheFirstNumberThatShowsItHoweverLate) {
   EXPECT_TRUE(text_is_refused(whole + "1.278;p\n",
                               "data:40002: column 1 (\"a\") is \"1.278\", which could"));
   EXPECT_EQ(values_of(read_text("a;y\n1.278;p\n2.500;q\n").rows.x), (Values{1.278, 2.5}));
-  EXPECT_TRUE(text_is_refused("a;y\n150.000;p\n89.500;q\n",
+  EXPECT_TRUE(text_is_refused("a;y\n150.000;1.999\n89.500;8.490\n7.000;5.125\n",
                               "data:2: column 1 (\"a\") is \"150.000\", which could"));
-  EXPECT_EQ(values_of(read_text("a;y\n1.500;p\n0.200;q\n").rows.x), (Values{1.5, 0.2}));
+  EXPECT_EQ(values_of(read_text("a;y\n1.500;p\n2.000;p\n0.200;q\n").rows.x), (Values{1.5, 2, 0.2}));
   EXPECT_EQ(values_of(read_text("a;b;c;y\n1.278;4;50;p\n2.500;3;70;q\n").rows.x)[0], 1.278);
   EXPECT_EQ(values_of(read_text("a;y\n1.278.000,5;p\n25;q\n", {.thousands = '.'}).rows.x),
             (Values{1'278'000.5, 25}));

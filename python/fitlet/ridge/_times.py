@@ -33,7 +33,7 @@ def _times_of_index(index: Any) -> NDArray[Any] | None:
             if level.is_monotonic_increasing:
                 return None
             found.append(as_array(level))
-        elif level.dtype.kind == "O" and (readings := _readings_of(level[:_DATES_TO_PARSE])):
+        elif level.dtype.kind in "OU" and (readings := _readings_of(level[:_DATES_TO_PARSE])):
             found.append(min(readings, key=lambda times: np.count_nonzero(np.diff(times) < 0)))
     return found[-1] if found else None
 
@@ -47,11 +47,20 @@ def _readings_of(dates: Any) -> list[Floats]:
     return readings
 
 
+def _falls_and_rises(steps: NDArray[Any]) -> tuple[int, int]:
+    zero = steps.dtype.type(0)
+    return int(np.count_nonzero(steps < zero)), int(np.count_nonzero(steps > zero))
+
+
+def _mostly_rises(times: NDArray[Any]) -> bool:
+    falls, rises = _falls_and_rises(np.diff(times))
+    return 9 * falls <= rises
+
+
 def _falls_often(steps: NDArray[Any]) -> bool:
     """As for a file's column of times, a few steps back make no difference."""
-    zero = steps.dtype.type(0)
-    falls, rises = np.count_nonzero(steps < zero), np.count_nonzero(steps > zero)
-    return bool((falls >= 3 and falls >= 9 * rises) or (falls >= 8 and 2 * falls > rises))
+    falls, rises = _falls_and_rises(steps)
+    return (falls >= 3 and falls >= 9 * rises) or (falls >= 8 and 2 * falls > rises)
 
 
 def _order_matters(estimator: Any, path: bool) -> bool:
@@ -96,9 +105,9 @@ def require_table_order(tabular: Any, X: Any, path: bool = False) -> None:
     require_order(tabular.estimator, X, [X[key] for key in named_by(tabular.group)], path)
     dates = [label for label, dtype in X.dtypes.items() if dtype.kind == "M"]
     for label in dates:
-        # Of several columns of dates, one with the most values is the rows' own time.
+        # A column of rising dates with at least as many values would be the rows' own time.
         if not X[label].is_monotonic_decreasing or any(
-            X[other].nunique() >= X[label].nunique() and not X[other].is_monotonic_decreasing
+            X[other].nunique() >= X[label].nunique() and _mostly_rises(as_array(X[other]))
             for other in dates
         ):
             continue
@@ -113,6 +122,8 @@ def as_array(times: Any) -> NDArray[Any]:
     dtype = getattr(times, "dtype", None)
     if str(dtype).startswith("period"):
         times = times.array.to_timestamp()
+    if str(dtype).startswith(("date32", "date64")):
+        times = times.astype("datetime64[s]")
     array = np.asarray(times, dtype.base if getattr(dtype, "tz", None) else None)  # type: ignore[union-attr]
     if array.ndim != 1:
         raise ValueError(f"times must have one value a row, got shape {array.shape}")

@@ -109,8 +109,9 @@ void DataFile::check_total(Parcel& parcel) {
   total_->observe(cells);
   const std::optional<std::uint64_t> line = total_->line();
   if (!line || !parcel.last || (live_ && !data_->size())) return;
-  const std::string fault = fmt::format("{}\n  hint: remove the line; if it is a sample, use {}",
-                                        TotalRow::fault, spelled("all_rows", "true"));
+  const std::string fault = fmt::format(
+      "{}\n  hint: remove the line and any subtotals or means; if it is a sample, use {}",
+      TotalRow::fault, spelled("all_rows", "true"));
   if (!stream_) throw InvalidInput(heading().place(*line) + ": " + fault);
   if (cells.rows() == 0 || cells.lines.back() != line) return;
   cells.take_back_row(fault);

@@ -31,15 +31,18 @@ bool is_number(const SampleCell& cell) { return cell.kind == Kind::number; }
 
 bool has_mark(const SampleCell& cell) { return cell.has_mark(); }
 
-/// Fractions seldom all end in 0, but amounts such as 150.000 and 89.500 do.
+/// Fractions seldom all end in 0, but amounts such as 150.000 and 89.500 do. Fewer than this many
+/// may by chance; with more, a short list of amounts would pass for fractions.
+constexpr std::size_t least_round_amounts = 3;
+
 bool needs_last_digit(const SampleCell& cell) {
   return cell.has_mark() && !without_single_quotes(cell.text).ends_with('0');
 }
 
 /// The mark that most numbers show. If none does, 1.278 is a fraction only in a column that has no
-/// whole numbers, and in a table where some such number needs its last digit. Elsewhere the mark
-/// stays unknown, and reading such a cell asks for it.
-char find_decimal(Records rows, std::size_t width, char delimiter) {
+/// whole numbers and not only round ones. Elsewhere the mark stays unknown, and reading such a cell
+/// asks for it. The first rows of a `live` feed may be round by chance, as a set point is.
+char find_decimal(Records rows, std::size_t width, char delimiter, bool live) {
   std::ptrdiff_t lead_of_points = 0;
   bool shown = false;
   for (const SampleRecord& row : rows) {
@@ -54,7 +57,9 @@ char find_decimal(Records rows, std::size_t width, char delimiter) {
   for (std::size_t column = 0; column < width && delimiter == ';'; ++column) {
     const std::size_t points = count_in(rows, column, has_mark);
     if (points > 0 && points < count_in(rows, column, is_number)) return NumberStyle::unknown;
-    shown = shown || count_in(rows, column, needs_last_digit) > 0;
+    if (!live && points >= least_round_amounts && count_in(rows, column, needs_last_digit) == 0)
+      return NumberStyle::unknown;
+    shown = shown || points > 0;
   }
   return shown ? '.' : NumberStyle::unknown;
 }
@@ -69,7 +74,7 @@ NumberStyle find_style(Records rows, std::size_t width, char delimiter,
   style.decimal = request.options.decimal  ? *request.options.decimal
                   : style.thousands == '.' ? ','
                   : style.thousands == ',' ? '.'
-                                           : find_decimal(rows, width, delimiter);
+                                           : find_decimal(rows, width, delimiter, request.live);
   return style;
 }
 
