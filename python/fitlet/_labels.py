@@ -19,13 +19,6 @@ def _are_truths(labels: list[bytes]) -> bool:
     return len(lowered) == len(labels) and lowered <= {b"false", b"true"}
 
 
-def as_truths(y: Any, labels: list[bytes]) -> Any:
-    """To Python, targets of 0 and 1 are a model's classes False and True."""
-    if not _are_truths(labels) or (values := np.asarray(y)).dtype.kind not in "iuf":
-        return y
-    return values.astype(bool) if np.isin(values, (0, 1)).all() else y
-
-
 def _read(labels: list[bytes]) -> NDArray[Any]:
     """Return labels as pandas reads them: as truths or numbers if all are and no two are equal."""
     if _are_truths(labels):

@@ -9,7 +9,6 @@ import scipy.sparse
 from numpy.typing import NDArray
 
 from fitlet import _core
-from fitlet._labels import as_truths
 from fitlet._parameters import thread_limit
 from fitlet._reading import options_for, selectors, set_targets, set_weights, warn, warn_of
 from fitlet._tables import Input, as_input, as_names, by_fields, is_pandas, row_table, to_text
@@ -106,7 +105,7 @@ class Preparation:
         given = self.input_of(X, learning=True, with_targets=y is None)
         alike = False
         if y is not None:
-            set_targets(given, as_truths(y, self.core.labels()), self.target_names)
+            set_targets(given, y, self.target_names)
             # Rows that come as X and y need not have the column that the model was weighted by.
             names = given.column_names() if isinstance(given, _core.Table) else []
             alike = self.core.metadata("weight_column") not in names

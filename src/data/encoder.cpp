@@ -194,8 +194,10 @@ class Encoder::Pass {
     const std::size_t place = place_of(encoder_.labels_, value);
     if (place != Vocabulary::absent) [[likely]]
       return place;
-    const std::size_t truth = place_of_truth(cells_.cell(value).number, schema_.labels);
-    return truth < schema_.labels.size() ? truth : Vocabulary::absent;
+    const std::string_view truth = truth_for(cells_.cell(value).number, schema_.labels);
+    if (truth.empty()) return Vocabulary::absent;
+    const std::size_t known = place_of_label(truth, schema_.labels);
+    return known < schema_.labels.size() ? known : Vocabulary::absent;
   }
 
   void encode_numbers(const double* values, double* features) {
@@ -355,6 +357,8 @@ class Encoder::Pass {
   }
 
   [[gnu::noinline]] void meet_class(Cell cell) {
+    if (const std::string_view truth = truth_for(cell.number, schema_.labels); !truth.empty())
+      cell = {truth, no_number};
     require_new_class(cell, encoder_.labels_, schema_, heading_.title(targets_[0]));
     result_.novelty = {Novelty::Kind::label, 0, std::string(cell.text), cell.number};
   }

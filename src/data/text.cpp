@@ -206,12 +206,12 @@ std::string name_key(std::string_view name) {
   return lowered(without_single_quotes(name.substr(name.starts_with("# ") ? 2 : 0)));
 }
 
-std::size_t place_of_truth(double number, std::span<const std::string> labels) {
+std::string_view truth_for(double number, std::span<const std::string> labels) {
   const auto is_truth = [](const std::string& label) {
     return is_one_of(label, {"false", "true"});
   };
-  if ((number != 0 && number != 1) || !std::ranges::all_of(labels, is_truth)) return labels.size();
-  return place_of_label(number == 1 ? "true" : "false", labels);
+  if ((number != 0 && number != 1) || !std::ranges::all_of(labels, is_truth)) return {};
+  return number == 1 ? "True" : "False";
 }
 
 std::size_t place_of_label(std::string_view name, std::span<const std::string> labels) {

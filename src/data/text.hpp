@@ -78,9 +78,8 @@ const char* scan_number(const char* first, const char* last, char decimal, doubl
 [[nodiscard]] std::string lookalike_key(std::string_view text);
 /// What two names of the same column share.
 [[nodiscard]] std::string name_key(std::string_view name);
-/// If all `labels` are False or True, the place of the one that 0 or 1 means; otherwise their
-/// count.
-[[nodiscard]] std::size_t place_of_truth(double number, std::span<const std::string> labels);
+/// The class that 0 or 1 means where all `labels` are False or True; otherwise empty.
+[[nodiscard]] std::string_view truth_for(double number, std::span<const std::string> labels);
 /// The place of a class among `labels`, or their count. A number or a truth may be spelled another
 /// way.
 [[nodiscard]] std::size_t place_of_label(std::string_view name,

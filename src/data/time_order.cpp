@@ -17,6 +17,9 @@ constexpr std::size_t groups_looked_at = 64;
 /// is out of order would not.
 constexpr std::size_t least_falls_in_a_row = 3;
 constexpr std::size_t least_scattered_falls = 8;
+/// Times run one way if at most one step in this many goes the other. With fewer, late rows would
+/// turn the verdict; with more, a clock that starts again at midnight would hide it.
+constexpr std::size_t steps_per_stray_step = 10;
 
 }  // namespace
 
@@ -52,11 +55,12 @@ bool TimeOrder::falls(const std::string& from, const std::string& to) {
   return !rises && !orders_.empty();
 }
 
-bool TimeOrder::is_oldest_first() const { return !orders_.empty() && 10 * falls_ <= steps_; }
+bool TimeOrder::is_oldest_first() const {
+  return !orders_.empty() && steps_per_stray_step * falls_ <= steps_;
+}
 
 bool TimeOrder::is_newest_first() const {
-  // A clock without a date steps the other way at midnight.
-  return falls_ >= least_falls_in_a_row && 10 * falls_ >= 9 * steps_;
+  return falls_ >= least_falls_in_a_row && steps_per_stray_step * (steps_ - falls_) <= steps_;
 }
 
 bool TimeOrder::is_shuffled() const {

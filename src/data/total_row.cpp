@@ -164,8 +164,9 @@ bool TotalRow::is_grand_total(const Row& row, const Sums& others) {
     matches +=
         is_near(row.amounts.at(k), sum / 2) && std::abs(row.amounts.at(k)) >= largest ? 1 : 0;
   }
-  const bool all_match = matches + std::ranges::count(row.amounts, 0.0) == most_columns;
-  return matches > (all_match ? 0 : 1) && row.says_total && others.rows >= many_other_rows;
+  const std::size_t amounts = most_columns - std::ranges::count(row.amounts, 0.0);
+  return (matches > 1 || (matches == 1 && amounts == 1)) && row.says_total &&
+         others.rows >= many_other_rows;
 }
 
 }  // namespace fitlet::data

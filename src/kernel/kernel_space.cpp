@@ -281,9 +281,7 @@ void KernelSpace::pack(const Samples& x, std::span<const RowIndex> rows, KernelP
   constexpr std::size_t group = runtime::padded<T>(1);
   const std::size_t depth = coordinates_.depth();
   const std::size_t panels = runtime::divide_up(rows.size(), panel_width<T>);
-  // Even without a common column, the offsets into a panel need memory to point at.
-  T* const values =
-      out.panels.template reserve<T>(std::max<std::size_t>(panels * depth, 1) * panel_width<T>);
+  T* const values = out.reserve_panels(panels, depth);
   out.count = rows.size();
   out.byte_step = 0;
   out.terms.resize(panels * panel_width<T>);

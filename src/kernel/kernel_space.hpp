@@ -43,6 +43,11 @@ struct KernelPoints {
   runtime::AlignedVector<T> terms;
   /// The grid's step if ByteRows has packed them, and otherwise 0.
   double byte_step = 0;
+
+  /// Sparse rows may have no common column, but the offsets into a panel need memory to point at.
+  T* reserve_panels(std::size_t number, std::size_t depth) {
+    return panels.template reserve<T>((depth > 0 ? number * depth : 1) * panel_width<T>);
+  }
 };
 
 /// Turns sums over coordinates into kernel values, in place. Only the exponential kernels use

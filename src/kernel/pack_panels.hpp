@@ -17,8 +17,7 @@ void pack_panels(std::span<const RowIndex> rows, std::size_t depth, KernelPoints
   constexpr std::size_t width = panel_width<float>;
   constexpr std::size_t group = runtime::padded<float>(1);
   const std::size_t panels = runtime::divide_up(rows.size(), width);
-  // Sparse rows that are all 0 have no depth, but the offsets need memory to point at.
-  auto* const packed = out.panels.reserve<float>(std::max<std::size_t>(panels * depth, 1) * width);
+  float* const packed = out.reserve_panels(panels, depth);
   out.count = rows.size();
   out.terms.assign(panels * width, 0);
   const auto transpose = kernel_steps<float>().transpose;

@@ -2,8 +2,6 @@
 #include "model/revealed_rows.hpp"
 
 #include <climits>
-#include <cmath>
-#include <numeric>
 #include <string>
 #include <utility>
 
@@ -11,19 +9,6 @@
 
 namespace fitlet::model {
 namespace {
-
-/// Whether the rows of a ridge without an intercept, which are kernel values, all point one way.
-/// Then X'X is u u', where u has the lengths of the columns, and only then is the leverage of u as
-/// low as |u|^2 / (|u|^2 + alpha).
-bool has_one_direction(const OnlineRidge& ridge) {
-  // With less, rounding would hide one row; with more, a dense cloud of rows would pass for one.
-  constexpr double tolerance = 1e-6;
-  std::vector<double> u = ridge.feature_spreads();
-  for (double& length : u) length *= std::sqrt(ridge.weight_sum());
-  const double square = std::inner_product(u.begin(), u.end(), u.begin(), 0.0);
-  const double least = square / (square + ridge.options().alpha);
-  return ridge.leverage(MatrixView(u.data(), 1, u.size()))[0] < (1 + tolerance) * least;
-}
 
 /// Calls visit(name, field) for each number and list of a model's tables, but for the sizes that
 /// its real numbers show too.
@@ -110,9 +95,8 @@ ScoringForm form_of(const CompactSvm& learner) {
 bool holds_training_rows(const CompactSvm& learner) {
   // The kernel values of a row give the row away.
   const OnlineRidge* const correction = learner.correction();
-  if (correction == nullptr) return false;
-  return correction->holds_training_rows() || has_too_few_rows(*correction) ||
-         (!correction->options().fit_intercept && has_one_direction(*correction));
+  return correction != nullptr &&
+         (correction->holds_training_rows() || kernel_sums_reveal_a_row(*correction));
 }
 bool has_probabilities(const CompactSvm& learner) { return !learner.model().prob_a.empty(); }
 bool clamps_inputs(const CompactSvm& learner) { return learner.model().tables.has_value(); }

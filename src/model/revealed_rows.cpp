@@ -49,6 +49,27 @@ bool has_lone_value(double mean, double spread, double rows) {
   });
 }
 
+/// Whether only one row has any weight, or all are the same.
+bool are_alike(const std::vector<double>& spreads, const std::vector<double>& means) {
+  return std::ranges::equal(spreads, means, [](double spread, double mean) {
+    return spread <= rounding_in_a_spread * std::fabs(mean);
+  });
+}
+
+/// Whether the rows of a ridge without an intercept, which are kernel values, all point one way.
+/// Then X'X is u u', where u has the lengths of the columns, and only then is the leverage of u as
+/// low as |u|^2 / (|u|^2 + alpha).
+bool has_one_direction(const OnlineRidge& ridge) {
+  // With less, rounding would hide one row; with more, a dense cloud of rows would pass for one.
+  constexpr double tolerance = 1e-6;
+  std::vector<double> u = ridge.feature_spreads();
+  for (double& length : u) length *= std::sqrt(ridge.weight_sum());
+  const double square = std::inner_product(u.begin(), u.end(), u.begin(), 0.0);
+  if (square == 0) return true;
+  const double least = square / (square + ridge.options().alpha);
+  return ridge.leverage(MatrixView(u.data(), 1, u.size()))[0] < (1 + tolerance) * least;
+}
+
 std::vector<bool> are_categories(const Schema& schema) {
   std::vector<bool> found;
   for (const Column& column : schema.columns)
@@ -60,11 +81,12 @@ std::vector<bool> are_categories(const Schema& schema) {
 /// `heaviest` is the most that a row weighs, or 0 if that is not known.
 bool has_lone_feature(const OnlineRidge& ridge, const Model& model, double heaviest) {
   if (ridge.options().random_features != 0 || ridge.rows_seen() == 0) return false;
-  if (has_too_few_rows(ridge)) return true;
+  if (ridge.rows_seen() <= most_revealed_rows) return true;
   const double most_share = std::max(most_rows_of_a_lone_column / remembered_rows(ridge),
                                      (1 + moment_tolerance) * heaviest / ridge.weight_sum());
   const std::vector<double> means = ridge.feature_means();
   const std::vector<double> spreads = ridge.feature_spreads();
+  if (are_alike(spreads, means)) return true;
   const std::vector<bool> categories = are_categories(model.schema);
   const Scaler& scaler = model.scaler;
   const bool scaled = scaler.scaling != Scaling::none;
@@ -139,12 +161,10 @@ bool reveals(const GroupedRidge& groups, const Model& model) {
 
 }  // namespace
 
-bool has_too_few_rows(const OnlineRidge& ridge) {
-  const auto is_rounding = [](double spread, double mean) {
-    return spread <= rounding_in_a_spread * std::fabs(mean);
-  };
-  return ridge.rows_seen() <= most_revealed_rows ||
-         std::ranges::equal(ridge.feature_spreads(), ridge.feature_means(), is_rounding);
+bool kernel_sums_reveal_a_row(const OnlineRidge& ridge) {
+  if (ridge.rows_seen() <= most_revealed_rows) return true;
+  return ridge.options().fit_intercept ? are_alike(ridge.feature_spreads(), ridge.feature_means())
+                                       : has_one_direction(ridge);
 }
 
 bool sums_reveal_a_row(const Model& model) {

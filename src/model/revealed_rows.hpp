@@ -9,8 +9,8 @@ namespace fitlet::model {
 /// One row is its own mean, and two lie on either side of theirs, as far as their squares say.
 inline constexpr std::size_t most_revealed_rows = 2;
 
-/// Whether it has no more rows than that, or only one has any weight, or all are the same.
-[[nodiscard]] bool has_too_few_rows(const OnlineRidge& ridge);
+/// Whether the sums of a ridge on kernel values, which are never negative, may give a row back.
+[[nodiscard]] bool kernel_sums_reveal_a_row(const OnlineRidge& ridge);
 
 /// Whether a ridge model's sums may give a row back. Those of a column that only one row has, such
 /// as a rare category, word or class, are a multiple of that row.

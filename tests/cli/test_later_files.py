@@ -226,6 +226,9 @@ def test_a_files_truths_are_pandas_truths(cli, truths):
     cheap = cli.write("cheap", text(X.assign(dear=truths[0])))
     grown = Tabular(fitlet.OnlineRidgeClassifier()).fit(cheap, target="dear").partial_fit(path)
     assert grown.classes_.tolist() == [False, True]
+    grown.fit(cheap, target="dear").partial_fit(X, table.dear.astype(int))
+    assert grown.classes_.dtype == bool
+    np.testing.assert_array_equal(grown.classes_, [False, True])
 
 
 def test_bands_of_numbers_are_categories(cli):

@@ -16,6 +16,10 @@ from fitlet._targets import Floats
 NO_TIMES: Floats = np.empty((0, 2))
 #: As for a file. More would slow every fit; fewer would miss more disorder.
 _DATES_TO_PARSE = 128
+#: The limits of src/data/time_order.cpp, which gives their reasons.
+_STEPS_PER_STRAY_STEP = 10
+_LEAST_FALLS_IN_A_ROW = 3
+_LEAST_SCATTERED_FALLS = 8
 
 
 def index_of(X: Any) -> Any:
@@ -54,13 +58,15 @@ def _falls_and_rises(steps: NDArray[Any]) -> tuple[int, int]:
 
 def _mostly_rises(times: NDArray[Any]) -> bool:
     falls, rises = _falls_and_rises(np.diff(times))
-    return 9 * falls <= rises
+    return _STEPS_PER_STRAY_STEP * falls <= falls + rises
 
 
 def _falls_often(steps: NDArray[Any]) -> bool:
     """As for a file's column of times, a few steps back make no difference."""
     falls, rises = _falls_and_rises(steps)
-    return (falls >= 3 and falls >= 9 * rises) or (falls >= 8 and 2 * falls > rises)
+    if falls >= _LEAST_FALLS_IN_A_ROW and _STEPS_PER_STRAY_STEP * rises <= falls + rises:
+        return True
+    return falls >= _LEAST_SCATTERED_FALLS and 2 * falls > rises
 
 
 def _order_matters(estimator: Any, path: bool) -> bool:

@@ -122,14 +122,22 @@ std::vector<double> shares_of(std::size_t rows, std::span<const double> weights)
   return shares;
 }
 
-/// For each output, the most that one row's error counts. A larger one comes from a wild cell, and
-/// would otherwise decide the search alone.
+/// A row's error counts as at most so many widths of the targets, without one row in so many at
+/// each end. A larger one comes from a wild cell, and would otherwise decide the search alone.
+struct ErrorBound {
+  double widths;
+  std::size_t rows_per_end_row;
+};
+/// With fewer widths, the errors after a real jump would be cut short; with many more, a wild cell
+/// would hide the candidates' differences. Under huber, more of the targets may be bad.
+constexpr ErrorBound plain_bound{2.0, 200};
+constexpr ErrorBound huber_bound{3.0, 20};
+
+/// The bound for each output.
 std::vector<double> largest_errors(const MatrixView& y, bool robust) {
-  // In widths of the middle 99% of the targets, or 90% under huber. With fewer, the errors after a
-  // real jump would be cut short; with many more, a wild cell would hide the candidates'
-  // differences.
-  const double widths = robust ? 3.0 : 2.0;
-  const std::size_t tail = robust ? y.rows() / 20 : (y.rows() + 100) / 200;
+  const auto [widths, rows_per_end_row] = robust ? huber_bound : plain_bound;
+  // The plain share is so small that it is rounded, or a short table would keep its wild target.
+  const std::size_t tail = (y.rows() + (robust ? 0 : rows_per_end_row / 2)) / rows_per_end_row;
   std::vector<double> bounds;
   std::vector<double> values(y.rows());
   for (std::size_t o = 0; o < y.columns(); ++o) {

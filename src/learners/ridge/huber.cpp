@@ -154,15 +154,19 @@ RowView Huber::weigh(const Estimate& estimate, const RowView& row) {
   return moderated(estimate, row, predicted_.data(), rule_for(estimate));
 }
 
+bool Huber::is_all_zeros(const RowView& row) const {
+  return are_zeros(row.y, targets_.size()) && are_zeros(row.x, features_);
+}
+
 void Huber::add_residuals(const RowView& row, const double* predicted) {
   // A machine that is off gives targets of 0. They are met closely, and say nothing of the noise.
-  // While there is no noise to go by, only features of 0 tell that from a target that is stuck.
+  // Until the noise is known, such a target may as well be stuck, so its features must be 0 too.
   const auto is_met = [](const RecentResiduals& recent, double miss) {
     return recent.count() >= least_residuals && std::fabs(miss) < idle_noise_share * recent.scale();
   };
+  if (is_all_zeros(row)) return;
   if (are_zeros(row.y, targets_.size()) &&
-      (are_zeros(row.x, features_) ||
-       std::ranges::equal(residuals_, std::span(predicted, targets_.size()), is_met))) {
+      std::ranges::equal(residuals_, std::span(predicted, targets_.size()), is_met)) {
     return;
   }
   for (std::size_t o = 0; row.weight > 0.0 && o < residuals_.size(); ++o) {
@@ -172,8 +176,7 @@ void Huber::add_residuals(const RowView& row, const double* predicted) {
 
 void Huber::keep(const RowView& row) {
   first_rows_.push(row);
-  if (row.weight > 0.0 && !(are_zeros(row.y, targets_.size()) && are_zeros(row.x, features_)))
-    ++counted_;
+  if (row.weight > 0.0 && !is_all_zeros(row)) ++counted_;
 }
 
 void Huber::publish_scales(Estimate& estimate) const {

@@ -77,6 +77,7 @@ class Huber {
   [[nodiscard]] Rule rule_for(const Estimate& estimate) const;
   [[nodiscard]] RowView moderated(const Estimate& estimate, const RowView& row,
                                   const double* predicted, Rule rule);
+  [[nodiscard]] bool is_all_zeros(const RowView& row) const;
   void add_residuals(const RowView& row, const double* predicted);
   void keep(const RowView& row);
   void publish_scales(Estimate& estimate) const;
