@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "fitlet/error.hpp"
+
 namespace fitlet::model {
 namespace {
 

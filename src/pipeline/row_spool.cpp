@@ -7,6 +7,7 @@
 #include "fitlet/error.hpp"
 #include "learners/common/shuffle.hpp"
 #include "linalg/samples.hpp"
+#include "linalg/select_rows.hpp"
 #include "runtime/context.hpp"
 
 namespace fitlet::pipeline {
