@@ -124,6 +124,12 @@ def _converted(X: Rows, estimator: BaseEstimator) -> NDArray[Any]:
         raise
 
 
+def _with_names(X: Rows) -> Rows:
+    """scikit-learn does not see the names of a Dask frame, so it gets a pandas one without rows."""
+    is_dask_frame = hasattr(type(X), "__dask_graph__") and hasattr(type(X), "columns")
+    return sys.modules["pandas"].DataFrame(columns=X.columns) if is_dask_frame else X
+
+
 def column_names(X: Rows) -> NDArray[Any] | None:
     """Return what scikit-learn takes for the names of X's features."""
     if type(X) is np.ndarray or is_sparse(X):
@@ -133,7 +139,7 @@ def column_names(X: Rows) -> NDArray[Any] | None:
         if set(map(type, names)) == {str}:
             return np.array(names, object)
     blank = BaseEstimator()
-    validate_data(blank, X, reset=True, skip_check_array=True)
+    validate_data(blank, _with_names(X), reset=True, skip_check_array=True)
     return getattr(blank, "feature_names_in_", None)
 
 
@@ -175,7 +181,9 @@ def fitted_rows(X: Rows, estimator: Storable) -> object:
     else:
         agree = _is_frame(X) and X.columns.tolist() == names.tolist()
     if not agree:
-        validate_data(estimator, X, reset=False, skip_check_array=True, ensure_2d=False)
+        validate_data(
+            estimator, _with_names(X), reset=False, skip_check_array=True, ensure_2d=False
+        )
     rows, shape = training_rows(X, estimator)
     if shape[1] != estimator.n_features_in_:
         raise ValueError(

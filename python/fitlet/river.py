@@ -29,6 +29,14 @@ class _Keyed(base.Base):
             raise AttributeError(f"{name} is fixed; for a new model use clone({{{name!r}: ...}})")
         super().__setattr__(name, value)
 
+    def clone(
+        self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
+    ) -> Any:
+        """As in River, but what has been learned cannot go with other parameters."""
+        if include_attributes and self._get_params() | (new_params or {}) != self._get_params():
+            raise ValueError("the parameters are fixed, so include_attributes cannot change them")
+        return super().clone(new_params, include_attributes)
+
     def _learn_new_keys(self, learn: Callable[..., bool], x: Features, y: Any, w: float) -> None:
         new = [key for key in x if key not in self._places]
         # Sorted, so that the order within a row does not change the model.

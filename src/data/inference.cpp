@@ -199,6 +199,23 @@ void leave_out_counters(const Findings& found, Schema& schema, DataSummary& summ
   }
 }
 
+/// Later rows from a source of float32 have a mark such as 99999999 rounded, but may no longer show
+/// their type. So 1e8 becomes a mark too, unless a column of another type is large enough to have
+/// it.
+void add_rounded_marks(const Findings& found, std::vector<std::string>& missing) {
+  const std::vector<std::size_t>& singles = found.heading.float32_columns;
+  if (singles.empty()) return;
+  double largest_sum = 0;
+  for (std::size_t column = 0; column < found.sums.size(); ++column) {
+    if (!std::ranges::binary_search(singles, column))
+      largest_sum = std::max(largest_sum, std::fabs(found.sums[column]));
+  }
+  const MissingMarks marks(found.missing);
+  for (const double mark : marks.rounded_counts()) {
+    if (largest_sum < std::fabs(mark)) add_marks(missing, std::array{fmt::to_string(mark)});
+  }
+}
+
 }  // namespace
 
 Schema infer_schema(const Findings& found, DataSummary& summary) {
@@ -218,12 +235,7 @@ Schema infer_schema(const Findings& found, DataSummary& summary) {
   Schema schema{.letter_case = found.letter_case,
                 .missing = found.missing,
                 .separators = found.heading.separators};
-  if (!found.heading.float32_columns.empty()) {
-    // Later rows from the same source have the mark rounded, but may no longer show their type.
-    const MissingMarks marks(found.missing);
-    for (const double mark : marks.rounded_counts())
-      add_marks(schema.missing, std::array{fmt::to_string(mark)});
-  }
+  add_rounded_marks(found, schema.missing);
   if (found.heading.sparse) {
     schema.first_index = found.first_index;
     schema.features = static_cast<std::size_t>(

@@ -16,8 +16,6 @@
 namespace fitlet::data {
 namespace {
 
-constexpr char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c | ' ') : c; }
-
 /// The text in lower case, with each run of digits as one 9 and each month's name as M.
 /// Its first 40 bytes are enough to know a date or a number by.
 std::string shape_of(std::string_view text) {

@@ -20,6 +20,7 @@ inline constexpr char between_key_parts = '\x1f';
 
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+constexpr char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c | ' ') : c; }
 constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
 
 [[nodiscard]] constexpr std::string_view trimmed(std::string_view text) {

@@ -41,6 +41,12 @@ def test_a_model_remembers_its_thousands_separator(cli, command, delimiter, mark
         assert cli.numbers(*command.split(), input=later) == pytest.approx(300_005)
     # A file with another delimiter comes from elsewhere.
     assert cli.numbers(*command.split(), input="1.250,5\n") == pytest.approx(7.5, abs=1e-4)
+    if (delimiter, mark) == (";", "point"):
+        pasted = "km\tage\n150.000\t5\n"
+        assert 'input:2: a cell is "150.000", which' in cli.error(*command.split(), input=pasted)
+        told = cli.numbers(*command.split(), "--thousands", "point", input=pasted)
+        assert told == pytest.approx(300_005)
+        assert cli.numbers(*command.split(), input="1.25\t5\n") == pytest.approx(7.5, abs=1e-4)
     cli.write("new", names + table((80_500, 2, 0)))
     assert fitlet.load(cli.folder / "m").predict(cli.folder / "new") == pytest.approx(161_002)
 
@@ -130,6 +136,12 @@ def test_no_kind_of_second_header_is_passed_over(cli, mark, order, run, code, na
     log = mark + text(rows[:150]) + mark + text(rows.iloc[150:, order])
     flags = ["--target", "units", "--ignore", "shop"]
     assert "input:152: " in cli.error(*run.split(), *flags, input=log, code=code)
+
+
+def test_a_second_header_may_have_another_letter_case(cli):
+    after = text(SALES[["ads", "price", "units"]][30:].rename(columns=str.upper))
+    cli.run("stream", "m", input=text(SALES[NUMBERS][:30]) + after, code=3)
+    assert cli.json("info", "m")["rows"] == 30
 
 
 def test_answers_that_are_named_like_the_questions_are_rows(cli):

@@ -204,6 +204,13 @@ def test_every_kind_of_index_shows_its_order(dated, index):
         OnlineRidge().path(rows[::-1][["wind"]], rows[::-1].y)
 
 
+def test_an_index_of_text_with_many_rows_a_date_shows_its_order(dated):
+    rows = dated.set_axis(dated.index.astype(str)).iloc[np.arange(3000) // 50]
+    OnlineRidge().path(rows[["wind"]], rows.y)
+    with pytest.raises(ValueError, match="oldest first"):
+        OnlineRidge().path(rows[::-1][["wind"]], rows[::-1].y)
+
+
 @pytest.mark.filterwarnings("ignore:left out column")
 @pytest.mark.parametrize("features", [None, "wind"])
 @pytest.mark.parametrize("kind", ["pandas", "polars", "file"])
@@ -322,6 +329,13 @@ def test_a_mark_is_known_in_float32(log, mark):
     model.fit(log.astype(float), target="y")
     for x in frame, pl.from_pandas(frame), row, row.to_numpy(), dict(row), list(row.to_numpy()):
         assert model.predict_one(x) == pytest.approx(expected[at])
+
+
+def test_a_rounded_mark_is_a_value_in_a_column_of_another_type(log):
+    rows = log.drop(columns="sky").astype(np.float32).assign(budget=5e7 * (log.index % 3))
+    model = Tabular(OnlineRidge(), missing=99999999).fit(rows, target="y")
+    expected = Tabular(OnlineRidge()).fit(rows, target="y").predict(rows)
+    np.testing.assert_allclose(model.predict(rows), expected)
 
 
 def test_a_tables_own_options_hold_in_every_call(log):

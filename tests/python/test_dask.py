@@ -161,3 +161,13 @@ def test_a_table_model_refuses_a_lazy_frame():
     for lazy in dd.from_pandas(frame, npartitions=1), pl.from_pandas(frame).lazy():
         with pytest.raises(TypeError, match="lazy frame"):
             fitlet.Tabular(fitlet.OnlineRidge()).fit(lazy, target="y")
+
+
+def test_a_dask_frames_names_are_checked():
+    frame = pd.DataFrame({"a": [1.0, 2, 4], "b": [5.0, 4, 8]})
+    lazy, y = dd.from_pandas(frame, npartitions=1), [1.0, 2, 3]
+    model = fitlet.OnlineRidge().fit(lazy, y)
+    np.testing.assert_allclose(model.predict(lazy), model.predict(frame))
+    for call in model.predict, lambda rows: model.partial_fit(rows, y):
+        with pytest.raises(ValueError, match="same order"):
+            call(lazy[["b", "a"]])

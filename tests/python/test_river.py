@@ -36,6 +36,9 @@ def test_a_parameter_cannot_be_changed_to_no_effect(kind):
     with pytest.raises(AttributeError, match="alpha is fixed"):
         model.alpha = 5
     assert model.alpha == 2
+    with pytest.raises(ValueError, match="parameters are fixed"):
+        model.clone({"alpha": 5}, include_attributes=True)
+    assert model.clone(include_attributes=True).alpha == 2
     assert model.clone({"alpha": 5}).alpha == 5
 
 

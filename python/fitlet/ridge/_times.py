@@ -16,6 +16,7 @@ from fitlet._targets import Floats
 NO_TIMES: Floats = np.empty((0, 2))
 #: As for a file. More would slow every fit; fewer would miss more disorder.
 _DATES_TO_PARSE = 128
+_ROWS_TO_LOOK_AT = 65_536
 #: The limits of src/data/time_order.cpp, which gives their reasons.
 _STEPS_PER_STRAY_STEP = 10
 _LEAST_FALLS_IN_A_ROW = 3
@@ -37,17 +38,20 @@ def _times_of_index(index: Any) -> NDArray[Any] | None:
             if level.is_monotonic_increasing:
                 return None
             found.append(as_array(level))
-        elif level.dtype.kind in "OU" and (readings := _readings_of(level[:_DATES_TO_PARSE])):
+        elif level.dtype.kind in "OU" and (readings := _readings_of(level[:_ROWS_TO_LOOK_AT])):
             found.append(min(readings, key=lambda times: np.count_nonzero(np.diff(times) < 0)))
     return found[-1] if found else None
 
 
-def _readings_of(dates: Any) -> list[Floats]:
-    """Return the seconds with the day first and with the month first, where all dates allow it."""
+def _readings_of(level: Any) -> list[Floats]:
+    """Return the first rows' seconds for each order of day and month that they allow."""
+    codes, dates = level.factorize(use_na_sentinel=False)
     readings = []
     for day_first in True, False:
         with contextlib.suppress(TypeError, ValueError):
-            readings.append(_core.parse_dates(list(map(_text, dates)), day_first).sum(axis=1))
+            texts = list(map(_text, dates[:_DATES_TO_PARSE]))
+            seconds = _core.parse_dates(texts, day_first).sum(axis=1)
+            readings.append(seconds[codes[np.maximum.accumulate(codes) < _DATES_TO_PARSE]])
     return readings
 
 

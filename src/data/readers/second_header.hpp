@@ -8,8 +8,8 @@
 
 namespace fitlet::data {
 
-/// Finds the columns' names in another order among the rows, as a logger may write them when it
-/// starts again. The rows under them would be read into the wrong columns.
+/// Finds the columns' names in another order, and any letter case, among the rows, as a logger may
+/// write them when it starts again. The rows under them would be read into the wrong columns.
 class SecondHeader {
  public:
   static constexpr std::string_view fault =

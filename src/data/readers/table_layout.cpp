@@ -78,6 +78,26 @@ NumberStyle find_style(Records rows, std::size_t width, char delimiter,
   return style;
 }
 
+/// A model that knows 150.000 as a whole number must not take it for 150 between tabs, as a sheet's
+/// cells are pasted. A file of commas comes from elsewhere, and has decimal points.
+void require_clear_points(Records rows, char delimiter, const SourceRequest& request,
+                          const TextInput& text) {
+  const std::optional<Separators> trained = request.trained_separators();
+  if (!trained || trained->thousands != '.' || delimiter == trained->delimiter || delimiter == ',')
+    return;
+  std::string doubt;
+  for (const SampleRecord& row : rows) {
+    for (const SampleCell& cell : row.cells) {
+      if (row.comment || !cell.has_mark()) continue;
+      if (!is_grouped(without_single_quotes(cell.text), '.')) return;
+      if (!doubt.empty()) continue;
+      doubt = fmt::format("{}:{}: a cell {}", text.name(), text.lines() + row.end_line,
+                          not_a_number(cell.text));
+    }
+  }
+  if (!doubt.empty()) throw InvalidInput(doubt);
+}
+
 /// A column is of text if it has some, or has quoted marks such as "NA" and no numbers.
 std::vector<ColumnType> find_types(Records rows, std::size_t width) {
   std::vector<ColumnType> types(width);
@@ -329,6 +349,7 @@ TableLayout find_table_layout(TextInput& text, const SourceRequest& request) {
   heading.types = find_types(rows, heading.columns());
 
   const DataOptions& options = request.options;
+  if (heading.columns() > 1) require_clear_points(rows, sample.syntax.delimiter, request, text);
   table.style = find_style(rows, heading.columns(), sample.syntax.delimiter, request);
   if (table.style.thousands != 0)
     heading.separators = {sample.syntax.delimiter, table.style.thousands};
